@@ -1,0 +1,11 @@
+//! What a target implements, and the helpers that targets share.
+
+mod files;
+mod target;
+mod tool;
+mod writer;
+
+pub use files::*;
+pub use target::*;
+pub use tool::*;
+pub use writer::*;

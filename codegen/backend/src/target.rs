@@ -1,0 +1,53 @@
+//! The two steps from a view to an executable.
+
+use std::path::Path;
+
+use lfc_model::{Diagnostic, Language, Sources, View};
+
+use crate::GeneratedFile;
+
+/// The runtime's file in the output's `lib/`. An executable finds it through `$ORIGIN/../lib`.
+pub const RUNTIME_LIBRARY: &str = "liblfrt.so";
+
+pub trait Target: Language {
+    /// Generates the source of one executable. It does no IO, since `check` calls it too.
+    fn emit(
+        &self,
+        view: &View,
+        sources: &Sources,
+        report: &mut Vec<Diagnostic>,
+    ) -> Vec<GeneratedFile>;
+
+    /// Compiles what [`Self::emit`] returned. It runs on every build, so it skips what is up to
+    /// date. Several jobs may run at once, also in other processes that share the cache.
+    fn build(&self, job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic>;
+}
+
+/// One executable to build. All paths are absolute, and all folders exist.
+pub struct Job<'a> {
+    pub view: &'a View,
+    pub sources: &'a Sources,
+    /// Already written below `source_dir`; one that has not changed keeps its time stamp.
+    pub files: &'a [GeneratedFile],
+    /// This executable's own folder, for generated and intermediate files. It lasts between builds,
+    /// but the program must run without it.
+    pub source_dir: &'a Path,
+    /// The folder that holds `bin/` and `lib/`, which may be moved. The runtime is already in
+    /// `lib/`; whatever else the executable needs goes in `lib/<file name>/`.
+    pub output_dir: &'a Path,
+    /// The file to make: `bin/<file name>`.
+    pub executable: &'a Path,
+    /// For what is worth keeping between programs, in a folder named after the target.
+    pub cache_dir: &'a Path,
+    pub device: Device,
+    /// Set by `lfc-multi test`, which builds as with `build-type: Test`.
+    pub testing: bool,
+}
+
+/// Where kernels run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Device {
+    Auto,
+    Gpu,
+    Cpu,
+}

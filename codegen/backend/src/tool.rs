@@ -1,0 +1,44 @@
+//! The compilers and other programs that a build runs.
+
+use std::process::{Command, Output};
+
+use lfc_model::Diagnostic;
+
+pub struct Tool {
+    pub program: &'static str,
+    /// The environment variable that names another program to use.
+    pub variable: &'static str,
+    /// Completes "it is needed to ...".
+    pub purpose: &'static str,
+    pub how_to_install: &'static str,
+}
+
+impl Tool {
+    /// A command that runs the tool, or an error that says how to get it.
+    pub fn command(&self) -> Result<Command, Diagnostic> {
+        let program = std::env::var_os(self.variable).unwrap_or_else(|| self.program.into());
+        which::which(&program).map(Command::new).map_err(|_| {
+            let (name, purpose) = (program.display(), self.purpose);
+            Diagnostic::error(format!("cannot find `{name}`, which is needed to {purpose}"))
+                .help(format!("{}, or set {} to its path", self.how_to_install, self.variable))
+        })
+    }
+}
+
+/// Runs a command to its end. Its exit status is the caller's to judge.
+pub fn output(command: &mut Command) -> Result<Output, Diagnostic> {
+    command.output().map_err(|error| {
+        Diagnostic::error(format!("cannot run `{}`: {error}", command.get_program().display()))
+    })
+}
+
+/// Runs a command that must succeed; if it fails, the error quotes what it printed.
+pub fn run(command: &mut Command) -> Result<Output, Diagnostic> {
+    let output = output(command)?;
+    if output.status.success() {
+        return Ok(output);
+    }
+    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    let program = command.get_program().display();
+    Err(Diagnostic::error(format!("`{program}` failed ({})", output.status)).note(printed.trim()))
+}

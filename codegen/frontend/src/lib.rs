@@ -1,0 +1,1 @@
+//! Parses and checks Lingua Franca files into a model.

@@ -1,0 +1,81 @@
+//! What the compiler's checks need to know of a target language.
+
+use lfc_program::{Policy, Portable};
+
+use crate::NativeType;
+
+pub type LanguageRef = &'static dyn Language;
+
+pub trait Language: Sync {
+    fn traits(&self) -> &'static Traits;
+
+    /// The portable type that one of the language's own stands for. `named` resolves the structs
+    /// in scope, and the portable names that the user has not redefined.
+    fn portable(
+        &self,
+        native: &NativeType,
+        named: &dyn Fn(&str) -> Option<Portable>,
+    ) -> Option<Portable>;
+
+    /// Whether this preamble defines a type called `name`.
+    fn defines_type(&self, preamble: &str, name: &str) -> bool;
+
+    /// The target properties that concern building, which the target reads from its views.
+    fn properties(&self) -> &'static [(&'static str, Shape)];
+}
+
+pub struct Traits {
+    /// As in `target` and `@language`.
+    pub name: &'static str,
+    /// The other languages whose reactors it can compile into one executable with its own.
+    pub includes: &'static [&'static str],
+    /// Words that cannot name anything that the language's code can see.
+    pub reserved_words: &'static [&'static str],
+    /// Whether ports, parameters and state variables must have types.
+    pub requires_types: bool,
+    /// What becomes of a second event on the tag of an action's first.
+    pub same_tag: Policy,
+    /// Whether a physical action implies `keepalive`.
+    pub physical_actions_keep_alive: bool,
+    /// Whether a program that runs out of events still ends at its timeout, and not before.
+    pub runs_to_timeout: bool,
+    /// Whether reactions can run on several threads, as enclaves need.
+    pub threads: bool,
+    pub device_ports: bool,
+}
+
+/// The values that a property accepts.
+#[derive(Clone, Copy, Debug)]
+pub enum Shape {
+    Bool,
+    Text,
+    /// One text, or a list of them.
+    Texts,
+    /// One of these words, in any letter case.
+    Choice(&'static [&'static str]),
+    /// A table, whose entries the target checks.
+    Table,
+}
+
+impl dyn Language + '_ {
+    pub fn name(&self) -> &'static str {
+        self.traits().name
+    }
+
+    /// Whether an executable in this language can hold reactors of the other.
+    pub fn includes(&self, other: &dyn Language) -> bool {
+        self.name() == other.name() || self.traits().includes.contains(&other.name())
+    }
+}
+
+impl PartialEq for dyn Language {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl std::fmt::Debug for dyn Language {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(self.name())
+    }
+}

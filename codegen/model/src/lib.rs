@@ -1,0 +1,17 @@
+//! Sources, diagnostics and the checked model that every compiler phase shares.
+
+mod diagnostic;
+mod language;
+mod model;
+mod reactor;
+mod source;
+mod types;
+mod view;
+
+pub use diagnostic::*;
+pub use language::*;
+pub use model::*;
+pub use reactor::*;
+pub use source::*;
+pub use types::*;
+pub use view::*;

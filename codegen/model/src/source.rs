@@ -1,0 +1,69 @@
+//! The text of the files being compiled, and places in it.
+
+use std::path::PathBuf;
+
+lfc_program::index_types! {
+    SourceId => Source;
+}
+
+/// Every file that was read, whether or not it compiled.
+pub type Sources = Vec<Source>;
+
+#[derive(Debug)]
+pub struct Source {
+    /// As it is shown to the user.
+    pub path: PathBuf,
+    /// Absolute, for generated code and for the tools that compile it.
+    pub absolute_path: PathBuf,
+    /// Without a byte-order mark, and with `\n` for line ends.
+    pub text: String,
+    line_starts: Vec<usize>,
+}
+
+/// A range of bytes in a source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    pub source: SourceId,
+    pub start: usize,
+    pub end: usize,
+}
+
+/// Both count from 1; the column counts characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+/// Text with the place where it is written: a name, or target code without its `{=` and `=}`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Text {
+    pub text: String,
+    pub span: Span,
+}
+
+impl Source {
+    pub fn new(path: PathBuf, absolute_path: PathBuf, text: &str) -> Self {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let breaks = text.match_indices('\n').map(|(offset, _)| offset + 1);
+        let line_starts = std::iter::once(0).chain(breaks).collect();
+        Self { path, absolute_path, text, line_starts }
+    }
+
+    pub fn position(&self, offset: usize) -> Position {
+        let line = self.line_starts.partition_point(|&start| start <= offset);
+        Position { line, column: self.text[self.line_starts[line - 1]..offset].chars().count() + 1 }
+    }
+
+    /// The offset at which a line starts, and its text without the line end.
+    pub fn line(&self, line: usize) -> Option<(usize, &str)> {
+        let start = *self.line_starts.get(line.checked_sub(1)?)?;
+        Some((start, self.text[start..].split('\n').next()?))
+    }
+}
+
+impl std::fmt::Display for Text {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.text)
+    }
+}

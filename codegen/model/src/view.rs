@@ -1,0 +1,108 @@
+//! The part of a program that goes into one executable. This is all that a target sees.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use lfc_program::{Encoding, Settings, Struct};
+
+use crate::{Expression, File, FileId, Item, LanguageRef, Port, Property, Reactor, Text, Type};
+
+lfc_program::index_types! {
+    ClassId => Class;
+}
+
+#[derive(Debug)]
+pub struct View {
+    /// Its position among the program's views.
+    pub index: u32,
+    /// Of the executable in `bin/`: `federate__a`, or the program's name.
+    pub file_name: String,
+    pub program_name: String,
+    pub federated: bool,
+    /// Includes the language of every class.
+    pub language: LanguageRef,
+    /// The main reactor's first.
+    pub classes: Vec<Class>,
+    /// The files that define the classes and their ancestors, the main file among them, with only
+    /// the preambles of this view's languages. Their `imports` may name files that are not here.
+    pub files: BTreeMap<FileId, File>,
+    /// Those of all its files, each after the ones that it uses.
+    pub structs: Vec<Arc<Struct>>,
+    pub settings: Settings,
+    pub package_root: PathBuf,
+}
+
+/// A reactor class with its type arguments. Two classes may have one name.
+#[derive(Clone, Debug)]
+pub struct Class {
+    /// Of a reactor that only passes parameters down to this executable's own reactors, all that is
+    /// left are the preambles, parameters and children. A structural reactor is written in the
+    /// view's language. Where a type is a type parameter, alone or with `*` or `[]` after it, the
+    /// argument has been put in its place; code and other types still use the parameter's name.
+    pub reactor: Reactor,
+    /// One for each type parameter, and free of type parameters where they could be replaced.
+    pub type_arguments: Vec<TypeArgument>,
+    /// One for each of the reactor's children.
+    pub children: Vec<ChildClass>,
+    /// What has slots: every port in order, then every action, then the ports of children that
+    /// reactions name.
+    pub members: Vec<Member>,
+    /// Times that depend on target code, which an instance evaluates when it is created.
+    pub computed_times: Vec<Expression>,
+}
+
+#[derive(Clone, Debug)]
+pub struct TypeArgument {
+    pub ty: Type,
+    /// The class in whose scope it was written.
+    pub written_in: ClassId,
+}
+
+#[derive(Clone, Debug)]
+pub enum ChildClass {
+    Local(ClassId),
+    /// A reactor that runs in another executable, perhaps in another language. The parent's
+    /// `Child` keeps no arguments for it.
+    Foreign {
+        name: Text,
+        ports: Vec<Port>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Member {
+    /// A port, an action or a child's port.
+    pub item: Item,
+    pub ty: Option<Type>,
+    pub device: bool,
+    /// The encodings that connections ask of it.
+    pub encodes: BTreeSet<Encoding>,
+    pub decodes: BTreeSet<Encoding>,
+}
+
+impl Class {
+    /// The position of `item` among the members.
+    pub fn member(&self, item: Item) -> Option<usize> {
+        match item {
+            Item::Port(port) => Some(port),
+            Item::Action(action) => Some(self.reactor.ports.len() + action),
+            _ => self.members.iter().position(|member| member.item == item),
+        }
+    }
+}
+
+impl View {
+    pub fn child_ports<'a>(&'a self, class: &'a Class, child: usize) -> &'a [Port] {
+        match &class.children[child] {
+            ChildClass::Local(id) => &self.classes[*id].reactor.ports,
+            ChildClass::Foreign { ports, .. } => ports,
+        }
+    }
+
+    /// Each setting of a property in this view's files, the main file's first.
+    pub fn property<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Property> {
+        let all = self.files.values().flat_map(|file| &file.properties);
+        all.filter(move |property| property.name.text == name)
+    }
+}

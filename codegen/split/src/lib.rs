@@ -1,0 +1,1 @@
+//! Instantiates a model and splits it into one view per executable.

@@ -1,0 +1,9 @@
+//! The C interface between the runtime and generated code. `include/lf_runtime.h` states every
+//! contract; [`raw`] is the same interface for Rust.
+
+pub mod raw;
+
+/// The header, for targets to write beside the code that they generate.
+pub const HEADER: &str = include_str!("../include/lf_runtime.h");
+/// The source of [`raw`], likewise.
+pub const RUST_SOURCE: &str = include_str!("raw.rs");

@@ -1,0 +1,168 @@
+//! The declarations of `lf_runtime.h`, which documents them.
+
+use core::ffi::{c_char, c_int, c_void};
+
+pub const PORTABLE: u32 = 0;
+pub const NATIVE: u32 = 1;
+pub const PROTO: u32 = 2;
+
+pub const BODY: u32 = 0;
+pub const DEADLINE_HANDLER: u32 = 1;
+pub const TARDY_HANDLER: u32 = 2;
+
+pub const NO_MODE: u32 = u32::MAX;
+
+pub const RUNNABLE: c_int = -1;
+pub const WAITING: c_int = -2;
+
+pub type Destructor = Option<unsafe extern "C" fn(*mut c_void)>;
+pub type CopyConstructor = Option<unsafe extern "C" fn(*mut c_void) -> *mut c_void>;
+pub type Encode = unsafe extern "C" fn(*const Slot, u32, *mut Writer) -> *const c_char;
+pub type Decode = unsafe extern "C" fn(*mut Slot, u32, *const u8, usize) -> *const c_char;
+pub type CreateChild =
+    unsafe extern "C" fn(*mut c_void, u32, usize, *const Instance) -> *mut c_void;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tag {
+    pub time: i64,
+    pub microstep: u32,
+}
+
+#[repr(C)]
+pub struct Token {
+    pub value: *mut c_void,
+    pub length: usize,
+    pub ref_count: usize,
+    pub destructor: Destructor,
+    pub copy_constructor: CopyConstructor,
+    pub element_size: usize,
+}
+
+#[repr(C)]
+pub struct Slot {
+    pub is_present: bool,
+    pub has_value: bool,
+    pub index: u32,
+    pub length: usize,
+    pub token: *mut Token,
+    pub intended_tag: Tag,
+    pub physical_time_of_arrival: i64,
+    pub value_type: *const Type,
+    pub owner: *const c_void,
+    pub destructor: Destructor,
+    pub copy_constructor: CopyConstructor,
+}
+
+impl Slot {
+    /// Where inline bytes of this alignment start, from the start of the slot.
+    pub const fn value_offset(align: usize) -> usize {
+        size_of::<Slot>().next_multiple_of(align)
+    }
+}
+
+#[repr(C)]
+pub struct Writer {
+    _opaque: [u8; 0],
+}
+
+#[repr(C)]
+pub struct Type {
+    pub size: usize,
+    pub align: usize,
+    pub encode: Option<Encode>,
+    pub decode: Option<Decode>,
+    pub data: *const c_void,
+}
+
+#[repr(C)]
+pub struct Instance {
+    _opaque: [u8; 0],
+}
+
+#[repr(C)]
+pub struct Class {
+    pub member_types: *const Type,
+    pub member_count: usize,
+    pub create_child: Option<CreateChild>,
+    pub react: Option<unsafe extern "C" fn(*mut c_void, u32, u32)>,
+    pub watchdog_expired: Option<unsafe extern "C" fn(*mut c_void, u32)>,
+    pub reset_state: Option<unsafe extern "C" fn(*mut c_void, u32)>,
+    pub destroy: Option<unsafe extern "C" fn(*mut c_void)>,
+}
+
+#[repr(C)]
+pub struct Executable {
+    pub index: u32,
+    pub classes: *const Class,
+    pub class_count: usize,
+    pub create_main: unsafe extern "C" fn(*const Instance) -> *mut c_void,
+    pub directory: *const c_char,
+}
+
+#[repr(C)]
+pub struct Argument {
+    pub integer: i64,
+    pub real: f64,
+    pub text: *const c_char,
+}
+
+unsafe extern "C" {
+    pub safe fn lfrt_token_new(value: *mut c_void, length: usize, drop: Destructor) -> *mut Token;
+    pub fn lfrt_token_retain(token: *mut Token);
+    pub fn lfrt_token_release(token: *mut Token);
+    pub fn lfrt_write(writer: *mut Writer, size: usize) -> *mut u8;
+
+    pub fn lfrt_run(
+        executable: *const Executable,
+        argc: c_int,
+        argv: *const *const c_char,
+    ) -> c_int;
+    pub fn lfrt_start(
+        executable: *const Executable,
+        argc: c_int,
+        argv: *const *const c_char,
+        wake: unsafe extern "C" fn(*mut c_void),
+        context: *mut c_void,
+    );
+    pub fn lfrt_poll(budget: i64) -> c_int;
+
+    pub fn lfrt_slots(
+        instance: *const Instance,
+        member: u32,
+        count: *mut usize,
+    ) -> *const *mut Slot;
+    pub fn lfrt_bank_width(instance: *const Instance, child: u32) -> usize;
+    pub fn lfrt_define_time(instance: *const Instance, index: u32, time: i64);
+    pub fn lfrt_name(instance: *const Instance) -> *const c_char;
+    pub fn lfrt_full_name(instance: *const Instance) -> *const c_char;
+    pub safe fn lfrt_main_argument(parameter: u32) -> *const Argument;
+
+    pub safe fn lfrt_current_tag() -> Tag;
+    pub safe fn lfrt_start_time() -> i64;
+    pub safe fn lfrt_physical_time() -> i64;
+    pub safe fn lfrt_is_last_tag() -> bool;
+    pub fn lfrt_schedule(
+        action: *const Slot,
+        extra_delay: i64,
+        value: *const c_void,
+        length: usize,
+        token: *mut Token,
+    ) -> bool;
+    pub safe fn lfrt_request_stop(delay: i64);
+    pub safe fn lfrt_mark_failed();
+    pub fn lfrt_fail(message: *const c_char) -> !;
+    pub safe fn lfrt_keep_alive(change: i32);
+
+    pub fn lfrt_set_mode(instance: *const Instance, mode: u32, history: bool);
+    pub fn lfrt_watchdog_start(instance: *const Instance, watchdog: u32, extra_timeout: i64);
+    pub fn lfrt_watchdog_stop(instance: *const Instance, watchdog: u32);
+    pub fn lfrt_check_deadline(invoke_handler: bool) -> bool;
+    pub safe fn lfrt_update_deadline(deadline: i64);
+
+    pub safe fn lfrt_maxwait() -> i64;
+    pub safe fn lfrt_set_maxwait(maxwait: i64);
+    pub safe fn lfrt_workers() -> usize;
+    pub safe fn lfrt_log_level() -> i32;
+    pub safe fn lfrt_federation_id() -> *const c_char;
+}

@@ -1,0 +1,1 @@
+//! Streams and buffer pools of CUDA federates.

@@ -1,0 +1,135 @@
+//! The types that cross languages. `docs/types.md` gives their wire format.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Portable {
+    Bool,
+    Number(Number),
+    Time,
+    String,
+    /// `T[n]`
+    Array(Box<Portable>, u32),
+    /// `T[]`. `bytes` is a list of `u8`.
+    List(Box<Portable>),
+    Struct(Arc<Struct>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Struct {
+    pub name: String,
+    pub fields: Vec<Field>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Field {
+    pub name: String,
+    pub ty: Portable,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Number {
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    F32,
+    F64,
+}
+
+impl Number {
+    pub const ALL: [Self; 10] = {
+        use Number::*;
+        [I8, I16, I32, I64, U8, U16, U32, U64, F32, F64]
+    };
+
+    pub fn name(self) -> &'static str {
+        ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64"][self as usize]
+    }
+
+    /// In bytes.
+    pub fn size(self) -> usize {
+        [1, 2, 4, 8, 1, 2, 4, 8, 4, 8][self as usize]
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+
+    pub fn is_unsigned(self) -> bool {
+        matches!(self, Self::U8 | Self::U16 | Self::U32 | Self::U64)
+    }
+
+    /// Whether `other` holds every value of this type exactly.
+    pub fn widens_to(self, other: Self) -> bool {
+        let keeps_kind =
+            other.is_float() || (!self.is_float() && (self.is_unsigned() || !other.is_unsigned()));
+        self == other || (keeps_kind && self.size() < other.size())
+    }
+}
+
+impl Portable {
+    pub fn bytes() -> Self {
+        Self::List(Box::new(Self::Number(Number::U8)))
+    }
+
+    /// The built-in type of this name.
+    pub fn named(name: &str) -> Option<Self> {
+        match name {
+            "bool" => Some(Self::Bool),
+            "time" => Some(Self::Time),
+            "string" => Some(Self::String),
+            "bytes" => Some(Self::bytes()),
+            _ => Number::ALL.into_iter().find(|number| number.name() == name).map(Self::Number),
+        }
+    }
+
+    /// Whether an output of this type may feed an input of type `other`.
+    pub fn connects_to(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Number(from), Self::Number(to)) => from.widens_to(*to),
+            (Self::Array(from, n), Self::Array(to, m)) => n == m && from.connects_to(to),
+            (Self::Array(from, _) | Self::List(from), Self::List(to)) => from.connects_to(to),
+            (Self::String, list @ Self::List(_)) | (list @ Self::List(_), Self::String) => {
+                *list == Self::bytes()
+            }
+            _ => self == other,
+        }
+    }
+
+    /// The bytes that every value takes on the wire, unless that varies.
+    pub fn wire_size(&self) -> Option<usize> {
+        match self {
+            Self::Bool => Some(1),
+            Self::Number(number) => Some(number.size()),
+            Self::Time => Some(8),
+            Self::String | Self::List(_) => None,
+            Self::Array(item, length) => item.wire_size()?.checked_mul(*length as usize),
+            Self::Struct(definition) => {
+                let mut fields = definition.fields.iter();
+                fields.try_fold(0usize, |sum, field| sum.checked_add(field.ty.wire_size()?))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Portable {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Bool => f.write_str("bool"),
+            Self::Number(number) => f.write_str(number.name()),
+            Self::Time => f.write_str("time"),
+            Self::String => f.write_str("string"),
+            Self::Array(item, length) => write!(f, "{item}[{length}]"),
+            Self::List(item) => write!(f, "{item}[]"),
+            Self::Struct(definition) => f.write_str(&definition.name),
+        }
+    }
+}

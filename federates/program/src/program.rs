@@ -1,0 +1,290 @@
+//! The lists that make up a program.
+
+use std::path::Path;
+
+use lfc_protocol::codec;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    ActionId, ModeId, PartitionId, PortId, Portable, ProcessId, ReactorId, Settings, TimerId,
+    WatchdogId,
+};
+
+/// Where a built program keeps its description, below the output folder.
+pub const PROGRAM_FILE: &str = "lib/program.bin";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Program {
+    pub name: String,
+    /// Whether the processes meet through an RTI. If not, there is one process.
+    pub federated: bool,
+    pub settings: Settings,
+    /// The main reactor's parameters, all of them, in order.
+    pub parameters: Vec<Parameter>,
+    pub processes: Vec<Process>,
+    pub partitions: Vec<Partition>,
+    /// The main reactor first, and parents before their children.
+    pub reactors: Vec<Reactor>,
+    pub ports: Vec<Port>,
+    pub connections: Vec<Connection>,
+    pub timers: Vec<Timer>,
+    pub actions: Vec<Action>,
+    pub watchdogs: Vec<Watchdog>,
+    pub modes: Vec<Mode>,
+    /// Those of one reactor stand in the order in which they run.
+    pub reactions: Vec<Reaction>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Parameter {
+    pub name: String,
+    /// `None` for a type that only the target can parse.
+    pub ty: Option<Portable>,
+    /// As written, for `--help`.
+    pub default: String,
+    /// Why the command line cannot set it, such as "it sets the width of `a.out`".
+    pub fixed_because: Option<String>,
+}
+
+/// A time that may not be known until the program starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Time {
+    Fixed(i64),
+    /// A parameter of the main reactor, which the command line may set.
+    Parameter {
+        index: u32,
+        default: i64,
+    },
+    /// One of the `computed_times` of a reactor's class. Never between two partitions.
+    Computed {
+        reactor: ReactorId,
+        index: u32,
+    },
+}
+
+/// A federate, or the one process of a program that is not federated.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Process {
+    /// `a`, or `a[2]` in a bank.
+    pub name: String,
+    /// The index of the view that it runs, and that view's file name in `bin/`.
+    pub executable: u32,
+    pub file_name: String,
+    /// Its position among the processes of that executable, which `--bank-index` selects.
+    pub bank_index: u32,
+    /// The reactors that it creates, parents first, each with its class in the view: those of its
+    /// partitions, and the reactors around them, which pass parameters down.
+    pub reactors: Vec<(ReactorId, u32)>,
+}
+
+/// Reactors that share a scheduler and so a current tag: a federate, or an enclave. A federation
+/// has one for each process, in the same order.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Partition {
+    pub name: String,
+    pub process: ProcessId,
+    /// Overrides the program's setting.
+    pub workers: Option<u32>,
+    /// Under decentralized coordination, how long past a tag's time it waits for its inputs.
+    pub maxwait: Time,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reactor {
+    /// `b`, or `b[2]` in a bank.
+    pub name: String,
+    pub parent: Option<Parent>,
+    /// `None` if it only passes parameters down. It then has no members, reactions or modes.
+    pub partition: Option<PartitionId>,
+    /// The innermost mode around it, of any ancestor. That mode is in the same partition.
+    pub mode: Option<ModeId>,
+    /// These four follow the lists of its class.
+    pub members: Vec<Member>,
+    pub bank_widths: Vec<u32>,
+    pub modes: Vec<ModeId>,
+    pub watchdogs: Vec<WatchdogId>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Parent {
+    pub reactor: ReactorId,
+    /// The position of the instantiation in the parent's class.
+    pub child: u32,
+    pub bank_index: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Member {
+    /// Ports in the reactor's own partition. Where reactions use a port of a child in another
+    /// partition, the reactor has a port that stands in for it, and a connection joins the two.
+    Ports(Vec<PortId>),
+    Action(ActionId),
+}
+
+/// One channel of a port.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Port {
+    /// Its reactor has a partition: connections bypass the ports of those that have none.
+    pub reactor: ReactorId,
+    /// The member of that reactor which gives the port's type.
+    pub member: u32,
+    /// `out`, or `out[2]` in a multiport.
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Connection {
+    pub from: PortId,
+    pub to: PortId,
+    /// Its `after`; several where it bypasses ports.
+    pub delays: Vec<Time>,
+    pub physical: bool,
+    /// The mode that it is written in, or else the one around the reactor that it is written in.
+    pub mode: Option<ModeId>,
+    /// Set where values travel as bytes: between processes, and between ports of one process that
+    /// keep their values differently.
+    pub wire: Option<Wire>,
+    /// Under decentralized coordination, how long past a tag's time the input counts as unknown.
+    pub absent_after: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Wire {
+    pub encoding: Encoding,
+    /// The types of the two ends, where they differ. The runtime converts the bytes.
+    pub widening: Option<(Portable, Portable)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Encoding {
+    /// The wire format of the port's portable type.
+    Portable = 0,
+    /// Whatever the language, the same at both ends, makes of its own type.
+    Native = 1,
+    Proto = 2,
+}
+
+// In what follows, `mode` is the innermost mode around the item, of its reactor or an ancestor.
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Timer {
+    pub reactor: ReactorId,
+    pub mode: Option<ModeId>,
+    pub offset: Time,
+    /// 0 for a timer that fires once.
+    pub period: Time,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Action {
+    pub reactor: ReactorId,
+    pub member: u32,
+    pub name: String,
+    pub mode: Option<ModeId>,
+    pub physical: bool,
+    pub min_delay: Time,
+    pub min_spacing: Option<Time>,
+    /// What becomes of an event that comes too soon after the last or, with no spacing, on the tag
+    /// of another.
+    pub policy: Policy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Policy {
+    Defer,
+    Drop,
+    Replace,
+    Update,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Watchdog {
+    pub reactor: ReactorId,
+    pub mode: Option<ModeId>,
+    pub timeout: Time,
+    pub effects: Vec<Effect>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Mode {
+    pub reactor: ReactorId,
+    pub initial: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reaction {
+    pub reactor: ReactorId,
+    /// Its position in the class.
+    pub index: u32,
+    /// `file.lf:line`, for messages at run time.
+    pub location: String,
+    pub mode: Option<ModeId>,
+    pub triggers: Vec<Trigger>,
+    /// Ports and actions that it reads without being triggered.
+    pub sources: Vec<Trigger>,
+    pub effects: Vec<Effect>,
+    pub deadline: Option<Time>,
+    pub tardy: Tardy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Trigger {
+    Startup,
+    Shutdown,
+    Reset,
+    Port(PortId),
+    Timer(TimerId),
+    Action(ActionId),
+    Watchdog(WatchdogId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Effect {
+    Port(PortId),
+    Action(ActionId),
+    Watchdog(WatchdogId),
+    Mode(ModeId),
+}
+
+/// What a reaction does when an input comes after its tag has passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Tardy {
+    /// Runs its body, after a warning.
+    Report,
+    /// Runs its body.
+    Accept,
+    /// Runs its handler.
+    Handle,
+}
+
+impl Program {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        codec::encode(self)
+    }
+
+    /// Reads the program that was built into `directory`.
+    pub fn load(directory: &Path) -> Result<Self, String> {
+        let path = directory.join(PROGRAM_FILE);
+        let explain = |cause: String| format!("cannot read {}: {cause}", path.display());
+        let bytes = std::fs::read(&path).map_err(|error| explain(error.to_string()))?;
+        codec::decode(&bytes).map_err(|error| explain(error.to_string()))
+    }
+
+    /// `Main.a.b[2]`
+    pub fn reactor_name(&self, id: ReactorId) -> String {
+        let reactor = &self.reactors[id];
+        match reactor.parent {
+            Some(parent) => format!("{}.{}", self.reactor_name(parent.reactor), reactor.name),
+            None => reactor.name.clone(),
+        }
+    }
+
+    pub fn port_name(&self, id: PortId) -> String {
+        format!("{}.{}", self.reactor_name(self.ports[id].reactor), self.ports[id].name)
+    }
+
+    /// The partition of a reactor that has ports, reactions or other contents.
+    pub fn partition_of(&self, id: ReactorId) -> PartitionId {
+        self.reactors[id].partition.expect("only reactors with a partition have contents")
+    }
+}

@@ -1,0 +1,39 @@
+//! Lingua Franca's units of time, in programs and on command lines.
+
+/// The nanoseconds that `forever` stands for.
+pub const FOREVER: i64 = i64::MAX;
+/// The nanoseconds that `never` stands for.
+pub const NEVER: i64 = i64::MIN;
+
+const SECOND: i64 = 1_000_000_000;
+
+/// Each unit's nanoseconds and spellings, the shortest first.
+pub const UNITS: [(i64, &[&str]); 8] = [
+    (1, &["ns", "nsec", "nsecs"]),
+    (1_000, &["us", "usec", "usecs"]),
+    (1_000_000, &["ms", "msec", "msecs"]),
+    (SECOND, &["s", "sec", "secs", "second", "seconds"]),
+    (60 * SECOND, &["min", "m", "mins", "minute", "minutes"]),
+    (3_600 * SECOND, &["h", "hour", "hours"]),
+    (86_400 * SECOND, &["d", "day", "days"]),
+    (604_800 * SECOND, &["week", "weeks"]),
+];
+
+/// The nanoseconds in one `unit`.
+pub fn nanoseconds(unit: &str) -> Option<i64> {
+    UNITS.iter().find(|(_, names)| names.contains(&unit)).map(|&(nanos, _)| nanos)
+}
+
+/// A time in the largest unit that divides it, as a program would spell it.
+pub fn format(nanos: i64) -> String {
+    match nanos {
+        0 => "0".into(),
+        FOREVER => "forever".into(),
+        NEVER => "never".into(),
+        _ => {
+            let unit = UNITS.iter().rfind(|(size, _)| nanos % size == 0);
+            let (size, names) = unit.expect("a nanosecond divides every time");
+            format!("{} {}", nanos / size, names[0])
+        }
+    }
+}

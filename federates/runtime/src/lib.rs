@@ -1,0 +1,1 @@
+//! Runs the scheduler on threads, clocks and links, behind the C interface.

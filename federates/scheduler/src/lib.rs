@@ -1,0 +1,1 @@
+//! The semantics of Lingua Franca, as a state machine.

@@ -1,0 +1,3 @@
+//! Tags, frames and the state machines that coordinate logical time.
+
+pub mod codec;

@@ -1,0 +1,1 @@
+//! Mutually authenticated QUIC links that carry protocol frames.

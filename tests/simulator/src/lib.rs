@@ -1,0 +1,1 @@
+//! Runs random federations from a seed, on the real scheduler and protocol.
