@@ -2,14 +2,21 @@
 //! and reaction after banks are unrolled, with no target code. [`Wiring`] derives from it the order
 //! of reactions and the channels between partitions.
 
+mod causality;
 mod ids;
+mod lookahead;
+mod options;
 mod portable;
 mod program;
 mod settings;
 pub mod units;
 mod wiring;
 
+pub use causality::{CausalityLoop, Step, check_causality};
 pub use ids::*;
+pub use lookahead::{Lookahead, Reach};
+pub use options::{Argument, Options};
 pub use portable::{Field, Number, Portable, Struct};
 pub use program::*;
 pub use settings::*;
+pub use wiring::*;

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use lfc_protocol::codec;
+use lfc_protocol::{Delay, codec};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     ActionId, ModeId, PartitionId, PortId, Portable, ProcessId, ReactorId, Settings, TimerId,
-    WatchdogId,
+    WatchdogId, units,
 };
 
 /// Where a built program keeps its description, below the output folder.
@@ -257,6 +257,18 @@ pub enum Tardy {
     Handle,
 }
 
+impl Connection {
+    /// Whether a value arrives at the tag at which it is sent.
+    pub fn is_instant(&self) -> bool {
+        !self.physical && self.delays.iter().all(|&time| time == Time::Fixed(units::NEVER))
+    }
+
+    pub fn delay(&self, value_of: impl Fn(Time) -> i64) -> Delay {
+        let delays = self.delays.iter().filter(|&&time| time != Time::Fixed(units::NEVER));
+        delays.fold(Delay::NONE, |path, &time| path.then(Delay::of(value_of(time))))
+    }
+}
+
 impl Program {
     pub fn to_bytes(&self) -> Vec<u8> {
         codec::encode(self)
@@ -286,5 +298,10 @@ impl Program {
     /// The partition of a reactor that has ports, reactions or other contents.
     pub fn partition_of(&self, id: ReactorId) -> PartitionId {
         self.reactors[id].partition.expect("only reactors with a partition have contents")
+    }
+
+    pub fn crosses_partitions(&self, connection: &Connection) -> bool {
+        let partition = |port: PortId| self.partition_of(self.ports[port].reactor);
+        partition(connection.from) != partition(connection.to)
     }
 }

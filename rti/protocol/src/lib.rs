@@ -1,3 +1,22 @@
-//! Tags, frames and the state machines that coordinate logical time.
+//! Tags, frames and the state machines that coordinate logical time. Nothing here has a socket, a
+//! thread or a clock. `docs/protocol.md` states the rules and why they hold.
+//!
+//! A *member* is whatever has a current tag of its own: a federate or an enclave. Each runs a
+//! [`Member`], and the RTI runs one [`Coordinator`].
 
+mod clock;
 pub mod codec;
+mod coordinator;
+mod flow;
+mod frame;
+mod graph;
+mod member;
+mod tag;
+
+pub use clock::{ClockEstimate, Exchange};
+pub use coordinator::Coordinator;
+pub use flow::WINDOW;
+pub use frame::*;
+pub use graph::{Channel, ChannelId, Graph, MemberId};
+pub use member::{Member, Outlook};
+pub use tag::{Delay, Tag};

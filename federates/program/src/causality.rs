@@ -1,0 +1,126 @@
+//! What must run before what within one tag, over the whole program.
+
+use std::collections::HashMap;
+
+use petgraph::Direction::Outgoing;
+use petgraph::algo::{astar, kosaraju_scc, toposort};
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use crate::{ConnectionId, Effect, ModeId, PortId, Program, ReactionId, ReactorId, Time, Trigger};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Step {
+    Reaction(ReactionId),
+    Connection(ConnectionId),
+}
+
+/// Each step must come before the next, and the last before the first.
+#[derive(Debug)]
+pub struct CausalityLoop {
+    pub steps: Vec<Step>,
+}
+
+pub fn check_causality(program: &Program) -> Result<(), CausalityLoop> {
+    ranks(program, |_| false).map(drop)
+}
+
+/// Steps run in the order of their ranks, and those of one rank are independent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Rank {
+    /// The tightest deadline of the step or of one that waits for it.
+    deadline: i64,
+    /// The length of the longest chain before it.
+    level: u32,
+}
+
+/// Ports are the vertices with no step.
+type Precedence = DiGraph<Option<Step>, ()>;
+
+/// The rank of every reaction, and of the connections that take work to cross.
+pub(crate) fn ranks(
+    program: &Program,
+    takes_work: impl Fn(ConnectionId) -> bool,
+) -> Result<Vec<(Rank, Step)>, CausalityLoop> {
+    let graph = precedence(program);
+    let order = toposort(&graph, None).map_err(|_| find_loop(&graph))?;
+    let work = |vertex: NodeIndex| match graph[vertex] {
+        Some(Step::Connection(id)) if !takes_work(id) => None,
+        step => step,
+    };
+    let mut ranks = vec![Rank { deadline: i64::MAX, level: 0 }; graph.node_count()];
+    for &vertex in &order {
+        let after = ranks[vertex.index()].level + u32::from(work(vertex).is_some());
+        for next in graph.neighbors_directed(vertex, Outgoing) {
+            ranks[next.index()].level = ranks[next.index()].level.max(after);
+        }
+    }
+    for &vertex in order.iter().rev() {
+        let own = match graph[vertex] {
+            Some(Step::Reaction(id)) => program.reactions[id].deadline.map(urgency),
+            _ => None,
+        };
+        let later = graph.neighbors(vertex).map(|next| ranks[next.index()].deadline);
+        ranks[vertex.index()].deadline = later.chain(own).min().unwrap_or(i64::MAX);
+    }
+    Ok(order.into_iter().filter_map(|at| Some((ranks[at.index()], work(at)?))).collect())
+}
+
+/// The order must be the same in every process, so it cannot depend on a computed deadline.
+fn urgency(deadline: Time) -> i64 {
+    match deadline {
+        Time::Fixed(time) | Time::Parameter { default: time, .. } => time,
+        Time::Computed { .. } => i64::MAX - 1,
+    }
+}
+
+fn precedence(program: &Program) -> Precedence {
+    let mut graph = Precedence::new();
+    let ports: Vec<_> = program.ports.iter().map(|_| graph.add_node(None)).collect();
+    let vertex = |port: PortId| ports[port.index()];
+
+    for (id, connection) in ConnectionId::all(&program.connections) {
+        let step = graph.add_node(Some(Step::Connection(id)));
+        graph.add_edge(vertex(connection.from), step, ());
+        if connection.is_instant() {
+            graph.add_edge(step, vertex(connection.to), ());
+        }
+    }
+
+    // Reactions in different modes of one reactor exclude each other, so they need no order.
+    let mut latest: HashMap<ReactorId, Vec<(Option<ModeId>, NodeIndex)>> = HashMap::new();
+    for (id, reaction) in ReactionId::all(&program.reactions) {
+        let step = graph.add_node(Some(Step::Reaction(id)));
+        let mode = reaction.mode.filter(|&mode| program.modes[mode].reactor == reaction.reactor);
+        let earlier = latest.entry(reaction.reactor).or_default();
+        for &(other, before) in earlier.iter() {
+            if mode.is_none() || other.is_none() || other == mode {
+                graph.add_edge(before, step, ());
+            }
+        }
+        earlier.retain(|&(other, _)| mode.is_some() && other != mode);
+        earlier.push((mode, step));
+
+        for effect in &reaction.effects {
+            if let Effect::Port(port) = *effect {
+                graph.add_edge(step, vertex(port), ());
+            }
+        }
+        for trigger in reaction.triggers.iter().chain(&reaction.sources) {
+            if let Trigger::Port(port) = *trigger {
+                graph.add_edge(vertex(port), step, ());
+            }
+        }
+    }
+    graph
+}
+
+/// A shortest loop through the first step that is on any.
+fn find_loop(graph: &Precedence) -> CausalityLoop {
+    let cycles = kosaraju_scc(graph).into_iter().filter(|component| component.len() > 1);
+    let first = cycles.flatten().filter(|&at| graph[at].is_some()).min_by_key(|&at| graph[at]);
+    let first = first.expect("a graph with no order has a cycle");
+    let back = |next| astar(graph, next, |at| at == first, |_| 1, |_| 0);
+    let (_, mut path) = graph.neighbors(first).filter_map(back).min().expect("it is on a cycle");
+    path.rotate_right(1);
+    CausalityLoop { steps: path.into_iter().filter_map(|at| graph[at]).collect() }
+}

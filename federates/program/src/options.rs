@@ -1,0 +1,247 @@
+//! The command line of a built program, which its RTI and its federates all accept.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::builder::BoolishValueParser;
+use clap::error::ErrorKind;
+use clap::{Arg, ArgMatches, Command, CommandFactory, FromArgMatches, Parser};
+use lfc_protocol::Tag;
+
+use crate::{LogLevel, Number, Parameter, Portable, Program, Settings, Time, units};
+
+#[derive(Clone, Debug, Default, Parser)]
+#[command(args_override_self = true, about = None, long_about = None)]
+pub struct Flags {
+    /// Do not wait for physical time to catch up with logical time
+    #[arg(short, long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    fast: Option<bool>,
+    /// End after this much logical time, such as `5 sec`
+    #[arg(short = 'o', long, value_name = "TIME", num_args = 1..=2)]
+    timeout: Option<Vec<String>>,
+    /// Go on when there are no events
+    #[arg(short, long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    keepalive: Option<bool>,
+    /// Threads that run reactions, in each federate; 0 for one per core
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=1024))]
+    workers: Option<u32>,
+    /// How much to print
+    #[arg(long, value_name = "LEVEL", ignore_case = true)]
+    #[arg(value_parser = clap::builder::EnumValueParser::<LogLevel>::new())]
+    logging: Option<LogLevel>,
+    /// A name for this run, which reactions can read
+    #[arg(short, long, value_name = "NAME")]
+    pub id: Option<String>,
+    /// How federates on one host exchange data; both use QUIC for now
+    #[arg(long, value_parser = ["auto", "quic"], default_value = "auto")]
+    pub transport: String,
+    /// Where the RTI puts its address and the federates' credentials
+    #[arg(long, value_name = "DIR")]
+    pub run_dir: Option<PathBuf>,
+    /// The RTI's address, in place of the one that it chose
+    #[arg(short, long, value_name = "HOST:PORT")]
+    pub rti: Option<String>,
+    /// Which federate of a bank to be
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub bank_index: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The program's, as the flags leave them.
+    pub settings: Settings,
+    pub flags: Flags,
+    /// One for each main parameter.
+    pub arguments: Vec<Option<Argument>>,
+}
+
+/// A main parameter's value. Times and booleans are integers.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Argument {
+    pub integer: i64,
+    pub real: f64,
+    pub text: String,
+}
+
+impl Options {
+    /// `arguments` starts with the command's name. The error may also be a request for help.
+    pub fn parse(
+        program: &Program,
+        arguments: impl IntoIterator<Item = OsString>,
+    ) -> Result<Self, clap::Error> {
+        let mut command = Flags::command().name(program.name.clone());
+        for parameter in &program.parameters {
+            let flag = parameter_flag(&command, parameter);
+            command = command.arg(flag);
+        }
+        let matches = command.try_get_matches_from_mut(arguments)?;
+        let flags = Flags::from_arg_matches(&matches)?;
+        let options = Self::interpret(program, flags, &matches);
+        options.map_err(|message| command.error(ErrorKind::ValueValidation, message))
+    }
+
+    fn interpret(program: &Program, flags: Flags, matches: &ArgMatches) -> Result<Self, String> {
+        let mut settings = program.settings.clone();
+        settings.fast = flags.fast.unwrap_or(settings.fast);
+        settings.keepalive = flags.keepalive.unwrap_or(settings.keepalive);
+        settings.logging = flags.logging.unwrap_or(settings.logging);
+        settings.workers = flags.workers.or(settings.workers).filter(|&workers| workers > 0);
+        if let Some(words) = &flags.timeout {
+            let time = parse_time(&words.join(" "));
+            settings.timeout = Some(time.map_err(|cause| format!("--timeout: {cause}"))?);
+        }
+        settings.timeout = settings.timeout.filter(|time| (0..units::FOREVER).contains(time));
+
+        let arguments = program.parameters.iter().map(|parameter| {
+            let words = matches.get_many::<String>(&parameter_id(parameter));
+            let text = words.map(|words| words.cloned().collect::<Vec<_>>().join(" "));
+            let argument = text.map(|text| parse_argument(parameter, text)).transpose();
+            argument.map_err(|cause| format!("--{}: {cause}", parameter.name))
+        });
+        Ok(Self { settings, flags, arguments: arguments.collect::<Result<_, _>>()? })
+    }
+
+    /// [`Tag::FOREVER`] if there is no timeout.
+    pub fn timeout(&self) -> Tag {
+        self.settings.timeout.map_or(Tag::FOREVER, Tag::at)
+    }
+
+    /// The value of a time, or 0 where only its reactor can compute it.
+    pub fn least(&self, time: Time) -> i64 {
+        match time {
+            Time::Fixed(time) => time,
+            Time::Parameter { index, default } => {
+                self.arguments[index as usize].as_ref().map_or(default, |given| given.integer)
+            }
+            Time::Computed { .. } => 0,
+        }
+    }
+}
+
+fn parameter_id(parameter: &Parameter) -> String {
+    format!("parameter {}", parameter.name)
+}
+
+/// `--name`, and `--main-name`, which also serves where a built-in flag has the name.
+fn parameter_flag(command: &Command, parameter: &Parameter) -> Arg {
+    let name = parameter.name.as_str();
+    let (dashed, prefixed) = (name.replace('_', "-"), format!("main-{}", name.replace('_', "-")));
+    let is_free = |name: &str| {
+        let mut taken = command.get_arguments().flat_map(|flag| {
+            flag.get_long().into_iter().chain(flag.get_all_aliases().unwrap_or_default())
+        });
+        name != "help" && !name.starts_with('-') && !taken.any(|other| other == name)
+    };
+    let mut names = vec![name.to_owned(), dashed, prefixed];
+    names.dedup();
+    let mut names = names.into_iter().filter(|name| is_free(name));
+    let is_time = parameter.ty == Some(Portable::Time);
+    Arg::new(parameter_id(parameter))
+        .long(names.next().unwrap_or_else(|| format!("main.{name}")))
+        .aliases(names)
+        .value_name(parameter.ty.as_ref().map_or("VALUE".into(), |ty| ty.to_string()))
+        .num_args(1..=1 + usize::from(is_time))
+        .allow_negative_numbers(true)
+        .help(format!("[default: {}]", parameter.default))
+        .help_heading("Parameters")
+        .hide(parameter.fixed_because.is_some())
+}
+
+fn parse_argument(parameter: &Parameter, text: String) -> Result<Argument, String> {
+    if let Some(reason) = &parameter.fixed_because {
+        return Err(format!("this parameter cannot change after the build, because {reason}"));
+    }
+    let not_a = |ty: &Portable| format!("`{text}` is not a value of type `{ty}`");
+    let (integer, real) = match &parameter.ty {
+        Some(Portable::Time) => (parse_time(&text)?, 0.0),
+        Some(ty @ Portable::Bool) => match text.to_lowercase().as_str() {
+            "true" | "1" => (1, 1.0),
+            "false" | "0" => (0, 0.0),
+            _ => return Err(not_a(ty)),
+        },
+        Some(ty @ Portable::Number(number)) if number.is_float() => {
+            (0, text.parse().map_err(|_| not_a(ty))?)
+        }
+        Some(ty @ Portable::Number(number)) => {
+            let value = text.parse().ok().filter(|&value| holds(*number, value));
+            // A `u64` keeps its bits.
+            value.map(|value| (value as i64, value as f64)).ok_or_else(|| not_a(ty))?
+        }
+        _ => (text.parse().unwrap_or(0), text.parse().unwrap_or(0.0)),
+    };
+    Ok(Argument { integer, real, text })
+}
+
+fn holds(number: Number, value: i128) -> bool {
+    let values = 1i128 << (8 * number.size());
+    let least = if number.is_unsigned() { 0 } else { -values / 2 };
+    (least..least + values).contains(&value)
+}
+
+/// `5 sec`, `5sec`, `0`, `forever` or `never`.
+fn parse_time(text: &str) -> Result<i64, String> {
+    let text = text.trim();
+    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(0));
+    match (text, units::nanoseconds(unit.trim())) {
+        ("0", _) => Ok(0),
+        ("forever", _) => Ok(units::FOREVER),
+        ("never", _) => Ok(units::NEVER),
+        (_, Some(unit)) if !digits.is_empty() => {
+            let time = digits.parse().ok().and_then(|count: i64| count.checked_mul(unit));
+            time.ok_or_else(|| format!("`{text}` is more than the 292 years that a time can hold"))
+        }
+        _ => Err(format!("`{text}` is not a time; write a whole number and a unit, as in `5 ms`")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Result<Options, String> {
+        let parameter = |name: &str, ty, fixed: Option<&str>| Parameter {
+            name: name.into(),
+            ty: Portable::named(ty),
+            default: "0".into(),
+            fixed_because: fixed.map(Into::into),
+        };
+        let parameters = vec![
+            parameter("min_gap", "time", None),
+            parameter("count", "i8", None),
+            parameter("timeout", "string", None),
+            parameter("width", "i32", Some("it sets a width")),
+        ];
+        let program = Program { parameters, ..Program::default() };
+        let words = std::iter::once("main").chain(line.split(' ')).map(OsString::from);
+        Options::parse(&program, words).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn flags_override_settings_and_parameters() {
+        let line = "-f true --timeout 5 sec --min_gap 3ms --count -128 --main-timeout x -k -w 3";
+        let Options { settings, arguments, .. } = parse(line).unwrap();
+        assert!(settings.fast && settings.keepalive);
+        assert_eq!((settings.timeout, settings.workers), (Some(5_000_000_000), Some(3)));
+        assert_eq!(arguments[0].as_ref().unwrap().integer, 3_000_000);
+        assert_eq!(arguments[1].as_ref().unwrap().integer, -128);
+        assert_eq!(arguments[2].as_ref().unwrap().text, "x");
+        assert_eq!(arguments[3], None);
+    }
+
+    #[test]
+    fn bad_values_are_named() {
+        for (line, message) in [
+            ("--timeout 5", "--timeout: `5` is not a time"),
+            ("--timeout 1.5 s", "`1.5 s` is not a time"),
+            ("--min-gap 99999 weeks", "more than the 292 years"),
+            ("--count 128", "--count: `128` is not a value of type `i8`"),
+            ("--width 2", "because it sets a width"),
+            ("--cuont 1", "a similar argument exists: '--count'"),
+        ] {
+            let error = parse(line).unwrap_err();
+            assert!(error.contains(message), "{line}: {error}");
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! What members and the RTI say to each other.
+
+use std::net::SocketAddr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{ChannelId, Tag};
+
+/// From one member to another, in order.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum PeerFrame<Payload> {
+    Data {
+        channel: ChannelId,
+        tag: Tag,
+        payload: Payload,
+    },
+    /// No later message on the channel has a tag before this one.
+    Promise {
+        channel: ChannelId,
+        tag: Tag,
+        epoch: Epoch,
+    },
+    /// From the receiver: the total weight of the messages that it is done with.
+    Consumed {
+        channel: ChannelId,
+        weight: u64,
+    },
+}
+
+/// A stop before the timeout adds work, the shutdown reactions, that nobody had counted on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Epoch {
+    Running,
+    Stopping,
+}
+
+/// From a member to the coordinator.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Notice {
+    Report(Report),
+    StopRequest(Tag),
+    /// The earliest tag at which the member can still stop.
+    StopProposal(Tag),
+    /// It has completed its last tag.
+    Done,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub epoch: Epoch,
+    /// The frontier of each input, and the messages received.
+    pub inputs: Vec<ChannelState>,
+    /// The least tag that its own pending work could send on each output, and the messages sent.
+    pub outputs: Vec<ChannelState>,
+    /// No physical event will be given an earlier time.
+    pub clock: i64,
+    /// The time of the tag for which its inputs keep it waiting.
+    pub waits_for: Option<i64>,
+    /// Whether only a message can give it more to do.
+    pub idle: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChannelState {
+    pub tag: Tag,
+    pub messages: u64,
+}
+
+/// From the coordinator to a member.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Order {
+    /// A new frontier, which holds once this many messages have arrived on the channel.
+    Grant {
+        channel: ChannelId,
+        frontier: ChannelState,
+        epoch: Epoch,
+    },
+    /// Report when your clock is past this time.
+    Ask(i64),
+    /// Propose a stop tag, and start no tag until you hear the result.
+    StopQuery,
+    Stop(Tag),
+}
+
+/// From a federate to the RTI.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ToRti {
+    /// It accepts its peers on this port. `program` is a hash of the program's description.
+    Join {
+        port: u16,
+        program: u64,
+    },
+    /// It has a link to each of its peers.
+    Ready,
+    /// Carries the federate's own time, which comes back in the reply.
+    ClockProbe(i64),
+    Notice(Notice),
+}
+
+/// From the RTI to a federate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum FromRti {
+    /// Where each federate listens.
+    Peers(Vec<SocketAddr>),
+    /// The instant of the first tag.
+    Start(i64),
+    ClockReply {
+        probe: i64,
+        time: i64,
+    },
+    Order(Order),
+    /// Every federate is done, so none needs anything more from the others.
+    Finish,
+}
+
+/// A frame that no correct peer sends.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("protocol violation: {0}")]
+pub struct Violation(pub &'static str);

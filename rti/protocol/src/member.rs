@@ -1,0 +1,340 @@
+//! A federate's or an enclave's side of the protocol.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crate::flow::{ReceiveWindow, SendWindow};
+use crate::{
+    ChannelId, ChannelState, Epoch, Graph, MemberId, Notice, Order, PeerFrame, Report, Tag,
+    Violation,
+};
+
+pub struct Member<Payload> {
+    id: MemberId,
+    graph: Arc<Graph>,
+    window: u64,
+    inputs: Vec<Input>,
+    outputs: Vec<Output>,
+    epoch: Epoch,
+    /// The timeout, or the agreed stop tag.
+    last_tag: Tag,
+    stop: Stop,
+    ask: Option<i64>,
+    reported: Option<Report>,
+    frames: VecDeque<(MemberId, PeerFrame<Payload>)>,
+    notices: VecDeque<Notice>,
+}
+
+/// What the scheduler has pending, as far as others are concerned.
+pub struct Outlook {
+    /// For each output, the least tag that pending work could send, whatever the inputs bring.
+    pub bounds: Vec<Tag>,
+    /// Nothing can run before this tag any more, not even for a tardy message.
+    pub current: Tag,
+    /// These three are as in [`Report`].
+    pub clock: i64,
+    pub waits_for: Option<i64>,
+    pub idle: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stop {
+    Unasked,
+    Awaited,
+    Agreed,
+}
+
+struct Input {
+    /// The least tag that could still arrive, by what was said in each epoch.
+    frontiers: [Tag; 2],
+    received: u64,
+    /// One that waits for the data that it counted.
+    grant: Option<(ChannelState, Epoch)>,
+    window: ReceiveWindow,
+}
+
+struct Output {
+    /// The tag after that of the last message.
+    next_free: Tag,
+    /// What the receiver has been told.
+    promised: Tag,
+    sent: u64,
+    window: SendWindow,
+}
+
+impl Input {
+    fn raise(&mut self, tag: Tag, epoch: Epoch) {
+        let frontier = &mut self.frontiers[epoch as usize];
+        *frontier = tag.max(*frontier);
+    }
+
+    fn apply_grant(&mut self) {
+        let received = self.received;
+        if let Some((grant, epoch)) = self.grant.take_if(|(grant, _)| received >= grant.messages) {
+            self.raise(grant.tag, epoch);
+        }
+    }
+}
+
+impl<Payload> Member<Payload> {
+    /// `timeout` is [`Tag::FOREVER`] if there is none.
+    pub fn new(id: MemberId, graph: Arc<Graph>, timeout: Tag, window: u64) -> Self {
+        let start = |&channel: &ChannelId| match graph.channels[channel].physical {
+            true => Tag::FOREVER,
+            false => Tag::START,
+        };
+        let inputs = graph.inputs[id].iter().map(start).map(|tag| Input {
+            frontiers: [tag; 2],
+            received: 0,
+            grant: None,
+            window: ReceiveWindow::default(),
+        });
+        let outputs = graph.outputs[id].iter().map(start).map(|promised| Output {
+            next_free: Tag::START,
+            promised,
+            sent: 0,
+            window: SendWindow::default(),
+        });
+        Self {
+            id,
+            inputs: inputs.collect(),
+            outputs: outputs.collect(),
+            graph,
+            window,
+            epoch: Epoch::Running,
+            last_tag: timeout,
+            stop: Stop::Unasked,
+            ask: None,
+            reported: None,
+            frames: VecDeque::new(),
+            notices: VecDeque::new(),
+        }
+    }
+
+    pub fn last_tag(&self) -> Tag {
+        self.last_tag
+    }
+
+    /// The least tag that could still arrive on the input at this position.
+    pub fn frontier(&self, input: usize) -> Tag {
+        let [running, stopping] = self.inputs[input].frontiers;
+        match self.epoch {
+            Epoch::Running => running,
+            Epoch::Stopping => running.min(self.last_tag).max(stopping),
+        }
+    }
+
+    /// Whether an open stop or a full queue keeps the member from starting this tag.
+    pub fn is_held_before(&self, tag: Tag) -> bool {
+        self.stop == Stop::Awaited
+            || self.outputs.iter().any(|output| output.window.holds_back(tag, self.window))
+    }
+
+    /// The time after which the coordinator wants a report.
+    pub fn asked_for(&self) -> Option<i64> {
+        self.ask
+    }
+
+    /// A channel's position among this member's outputs.
+    pub fn output_index(&self, channel: ChannelId) -> usize {
+        self.graph.output_index[channel]
+    }
+
+    /// Sends a message of `size` bytes. Messages that a delay merges pile up in microsteps. Fails,
+    /// with the promised tag, if the message would break a promise.
+    pub fn send(
+        &mut self,
+        channel: ChannelId,
+        mut tag: Tag,
+        payload: Payload,
+        size: usize,
+    ) -> Result<(), Tag> {
+        let output = &mut self.outputs[self.graph.output_index[channel]];
+        if !self.graph.channels[channel].physical {
+            tag = tag.max(output.next_free);
+            if tag > self.last_tag {
+                return Ok(());
+            }
+            if tag < output.promised {
+                return Err(output.promised);
+            }
+            output.next_free = tag.next();
+            output.promised = output.next_free;
+        }
+        output.sent += 1;
+        output.window.send(tag, size, self.window);
+        let frame = PeerFrame::Data { channel, tag, payload };
+        self.frames.push_back((self.graph.channels[channel].to, frame));
+        Ok(())
+    }
+
+    /// Takes in a frame, and returns the message if it is one. The caller owes a call of
+    /// [`Self::consume`] for it.
+    pub fn handle_frame(
+        &mut self,
+        from: MemberId,
+        frame: PeerFrame<Payload>,
+    ) -> Result<Option<(ChannelId, Tag, Payload)>, Violation> {
+        match frame {
+            PeerFrame::Data { channel, tag, payload } => {
+                let index = self.input_from(from, channel)?;
+                if !self.graph.channels[channel].physical {
+                    if tag < self.frontier(index).min(self.last_tag) {
+                        return Err(Violation("a message came behind its channel's frontier"));
+                    }
+                    self.inputs[index].raise(tag.next(), Epoch::Running);
+                    self.inputs[index].raise(tag.next(), Epoch::Stopping);
+                }
+                self.inputs[index].received += 1;
+                self.inputs[index].apply_grant();
+                return Ok(Some((channel, tag, payload)));
+            }
+            PeerFrame::Promise { channel, tag, epoch } => {
+                let index = self.input_from(from, channel)?;
+                self.inputs[index].raise(tag, epoch);
+            }
+            PeerFrame::Consumed { channel, weight } => {
+                self.check_ends(channel, self.id, from)?;
+                self.outputs[self.graph.output_index[channel]].window.consumed(weight);
+            }
+        }
+        Ok(None)
+    }
+
+    /// Notes that a received message no longer takes up room.
+    pub fn consume(&mut self, channel: ChannelId, size: usize) {
+        let input = &mut self.inputs[self.graph.input_index[channel]];
+        if let Some(weight) = input.window.consume(size, self.window) {
+            let sender = self.graph.channels[channel].from;
+            self.frames.push_back((sender, PeerFrame::Consumed { channel, weight }));
+        }
+    }
+
+    /// `current` is the latest tag that the member has started, or the start tag.
+    pub fn handle_order(&mut self, order: Order, current: Tag) -> Result<(), Violation> {
+        match order {
+            Order::Grant { channel, frontier, epoch } => {
+                let sender = self.graph.channels.get(channel).map_or(0, |channel| channel.from);
+                let index = self.input_from(sender, channel)?;
+                self.inputs[index].grant = Some((frontier, epoch));
+                self.inputs[index].apply_grant();
+            }
+            Order::Ask(time) => self.ask = Some(self.ask.map_or(time, |other| other.min(time))),
+            Order::StopQuery => {
+                self.stop = Stop::Awaited;
+                self.notices.push_back(Notice::StopProposal(current.next()));
+            }
+            Order::Stop(tag) => {
+                self.stop = Stop::Agreed;
+                if tag < self.last_tag {
+                    self.enter_stopping_epoch(tag);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn enter_stopping_epoch(&mut self, tag: Tag) {
+        self.epoch = Epoch::Stopping;
+        self.last_tag = tag;
+        for (output, &channel) in self.outputs.iter_mut().zip(&self.graph.outputs[self.id]) {
+            if !self.graph.channels[channel].physical {
+                output.promised = output.promised.min(tag).max(output.next_free);
+            }
+        }
+    }
+
+    /// The first request of a run decides, so later ones do nothing.
+    pub fn request_stop(&mut self, tag: Tag) {
+        if self.stop == Stop::Unasked && tag < self.last_tag {
+            self.stop = Stop::Awaited;
+            self.notices.push_back(Notice::StopRequest(tag));
+        }
+    }
+
+    /// Renews the promises that have grown. On a cycle only real work does so: echoes would creep
+    /// round it for ever, one delay a lap.
+    pub fn promise(&mut self, outlook: &Outlook, worked: bool) {
+        let mut bounds = outlook.bounds.clone();
+        for (index, &input) in self.graph.inputs[self.id].iter().enumerate() {
+            let earliest = self.frontier(index).max(outlook.current);
+            for &(channel, delay) in &self.graph.channels[input].feeds {
+                let bound = &mut bounds[self.graph.output_index[channel]];
+                *bound = earliest.after(delay).min(*bound);
+            }
+        }
+        for (index, bound) in bounds.into_iter().enumerate() {
+            if worked || !self.graph.cyclic[self.graph.outputs[self.id][index]] {
+                self.raise_promise(index, bound);
+            }
+        }
+    }
+
+    fn raise_promise(&mut self, index: usize, tag: Tag) {
+        let (output, channel) = (&mut self.outputs[index], self.graph.outputs[self.id][index]);
+        // Past the last tag a receiver has no use for more.
+        if tag > output.promised && output.promised <= self.last_tag {
+            output.promised = tag;
+            let frame = PeerFrame::Promise { channel, tag, epoch: self.epoch };
+            self.frames.push_back((self.graph.channels[channel].to, frame));
+        }
+    }
+
+    /// Reports to the coordinator, if there is news or it has asked.
+    pub fn report(&mut self, outlook: &Outlook) {
+        let inputs = self.inputs.iter().enumerate();
+        let outputs = self.outputs.iter().zip(&outlook.bounds);
+        let report = Report {
+            epoch: self.epoch,
+            inputs: inputs
+                .map(|(at, input)| ChannelState {
+                    tag: self.frontier(at),
+                    messages: input.received,
+                })
+                .collect(),
+            outputs: outputs
+                .map(|(output, &tag)| ChannelState { tag, messages: output.sent })
+                .collect(),
+            clock: outlook.clock,
+            waits_for: outlook.waits_for,
+            idle: outlook.idle,
+        };
+        self.ask.take_if(|time| outlook.clock > *time);
+        if self.reported.as_ref() != Some(&report) {
+            self.reported = Some(report.clone());
+            self.notices.push_back(Notice::Report(report));
+        }
+    }
+
+    /// Closes the outputs after the last tag.
+    pub fn finish(&mut self) {
+        for index in 0..self.outputs.len() {
+            self.raise_promise(index, Tag::FOREVER);
+        }
+        self.notices.push_back(Notice::Done);
+    }
+
+    pub fn has_output(&self) -> bool {
+        !self.frames.is_empty() || !self.notices.is_empty()
+    }
+
+    pub fn poll_frame(&mut self) -> Option<(MemberId, PeerFrame<Payload>)> {
+        self.frames.pop_front()
+    }
+
+    pub fn poll_notice(&mut self) -> Option<Notice> {
+        self.notices.pop_front()
+    }
+
+    fn input_from(&self, sender: MemberId, channel: ChannelId) -> Result<usize, Violation> {
+        self.check_ends(channel, sender, self.id)?;
+        Ok(self.graph.input_index[channel])
+    }
+
+    fn check_ends(&self, id: ChannelId, from: MemberId, to: MemberId) -> Result<(), Violation> {
+        match self.graph.channels.get(id) {
+            Some(channel) if (channel.from, channel.to) == (from, to) => Ok(()),
+            _ => Err(Violation("a frame names a channel that is not its sender's")),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Points in logical time, and what delays do to them.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// `time` counts nanoseconds from the start of the run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Tag {
+    pub time: i64,
+    pub microstep: u32,
+}
+
+/// What a path does to a tag. A lesser delay never gives a later tag.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Delay {
+    nanos: i64,
+    microsteps: u32,
+}
+
+impl Tag {
+    pub const START: Self = Self::at(0);
+    /// Later than any event. Whatever overflows becomes this.
+    pub const FOREVER: Self = Self { time: i64::MAX, microstep: u32::MAX };
+
+    pub const fn at(time: i64) -> Self {
+        if time == i64::MAX { Self::FOREVER } else { Self { time, microstep: 0 } }
+    }
+
+    pub fn after(self, delay: Delay) -> Self {
+        let time = self.time.saturating_add(delay.nanos);
+        let kept = if delay.nanos == 0 { self.microstep } else { 0 };
+        match kept.checked_add(delay.microsteps) {
+            _ if time == i64::MAX => Self::FOREVER,
+            Some(microstep) => Self { time, microstep },
+            None => Self::at(time + 1),
+        }
+    }
+
+    /// The next microstep.
+    pub fn next(self) -> Self {
+        self.after(Delay::MICROSTEP)
+    }
+}
+
+impl Delay {
+    pub const NONE: Self = Self { nanos: 0, microsteps: 0 };
+    pub const MICROSTEP: Self = Self { nanos: 0, microsteps: 1 };
+
+    /// The delay of an `after` or a logical action: zero means one microstep.
+    pub fn of(nanos: i64) -> Self {
+        if nanos <= 0 { Self::MICROSTEP } else { Self { nanos, microsteps: 0 } }
+    }
+
+    pub fn nanos(self) -> i64 {
+        self.nanos
+    }
+
+    /// Law: `tag.after(a.then(b)) == tag.after(a).after(b)`.
+    pub fn then(self, next: Self) -> Self {
+        let kept = if next.nanos == 0 { self.microsteps } else { 0 };
+        Self {
+            nanos: self.nanos.saturating_add(next.nanos),
+            microsteps: kept.saturating_add(next.microsteps),
+        }
+    }
+}
+
+impl fmt::Display for Tag {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match *self {
+            Self::FOREVER => f.write_str("forever"),
+            Self { time, microstep } => write!(f, "({time} ns, {microstep})"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn time(rng: &mut fastrand::Rng) -> i64 {
+        rng.choice([0, 0, 1, 2, 7, i64::MAX - 2, i64::MAX]).unwrap()
+    }
+
+    fn path(rng: &mut fastrand::Rng) -> Delay {
+        (0..rng.usize(0..4)).fold(Delay::NONE, |path, _| path.then(Delay::of(time(rng))))
+    }
+
+    #[test]
+    fn zero_adds_a_microstep_and_more_resets_it() {
+        let tag = Tag { time: 5, microstep: 2 };
+        assert_eq!(tag.after(Delay::NONE), tag);
+        assert_eq!(tag.after(Delay::of(0)), Tag { time: 5, microstep: 3 });
+        assert_eq!(tag.after(Delay::of(3)), Tag::at(8));
+        assert_eq!(Tag::FOREVER.next(), Tag::FOREVER);
+    }
+
+    #[test]
+    fn paths_compose_and_keep_order() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..10_000 {
+            let tag = Tag::START.after(path(&mut rng));
+            let (a, b) = (path(&mut rng), path(&mut rng));
+            assert_eq!(tag.after(a.then(b)), tag.after(a).after(b), "{tag} {a:?} {b:?}");
+            assert!(tag.after(a.min(b)) <= tag.after(a.max(b)), "{tag} {a:?} {b:?}");
+            assert!(tag.after(a) >= tag);
+        }
+    }
+}
