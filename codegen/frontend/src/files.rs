@@ -1,0 +1,77 @@
+//! All that the front end asks of the outside world.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+
+pub trait Files {
+    /// The start of a file, up to `limit` bytes.
+    fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>>;
+
+    /// The absolute path that every path to this file shares. It fails if there is no such file.
+    fn canonical(&self, path: &Path) -> io::Result<PathBuf>;
+
+    /// The folder of packages that all programs can import from.
+    fn shared_packages(&self) -> Option<PathBuf>;
+}
+
+/// The file system, with shared packages in `$LF_PACKAGES`.
+pub struct Disk;
+
+impl Files for Disk {
+    fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![];
+        std::fs::File::open(path)?.take(limit).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    fn canonical(&self, path: &Path) -> io::Result<PathBuf> {
+        path.canonicalize()
+    }
+
+    fn shared_packages(&self) -> Option<PathBuf> {
+        std::env::var_os("LF_PACKAGES").map(PathBuf::from)
+    }
+}
+
+/// Files in memory. Relative paths start at `/`, and shared packages are in `/packages`.
+#[derive(Default)]
+pub struct Memory(BTreeMap<PathBuf, Vec<u8>>);
+
+impl Memory {
+    /// Adds a file.
+    pub fn with(mut self, path: impl AsRef<Path>, content: impl Into<Vec<u8>>) -> Self {
+        self.0.insert(normalize(&Path::new("/").join(path)), content.into());
+        self
+    }
+}
+
+impl Files for Memory {
+    fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![];
+        self.0[&self.canonical(path)?].take(limit).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    fn canonical(&self, path: &Path) -> io::Result<PathBuf> {
+        let path = normalize(&Path::new("/").join(path));
+        if self.0.contains_key(&path) { Ok(path) } else { Err(io::ErrorKind::NotFound.into()) }
+    }
+
+    fn shared_packages(&self) -> Option<PathBuf> {
+        Some("/packages".into())
+    }
+}
+
+/// The path without `.`, and without `..` after a folder's name.
+pub(crate) fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if normal.file_name().is_some() => drop(normal.pop()),
+            _ => normal.push(component),
+        }
+    }
+    normal
+}
