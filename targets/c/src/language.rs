@@ -1,0 +1,113 @@
+//! What the compiler's checks need to know of C and C++.
+
+use std::sync::LazyLock;
+
+use lfc_model::{ArraySuffix, NativeType, Shape, Traits};
+use lfc_program::{Number, Policy, Portable};
+use regex::Regex;
+
+pub const C_TRAITS: Traits = Traits {
+    name: "C",
+    includes: &[],
+    reserved_words: C_WORDS,
+    requires_types: true,
+    same_tag: Policy::Defer,
+    physical_actions_keep_alive: true,
+    runs_to_timeout: false,
+    threads: true,
+    device_ports: false,
+};
+
+pub const CCPP_TRAITS: Traits =
+    Traits { name: "CCpp", includes: &["C"], reserved_words: CPP_WORDS, ..C_TRAITS };
+
+pub const PROPERTIES: &[(&str, Shape)] = &[
+    ("build-type", Shape::Choice(&["Debug", "Test", "Release", "RelWithDebInfo", "MinSizeRel"])),
+    ("cmake-include", Shape::Texts),
+    ("compile-definitions", Shape::Table),
+    ("compiler", Shape::Text),
+    ("files", Shape::Texts),
+    ("protobufs", Shape::Texts),
+];
+
+const C_WORDS: &[&str] = CPP_WORDS.split_at(38).0;
+
+/// Those of C come first.
+#[rustfmt::skip]
+const CPP_WORDS: &[&str] = &[
+    "auto", "bool", "break", "case", "char", "const", "continue", "default", "do", "double", "else",
+    "enum", "extern", "false", "float", "for", "goto", "if", "inline", "int", "long", "register",
+    "restrict", "return", "self", "short", "signed", "sizeof", "static", "struct", "switch", "true",
+    "typedef", "union", "unsigned", "void", "volatile", "while",
+    "alignas", "alignof", "and", "and_eq", "asm", "bitand", "bitor", "catch", "char16_t",
+    "char32_t", "class", "compl", "const_cast", "constexpr", "decltype", "delete", "dynamic_cast",
+    "explicit", "export", "friend", "mutable", "namespace", "new", "noexcept", "not", "not_eq",
+    "nullptr", "operator", "or", "or_eq", "private", "protected", "public", "reinterpret_cast",
+    "static_assert", "static_cast", "template", "this", "thread_local", "throw", "try", "typeid",
+    "typename", "using", "virtual", "wchar_t", "xor", "xor_eq",
+];
+
+/// See [`Language::portable`](lfc_model::Language::portable).
+pub fn portable(native: &NativeType, named: &dyn Fn(&str) -> Option<Portable>) -> Option<Portable> {
+    let spaced = native.base.replace('*', " * ");
+    let words: Vec<_> = spaced.split_whitespace().filter(|&word| word != "const").collect();
+    let item = match words[..] {
+        ["char", "*"] => Portable::String,
+        ["char"] if native.array == Some(ArraySuffix::Variable) => return Some(Portable::String),
+        [ref pointee @ .., "*"] if native.array.is_none() => {
+            Portable::List(Box::new(scalar(pointee, named)?))
+        }
+        _ => scalar(&words, named)?,
+    };
+    Some(match native.array {
+        None => item,
+        Some(ArraySuffix::Fixed(length)) => Portable::Array(Box::new(item), length),
+        Some(ArraySuffix::Variable) => Portable::List(Box::new(item)),
+    })
+}
+
+fn scalar(words: &[&str], named: &dyn Fn(&str) -> Option<Portable>) -> Option<Portable> {
+    use Number::*;
+    let name = words.join(" ");
+    Some(Portable::Number(match name.strip_suffix(" int").unwrap_or(&name) {
+        "bool" | "_Bool" => return Some(Portable::Bool),
+        "interval_t" | "instant_t" => return Some(Portable::Time),
+        "int8_t" | "signed char" => I8,
+        "int16_t" | "short" => I16,
+        "int32_t" | "int" | "signed" => I32,
+        "int64_t" | "long" | "long long" | "ssize_t" => I64,
+        "uint8_t" | "unsigned char" => U8,
+        "uint16_t" | "unsigned short" => U16,
+        "uint32_t" | "unsigned" | "microstep_t" => U32,
+        "uint64_t" | "unsigned long" | "unsigned long long" | "size_t" => U64,
+        "float" => F32,
+        "double" => F64,
+        other => return named(other),
+    }))
+}
+
+/// See [`Language::defines_type`](lfc_model::Language::defines_type).
+pub fn defines_type(preamble: &str, name: &str) -> bool {
+    static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
+        let forms = [
+            r"\btypedef\b[^;{]*?(\w+)\s*(?:\[[^;]*)?;",
+            r"\}[\s*]*(\w+)\s*;",
+            r"\b(?:struct|class|union|enum)\s+(\w+)\s*[:{]",
+            r"\busing\s+(\w+)\s*=",
+            r"#\s*define\s+(\w+)",
+        ];
+        Regex::new(&forms.join("|")).expect("a valid pattern")
+    });
+    DEFINITION
+        .captures_iter(&without_comments(preamble))
+        .any(|found| found.extract::<1>().1 == [name])
+}
+
+/// The code with a space in place of each comment and string.
+pub(crate) fn without_comments(code: &str) -> String {
+    static SKIPPED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"//.*|(?s:/\*.*?\*/)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"#)
+            .expect("a valid pattern")
+    });
+    SKIPPED.replace_all(code, " ").into_owned()
+}
