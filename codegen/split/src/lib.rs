@@ -1,1 +1,87 @@
-//! Instantiates a model and splits it into one view per executable.
+//! Turns a checked model into the flat [`Program`] that the runtime reads, and one [`View`] for
+//! each executable. Each step has a module, and [`split`] shows their order.
+
+mod causality;
+mod classes;
+mod connections;
+mod contents;
+mod generics;
+mod instances;
+mod limits;
+mod placement;
+mod ports;
+mod reporter;
+mod values;
+mod views;
+mod waits;
+mod wires;
+mod writers;
+
+use lfc_model::{Diagnostic, Model, Sources, View};
+use lfc_program::{Parameter, Program, Settings};
+
+use crate::instances::Tree;
+use crate::placement::Placement;
+use crate::reporter::Reporter;
+
+/// Returns `None` for a library, and after reporting an error.
+pub fn split(
+    model: &Model,
+    sources: &Sources,
+    report: &mut Vec<Diagnostic>,
+) -> Option<(Program, Vec<View>)> {
+    let reporter = &mut Reporter::new(report);
+    let classes = classes::specialize(model, model.main?, reporter)?;
+    classes.iter().for_each(|class| writers::check(class, &classes, reporter));
+    let tree = instances::unroll(&classes, reporter)?;
+
+    let mut program = Program {
+        name: classes[0].reactor.name.text.clone(),
+        federated: model.federated,
+        settings: model.settings.clone(),
+        parameters: main_parameters(&tree, sources),
+        ..Program::default()
+    };
+    let placement = placement::place(&tree, &mut program, reporter)?;
+    imply_settings(model, &tree, &placement, &mut program.settings);
+
+    let mut times = values::Times::new(&tree);
+    let channels = ports::create(&tree, &mut program, reporter);
+    let reactions = contents::create(&tree, sources, &mut times, &mut program, reporter)?;
+    let routes = connections::create(&tree, &channels, &mut times, &mut program, reporter)?;
+    let codecs = wires::choose(&tree, &placement, &channels, &routes, &mut program, reporter);
+    waits::set(&tree, &placement, &routes, &mut times, &mut program, reporter);
+    causality::check(&program, &reactions, &routes, reporter);
+    reporter.succeeded()?;
+
+    let views = views::derive(model, &tree, &placement, &times, &codecs, &mut program);
+    Some((program, views))
+}
+
+fn main_parameters(tree: &Tree, sources: &Sources) -> Vec<Parameter> {
+    let parameters = tree.classes[0].reactor.parameters.iter().zip(&tree.fixed_because);
+    let describe = |(parameter, fixed_because): (&lfc_model::Parameter, &Option<String>)| {
+        let span = parameter.default.as_ref().map(|default| default.span);
+        let default = span.map_or("", |span| &sources[span.source].text[span.start..span.end]);
+        Parameter {
+            name: parameter.name.text.clone(),
+            ty: parameter.ty.as_ref().and_then(|ty| ty.portable.clone()),
+            default: default.into(),
+            fixed_because: fixed_because.clone(),
+        }
+    };
+    parameters.map(describe).collect()
+}
+
+fn imply_settings(model: &Model, tree: &Tree, placement: &Placement, settings: &mut Settings) {
+    let mut languages = placement.executables.iter().map(|executable| executable.language);
+    settings.runs_to_timeout |=
+        model.federated || languages.any(|language| language.traits().runs_to_timeout);
+
+    let keeps_alive = |reactor: &lfc_model::Reactor| {
+        reactor.language.is_some_and(|language| language.traits().physical_actions_keep_alive)
+            && reactor.actions.iter().any(|action| action.physical)
+    };
+    settings.keepalive |= !model.keepalive_is_explicit
+        && tree.ids().any(|reactor| keeps_alive(&tree.class(reactor).reactor));
+}

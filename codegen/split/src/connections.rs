@@ -1,0 +1,150 @@
+//! Pairs the channels of each connection, and joins those that meet at a bypassed port.
+
+use std::collections::HashMap;
+
+use lfc_model::{Diagnostic, PortRef, Span};
+use lfc_program::{Connection, PortId, Program, ReactorId, Time};
+
+use crate::contents::mode_of;
+use crate::instances::Tree;
+use crate::ports::{ChannelId, Channels};
+use crate::reporter::Reporter;
+use crate::values::Times;
+
+/// One channel of one statement.
+#[derive(Clone, Copy)]
+pub struct Hop<'a> {
+    pub from: ChannelId,
+    pub to: ChannelId,
+    pub written_in: ReactorId,
+    /// `None` to or from a port that stands in for a child's.
+    pub statement: Option<&'a lfc_model::Connection>,
+    pub span: Span,
+}
+
+/// The hops behind one of the program's connections, from its source on. Never empty.
+pub type Route<'a> = Vec<Hop<'a>>;
+
+/// Returns a route for each connection. Wires and waits are left to later steps.
+pub fn create<'a>(
+    tree: &Tree<'a>,
+    channels: &Channels,
+    times: &mut Times,
+    program: &mut Program,
+    reporter: &mut Reporter,
+) -> Option<Vec<Route<'a>>> {
+    let hops = hops(tree, channels, reporter)?;
+    // A bypassed port has at most one writer, since its reactor has no modes.
+    let into_bypassed: HashMap<_, _> = (hops.iter())
+        .filter(|hop| channels.all[hop.to].port.is_none())
+        .map(|hop| (hop.to, hop))
+        .collect();
+
+    let mut routes = vec![];
+    for &last in &hops {
+        let Some(to) = channels.all[last.to].port else { continue };
+        // A walk that outlasts the bypassed ports is going round a ring that nothing feeds.
+        let backwards = std::iter::successors(Some(&last), |it| into_bypassed.get(&it.from).copied());
+        let mut route: Route = backwards.take(into_bypassed.len() + 1).copied().collect();
+        reporter.spend(route.len(), last.span)?;
+        route.reverse();
+        let Some(from) = channels.all[route[0].from].port else { continue };
+        let connection = connect(from, to, &route, times, program, reporter);
+        program.connections.push(connection);
+        routes.push(route);
+    }
+    Some(routes)
+}
+
+fn hops<'a>(tree: &Tree<'a>, channels: &Channels, reporter: &mut Reporter) -> Option<Vec<Hop<'a>>> {
+    let mut hops = vec![];
+    for written_in in tree.ids() {
+        for statement in &tree.class(written_in).reactor.connections {
+            let span = statement.span;
+            let mut side = |references: &[PortRef]| {
+                let mut side = vec![];
+                for reference in references {
+                    let more = channels.of(tree, written_in, reference);
+                    reporter.spend(1 + more.len(), span)?;
+                    side.extend(more);
+                }
+                Some(side)
+            };
+            let (sources, destinations) = (side(&statement.from)?, side(&statement.to)?);
+            if let Some(warning) = imbalance(statement, sources.len(), destinations.len()) {
+                reporter.add(warning);
+            }
+            let count = if statement.broadcast { destinations.len() } else { sources.len() };
+            let pairs = sources.iter().cycle().take(count).zip(destinations);
+            let statement = Some(statement);
+            hops.extend(pairs.map(|(&from, to)| Hop { from, to, written_in, statement, span }));
+        }
+    }
+    hops.extend(channels.stand_ins.iter().map(|it| Hop {
+        from: it.from,
+        to: it.to,
+        written_in: it.parent,
+        statement: None,
+        span: it.span,
+    }));
+    Some(hops)
+}
+
+fn imbalance(statement: &lfc_model::Connection, left: usize, right: usize) -> Option<Diagnostic> {
+    let consequence = if left == right || (statement.broadcast && right.checked_rem(left) == Some(0))
+    {
+        return None;
+    } else if left > right {
+        "some outputs are lost"
+    } else if statement.broadcast && left > 0 {
+        "the last round is cut short"
+    } else {
+        "some inputs get nothing"
+    };
+    let warning = Diagnostic::warning("the two sides of this connection differ in width");
+    let label = format!("{left} on the left and {right} on the right, so {consequence}");
+    Some(warning.label(statement.span, label))
+}
+
+fn connect(
+    from: PortId,
+    to: PortId,
+    route: &Route,
+    times: &mut Times,
+    program: &Program,
+    reporter: &mut Reporter,
+) -> Connection {
+    let partition = |port: PortId| program.reactors[program.ports[port].reactor].partition;
+    let mut connection = Connection {
+        from,
+        to,
+        delays: vec![],
+        physical: false,
+        mode: None,
+        wire: None,
+        absent_after: Time::Fixed(0),
+    };
+    for hop in route {
+        let Some(statement) = hop.statement else { continue };
+        let author = &program.reactors[hop.written_in];
+        let is_local = author.partition == partition(from) && author.partition == partition(to);
+        connection.physical |= statement.physical;
+        connection.mode = mode_of(author, statement.mode).or(connection.mode);
+        if statement.mode.is_some() && !is_local {
+            let message = "a connection in a mode cannot reach another federate or enclave";
+            reporter.add(Diagnostic::error(message).at(hop.span));
+        }
+        match &statement.delay {
+            Some(delay) if is_local => connection.delays.push(times.of(hop.written_in, delay)),
+            Some(delay) => connection.delays.push(
+                // The stand-in keeps a loop through this delay from being reported as well.
+                times.shared(hop.written_in, delay).unwrap_or_else(|error| {
+                    reporter.add(error);
+                    Time::Fixed(0)
+                }),
+            ),
+            None => {}
+        }
+    }
+    connection
+}

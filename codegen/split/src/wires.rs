@@ -1,0 +1,233 @@
+//! Checks the types at the two ends of each connection, and chooses how values travel.
+
+use std::collections::{BTreeSet, HashMap};
+
+use lfc_model::{ArraySuffix, Diagnostic, LanguageRef, Port, Span, Type, TypeKind};
+use lfc_program::{Encoding, PortId, Portable, Program, Wire};
+
+use crate::classes::{Specialized, SpecializedId, common_language};
+use crate::connections::Route;
+use crate::instances::Tree;
+use crate::placement::Placement;
+use crate::ports::{ChannelId, Channels};
+use crate::reporter::Reporter;
+
+/// What is asked of each member, by executable, class and position.
+pub type Codecs = HashMap<(usize, SpecializedId, usize), Codec>;
+
+#[derive(Clone, Default)]
+pub struct Codec {
+    pub encodes: BTreeSet<Encoding>,
+    pub decodes: BTreeSet<Encoding>,
+}
+
+pub fn choose(
+    tree: &Tree,
+    placement: &Placement,
+    channels: &Channels,
+    routes: &[Route],
+    program: &mut Program,
+    reporter: &mut Reporter,
+) -> Codecs {
+    let mut codecs = Codecs::new();
+    for (index, route) in routes.iter().enumerate() {
+        let end = |channel: ChannelId| {
+            let (reactor, port) = channels.all[channel].declared_by;
+            let class = tree.class(reactor);
+            End { class, port: &class.reactor.ports[port] }
+        };
+        let (from, to) = (program.connections[index].from, program.connections[index].to);
+        let reactor = |port: PortId| program.ports[port].reactor;
+        let process = |port| program.partitions[program.partition_of(reactor(port))].process;
+        let executable = |port| Placement::executable_of(program, reactor(port));
+        let last = route[route.len() - 1];
+        let link = Link {
+            from: end(route[0].from),
+            to: end(last.to),
+            languages: [from, to].map(|port| placement.executables[executable(port)].language),
+            in_one_process: process(from) == process(to),
+            span: last.span,
+        };
+
+        let uses_proto = route.iter().any(|hop| hop.statement.is_some_and(|it| it.proto.is_some()));
+        let wire = if uses_proto && !link.in_one_process {
+            Some(Wire { encoding: Encoding::Proto, widening: None })
+        } else {
+            // The ports that a connection bypasses have types too.
+            let hops = route.iter().filter(|_| route.len() > 1);
+            let mut hops = hops.map(|it| Link { from: end(it.from), to: end(it.to), span: it.span, ..link });
+            let misfit = hops.find(|hop| hop.portables().is_some_and(|(a, b)| !a.connects_to(b)));
+            match misfit {
+                Some(hop) => reporter.fail(hop.mismatch()),
+                None => link.wire(reporter),
+            }
+        };
+        if let Some(Wire { encoding, .. }) = wire {
+            let key = |port: PortId| {
+                let class = tree.instance(reactor(port)).class;
+                (executable(port), class, program.ports[port].member as usize)
+            };
+            codecs.entry(key(from)).or_default().encodes.insert(encoding);
+            codecs.entry(key(to)).or_default().decodes.insert(encoding);
+        }
+        program.connections[index].wire = wire;
+    }
+    codecs
+}
+
+#[derive(Clone, Copy)]
+struct End<'a> {
+    class: &'a Specialized,
+    port: &'a Port,
+}
+
+impl End<'_> {
+    fn portable(&self) -> Option<&Portable> {
+        self.port.ty.as_ref()?.portable.as_ref()
+    }
+
+    fn is_native(&self) -> bool {
+        matches!(self.port.ty, Some(Type { kind: TypeKind::Native(_), .. }))
+    }
+
+    fn name(&self) -> String {
+        format!("{}.{}", self.class.reactor.name, self.port.name)
+    }
+
+    fn spelling(&self) -> Option<String> {
+        let ty = self.port.ty.as_ref()?;
+        let TypeKind::Native(native) = &ty.kind else {
+            return ty.portable.as_ref().map(Portable::to_string);
+        };
+        Some(match native.array {
+            None => native.base.clone(),
+            Some(ArraySuffix::Variable) => format!("{}[]", native.base),
+            Some(ArraySuffix::Fixed(length)) => format!("{}[{length}]", native.base),
+        })
+    }
+
+    /// Labels the port with its type.
+    fn show(&self, diagnostic: Diagnostic, verb: &str) -> Diagnostic {
+        let name = self.name();
+        let (Some(ty), Some(spelling)) = (&self.port.ty, self.spelling()) else {
+            return diagnostic.label(self.port.name.span, format!("`{name}` has no type"));
+        };
+        let meaning = self.portable().map(Portable::to_string).filter(|it| *it != spelling);
+        let meaning = meaning.map(|it| format!(", which is `{it}`")).unwrap_or_default();
+        diagnostic.label(ty.span, format!("`{name}` {verb} `{spelling}`{meaning}"))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Link<'a> {
+    from: End<'a>,
+    to: End<'a>,
+    /// Of the executables at the two ends.
+    languages: [LanguageRef; 2],
+    in_one_process: bool,
+    span: Span,
+}
+
+impl Link<'_> {
+    fn portables(&self) -> Option<(&Portable, &Portable)> {
+        self.from.portable().zip(self.to.portable())
+    }
+
+    fn wire(&self, reporter: &mut Reporter) -> Option<Wire> {
+        let one_family = common_language(&self.languages).is_some();
+        let can_share = self.in_one_process && self.from.port.device == self.to.port.device;
+        match self.portables() {
+            Some((from, to)) if from.connects_to(to) => {
+                let widening = (from != to).then(|| (from.clone(), to.clone()));
+                let shares = can_share && widening.is_none() && self.kept_alike();
+                return (!shares).then_some(Wire { encoding: Encoding::Portable, widening });
+            }
+            // Existing programs connect `int` to `unsigned`, and `interval_t` to `int64_t`.
+            Some((from, to))
+                if one_family
+                    && self.from.is_native()
+                    && self.to.is_native()
+                    && integer_size(from).is_some_and(|size| integer_size(to) == Some(size)) =>
+            {
+                let warning = Diagnostic::warning("this connection reinterprets its values");
+                reporter.add(self.show(warning).help("give both ports the same type"));
+            }
+            Some(_) => return reporter.fail(self.mismatch()),
+            None if !one_family => return reporter.fail(self.not_portable()),
+            None if self.lacks_needed_type() => {
+                let message = format!("a port needs a type in {}", self.languages[0].name());
+                return reporter.fail(self.show(Diagnostic::error(message)));
+            }
+            None if self.look_different() => {
+                let warning = Diagnostic::warning("the ends of this connection name different types");
+                reporter.add(self.show(warning).note("values pass unconverted"));
+            }
+            None => {}
+        }
+        (!can_share).then_some(Wire { encoding: Encoding::Native, widening: None })
+    }
+
+    fn kept_alike(&self) -> bool {
+        let types = self.from.port.ty.as_ref().zip(self.to.port.ty.as_ref());
+        types.is_none_or(|(from, to)| self.languages[0].keeps_alike(from, to))
+    }
+
+    /// Only a structural reactor's port can have come this far without one.
+    fn lacks_needed_type(&self) -> bool {
+        self.languages[0].traits().requires_types
+            && self.from.port.ty.is_none() != self.to.port.ty.is_none()
+    }
+
+    /// Only the target's compiler sees through aliases, so this is no proof.
+    fn look_different(&self) -> bool {
+        let comparable = |end: End| {
+            let spelling = end.spelling().filter(|_| end.class.arguments.is_empty())?;
+            Some(spelling.replace(char::is_whitespace, "").replace("[]", "*"))
+        };
+        comparable(self.from).zip(comparable(self.to)).is_some_and(|(from, to)| from != to)
+    }
+
+    fn show(&self, diagnostic: Diagnostic) -> Diagnostic {
+        self.to.show(self.from.show(diagnostic.at(self.span), "sends"), "takes")
+    }
+
+    fn mismatch(&self) -> Diagnostic {
+        let (from, to) = self.portables().expect("only portable types are known to differ");
+        let error = self.show(Diagnostic::error(format!("cannot connect `{from}` to `{to}`")));
+        let error = match to.connects_to(from) {
+            true => error.note(format!("`{to}` cannot hold every `{from}`")),
+            false => error,
+        };
+        let (sender, receiver) = (self.from.name(), self.to.name());
+        error.help(format!(
+            "declare `{receiver}` as `{from}`, or convert the value and declare `{sender}` as `{to}`"
+        ))
+    }
+
+    fn not_portable(&self) -> Diagnostic {
+        let [from, to] = self.languages.map(|language| language.name());
+        let (culprit, other) = match self.from.portable() {
+            None => (self.from, self.to),
+            Some(_) => (self.to, self.from),
+        };
+        let name = culprit.name();
+        let subject = match culprit.spelling() {
+            Some(spelling) => format!("`{spelling}`"),
+            None => "a value with no type".into(),
+        };
+        let help = match other.portable() {
+            Some(ty) => format!("declare `{name}` as `{ty}`"),
+            None => "give both ports a portable type, such as `f64`, `string`, `u8[]` or a `struct`"
+                .into(),
+        };
+        self.show(Diagnostic::error(format!("{subject} cannot cross from {from} to {to}"))).help(help)
+    }
+}
+
+fn integer_size(ty: &Portable) -> Option<usize> {
+    match ty {
+        Portable::Number(number) if !number.is_float() => Some(number.size()),
+        Portable::Time => ty.wire_size(),
+        _ => None,
+    }
+}
