@@ -2,7 +2,7 @@
 
 use lfc_program::{Policy, Portable};
 
-use crate::NativeType;
+use crate::{NativeType, Type};
 
 pub type LanguageRef = &'static dyn Language;
 
@@ -16,6 +16,12 @@ pub trait Language: Sync {
         native: &NativeType,
         named: &dyn Fn(&str) -> Option<Portable>,
     ) -> Option<Portable>;
+
+    /// Whether two spellings of one portable type are the same in memory, so that ports of one
+    /// process can share a value. If not, it passes between them in the wire format.
+    fn keeps_alike(&self, one: &Type, other: &Type) -> bool {
+        one.kind == other.kind
+    }
 
     /// Whether this preamble defines a type called `name`.
     fn defines_type(&self, preamble: &str, name: &str) -> bool;
