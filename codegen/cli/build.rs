@@ -2,6 +2,7 @@
 //! depend on another package's binary, so this runs a second cargo with a target folder of its own.
 
 use std::env;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -23,8 +24,12 @@ fn main() {
     assert!(cargo.status().expect("cargo starts").success(), "the runtime did not build");
 
     let built = target_dir.join(profile);
-    println!("cargo::rustc-env=LFC_RUNTIME_LIBRARY={}", built.join("liblfrt.so").display());
-    println!("cargo::rustc-env=LFC_RTI={}", built.join("lfc-rti").display());
+    for (name, file) in [("LFC_RUNTIME_LIBRARY", "liblfrt.so"), ("LFC_RTI", "lfc-rti")] {
+        let path = built.join(file);
+        println!("cargo::rustc-env={name}={}", path.display());
+        let seconds = path.metadata().expect("cargo made it").mtime();
+        println!("cargo::rustc-env={name}_TIME={seconds}");
+    }
     for input in ["federates", "rti", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={}", workspace.join(input).display());
     }

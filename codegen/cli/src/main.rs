@@ -1,1 +1,51 @@
-fn main() {}
+//! The `lfc-multi` command. `docs/commands.md` is its manual.
+
+mod arguments;
+mod build;
+mod compile;
+mod console;
+mod embedded;
+mod output;
+mod parallel;
+mod suite;
+mod supervise;
+mod targets;
+
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+use clap::Parser;
+use lfc_backend::cannot;
+
+use crate::arguments::{Action, Arguments};
+use crate::console::Console;
+
+fn main() -> ExitCode {
+    let Arguments { action, message_format } = Arguments::parse();
+    let mut console = Console::new(message_format);
+    let succeeded = match action {
+        Action::Check { file } => {
+            compile::compile(&file, &mut console);
+            console.conclude("check", &file)
+        }
+        Action::Build(options) => {
+            if let Some(executable) = build::build(&options, &mut console) {
+                console.built(&executable);
+            }
+            console.conclude("build", &options.file)
+        }
+        Action::Run { options, arguments } => {
+            if let Some(executable) = build::build(&options, &mut console) {
+                // The program takes this process's place, and so its signals and exit status.
+                let error = Command::new(&executable).args(arguments).exec();
+                console.show([cannot("run", &executable)(error)]);
+            }
+            console.conclude("run", &options.file)
+        }
+        Action::Test(options) => suite::run(&options, message_format).unwrap_or_else(|error| {
+            console.show([error]);
+            false
+        }),
+    };
+    if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

@@ -11,7 +11,8 @@ const STEPS_SHOWN: usize = 12;
 
 pub fn check(program: &Program, reactions: &[Span], routes: &[Route], reporter: &mut Reporter) {
     let Err(found) = check_causality(program) else { return };
-    let mut error = Diagnostic::error("causality loop: each of these steps waits for the one before");
+    let mut error =
+        Diagnostic::error("causality loop: each of these steps waits for the one before");
     for (number, step) in (1..).zip(&found.steps).take(STEPS_SHOWN) {
         let (span, text) = match *step {
             Step::Reaction(id) => {
@@ -38,7 +39,8 @@ pub fn check(program: &Program, reactions: &[Span], routes: &[Route], reporter: 
     };
     let ring: Vec<_> = found.steps.iter().chain(found.steps.first()).copied().collect();
     let help = if found.steps.len() > 1 && ring.windows(2).any(in_order) {
-        error = error.note("the reactions of one reactor run in the order in which they are written");
+        error =
+            error.note("the reactions of one reactor run in the order in which they are written");
         "reorder the reactions, or delay one of the connections with `after 0`"
     } else {
         "delay one of the connections with `after 0`"

@@ -44,7 +44,8 @@ pub fn create<'a>(
     for &last in &hops {
         let Some(to) = channels.all[last.to].port else { continue };
         // A walk that outlasts the bypassed ports is going round a ring that nothing feeds.
-        let backwards = std::iter::successors(Some(&last), |it| into_bypassed.get(&it.from).copied());
+        let backwards =
+            std::iter::successors(Some(&last), |it| into_bypassed.get(&it.from).copied());
         let mut route: Route = backwards.take(into_bypassed.len() + 1).copied().collect();
         reporter.spend(route.len(), last.span)?;
         route.reverse();
@@ -91,16 +92,16 @@ fn hops<'a>(tree: &Tree<'a>, channels: &Channels, reporter: &mut Reporter) -> Op
 }
 
 fn imbalance(statement: &lfc_model::Connection, left: usize, right: usize) -> Option<Diagnostic> {
-    let consequence = if left == right || (statement.broadcast && right.checked_rem(left) == Some(0))
-    {
-        return None;
-    } else if left > right {
-        "some outputs are lost"
-    } else if statement.broadcast && left > 0 {
-        "the last round is cut short"
-    } else {
-        "some inputs get nothing"
-    };
+    let consequence =
+        if left == right || (statement.broadcast && right.checked_rem(left) == Some(0)) {
+            return None;
+        } else if left > right {
+            "some outputs are lost"
+        } else if statement.broadcast && left > 0 {
+            "the last round is cut short"
+        } else {
+            "some inputs get nothing"
+        };
     let warning = Diagnostic::warning("the two sides of this connection differ in width");
     let label = format!("{left} on the left and {right} on the right, so {consequence}");
     Some(warning.label(statement.span, label))

@@ -165,9 +165,13 @@ impl Scope<'_> {
         let mut effects = vec![];
         for &Reference { item, .. } in references {
             match (item, self.member(item)) {
-                (_, Some(Member::Ports(it))) => effects.extend(it.iter().copied().map(Effect::Port)),
+                (_, Some(Member::Ports(it))) => {
+                    effects.extend(it.iter().copied().map(Effect::Port))
+                }
                 (_, Some(Member::Action(action))) => effects.push(Effect::Action(*action)),
-                (Item::Mode { mode, .. }, _) => effects.push(Effect::Mode(self.reactor.modes[mode])),
+                (Item::Mode { mode, .. }, _) => {
+                    effects.push(Effect::Mode(self.reactor.modes[mode]))
+                }
                 (Item::Watchdog(watchdog), _) => {
                     effects.push(Effect::Watchdog(self.reactor.watchdogs[watchdog]));
                 }

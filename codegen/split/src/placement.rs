@@ -62,7 +62,8 @@ pub fn place(tree: &Tree, program: &mut Program, reporter: &mut Reporter) -> Opt
                     .help("write `federated reactor` in place of `main reactor`"),
             );
         };
-        let partition = placer.process(MAIN, name.text.clone(), name.text.clone(), &[], language)?;
+        let partition =
+            placer.process(MAIN, name.text.clone(), name.text.clone(), &[], language)?;
         placer.fill(MAIN, partition, language)?;
     }
     placer.check_modes();
@@ -197,7 +198,8 @@ impl Placer<'_, '_> {
         self.program.reactors[id].partition = Some(partition);
         for (index, child) in self.tree.class(id).reactor.children.iter().enumerate() {
             self.warn_of_host(child);
-            let enclave = child.enclave.as_ref().filter(|it| self.allows_enclave(it.span, language));
+            let enclave =
+                child.enclave.as_ref().filter(|it| self.allows_enclave(it.span, language));
             let mut inner = partition;
             for (position, &member) in self.tree.instance(id).bank(index).iter().enumerate() {
                 if let Some(enclave) = enclave.filter(|enclave| enclave.each || position == 0) {

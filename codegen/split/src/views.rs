@@ -41,7 +41,8 @@ pub fn derive(
 
         for (process, &root) in program.processes.iter_mut().zip(&placement.roots) {
             if process.executable as usize == index {
-                let reactors = if is_main_federate { vec![MAIN] } else { around_and_in(tree, root) };
+                let reactors =
+                    if is_main_federate { vec![MAIN] } else { around_and_in(tree, root) };
                 let class = |id| cutter.ids[&tree.instance(id).class].0;
                 process.reactors = reactors.into_iter().map(|id| (id, class(id))).collect();
             }
@@ -115,8 +116,11 @@ impl Cutter<'_> {
         let type_arguments = (class.arguments.iter())
             .map(|it| TypeArgument { ty: it.ty.clone(), written_in: self.ids[&it.written_in] })
             .collect();
-        let (members, computed_times) =
-            if is_shell { (vec![], vec![]) } else { (self.members(id), self.times.computed_by(id)) };
+        let (members, computed_times) = if is_shell {
+            (vec![], vec![])
+        } else {
+            (self.members(id), self.times.computed_by(id))
+        };
         let class = Class { reactor, type_arguments, children, members, computed_times };
         self.classes.insert(class_id, class);
         class_id

@@ -69,7 +69,8 @@ fn longest(times: Vec<Time>) -> Time {
 fn maxwait(tree: &Tree, root: ReactorId, times: &mut Times) -> Option<Result<Time, Diagnostic>> {
     // The attribute of a reactor that dissolves holds for each of its federates.
     let mut around = std::iter::successors(tree.instantiation(root), |it| tree.instantiation(it.0));
-    if let Some((parent, time)) = around.find_map(|(it, child)| Some((it, child.maxwait.as_ref()?))) {
+    if let Some((parent, time)) = around.find_map(|(it, child)| Some((it, child.maxwait.as_ref()?)))
+    {
         return Some(times.shared(parent, time));
     }
     let parameters = &tree.class(root).reactor.parameters;

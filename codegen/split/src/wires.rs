@@ -55,7 +55,8 @@ pub fn choose(
         } else {
             // The ports that a connection bypasses have types too.
             let hops = route.iter().filter(|_| route.len() > 1);
-            let mut hops = hops.map(|it| Link { from: end(it.from), to: end(it.to), span: it.span, ..link });
+            let mut hops =
+                hops.map(|it| Link { from: end(it.from), to: end(it.to), span: it.span, ..link });
             let misfit = hops.find(|hop| hop.portables().is_some_and(|(a, b)| !a.connects_to(b)));
             match misfit {
                 Some(hop) => reporter.fail(hop.mismatch()),
@@ -159,7 +160,8 @@ impl Link<'_> {
                 return reporter.fail(self.show(Diagnostic::error(message)));
             }
             None if self.look_different() => {
-                let warning = Diagnostic::warning("the ends of this connection name different types");
+                let warning =
+                    Diagnostic::warning("the ends of this connection name different types");
                 reporter.add(self.show(warning).note("values pass unconverted"));
             }
             None => {}
@@ -217,10 +219,13 @@ impl Link<'_> {
         };
         let help = match other.portable() {
             Some(ty) => format!("declare `{name}` as `{ty}`"),
-            None => "give both ports a portable type, such as `f64`, `string`, `u8[]` or a `struct`"
-                .into(),
+            None => {
+                "give both ports a portable type, such as `f64`, `string`, `u8[]` or a `struct`"
+                    .into()
+            }
         };
-        self.show(Diagnostic::error(format!("{subject} cannot cross from {from} to {to}"))).help(help)
+        self.show(Diagnostic::error(format!("{subject} cannot cross from {from} to {to}")))
+            .help(help)
     }
 }
 

@@ -1,0 +1,106 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+
+#[derive(Parser)]
+#[command(name = "lfc-multi", version, about)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub action: Action,
+    /// How to print diagnostics
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "human")]
+    pub message_format: Format,
+}
+
+#[derive(Subcommand)]
+pub enum Action {
+    /// Build a program, which DIR/bin/<Name> then runs
+    Build(BuildOptions),
+    /// Build what changed, and run the program
+    Run {
+        #[command(flatten)]
+        options: BuildOptions,
+        /// For the program, such as `--timeout 5 sec`
+        #[arg(last = true, value_name = "ARGS")]
+        arguments: Vec<OsString>,
+    },
+    /// Report a file's errors without building it
+    Check {
+        /// A program or a library
+        file: PathBuf,
+    },
+    /// Build and run every program under the paths; each passes if it exits with status 0
+    Test(TestOptions),
+}
+
+#[derive(Args)]
+pub struct BuildOptions {
+    /// The file with the main or federated reactor
+    pub file: PathBuf,
+    /// The output folder [default: build/<Name>]
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// Where CUDA kernels run
+    #[arg(long, default_value = "auto")]
+    pub device: Device,
+    /// Build as `lfc-multi test` does, with `build-type: Test` as the default
+    #[arg(long)]
+    pub testing: bool,
+}
+
+#[derive(Args)]
+pub struct TestOptions {
+    /// Programs, or folders to search for them
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// How many programs to test at once [default: one per core]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// How long each program may run
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    pub time_limit: u32,
+    /// How long each program may take to build
+    #[arg(long, value_name = "SECONDS", default_value_t = 900)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    pub build_time_limit: u32,
+    /// Keep the builds below this folder [default: build in a temporary one]
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// Where CUDA kernels run
+    #[arg(long, default_value = "auto")]
+    pub device: Device,
+    /// For every program, such as `--workers 1`
+    #[arg(last = true, value_name = "ARGS")]
+    pub arguments: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// With source lines, on standard error
+    Human,
+    /// One object per line, on standard output
+    Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Device {
+    /// On a GPU if this machine has one, or else on the CPU
+    Auto,
+    Gpu,
+    Cpu,
+}
+
+impl From<Device> for lfc_backend::Device {
+    fn from(device: Device) -> Self {
+        match device {
+            Device::Auto => Self::Auto,
+            Device::Gpu => Self::Gpu,
+            Device::Cpu => Self::Cpu,
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! From a source file to an output folder that runs.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use lfc_backend::{GeneratedFile, Job, RUNTIME_LIBRARY, cannot, write_if_changed};
+use lfc_model::{Diagnostic, Sources, View};
+use lfc_program::PROGRAM_FILE;
+
+use crate::arguments::BuildOptions;
+use crate::compile::{Compiled, compile};
+use crate::console::Console;
+use crate::output::{self, Output};
+use crate::targets::target_of;
+use crate::{embedded, parallel};
+
+const RTI: &str = "RTI";
+
+/// Returns the executable that runs the program, or `None` after showing an error.
+pub fn build(options: &BuildOptions, console: &mut Console) -> Option<PathBuf> {
+    let file = &options.file;
+    let default = || Path::new("build").join(file.file_stem().unwrap_or_default());
+    let root = options.output.clone().unwrap_or_else(default);
+
+    let Some(compiled) = compile(file, console) else {
+        if console.errors() == 0 {
+            let message = format!("`{}` has no main or federated reactor", file.display());
+            console.show([Diagnostic::error(message).help("build the program that imports it")]);
+        } else if file.is_file() && Output::was_built(&root) {
+            console.show(Output::open(&root).and_then(|output| output.withdraw()).err());
+        }
+        return None;
+    };
+    let output = Output::open(&root).map_err(|error| console.show([error])).ok()?;
+    let outcome = assemble(&compiled, &output, options, console);
+    console.show(outcome.err());
+    if console.errors() > 0 {
+        console.show(output.withdraw().err());
+        return None;
+    }
+    Some(root.join("bin").join(&compiled.program.name))
+}
+
+fn assemble(
+    Compiled { program, executables }: &Compiled,
+    output: &Output,
+    options: &BuildOptions,
+    console: &mut Console,
+) -> Result<(), Diagnostic> {
+    // Under any name but its own, the RTI is the launcher.
+    let rti_names = if program.federated { &[RTI, &program.name][..] } else { &[] };
+    let compiled_names = executables.iter().map(|(view, _)| view.file_name.as_str());
+    let names: Vec<_> = compiled_names.chain(rti_names.iter().copied()).collect();
+    let uses = names.iter().filter(|&&name| name == program.name).count();
+    if uses > 1 || !output::is_file_name(&program.name) {
+        let message = format!("`bin/{}` cannot be this program's executable", program.name);
+        return Err(Diagnostic::error(message).help("give the file another name"));
+    }
+    output.reserve(&names)?;
+    embedded::RUNTIME.install(&output.root.join("lib").join(RUNTIME_LIBRARY))?;
+
+    // It comes back last, so that a build which is cut short leaves no mixture that runs.
+    let (description_file, description) = (output.root.join(PROGRAM_FILE), program.to_bytes());
+    if !fs::read(&description_file).is_ok_and(|old| old == description) {
+        output::remove(&description_file, fs::remove_file)?;
+    }
+
+    let builder = Builder { output, options, sources: &console.sources, cache_dir: cache_dir()? };
+    let reports = parallel::map(executables, parallel::cores(), |(view, files)| {
+        let mut report = vec![];
+        let outcome = builder.executable(view, files, &mut report);
+        report.into_iter().chain(outcome.err())
+    });
+    console.show(reports.into_iter().flatten());
+    if console.errors() == 0 {
+        rti_names.iter().try_for_each(|name| embedded::RTI.install(&output.executable(name)))?;
+        write_if_changed(&description_file, &description)?;
+    }
+    Ok(())
+}
+
+struct Builder<'a> {
+    output: &'a Output,
+    options: &'a BuildOptions,
+    sources: &'a Sources,
+    cache_dir: PathBuf,
+}
+
+impl Builder<'_> {
+    fn executable(
+        &self,
+        view: &View,
+        files: &[GeneratedFile],
+        report: &mut Vec<Diagnostic>,
+    ) -> Result<(), Diagnostic> {
+        let source_dir = self.output.source_dir(&view.file_name);
+        output::create(&source_dir)?;
+        for file in files {
+            write_if_changed(&source_dir.join(&file.path), file.text.as_bytes())?;
+        }
+        let job = Job {
+            view,
+            sources: self.sources,
+            files,
+            source_dir: &source_dir,
+            output_dir: &self.output.root,
+            executable: &self.output.executable(&view.file_name),
+            cache_dir: &self.cache_dir,
+            device: self.options.device.into(),
+            testing: self.options.testing,
+        };
+        target_of(view.language).build(&job, report)
+    }
+}
+
+fn cache_dir() -> Result<PathBuf, Diagnostic> {
+    let variable = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+    let shared = || {
+        let xdg = variable("XDG_CACHE_HOME").filter(|path| path.is_absolute());
+        Some(xdg.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("lfc-multi"))
+    };
+    let help = "set LFC_MULTI_CACHE to a folder that you can write to";
+    let folder = variable("LFC_MULTI_CACHE").or_else(shared);
+    let folder = folder.ok_or_else(|| Diagnostic::error("no folder for the cache").help(help))?;
+    output::create(&folder).map_err(|error| error.help(help))?;
+    folder.canonicalize().map_err(cannot("open", &folder))
+}

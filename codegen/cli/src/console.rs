@@ -1,0 +1,72 @@
+//! Prints what the compiler has to say.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+
+use lfc_model::{Diagnostic, Sources, render, render_json};
+use serde_json::json;
+
+use crate::arguments::Format;
+
+pub struct Console {
+    /// What the diagnostics point into.
+    pub sources: Sources,
+    format: Format,
+    shown: Vec<Diagnostic>,
+}
+
+impl Console {
+    pub fn new(format: Format) -> Self {
+        Self { sources: vec![], format, shown: vec![] }
+    }
+
+    /// Prints those that are new: federates that share a file also share its mistakes.
+    pub fn show(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
+        for diagnostic in diagnostics {
+            if self.shown.contains(&diagnostic) {
+                continue;
+            }
+            match self.format {
+                Format::Human => {
+                    let gap = if diagnostic.labels.is_empty() { "" } else { "\n" };
+                    say(io::stderr(), &(render(&diagnostic, &self.sources, colour()) + gap));
+                }
+                Format::Json => say(io::stdout(), &render_json(&diagnostic, &self.sources)),
+            }
+            self.shown.push(diagnostic);
+        }
+    }
+
+    pub fn errors(&self) -> usize {
+        self.shown.iter().filter(|diagnostic| diagnostic.is_error()).count()
+    }
+
+    pub fn built(&self, executable: &Path) {
+        match self.format {
+            Format::Human => say(io::stderr(), &format!("Built {}", executable.display())),
+            Format::Json => {
+                say(io::stdout(), &json!({ "built": executable.to_string_lossy() }).to_string());
+            }
+        }
+    }
+
+    /// Sums up the errors, and returns whether there were none.
+    pub fn conclude(&self, verb: &str, file: &Path) -> bool {
+        let errors = self.errors();
+        if errors > 0 && self.format == Format::Human {
+            let (file, plural) = (file.display(), if errors == 1 { "" } else { "s" });
+            let summary = format!("could not {verb} `{file}` because of {errors} error{plural}");
+            say(io::stderr(), &render(&Diagnostic::error(summary), &self.sources, colour()));
+        }
+        errors == 0
+    }
+}
+
+/// Prints a line. A reader that has gone, as `head` does, changes nothing about the outcome.
+pub fn say(mut stream: impl Write, line: &str) {
+    let _ = stream.write_all(format!("{line}\n").as_bytes());
+}
+
+fn colour() -> bool {
+    io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}

@@ -1,0 +1,113 @@
+//! Runs a command under a time limit, and leaves none of its processes behind.
+
+use std::collections::VecDeque;
+use std::io::{self, PipeReader, Read};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// The end of the output says most about a failure, and a program may print without end.
+const BYTES_KEPT: usize = 32 * 1024;
+const POLL: Duration = Duration::from_millis(5);
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+pub struct Finished {
+    /// `None` if it was killed, at the time limit or by an interrupt.
+    pub status: Option<ExitStatus>,
+    /// The end of its standard output and standard error, in the order printed.
+    pub output: String,
+}
+
+/// Commands run in process groups of their own, which Ctrl-C does not reach, so this process has
+/// to outlive the signal and end them.
+pub fn catch_interrupts() {
+    extern "C" fn note(_signal: libc::c_int) {
+        INTERRUPTED.store(true, Ordering::Relaxed);
+    }
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+        // SAFETY: the handler only stores to an atomic. A signal that was ignored, as under
+        // `nohup`, goes back to that.
+        unsafe {
+            if libc::signal(signal, note as *const () as libc::sighandler_t) == libc::SIG_IGN {
+                libc::signal(signal, libc::SIG_IGN);
+            }
+        }
+    }
+}
+
+pub fn interrupted() -> bool {
+    INTERRUPTED.load(Ordering::Relaxed)
+}
+
+pub fn run(mut command: Command, limit: Duration) -> io::Result<Finished> {
+    let (reader, writer) = io::pipe()?;
+    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).process_group(0);
+    let mut child = command.spawn()?;
+    // It holds the pipe's writing end.
+    drop(command);
+
+    let chunks = read_in_background(reader);
+    let mut tail = Tail::default();
+    let deadline = Instant::now() + limit;
+    let status = loop {
+        match chunks.recv_timeout(POLL) {
+            Ok(chunk) => tail.push(chunk),
+            Err(RecvTimeoutError::Disconnected) => thread::sleep(POLL),
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+        let status = child.try_wait()?;
+        if status.is_some() || interrupted() || Instant::now() >= deadline {
+            break status;
+        }
+    };
+    // SAFETY: `killpg` takes no pointers. The group is the child's own.
+    unsafe { libc::killpg(child.id() as libc::pid_t, libc::SIGKILL) };
+    child.wait()?;
+
+    // A process that has left the group may keep the pipe open.
+    let deadline = Instant::now() + Duration::from_secs(1);
+    while let Some(left) = deadline.checked_duration_since(Instant::now())
+        && let Ok(chunk) = chunks.recv_timeout(left)
+    {
+        tail.push(chunk);
+    }
+    Ok(Finished { status, output: tail.text() })
+}
+
+fn read_in_background(mut reader: PipeReader) -> Receiver<Vec<u8>> {
+    let (sender, receiver) = mpsc::sync_channel(16);
+    thread::spawn(move || {
+        let mut buffer = vec![0; BYTES_KEPT];
+        while let Ok(count @ 1..) = reader.read(&mut buffer)
+            && sender.send(buffer[..count].to_vec()).is_ok()
+        {}
+    });
+    receiver
+}
+
+#[derive(Default)]
+struct Tail {
+    bytes: VecDeque<u8>,
+    dropped: usize,
+}
+
+impl Tail {
+    fn push(&mut self, chunk: Vec<u8>) {
+        self.bytes.extend(chunk);
+        let excess = self.bytes.len().saturating_sub(BYTES_KEPT);
+        self.bytes.drain(..excess);
+        self.dropped += excess;
+    }
+
+    fn text(mut self) -> String {
+        let text = String::from_utf8_lossy(self.bytes.make_contiguous());
+        match self.dropped {
+            0 => text.into_owned(),
+            dropped => format!("({dropped} earlier bytes are not shown)\n{text}"),
+        }
+    }
+}

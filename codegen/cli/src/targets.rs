@@ -1,0 +1,20 @@
+//! The languages that this compiler knows.
+
+use lfc_backend::Target;
+use lfc_model::LanguageRef;
+
+#[rustfmt::skip]
+const TARGETS: &[&dyn Target] = &[
+    &lfc_target_c::C,
+    &lfc_target_c::CCpp,
+    &lfc_target_cuda::Cuda,
+];
+
+pub fn languages() -> Vec<LanguageRef> {
+    TARGETS.iter().map(|&target| target as LanguageRef).collect()
+}
+
+pub fn target_of(language: LanguageRef) -> &'static dyn Target {
+    let target = TARGETS.iter().find(|target| target.traits().name == language.name());
+    *target.expect("every language is one of the targets")
+}
