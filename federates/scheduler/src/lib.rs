@@ -1,1 +1,20 @@
-//! The semantics of Lingua Franca, as a state machine.
+//! The semantics of Lingua Franca, as a state machine with no thread, socket or clock of its own.
+//!
+//! A [`Scheduler`] runs one partition of a program. Its driver calls [`Scheduler::step`], runs the
+//! jobs that come back, and carries frames between it and the other partitions. A program with one
+//! partition is a federation of one, so it starts, stops and runs out of events by the same rules.
+
+mod actions;
+mod agenda;
+mod connections;
+mod coordination;
+mod host;
+mod job;
+mod modes;
+mod scheduler;
+mod watchdogs;
+
+pub use actions::Caller;
+pub use host::{Fault, Host, Payload};
+pub use job::{Body, Job};
+pub use scheduler::{Progress, Scheduler};

@@ -27,6 +27,18 @@ pub enum PeerFrame<Payload> {
     },
 }
 
+impl<Payload> PeerFrame<Payload> {
+    pub fn map<Other>(self, convert: impl FnOnce(Payload) -> Other) -> PeerFrame<Other> {
+        match self {
+            Self::Data { channel, tag, payload } => {
+                PeerFrame::Data { channel, tag, payload: convert(payload) }
+            }
+            Self::Promise { channel, tag, epoch } => PeerFrame::Promise { channel, tag, epoch },
+            Self::Consumed { channel, weight } => PeerFrame::Consumed { channel, weight },
+        }
+    }
+}
+
 /// A stop before the timeout adds work, the shutdown reactions, that nobody had counted on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Epoch {
@@ -41,7 +53,7 @@ pub enum Notice {
     StopRequest(Tag),
     /// The earliest tag at which the member can still stop.
     StopProposal(Tag),
-    /// It has completed its last tag.
+    /// It has completed its last tag, and has every message up to that tag.
     Done,
 }
 
@@ -85,11 +97,8 @@ pub enum Order {
 /// From a federate to the RTI.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ToRti {
-    /// It accepts its peers on this port. `program` is a hash of the program's description.
-    Join {
-        port: u16,
-        program: u64,
-    },
+    /// Carries a hash of the program and of the flags that all must agree on.
+    Join(u64),
     /// It has a link to each of its peers.
     Ready,
     /// Carries the federate's own time, which comes back in the reply.

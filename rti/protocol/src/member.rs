@@ -306,11 +306,15 @@ impl<Payload> Member<Payload> {
         }
     }
 
-    /// Closes the outputs after the last tag.
-    pub fn finish(&mut self) {
+    /// Call this after the last tag.
+    pub fn close_outputs(&mut self) {
         for index in 0..self.outputs.len() {
             self.raise_promise(index, Tag::FOREVER);
         }
+    }
+
+    /// Call this once the inputs have closed too.
+    pub fn finish(&mut self) {
         self.notices.push_back(Notice::Done);
     }
 

@@ -1,0 +1,146 @@
+//! Values on their way over connections that delay, convert or leave the partition.
+
+use lfc_program::{ConnectionId, Route, SourceId};
+use lfc_protocol::{ChannelId, MemberId, PeerFrame, Tag};
+
+use crate::agenda::{Event, Origin};
+use crate::scheduler::Phase;
+use crate::{Fault, Host, Payload, Scheduler};
+
+impl<H: Host> Scheduler<'_, H> {
+    /// Passes on the value of the connection's origin. `late` is the tag that the value was meant
+    /// for, if it comes of a tardy message.
+    pub(crate) fn transfer(&mut self, id: ConnectionId, late: Option<Tag>) -> Result<(), Fault> {
+        let (program, wiring) = (&self.plan.program, &self.plan.wiring);
+        let connection = &program.connections[id];
+        let payload = match connection.wire {
+            Some(_) => Payload::Bytes(self.host.encode(id).map_err(|cause| {
+                Fault(format!("cannot send `{}`: {cause}", program.port_name(connection.from)))
+            })?),
+            None => Payload::Value(self.host.read(wiring.port(connection.from))),
+        };
+        let delay = connection.delay(|time| self.time(time));
+        match wiring.route(id) {
+            Route::Shared => unreachable!("a shared slot takes no work"),
+            Route::Copied => {
+                self.store(id, payload)?;
+                self.raise(wiring.port(connection.to), late);
+            }
+            Route::Queued(source) => {
+                let tag = match connection.physical {
+                    true => self.physical_tag(delay.nanos()),
+                    false => self.tag.after(delay),
+                };
+                self.agenda.add(source, Event::new(self.agenda.behind_all(source, tag), payload));
+            }
+            Route::Sent(channel, _) => {
+                let (tag, size) = (self.tag.after(delay), payload.size());
+                self.member.send(channel, tag, payload, size).map_err(|promised| {
+                    Fault(format!(
+                        "`{}` was set for {tag}, but its receiver was promised nothing before \
+                         {promised}; declare each action as an effect of the reactions that \
+                         schedule it, and make it physical if a thread does",
+                        program.port_name(connection.from)
+                    ))
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes a queued value that of the connection's destination.
+    pub(crate) fn arrive(&mut self, id: ConnectionId, event: Event<H::Value>) -> Result<(), Fault> {
+        let connection = &self.plan.program.connections[id];
+        let signal = self.plan.wiring.port(connection.to);
+        if let (Route::Sent(channel, _), false) = (self.plan.wiring.route(id), connection.physical)
+        {
+            self.member.consume(channel, event.payload.size());
+        }
+        self.store(id, event.payload)?;
+        if let Some(origin) = event.origin {
+            self.host.stamp(signal, origin.intended, origin.arrival);
+        }
+        let intended = event.origin.map(|origin| origin.intended);
+        self.raise(signal, intended.filter(|&intended| intended < event.tag));
+        Ok(())
+    }
+
+    fn store(&mut self, id: ConnectionId, payload: Payload<H::Value>) -> Result<(), Fault> {
+        let port = self.plan.program.connections[id].to;
+        match payload {
+            Payload::Bytes(bytes) => self.host.decode(id, &bytes).map_err(|cause| {
+                Fault(format!("cannot receive `{}`: {cause}", self.plan.program.port_name(port)))
+            })?,
+            Payload::Value(value) => self.host.write(self.plan.wiring.port(port), Some(value)),
+            Payload::None => self.host.write(self.plan.wiring.port(port), None),
+        }
+        Ok(())
+    }
+
+    /// Takes in a frame from another partition. It touches no slot, so any thread may call it.
+    pub fn handle_frame(
+        &mut self,
+        from: MemberId,
+        frame: PeerFrame<Payload<H::Value>>,
+    ) -> Result<(), Fault> {
+        let Some((channel, intended, payload)) = self.member.handle_frame(from, frame)? else {
+            return Ok(());
+        };
+        let id = self.plan.wiring.channels[channel];
+        let Route::Sent(_, source) = self.plan.wiring.route(id) else {
+            unreachable!("a channel is a connection that sends")
+        };
+        let connection = &self.plan.program.connections[id];
+        if connection.physical {
+            // Holding the sender until the tag comes could deadlock, since the tag is the clock's.
+            self.member.consume(channel, payload.size());
+            let delay = connection.delay(|time| self.time(time)).nanos();
+            let tag = self.agenda.behind_all(source, self.physical_tag(delay));
+            self.enqueue(source, tag, tag, payload);
+            return Ok(());
+        }
+        let tag = self.agenda.behind_all(source, intended.max(self.first_open_tag(source)));
+        if tag <= self.member.last_tag() {
+            self.enqueue(source, tag, intended, payload);
+        } else {
+            self.drop_message(channel, intended, payload.size());
+        }
+        Ok(())
+    }
+
+    fn enqueue(&mut self, source: SourceId, tag: Tag, intended: Tag, payload: Payload<H::Value>) {
+        let origin = Some(Origin { intended, arrival: self.host.now() });
+        self.has_arrivals |= tag == self.tag;
+        self.agenda.add(source, Event { tag, payload, origin });
+    }
+
+    /// The first tag at which a message on this input can still be seen. Only decentralized
+    /// coordination lets one come for an earlier tag.
+    fn first_open_tag(&self, source: SourceId) -> Tag {
+        let wiring = &self.plan.wiring;
+        let signal = wiring.sources[source].signal;
+        let is_unread = self.stage.is_none_or(|stage| stage < wiring.signals[signal].first_reader);
+        match self.phase {
+            Phase::Unstarted => Tag::START,
+            Phase::InTag if is_unread && !self.is_present[signal.index()] => self.tag,
+            _ => self.tag.next(),
+        }
+    }
+
+    fn drop_message(&mut self, channel: ChannelId, intended: Tag, size: usize) {
+        self.member.consume(channel, size);
+        self.report_loss(self.plan.wiring.channels[channel], intended);
+    }
+
+    /// Reports a message that will never be seen, unless it was not meant to be.
+    pub(crate) fn report_loss(&mut self, connection: ConnectionId, intended: Tag) {
+        if intended <= self.member.last_tag() {
+            let program = &self.plan.program;
+            self.host.warn(format!(
+                "the message for `{}` at {intended} came too late for the last tag, and is lost; \
+                 a longer `maxwait` would wait for it",
+                program.port_name(program.connections[connection].to)
+            ));
+        }
+    }
+}

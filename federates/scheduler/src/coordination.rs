@@ -1,0 +1,239 @@
+//! What a partition waits for from the others, and what it can tell them of its own future.
+
+use lfc_program::{Kind, Reach, Route, SignalId, SourceId, units};
+use lfc_protocol::{MemberId, Notice, Order, Outlook, PeerFrame, Tag};
+
+use crate::scheduler::Phase;
+use crate::watchdogs::Watch;
+use crate::{Fault, Host, Payload, Progress, Scheduler};
+
+/// The partition's ends of its channels, in the order that its member keeps them.
+#[derive(Default)]
+pub(crate) struct Ends {
+    inputs: Vec<Input>,
+    /// For each output, the least time from a physical event to a message.
+    physical_leads: Vec<Option<i64>>,
+    /// The sources and the shutdown signals that can lead to a message.
+    sending_sources: Vec<SourceId>,
+    sending_shutdowns: Vec<SignalId>,
+}
+
+struct Input {
+    source: SourceId,
+    first_reader: u32,
+    absent_after: i64,
+}
+
+impl<H: Host> Scheduler<'_, H> {
+    pub(crate) fn find_ends(&self) -> Ends {
+        let (wiring, lookahead) = (&self.plan.wiring, &self.plan.lookahead);
+        let (graph, member) = (&lookahead.graph, self.partition.index());
+        let inputs = graph.inputs[member].iter().map(|&channel| {
+            let id = wiring.channels[channel];
+            let Route::Sent(_, source) = wiring.route(id) else {
+                unreachable!("a channel is a connection that sends")
+            };
+            Input {
+                source,
+                first_reader: wiring.signals[wiring.sources[source].signal].first_reader,
+                absent_after: self.time(self.plan.program.connections[id].absent_after).max(0),
+            }
+        });
+        let sends = |&signal: &SignalId| {
+            wiring.signals[signal].partition == self.partition
+                && !lookahead.of_signal(signal).is_empty()
+        };
+        let sources = SourceId::all(&wiring.sources).filter(|(_, source)| sends(&source.signal));
+        let leads = graph.outputs[member].iter().map(|&id| graph.channels[id].physical_lead);
+        Ends {
+            inputs: inputs.collect(),
+            physical_leads: leads.collect(),
+            sending_sources: sources.map(|(id, _)| id).collect(),
+            sending_shutdowns: self.shutdowns.iter().copied().filter(sends).collect(),
+        }
+    }
+
+    fn least_frontier(&self) -> Tag {
+        let frontiers = (0..self.ends.inputs.len()).map(|input| self.member.frontier(input));
+        frontiers.min().unwrap_or(Tag::FOREVER)
+    }
+
+    /// Under decentralized coordination, the time from which an input that is still unknown at
+    /// `tag` counts as absent.
+    fn patience(&self, tag: Tag, absent_after: i64) -> Option<i64> {
+        let settings = &self.plan.options.settings;
+        let limit = tag.time.saturating_add(self.maxwait).saturating_add(absent_after);
+        (settings.decentralized && !settings.fast && limit < units::FOREVER).then_some(limit)
+    }
+
+    /// `None` if the partition may start this tag.
+    pub(crate) fn wait_to_start(&mut self, tag: Tag) -> Option<Progress> {
+        if tag == Tag::FOREVER || self.member.is_held_before(tag) {
+            return Some(Progress::Wait(None));
+        }
+        let due = match self.least_frontier() >= tag {
+            true if self.plan.options.settings.fast => return None,
+            true => Some(tag.time),
+            false => self.patience(tag, 0),
+        };
+        (!due.is_some_and(|time| self.has_passed(time))).then_some(Progress::Wait(due))
+    }
+
+    /// `None` if every input that this stage or an earlier one reads is known at the current tag.
+    pub(crate) fn wait_for_inputs(&mut self, stage: u32) -> Option<Progress> {
+        if u64::from(stage) < self.first_unknown_stage {
+            return None;
+        }
+        self.first_unknown_stage = u64::MAX;
+        let mut until = Some(i64::MIN);
+        for index in 0..self.ends.inputs.len() {
+            if self.member.frontier(index) > self.tag {
+                continue;
+            }
+            let Input { first_reader, absent_after, .. } = self.ends.inputs[index];
+            let patience = self.patience(self.tag, absent_after);
+            if !patience.is_some_and(|time| self.has_passed(time)) {
+                self.first_unknown_stage = self.first_unknown_stage.min(first_reader.into());
+                if first_reader <= stage {
+                    // The last to be given up on, unless a frame comes first.
+                    until = until.zip(patience).map(|(a, b)| a.max(b));
+                }
+            }
+        }
+        (u64::from(stage) >= self.first_unknown_stage).then_some(Progress::Wait(until))
+    }
+
+    /// After the last tag. Waiting for the inputs to close means that no tardy message goes unseen.
+    pub(crate) fn wait_to_finish(&mut self) -> Option<Progress> {
+        if self.least_frontier() <= self.tag {
+            return Some(Progress::Wait(None));
+        }
+        for index in 0..self.ends.inputs.len() {
+            let source = self.ends.inputs[index].source;
+            let connection = self.plan.wiring.sources[source].connection;
+            // Tardy messages that were put beyond a stop tag which was not yet known.
+            for intended in self.agenda.intended_tags(source) {
+                self.report_loss(connection.expect("an input has a connection"), intended);
+            }
+        }
+        None
+    }
+
+    fn has_passed(&mut self, time: i64) -> bool {
+        if self.seen_time < time {
+            self.seen_time = self.host.now();
+        }
+        self.seen_time >= time
+    }
+
+    /// The time at which the coordinator's question can be answered, by a report.
+    pub fn report_due(&self) -> Option<i64> {
+        let time = self.member.asked_for().filter(|_| !self.has_ended())?;
+        Some(if self.plan.options.settings.fast { i64::MIN } else { time.saturating_add(1) })
+    }
+
+    /// Tells the receivers how long nothing will come. Reactions may be running.
+    pub fn promise(&mut self) {
+        if !self.ends.physical_leads.is_empty() && !self.has_ended() {
+            let outlook = self.outlook();
+            self.member.promise(&outlook, std::mem::take(&mut self.has_worked));
+        }
+    }
+
+    /// Tells the coordinator what is pending here, if that has changed.
+    pub fn report(&mut self) {
+        if !self.has_ended() {
+            let outlook = self.outlook();
+            self.member.report(&outlook);
+        }
+    }
+
+    /// Gives up the right to physical events before now. Doing so only after work, or when asked,
+    /// keeps an idle partition silent.
+    fn raise_floor(&mut self) {
+        if self.ends.physical_leads.iter().all(Option::is_none) {
+            return;
+        }
+        let now = self.host.now();
+        if self.report_due().is_some_and(|due| due <= now) {
+            let asked = self.member.asked_for().unwrap_or(0);
+            self.floor = self.floor.max(now).max(asked.saturating_add(1));
+        } else if self.has_worked {
+            self.floor = self.floor.max(now);
+        }
+    }
+
+    fn outlook(&mut self) -> Outlook {
+        self.raise_floor();
+        let (wiring, lookahead) = (&self.plan.wiring, &self.plan.lookahead);
+        let (current, next) = match self.phase {
+            Phase::Unstarted | Phase::InTag => (self.tag, self.tag),
+            _ => (self.tag.next(), self.agenda.next_tag().min(self.member.last_tag())),
+        };
+
+        let physical = |lead: i64| Tag::at(self.floor.saturating_add(lead)).max(self.tag.next());
+        let leads = self.ends.physical_leads.iter();
+        let mut bounds: Vec<_> = leads.map(|lead| lead.map_or(Tag::FOREVER, physical)).collect();
+        let mut add = |tag: Tag, reach: &Reach| {
+            for &(channel, delay) in reach {
+                let bound = &mut bounds[self.member.output_index(channel)];
+                *bound = tag.after(delay).min(*bound);
+            }
+        };
+        for node in self.pending_nodes() {
+            add(self.tag, lookahead.of_node(node));
+        }
+        for &reactor in self.modes.pending.keys() {
+            add(self.tag, lookahead.of_signal(wiring.signal(Kind::Transition(reactor))));
+        }
+        for &source in &self.ends.sending_sources {
+            add(self.agenda.head(source), lookahead.of_signal(wiring.sources[source].signal));
+        }
+        if !(self.phase == Phase::InTag && self.tag == self.member.last_tag()) {
+            for &signal in &self.ends.sending_shutdowns {
+                add(self.member.last_tag(), lookahead.of_signal(signal));
+            }
+        }
+
+        let waits = next < Tag::FOREVER && self.least_frontier() <= next;
+        let waits_for = waits.then_some(next.time);
+        Outlook { bounds, current, clock: self.floor, waits_for, idle: self.is_idle() }
+    }
+
+    /// Whether only a message can give the partition more to do.
+    fn is_idle(&mut self) -> bool {
+        let (program, settings) = (&self.plan.program, &self.plan.options.settings);
+        let lasts = settings.runs_to_timeout || program.federated || program.partitions.len() > 1;
+        self.phase == Phase::BetweenTags
+            && self.agenda.next_tag() == Tag::FOREVER
+            && self.planned_stop == Tag::FOREVER
+            && !(settings.keepalive || self.host.is_kept_alive())
+            && !(lasts && settings.timeout.is_some())
+            && self.watches.iter().all(|&watch| watch == Watch::Off)
+    }
+
+    pub fn handle_order(&mut self, order: Order) -> Result<(), Fault> {
+        Ok(self.member.handle_order(order, self.tag)?)
+    }
+
+    /// Whether others could learn something from [`Self::promise`] or the two polls.
+    pub fn has_news(&self) -> bool {
+        self.member.has_output() || (self.has_worked && !self.ends.physical_leads.is_empty())
+    }
+
+    pub fn poll_frame(&mut self) -> Option<(MemberId, PeerFrame<Payload<H::Value>>)> {
+        self.member.poll_frame()
+    }
+
+    pub fn poll_notice(&mut self) -> Option<Notice> {
+        self.member.poll_notice()
+    }
+
+    pub fn maxwait(&self) -> i64 {
+        self.maxwait
+    }
+
+    pub fn set_maxwait(&mut self, maxwait: i64) {
+        self.maxwait = maxwait.max(0);
+    }
+}

@@ -1,0 +1,60 @@
+//! What the scheduler needs from its surroundings. Times count from the start of the run.
+
+use lfc_program::{ConnectionId, ReactorId, SignalId};
+use lfc_protocol::{Tag, Violation};
+
+/// The clock, and the slots in which ports and actions keep their values.
+pub trait Host {
+    /// A copy of what a slot holds.
+    type Value;
+
+    fn now(&self) -> i64;
+    fn computed_time(&self, reactor: ReactorId, index: u32) -> i64;
+    /// Whether something outside the scheduler may still bring events.
+    fn is_kept_alive(&self) -> bool;
+    fn begin_tag(&mut self, tag: Tag, is_last: bool);
+
+    fn is_present(&self, signal: SignalId) -> bool;
+    fn make_absent(&mut self, signal: SignalId);
+    fn read(&mut self, signal: SignalId) -> Self::Value;
+    /// Makes the slot present.
+    fn write(&mut self, signal: SignalId, value: Option<Self::Value>);
+    /// Notes the tag that a port's value was meant for, and when it arrived.
+    fn stamp(&mut self, signal: SignalId, intended: Tag, arrival: i64);
+    /// The value of the connection's origin, as a message for its destination.
+    fn encode(&mut self, connection: ConnectionId) -> Result<Vec<u8>, String>;
+    /// Makes the connection's destination present.
+    fn decode(&mut self, connection: ConnectionId, bytes: &[u8]) -> Result<(), String>;
+
+    /// `mode` is a position among the reactor's modes, or `None` for the state outside them.
+    fn reset_state(&mut self, reactor: ReactorId, mode: Option<usize>);
+    fn warn(&mut self, message: String);
+}
+
+/// What an event or a message carries.
+#[derive(Clone, Debug)]
+pub enum Payload<Value> {
+    None,
+    Value(Value),
+    Bytes(Vec<u8>),
+}
+
+impl<Value> Payload<Value> {
+    /// For flow control.
+    pub(crate) fn size(&self) -> usize {
+        match self {
+            Self::Bytes(bytes) => bytes.len(),
+            _ => 0,
+        }
+    }
+}
+
+/// Why a run cannot go on.
+#[derive(Debug, PartialEq)]
+pub struct Fault(pub String);
+
+impl From<Violation> for Fault {
+    fn from(violation: Violation) -> Self {
+        Self(violation.to_string())
+    }
+}
