@@ -1,0 +1,140 @@
+//! What the compiler's checks need to know of Rust.
+
+use std::sync::LazyLock;
+
+use lfc_model::{ArraySuffix, NativeType, Shape, Traits, Type, TypeKind};
+use lfc_program::{Number, Policy, Portable};
+use regex::Regex;
+
+use crate::names::words;
+
+pub const TRAITS: Traits = Traits {
+    name: "Rust",
+    includes: &[],
+    // Every other keyword has a raw form, as in `r#in`.
+    reserved_words: &["self", "Self", "super", "crate", "true", "false", "_"],
+    requires_types: true,
+    same_tag: Policy::Replace,
+    physical_actions_keep_alive: false,
+    runs_to_timeout: true,
+    threads: true,
+    device_ports: false,
+};
+
+pub const PROPERTIES: &[(&str, Shape)] = &[
+    ("build-type", Shape::Choice(&["Debug", "Test", "Release", "RelWithDebInfo", "MinSizeRel"])),
+    ("cargo-dependencies", Shape::Table),
+    ("cargo-features", Shape::Texts),
+    ("edition", Shape::Choice(&["2018", "2021", "2024"])),
+    ("files", Shape::Texts),
+    ("protobufs", Shape::Texts),
+    ("rust-include", Shape::Texts),
+    ("single-file-project", Shape::Bool),
+];
+
+/// Deeper types are left to rustc, so that no spelling can exhaust the stack.
+const DEEPEST_PORTABLE_TYPE: usize = 64;
+
+/// See [`Language::portable`](lfc_model::Language::portable).
+pub fn portable(native: &NativeType, named: &dyn Fn(&str) -> Option<Portable>) -> Option<Portable> {
+    if native.base.matches(['<', '[']).count() > DEEPEST_PORTABLE_TYPE {
+        return None;
+    }
+    let compact = native.base.replace("{=", "").replace("=}", "").replace(char::is_whitespace, "");
+    let item = parse(&compact, named)?;
+    Some(match native.array {
+        None => item,
+        Some(ArraySuffix::Fixed(length)) => Portable::Array(Box::new(item), length),
+        Some(ArraySuffix::Variable) => Portable::List(Box::new(item)),
+    })
+}
+
+fn parse(spelling: &str, named: &dyn Fn(&str) -> Option<Portable>) -> Option<Portable> {
+    let between = |open, close| spelling.strip_prefix(open)?.strip_suffix(close);
+    if let Some(item) = between("Vec<", '>').or_else(|| between("std::vec::Vec<", '>')) {
+        return Some(Portable::List(Box::new(parse(item, named)?)));
+    }
+    if let Some(array) = between("[", ']') {
+        let (item, length) = array.rsplit_once(';')?;
+        let length = length.replace('_', "").parse().ok()?;
+        return Some(Portable::Array(Box::new(parse(item, named)?), length));
+    }
+    match spelling {
+        "String" | "std::string::String" => Some(Portable::String),
+        "Duration" | "std::time::Duration" | "core::time::Duration" => Some(Portable::Time),
+        "usize" => Some(Portable::Number(Number::U64)),
+        "isize" => Some(Portable::Number(Number::I64)),
+        name => named(name),
+    }
+}
+
+/// See [`Language::keeps_alike`](lfc_model::Language::keeps_alike). Only `usize` and `isize` are
+/// second Rust types for a portable one.
+pub fn keeps_alike(one: &Type, other: &Type) -> bool {
+    let is_pointer_sized = |ty: &Type| match &ty.kind {
+        TypeKind::Native(native) => words(&native.base).any(|it| matches!(it, "usize" | "isize")),
+        TypeKind::Portable => false,
+    };
+    is_pointer_sized(one) == is_pointer_sized(other)
+}
+
+/// See [`Language::defines_type`](lfc_model::Language::defines_type).
+pub fn defines_type(preamble: &str, name: &str) -> bool {
+    // Comments and strings match as well, so that what they hold is passed over.
+    static ITEM: LazyLock<Regex> = LazyLock::new(|| {
+        let forms = [
+            r#"//.*|(?s:/\*.*?\*/)|'\\?"'|"(?s:\\.|[^"\\])*""#,
+            r"\b(?:struct|enum|union|type)\s+(?<defined>\w+)",
+            r"\buse\s(?<imported>[^;]*);",
+        ];
+        Regex::new(&forms.join("|")).expect("a valid pattern")
+    });
+    ITEM.captures_iter(preamble).any(|item| match (item.name("defined"), item.name("imported")) {
+        (Some(defined), _) => defined.as_str() == name,
+        // `use std::time;` and `use std::f64;` name modules, and types start with a capital.
+        (_, Some(tree)) if name.starts_with(char::is_uppercase) => {
+            tree.as_str().split([',', '}']).any(|path| words(path).last() == Some(name))
+        }
+        _ => false,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn meaning(base: &str) -> Option<String> {
+        let native = NativeType { base: base.into(), array: None, is_code: true };
+        portable(&native, &Portable::named).map(|ty| ty.to_string())
+    }
+
+    #[test]
+    fn rust_spellings_have_portable_meanings() {
+        for (spelling, expected) in [
+            ("usize", "u64"),
+            ("Vec< f32 >", "f32[]"),
+            ("[[u8; 2]; 1_000]", "u8[2][1000]"),
+            ("Vec<Vec<{= Duration =}>>", "time[][]"),
+            ("Vec<time>", "time[]"),
+            ("std::string::String", "string"),
+        ] {
+            assert_eq!(meaning(spelling).as_deref(), Some(expected));
+        }
+        for spelling in ["Option<u8>", "[u8; N]", "(u8, u8)", "&'static str", "char", "Vec<Pose>"] {
+            assert_eq!(meaning(spelling), None, "{spelling}");
+        }
+    }
+
+    #[test]
+    fn definitions_and_imports_define_types_but_comments_do_not() {
+        let preamble = r#"pub struct Pose; use a::{Twist, Old as New}; use std::time;
+            // struct Gone;
+            const QUOTE: char = '"'; const TEXT: &str = "enum Quoted"; type bytes = u8;"#;
+        for name in ["Pose", "Twist", "New", "bytes"] {
+            assert!(defines_type(preamble, name), "{name}");
+        }
+        for name in ["Old", "time", "Gone", "Quoted"] {
+            assert!(!defines_type(preamble, name), "{name}");
+        }
+    }
+}
