@@ -8,6 +8,7 @@ const TARGETS: &[&dyn Target] = &[
     &lfc_target_c::C,
     &lfc_target_c::CCpp,
     &lfc_target_cuda::Cuda,
+    &lfc_target_rust::Rust,
 ];
 
 pub fn languages() -> Vec<LanguageRef> {
