@@ -8,7 +8,7 @@ pub trait Files {
     /// The start of a file, up to `limit` bytes.
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>>;
 
-    /// The absolute path that every path to this file shares. It fails if there is no such file.
+    /// The absolute path that every path to this file or folder shares. It fails if there is none.
     fn canonical(&self, path: &Path) -> io::Result<PathBuf>;
 
     /// The folder of packages that all programs can import from.
@@ -49,13 +49,15 @@ impl Memory {
 impl Files for Memory {
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
         let mut bytes = vec![];
-        self.0[&self.canonical(path)?].take(limit).read_to_end(&mut bytes)?;
+        let content = self.0.get(&self.canonical(path)?).ok_or(io::ErrorKind::IsADirectory)?;
+        content.take(limit).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 
     fn canonical(&self, path: &Path) -> io::Result<PathBuf> {
         let path = normalize(&Path::new("/").join(path));
-        if self.0.contains_key(&path) { Ok(path) } else { Err(io::ErrorKind::NotFound.into()) }
+        let exists = self.0.keys().any(|file| file.starts_with(&path));
+        if exists { Ok(path) } else { Err(io::ErrorKind::NotFound.into()) }
     }
 
     fn shared_packages(&self) -> Option<PathBuf> {

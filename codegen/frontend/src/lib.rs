@@ -1,21 +1,75 @@
-//! Parses and checks Lingua Franca files into a model.
+//! Parses and checks Lingua Franca files into a model. Each step has a module, and [`load`] shows
+//! their order. A step that reports an error leaves the faulty item out and marks its name, so that
+//! later steps find other errors without repeating that one.
 
+mod attributes;
+mod classes;
 mod files;
+mod limits;
+mod literals;
+mod loader;
+mod properties;
+mod reactor;
+mod report;
+mod scopes;
+mod structs;
+mod syntax;
 
 use std::path::Path;
 
-use lfc_model::{Diagnostic, LanguageRef, Model, Sources};
+use lfc_model::{DefinitionId, Diagnostic, File, LanguageRef, Model, Sources};
 
 pub use files::{Disk, Files, Memory};
+
+use crate::report::Report;
+use crate::scopes::Scopes;
+use crate::structs::Structs;
 
 /// Reads a file and all that it imports. Gives `None` if it adds an error to `report`.
 pub fn load(
     path: &Path,
-    _languages: &[LanguageRef],
-    _files: &dyn Files,
-    _sources: &mut Sources,
+    languages: &[LanguageRef],
+    files: &dyn Files,
+    sources: &mut Sources,
     report: &mut Vec<Diagnostic>,
 ) -> Option<Model> {
-    report.push(Diagnostic::error(format!("cannot read `{}`: no parser yet", path.display())));
-    None
+    let found = Report::default();
+    let parsed = loader::load(path, languages, files, sources, &found);
+    let model = parsed.map(|parsed| check(&parsed, languages, sources, &found));
+    let succeeded = !found.has_errors();
+    report.extend(found.finish());
+    model.filter(|_| succeeded)
+}
+
+fn check(
+    parsed: &[loader::Parsed],
+    languages: &[LanguageRef],
+    sources: &Sources,
+    report: &Report,
+) -> Model {
+    let scopes = Scopes::new(parsed, languages, sources, report);
+    let properties = properties::read(&scopes, languages, report);
+    let structs = Structs::new(&scopes, report);
+    let classes = classes::flatten(&scopes, report);
+    let reactors = reactor::check_all(&scopes, &structs, &classes, &properties.settings, report);
+    scopes.warn_of_unused_imports(report);
+
+    let files = scopes.files.iter().zip(properties.of_files).map(|(file, properties)| File {
+        source: file.root.span().source,
+        language: file.language,
+        imports: file.imports.clone(),
+        preambles: file.preambles.clone(),
+        structs: structs.seen_by(file),
+        properties,
+    });
+    let main = scopes.definitions.iter().position(|definition| definition.is_main());
+    Model {
+        files: files.collect(),
+        reactors,
+        main: main.map(DefinitionId::new),
+        federated: scopes.definitions.iter().any(|definition| definition.is_federated()),
+        settings: properties.settings,
+        keepalive_is_explicit: properties.keepalive_is_explicit,
+        package_root: loader::package_root(&sources[parsed[0].source].absolute_path).into(),
+    }
 }

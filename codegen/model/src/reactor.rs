@@ -184,7 +184,6 @@ pub struct Connection {
 #[derive(Clone, Debug)]
 pub struct Reaction {
     pub name: Option<Text>,
-    /// Where a language lets a reaction with no triggers react to every input, they are listed.
     pub triggers: Vec<Reference>,
     pub sources: Vec<Reference>,
     pub effects: Vec<Reference>,
@@ -238,4 +237,12 @@ impl Reaction {
     pub fn references(&self) -> impl Iterator<Item = &Reference> {
         self.triggers.iter().chain(&self.sources).chain(&self.effects)
     }
+}
+
+/// Whether what follows `at` names the computer that starts the program.
+pub fn is_local_host(host: &str) -> bool {
+    let address = host.rsplit('@').next().unwrap_or_default();
+    ["localhost", "127.0.0.1", "0.0.0.0", "[::1]", "[::]"].iter().any(|local| {
+        address.strip_prefix(local).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'))
+    })
 }

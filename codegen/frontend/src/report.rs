@@ -1,0 +1,88 @@
+//! Gathers the diagnostics of one run.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+
+use lfc_model::{Diagnostic, Severity, Span};
+
+use crate::limits::DIAGNOSTICS;
+
+#[derive(Default)]
+pub struct Report {
+    /// Inherited members are checked again in each subclass, so the key drops repeats.
+    found: RefCell<BTreeMap<(Option<Span>, String), Diagnostic>>,
+    has_errors: Cell<bool>,
+}
+
+impl Report {
+    pub fn add(&self, diagnostic: Diagnostic) {
+        self.has_errors.set(self.has_errors.get() || diagnostic.is_error());
+        let place = diagnostic.labels.first().map(|label| label.span);
+        self.found.borrow_mut().entry((place, diagnostic.message.clone())).or_insert(diagnostic);
+    }
+
+    pub fn fail<T>(&self, error: Diagnostic) -> Option<T> {
+        self.add(error);
+        None
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.has_errors.get()
+    }
+
+    /// In the order of the text. A note that holds in many places is given for the first.
+    pub fn finish(self) -> Vec<Diagnostic> {
+        let (mut shown, mut counts, mut left_out) = (Vec::<Diagnostic>::new(), [0; 3], 0);
+        for diagnostic in self.found.into_inner().into_values() {
+            let is_repeated = |earlier: &Diagnostic| earlier.message == diagnostic.message;
+            if diagnostic.severity == Severity::Note && shown.iter().any(is_repeated) {
+                continue;
+            }
+            let count = &mut counts[diagnostic.severity as usize];
+            *count += 1;
+            match *count <= DIAGNOSTICS {
+                true => shown.push(diagnostic),
+                false => left_out += 1,
+            }
+        }
+        shown.extend(
+            (left_out > 0).then(|| note(format!("{left_out} more messages are not shown"))),
+        );
+        shown
+    }
+}
+
+pub fn note(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::new(Severity::Note, message)
+}
+
+/// An error for something that may be written once.
+pub fn repeated(message: String, first: Span, again: Span) -> Diagnostic {
+    Diagnostic::error(message).label(again, "again here").label(first, "first here")
+}
+
+/// `a, b or c`
+pub fn either(items: impl IntoIterator<Item = String>) -> String {
+    let mut items: Vec<_> = items.into_iter().collect();
+    let last = items.pop().unwrap_or_default();
+    if items.is_empty() { last } else { format!("{} or {last}", items.join(", ")) }
+}
+
+/// As [`either`], with each word in backticks.
+pub fn one_of<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    either(words.into_iter().map(|word| format!("`{word}`")))
+}
+
+/// Suggests the candidate that is close to `name`, or else lists them if they are few.
+pub fn offer<'a>(
+    error: Diagnostic,
+    name: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Diagnostic {
+    let candidates: Vec<_> = candidates.into_iter().collect();
+    let error = error.suggest(name, candidates.iter().copied());
+    match (&error.help, candidates.len()) {
+        (None, 1..=8) => error.help(format!("use {}", one_of(candidates))),
+        _ => error,
+    }
+}

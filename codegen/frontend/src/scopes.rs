@@ -1,0 +1,352 @@
+//! What each file defines and imports, and in which language.
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use lfc_model::{DefinitionId, Diagnostic, FileId, LanguageRef, Sources, Span, Text};
+
+use crate::attributes::Attributes;
+use crate::literals;
+use crate::loader::{self, Parsed};
+use crate::report::{Report, offer, repeated};
+use crate::syntax::Node;
+
+pub const MAIN_FILE: FileId = FileId(0);
+
+pub struct Scopes<'a> {
+    pub files: Vec<FileScope<'a>>,
+    /// All but the main reactors of imported files, which a program does not use.
+    pub definitions: Vec<Definition<'a>>,
+    pub structs: Vec<(FileId, Node<'a>)>,
+}
+
+pub struct FileScope<'a> {
+    pub root: Node<'a>,
+    /// `None` for `target Polyglot`.
+    pub language: Option<LanguageRef>,
+    pub imports: Vec<FileId>,
+    pub preambles: Vec<(LanguageRef, Text)>,
+    names: BTreeMap<&'a str, Name>,
+}
+
+struct Name {
+    symbol: Symbol,
+    span: Span,
+    is_imported: bool,
+    is_used: Cell<bool>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Symbol {
+    Reactor(DefinitionId),
+    /// A position in [`Scopes::structs`].
+    Struct(usize),
+    /// What is wrong with it has been reported.
+    Broken,
+}
+
+pub struct Definition<'a> {
+    pub node: Node<'a>,
+    pub name: Text,
+    pub file: FileId,
+    /// `None` for a structural reactor.
+    pub language: Option<LanguageRef>,
+}
+
+impl Definition<'_> {
+    /// Whether it is the `main` or `federated` reactor.
+    pub fn is_main(&self) -> bool {
+        self.node.has("role")
+    }
+
+    pub fn is_federated(&self) -> bool {
+        self.node.optional("role").is_some_and(|role| role.text() == "federated")
+    }
+}
+
+impl<'a> FileScope<'a> {
+    pub fn lookup(&self, name: &str) -> Option<Symbol> {
+        let name = self.names.get(name)?;
+        name.is_used.set(true);
+        Some(name.symbol)
+    }
+
+    /// The structs in scope, as their names here and their positions in [`Scopes::structs`].
+    pub fn structs(&self) -> impl Iterator<Item = (&'a str, usize)> {
+        self.names.iter().filter_map(|(&text, name)| match name.symbol {
+            Symbol::Struct(index) => Some((text, index)),
+            _ => None,
+        })
+    }
+
+    fn declare(&mut self, name: Node<'a>, symbol: Symbol, is_imported: bool, report: &Report) {
+        let (text, span) = (name.text(), name.span());
+        let Some(other) = self.names.get(text) else {
+            self.names.insert(text, Name { symbol, span, is_imported, is_used: Cell::new(false) });
+            return;
+        };
+        if other.symbol != symbol && ![other.symbol, symbol].contains(&Symbol::Broken) {
+            let message = format!("`{text}` is defined twice");
+            let error = repeated(message, other.span.min(span), other.span.max(span));
+            report.add(match is_imported {
+                true => error.help(format!("import it under another name: `as Other{text}`")),
+                false => error,
+            });
+        }
+    }
+}
+
+impl<'a> Scopes<'a> {
+    pub fn new(
+        parsed: &'a [Parsed],
+        languages: &[LanguageRef],
+        sources: &'a Sources,
+        report: &Report,
+    ) -> Self {
+        let mut scopes = Self { files: vec![], definitions: vec![], structs: vec![] };
+        let mut definer = Definer { scopes: &mut scopes, languages, sources, report };
+        parsed.iter().for_each(|file| definer.add_file(file));
+        // Files may import each other, so all definitions come before any import.
+        for (file, parsed) in parsed.iter().enumerate() {
+            let imports = scopes.files[file].root.items_of("import");
+            for item in imports.into_iter().flat_map(|import| import.all("item")) {
+                let from = parsed.imports.get(&item.name().span());
+                let symbol =
+                    from.and_then(|&from| scopes.export(from, item.name(), sources, report));
+                let name = item.optional("alias").unwrap_or(item.name());
+                scopes.files[file].declare(name, symbol.unwrap_or(Symbol::Broken), true, report);
+            }
+        }
+        scopes
+    }
+
+    pub fn file(&self, file: FileId) -> &FileScope<'a> {
+        &self.files[file.index()]
+    }
+
+    pub fn definition(&self, id: DefinitionId) -> &Definition<'a> {
+        &self.definitions[id.index()]
+    }
+
+    /// The languages of a file and of the reactors that it defines.
+    pub fn languages_in(&self, file: FileId) -> Vec<LanguageRef> {
+        let mut languages: Vec<_> = self.file(file).language.into_iter().collect();
+        let here = self.definitions.iter().filter(|definition| definition.file == file);
+        for language in here.filter_map(|definition| definition.language) {
+            languages.extend(Some(language).filter(|language| !languages.contains(language)));
+        }
+        languages
+    }
+
+    /// A file and those that it imports, directly or not.
+    pub fn reached_from(&self, file: FileId) -> BTreeSet<FileId> {
+        let (mut reached, mut pending) = (BTreeSet::from([file]), vec![file]);
+        while let Some(next) = pending.pop() {
+            pending.extend(self.file(next).imports.iter().filter(|&&it| reached.insert(it)));
+        }
+        reached
+    }
+
+    /// The reactor class that `name` stands for in a file.
+    pub fn reactor(&self, file: FileId, name: Node, report: &Report) -> Option<DefinitionId> {
+        let (text, span) = (name.text(), name.span());
+        match self.file(file).lookup(text) {
+            Some(Symbol::Reactor(id)) if self.definition(id).is_main() => report.fail(
+                Diagnostic::error(format!("`{text}` is the main reactor, so no other can use it"))
+                    .at(span),
+            ),
+            Some(Symbol::Reactor(id)) => Some(id),
+            Some(Symbol::Struct(_)) => report
+                .fail(Diagnostic::error(format!("`{text}` is a struct, not a reactor")).at(span)),
+            Some(Symbol::Broken) => None,
+            None => {
+                let error = Diagnostic::error(format!("cannot find the reactor `{text}`")).at(span);
+                let error = match self.definitions.iter().find(|it| it.name.text == text) {
+                    Some(it) if it.file != file => error
+                        .label(it.name.span, "this one is not imported under that name")
+                        .help(format!("add `import {text} from \"...\"`")),
+                    _ => error.help("define it in this file, or import it"),
+                };
+                report.fail(error.suggest(text, self.file(file).names.keys().copied()))
+            }
+        }
+    }
+
+    fn export(
+        &self,
+        from: FileId,
+        name: Node,
+        sources: &Sources,
+        report: &Report,
+    ) -> Option<Symbol> {
+        let (file, text) = (self.file(from), name.text());
+        let found = file.names.get(text);
+        if let Some(found) = found.filter(|found| !found.is_imported) {
+            return Some(found.symbol);
+        }
+        let path = sources[file.root.span().source].path.display();
+        let error = Diagnostic::error(format!("`{path}` does not define `{text}`")).at(name.span());
+        let named = |node: Node<'a>| node.optional("name").filter(|name| name.text() == text);
+        let imports = file.root.items_of("import").into_iter().flat_map(|it| it.all("item"));
+        if let Some(main) = file.root.items_of("reactor").into_iter().find_map(named) {
+            let error = Diagnostic::error("a main reactor cannot be imported").at(name.span());
+            report.fail(error.label(main.span(), "this is the main reactor of its file"))
+        } else if let Some(imported) = imports.into_iter().find_map(named) {
+            let error = error.label(imported.span(), "it only imports it");
+            report.fail(error.help("import it from the file that defines it"))
+        } else {
+            let defined = file.names.iter().filter(|(_, name)| !name.is_imported);
+            report.fail(offer(error, text, defined.map(|(&text, _)| text)))
+        }
+    }
+
+    /// An unused name may be the one that an error is about, so this waits until there are none.
+    pub fn warn_of_unused_imports(&self, report: &Report) {
+        for (text, name) in self.file(MAIN_FILE).names.iter().filter(|_| !report.has_errors()) {
+            if name.is_imported && !name.is_used.get() && matches!(name.symbol, Symbol::Reactor(_))
+            {
+                report.add(Diagnostic::warning(format!("unused import `{text}`")).at(name.span));
+            }
+        }
+    }
+}
+
+struct Definer<'a, 'b> {
+    scopes: &'b mut Scopes<'a>,
+    languages: &'b [LanguageRef],
+    sources: &'a Sources,
+    report: &'b Report,
+}
+
+impl<'a> Definer<'a, '_> {
+    fn add_file(&mut self, parsed: &'a Parsed) {
+        let id = FileId::new(self.scopes.files.len());
+        let imports: BTreeSet<_> = parsed.imports.values().copied().collect();
+        let mut file = FileScope {
+            root: parsed.root(self.sources),
+            language: parsed.language,
+            imports: imports.into_iter().collect(),
+            preambles: vec![],
+            names: BTreeMap::new(),
+        };
+        for node in file.root.items() {
+            let symbol = match node.kind() {
+                "preamble" => {
+                    file.preambles.extend(self.preamble(node, file.language));
+                    continue;
+                }
+                "struct" => {
+                    Attributes::of(node, self.report);
+                    self.scopes.structs.push((id, node));
+                    Symbol::Struct(self.scopes.structs.len() - 1)
+                }
+                "reactor" if id == MAIN_FILE || !node.has("role") => {
+                    self.reactor(node, id, file.language).map_or(Symbol::Broken, Symbol::Reactor)
+                }
+                _ => continue,
+            };
+            if let Some(name) = node.optional("name") {
+                file.declare(name, symbol, false, self.report);
+            }
+        }
+        self.scopes.files.push(file);
+    }
+
+    /// The language of a reactor or a preamble. The inner `None` means that it has none.
+    fn language(&self, node: Node, of_file: Option<LanguageRef>) -> Option<Option<LanguageRef>> {
+        let Some(value) = Attributes::of(node, self.report).value("language") else {
+            // One that is misspelled or malformed has been reported.
+            let is_meant = |it: &Node| it.name().text().to_lowercase().starts_with("lang");
+            return (!node.all("attribute").iter().any(is_meant)).then_some(of_file);
+        };
+        let text = match value.kind() {
+            "string" => literals::string(value, self.report),
+            _ => value.text().into(),
+        };
+        let name = Text { text, span: value.span() };
+        loader::language(&name, self.languages, &[], self.report).map(Some)
+    }
+
+    fn preamble(&self, node: Node, of_file: Option<LanguageRef>) -> Option<(LanguageRef, Text)> {
+        let language = self.language(node, of_file)?.or_else(|| {
+            self.report.fail(
+                Diagnostic::error("this preamble has no language")
+                    .label(node.keyword().span(), "a Polyglot file does not give it one")
+                    .help("put an attribute such as `@language(C)` before it"),
+            )
+        })?;
+        Some((language, preamble_code(node, self.report)))
+    }
+
+    fn reactor(
+        &mut self,
+        node: Node<'a>,
+        file: FileId,
+        of_file: Option<LanguageRef>,
+    ) -> Option<DefinitionId> {
+        let language = self.language(node, of_file)?;
+        let definition = Definition { node, name: self.name(node)?, file, language };
+        let mut earlier = self.scopes.definitions.iter().filter(|_| definition.is_main());
+        if let Some(first) = earlier.find(|earlier| earlier.is_main()) {
+            let (first, again) = (first.node.field("role").span(), node.field("role").span());
+            let message = "a file can have only one main or federated reactor";
+            return self.report.fail(repeated(message.into(), first, again));
+        }
+        if definition.is_federated() && language != of_file {
+            self.report.add(
+                Diagnostic::error("the federated reactor cannot have a language of its own")
+                    .label(definition.name.span, "this has `@language`")
+                    .help("move its code to a reactor with `@language`, and instantiate that here"),
+            );
+        }
+        self.scopes.definitions.push(definition);
+        Some(DefinitionId::new(self.scopes.definitions.len() - 1))
+    }
+
+    fn name(&self, reactor: Node) -> Option<Text> {
+        let keyword = reactor.field("keyword");
+        let path = &self.sources[keyword.span().source].path;
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        match (reactor.optional("name"), reactor.optional("role")) {
+            (Some(name), Some(_)) if name.text() != stem => {
+                self.report.add(
+                    Diagnostic::warning("the main reactor is not named after its file")
+                        .label(name.span(), format!("the program will be `bin/{}`", name.text()))
+                        .help("leave the name out"),
+                );
+                Some(name.to_text())
+            }
+            (Some(name), _) => Some(name.to_text()),
+            (None, Some(role)) => Some(Text { text: stem.into(), span: role.span_to(keyword) }),
+            (None, None) => self.report.fail(
+                Diagnostic::error("this reactor has no name")
+                    .at(keyword.span())
+                    .help("name it, or write `main reactor` if it is the program"),
+            ),
+        }
+    }
+}
+
+pub fn preamble_code(preamble: Node, report: &Report) -> Text {
+    if let Some(visibility) = preamble.optional("visibility") {
+        let warning = Diagnostic::warning(format!("`{}` has no effect", visibility.text()));
+        report.add(warning.label(visibility.span(), "it is for upstream's Cpp target"));
+    }
+    preamble.field("body").code()
+}
+
+/// Reports a name that the code of `language` could not use.
+pub fn check_reserved(name: Node, language: LanguageRef, report: &Report) {
+    let (text, span) = (name.text(), name.span());
+    if text.starts_with("__") {
+        let error = Diagnostic::error("names that begin with `__` are kept for generated code");
+        report.add(error.at(span));
+    } else if language.traits().reserved_words.contains(&text) {
+        let language = language.name();
+        report.add(
+            Diagnostic::error(format!("`{text}` is a reserved word in {language}"))
+                .label(span, format!("{language} code can see this name"))
+                .help(format!("choose another, such as `{text}_`")),
+        );
+    }
+}

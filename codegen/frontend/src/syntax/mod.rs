@@ -1,0 +1,144 @@
+//! Syntax trees that are free of errors, and their nodes.
+
+mod errors;
+
+use lfc_model::{SourceId, Span, Text};
+use tree_sitter::{ParseOptions, Parser, Tree};
+
+use crate::limits::NESTING;
+use crate::report::Report;
+
+/// Gives `None` after reporting syntax errors.
+pub fn parse(text: &str, source: SourceId, report: &Report) -> Option<Tree> {
+    let Some(tree) = parse_to_first_error(&mut parser(), text) else {
+        errors::report(text, source, report);
+        return None;
+    };
+    check_nesting(&tree, text, source, report)?;
+    Some(tree)
+}
+
+fn parser() -> Parser {
+    let mut parser = Parser::new();
+    parser.set_language(&lfc_grammar::LANGUAGE.into()).expect("the grammar suits the library");
+    parser
+}
+
+/// Stops soon after an error, since recovery can be slow and its result is not used.
+fn parse_to_first_error(parser: &mut Parser, text: &str) -> Option<Tree> {
+    use std::ops::ControlFlow::{Break, Continue};
+    let mut progress =
+        |state: &tree_sitter::ParseState| if state.has_error() { Break(()) } else { Continue(()) };
+    let options = ParseOptions::new().progress_callback(&mut progress);
+    let mut read = |offset, _| text.as_bytes().get(offset..).unwrap_or_default();
+    let tree = parser.parse_with_options(&mut read, None, Some(options));
+    tree.filter(|tree| !tree.root_node().has_error())
+}
+
+/// Later steps recurse into lists, tables and types.
+fn check_nesting(tree: &Tree, text: &str, source: SourceId, report: &Report) -> Option<()> {
+    let (mut cursor, mut depth) = (tree.walk(), 0);
+    loop {
+        let node = Node { inner: cursor.node(), text, source };
+        match node.kind() {
+            "(" | "[" | "{" | "<" => depth += 1,
+            ")" | "]" | "}" | ">" => depth -= 1,
+            _ => {}
+        }
+        NESTING.check(depth, node.span(), report)?;
+        if !cursor.goto_first_child() {
+            while !cursor.goto_next_sibling() {
+                if !cursor.goto_parent() {
+                    return Some(());
+                }
+            }
+        }
+    }
+}
+
+/// `codegen/grammar/grammar.js` names the kinds and the fields.
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    inner: tree_sitter::Node<'a>,
+    /// Of the whole file.
+    text: &'a str,
+    source: SourceId,
+}
+
+impl<'a> Node<'a> {
+    pub fn root(tree: &'a Tree, text: &'a str, source: SourceId) -> Self {
+        Self { inner: tree.root_node(), text, source }
+    }
+
+    pub fn kind(self) -> &'a str {
+        self.inner.kind()
+    }
+
+    pub fn text(self) -> &'a str {
+        &self.text[self.inner.byte_range()]
+    }
+
+    pub fn span(self) -> Span {
+        Span { source: self.source, start: self.inner.start_byte(), end: self.inner.end_byte() }
+    }
+
+    /// From the start of this node to the end of `last`.
+    pub fn span_to(self, last: Self) -> Span {
+        Span { end: last.span().end, ..self.span() }
+    }
+
+    pub fn to_text(self) -> Text {
+        Text { text: self.text().into(), span: self.span() }
+    }
+
+    /// What is between `{=` and `=}`.
+    pub fn code(self) -> Text {
+        self.field("text").to_text()
+    }
+
+    pub fn starts_on_a_line_after(self, earlier: Self) -> bool {
+        self.inner.start_position().row > earlier.inner.end_position().row
+    }
+
+    pub fn optional(self, field: &str) -> Option<Self> {
+        Some(Self { inner: self.inner.child_by_field_name(field)?, ..self })
+    }
+
+    /// A field that the grammar requires.
+    pub fn field(self, field: &str) -> Self {
+        self.optional(field).unwrap_or_else(|| panic!("a {} has a {field}", self.kind()))
+    }
+
+    pub fn name(self) -> Self {
+        self.field("name")
+    }
+
+    pub fn has(self, field: &str) -> bool {
+        self.optional(field).is_some()
+    }
+
+    /// Every child in a repeated field.
+    pub fn all(self, field: &str) -> Vec<Self> {
+        self.wrap(self.inner.children_by_field_name(field, &mut self.inner.walk()))
+    }
+
+    /// The children other than punctuation, keywords and comments.
+    pub fn items(self) -> Vec<Self> {
+        self.wrap(self.inner.named_children(&mut self.inner.walk()))
+    }
+
+    pub fn items_of(self, kind: &str) -> Vec<Self> {
+        self.items().into_iter().filter(|item| item.kind() == kind).collect()
+    }
+
+    /// The first keyword or punctuation, or else the node itself. It stands for a long declaration
+    /// in messages.
+    pub fn keyword(self) -> Self {
+        let first = self.inner.children(&mut self.inner.walk()).find(|child| !child.is_named());
+        Self { inner: first.unwrap_or(self.inner), ..self }
+    }
+
+    fn wrap(self, nodes: impl Iterator<Item = tree_sitter::Node<'a>>) -> Vec<Self> {
+        nodes.filter(|node| !node.is_extra()).map(|inner| Self { inner, ..self }).collect()
+    }
+}
