@@ -1,6 +1,7 @@
 //! The command line of a built program, which its RTI and its federates all accept.
 
 use std::ffi::OsString;
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
@@ -42,10 +43,19 @@ pub struct Flags {
     pub run_dir: Option<PathBuf>,
     /// The RTI's address, in place of the one that it chose
     #[arg(short, long, value_name = "HOST:PORT")]
-    pub rti: Option<String>,
+    rti: Option<String>,
     /// Which federate of a bank to be
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub bank_index: u32,
+}
+
+impl Flags {
+    /// What `--rti` names.
+    pub fn rti_address(&self) -> Result<Option<SocketAddr>, String> {
+        let Some(text) = &self.rti else { return Ok(None) };
+        let addresses = text.to_socket_addrs();
+        Ok(addresses.map_err(|error| format!("--rti: cannot resolve `{text}`: {error}"))?.next())
+    }
 }
 
 #[derive(Clone, Debug, Default)]

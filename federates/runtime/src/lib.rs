@@ -1,1 +1,18 @@
-//! Runs the scheduler on threads, clocks and links, behind the C interface.
+//! Runs the scheduler on real threads, clocks and links, behind the C interface that
+//! `lf_runtime.h` describes.
+
+mod api;
+mod clock;
+mod failure;
+mod federation;
+mod host;
+mod instances;
+mod local;
+mod partition;
+mod polled;
+mod process;
+mod slots;
+mod token;
+mod watchdogs;
+mod widening;
+mod workers;

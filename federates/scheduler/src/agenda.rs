@@ -87,7 +87,8 @@ impl<Value> Agenda<Value> {
 
     /// The tags that the source's waiting messages were meant for, where they differ from their own.
     pub fn intended_tags(&self, source: SourceId) -> Vec<Tag> {
-        let intended = |event: &Event<Value>| Some(event.origin?.intended).filter(|&t| t < event.tag);
+        let intended =
+            |event: &Event<Value>| Some(event.origin?.intended).filter(|&t| t < event.tag);
         self.queues[source.index()].events.iter().filter_map(intended).collect()
     }
 

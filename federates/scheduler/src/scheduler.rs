@@ -80,7 +80,8 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
         let (program, wiring) = (&plan.program, &plan.wiring);
         let graph = plan.lookahead.graph.clone();
         let shutdowns = SignalId::all(&wiring.signals).filter_map(|(id, signal)| {
-            (matches!(signal.kind, Kind::Shutdown(_)) && signal.partition == partition).then_some(id)
+            (matches!(signal.kind, Kind::Shutdown(_)) && signal.partition == partition)
+                .then_some(id)
         });
         let mut scheduler = Self {
             host,
@@ -157,6 +158,16 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
     /// Whether the last tag is over.
     pub fn has_ended(&self) -> bool {
         matches!(self.phase, Phase::AfterLastTag | Phase::Finished)
+    }
+
+    /// Whether, after that, every message up to the last tag has arrived.
+    pub fn is_finished(&self) -> bool {
+        self.phase == Phase::Finished
+    }
+
+    /// The events that the run ended before, to be dropped.
+    pub fn take_leftovers(&mut self) -> impl Sized + use<H> {
+        std::mem::replace(&mut self.agenda, Agenda::new(self.plan.wiring.sources.len()))
     }
 
     /// Ends the program `delay` after the current tag, or as soon after that as all can agree on.

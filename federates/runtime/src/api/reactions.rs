@@ -1,0 +1,186 @@
+//! What reactions, and the threads that they start, call.
+
+use std::ffi::{CStr, c_char, c_void};
+
+use lfc_abi::raw;
+use lfc_program::{Kind, PartitionId, Reactor};
+use lfc_protocol::Tag;
+use lfc_scheduler::{Body, Caller};
+
+use super::instance;
+use crate::clock::CLOCK;
+use crate::failure::fail;
+use crate::host::absolute;
+use crate::instances::mismatch;
+use crate::partition::{CONTEXT, Context, Partition};
+use crate::process;
+use crate::slots::{Slot, Value};
+
+/// That of the calling thread. A thread of the user's belongs to the first.
+#[inline]
+fn own_partition() -> Option<&'static Partition> {
+    CONTEXT.get().partition.or_else(|| process::partitions().first())
+}
+
+fn running(partition: Option<&'static Partition>) -> &'static Partition {
+    partition.unwrap_or_else(|| {
+        fail("an initializer made a call that needs a tag; move it to a `startup` reaction")
+    })
+}
+
+fn partition(id: PartitionId) -> &'static Partition {
+    running(process::partitions().iter().find(|partition| partition.id == id))
+}
+
+/// # Safety
+/// As for [`instance`].
+unsafe fn reactor(handle: *const raw::Instance) -> (&'static Reactor, &'static Partition) {
+    // SAFETY: the caller vouches for the handle.
+    let (id, program) = (unsafe { instance(handle) }.id, &process::get().plan.program);
+    (&program.reactors[id], partition(program.partition_of(id)))
+}
+
+fn item<T: Copy>(list: &[T], index: u32) -> T {
+    *list.get(index as usize).unwrap_or_else(|| mismatch())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_current_tag() -> raw::Tag {
+    absolute(own_partition().map_or(Tag::START, |partition| partition.current.get()))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_start_time() -> i64 {
+    CLOCK.start()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_physical_time() -> i64 {
+    CLOCK.now()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_is_last_tag() -> bool {
+    own_partition().is_some_and(|partition| partition.current.is_last())
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lfrt_schedule(
+    action: *const raw::Slot,
+    extra_delay: i64,
+    value: *const c_void,
+    length: usize,
+    token: *mut raw::Token,
+) -> bool {
+    // SAFETY: the caller follows the header.
+    let slot = unsafe { Slot::from_raw(action) };
+    let signal = &process::get().plan.wiring.signals[slot.signal()];
+    let Kind::Action(id) = signal.kind else { fail("only an action can be scheduled") };
+    let value = (!value.is_null() || !token.is_null())
+        // SAFETY: likewise: the value has the action's type.
+        .then(|| unsafe { Value::new(value.cast(), slot.ty().size, length, token) });
+    let caller = match CONTEXT.get() {
+        Context { partition: Some(own), job: Some(_) } if own.id == signal.partition => {
+            Caller::Reaction
+        }
+        _ => Caller::Other,
+    };
+    partition(signal.partition).change(|it| it.schedule(id, extra_delay, value, caller))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_request_stop(delay: i64) {
+    running(own_partition()).change(|scheduler| scheduler.request_stop(delay));
+    process::get().flush();
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_mark_failed() {
+    process::mark_failed();
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lfrt_fail(message: *const c_char) -> ! {
+    // SAFETY: the caller follows the header.
+    let message = unsafe { CStr::from_ptr(message) }.to_string_lossy();
+    let Context { partition: Some(partition), job: Some(job) } = CONTEXT.get() else {
+        fail(message)
+    };
+    let program = &process::get().plan.program;
+    let reaction = &program.reactions[job.reaction];
+    let (name, tag) = (program.reactor_name(reaction.reactor), partition.current.get());
+    let (number, location) = (reaction.index + 1, &reaction.location);
+    fail(format!("{message}\n  in reaction {number} of `{name}` ({location}) at tag {tag}"))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_keep_alive(change: i32) {
+    process::keep_alive(change);
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lfrt_set_mode(handle: *const raw::Instance, mode: u32, history: bool) {
+    // SAFETY: the caller follows the header.
+    let (reactor, partition) = unsafe { reactor(handle) };
+    partition.change(|scheduler| scheduler.set_mode(item(&reactor.modes, mode), history));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lfrt_watchdog_start(handle: *const raw::Instance, watchdog: u32, extra: i64) {
+    // SAFETY: the caller follows the header.
+    let (reactor, partition) = unsafe { reactor(handle) };
+    partition.change(|it| it.start_watchdog(item(&reactor.watchdogs, watchdog), extra));
+    partition.watchdogs_changed.notify_all();
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lfrt_watchdog_stop(handle: *const raw::Instance, watchdog: u32) {
+    // SAFETY: the caller follows the header.
+    let (reactor, partition) = unsafe { reactor(handle) };
+    partition.change(|scheduler| scheduler.stop_watchdog(item(&reactor.watchdogs, watchdog)));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_check_deadline(invoke_handler: bool) -> bool {
+    let Some(job) = CONTEXT.get().job.filter(|job| job.is_overdue(|| CLOCK.elapsed())) else {
+        return false;
+    };
+    if invoke_handler {
+        let reaction = &process::get().plan.program.reactions[job.reaction];
+        process::get().instances.get(reaction.reactor).react(reaction.index, Body::DeadlineHandler);
+    }
+    true
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_update_deadline(deadline: i64) {
+    let Context { partition: Some(partition), job: Some(mut job) } = CONTEXT.get() else { return };
+    job.set_deadline(deadline);
+    CONTEXT.set(Context { partition: Some(partition), job: Some(job) });
+    partition.lock().scheduler.set_deadline(job.reaction, deadline);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_maxwait() -> i64 {
+    running(own_partition()).lock().scheduler.maxwait()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_set_maxwait(maxwait: i64) {
+    running(own_partition()).change(|scheduler| scheduler.set_maxwait(maxwait));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_workers() -> usize {
+    own_partition().map_or_else(|| process::get().workers(None), |partition| partition.workers)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_log_level() -> i32 {
+    process::get().plan.options.settings.logging as i32
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_federation_id() -> *const c_char {
+    process::get().run_name.as_ptr()
+}

@@ -1,0 +1,50 @@
+//! How a process ends when the run cannot go on.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::thread::{Builder, JoinHandle};
+
+use parking_lot::ReentrantMutex;
+
+/// As much as a C program's threads get.
+const STACK: usize = 8 << 20;
+
+pub fn fail(message: impl Display) -> ! {
+    // Only one thread may call `exit`.
+    static FIRST: ReentrantMutex<()> = ReentrantMutex::new(());
+    let _first = FIRST.lock();
+    say("error", message);
+    std::process::exit(1)
+}
+
+/// Prints a whole line in one write, after what reactions have printed.
+pub fn say(level: &str, message: impl Display) {
+    // SAFETY: the stream is open.
+    unsafe { libc::fflush(libc_stdout()) };
+    std::io::stderr().write_all(format!("{level}: {message}\n").as_bytes()).ok();
+}
+
+/// Makes C's output appear line by line, even through the launcher.
+pub fn flush_each_line() {
+    // SAFETY: the stream is open, and with no buffer given it makes its own.
+    unsafe { libc::setvbuf(libc_stdout(), std::ptr::null_mut(), libc::_IOLBF, 0) };
+}
+
+fn libc_stdout() -> *mut libc::FILE {
+    unsafe extern "C" {
+        static stdout: *mut libc::FILE;
+    }
+    // SAFETY: the C library sets it before any code of ours runs.
+    unsafe { stdout }
+}
+
+/// Starts a thread whose panic ends the process, since the others would wait for it for ever.
+pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> JoinHandle<()> {
+    let body = || {
+        if std::panic::catch_unwind(std::panic::AssertUnwindSafe(body)).is_err() {
+            fail("the runtime has a bug, shown above; please report it");
+        }
+    };
+    let thread = Builder::new().name(name.into()).stack_size(STACK).spawn(body);
+    thread.unwrap_or_else(|error| fail(format!("cannot start a thread: {error}")))
+}

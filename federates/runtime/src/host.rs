@@ -1,0 +1,100 @@
+//! The scheduler's surroundings in a real process.
+
+use lfc_abi::raw;
+use lfc_program::{ConnectionId, LogLevel, Plan, ReactorId, SignalId, Wire};
+use lfc_protocol::Tag;
+use lfc_scheduler::Host;
+
+use crate::clock::CLOCK;
+use crate::failure::say;
+use crate::instances::{Instances, mismatch};
+use crate::partition::CurrentTag;
+use crate::process;
+use crate::slots::{Value, within_limit};
+use crate::widening::widen;
+
+pub struct ProcessHost {
+    pub plan: &'static Plan,
+    pub instances: &'static Instances,
+    pub current: &'static CurrentTag,
+    /// State to reset, which waits until the scheduler is unlocked: initializers are users' code.
+    pub resets: Vec<(ReactorId, Option<usize>)>,
+}
+
+/// A tag as reactions see it, counted from 1970.
+pub fn absolute(tag: Tag) -> raw::Tag {
+    raw::Tag { time: tag.time.saturating_add(CLOCK.start()), microstep: tag.microstep }
+}
+
+impl ProcessHost {
+    fn wire(&self, connection: ConnectionId) -> &'static Wire {
+        self.plan.program.connections[connection].wire.as_ref().unwrap_or_else(|| mismatch())
+    }
+}
+
+impl Host for ProcessHost {
+    type Value = Value;
+
+    fn now(&self) -> i64 {
+        CLOCK.elapsed()
+    }
+
+    fn computed_time(&self, reactor: ReactorId, index: u32) -> i64 {
+        let times = self.instances.get(reactor).computed_times.lock();
+        times.get(index as usize).copied().unwrap_or_else(|| mismatch())
+    }
+
+    fn is_kept_alive(&self) -> bool {
+        process::is_kept_alive()
+    }
+
+    fn begin_tag(&mut self, tag: Tag, is_last: bool) {
+        self.current.set(tag, is_last);
+    }
+
+    fn is_present(&self, signal: SignalId) -> bool {
+        self.instances.slot(signal).is_present()
+    }
+
+    fn make_absent(&mut self, signal: SignalId) {
+        self.instances.slot(signal).set_present(false);
+    }
+
+    fn read(&mut self, signal: SignalId) -> Value {
+        self.instances.slot(signal).read()
+    }
+
+    fn write(&mut self, signal: SignalId, value: Option<Value>) {
+        self.instances.slot(signal).write(value);
+    }
+
+    fn stamp(&mut self, signal: SignalId, intended: Tag, arrival: i64) {
+        self.instances.slot(signal).stamp(absolute(intended), arrival + CLOCK.start());
+    }
+
+    fn encode(&mut self, connection: ConnectionId) -> Result<Vec<u8>, String> {
+        let (port, wire) = (self.plan.program.connections[connection].from, self.wire(connection));
+        let slot = self.instances.slot(self.plan.wiring.port(port));
+        let message = slot.encode(self.instances.port_type(port), wire.encoding)?;
+        match &wire.widening {
+            Some((from, to)) => within_limit(widen(from, to, &message)?),
+            None => Ok(message),
+        }
+    }
+
+    fn decode(&mut self, connection: ConnectionId, bytes: &[u8]) -> Result<(), String> {
+        let port = self.plan.program.connections[connection].to;
+        let slot = self.instances.slot(self.plan.wiring.port(port));
+        slot.decode(self.instances.port_type(port), self.wire(connection).encoding, bytes)
+    }
+
+    fn reset_state(&mut self, reactor: ReactorId, mode: Option<usize>) {
+        self.resets.push((reactor, mode));
+    }
+
+    fn warn(&mut self, message: String) {
+        if self.plan.options.settings.logging >= LogLevel::Warn {
+            say("warning", message);
+        }
+    }
+}

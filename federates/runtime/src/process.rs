@@ -1,0 +1,177 @@
+//! The life of a process: it creates its reactors, joins the others, runs, and cleans up.
+
+use std::ffi::{CString, OsString};
+use std::num::NonZero;
+use std::path::Path;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicI64};
+
+use lfc_abi::raw;
+use lfc_program::{PartitionId, Plan, ProcessId};
+
+use crate::clock::CLOCK;
+use crate::failure::{fail, flush_each_line, spawn};
+use crate::federation::Federation;
+use crate::instances::{Instances, mismatch};
+use crate::local::Switchboard;
+use crate::partition::Partition;
+use crate::watchdogs;
+
+static PROCESS: OnceLock<Process> = OnceLock::new();
+static HOLDS: AtomicI64 = AtomicI64::new(0);
+static HAS_FAILED: AtomicBool = AtomicBool::new(false);
+
+pub struct Process {
+    pub plan: &'static Plan,
+    pub instances: &'static Instances,
+    pub run_name: CString,
+    pub arguments: Vec<Option<MainArgument>>,
+    /// These need the times that reactors compute, so they come after the reactors.
+    partitions: OnceLock<Vec<Partition>>,
+    links: Links,
+    has_threads: bool,
+}
+
+enum Links {
+    Local(Switchboard),
+    Federated(Federation),
+}
+
+pub struct MainArgument(pub raw::Argument);
+
+// SAFETY: the text that it points to is never changed or freed.
+unsafe impl Send for MainArgument {}
+// SAFETY: likewise.
+unsafe impl Sync for MainArgument {}
+
+pub fn get() -> &'static Process {
+    PROCESS.get().unwrap_or_else(|| fail("the runtime was called before the program started"))
+}
+
+/// None while the reactors are being created.
+pub fn partitions() -> &'static [Partition] {
+    PROCESS.get().and_then(|process| process.partitions.get()).map_or(&[], Vec::as_slice)
+}
+
+pub fn is_kept_alive() -> bool {
+    HOLDS.load(SeqCst) > 0
+}
+
+pub fn keep_alive(change: i32) {
+    HOLDS.fetch_add(change.into(), SeqCst);
+    partitions().iter().for_each(|partition| partition.change(|_| {}));
+}
+
+pub fn mark_failed() {
+    HAS_FAILED.store(true, SeqCst);
+}
+
+/// Returns when the run is about to start. With `has_threads` off, users' code stays on this thread.
+pub fn start(
+    executable: &raw::Executable,
+    classes: &'static [raw::Class],
+    directory: Option<&Path>,
+    command_line: Vec<OsString>,
+    has_threads: bool,
+) -> &'static Process {
+    let plan = Plan::load(directory, command_line).unwrap_or_else(|error| fail(error));
+    let plan: &'static Plan = Box::leak(Box::new(plan));
+    let id = identify(plan, executable.index);
+    let text = |text: &str| CString::new(text).expect("a command line holds no NUL");
+    let arguments = plan.options.arguments.iter().map(|argument| {
+        let lfc_program::Argument { integer, real, text: given } = argument.as_ref()?;
+        let text = text(given).into_raw().cast_const();
+        Some(MainArgument(raw::Argument { integer: *integer, real: *real, text }))
+    });
+    let links = match plan.program.federated {
+        true => Links::Federated(Federation::default()),
+        false => Links::Local(Switchboard::new(plan)),
+    };
+    let process = Process {
+        plan,
+        instances: Box::leak(Box::new(Instances::new(plan, id, classes))),
+        run_name: text(plan.options.flags.id.as_ref().unwrap_or(&plan.program.name)),
+        arguments: arguments.collect(),
+        partitions: OnceLock::new(),
+        links,
+        has_threads,
+    };
+    if PROCESS.set(process).is_err() {
+        fail("a process can run only one program");
+    }
+    let process = get();
+    if plan.program.federated {
+        flush_each_line();
+    }
+    process.instances.create(executable);
+
+    let own = PartitionId::all(&plan.program.partitions).filter(|(_, it)| it.process == id);
+    let partition =
+        |(id, _)| Partition::new(plan, id, process.instances, process.workers(Some(id)));
+    let partitions = process.partitions.get_or_init(|| own.map(partition).collect());
+    match &process.links {
+        Links::Local(_) => CLOCK.set_start(CLOCK.now()),
+        Links::Federated(federation) => federation.join(plan, &partitions[0]),
+    }
+    process
+}
+
+fn identify(plan: &Plan, executable: u32) -> ProcessId {
+    let all = ProcessId::all(&plan.program.processes);
+    let bank: Vec<_> = all.filter(|(_, process)| process.executable == executable).collect();
+    let index = plan.options.flags.bank_index;
+    match bank.iter().find(|(_, process)| process.bank_index == index) {
+        Some(&(id, _)) => id,
+        None if bank.is_empty() => mismatch(),
+        None => fail(format!("--bank-index: {index} is beyond the last, {}", bank.len() - 1)),
+    }
+}
+
+impl Process {
+    pub fn workers(&self, partition: Option<PartitionId>) -> usize {
+        let own = partition.and_then(|id| self.plan.program.partitions[id].workers);
+        match own.filter(|&workers| workers > 0).or(self.plan.options.settings.workers) {
+            _ if !self.has_threads => 1,
+            Some(workers) => workers as usize,
+            None => std::thread::available_parallelism().map_or(1, NonZero::get),
+        }
+    }
+
+    /// Passes on what the partitions have to say. Call it with no partition locked.
+    pub fn flush(&self) {
+        match &self.links {
+            Links::Local(switchboard) => switchboard.flush(partitions()),
+            Links::Federated(federation) => federation.flush(),
+        }
+    }
+
+    /// Runs every partition to its end, the first on this thread.
+    pub fn run(&self) -> i32 {
+        for partition in partitions() {
+            for id in watchdogs::of(partition) {
+                spawn("lf-watchdog", move || watchdogs::watch(partition, id));
+            }
+        }
+        let (first, enclaves) = partitions().split_first().unwrap_or_else(|| mismatch());
+        let enclaves = enclaves.iter().map(|enclave| spawn("lf-enclave", || enclave.run()));
+        let enclaves: Vec<_> = enclaves.collect();
+        first.run();
+        enclaves.into_iter().for_each(|thread| drop(thread.join()));
+        self.finish()
+    }
+
+    /// Call it after the last tag. Returns the exit status.
+    pub fn finish(&self) -> i32 {
+        if let Links::Federated(federation) = &self.links {
+            federation.await_finish();
+        }
+        for partition in partitions() {
+            // Their destructors are users' code, so they run with the scheduler unlocked.
+            let events = partition.lock().scheduler.take_leftovers();
+            drop(events);
+        }
+        self.instances.destroy();
+        HAS_FAILED.load(SeqCst).into()
+    }
+}

@@ -1,0 +1,224 @@
+//! The memory in which ports and actions keep their values, and which generated code shares.
+//!
+//! Nothing here takes a lock. A slot is touched only by reactions that the scheduler has put in
+//! order, and by the scheduler while none runs.
+
+use std::alloc::{Layout, alloc_zeroed, handle_alloc_error};
+use std::ffi::{CStr, c_char};
+use std::mem::MaybeUninit;
+use std::ptr::{NonNull, copy_nonoverlapping};
+
+use lfc_abi::raw;
+use lfc_program::{Encoding, SignalId};
+use lfc_protocol::codec::MAX_PAYLOAD;
+
+use crate::failure::fail;
+use crate::token::TokenRef;
+
+/// Values of up to this many bytes are queued with no allocation.
+const SMALL: usize = 16;
+
+/// It lives until the process ends.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Slot(NonNull<raw::Slot>);
+
+/// A description that generated code never changes.
+#[derive(Clone, Copy)]
+pub struct Type(pub &'static raw::Type);
+
+// SAFETY: see the module's comment.
+unsafe impl Send for Slot {}
+// SAFETY: likewise.
+unsafe impl Sync for Slot {}
+// SAFETY: it is only read.
+unsafe impl Send for Type {}
+// SAFETY: likewise.
+unsafe impl Sync for Type {}
+
+/// A copy of a slot's contents.
+pub struct Value {
+    bytes: Bytes,
+    length: usize,
+    token: Option<TokenRef>,
+}
+
+/// They may include padding, and pointers.
+enum Bytes {
+    Small([MaybeUninit<u8>; SMALL]),
+    Large(Box<[MaybeUninit<u8>]>),
+}
+
+impl Value {
+    /// # Safety
+    /// `bytes` is null or points to `size` bytes, and `token` is null or live.
+    pub unsafe fn new(
+        bytes: *const u8,
+        size: usize,
+        length: usize,
+        token: *mut raw::Token,
+    ) -> Self {
+        let mut copy = match size {
+            ..=SMALL => Bytes::Small([MaybeUninit::new(0); SMALL]),
+            _ if bytes.is_null() => Bytes::Large(Box::new_zeroed_slice(size)),
+            _ => Bytes::Large(Box::new_uninit_slice(size)),
+        };
+        if !bytes.is_null() {
+            // SAFETY: the caller vouches for the source, and the copy has room.
+            unsafe { copy_nonoverlapping(bytes, copy.as_mut().as_mut_ptr().cast(), size) };
+        }
+        // SAFETY: the caller vouches for the token.
+        Self { bytes: copy, length, token: unsafe { TokenRef::retain(token) } }
+    }
+}
+
+impl AsMut<[MaybeUninit<u8>]> for Bytes {
+    fn as_mut(&mut self) -> &mut [MaybeUninit<u8>] {
+        match self {
+            Self::Small(bytes) => bytes,
+            Self::Large(bytes) => bytes,
+        }
+    }
+}
+
+impl Type {
+    /// What a slot of this type takes.
+    pub fn layout(self) -> Layout {
+        let align = self.0.align.max(1);
+        let size = raw::Slot::value_offset(align).saturating_add(self.0.size);
+        Layout::from_size_align(size, align.max(align_of::<raw::Slot>()))
+            .unwrap_or_else(|_| fail(format!("no value can take {} bytes", self.0.size)))
+    }
+}
+
+impl Slot {
+    /// `layout` is that of `ty`, or larger.
+    pub fn new(signal: SignalId, ty: Type, layout: Layout) -> Self {
+        // SAFETY: the layout includes the head, so it is not empty.
+        let memory = NonNull::new(unsafe { alloc_zeroed(layout) });
+        let mut slot = Self(memory.unwrap_or_else(|| handle_alloc_error(layout)).cast());
+        let head = slot.head();
+        (head.index, head.value_type) = (signal.0, ty.0);
+        head.intended_tag.time = i64::MIN;
+        slot
+    }
+
+    /// # Safety
+    /// `slot` came from [`Self::new`].
+    pub unsafe fn from_raw(slot: *const raw::Slot) -> Self {
+        Self(NonNull::new(slot.cast_mut()).unwrap_or_else(|| fail("an action is null")))
+    }
+
+    fn head(&mut self) -> &mut raw::Slot {
+        // SAFETY: all zeroes are a valid head, and the module's comment says why no one else has it.
+        unsafe { self.0.as_mut() }
+    }
+
+    /// This and the next may be called at any time, since an action's fields for them never change.
+    pub fn signal(self) -> SignalId {
+        // SAFETY: the slot is live.
+        SignalId(unsafe { (*self.0.as_ptr()).index })
+    }
+
+    pub fn ty(self) -> &'static raw::Type {
+        // SAFETY: the slot is live, and so is the description that it was given.
+        unsafe { &*(*self.0.as_ptr()).value_type }
+    }
+
+    fn bytes(self) -> *mut u8 {
+        let offset = raw::Slot::value_offset(self.ty().align.max(1));
+        self.0.as_ptr().cast::<u8>().wrapping_add(offset)
+    }
+
+    pub fn is_present(mut self) -> bool {
+        self.head().is_present
+    }
+
+    pub fn set_present(mut self, is_present: bool) {
+        let head = self.head();
+        (head.is_present, head.has_value) = (is_present, is_present);
+    }
+
+    pub fn stamp(mut self, intended_tag: raw::Tag, arrival: i64) {
+        let head = self.head();
+        (head.intended_tag, head.physical_time_of_arrival) = (intended_tag, arrival);
+    }
+
+    pub fn read(mut self) -> Value {
+        let (length, token) = (self.head().length, self.head().token);
+        // SAFETY: the slot has that many bytes, and holds a reference to its token.
+        unsafe { Value::new(self.bytes(), self.ty().size, length, token) }
+    }
+
+    pub fn write(mut self, value: Option<Value>) {
+        self.head().is_present = true;
+        self.head().has_value = value.is_some();
+        let Some(mut value) = value else { return };
+        let bytes = value.bytes.as_mut();
+        let size = bytes.len().min(self.ty().size);
+        // SAFETY: both have at least that many bytes.
+        unsafe { copy_nonoverlapping(bytes.as_ptr().cast(), self.bytes(), size) };
+        self.head().length = value.length;
+        self.replace_token(value.token);
+    }
+
+    pub fn replace_token(mut self, token: Option<TokenRef>) {
+        let old = std::mem::replace(&mut self.head().token, TokenRef::into_raw(token));
+        // SAFETY: the slot held a reference.
+        drop(unsafe { TokenRef::adopt(old) });
+    }
+
+    /// `ty` is that of one of the ports that share the slot.
+    pub fn encode(self, ty: Type, encoding: Encoding) -> Result<Vec<u8>, String> {
+        let encode = ty.0.encode.ok_or("its type cannot leave its process")?;
+        let mut message = Vec::<u8>::new();
+        let writer = (&raw mut message).cast();
+        // SAFETY: the slot has the function's type, and `lfrt_write` takes the writer as a vector.
+        self.convert(ty, |slot| unsafe { encode(slot, encoding as u32, writer) })?;
+        within_limit(message)
+    }
+
+    pub fn decode(self, ty: Type, encoding: Encoding, message: &[u8]) -> Result<(), String> {
+        let decode = ty.0.decode.ok_or("its type cannot leave its process")?;
+        let (bytes, size) = (message.as_ptr(), message.len());
+        // SAFETY: the slot has the function's type, and the message outlives the call.
+        self.convert(ty, |slot| unsafe { decode(slot, encoding as u32, bytes, size) })?;
+        self.set_present(true);
+        Ok(())
+    }
+
+    /// Calls one of a type's functions, which may look for its own description in the slot.
+    fn convert(
+        mut self,
+        ty: Type,
+        call: impl FnOnce(*mut raw::Slot) -> *const c_char,
+    ) -> Result<(), String> {
+        let own = std::mem::replace(&mut self.head().value_type, ty.0);
+        let reason = call(self.0.as_ptr());
+        self.head().value_type = own;
+        if reason.is_null() {
+            return Ok(());
+        }
+        // SAFETY: the header asks for a C string that lasts until the next call.
+        Err(unsafe { CStr::from_ptr(reason) }.to_string_lossy().into())
+    }
+}
+
+pub fn within_limit(message: Vec<u8>) -> Result<Vec<u8>, String> {
+    match message.len() {
+        ..=MAX_PAYLOAD => Ok(message),
+        size => Err(format!("its value takes {size} bytes, and the limit is 1 GiB")),
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lfrt_write(writer: *mut raw::Writer, size: usize) -> *mut u8 {
+    // SAFETY: the only writers are those that `Slot::encode` makes.
+    let message = unsafe { &mut *writer.cast::<Vec<u8>>() };
+    let start = message.len();
+    if message.try_reserve(size).is_err() {
+        fail(format!("cannot make a message of {size} bytes; the limit is 1 GiB"));
+    }
+    message.resize(start + size, 0);
+    message[start..].as_mut_ptr()
+}

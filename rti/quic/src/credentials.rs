@@ -1,0 +1,127 @@
+//! The certificates of one run. Its authority exists only in the RTI's memory.
+
+use std::sync::Arc;
+
+use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
+use quinn::rustls::client::verify_server_name;
+use quinn::rustls::crypto::CryptoProvider;
+use quinn::rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, ServerName};
+use quinn::rustls::server::{ParsedCertificate, WebPkiClientVerifier};
+use quinn::rustls::version::TLS13;
+use quinn::rustls::{ClientConfig, RootCertStore, ServerConfig};
+use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair};
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+/// Changes when frames do, so that the handshake between different versions fails.
+const PROTOCOL: &[u8] = b"lfc-multi/1";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Identity {
+    Rti,
+    Federate(usize),
+}
+
+impl Identity {
+    pub(crate) fn host_name(self) -> String {
+        match self {
+            Self::Rti => "rti".into(),
+            Self::Federate(index) => format!("federate-{index}"),
+        }
+    }
+
+    /// Whether a certificate, which the handshake has verified, was issued to this process.
+    pub(crate) fn owns(self, certificate: &CertificateDer) -> bool {
+        let name = ServerName::try_from(self.host_name()).expect("these are valid host names");
+        ParsedCertificate::try_from(certificate)
+            .is_ok_and(|certificate| verify_server_name(&certificate, &name).is_ok())
+    }
+}
+
+pub struct Authority {
+    issuer: Issuer<'static, KeyPair>,
+    certificate: Vec<u8>,
+}
+
+/// What one process needs to prove who it is, and to verify the others.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Credentials {
+    pub identity: Identity,
+    certificate: Vec<u8>,
+    key: Vec<u8>,
+    authority: Vec<u8>,
+}
+
+impl Authority {
+    pub fn new() -> Result<Self, Error> {
+        let key = KeyPair::generate().map_err(Error::other)?;
+        let mut params = CertificateParams::default();
+        params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+        params.distinguished_name.push(DnType::CommonName, "lfc-multi run");
+        let certificate = params.self_signed(&key).map_err(Error::other)?.der().to_vec();
+        Ok(Self { issuer: Issuer::new(params, key), certificate })
+    }
+
+    pub fn issue(&self, identity: Identity) -> Result<Credentials, Error> {
+        let key = KeyPair::generate().map_err(Error::other)?;
+        let params = CertificateParams::new([identity.host_name()]).map_err(Error::other)?;
+        let certificate = params.signed_by(&key, &self.issuer).map_err(Error::other)?;
+        Ok(Credentials {
+            identity,
+            certificate: certificate.der().to_vec(),
+            key: key.serialize_der(),
+            authority: self.certificate.clone(),
+        })
+    }
+}
+
+#[allow(deprecated, reason = "ring has no post-quantum keys, but builds far faster than aws-lc")]
+fn provider() -> Arc<CryptoProvider> {
+    Arc::new(quinn::rustls::crypto::ring::default_provider())
+}
+
+impl Credentials {
+    pub(crate) fn server_crypto(&self) -> Result<QuicServerConfig, Error> {
+        let provider = provider();
+        let verifier = WebPkiClientVerifier::builder_with_provider(self.roots()?, provider.clone());
+        let verifier = verifier.build().map_err(Error::other)?;
+        let builder =
+            ServerConfig::builder_with_provider(provider).with_protocol_versions(&[&TLS13]);
+        let builder = builder.map_err(Error::other)?.with_client_cert_verifier(verifier);
+        let mut config =
+            builder.with_single_cert(self.chain(), self.key()).map_err(Error::other)?;
+        config.alpn_protocols = vec![PROTOCOL.into()];
+        config.try_into().map_err(Error::other)
+    }
+
+    pub(crate) fn client_crypto(&self) -> Result<QuicClientConfig, Error> {
+        let builder = ClientConfig::builder_with_provider(provider());
+        let builder = builder.with_protocol_versions(&[&TLS13]).map_err(Error::other)?;
+        let builder = builder.with_root_certificates(self.roots()?);
+        let config = builder.with_client_auth_cert(self.chain(), self.key());
+        let mut config = config.map_err(Error::other)?;
+        config.alpn_protocols = vec![PROTOCOL.into()];
+        config.try_into().map_err(Error::other)
+    }
+
+    fn roots(&self) -> Result<Arc<RootCertStore>, Error> {
+        let mut roots = RootCertStore::empty();
+        roots.add(self.authority.clone().into()).map_err(Error::other)?;
+        Ok(Arc::new(roots))
+    }
+
+    fn chain(&self) -> Vec<CertificateDer<'static>> {
+        vec![self.certificate.clone().into()]
+    }
+
+    fn key(&self) -> PrivateKeyDer<'static> {
+        PrivatePkcs8KeyDer::from(self.key.clone()).into()
+    }
+
+    /// These credentials, but trusting the authority of `other`.
+    #[cfg(test)]
+    pub(crate) fn trusting(self, other: &Self) -> Self {
+        Self { authority: other.authority.clone(), ..self }
+    }
+}
