@@ -168,6 +168,7 @@ int64_t lfrt_start_time(void);
 int64_t lfrt_physical_time(void);
 /* Whether the current tag is the last. */
 bool lfrt_is_last_tag(void);
+bool lfrt_timer_is_present(const lfrt_instance* instance, uint32_t timer);
 
 /* `value` is null or points to the inline bytes. The event takes its own reference to `token`; one
  * that nobody refers to is destroyed if the event is dropped. Returns whether it was kept. */

@@ -29,7 +29,7 @@ pub struct Flags {
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=1024))]
     workers: Option<u32>,
     /// How much to print
-    #[arg(long, value_name = "LEVEL", ignore_case = true)]
+    #[arg(long, alias = "log-level", value_name = "LEVEL", ignore_case = true)]
     #[arg(value_parser = clap::builder::EnumValueParser::<LogLevel>::new())]
     logging: Option<LogLevel>,
     /// A name for this run, which reactions can read

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{Builder, JoinHandle};
 
 use parking_lot::ReentrantMutex;
@@ -9,11 +10,18 @@ use parking_lot::ReentrantMutex;
 /// As much as a C program's threads get.
 const STACK: usize = 8 << 20;
 
+/// Set inside a host such as Node, whose exit handlers crash while its threads are running.
+pub static IS_HOSTED: AtomicBool = AtomicBool::new(false);
+
 pub fn fail(message: impl Display) -> ! {
     // Only one thread may call `exit`.
     static FIRST: ReentrantMutex<()> = ReentrantMutex::new(());
     let _first = FIRST.lock();
     say("error", message);
+    if IS_HOSTED.load(Ordering::Relaxed) {
+        // SAFETY: it only ends the process.
+        unsafe { libc::_exit(1) }
+    }
     std::process::exit(1)
 }
 

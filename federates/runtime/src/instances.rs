@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 
 use lfc_abi::raw;
-use lfc_program::{Kind, Member, Plan, PortId, ProcessId, ReactorId, SignalId};
+use lfc_program::{Kind, Member, Plan, PortId, ProcessId, ReactorId, SignalId, TimerId};
 use lfc_scheduler::Body;
 use parking_lot::{Mutex, MutexGuard};
 
@@ -28,6 +28,7 @@ pub struct Instance {
     pub name: CString,
     pub full_name: OnceLock<CString>,
     pub members: Vec<Vec<Slot>>,
+    pub timers: Vec<SignalId>,
     pub computed_times: Mutex<Vec<i64>>,
     class: Class,
     /// Generated code's `self`.
@@ -70,11 +71,17 @@ impl Instances {
                 name: CString::new(reactor.name.as_str()).unwrap_or_default(),
                 full_name: OnceLock::new(),
                 members: vec![],
+                timers: vec![],
                 computed_times: Mutex::default(),
                 class: Class(classes.get(class as usize).unwrap_or_else(|| mismatch())),
                 state: AtomicPtr::default(),
                 exclusion: (!reactor.watchdogs.is_empty()).then(Mutex::default),
             });
+        }
+        for (id, timer) in TimerId::all(&program.timers) {
+            if let Some(instance) = &mut reactors[timer.reactor.index()] {
+                instance.timers.push(plan.wiring.signal(Kind::Timer(id)));
+            }
         }
         let mut instances = Self { plan, reactors, slots: vec![] };
         instances.make_slots(process);
@@ -84,7 +91,8 @@ impl Instances {
 
     fn make_slots(&mut self, process: ProcessId) {
         let (program, wiring) = (&self.plan.program, &self.plan.wiring);
-        let is_here = |id: SignalId| program.partitions[wiring.signals[id].partition].process == process;
+        let is_here =
+            |id: SignalId| program.partitions[wiring.signals[id].partition].process == process;
         // Room for the largest of the ports that share it, whose types may be spelled differently.
         let mut sizes = vec![0; wiring.signals.len()];
         for (port, _) in PortId::all(&program.ports).filter(|&(id, _)| is_here(wiring.port(id))) {

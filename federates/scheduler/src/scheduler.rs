@@ -155,6 +155,10 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
         self.tag
     }
 
+    pub fn is_present(&self, signal: SignalId) -> bool {
+        self.is_present[signal.index()]
+    }
+
     /// Whether the last tag is over.
     pub fn has_ended(&self) -> bool {
         matches!(self.phase, Phase::AfterLastTag | Phase::Finished)

@@ -65,6 +65,13 @@ extern "C" fn lfrt_is_last_tag() -> bool {
 }
 
 #[unsafe(no_mangle)]
+unsafe extern "C" fn lfrt_timer_is_present(handle: *const raw::Instance, timer: u32) -> bool {
+    // SAFETY: the caller follows the header.
+    let (instance, (_, partition)) = unsafe { (instance(handle), reactor(handle)) };
+    partition.lock().scheduler.is_present(item(&instance.timers, timer))
+}
+
+#[unsafe(no_mangle)]
 unsafe extern "C" fn lfrt_schedule(
     action: *const raw::Slot,
     extra_delay: i64,

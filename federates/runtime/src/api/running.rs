@@ -4,10 +4,11 @@ use std::cell::RefCell;
 use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::atomic::Ordering;
 
 use lfc_abi::raw;
 
-use crate::failure::fail;
+use crate::failure::{IS_HOSTED, fail};
 use crate::polled::Polled;
 use crate::process::{self, Process};
 
@@ -52,6 +53,7 @@ unsafe extern "C" fn lfrt_start(
     wake: unsafe extern "C" fn(*mut c_void),
     context: *mut c_void,
 ) {
+    IS_HOSTED.store(true, Ordering::Relaxed);
     // SAFETY: the caller follows the header.
     unsafe { start(executable, argc, argv, false) };
     let [partition] = process::partitions() else { fail("enclaves need a language with threads") };
