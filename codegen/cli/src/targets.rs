@@ -9,6 +9,7 @@ const TARGETS: &[&dyn Target] = &[
     &lfc_target_c::CCpp,
     &lfc_target_cuda::Cuda,
     &lfc_target_rust::Rust,
+    &lfc_target_typescript::TypeScript,
 ];
 
 pub fn languages() -> Vec<LanguageRef> {

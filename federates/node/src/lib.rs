@@ -1,1 +1,19 @@
-//! The runtime as a Node addon.
+//! The runtime as a Node addon: a client of the C interface, on behalf of the TypeScript target's
+//! support module, whose `addon.ts` declares these exports.
+//!
+//! A reaction costs one call into JavaScript. Before it, the values that the reaction may read are
+//! copied into [`cells`], an array that both sides share; after it, those that it wrote are copied
+//! back. Everything here runs on Node's main thread, except [`run`]'s wake-up.
+
+mod calls;
+mod cells;
+mod classes;
+mod host;
+mod messages;
+pub mod run;
+
+pub use calls::*;
+pub use cells::{share_cells, take_released};
+pub use messages::{read_message, write_message};
+// Defines the functions that `lfc_abi` declares.
+use lfc_runtime as _;

@@ -1,1 +1,59 @@
-//! The TypeScript target.
+//! The TypeScript target. A view becomes one module, which `support/` connects to the runtime;
+//! tsc checks it, and esbuild bundles it for Node.
+
+mod bodies;
+mod class;
+mod code;
+mod compile;
+mod language;
+mod module;
+mod npm;
+mod properties;
+mod representation;
+mod source_map;
+mod tsc;
+mod types;
+mod values;
+
+use lfc_backend::{GeneratedFile, Job, Target};
+use lfc_model::{Diagnostic, Sources, View};
+
+pub struct TypeScript;
+
+/// The generated module, below the job's `source_dir`.
+const MODULE: &str = "program.lf.ts";
+
+macro_rules! support {
+    ($($name:literal)*) => {
+        &[$((concat!("lf/", $name, ".ts"), include_str!(concat!("../support/", $name, ".ts")))),*]
+    };
+}
+
+const SUPPORT: &[(&str, &str)] = support! {
+    "addon" "api" "cells" "index" "log" "message" "objects" "portable" "protoc" "reactor" "run"
+    "time" "util" "wire"
+};
+
+impl Target for TypeScript {
+    fn emit(
+        &self,
+        view: &View,
+        sources: &Sources,
+        report: &mut Vec<Diagnostic>,
+    ) -> Vec<GeneratedFile> {
+        report.extend(properties::npm_dependencies(view, sources).err());
+        let module = module::generate(view, sources);
+        let map = source_map::generate(&module, sources);
+        let text = format!("{}//# sourceMappingURL={MODULE}.map\n", module.text);
+        let own = [
+            GeneratedFile::plain(MODULE, text),
+            GeneratedFile::plain(format!("{MODULE}.map"), map),
+        ];
+        let support = SUPPORT.iter().map(|&(path, text)| GeneratedFile::plain(path, text));
+        own.into_iter().chain(support).collect()
+    }
+
+    fn build(&self, job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
+        compile::build(job, report)
+    }
+}

@@ -1,0 +1,93 @@
+//! The reactor classes as the runtime sees them. Each of their functions calls JavaScript.
+
+use std::ffi::c_void;
+use std::slice;
+
+use lfc_abi::raw::{self, Instance};
+
+use crate::host::{Access, Creation, Host, Reactor};
+use crate::{cells, messages};
+
+/// They last as long as the process.
+pub fn describe(host: &Host) -> &'static [raw::Class] {
+    let classes = host.classes.iter().zip(0..).map(|(layout, class)| {
+        let types = (0..layout.member_count).map(|member| messages::member_type(class, member));
+        let types = types.collect::<Vec<_>>().leak();
+        raw::Class {
+            member_types: types.as_ptr(),
+            member_count: types.len(),
+            create_child: Some(create_child),
+            react: Some(react),
+            watchdog_expired: Some(watchdog_expired),
+            reset_state: Some(reset_state),
+            destroy: None,
+        }
+    });
+    classes.collect::<Vec<_>>().leak()
+}
+
+pub extern "C" fn create_main(instance: *const Instance) -> *mut c_void {
+    create(instance, Creation { parent: None, child: 0, class: 0, bank_index: 0, cells: vec![] })
+}
+
+extern "C" fn create_child(
+    parent: *mut c_void,
+    child: u32,
+    bank_index: usize,
+    instance: *const Instance,
+) -> *mut c_void {
+    let parent = reactor(parent);
+    let class = parent.class.children[child as usize].expect("only local children are created");
+    let (parent, bank_index) = (Some(parent.id), bank_index as u32);
+    create(instance, Creation { parent, child, class, bank_index, cells: vec![] })
+}
+
+fn create(instance: *const Instance, mut creation: Creation) -> *mut c_void {
+    let host = Host::current();
+    let class = &host.classes[creation.class as usize];
+    let member = |member| {
+        let mut count = 0;
+        // SAFETY: the runtime gave the instance, whose class has this member.
+        let slots = unsafe { raw::lfrt_slots(instance, member, &mut count) };
+        // SAFETY: the runtime returns `count` slots.
+        cells::add(if count == 0 { &[] } else { unsafe { slice::from_raw_parts(slots, count) } })
+    };
+    let members: Vec<_> = (0..class.member_count).map(member).collect();
+    let starts = members.iter().map(|cells| cells.start).chain([cells::count()]);
+    creation.cells = starts.map(|cell| cell as u32).collect();
+
+    let id = host.reactors.borrow().len() as u32;
+    let reactor: &Reactor = Box::leak(Box::new(Reactor { host, id, instance, class, members }));
+    host.reactors.borrow_mut().push(reactor);
+    host.call(&host.create, creation);
+    std::ptr::from_ref(reactor).cast_mut().cast()
+}
+
+fn reactor(this: *mut c_void) -> &'static Reactor {
+    // SAFETY: the runtime passes back what `create` returned.
+    unsafe { &*this.cast() }
+}
+
+fn with_cells(reactor: &Reactor, access: &Access, body: impl FnOnce()) {
+    let cells = |member: &u32| reactor.members[*member as usize].clone();
+    access.reads.iter().chain(&access.writes).map(cells).for_each(cells::load);
+    body();
+    access.writes.iter().map(cells).for_each(cells::store);
+}
+
+extern "C" fn react(this: *mut c_void, reaction: u32, body: u32) {
+    let reactor @ Reactor { host, id, class, .. } = reactor(this);
+    let access = &class.reactions[reaction as usize];
+    with_cells(reactor, access, || host.call(&host.react, (*id, reaction, body).into()));
+}
+
+extern "C" fn watchdog_expired(this: *mut c_void, watchdog: u32) {
+    let reactor @ Reactor { host, id, class, .. } = reactor(this);
+    let access = &class.watchdogs[watchdog as usize];
+    with_cells(reactor, access, || host.call(&host.watchdog_expired, (*id, watchdog).into()));
+}
+
+extern "C" fn reset_state(this: *mut c_void, mode: u32) {
+    let Reactor { host, id, .. } = reactor(this);
+    host.call(&host.reset_state, (*id, mode).into());
+}

@@ -1,0 +1,81 @@
+//! Starts the runtime, and gives it turns on Node's thread.
+
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::{Mutex, PoisonError};
+
+use lfc_abi::raw;
+use napi::bindgen_prelude::{BigInt, Function, JsObjectValue, Object};
+use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
+use napi::{Env, Result, Status};
+use napi_derive::napi;
+
+use crate::host::{ClassLayout, Host, c_string};
+use crate::{cells, classes};
+
+type Waker = ThreadsafeFunction<(), (), (), Status, false>;
+
+/// While it exists, Node's event loop stays alive.
+static WAKER: Mutex<Option<Waker>> = Mutex::new(None);
+
+fn with_waker(action: impl FnOnce(&mut Option<Waker>)) {
+    action(&mut WAKER.lock().unwrap_or_else(PoisonError::into_inner));
+}
+
+extern "C" fn wake(_context: *mut c_void) {
+    with_waker(|waker| {
+        if let Some(waker) = waker {
+            waker.call((), ThreadsafeFunctionCallMode::NonBlocking);
+        }
+    });
+}
+
+/// Creates the reactors and joins the federation. Returns the number of cells.
+#[napi]
+pub fn start(
+    env: Env,
+    view: u32,
+    directory: String,
+    argv: Vec<String>,
+    classes: Vec<ClassLayout>,
+    callbacks: Object,
+) -> Result<u32> {
+    let host = Host::install(Host {
+        env,
+        classes,
+        reactors: Default::default(),
+        create: callbacks.get_named_property("create")?,
+        react: callbacks.get_named_property("react")?,
+        watchdog_expired: callbacks.get_named_property("watchdogExpired")?,
+        reset_state: callbacks.get_named_property("resetState")?,
+        encode: callbacks.get_named_property("encode")?,
+        decode: callbacks.get_named_property("decode")?,
+    })?;
+    let on_wake: Function<(), ()> = callbacks.get_named_property("wake")?;
+    let on_wake = on_wake.build_threadsafe_function().build()?;
+    with_waker(|waker| *waker = Some(on_wake));
+
+    let classes = classes::describe(host);
+    let executable = Box::leak(Box::new(raw::Executable {
+        index: view,
+        classes: classes.as_ptr(),
+        class_count: classes.len(),
+        create_main: classes::create_main,
+        directory: c_string(&directory).into_raw(),
+    }));
+    let argv = argv.iter().map(|word| c_string(word).into_raw().cast_const());
+    let argv = argv.collect::<Vec<_>>().leak();
+    // SAFETY: all that the pointers lead to has been leaked.
+    unsafe { raw::lfrt_start(executable, argv.len() as i32, argv.as_ptr(), wake, ptr::null_mut()) };
+    Ok(cells::count() as u32)
+}
+
+#[napi]
+pub fn poll(budget: BigInt) -> i32 {
+    // SAFETY: this is the thread that started the runtime, and no reaction can reach this function.
+    let status = unsafe { raw::lfrt_poll(budget.get_i64().0) };
+    if status >= 0 {
+        with_waker(|waker| *waker = None);
+    }
+    status
+}

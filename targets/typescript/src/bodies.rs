@@ -1,0 +1,222 @@
+//! Writes reactions and handlers. What a body names becomes a local variable before it, and the
+//! outputs are set from their variables after it, however it ends.
+
+use std::collections::BTreeMap;
+
+use lfc_backend::Writer;
+use lfc_model::{Item, Port, Reaction, Reference, Text, Watchdog};
+
+use crate::class::{handle, member_name};
+use crate::code::{braced, list, mentions};
+use crate::module::code_block;
+use crate::types::Scope;
+
+/// What a piece of code may name.
+pub struct Body<'a> {
+    /// Triggers and sources.
+    pub inputs: Vec<&'a Reference>,
+    pub effects: Vec<&'a Reference>,
+}
+
+pub fn reaction(out: &mut Writer, scope: Scope, reaction: &Reaction) {
+    let body = Body::of_reaction(reaction);
+    let span = reaction.span;
+    let signature = scope.sources[span.source].text[span.start..span.end].split_whitespace();
+    out.line(format!("// {}", signature.collect::<Vec<_>>().join(" ").replace('\0', " ")));
+    out.block("{", "},", |out| {
+        out.block("body: () => {", "},", |out| match (&reaction.body, &reaction.name) {
+            (Some(code), _) => body.write(out, scope, code),
+            (None, Some(function)) => body.write_call(out, scope, function),
+            (None, None) => unreachable!("a reaction with no body has a name"),
+        });
+        if let Some(deadline) = &reaction.deadline {
+            out.block("deadline: () => {", "},", |out| body.write(out, scope, &deadline.handler));
+        }
+        if let Some(handler) = reaction.tardy.as_ref().and_then(|tardy| tardy.handler.as_ref()) {
+            out.block("tardy: () => {", "},", |out| body.write(out, scope, handler));
+        }
+    });
+}
+
+#[derive(Default)]
+struct Locals {
+    /// Each variable's name and declaration.
+    declared: Vec<(String, String)>,
+    /// The variables that an assignment replaces, rather than changes within.
+    outputs: Vec<String>,
+    /// The statements that set the outputs.
+    stores: Vec<String>,
+}
+
+impl Locals {
+    /// An item may be both an input and an effect.
+    fn declare(&mut self, keyword: &str, name: &str, value: String) {
+        if self.declared.iter().all(|(known, _)| known != name) {
+            self.declared.push((name.into(), format!("{keyword} {name} = {value};")));
+        }
+    }
+}
+
+impl<'a> Body<'a> {
+    pub fn of_reaction(reaction: &'a Reaction) -> Self {
+        let inputs = reaction.triggers.iter().chain(&reaction.sources).collect();
+        Self { inputs, effects: reaction.effects.iter().collect() }
+    }
+
+    pub fn of_watchdog(watchdog: &'a Watchdog) -> Self {
+        Self { inputs: vec![], effects: watchdog.effects.iter().collect() }
+    }
+
+    pub fn write(&self, out: &mut Writer, scope: Scope, code: &Text) {
+        let locals = self.locals(scope, &|name| mentions(&code.text, name));
+        self.around(out, scope, &locals, |out| code_block(out, scope.quotes, code));
+    }
+
+    /// A function that is defined elsewhere gets all that a body would see, in one object.
+    fn write_call(&self, out: &mut Writer, scope: Scope, function: &Text) {
+        let (locals, reactor) = (self.locals(scope, &|_| true), &scope.class.reactor);
+        let states = || reactor.states.iter().map(|state| &state.name.text);
+        let mut names: Vec<_> = (locals.declared.iter().map(|(name, _)| name))
+            .chain(reactor.parameters.iter().map(|parameter| &parameter.name.text))
+            .chain(reactor.methods.iter().map(|method| &method.name.text))
+            .chain(states())
+            .collect();
+        names.sort();
+        names.dedup();
+        self.around(out, scope, &locals, |out| {
+            out.line(format!("const __scope = {};", braced(names)));
+            let call = format!("{function}.call(this, __scope)");
+            out.line(scope.quotes.standing_for(call, function.span) + ";");
+            for name in locals.outputs.iter().chain(states()) {
+                out.line(format!("{name} = __scope.{name};"));
+            }
+        });
+    }
+
+    fn around(
+        &self,
+        out: &mut Writer,
+        scope: Scope,
+        locals: &Locals,
+        body: impl FnOnce(&mut Writer),
+    ) {
+        locals.declared.iter().for_each(|(_, declaration)| out.line(declaration));
+        let Some(effect) = self.effects.first().filter(|_| !locals.stores.is_empty()) else {
+            return out.block("{", "}", body);
+        };
+        out.block("try {", "} finally {", body);
+        for store in &locals.stores {
+            // Setting a port fails if its type cannot hold the value.
+            out.line(format!("  {}", scope.quotes.standing_for(store, effect.span)));
+        }
+        out.line("}");
+    }
+
+    /// `is_used` saves the call that finding a timer's presence takes.
+    fn locals(&self, scope: Scope, is_used: &dyn Fn(&str) -> bool) -> Locals {
+        let reactor = &scope.class.reactor;
+        let mut locals = Locals::default();
+        let mut actions = vec![];
+        let mut children: BTreeMap<usize, BTreeMap<usize, bool>> = BTreeMap::new();
+        let inputs = self.inputs.iter().map(|reference| (reference, false));
+        for (reference, is_effect) in inputs.chain(self.effects.iter().map(|it| (it, true))) {
+            let item = reference.item;
+            let named = |own: &Text| reference.alias.as_ref().unwrap_or(own).text.clone();
+            match item {
+                Item::Port(port) => {
+                    let port = &reactor.ports[port];
+                    let is_array = port.width.is_some();
+                    own_variable(&mut locals, scope, item, &named(&port.name), is_array, is_effect);
+                }
+                Item::ChildPort { child, port } => match &reference.alias {
+                    Some(alias) => {
+                        let is_array = reactor.children[child].width.is_some()
+                            || scope.view.child_ports(scope.class, child)[port].width.is_some();
+                        own_variable(&mut locals, scope, item, &alias.text, is_array, is_effect);
+                    }
+                    None => {
+                        *children.entry(child).or_default().entry(port).or_default() |= is_effect
+                    }
+                },
+                Item::Action(action) => {
+                    let (name, handle) =
+                        (named(&reactor.actions[action].name), handle(scope, item));
+                    match is_effect {
+                        true => actions.push(format!("{name}: {handle}")),
+                        false => locals.declare("let", &name, format!("{handle}.get()")),
+                    }
+                }
+                Item::Timer(timer) => {
+                    let name = named(&reactor.timers[timer].name);
+                    if is_used(&name) {
+                        locals.declare("let", &name, format!("__self.timer({timer})"));
+                    }
+                }
+                Item::Watchdog(watchdog) => {
+                    let name = named(&reactor.watchdogs[watchdog].name);
+                    locals.declare("const", &name, format!("__self.watchdog({watchdog})"));
+                }
+                Item::Mode { mode, history } => {
+                    let transition = if history { "history" } else { "reset" };
+                    let value = format!("__self.mode({mode}, \"{transition}\")");
+                    locals.declare("const", &named(&reactor.modes[mode].name), value);
+                }
+                Item::Startup | Item::Shutdown | Item::Reset => {}
+            }
+        }
+        if !actions.is_empty() {
+            actions.sort();
+            actions.dedup();
+            locals.declare("const", "actions", braced(actions));
+        }
+        for (child, ports) in children {
+            child_variable(&mut locals, scope, child, &ports);
+        }
+        locals
+    }
+}
+
+/// A port that has a variable to itself.
+fn own_variable(
+    locals: &mut Locals,
+    scope: Scope,
+    item: Item,
+    name: &str,
+    is_array: bool,
+    is_effect: bool,
+) {
+    let (handle, all) = (handle(scope, item), if is_array { "All" } else { "" });
+    let is_mutable = matches!(item, Item::Port(port) if scope.class.reactor.ports[port].mutable);
+    let value = format!("{handle}.get{all}()");
+    locals.declare("let", name, if is_mutable { format!("__lf.copy({value})") } else { value });
+    if is_effect {
+        locals.outputs.push(name.into());
+        locals.stores.push(format!("{handle}.set{all}({name});"));
+    }
+}
+
+/// An object with the child's ports, or an array of them for a bank. `ports` says of each whether
+/// it is an effect.
+fn child_variable(locals: &mut Locals, scope: Scope, child: usize, ports: &BTreeMap<usize, bool>) {
+    let instantiation = &scope.class.reactor.children[child];
+    let (name, is_bank) = (&instantiation.name.text, instantiation.width.is_some());
+    let position = is_bank.then_some("__i");
+    let mut fields = vec![];
+    for (&port, &is_effect) in ports {
+        let item = Item::ChildPort { child, port };
+        let Port { name: field, width, .. } = &scope.view.child_ports(scope.class, child)[port];
+        let (handle, all) = (handle(scope, item), if width.is_some() { "All" } else { "" });
+        fields.push(format!("{field}: {handle}.get{all}({})", list(position)));
+        if is_effect {
+            locals.stores.push(match is_bank {
+                true => {
+                    format!("{name}.forEach((__it, __i) => {handle}.set{all}(__it.{field}, __i));")
+                }
+                false => format!("{handle}.set{all}({});", member_name(scope, item)),
+            });
+        }
+    }
+    let fields = braced(fields);
+    let bank = || format!("__self.bank({child}).map((__i) => ({fields}))");
+    locals.declare("let", name, if is_bank { bank() } else { fields.clone() });
+}

@@ -1,0 +1,252 @@
+//! Writes a reactor class. Its `create` function makes one reactor: parameters, state and methods
+//! are that function's variables, so the user's code reaches them by their bare names.
+
+use lfc_backend::Writer;
+use lfc_model::{ChildClass, Item, Member, Method, PortRef, Reference, State, Text, TypeKind};
+use lfc_program::Encoding;
+
+use crate::bodies::{self, Body};
+use crate::code::{braced, ends_in_comment, list, string_literal};
+use crate::module::code_block;
+use crate::representation::{Representation, is_bigint};
+use crate::types::{Scope, codec};
+use crate::values::flag_parser;
+
+/// `names` has the identifier of each class in the view.
+pub fn write(out: &mut Writer, scope: Scope, names: &[String], index: usize) {
+    let (name, reactor) = (&names[index], &scope.class.reactor);
+    if !reactor.parameters.is_empty() {
+        out.block(format!("interface {name} {{"), "}", |out| {
+            for parameter in &reactor.parameters {
+                out.line(format!("{}?: {};", parameter.name, scope.ty(&parameter.ty)));
+            }
+        });
+    }
+    out.block(format!("const {name}: __lf.ReactorClass = {{"), "};", |out| {
+        layout(out, scope);
+        let given = (!reactor.parameters.is_empty()).then(|| format!(", __given: {name}"));
+        out.block(format!("create(__self{}) {{", given.unwrap_or_default()), "},", |out| {
+            variables(out, scope, index == 0);
+            connection_checks(out, scope);
+            out.block("return {", "};", |out| behavior(out, scope, names));
+        });
+    });
+}
+
+/// Writes `name: [...]`, with one item on each line.
+fn array<T>(
+    out: &mut Writer,
+    name: &str,
+    items: impl IntoIterator<Item = T>,
+    mut write: impl FnMut(&mut Writer, T),
+) {
+    let mut items = items.into_iter().peekable();
+    match items.peek() {
+        None => out.line(format!("{name}: [],")),
+        Some(_) => out.block(format!("{name}: ["), "],", |out| items.for_each(|it| write(out, it))),
+    }
+}
+
+/// What the runtime needs to know before any reactor exists.
+fn layout(out: &mut Writer, scope: Scope) {
+    let class = scope.class;
+    array(out, "members", &class.members, |out, member| {
+        let name = format!("name: {}", string_literal(&member_name(scope, member.item)));
+        let representation = member.ty.as_ref().and_then(Representation::of);
+        let portable = representation.map(|it| format!("portable: {}", codec(&it)));
+        let uses_proto = member.encodes.union(&member.decodes).any(|&it| it == Encoding::Proto);
+        let proto = (uses_proto && member.ty.is_some())
+            .then(|| format!("proto: __lf.proto({})", scope.member_type(member)));
+        out.line(braced([Some(name), portable, proto].into_iter().flatten()) + ",");
+    });
+    let children = class.children.iter().map(|child| match child {
+        ChildClass::Local(id) => id.index().to_string(),
+        ChildClass::Foreign { .. } => "null".into(),
+    });
+    out.line(format!("children: [{}],", list(children)));
+
+    let access = |out: &mut Writer, body: Body| {
+        let members = |references: &[&Reference]| {
+            list(references.iter().filter_map(|reference| class.member(reference.item)))
+        };
+        let ports = body.effects.iter().filter(|it| !matches!(it.item, Item::Action(_)));
+        let (reads, writes) = (members(&body.inputs), members(&ports.copied().collect::<Vec<_>>()));
+        out.line(format!("{{ reads: [{reads}], writes: [{writes}] }},"));
+    };
+    array(out, "reactions", class.reactor.reactions.iter().map(Body::of_reaction), access);
+    array(out, "watchdogs", class.reactor.watchdogs.iter().map(Body::of_watchdog), access);
+}
+
+/// `out`, or `child.out`
+pub fn member_name(scope: Scope, item: Item) -> String {
+    let reactor = &scope.class.reactor;
+    match item {
+        Item::Port(port) => reactor.ports[port].name.text.clone(),
+        Item::Action(action) => reactor.actions[action].name.text.clone(),
+        Item::ChildPort { child, port } => {
+            let port = &scope.view.child_ports(scope.class, child)[port];
+            format!("{}.{}", reactor.children[child].name, port.name)
+        }
+        _ => unreachable!("only ports and actions are members"),
+    }
+}
+
+/// The variable through which bodies reach a member.
+pub fn handle(scope: Scope, item: Item) -> String {
+    format!("${}", member_name(scope, item).replace('.', "$"))
+}
+
+fn variables(out: &mut Writer, scope: Scope, is_main: bool) {
+    let (class, reactor, quotes) = (scope.class, &scope.class.reactor, scope.quotes);
+    for (index, parameter) in reactor.type_parameters.iter().enumerate() {
+        let ty =
+            quotes.standing_for(scope.type_argument(index), class.type_arguments[index].ty.span);
+        out.line(format!("type {} = {ty};", parameter.name));
+    }
+    // A preamble may have imported Node's module of this name.
+    let mut names = (reactor.parameters.iter().map(|it| &it.name))
+        .chain(reactor.states.iter().map(|it| &it.name))
+        .chain(reactor.methods.iter().map(|it| &it.name));
+    if names.all(|name| name.text != "util") {
+        out.line("const util = __lf.util;");
+    }
+    parameters(out, scope, is_main);
+    for method in &reactor.methods {
+        self::method(out, scope, method);
+    }
+    for state in &reactor.states {
+        let ty = match state.initial {
+            Some(_) => scope.ty(&state.ty),
+            None => scope.optional(&state.ty),
+        };
+        out.line(format!("let {}: {ty} = {};", quotes.copy(&state.name), initial(scope, state)));
+    }
+    for (index, member @ Member { item, .. }) in class.members.iter().enumerate() {
+        let ty = scope.member_type(member);
+        let value = match item {
+            Item::Action(_) => format!("action<{ty}>({index})"),
+            Item::ChildPort { child, .. } => format!("port<{ty}>({index}, {child})"),
+            _ => format!("port<{ty}>({index})"),
+        };
+        out.line(format!("const {} = __self.{value};", handle(scope, *item)));
+    }
+    for (index, time) in class.computed_times.iter().enumerate() {
+        out.line(format!("__self.defineTime({index}, {});", scope.value(time, &None)));
+    }
+}
+
+fn parameters(out: &mut Writer, scope: Scope, is_main: bool) {
+    for (index, parameter) in scope.class.reactor.parameters.iter().enumerate() {
+        let (name, ty) = (&parameter.name, scope.ty(&parameter.ty));
+        let default = match (&parameter.default, parameter.ty.as_ref().and_then(Representation::of))
+        {
+            (_, Some(Representation::Number(number)))
+                if name.text == "bank_index" && is_bigint(number) =>
+            {
+                "BigInt(__self.bankIndex)".into()
+            }
+            _ if name.text == "bank_index" => "__self.bankIndex".into(),
+            (Some(default), _) => scope.value(default, &parameter.ty),
+            (None, _) => "undefined!".into(),
+        };
+        if is_main {
+            let parser = flag_parser(&parameter.ty);
+            out.line(format!("__given.{name} = __lf.flag<{ty}>({index}, \"{name}\", {parser});"));
+        }
+        // Unlike `??`, this keeps a null that is given.
+        let value = format!("__given.{name} !== undefined ? __given.{name} : {default}");
+        out.line(format!("const {}: {ty} = {value};", scope.quotes.copy(name)));
+    }
+}
+
+fn initial(scope: Scope, state: &State) -> String {
+    state.initial.as_ref().map_or("undefined".into(), |value| scope.value(value, &state.ty))
+}
+
+fn method(out: &mut Writer, scope: Scope, method: &Method) {
+    let quotes = scope.quotes;
+    let arguments = method.arguments.iter();
+    let arguments =
+        list(arguments.map(|(name, ty)| format!("{}: {}", quotes.copy(name), scope.ty(ty))));
+    let result = method.result.is_some().then(|| format!(": {}", scope.ty(&method.result)));
+    let (name, result) = (quotes.copy(&method.name), result.unwrap_or_default());
+    out.block(format!("const {name} = ({arguments}){result} => {{"), "};", |out| {
+        let states = scope.class.reactor.states.iter().map(|state| &state.name);
+        let is_visible =
+            |state: &&Text| method.arguments.iter().all(|(it, _)| it.text != state.text);
+        let states: Vec<_> = states.filter(is_visible).collect();
+        if !method.is_const || states.is_empty() {
+            return code_block(out, quotes, &method.body);
+        }
+        out.line(format!("const __state = {};", braced(&states)));
+        out.block("{", "}", |out| {
+            out.line(format!("const {} = __state;", braced(&states)));
+            out.block("{", "}", |out| code_block(out, quotes, &method.body));
+        });
+    });
+}
+
+/// Only tsc can compare types that are not portable.
+fn connection_checks(out: &mut Writer, scope: Scope) {
+    let own_type = |reference: &PortRef| {
+        let owner = reference.child.map_or(Some(scope), |child| scope.child(child))?;
+        let ty = owner.class.reactor.ports.get(reference.port)?.ty.as_ref()?;
+        let is_own = ty.portable.is_none() && matches!(ty.kind, TypeKind::Native(_));
+        Some((owner.type_text(ty), is_own))
+    };
+    for (index, connection) in scope.class.reactor.connections.iter().enumerate() {
+        if let ([from], [to]) = (&connection.from[..], &connection.to[..])
+            && let Some(((from, from_is_own), (to, to_is_own))) = own_type(from).zip(own_type(to))
+            && (from_is_own || to_is_own)
+            && from != to
+        {
+            let [from, to] = [from, to]
+                .map(|ty| scope.quotes.standing_for(&ty, connection.span) + ends_in_comment(&ty));
+            out.line(format!("type __connection{index} = __lf.Connection<{from}, {to}>;"));
+        }
+    }
+}
+
+fn behavior(out: &mut Writer, scope: Scope, names: &[String]) {
+    let (class, reactor) = (scope.class, &scope.class.reactor);
+    array(out, "children", reactor.children.iter().zip(&class.children), |out, (child, class)| {
+        let (ChildClass::Local(id), [_, ..]) = (class, &child.arguments[..]) else {
+            return out.line(format!("null, // {}", child.name));
+        };
+        let arguments = child.arguments.iter().map(|(parameter, value)| {
+            let parameter = &scope.view.classes[*id].reactor.parameters[*parameter];
+            let name = scope.quotes.standing_for(&parameter.name.text, value.span);
+            format!("{name}: {}", scope.argument(value, &parameter.ty))
+        });
+        let (ty, arguments) = (&names[id.index()], braced(arguments));
+        out.line(format!("(__bankIndex): {ty} => ({arguments}), // {}", child.name));
+    });
+    array(out, "reactions", &reactor.reactions, |out, it| bodies::reaction(out, scope, it));
+    array(out, "watchdogs", &reactor.watchdogs, |out, watchdog| {
+        let body = Body::of_watchdog(watchdog);
+        out.block("() => {", "},", |out| body.write(out, scope, &watchdog.handler));
+    });
+    if reactor.states.iter().any(|state| state.reset) {
+        out.block("resetState: {", "},", |out| reset_state(out, scope));
+    }
+}
+
+fn reset_state(out: &mut Writer, scope: Scope) {
+    let reactor = &scope.class.reactor;
+    for mode in (0..reactor.modes.len()).map(Some).chain([None]) {
+        let states: Vec<_> =
+            reactor.states.iter().filter(|it| it.reset && it.mode == mode).collect();
+        if !states.is_empty() {
+            let key = mode.map_or("outside".into(), |mode| mode.to_string());
+            out.block(format!("{key}: () => {{"), "},", |out| {
+                for state in states {
+                    out.line(format!(
+                        "{} = {};",
+                        scope.quotes.copy(&state.name),
+                        initial(scope, state)
+                    ));
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Generated code that knows which of its parts the user wrote. A type or an expression stands
+//! within a generated line, so whole lines are not fine enough.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use lfc_model::{Span, Text};
+
+/// Hands out placeholders for the user's text, which can be formatted into any generated line.
+#[derive(Default)]
+pub struct Quotes(RefCell<Vec<(Text, bool)>>);
+
+pub struct Code {
+    pub text: String,
+    /// In order.
+    pub marks: Vec<Mark>,
+}
+
+pub struct Mark {
+    /// In the generated text.
+    pub range: Range<usize>,
+    pub span: Span,
+    /// Whether the two texts are the same, byte for byte.
+    pub is_copy: bool,
+}
+
+impl Quotes {
+    /// A name or code, exactly as it is written.
+    pub fn copy(&self, text: &Text) -> String {
+        self.add(text.clone(), true)
+    }
+
+    /// Generated text, free of placeholders, that stands for something that the user wrote.
+    pub fn standing_for(&self, text: impl Into<String>, span: Span) -> String {
+        self.add(Text { text: text.into(), span }, false)
+    }
+
+    /// Code that continues the generated line, without the space around it.
+    pub fn inline(&self, code: &Text) -> String {
+        let start = code.span.start + code.text.len() - code.text.trim_start().len();
+        let text = code.text.trim().to_owned();
+        let line_end = ends_in_comment(&text);
+        let span = Span { start, end: start + text.len(), ..code.span };
+        self.add(Text { text, span }, true) + line_end
+    }
+
+    fn add(&self, text: Text, is_copy: bool) -> String {
+        let mut quotes = self.0.borrow_mut();
+        quotes.push((text, is_copy));
+        format!("\0{}\0", quotes.len() - 1)
+    }
+
+    /// Replaces the placeholders.
+    pub fn expand(&self, outline: &str) -> Code {
+        let quotes = self.0.borrow();
+        let mut code = Code { text: String::new(), marks: vec![] };
+        for (position, part) in outline.split('\0').enumerate() {
+            if position % 2 == 0 {
+                code.text += part;
+                continue;
+            }
+            let (text, is_copy) = &quotes[part.parse::<usize>().expect("a placeholder")];
+            let start = code.text.len();
+            code.text += &text.text;
+            let range = start..code.text.len();
+            code.marks.push(Mark { range, span: text.span, is_copy: *is_copy });
+        }
+        code
+    }
+}
+
+/// A line end, if the text may end in a comment that would swallow what follows.
+pub fn ends_in_comment(text: &str) -> &'static str {
+    if text.rsplit('\n').next().is_some_and(|line| line.contains("//")) { "\n" } else { "" }
+}
+
+impl Code {
+    /// What the user wrote at this offset, or else next on the same line.
+    pub fn origin(&self, offset: usize) -> Option<Span> {
+        let next = self.marks.partition_point(|mark| mark.range.end <= offset);
+        let line_end = self.text[offset..].find('\n').map_or(self.text.len(), |end| offset + end);
+        let mark = self.marks.get(next).filter(|mark| mark.range.start <= line_end)?;
+        let Some(skipped) = offset.checked_sub(mark.range.start).filter(|_| mark.is_copy) else {
+            return Some(mark.span);
+        };
+        let rest = &self.text[offset..mark.range.end];
+        let word = rest.find(|c| !is_word_character(c)).unwrap_or(rest.len());
+        let length = if word > 0 { word } else { rest.chars().next().map_or(0, char::len_utf8) };
+        let start = mark.span.start + skipped;
+        Some(Span { start, end: start + length, ..mark.span })
+    }
+
+    /// Where the user's code before this offset ends.
+    pub fn last_origin_before(&self, offset: usize) -> Option<Span> {
+        let mark = self.marks.iter().rfind(|mark| mark.range.end <= offset && mark.is_copy)?;
+        Some(Span { start: mark.span.end, ..mark.span })
+    }
+}
+
+pub fn is_word_character(character: char) -> bool {
+    character.is_alphanumeric() || matches!(character, '_' | '$')
+}
+
+pub fn mentions(code: &str, name: &str) -> bool {
+    code.split(|c| !is_word_character(c)).any(|word| word == name)
+}
+
+pub fn string_literal(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// `{ a, b }`
+pub fn braced(items: impl IntoIterator<Item = impl ToString>) -> String {
+    match list(items) {
+        items if items.is_empty() => "{}".into(),
+        items => format!("{{ {items} }}"),
+    }
+}

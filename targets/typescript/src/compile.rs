@@ -1,0 +1,130 @@
+//! From the generated module to `lib/<file name>/main.cjs` and its launcher.
+
+use std::fs::{self, Permissions};
+use std::io::ErrorKind;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::Path;
+
+use lfc_backend::{Job, cannot, fingerprint, run, write_if_changed};
+use lfc_model::Diagnostic;
+
+use crate::npm::{self, NODE, Tools};
+use crate::source_map::file_url;
+use crate::{MODULE, properties, tsc};
+
+const BUNDLE: &str = "main.cjs";
+const LAUNCHER: &str = include_str!("launcher.sh");
+/// What the build itself puts beside the user's `files`.
+const OWN_NAMES: &[&str] = &[MODULE, BUNDLE, "lf", "node_modules", "package.json", "tsconfig.json"];
+
+pub fn build(job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
+    NODE.command()?;
+    let tools = Tools::install(job.cache_dir)?;
+    let library = job.output_dir.join("lib").join(&job.view.file_name);
+
+    let mut inputs: Vec<_> = job.files.iter().map(|file| file.text.clone()).collect();
+    inputs.push(tools.module("").display().to_string());
+    inputs.push(npm::install_dependencies(job, &library)?);
+    let modules = job.source_dir.join("node_modules");
+    remove(&modules)?;
+    symlink(library.join("node_modules"), &modules).map_err(cannot("create", &modules))?;
+    inputs.push(copy_files(job, &library)?);
+    tsc::configure(job, &tools)?;
+    inputs.push(compile_protobufs(job, &tools)?);
+
+    let (stamp, key) = (job.source_dir.join("lf/checked"), fingerprint(inputs));
+    if !fs::read_to_string(&stamp).is_ok_and(|old| old == key) {
+        let errors = tsc::check(job, &tools)?;
+        if !errors.is_empty() {
+            report.extend(errors);
+            return Ok(());
+        }
+        write_if_changed(&stamp, key.as_bytes())?;
+    }
+
+    // This takes too little time to be worth tracking all that a preamble may import.
+    let mut esbuild = bundler(job, &tools, MODULE, &library.join(BUNDLE));
+    // The map's paths are relative, and must still lead to the sources after the output is moved.
+    run(esbuild.arg("--sourcemap").arg(format!("--source-root={}/", file_url(&library))))?;
+
+    let name = job.view.file_name.replace('\'', r"'\''");
+    write_if_changed(job.executable, LAUNCHER.replace("@NAME@", &name).as_bytes())?;
+    fs::set_permissions(job.executable, Permissions::from_mode(0o755))
+        .map_err(cannot("make executable", job.executable))
+}
+
+/// Packages stay outside the bundle, since they may have native code or read their own files.
+fn bundler(job: &Job, tools: &Tools, entry: &str, bundle: &Path) -> std::process::Command {
+    let mut esbuild = tools.esbuild();
+    esbuild.current_dir(job.source_dir).arg(entry).arg(format!("--outfile={}", bundle.display()));
+    esbuild.args(["--bundle", "--packages=external", "--platform=node", "--target=node20"]);
+    esbuild.args(["--log-level=error", "--color=false"]);
+    esbuild
+}
+
+/// Puts `files` where preambles can import them, and where the running program finds them in
+/// `__dirname`. Returns their fingerprint.
+fn copy_files(job: &Job, library: &Path) -> Result<String, Diagnostic> {
+    let record = job.source_dir.join("lf/copied.json");
+    let earlier = fs::read(&record).ok().and_then(|json| serde_json::from_slice(&json).ok());
+    let earlier: Vec<String> = earlier.unwrap_or_default();
+    let places = |name: &str| [job.source_dir.join(name), library.join(name)];
+    earlier.iter().flat_map(|name| places(name)).try_for_each(|path| remove(&path))?;
+
+    let (mut names, mut contents) = (vec![], vec![]);
+    for (path, span) in properties::paths(job.view, job.sources, "files")? {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let refuse = |why: &str| Diagnostic::error(format!("cannot copy `{name}`: {why}")).at(span);
+        if OWN_NAMES.contains(&name.as_str()) || names.contains(&name) {
+            return Err(refuse("another file of the build has that name"));
+        }
+        if job.output_dir.starts_with(&path) {
+            return Err(refuse("the output folder is inside it"));
+        }
+        contents.extend([name.clone(), npm::content_of(&path)?]);
+        names.push(name.clone());
+        write_if_changed(&record, serde_json::json!(names).to_string().as_bytes())?;
+        places(&name).iter().try_for_each(|place| copy(&path, place))?;
+    }
+    Ok(fingerprint(contents))
+}
+
+fn copy(from: &Path, to: &Path) -> Result<(), Diagnostic> {
+    let folder = if from.is_dir() { to } else { to.parent().expect("a file is in a folder") };
+    fs::create_dir_all(folder).map_err(cannot("create", folder))?;
+    if !from.is_dir() {
+        return fs::copy(from, to).map(drop).map_err(cannot("copy", from));
+    }
+    fs::read_dir(from).map_err(cannot("read", from))?.try_for_each(|entry| {
+        let name = entry.map_err(cannot("read", from))?.file_name();
+        copy(&from.join(&name), &to.join(&name))
+    })
+}
+
+/// Removes a file, a link or a whole folder, if it is there.
+pub fn remove(path: &Path) -> Result<(), Diagnostic> {
+    let removed = match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        Err(error) => Err(error),
+    };
+    removed.map_err(cannot("remove", path))
+}
+
+/// Generates the classes of the messages, and returns their code.
+fn compile_protobufs(job: &Job, tools: &Tools) -> Result<String, Diagnostic> {
+    let paths = properties::paths(job.view, job.sources, "protobufs")?;
+    let Some(&(_, span)) = paths.first() else { return Ok(String::new()) };
+    let generator = job.source_dir.join("lf/protoc.cjs");
+    run(&mut bundler(job, tools, "lf/protoc.ts", &generator))?;
+    let mut node = NODE.command()?;
+    node.arg(&generator);
+    for (path, _) in &paths {
+        node.arg(properties::protobuf_name(path)).arg(path);
+    }
+    let failed = |error| Diagnostic { message: "cannot compile the protobufs".into(), ..error };
+    let code = run(&mut node).map_err(|error| failed(error).at(span))?.stdout;
+    write_if_changed(&job.source_dir.join("lf/protobufs.ts"), &code)?;
+    Ok(fingerprint([code]))
+}

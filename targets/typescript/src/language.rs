@@ -1,0 +1,95 @@
+//! What the compiler's checks need to know of TypeScript.
+
+use std::sync::LazyLock;
+
+use lfc_model::{Language, NativeType, Shape, Traits, Type};
+use lfc_program::{Policy, Portable};
+use regex::Regex;
+
+use crate::TypeScript;
+use crate::representation::Representation;
+
+const TRAITS: Traits = Traits {
+    name: "TypeScript",
+    includes: &[],
+    reserved_words: RESERVED_WORDS,
+    requires_types: false,
+    same_tag: Policy::Replace,
+    physical_actions_keep_alive: true,
+    runs_to_timeout: true,
+    threads: false,
+    device_ports: false,
+};
+
+/// What cannot name a variable in a module.
+#[rustfmt::skip]
+const RESERVED_WORDS: &[&str] = &[
+    "arguments", "await", "break", "case", "catch", "class", "const", "continue", "debugger",
+    "default", "delete", "do", "else", "enum", "eval", "export", "extends", "false", "finally",
+    "for", "function", "if", "implements", "import", "in", "instanceof", "interface", "let", "new",
+    "null", "package", "private", "protected", "public", "return", "static", "super", "switch",
+    "this", "throw", "true", "try", "typeof", "undefined", "var", "void", "while", "with", "yield",
+];
+
+impl Language for TypeScript {
+    fn traits(&self) -> &'static Traits {
+        &TRAITS
+    }
+
+    fn portable(
+        &self,
+        native: &NativeType,
+        named: &dyn Fn(&str) -> Option<Portable>,
+    ) -> Option<Portable> {
+        Some(Representation::parse(&native.base, named)?.with_suffix(native.array).portable())
+    }
+
+    fn defines_type(&self, preamble: &str, name: &str) -> bool {
+        static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
+            let forms = [
+                r#"//.*|(?s:/\*.*?\*/)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"#,
+                r"\b(?:type|interface|class|enum)\s+(?<defined>[\w$]+)",
+                r#"\bimport\b(?<imported>[^;"'(]*?)\bfrom\b"#,
+            ];
+            Regex::new(&forms.join("|")).expect("a valid pattern")
+        });
+        DEFINITION.captures_iter(preamble).any(|found| {
+            let names =
+                found.name("defined").or(found.name("imported")).map_or("", |it| it.as_str());
+            // Of `a as b`, the last word is the one that is bound.
+            names.split([',', '{', '}']).any(|part| part.split_whitespace().last() == Some(name))
+        })
+    }
+
+    /// Where a value would be checked or rounded on its way to another process, it takes the wire
+    /// format within a process too, so that the result is the same.
+    fn keeps_alike(&self, one: &Type, other: &Type) -> bool {
+        match (Representation::of(one), Representation::of(other)) {
+            (Some(one), Some(other)) => one.can_be_shared_as(&other),
+            _ => one.kind == other.kind,
+        }
+    }
+
+    fn properties(&self) -> &'static [(&'static str, Shape)] {
+        &[("files", Shape::Texts), ("npm-dependencies", Shape::Table), ("protobufs", Shape::Texts)]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_the_types_that_a_preamble_binds() {
+        let preamble = r#"
+            import D, { type E, F as G } from "./types"
+            import * as H from 'h'
+            type A<T> = T[]; export interface B {} class C {}
+            // type X = number
+            const text = "class Y"; let z: Z
+        "#;
+        let defined = |name: &&str| TypeScript.defines_type(preamble, name);
+        let names = ["A", "B", "C", "D", "E", "F", "G", "H", "T", "X", "Y", "Z"];
+        assert_eq!(names.into_iter().filter(defined).collect::<String>(), "ABCDEGH");
+    }
+}

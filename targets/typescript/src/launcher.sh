@@ -1,0 +1,12 @@
+#!/bin/sh
+name='@NAME@'
+node=${NODE:-node}
+if ! command -v "$node" >/dev/null; then
+  printf 'error: cannot find `%s`, which is needed to run %s\n' "$node" "$name" >&2
+  echo 'help: install Node.js 20 or later from https://nodejs.org, or set NODE to its path' >&2
+  exit 127
+fi
+self=$0
+[ -L "$self" ] && self=$(readlink -f -- "$self")
+case $self in /*) ;; *) self=$PWD/$self ;; esac
+exec "$node" --enable-source-maps "${self%/*}/../lib/$name/main.cjs" "$@"

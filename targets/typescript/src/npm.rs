@@ -1,0 +1,141 @@
+//! Installs npm packages: the pinned tools, once, and each executable's own dependencies.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use lfc_backend::{Job, Tool, cannot, fingerprint, lock, run, write_if_changed};
+use lfc_model::Diagnostic;
+use serde_json::{Value, json};
+
+use crate::properties::{self, Dependencies};
+
+const HOW_TO_INSTALL: &str =
+    "install Node.js 20 or later, with npm, from https://nodejs.org or your package manager";
+
+pub const NODE: Tool = Tool {
+    program: "node",
+    variable: "NODE",
+    purpose: "build and run TypeScript reactors",
+    how_to_install: HOW_TO_INSTALL,
+};
+
+const NPM: Tool = Tool {
+    program: "npm",
+    variable: "NPM",
+    purpose: "install the TypeScript compiler and npm dependencies",
+    how_to_install: HOW_TO_INSTALL,
+};
+
+/// The folder in the cache where the tools are.
+pub struct Tools(PathBuf);
+
+impl Tools {
+    /// They are the `dependencies` of this crate's `package.json`.
+    pub fn install(cache_dir: &Path) -> Result<Self, Diagnostic> {
+        let package: Value = serde_json::from_str(include_str!("../package.json")).expect("JSON");
+        let manifest =
+            json!({ "private": true, "dependencies": package["dependencies"] }).to_string();
+        let folder = cache_dir.join("typescript").join(fingerprint([&manifest]));
+        let _lock = lock(&folder)?;
+        install(&folder, &manifest, "", &["--ignore-scripts"])?;
+        Ok(Self(folder))
+    }
+
+    pub fn module(&self, name: &str) -> PathBuf {
+        self.0.join("node_modules").join(name)
+    }
+
+    // Both tools are native programs. Their wrappers would start Node, which takes longer than
+    // they do.
+
+    pub fn tsc(&self) -> Command {
+        Command::new(self.module(&format!("@typescript/typescript-{}/lib/tsc", platform())))
+    }
+
+    pub fn esbuild(&self) -> Command {
+        Command::new(self.module(&format!("@esbuild/{}/bin/esbuild", platform())))
+    }
+}
+
+/// As npm names it.
+fn platform() -> String {
+    let processor = std::env::consts::ARCH.replace("x86_64", "x64").replace("aarch64", "arm64");
+    format!("linux-{processor}")
+}
+
+/// Installs the executable's dependencies in `folder`, and returns what identifies them.
+pub fn install_dependencies(job: &Job, folder: &Path) -> Result<String, Diagnostic> {
+    let mut dependencies = beside_main_file(job)?;
+    dependencies.extend(properties::npm_dependencies(job.view, job.sources)?);
+    if dependencies.is_empty() {
+        return crate::compile::remove(&folder.join("node_modules")).map(|()| String::new());
+    }
+    // npm copies a local package, and does not notice when it changes.
+    let local = dependencies.values().filter_map(|version| version.strip_prefix("file:"));
+    let contents = local.map(|path| content_of(path.as_ref())).collect::<Result<String, _>>();
+    let manifest = json!({ "private": true, "dependencies": dependencies }).to_string();
+    let installed = contents.and_then(|it| install(folder, &manifest, &it, &["--install-links"]));
+    installed.map_err(|error| match job.view.property("npm-dependencies").next() {
+        Some(property) => error.at(property.name.span),
+        None => error,
+    })
+}
+
+/// Upstream's way to name dependencies: a `package.json` beside the main file.
+fn beside_main_file(job: &Job) -> Result<Dependencies, Diagnostic> {
+    let main = job.view.files.values().next().expect("a view has the main file");
+    let path = job.sources[main.source].absolute_path.with_file_name("package.json");
+    if !path.is_file() {
+        return Ok(Dependencies::new());
+    }
+    let text = fs::read_to_string(&path).map_err(cannot("read", &path))?;
+    let package: Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        .map_err(|error| cannot("read", &path)(error.into()))?;
+    let entries = |key: &str| package[key].as_object().into_iter().flatten();
+    let types = entries("devDependencies").filter(|(name, _)| name.starts_with("@types/"));
+    // The support module and the tools stand in for these.
+    let wanted = (entries("dependencies").chain(types))
+        .filter(|(name, _)| !["@lf-lang/reactor-ts", "@types/node"].contains(&name.as_str()));
+    let folder = path.parent().expect("a file is in a folder");
+    Ok(wanted
+        .filter_map(|(name, it)| Some((name.clone(), properties::anchored(it.as_str()?, folder))))
+        .collect())
+}
+
+/// The fingerprint of a file, or of a folder without the packages that are installed in it.
+pub fn content_of(path: &Path) -> Result<String, Diagnostic> {
+    if !path.is_dir() {
+        return Ok(fingerprint([fs::read(path).map_err(cannot("read", path))?]));
+    }
+    let mut parts = vec![];
+    for entry in fs::read_dir(path).map_err(cannot("read", path))? {
+        let name = entry.map_err(cannot("read", path))?.file_name();
+        if name != "node_modules" && name != ".git" {
+            parts.push(format!("{} {}", name.display(), content_of(&path.join(&name))?));
+        }
+    }
+    parts.sort();
+    Ok(fingerprint(parts))
+}
+
+/// Does nothing if the last installation here was complete, and of the same `manifest` and `more`.
+fn install(
+    folder: &Path,
+    manifest: &str,
+    more: &str,
+    flags: &[&str],
+) -> Result<String, Diagnostic> {
+    let (modules, key) = (folder.join("node_modules"), fingerprint([manifest, more]));
+    let stamp = modules.join(".installed");
+    if !fs::read_to_string(&stamp).is_ok_and(|old| old == key) {
+        crate::compile::remove(&modules)?;
+        write_if_changed(&folder.join("package.json"), manifest.as_bytes())?;
+        let mut npm = NPM.command()?;
+        npm.current_dir(folder).args(["install", "--prefix", ".", "--no-package-lock"]);
+        npm.args(["--no-audit", "--no-fund", "--include=optional", "--loglevel=error"]);
+        run(npm.args(flags))?;
+        write_if_changed(&stamp, key.as_bytes())?;
+    }
+    Ok(key)
+}

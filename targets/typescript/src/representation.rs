@@ -1,0 +1,183 @@
+//! How TypeScript holds a value of a portable type. One type may have several: `f64[]` is a
+//! `Float64Array`, and `number[]` is a plain array.
+
+use std::sync::Arc;
+
+use lfc_model::{ArraySuffix, Type, TypeKind};
+use lfc_program::{Number, Portable, Struct};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Representation {
+    Bool,
+    Number(Number),
+    Time,
+    String,
+    Buffer,
+    /// Like [`Self::Array`], it may have a fixed length.
+    TypedArray(Number, Option<u32>),
+    Array(Box<Representation>, Option<u32>),
+    Struct(Arc<Struct>),
+}
+
+pub fn typed_array(number: Number) -> &'static str {
+    match number {
+        Number::I8 => "Int8Array",
+        Number::I16 => "Int16Array",
+        Number::I32 => "Int32Array",
+        Number::I64 => "BigInt64Array",
+        Number::U8 => "Uint8Array",
+        Number::U16 => "Uint16Array",
+        Number::U32 => "Uint32Array",
+        Number::U64 => "BigUint64Array",
+        Number::F32 => "Float32Array",
+        Number::F64 => "Float64Array",
+    }
+}
+
+pub fn is_bigint(number: Number) -> bool {
+    matches!(number, Number::I64 | Number::U64)
+}
+
+impl From<&Portable> for Representation {
+    fn from(portable: &Portable) -> Self {
+        let array = |item: &Portable, length| match item {
+            Portable::Number(number) => Self::TypedArray(*number, length),
+            _ => Self::Array(Box::new(item.into()), length),
+        };
+        match portable {
+            Portable::Bool => Self::Bool,
+            Portable::Number(number) => Self::Number(*number),
+            Portable::Time => Self::Time,
+            Portable::String => Self::String,
+            Portable::Array(item, length) => array(item, Some(*length)),
+            Portable::List(item) => array(item, None),
+            Portable::Struct(definition) => Self::Struct(definition.clone()),
+        }
+    }
+}
+
+impl Representation {
+    /// `None` unless the type is portable.
+    pub fn of(ty: &Type) -> Option<Self> {
+        let portable = ty.portable.as_ref()?;
+        let TypeKind::Native(native) = &ty.kind else { return Some(portable.into()) };
+        // The one name that it may have is whatever is left of the portable type within its arrays.
+        let items = std::iter::successors(Some(portable), |ty| match ty {
+            Portable::Array(item, _) | Portable::List(item) => Some(item),
+            _ => None,
+        });
+        let mut readings = items.filter_map(|item| {
+            Some(Self::parse(&native.base, &|_| Some(item.clone()))?.with_suffix(native.array))
+        });
+        readings.find(|reading| reading.portable() == *portable)
+    }
+
+    /// Reads a type in TypeScript's spelling.
+    pub fn parse(text: &str, named: &dyn Fn(&str) -> Option<Portable>) -> Option<Self> {
+        let text = text.trim();
+        let bracketed = || text.strip_suffix(']')?.trim_end().strip_suffix('[');
+        let generic = || text.strip_prefix("Array")?.trim().strip_prefix('<')?.strip_suffix('>');
+        if let Some(item) = bracketed().or_else(generic) {
+            return Some(Self::Array(Box::new(Self::parse(item, named)?), None));
+        }
+        Some(match text {
+            "boolean" => Self::Bool,
+            "number" => Self::Number(Number::F64),
+            "bigint" => Self::Number(Number::I64),
+            "string" => Self::String,
+            "TimeValue" => Self::Time,
+            "Buffer" => Self::Buffer,
+            _ => match Number::ALL.into_iter().find(|&number| typed_array(number) == text) {
+                Some(number) => Self::TypedArray(number, None),
+                None => (&named(text)?).into(),
+            },
+        })
+    }
+
+    pub fn with_suffix(self, suffix: Option<ArraySuffix>) -> Self {
+        match suffix {
+            None => self,
+            Some(ArraySuffix::Variable) => Self::Array(Box::new(self), None),
+            Some(ArraySuffix::Fixed(length)) => Self::Array(Box::new(self), Some(length)),
+        }
+    }
+
+    pub fn portable(&self) -> Portable {
+        let array = |item, length: Option<u32>| match length {
+            Some(length) => Portable::Array(Box::new(item), length),
+            None => Portable::List(Box::new(item)),
+        };
+        match self {
+            Self::Bool => Portable::Bool,
+            Self::Number(number) => Portable::Number(*number),
+            Self::Time => Portable::Time,
+            Self::String => Portable::String,
+            Self::Buffer => Portable::bytes(),
+            Self::TypedArray(number, length) => array(Portable::Number(*number), *length),
+            Self::Array(item, length) => array(item.portable(), *length),
+            Self::Struct(definition) => Portable::Struct(definition.clone()),
+        }
+    }
+
+    /// Whether a receiver of type `other` may be handed the sender's own value. A number alone is
+    /// checked when it is set.
+    pub fn can_be_shared_as(&self, other: &Self) -> bool {
+        let is_view = (self, other) == (&Self::Buffer, &Self::TypedArray(Number::U8, None));
+        is_view || (self == other && (matches!(self, Self::Number(_)) || self.needs_no_check()))
+    }
+
+    /// Whether every value of the TypeScript type is one of the portable type.
+    fn needs_no_check(&self) -> bool {
+        match self {
+            Self::Bool | Self::Time | Self::String | Self::Buffer => true,
+            Self::Number(number) => *number == Number::F64,
+            Self::TypedArray(_, length) => length.is_none(),
+            Self::Array(item, length) => length.is_none() && item.needs_no_check(),
+            Self::Struct(definition) => {
+                definition.fields.iter().all(|field| Self::from(&field.ty).needs_no_check())
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Option<Representation> {
+        Representation::parse(text, &Portable::named)
+    }
+
+    #[test]
+    fn native_spellings_have_portable_types() {
+        for (native, portable) in [
+            ("number", Some("f64")),
+            ("Array< number[ ] >", Some("f64[][]")),
+            ("Buffer", Some("u8[]")),
+            ("BigUint64Array[]", Some("u64[][]")),
+            ("Array<i32>", Some("i32[]")),
+            ("TimeValue", Some("time")),
+            ("string | number[]", None),
+            ("Array<number> | Array<string>", None),
+            ("[]", None),
+        ] {
+            let found = parse(native).map(|it| it.portable().to_string());
+            assert_eq!(found.as_deref(), portable, "{native}");
+        }
+    }
+
+    #[test]
+    fn only_values_that_need_no_conversion_are_shared() {
+        for (from, to, shared) in [
+            ("i32", "i32", true),
+            ("number[]", "Array<f64>", true),
+            ("Buffer", "bytes", true),
+            ("bytes", "Buffer", false),
+            ("number[]", "Float64Array", false),
+            ("Array<i32>", "Array<i32>", false),
+        ] {
+            let found = parse(from).unwrap().can_be_shared_as(&parse(to).unwrap());
+            assert_eq!(found, shared, "{from} -> {to}");
+        }
+    }
+}

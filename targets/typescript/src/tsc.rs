@@ -1,0 +1,97 @@
+//! Checks types, and points tsc's messages at the `.lf` files.
+
+use std::sync::LazyLock;
+
+use lfc_backend::{Job, output, write_if_changed};
+use lfc_model::Diagnostic;
+use regex::Regex;
+use serde_json::json;
+
+use crate::code::Code;
+use crate::npm::Tools;
+use crate::{MODULE, module};
+
+/// esbuild follows its `paths` too, and editors can use it.
+pub fn configure(job: &Job, tools: &Tools) -> Result<(), Diagnostic> {
+    let configuration = json!({
+        "compilerOptions": {
+            "allowImportingTsExtensions": true,
+            "allowJs": true,
+            "isolatedModules": true,
+            "lib": ["esnext"],
+            "module": "preserve",
+            "noEmit": true,
+            "paths": {
+                "@lf-lang/reactor-ts": ["./lf/api.ts"],
+                "lf:protobufjs": [tools.module("protobufjs").to_string_lossy()],
+            },
+            "resolveJsonModule": true,
+            "skipLibCheck": true,
+            "strict": true,
+            "target": "es2022",
+            "typeRoots": [tools.module("@types").to_string_lossy()],
+            "types": ["node"],
+        },
+        "files": [MODULE],
+    });
+    let text = format!("{configuration:#}\n");
+    write_if_changed(&job.source_dir.join("tsconfig.json"), text.as_bytes()).map(drop)
+}
+
+/// Returns the errors.
+pub fn check(job: &Job, tools: &Tools) -> Result<Vec<Diagnostic>, Diagnostic> {
+    // Executables are already built in parallel.
+    let flags = ["--project", ".", "--pretty", "false", "--singleThreaded"];
+    let result = output(tools.tsc().current_dir(job.source_dir).args(flags))?;
+    if result.status.success() {
+        return Ok(vec![]);
+    }
+    let printed = String::from_utf8_lossy(&[result.stdout, result.stderr].concat()).into_owned();
+    match diagnostics(&printed, &module::generate(job.view, job.sources)) {
+        errors if errors.is_empty() => {
+            Err(Diagnostic::error(format!("`tsc` failed ({})", result.status)).note(printed.trim()))
+        }
+        errors => Ok(errors),
+    }
+}
+
+fn diagnostics(printed: &str, code: &Code) -> Vec<Diagnostic> {
+    static MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^(.+)\((\d+),(\d+)\): error (TS\d+): (.*)((?:\n .*)*)").expect("a pattern")
+    });
+    let mut errors: Vec<Diagnostic> = vec![];
+    for (_, [file, line, column, number, message, details]) in
+        MESSAGE.captures_iter(printed).map(|found| found.extract())
+    {
+        let offset = (file == MODULE).then(|| offset_of(&code.text, line, column)).flatten();
+        // A syntax error, such as a missing brace, may show only in the generated code after it.
+        let is_syntax = number.len() == 6 && number.starts_with("TS1");
+        let span = offset.and_then(|offset| {
+            code.origin(offset).or_else(|| code.last_origin_before(offset).filter(|_| is_syntax))
+        });
+        let error = Diagnostic::error(format!("{} [{number}]", message.trim_end_matches('.')));
+        let error = match span {
+            Some(span) => error.at(span),
+            None => error.note(format!("in {file}:{line}:{column}")),
+        };
+        let details = details.lines().map(str::trim).filter(|line| !line.is_empty());
+        let error = details.fold(error, Diagnostic::note);
+        // A type is written out in several places.
+        if !errors.contains(&error) {
+            errors.push(error);
+        }
+    }
+    errors
+}
+
+/// tsc counts both from 1, and columns in UTF-16.
+fn offset_of(text: &str, line: &str, column: &str) -> Option<usize> {
+    let (line, mut column): (usize, usize) = (line.parse().ok()?, column.parse().ok()?);
+    let line_ends = ['\n', '\u{2028}', '\u{2029}'];
+    let start: usize = text.split_inclusive(line_ends).take(line - 1).map(str::len).sum();
+    let skipped = text[start..].chars().map_while(|character| {
+        column = column.checked_sub(character.len_utf16()).filter(|&left| left > 0)?;
+        Some(character.len_utf8())
+    });
+    Some(start + skipped.sum::<usize>())
+}

@@ -1,0 +1,143 @@
+//! Writes expressions. What a literal becomes depends on the type that is expected of it.
+
+use lfc_model::{Expression, ExpressionKind, Type};
+use lfc_program::units::{FOREVER, NEVER};
+
+use crate::code::{braced, list, mentions, string_literal};
+use crate::representation::{Representation, is_bigint, typed_array};
+use crate::types::Scope;
+
+impl Scope<'_> {
+    pub fn value(self, expression: &Expression, ty: &Option<Type>) -> String {
+        self.value_as(expression, ty.as_ref().and_then(Representation::of).as_ref(), false)
+    }
+
+    /// An argument for a child, whose position is in `__bankIndex`.
+    pub fn argument(self, expression: &Expression, ty: &Option<Type>) -> String {
+        self.value_as(expression, ty.as_ref().and_then(Representation::of).as_ref(), true)
+    }
+
+    fn value_as(
+        self,
+        expression: &Expression,
+        expected: Option<&Representation>,
+        is_argument: bool,
+    ) -> String {
+        let literal = match (&expression.kind, expected) {
+            (ExpressionKind::Code(code), _) => {
+                let value = self.quotes.inline(code);
+                return match is_argument && mentions(&code.text, "bank_index") {
+                    true => format!("((bank_index: number) => ({value}))(__bankIndex)"),
+                    false => format!("({value})"),
+                };
+            }
+            (ExpressionKind::List(_, items), _) => return self.list(items, expected, is_argument),
+            (ExpressionKind::Integer(digits), Some(Representation::Time)) if digits == "0" => {
+                time(0)
+            }
+            (ExpressionKind::Integer(digits), _) if expects_bigint(expected) => {
+                number(digits) + "n"
+            }
+            (ExpressionKind::Integer(digits) | ExpressionKind::Float(digits), _) => number(digits),
+            (ExpressionKind::Bool(value), _) => value.to_string(),
+            (ExpressionKind::String(text), _) => string_literal(text),
+            (ExpressionKind::Char(character), _) => string_literal(&character.to_string()),
+            (ExpressionKind::Time(nanoseconds), _) => time(*nanoseconds),
+            (ExpressionKind::Parameter(index), _) => {
+                let parameter = &self.class.reactor.parameters[*index];
+                let given = parameter.ty.as_ref().and_then(Representation::of);
+                let is_small_integer = matches!(given, Some(Representation::Number(number))
+                    if !number.is_float() && !is_bigint(number));
+                match is_small_integer && expects_bigint(expected) {
+                    true => format!("BigInt({})", parameter.name),
+                    false => parameter.name.text.clone(),
+                }
+            }
+        };
+        self.quotes.standing_for(literal, expression.span)
+    }
+
+    fn list(
+        self,
+        items: &[Expression],
+        expected: Option<&Representation>,
+        is_argument: bool,
+    ) -> String {
+        let all_as = |item: Option<&Representation>| {
+            list(items.iter().map(|each| self.value_as(each, item, is_argument)))
+        };
+        match expected {
+            Some(Representation::Buffer) => format!("Buffer.from([{}])", all_as(None)),
+            Some(&Representation::TypedArray(number, _)) => {
+                let items = all_as(Some(&Representation::Number(number)));
+                format!("{}.of({items})", typed_array(number))
+            }
+            Some(Representation::Array(item, _)) => format!("[{}]", all_as(Some(item))),
+            Some(Representation::Struct(definition)) if definition.fields.len() == items.len() => {
+                braced(definition.fields.iter().zip(items).map(|(field, item)| {
+                    let value = self.value_as(item, Some(&(&field.ty).into()), is_argument);
+                    format!("{}: {value}", field.name)
+                }))
+            }
+            _ => format!("[{}]", all_as(None)),
+        }
+    }
+}
+
+fn expects_bigint(expected: Option<&Representation>) -> bool {
+    matches!(expected, Some(Representation::Number(number)) if is_bigint(*number))
+}
+
+/// Without leading zeros, which a module does not allow.
+fn number(written: &str) -> String {
+    let digits = written.trim_start_matches(['-', '+']);
+    let sign = if written.starts_with('-') { "-" } else { "" };
+    match digits.trim_start_matches('0') {
+        rest if rest.starts_with(|c: char| c.is_ascii_digit()) => format!("{sign}{rest}"),
+        rest => format!("{sign}0{rest}"),
+    }
+}
+
+fn time(nanoseconds: i64) -> String {
+    let units = [("sec", 1_000_000_000), ("msec", 1_000_000), ("usec", 1_000)];
+    let call = match (nanoseconds, units.iter().find(|(_, size)| nanoseconds % size == 0)) {
+        (0, _) => "zero()".into(),
+        (FOREVER, _) => "forever()".into(),
+        (NEVER, _) => "never()".into(),
+        (_, Some((unit, size))) if nanoseconds / size < 1 << 53 => {
+            format!("{unit}({})", nanoseconds / size)
+        }
+        _ => format!("fromNanoseconds({nanoseconds}n)"),
+    };
+    format!("__lf.TimeValue.{call}")
+}
+
+/// How the support module reads a main parameter from the command line: the arguments of `flag`
+/// that follow the name.
+pub fn flag_parser(ty: &Option<Type>) -> String {
+    match ty.as_ref().and_then(Representation::of) {
+        Some(Representation::Bool) => r#""boolean""#.into(),
+        Some(Representation::Number(number)) if is_bigint(number) => r#""bigint""#.into(),
+        Some(Representation::Number(_)) => r#""number""#.into(),
+        Some(Representation::Time) => r#""time""#.into(),
+        Some(Representation::String) => r#""string""#.into(),
+        Some(Representation::Buffer) => r#""string", (text) => Buffer.from(text)"#.into(),
+        Some(Representation::TypedArray(number, _)) => {
+            let convert = if is_bigint(number) { "BigInt" } else { "Number" };
+            format!(r#""json", (items) => {}.from(items, {convert})"#, typed_array(number))
+        }
+        _ if ty.is_none() => r#""any""#.into(),
+        _ => r#""json""#.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_lose_their_leading_zeros() {
+        let written = ["007", "-010", "0", "-0.0", "-.01e0", "00.5", "0e3", "100"];
+        assert_eq!(written.map(number), ["7", "-10", "0", "-0.0", "-0.01e0", "0.5", "0e3", "100"]);
+    }
+}

@@ -1,0 +1,99 @@
+/** The runtime library's exports, which `federates/node` defines and documents. */
+
+import * as path from "node:path";
+
+/** The members whose cells a body may read and write. */
+export interface Access {
+  reads: number[];
+  writes: number[];
+}
+
+export interface ClassLayout {
+  memberCount: number;
+  /** The class of each child, or null for one that runs in another process. */
+  children: (number | null)[];
+  reactions: Access[];
+  watchdogs: Access[];
+}
+
+export interface RawTag {
+  time: bigint;
+  microstep: number;
+}
+
+export interface Argument {
+  integer: bigint;
+  real: number;
+  text: string;
+}
+
+export interface Creation {
+  /** Null for the main reactor. */
+  parent?: number | null;
+  child: number;
+  class: number;
+  bankIndex: number;
+  /** The first cell of each member, and the end of the last. */
+  cells: number[];
+}
+
+export interface Callbacks {
+  create(creation: Creation): void;
+  react(reactor: number, reaction: number, body: number): void;
+  watchdogExpired(reactor: number, watchdog: number): void;
+  resetState(reactor: number, mode: number): void;
+  /** These two return the reason for failing, if they do. */
+  encode(classIndex: number, member: number, encoding: number): string | undefined;
+  decode(classIndex: number, member: number, encoding: number, size: number): string | undefined;
+  wake(): void;
+}
+
+interface Addon {
+  /** Returns the number of cells. */
+  start(
+    view: number,
+    directory: string,
+    argv: string[],
+    classes: ClassLayout[],
+    callbacks: Callbacks,
+  ): number;
+  shareCells(cells: Float64Array): void;
+  poll(budget: bigint): number;
+  takeReleased(): number[];
+  writeMessage(source: Uint8Array, size: number): void;
+  readMessage(target: Uint8Array, from: number, size: number): void;
+
+  bankWidth(reactor: number, child: number): number;
+  defineTime(reactor: number, index: number, time: bigint): void;
+  name(reactor: number): string;
+  fullName(reactor: number): string;
+  mainArgument(parameter: number): Argument | null;
+
+  currentTag(): RawTag;
+  currentTime(): bigint;
+  startTime(): bigint;
+  physicalTime(): bigint;
+  intendedTag(cell: number): RawTag;
+  timerIsPresent(reactor: number, timer: number): boolean;
+  /** The value is in cell 0. */
+  schedule(cell: number, extraDelay: bigint): boolean;
+  requestStop(): void;
+  markFailed(): void;
+  fail(message: string): never;
+  setMode(reactor: number, mode: number, history: boolean): void;
+  startWatchdog(reactor: number, watchdog: number, extraTimeout: bigint): void;
+  stopWatchdog(reactor: number, watchdog: number): void;
+  checkDeadline(invokeHandler: boolean): boolean;
+  updateDeadline(deadline: bigint): void;
+  maxwait(): bigint;
+  setMaxwait(maxwait: bigint): void;
+  logLevel(): number;
+  federationId(): string;
+}
+
+/** The bundle is in `lib/<executable>/`. */
+export const outputDirectory = path.join(__dirname, "..", "..");
+
+const library = { exports: {} };
+process.dlopen(library, path.join(outputDirectory, "lib", "liblfrt.so"));
+export const addon = library.exports as Addon;

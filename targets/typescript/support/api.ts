@@ -1,0 +1,57 @@
+/**
+ * The names that reactions use. They are globals, so that a preamble may define any of them anew,
+ * and so that the modules that it imports see them too.
+ */
+
+import * as logging from "./log.ts";
+import type * as reactor from "./reactor.ts";
+import * as time from "./time.ts";
+import * as utilities from "./util.ts";
+
+export { Log } from "./log.ts";
+export type { Sched } from "./reactor.ts";
+export { Tag, TimeUnit, TimeValue, UnitBasedTimeValue } from "./time.ts";
+
+declare global {
+  var Log: typeof logging.Log;
+  var Tag: typeof time.Tag;
+  var TimeUnit: typeof time.TimeUnit;
+  var TimeValue: typeof time.TimeValue;
+  var UnitBasedTimeValue: typeof time.UnitBasedTimeValue;
+  var util: utilities.Util;
+
+  type Tag = time.Tag;
+  type TimeUnit = time.TimeUnit;
+  type TimeValue = time.TimeValue;
+  type UnitBasedTimeValue = time.UnitBasedTimeValue;
+  type Sched<T> = reactor.Sched<T>;
+  type Present = number | bigint | string | boolean | symbol | object | null;
+
+  type bool = boolean;
+  type i8 = number;
+  type i16 = number;
+  type i32 = number;
+  type i64 = bigint;
+  type u8 = number;
+  type u16 = number;
+  type u32 = number;
+  type u64 = bigint;
+  type f32 = number;
+  type f64 = number;
+  type time = TimeValue;
+  type bytes = Uint8Array;
+
+  // Existing programs rely on the browser's signatures, which leave the arguments unchecked.
+  function setTimeout(
+    callback: (...given: never[]) => void,
+    delay: number,
+    ...given: unknown[]
+  ): NodeJS.Timeout;
+  function setInterval(
+    callback: (...given: never[]) => void,
+    delay: number,
+    ...given: unknown[]
+  ): NodeJS.Timeout;
+}
+
+Object.assign(globalThis, time, logging, utilities);

@@ -1,0 +1,13 @@
+/** What generated code imports. */
+
+import "./api.ts";
+
+export { copy, proto } from "./objects.ts";
+export * from "./portable.ts";
+export { type Behavior, type Context, flag, type Reactor, type ReactorClass } from "./reactor.ts";
+export { run } from "./run.ts";
+export { Tag, TimeValue } from "./time.ts";
+export { util } from "./util.ts";
+
+/** Compiles only if an output of type `From` may feed an input of type `To`. */
+export type Connection<From extends To, To> = [From, To];

@@ -1,0 +1,212 @@
+/** The wire format of each portable type. A value is checked as it is written. */
+
+import { inspect } from "node:util";
+import { TimeValue } from "./time.ts";
+import type { Reader, Writer } from "./wire.ts";
+
+export interface Codec<T = unknown> {
+  write(writer: Writer, value: T): void;
+  read(reader: Reader): T;
+  /** Of a number: the value as any receiver would see it. Throws if the type cannot hold it. */
+  fit?(value: T): T;
+}
+
+function misfit(value: unknown, type: string): TypeError {
+  const shown = inspect(value, { depth: 0, maxArrayLength: 4, maxStringLength: 40 });
+  return new TypeError(`${shown} is not a value of type \`${type}\``);
+}
+
+function scalar<T>(
+  size: number,
+  fit: (value: T) => T,
+  put: (bytes: Buffer, value: T, offset: number) => void,
+  get: (bytes: Buffer, offset: number) => T,
+): Codec<T> {
+  return {
+    fit,
+    write: (writer, value) => put(writer.bytes, fit(value), writer.reserve(size)),
+    read: (reader) => get(reader.bytes, reader.take(size)),
+  };
+}
+
+function integer(sign: "i" | "u", bits: number): Codec<number> {
+  const size = bits / 8;
+  const least = sign === "i" ? -(2 ** (bits - 1)) : 0;
+  const limit = least + 2 ** bits;
+  const fit = (value: number): number => {
+    // The sum turns -0 into 0.
+    if (Number.isInteger(value) && value >= least && value < limit) return value + 0;
+    throw misfit(value, sign + bits);
+  };
+  return sign === "i"
+    ? scalar(
+        size,
+        fit,
+        (to, it, at) => to.writeIntLE(it, at, size),
+        (from, at) => from.readIntLE(at, size),
+      )
+    : scalar(
+        size,
+        fit,
+        (to, it, at) => to.writeUIntLE(it, at, size),
+        (from, at) => from.readUIntLE(at, size),
+      );
+}
+
+function fitBigint(type: string, wrap: (bits: number, value: bigint) => bigint) {
+  return (value: bigint): bigint => {
+    if (typeof value === "bigint" && wrap(64, value) === value) return value;
+    throw misfit(value, type);
+  };
+}
+
+function fitFloat(type: string, round: (value: number) => number) {
+  return (value: number): number => {
+    if (typeof value === "number" && Number.isFinite(round(value)) === Number.isFinite(value)) {
+      return round(value);
+    }
+    throw misfit(value, type);
+  };
+}
+
+export const i8 = integer("i", 8);
+export const i16 = integer("i", 16);
+export const i32 = integer("i", 32);
+export const u8 = integer("u", 8);
+export const u16 = integer("u", 16);
+export const u32 = integer("u", 32);
+
+export const i64 = scalar(
+  8,
+  fitBigint("i64", BigInt.asIntN),
+  (bytes, value, offset) => bytes.writeBigInt64LE(value, offset),
+  (bytes, offset) => bytes.readBigInt64LE(offset),
+);
+
+export const u64 = scalar(
+  8,
+  fitBigint("u64", BigInt.asUintN),
+  (bytes, value, offset) => bytes.writeBigUInt64LE(value, offset),
+  (bytes, offset) => bytes.readBigUInt64LE(offset),
+);
+
+export const f32 = scalar(
+  4,
+  fitFloat("f32", Math.fround),
+  (bytes, value, offset) => bytes.writeFloatLE(value, offset),
+  (bytes, offset) => bytes.readFloatLE(offset),
+);
+
+export const f64: Codec<number> = {
+  write(writer, value) {
+    if (typeof value !== "number") throw misfit(value, "f64");
+    writer.view.setFloat64(writer.reserve(8), value, true);
+  },
+  read: (reader) => reader.view.getFloat64(reader.take(8), true),
+};
+
+export const bool: Codec<boolean> = {
+  write(writer, value) {
+    if (typeof value !== "boolean") throw misfit(value, "bool");
+    u8.write(writer, Number(value));
+  },
+  read(reader) {
+    const byte = u8.read(reader);
+    if (byte > 1) throw misfit(byte, "bool");
+    return byte === 1;
+  },
+};
+
+export const time: Codec<TimeValue> = {
+  write(writer, value) {
+    if (!(value instanceof TimeValue)) throw misfit(value, "time");
+    const nanoseconds = value.toNanoseconds();
+    if (!TimeValue.fromNanoseconds(nanoseconds).isEqualTo(value)) {
+      throw new RangeError(`${value} is more than the 292 years that a \`time\` can hold`);
+    }
+    i64.write(writer, nanoseconds);
+  },
+  read: (reader) => TimeValue.fromNanoseconds(i64.read(reader)),
+};
+
+export const string: Codec<string> = {
+  write(writer, value) {
+    if (typeof value !== "string") throw misfit(value, "string");
+    if (!value.isWellFormed()) {
+      throw new TypeError("the string has half of a surrogate pair, which is not valid in UTF-8");
+    }
+    writer.text(value);
+  },
+  read: (reader) => reader.text(),
+};
+
+function writeLength(writer: Writer, length: number, fixed: number | undefined): void {
+  if (fixed === undefined) writer.count(length);
+  else if (length !== fixed) throw new RangeError(`the array has ${length} items, not ${fixed}`);
+}
+
+interface TypedArray extends ArrayBufferView {
+  readonly length: number;
+}
+
+interface TypedArrayClass<T> {
+  new (buffer: ArrayBuffer): T;
+  readonly name: string;
+  readonly BYTES_PER_ELEMENT: number;
+}
+
+/** Numbers that cross as one block. Bytes arrive as a `Buffer`, which is also a `Uint8Array`. */
+export function typed<T extends TypedArray>(Items: TypedArrayClass<T>, fixed?: number): Codec<T> {
+  const itemSize = Items.BYTES_PER_ELEMENT;
+  return {
+    write(writer, value) {
+      if (!(value instanceof Items)) throw misfit(value, Items.name);
+      writeLength(writer, value.length, fixed);
+      writer.block(new Uint8Array(value.buffer, value.byteOffset, value.byteLength));
+    },
+    read(reader) {
+      const block = reader.block((fixed ?? reader.count(itemSize)) * itemSize);
+      return block instanceof Items ? block : new Items(block.buffer);
+    },
+  };
+}
+
+export function array<T>(item: Codec<T>, fixed?: number): Codec<T[]> {
+  return {
+    write(writer, value) {
+      if (!Array.isArray(value)) throw misfit(value, "Array");
+      writeLength(writer, value.length, fixed);
+      for (const each of value) item.write(writer, each);
+    },
+    read(reader) {
+      const items: T[] = [];
+      for (let left = fixed ?? reader.count(1); left > 0; left--) items.push(item.read(reader));
+      return items;
+    },
+  };
+}
+
+export function struct(
+  name: string,
+  codecs: Record<string, Codec>,
+): Codec<Record<string, unknown>> {
+  const fields = Object.entries(codecs);
+  return {
+    write(writer, value) {
+      if (typeof value !== "object" || value === null) throw misfit(value, name);
+      for (const [field, codec] of fields) {
+        try {
+          codec.write(writer, value[field]);
+        } catch (error) {
+          if (error instanceof Error) error.message = `in \`${name}.${field}\`: ${error.message}`;
+          throw error;
+        }
+      }
+    },
+    read(reader) {
+      const value: Record<string, unknown> = {};
+      for (const [field, codec] of fields) value[field] = codec.read(reader);
+      return value;
+    },
+  };
+}

@@ -1,0 +1,251 @@
+/** What generated code binds a reactor's names to. */
+
+import { type Access, addon, type Argument } from "./addon.ts";
+import * as cells from "./cells.ts";
+import type { Codec } from "./portable.ts";
+import { Tag, TimeValue } from "./time.ts";
+import { type Util, util } from "./util.ts";
+
+export interface MemberInfo {
+  /** `out`, or `child.out` */
+  name: string;
+  portable?: Codec;
+  proto?: Codec;
+}
+
+export interface ReactorClass {
+  members: MemberInfo[];
+  children: (number | null)[];
+  reactions: Access[];
+  watchdogs: Access[];
+  /** The parent's `children` gives the arguments. */
+  create(this: Context, self: Reactor, given: never): Behavior;
+}
+
+/** One reactor's code, closed over its parameters and state. */
+export interface Behavior {
+  /** The arguments of each child. */
+  children?: (((bankIndex: number) => object) | null)[];
+  reactions?: { body(): void; deadline?(): void; tardy?(): void }[];
+  watchdogs?: (() => void)[];
+  /** By mode; `outside` is for the variables that are in none. */
+  resetState?: { [mode: number]: () => void; outside?(): void };
+}
+
+/** `this` in a reactor's code. */
+export interface Context {
+  readonly util: Util;
+  /** Its position in its bank, or -1 if it is not in one. */
+  getBankIndex(): number;
+  getName(): string;
+  getFullName(): string;
+  /** The tag that another federate meant an input's latest value to have. */
+  getIntendedTag(port: string, channel?: number): Tag;
+}
+
+export interface Sched<T> {
+  /** Returns whether the event was kept, which a spacing policy may refuse. */
+  schedule(extraDelay: TimeValue | 0, value?: T): boolean;
+}
+
+export interface Watchdog {
+  start(extraTimeout?: TimeValue | 0): void;
+  stop(): void;
+}
+
+export interface Mode {
+  /** Switches to this mode after the current tag. */
+  set(): void;
+}
+
+/** Callbacks may outlive the program; what they ask of it then has no effect. */
+let ended = false;
+
+export function end(): void {
+  ended = true;
+}
+
+function nanoseconds(time: TimeValue | 0): bigint {
+  return time === 0 ? 0n : time.toNanoseconds();
+}
+
+/** The channels of a port, reactor by reactor if it belongs to a bank of children. */
+export class Port<T> {
+  protected readonly first: number;
+  private readonly count: number;
+  private readonly width: number;
+  private readonly info: MemberInfo;
+
+  constructor(info: MemberInfo, first: number, count: number, reactors = 1) {
+    this.info = info;
+    this.first = first;
+    this.count = count;
+    this.width = count / reactors;
+  }
+
+  get(channel = 0): T | undefined {
+    return cells.read(this.first + channel) as T | undefined;
+  }
+
+  /** The channels of one reactor, or else of all. */
+  getAll(reactor?: number): (T | undefined)[] {
+    const [start, width] = [
+      (reactor ?? 0) * this.width,
+      reactor === undefined ? this.count : this.width,
+    ];
+    const values: (T | undefined)[] = [];
+    for (let i = 0; i < width; i++) values.push(this.get(start + i));
+    return values;
+  }
+
+  set(value: T | undefined, channel = 0): void {
+    if (value === undefined || Object.is(value, this.get(channel))) return;
+    cells.write(this.first + channel, this.fit(value));
+  }
+
+  setAll(values: (T | undefined)[], reactor?: number): void {
+    const [start, width] = [
+      (reactor ?? 0) * this.width,
+      reactor === undefined ? this.count : this.width,
+    ];
+    if (values.length > width) {
+      const [name, last] = [this.info.name, values.length - 1];
+      throw new RangeError(`\`${name}\` has no channel ${last}: its width is ${width}`);
+    }
+    for (let i = 0; i < values.length; i++) this.set(values[i], start + i);
+  }
+
+  /** A number is the same whether or not its receiver is in this process. */
+  protected fit(value: unknown): unknown {
+    const codec = this.info.portable;
+    if (codec?.fit === undefined) return value;
+    try {
+      return codec.fit(value);
+    } catch (error) {
+      if (error instanceof Error)
+        error.message = `cannot set \`${this.info.name}\`: ${error.message}`;
+      throw error;
+    }
+  }
+}
+
+export class Action<T> extends Port<T> implements Sched<T> {
+  schedule(extraDelay: TimeValue | 0, value?: T): boolean {
+    if (ended) return false;
+    const delay = nanoseconds(extraDelay);
+    cells.write(cells.SCRATCH, value === undefined || value === null ? null : this.fit(value));
+    return addon.schedule(this.first, delay);
+  }
+}
+
+export class Reactor {
+  readonly context: Context;
+  private readonly id: number;
+  private readonly members: MemberInfo[];
+  private readonly firstCells: number[];
+  readonly bankIndex: number;
+
+  constructor(id: number, members: MemberInfo[], firstCells: number[], bankIndex: number) {
+    this.id = id;
+    this.members = members;
+    this.firstCells = firstCells;
+    this.bankIndex = bankIndex;
+    const name = addon.name(id);
+    const position = name.endsWith("]") ? bankIndex : -1;
+    this.context = {
+      util,
+      getBankIndex: () => position,
+      getName: () => name,
+      getFullName: () => addon.fullName(id),
+      getIntendedTag: (port, channel = 0) => this.intendedTag(port, channel),
+    };
+  }
+
+  /** `child` is given for a port of a child. */
+  port<T>(member: number, child?: number): Port<T> {
+    const reactors = child === undefined ? 1 : addon.bankWidth(this.id, child);
+    return new Port(
+      this.members[member],
+      this.firstCells[member],
+      this.cellCount(member),
+      reactors,
+    );
+  }
+
+  action<T>(member: number): Action<T> {
+    return new Action(this.members[member], this.firstCells[member], 1);
+  }
+
+  /** The positions in a bank of children. */
+  bank(child: number): number[] {
+    return Array.from({ length: addon.bankWidth(this.id, child) }, (_, index) => index);
+  }
+
+  timer(timer: number): Tag | undefined {
+    return addon.timerIsPresent(this.id, timer) ? util.getCurrentTag() : undefined;
+  }
+
+  watchdog(watchdog: number): Watchdog {
+    return {
+      start: (extraTimeout = 0) => {
+        if (!ended) addon.startWatchdog(this.id, watchdog, nanoseconds(extraTimeout));
+      },
+      stop: () => {
+        if (!ended) addon.stopWatchdog(this.id, watchdog);
+      },
+    };
+  }
+
+  mode(mode: number, transition: "reset" | "history"): Mode {
+    return { set: () => addon.setMode(this.id, mode, transition === "history") };
+  }
+
+  defineTime(index: number, time: TimeValue | 0): void {
+    addon.defineTime(this.id, index, nanoseconds(time));
+  }
+
+  private cellCount(member: number): number {
+    return this.firstCells[member + 1] - this.firstCells[member];
+  }
+
+  private intendedTag(port: string, channel: number): Tag {
+    const member = this.members.findIndex(({ name }) => name === port);
+    if (member < 0 || !(channel >= 0 && channel < this.cellCount(member))) {
+      throw new RangeError(`there is no port \`${port}\` with a channel ${channel}`);
+    }
+    const { time, microstep } = addon.intendedTag(this.firstCells[member] + channel);
+    return new Tag(TimeValue.fromNanoseconds(time), microstep);
+  }
+}
+
+const parsers = {
+  boolean: ({ integer }: Argument) => integer !== 0n,
+  number: ({ real }: Argument) => real,
+  bigint: ({ text }: Argument) => BigInt(text),
+  string: ({ text }: Argument) => text,
+  time: ({ integer }: Argument) => TimeValue.fromNanoseconds(integer),
+  json: ({ text }: Argument) => JSON.parse(text),
+  /** For a parameter with no type. */
+  any({ text }: Argument): unknown {
+    try {
+      return JSON.parse(text);
+    } catch {
+      return text;
+    }
+  },
+};
+
+/** A parameter of the main reactor, if the command line sets it. */
+export function flag<T>(
+  parameter: number,
+  name: string,
+  kind: keyof typeof parsers,
+  convert = (it: any): T => it,
+): T | undefined {
+  const argument = addon.mainArgument(parameter);
+  try {
+    return argument === null ? undefined : convert(parsers[kind](argument));
+  } catch (error) {
+    return addon.fail(`--${name}: ${error}`);
+  }
+}
