@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use lfc_model::{Child, Diagnostic, LanguageRef, Span};
+use lfc_model::{Child, Diagnostic, LanguageRef, Span, is_local_host};
 use lfc_program::units::FOREVER;
 use lfc_program::{Partition, PartitionId, Process, ProcessId, Program, Reactor, ReactorId, Time};
 
@@ -166,7 +166,8 @@ impl Placer<'_, '_> {
         let executable = &mut executables[index];
         if executable.path != path {
             let error = Diagnostic::error(format!("two federates would be `bin/{file_name}`"));
-            return self.reporter.fail(error.at(span).at(executable.span).help("rename one"));
+            let error = error.label(span, "this one").label(executable.span, "and this one");
+            return self.reporter.fail(error.help("rename one of them"));
         }
         let process = Process {
             name: name.clone(),
@@ -231,12 +232,7 @@ impl Placer<'_, '_> {
     }
 
     fn warn_of_host(&mut self, child: &Child) {
-        let Some(host) = &child.host else { return };
-        let address = host.text.rsplit('@').next().unwrap_or_default();
-        let is_local = ["localhost", "127.0.0.1", "0.0.0.0", "[::1]", "[::]"].iter().any(|local| {
-            address.strip_prefix(local).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'))
-        });
-        if !is_local {
+        if let Some(host) = child.host.as_ref().filter(|host| !is_local_host(&host.text)) {
             self.reporter.add(
                 Diagnostic::warning("the launcher starts every federate on the local host")
                     .at(host.span)

@@ -36,7 +36,7 @@ pub fn set(
     let readers = Readers::new(tree, program);
     for (index, route) in routes.iter().enumerate() {
         let connection = &program.connections[index];
-        if !crosses(program, connection) {
+        if !program.crosses_partitions(connection) {
             continue;
         }
         let mut wishes: Vec<_> = (route.iter())
@@ -51,11 +51,6 @@ pub fn set(
             Err(error) => reporter.add(error),
         }
     }
-}
-
-fn crosses(program: &Program, connection: &lfc_program::Connection) -> bool {
-    let partition = |port: PortId| program.partition_of(program.ports[port].reactor);
-    partition(connection.from) != partition(connection.to)
 }
 
 fn longest(times: Vec<Time>) -> Time {
@@ -105,7 +100,7 @@ impl<'a> Readers<'a> {
         }
         for connection in &program.connections {
             let is_direct = connection.delays.is_empty() && !connection.physical;
-            if is_direct && !crosses(program, connection) {
+            if is_direct && !program.crosses_partitions(connection) {
                 readers.feeds.entry(connection.from).or_default().push(connection.to);
             }
         }

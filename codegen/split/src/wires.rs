@@ -155,10 +155,6 @@ impl Link<'_> {
             }
             Some(_) => return reporter.fail(self.mismatch()),
             None if !one_family => return reporter.fail(self.not_portable()),
-            None if self.lacks_needed_type() => {
-                let message = format!("a port needs a type in {}", self.languages[0].name());
-                return reporter.fail(self.show(Diagnostic::error(message)));
-            }
             None if self.look_different() => {
                 let warning =
                     Diagnostic::warning("the ends of this connection name different types");
@@ -174,17 +170,15 @@ impl Link<'_> {
         types.is_none_or(|(from, to)| self.languages[0].keeps_alike(from, to))
     }
 
-    /// Only a structural reactor's port can have come this far without one.
-    fn lacks_needed_type(&self) -> bool {
-        self.languages[0].traits().requires_types
-            && self.from.port.ty.is_none() != self.to.port.ty.is_none()
-    }
-
     /// Only the target's compiler sees through aliases, so this is no proof.
     fn look_different(&self) -> bool {
         let comparable = |end: End| {
             let spelling = end.spelling().filter(|_| end.class.arguments.is_empty())?;
-            Some(spelling.replace(char::is_whitespace, "").replace("[]", "*"))
+            let spelling = spelling.replace(char::is_whitespace, "").replace("[]", "*");
+            // Two scopes may reach one type by different paths.
+            let is_in_path = |c: char| c.is_alphanumeric() || "_:.".contains(c);
+            let paths = spelling.split_inclusive(|c| !is_in_path(c));
+            Some(paths.filter_map(|path| path.rsplit([':', '.']).next()).collect::<String>())
         };
         comparable(self.from).zip(comparable(self.to)).is_some_and(|(from, to)| from != to)
     }

@@ -1,0 +1,437 @@
+//! Each diagnostic, below the program that causes it.
+
+use std::fmt::Write;
+
+/// Every program that is shown here starts on a line of its own, four spaces in.
+#[track_caller]
+fn show(text: &str, succeeds: bool) -> String {
+    let lines = text.trim_end().lines().skip(1).map(|line| line.get(4..).unwrap_or_default());
+    let text = lines.collect::<Vec<_>>().join("\n");
+    let (result, shown) = crate::split(&text);
+    assert_eq!(result.is_some(), succeeds, "{shown}");
+    assert!(!shown.is_empty());
+    format!("----- input\n{text}\n\n----- output\n{shown}")
+}
+
+macro_rules! snapshots {
+    (succeeds: $succeeds:literal $($name:ident: $text:literal)*) => {$(
+        #[test]
+        fn $name() {
+            insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false }, {
+                insta::assert_snapshot!(show($text, $succeeds));
+            });
+        }
+    )*};
+}
+
+snapshots! {
+    succeeds: false
+
+    loop_through_connections: "
+    target C
+    reactor Relay {
+      input in: int
+      output out: int
+      reaction(in) -> out {= =}
+    }
+    main reactor {
+      a = new Relay()
+      b = new Relay()
+      a.out -> b.in
+      b.out -> a.in
+    }"
+
+    loop_through_the_order_of_reactions: "
+    target Polyglot
+    @language(C)
+    reactor Client {
+      input reply: i32
+      output request: i32
+      reaction(reply) {= =}
+      reaction(startup) -> request {= =}
+    }
+    @language(Rust)
+    reactor Server {
+      input request: i32
+      output reply: i32
+      reaction(request) -> reply {= =}
+    }
+    federated reactor {
+      client = new Client()
+      server = new Server()
+      client.request -> server.request
+      server.reply -> client.reply
+    }"
+
+    loop_through_a_wide_bank: "
+    target C
+    reactor Relay {
+      input in: int
+      output out: int
+      reaction(in) -> out {= =}
+    }
+    main reactor {
+      first = new Relay()
+      rest = new[50] Relay()
+      first.out, rest.out -> rest.in, first.in
+    }"
+
+    language_inside_another: "
+    target Polyglot
+    @language(Rust)
+    reactor Inner {}
+    @language(C)
+    reactor Outer {
+      inner = new Inner()
+    }
+    federated reactor {
+      outer = new Outer()
+    }"
+
+    languages_in_one_process: "
+    target Polyglot
+    @language(Rust)
+    reactor A {}
+    @language(C)
+    reactor B {}
+    main reactor {
+      a = new A()
+      b = new B()
+    }"
+
+    no_language: "
+    target Polyglot
+    federated reactor {}"
+
+    two_federates_with_one_file: "
+    target Polyglot
+    @language(C)
+    reactor A {}
+    @language(Rust)
+    reactor B {}
+    reactor Pair {
+      a = new A()
+      b = new B()
+    }
+    federated reactor {
+      pair = new Pair()
+      pair__a = new A()
+    }"
+
+    narrowing: "
+    target Polyglot
+    @language(TypeScript)
+    reactor Source { output out: number }
+    @language(C)
+    reactor Sink { input in: int }
+    federated reactor {
+      source = new Source()
+      sink = new[3] Sink()
+      (source.out)+ -> sink.in
+    }"
+
+    several_mismatches: "
+    target Polyglot
+    struct Pose { x: f64 }
+    struct Twist { x: f64 }
+    @language(Rust)
+    reactor Source {
+      output name: String
+      output pose: Pose
+      output axes: {= [f32; 3] =}
+    }
+    @language(C)
+    reactor Sink {
+      input count: int
+      input twist: Twist
+      input axes: float[4]
+    }
+    federated reactor {
+      source = new Source()
+      sink = new Sink()
+      source.name -> sink.count
+      source.pose -> sink.twist
+      source.axes -> sink.axes
+    }"
+
+    mismatch_at_a_structural_port: "
+    target Polyglot
+    @language(C)
+    reactor Source { output out: i32 }
+    @language(Rust)
+    reactor Sink { input in: i32 }
+    reactor Pair {
+      output out: i16
+      source = new Source()
+      sink = new Sink()
+      source.out -> out
+    }
+    federated reactor {
+      pair = new Pair()
+      sink = new Sink()
+      pair.out -> sink.in
+    }"
+
+    own_type_across_languages: "
+    target Polyglot
+    @language(C)
+    reactor Source { output out: reading_t }
+    @language(Rust)
+    reactor Sink { input in: f64 }
+    federated reactor {
+      source = new Source()
+      sink = new Sink()
+      source.out -> sink.in
+    }"
+
+    no_type_across_languages: "
+    target Polyglot
+    @language(TypeScript)
+    reactor Source { output out }
+    @language(Rust)
+    reactor Sink { input in: {= HashSet<u8> =} }
+    federated reactor {
+      source = new Source()
+      sink = new Sink()
+      source.out -> sink.in
+    }"
+
+    mismatch_of_type_arguments: "
+    target C
+    reactor Relay<T> {
+      input in: T
+      output out: T
+    }
+    main reactor {
+      a = new Relay<double>()
+      b = new Relay<int>()
+      a.out -> b.in
+    }"
+
+    two_writers: "
+    target C
+    reactor Source { output out: int }
+    reactor Sink { input in: int }
+    main reactor {
+      a = new Source()
+      b = new Sink()
+      c = new Sink()
+      a.out -> b.in
+      a.out -> b.in
+      a.out -> c.in
+      reaction(startup) -> c.in {= =}
+    }"
+
+    negative_width: "
+    target C
+    reactor Sink(width: int = 1) { input[width] in: int }
+    main reactor {
+      sink = new Sink(width = -2)
+    }"
+
+    width_from_code: "
+    target C
+    reactor Sink {}
+    main reactor(count: int = {= cores() =}) {
+      sink = new[count] Sink()
+    }"
+
+    width_that_nothing_decides: "
+    target C
+    reactor Sink { input in: int }
+    main reactor {
+      sink = new[] Sink()
+    }"
+
+    widths_that_depend_on_each_other: "
+    target C
+    reactor Sink { input in: int }
+    main reactor {
+      a = new[widthof(b.in)] Sink()
+      b = new[widthof(a.in)] Sink()
+    }"
+
+    ragged_bank_in_a_reaction: "
+    target C
+    reactor Source(bank_index: int = 0) { output[bank_index] out: int }
+    main reactor {
+      sources = new[3] Source()
+      reaction(sources.out) {= =}
+    }"
+
+    delay_from_code_between_federates: "
+    target C
+    reactor Source { output out: int }
+    reactor Sink { input in: int }
+    federated reactor(lag: time = {= MSEC(2) =}) {
+      source = new Source()
+      sink = new Sink()
+      source.out -> sink.in after lag
+    }"
+
+    enclave_in_a_mode: "
+    target C
+    reactor Worker {}
+    main reactor {
+      initial mode Busy {
+        @enclave
+        worker = new Worker()
+      }
+    }"
+
+    connection_in_a_mode_to_an_enclave: "
+    target C
+    reactor Source { output out: int }
+    reactor Sink { input in: int }
+    main reactor {
+      source = new Source()
+      @enclave
+      sink = new Sink()
+      initial mode Open {
+        source.out -> sink.in
+      }
+    }"
+
+    too_wide: "
+    target C
+    reactor Cell {}
+    main reactor {
+      cells = new[2000000000] Cell()
+    }"
+
+    too_many_reactors: "
+    target C
+    reactor Cell {}
+    reactor Row { cells = new[100000] Cell() }
+    main reactor {
+      rows = new[100000] Row()
+    }"
+
+    too_many_ports: "
+    target C
+    reactor Cell { input[100000] in: int }
+    main reactor {
+      cells = new[1000] Cell()
+    }"
+
+    too_many_federates: "
+    target C
+    reactor Cell {}
+    federated reactor {
+      cells = new[1001] Cell()
+    }"
+
+    too_many_parts: "
+    target C
+    reactor Cell {
+      input[100000] in: int
+      reaction(in) {= =} reaction(in) {= =} reaction(in) {= =} reaction(in) {= =}
+      reaction(in) {= =} reaction(in) {= =} reaction(in) {= =} reaction(in) {= =}
+      reaction(in) {= =} reaction(in) {= =} reaction(in) {= =} reaction(in) {= =}
+    }
+    main reactor {
+      cells = new[9] Cell()
+    }"
+}
+
+snapshots! {
+    succeeds: true
+
+    unequal_widths: "
+    target C
+    reactor Source { output[3] out: int }
+    reactor Sink(width: int = 1) { input[width] in: int }
+    main reactor {
+      source = new Source()
+      a = new Sink(width = 2)
+      b = new Sink(width = 4)
+      c = new Sink(width = 7)
+      source.out -> a.in
+      source.out -> b.in
+      (source.out)+ -> c.in
+    }"
+
+    reinterpreted_integers: "
+    target C
+    reactor Source { output out: int }
+    reactor Sink { input in: unsigned }
+    main reactor {
+      source = new Source()
+      sink = new Sink()
+      source.out -> sink.in
+    }"
+
+    own_types_that_differ: "
+    target CCpp
+    reactor Source { output out: celsius_t output same: {= units::metre_t =} }
+    reactor Sink { input in: kelvin_t input same: metre_t }
+    main reactor {
+      source = new Source()
+      sink = new Sink()
+      source.out -> sink.in
+      source.same -> sink.same
+    }"
+
+    enclaves_in_a_federation: "
+    target C
+    reactor Inner {}
+    reactor Outer {
+      @enclave
+      inner = new Inner()
+    }
+    federated reactor {
+      @enclave
+      outer = new Outer()
+    }"
+
+    enclave_with_no_threads: "
+    target TypeScript
+    reactor Worker {}
+    main reactor {
+      @enclave
+      worker = new Worker()
+    }"
+
+    another_host: "
+    target C
+    reactor Node {}
+    federated reactor {
+      near = new Node() at localhost
+      far = new Node() at robot.example
+    }"
+}
+
+/// Reactors `R0` to `R<levels>`, in which each contains the next as `children` says.
+fn chain(levels: usize, parameters: &str, children: &[&str], main: &str) -> String {
+    let mut text = format!("target C\nmain reactor {{ r = new R0{main}() }}\n");
+    for level in 0..levels {
+        let child = |(n, arguments)| format!("r{n} = new R{}{arguments}()", level + 1);
+        let children: Vec<_> = children.iter().enumerate().map(child).collect();
+        writeln!(text, "reactor R{level}{parameters} {{ {} }}", children.join(" ")).unwrap();
+    }
+    text + &format!("reactor R{levels}{parameters} {{}}\n")
+}
+
+#[test]
+fn too_deep() {
+    assert!(crate::split(&chain(98, "", &[""], "")).0.is_some());
+    insta::assert_snapshot!(crate::split(&chain(99, "", &[""], "")).1, @"
+    error: a program can have at most 100 levels of nested reactors
+       --> Main.lf:101:15
+        |
+    101 | reactor R98 { r0 = new R99() }
+        |               ^^ this goes over the limit
+    ");
+}
+
+#[test]
+fn too_many_classes() {
+    let doubling = chain(20, "<T>", &["<int>", "<double>", "<T*>"], "<int>");
+    insta::assert_snapshot!(crate::split(&doubling).1, @"
+    error: a program can have at most 10000 reactor classes
+      --> Main.lf:22:18
+       |
+    22 | reactor R19<T> { r0 = new R20<int>() r1 = new R20<double>() r2 = new R20<T*>() }
+       |                  ^^ this goes over the limit
+    ");
+}
