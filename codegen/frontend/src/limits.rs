@@ -7,6 +7,8 @@ use crate::report::Report;
 pub const FILE_BYTES: usize = 4 << 20;
 /// Of each severity.
 pub const DIAGNOSTICS: usize = 100;
+/// In each file.
+pub const SYNTAX_ERRORS: usize = 10;
 
 pub struct Limit {
     pub most: usize,
@@ -16,6 +18,7 @@ pub struct Limit {
 pub const FILES: Limit = Limit { most: 1_000, of: "files in a program" };
 pub const NESTING: Limit = Limit { most: 64, of: "levels of nested brackets" };
 pub const ANCESTORS: Limit = Limit { most: 100, of: "ancestors of a reactor" };
+pub const PARAMETERS: Limit = Limit { most: 1_000, of: "parameters in a list" };
 pub const MEMBERS: Limit =
     Limit { most: 500_000, of: "declarations in a program, inherited ones included" };
 pub const TYPE_DEPTH: Limit = Limit { most: 32, of: "levels of structs and arrays in a type" };

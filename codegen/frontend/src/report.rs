@@ -11,12 +11,12 @@ use crate::limits::DIAGNOSTICS;
 pub struct Report {
     /// Inherited members are checked again in each subclass, so the key drops repeats.
     found: RefCell<BTreeMap<(Option<Span>, String), Diagnostic>>,
-    has_errors: Cell<bool>,
+    errors: Cell<usize>,
 }
 
 impl Report {
     pub fn add(&self, diagnostic: Diagnostic) {
-        self.has_errors.set(self.has_errors.get() || diagnostic.is_error());
+        self.errors.set(self.errors.get() + usize::from(diagnostic.is_error()));
         let place = diagnostic.labels.first().map(|label| label.span);
         self.found.borrow_mut().entry((place, diagnostic.message.clone())).or_insert(diagnostic);
     }
@@ -27,12 +27,17 @@ impl Report {
     }
 
     pub fn has_errors(&self) -> bool {
-        self.has_errors.get()
+        self.errors.get() > 0
+    }
+
+    /// Whether there are so many errors that it is not worth seeking suggestions for more.
+    pub fn is_full(&self) -> bool {
+        self.errors.get() > 2 * DIAGNOSTICS
     }
 
     /// In the order of the text. A note that holds in many places is given for the first.
     pub fn finish(self) -> Vec<Diagnostic> {
-        let (mut shown, mut counts, mut left_out) = (Vec::<Diagnostic>::new(), [0; 3], 0);
+        let (mut shown, mut counts) = (Vec::<Diagnostic>::new(), [0; 3]);
         for diagnostic in self.found.into_inner().into_values() {
             let is_repeated = |earlier: &Diagnostic| earlier.message == diagnostic.message;
             if diagnostic.severity == Severity::Note && shown.iter().any(is_repeated) {
@@ -40,14 +45,10 @@ impl Report {
             }
             let count = &mut counts[diagnostic.severity as usize];
             *count += 1;
-            match *count <= DIAGNOSTICS {
-                true => shown.push(diagnostic),
-                false => left_out += 1,
-            }
+            shown.extend((*count <= DIAGNOSTICS).then_some(diagnostic));
         }
-        shown.extend(
-            (left_out > 0).then(|| note(format!("{left_out} more messages are not shown"))),
-        );
+        let is_cut = counts.iter().any(|&count| count > DIAGNOSTICS);
+        shown.extend(is_cut.then(|| note("further messages are not shown")));
         shown
     }
 }

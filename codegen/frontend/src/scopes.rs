@@ -159,6 +159,7 @@ impl<'a> Scopes<'a> {
             Some(Symbol::Struct(_)) => report
                 .fail(Diagnostic::error(format!("`{text}` is a struct, not a reactor")).at(span)),
             Some(Symbol::Broken) => None,
+            None if report.is_full() => None,
             None => {
                 let error = Diagnostic::error(format!("cannot find the reactor `{text}`")).at(span);
                 let error = match self.definitions.iter().find(|it| it.name.text == text) {
@@ -183,6 +184,9 @@ impl<'a> Scopes<'a> {
         let found = file.names.get(text);
         if let Some(found) = found.filter(|found| !found.is_imported) {
             return Some(found.symbol);
+        }
+        if report.is_full() {
+            return None;
         }
         let path = sources[file.root.span().source].path.display();
         let error = Diagnostic::error(format!("`{path}` does not define `{text}`")).at(name.span());
@@ -286,8 +290,9 @@ impl<'a> Definer<'a, '_> {
     ) -> Option<DefinitionId> {
         let language = self.language(node, of_file)?;
         let definition = Definition { node, name: self.name(node)?, file, language };
-        let mut earlier = self.scopes.definitions.iter().filter(|_| definition.is_main());
-        if let Some(first) = earlier.find(|earlier| earlier.is_main()) {
+        if definition.is_main()
+            && let Some(first) = self.scopes.definitions.iter().find(|it| it.is_main())
+        {
             let (first, again) = (first.node.field("role").span(), node.field("role").span());
             let message = "a file can have only one main or federated reactor";
             return self.report.fail(repeated(message.into(), first, again));

@@ -76,6 +76,7 @@ impl<'a> Structs<'a> {
             (Some(Symbol::Struct(index)), _) => Portable::Struct(self.resolve(index, ty)?),
             (_, Some(built_in)) => built_in,
             (Some(Symbol::Broken), _) => return None,
+            _ if self.report.is_full() => return None,
             _ => return self.report.fail(self.not_portable(file, ty).note(why)),
         };
         self.with_suffixes(item, ty)

@@ -74,7 +74,7 @@ impl Checker<'_> {
             let (name, span) = (argument.name().text(), argument.name().span());
             let Some((Kind::Parameter, index, _)) = class.find(name) else {
                 is_complete = false;
-                if !class.is_partial {
+                if self.knows_all_of(class) {
                     let message = format!("`{}` has no parameter `{name}`", class_name.text());
                     let known = class.names(|kind, _| kind == Kind::Parameter);
                     self.report.add(offer(Diagnostic::error(message).at(span), name, known));

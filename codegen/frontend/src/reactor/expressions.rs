@@ -29,8 +29,10 @@ impl Checker<'_> {
         }
         let Some(value) = declaration.optional("value") else { return Some(None) };
         // A language's own name for a time, such as a C integer, takes any of its values.
-        let ty = ty.filter(|ty| ty.kind == TypeKind::Portable).and_then(|ty| ty.portable.as_ref());
-        self.value(value, ty).map(Some)
+        let portable = ty.filter(|ty| ty.kind == TypeKind::Portable);
+        let value = self.value(value, portable.and_then(|ty| ty.portable.as_ref()))?;
+        ty.inspect(|ty| self.check_fits(&value, ty));
+        Some(Some(value))
     }
 
     fn value(self, node: Node, ty: Option<&Portable>) -> Option<Expression> {
@@ -130,7 +132,7 @@ impl Checker<'_> {
             Some((_, _, member)) => Diagnostic::error(format!("`{text}` is not a parameter"))
                 .label(span, "only a parameter can be used here")
                 .label(member.node.name().span(), format!("it is {}", member.noun())),
-            None if self.class().is_partial => return None,
+            None if !self.knows_all_of(self.class()) => return None,
             None => {
                 let error =
                     Diagnostic::error(format!("cannot find the parameter `{text}`")).at(span);

@@ -3,6 +3,7 @@
 mod children;
 mod declarations;
 mod expressions;
+mod fits;
 mod hierarchy;
 mod modes;
 mod reactions;
@@ -105,6 +106,11 @@ impl<'a> Checker<'a> {
             check(checker, member, &Attributes::of(member.node, self.report))
         });
         members.collect()
+    }
+
+    /// Whether a name that is not in `class` deserves an error.
+    fn knows_all_of(self, class: &Class) -> bool {
+        !class.is_partial && !self.report.is_full()
     }
 
     /// The error for something that only a reactor with a language can have.

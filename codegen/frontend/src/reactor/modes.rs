@@ -7,6 +7,7 @@ use lfc_model::{DefinitionId, Diagnostic, Item, Mode, Reactor, Span, State, Text
 use super::Checker;
 use crate::classes::{Kind, Member};
 use crate::report::{Report, repeated};
+use crate::syntax::Node;
 
 impl Checker<'_> {
     pub(super) fn modes(self) -> Vec<Mode> {
@@ -30,6 +31,24 @@ impl Checker<'_> {
             _ => {}
         }
         modes
+    }
+
+    /// For an effect that names a mode with neither `reset` nor `history`.
+    pub(super) fn warn_of_unsaid_reset(self, mode: usize, effect: Node) {
+        let members = self.class().members(Kind::Mode)[mode].node.all("member");
+        if members
+            .iter()
+            .any(|it| ["state", "timer", "action", "instantiation"].contains(&it.kind()))
+        {
+            let name = effect.text();
+            self.report.add(
+                Diagnostic::warning("this transition does not say whether it resets the mode")
+                    .label(effect.span(), "it does")
+                    .help(format!(
+                        "write `reset({name})`, or `history({name})` to resume the mode"
+                    )),
+            );
+        }
     }
 }
 

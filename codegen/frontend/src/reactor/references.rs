@@ -122,7 +122,7 @@ impl<'a> Checker<'a> {
                     .at(span)
                     .label(member.node.name().span(), format!("it is {}", member.noun())),
             ),
-            None if self.class().is_partial => None,
+            None if !self.knows_all_of(self.class()) => None,
             None => {
                 let error = Diagnostic::error(format!("cannot find the {noun} `{text}`")).at(span);
                 self.report.fail(offer(error, text, self.class().names(|kind, _| kind == wanted)))
@@ -149,7 +149,7 @@ impl<'a> Checker<'a> {
         let (name, accepts) =
             (node.name(), |kind, it: Member| role.accepts(kind, it, child.is_some()));
         let Some((kind, index, member)) = class.find(name.text()) else {
-            if class.is_partial {
+            if !self.knows_all_of(class) {
                 return None;
             }
             let (text, reactor) = (name.text(), &self.shared.scopes.definition(id).name);
@@ -176,7 +176,10 @@ impl<'a> Checker<'a> {
             (Kind::Timer, _) => Item::Timer(index),
             (Kind::Action, _) => Item::Action(index),
             (Kind::Watchdog, _) => Item::Watchdog(index),
-            _ => Item::Mode { mode: index, history: false },
+            _ => {
+                self.warn_of_unsaid_reset(index, node);
+                Item::Mode { mode: index, history: false }
+            }
         })
     }
 

@@ -162,14 +162,18 @@ impl<'a> Checker<'a> {
             return false;
         }
         let of_class = self.shared.classes[self.owner.index()].members(Kind::Preamble).iter();
-        let of_class: Vec<_> = of_class.map(|it| it.node.field("body").code()).collect();
+        let of_class = of_class
+            .map(|it| it.node.field("body").field("text"))
+            .map(|code| (code.span(), code.text()));
         let of_files = (scopes.reached_from(self.file()).into_iter())
             .flat_map(|file| &scopes.file(file).preambles)
             .filter(|(other, _)| language.includes(*other));
-        of_files.map(|(_, code)| code).chain(&of_class).any(|code| {
-            let mut known = self.shared.user_types.borrow_mut();
-            let entry = known.entry((code.span, name.into()));
-            *entry.or_insert_with(|| language.defines_type(&code.text, name))
-        })
+        of_files.map(|(_, code)| (code.span, code.text.as_str())).chain(of_class).any(
+            |(span, code)| {
+                let mut known = self.shared.user_types.borrow_mut();
+                let entry = known.entry((span, name.into()));
+                *entry.or_insert_with(|| language.defines_type(code, name))
+            },
+        )
     }
 }

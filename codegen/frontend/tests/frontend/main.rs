@@ -1,0 +1,50 @@
+//! Tests of the front end with the real target languages.
+
+mod diagnostics;
+
+use std::path::Path;
+
+use lfc_backend::Target;
+use lfc_frontend::{Files, Memory};
+use lfc_model::{Diagnostic, LanguageRef, Model, Sources, render};
+
+const TARGETS: [&dyn Target; 5] = [
+    &lfc_target_c::C,
+    &lfc_target_c::CCpp,
+    &lfc_target_cuda::Cuda,
+    &lfc_target_rust::Rust,
+    &lfc_target_typescript::TypeScript,
+];
+
+const MAIN: &str = "src/Main.lf";
+
+struct Loaded {
+    model: Option<Model>,
+    sources: Sources,
+    report: Vec<Diagnostic>,
+}
+
+impl Loaded {
+    fn new(path: impl AsRef<Path>, files: &dyn Files) -> Self {
+        let languages = TARGETS.map(|target| target as LanguageRef);
+        let (mut sources, mut report) = (vec![], vec![]);
+        let model = lfc_frontend::load(path.as_ref(), &languages, files, &mut sources, &mut report);
+        assert_eq!(model.is_none(), report.iter().any(Diagnostic::is_error));
+        Self { model, sources, report }
+    }
+
+    /// `text` is the main file. In it, a line `--- PATH` begins another file.
+    fn from_text(text: &str) -> Self {
+        let mut parts = text.split("\n--- ");
+        let main = Memory::default().with(MAIN, parts.next().unwrap());
+        let files = parts.fold(main, |files, part| {
+            let (path, text) = part.split_once('\n').unwrap();
+            files.with(path, text)
+        });
+        Self::new(MAIN, &files)
+    }
+
+    fn messages(&self) -> String {
+        self.report.iter().map(|it| render(it, &self.sources, false) + "\n").collect()
+    }
+}
