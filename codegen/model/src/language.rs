@@ -23,6 +23,12 @@ pub trait Language: Sync {
         one.kind == other.kind
     }
 
+    /// Whether its programs tell the runtime of all that can still schedule a physical action, so
+    /// that `keepalive` could only make them wait for nothing.
+    fn counts_event_sources(&self) -> bool {
+        false
+    }
+
     /// Whether this preamble defines a type called `name`.
     fn defines_type(&self, preamble: &str, name: &str) -> bool;
 

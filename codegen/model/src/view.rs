@@ -27,6 +27,9 @@ pub struct View {
     /// The files that define the classes and their ancestors, the main file among them, with only
     /// the preambles of this view's languages. Their `imports` may name files that are not here.
     pub files: BTreeMap<FileId, File>,
+    /// Of the reactors that these files define in its language, but that it does not hold. In some
+    /// languages, one reactor's code can use what another's preamble declares.
+    pub other_preambles: Vec<Text>,
     /// Those of all its files, each after the ones that it uses.
     pub structs: Vec<Arc<Struct>>,
     pub settings: Settings,

@@ -84,4 +84,6 @@ fn imply_settings(model: &Model, tree: &Tree, placement: &Placement, settings: &
     };
     settings.keepalive |= !model.keepalive_is_explicit
         && tree.ids().any(|reactor| keeps_alive(&tree.class(reactor).reactor));
+    settings.keepalive &=
+        !placement.executables.iter().all(|it| it.language.counts_event_sources());
 }

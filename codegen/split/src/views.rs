@@ -158,6 +158,13 @@ impl Cutter<'_> {
         for file in files.values_mut() {
             file.preambles.retain(|(language, _)| languages.contains(language));
         }
+        let held: HashSet<_> =
+            classes.iter().flat_map(|it| &it.reactor.preambles).map(|code| code.span).collect();
+        let other_preambles = (model.reactors.iter())
+            .filter(|it| it.language.is_some_and(|language| languages.contains(&language)))
+            .filter(|it| it.files.first().is_some_and(|file| files.contains_key(file)))
+            .flat_map(|it| it.preambles.iter().filter(|code| !held.contains(&code.span)).cloned())
+            .collect();
         let mut names = HashSet::new();
         let structs = files.values().flat_map(|file| &file.structs);
         let structs = structs.filter(|it| names.insert(&it.name)).cloned().collect();
@@ -169,6 +176,7 @@ impl Cutter<'_> {
             language: self.executable.language,
             classes,
             files,
+            other_preambles,
             structs,
             settings: program.settings.clone(),
             package_root: model.package_root.clone(),

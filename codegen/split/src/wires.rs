@@ -137,11 +137,17 @@ impl Link<'_> {
     fn wire(&self, reporter: &mut Reporter) -> Option<Wire> {
         let one_family = common_language(&self.languages).is_some();
         let can_share = self.in_one_process && self.from.port.device == self.to.port.device;
+        let unconverted = |encoding| {
+            let on_device = self.from.port.device && self.to.port.device;
+            Wire { encoding: if on_device { Encoding::Device } else { encoding }, widening: None }
+        };
         match self.portables() {
+            Some((from, to)) if from == to => {
+                return (!can_share || !self.kept_alike()).then(|| unconverted(Encoding::Portable));
+            }
             Some((from, to)) if from.connects_to(to) => {
-                let widening = (from != to).then(|| (from.clone(), to.clone()));
-                let shares = can_share && widening.is_none() && self.kept_alike();
-                return (!shares).then_some(Wire { encoding: Encoding::Portable, widening });
+                let widening = Some((from.clone(), to.clone()));
+                return Some(Wire { encoding: Encoding::Portable, widening });
             }
             // Existing programs connect `int` to `unsigned`, and `interval_t` to `int64_t`.
             Some((from, to))
@@ -162,7 +168,7 @@ impl Link<'_> {
             }
             None => {}
         }
-        (!can_share).then_some(Wire { encoding: Encoding::Native, widening: None })
+        (!can_share).then(|| unconverted(Encoding::Native))
     }
 
     fn kept_alike(&self) -> bool {

@@ -1,7 +1,19 @@
 //! The Rust target. It writes a Cargo project whose reactions call `reactor_rt`, and builds it.
 
+mod cargo;
+mod code;
+mod connections;
+mod constructor;
+mod expressions;
+mod glue;
 mod language;
-pub mod names;
+mod manifest;
+mod messages;
+mod modules;
+mod names;
+mod project;
+mod reactions;
+mod types;
 
 use lfc_backend::{GeneratedFile, Job, Target};
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
@@ -26,6 +38,10 @@ impl Language for Rust {
         language::keeps_alike(one, other)
     }
 
+    fn counts_event_sources(&self) -> bool {
+        true
+    }
+
     fn defines_type(&self, preamble: &str, name: &str) -> bool {
         language::defines_type(preamble, name)
     }
@@ -36,11 +52,20 @@ impl Language for Rust {
 }
 
 impl Target for Rust {
-    fn emit(&self, _: &View, _: &Sources, _: &mut Vec<Diagnostic>) -> Vec<GeneratedFile> {
-        vec![]
+    fn emit(
+        &self,
+        view: &View,
+        sources: &Sources,
+        report: &mut Vec<Diagnostic>,
+    ) -> Vec<GeneratedFile> {
+        // The manifest names the cache, so only `build` can write it. Its mistakes show here.
+        manifest::Manifest::of(view, sources, report);
+        let mut output = project::generate(view, sources);
+        report.append(&mut output.report);
+        output.files
     }
 
-    fn build(&self, _: &Job, _: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
-        Err(Diagnostic::error("the Rust target cannot build yet"))
+    fn build(&self, job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
+        cargo::build(job, report)
     }
 }

@@ -1,0 +1,364 @@
+//! Presents generated reactors to the runtime as its classes.
+
+use std::any::type_name;
+use std::collections::BTreeMap;
+use std::ffi::{CString, c_void};
+use std::fmt::Display;
+use std::marker::PhantomData;
+use std::os::unix::ffi::OsStringExt;
+use std::panic::{self, AssertUnwindSafe};
+use std::process::ExitCode;
+use std::str::FromStr;
+use std::time::Duration;
+
+use lfc_abi::raw;
+
+use crate::codec::{self, Codec};
+use crate::slot::{Slot, Value};
+use crate::{LogicalAction, Multiport, PhysicalActionRef, Port, ReactionCtx, Timer, threads, time};
+
+/// A generated reactor class. Numbers are positions in the lists of the compiler's `Class`.
+///
+/// # Safety
+/// `new` asks for each member with the type that `describe` gives it, connected ports have one
+/// type, and `react` lends a reaction only what it declares.
+pub unsafe trait Reactor: Sized + 'static {
+    /// The arguments of an instantiation.
+    type Arguments: Default;
+    /// Its position among the executable's classes.
+    const CLASS: usize;
+
+    /// Lists its members in order, and the classes of its children.
+    fn describe(class: &mut Class);
+    /// Creates an instance.
+    fn new(setup: &mut Setup, arguments: Self::Arguments) -> Self;
+    /// Runs a reaction, or one of its handlers.
+    fn react(&mut self, _ctx: &mut ReactionCtx, _reaction: u32, _body: Body) {}
+    /// Runs a watchdog's handler.
+    fn watchdog_expired(&mut self, _ctx: &mut ReactionCtx, _watchdog: u32) {}
+    /// Initialises again the `reset state` variables of a mode, or those outside any.
+    fn reset_state(&mut self, _mode: Option<u32>) {}
+}
+
+/// Which of a reaction's blocks of code to run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Body {
+    Normal,
+    Deadline,
+    Tardy,
+}
+
+/// The description of a class, as it is being made.
+pub struct Class<'a> {
+    member_types: Vec<raw::Type>,
+    all: &'a mut BTreeMap<usize, raw::Class>,
+}
+
+/// Ports that share values must have one type, which only rustc can tell from their spellings.
+#[diagnostic::on_unimplemented(
+    message = "cannot connect `{Self}` to `{Input}`",
+    label = "the ends of a connection need the same type"
+)]
+pub trait ConnectsTo<Input> {}
+
+impl<T> ConnectsTo<T> for T {}
+
+impl Class<'_> {
+    /// Compiles only if the two ends of a connection agree.
+    pub fn connection<Output: ConnectsTo<Input>, Input>(&self) {}
+
+    /// Adds a port or an action, with the encodings that its connections need.
+    pub fn member<T: Value, C: Codec<T>>(&mut self) {
+        self.member_types.push(codec::describe::<T, C>());
+    }
+
+    /// Adds the class of a child.
+    pub fn child<R: Reactor>(&mut self) {
+        if self.all.contains_key(&R::CLASS) {
+            return;
+        }
+        let mut child = Class { member_types: vec![], all: self.all };
+        R::describe(&mut child);
+        let member_types = child.member_types.leak();
+        let class = raw::Class {
+            member_types: member_types.as_ptr(),
+            member_count: member_types.len(),
+            create_child: Some(create_child::<R>),
+            react: Some(react::<R>),
+            watchdog_expired: Some(watchdog_expired::<R>),
+            reset_state: Some(reset_state::<R>),
+            destroy: Some(destroy::<R>),
+        };
+        self.all.insert(R::CLASS, class);
+    }
+}
+
+/// What can be passed to a reactor that may run beside its parent.
+#[diagnostic::on_unimplemented(
+    message = "a parameter of type `{Self}` cannot be passed between threads",
+    note = "use a type that is `Send`, such as `Arc` for `Rc`, or set `single-threaded: true`"
+)]
+pub trait Parameter {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Send> Parameter for T {}
+
+/// Creates the reactor at a position in a bank.
+type Constructor = Box<dyn FnMut(usize, *const raw::Instance) -> *mut c_void>;
+
+/// What an instance can ask while it is created.
+pub struct Setup {
+    instance: *const raw::Instance,
+    bank_index: usize,
+    children: BTreeMap<u32, Constructor>,
+}
+
+impl Setup {
+    /// Its position in its bank.
+    pub fn bank_index(&self) -> usize {
+        self.bank_index
+    }
+
+    /// A member that has one channel.
+    pub fn port<T>(&self, member: u32) -> Port<T> {
+        Port(self.slot(member))
+    }
+
+    /// A member that has any number.
+    pub fn multiport<T>(&self, member: u32) -> Multiport<T> {
+        Multiport(self.slots(member).map(Port).collect())
+    }
+
+    /// A member that is a logical action.
+    pub fn logical_action<T>(&self, member: u32) -> LogicalAction<T> {
+        LogicalAction(self.slot(member))
+    }
+
+    /// A member that is a physical action.
+    pub fn physical_action<T>(&self, member: u32) -> PhysicalActionRef<T> {
+        PhysicalActionRef(self.slot(member))
+    }
+
+    /// A timer, with the times that it was declared with.
+    pub fn timer(&self, index: u32, offset: Duration, period: Duration) -> Timer {
+        Timer { offset, period, instance: self.instance, index }
+    }
+
+    /// Tells the runtime a time that code computes.
+    pub fn define_time(&self, index: u32, time: Duration) {
+        // SAFETY: the instance is being created.
+        unsafe { raw::lfrt_define_time(self.instance, index, time::nanos(time)) };
+    }
+
+    /// Gives a child its arguments.
+    pub fn child<R: Reactor>(&mut self, child: u32, arguments: R::Arguments) {
+        let mut arguments = Some(arguments);
+        self.bank::<R>(child, move |_| arguments.take().expect("a child is created once"));
+    }
+
+    /// Gives each reactor of a bank its arguments, if and when this process creates it.
+    pub fn bank<R: Reactor>(
+        &mut self,
+        child: u32,
+        mut arguments: impl FnMut(usize) -> R::Arguments + 'static,
+    ) {
+        let constructor = move |index, instance| create::<R>(instance, index, arguments(index));
+        self.children.insert(child, Box::new(constructor));
+    }
+
+    /// Compiles only for a parameter that two workers can safely have clones of.
+    pub fn parameter<T: Parameter>(&self) {}
+
+    fn slot<T>(&self, member: u32) -> Slot<T> {
+        self.slots(member).next().expect("a slot for each member")
+    }
+
+    fn slots<T>(&self, member: u32) -> impl Iterator<Item = Slot<T>> {
+        let mut count = 0;
+        // SAFETY: the instance is being created.
+        let slots = unsafe { raw::lfrt_slots(self.instance, member, &mut count) };
+        // SAFETY: there are `count` slots, and `Reactor` vouches for their type.
+        (0..count).map(move |index| unsafe { Slot::new(*slots.add(index)) })
+    }
+}
+
+/// The `self` that the runtime holds.
+struct Instance<R> {
+    reactor: R,
+    setup: Setup,
+}
+
+fn create<R: Reactor>(
+    instance: *const raw::Instance,
+    bank_index: usize,
+    arguments: R::Arguments,
+) -> *mut c_void {
+    let mut setup = Setup { instance, bank_index, children: BTreeMap::new() };
+    let reactor = R::new(&mut setup, arguments);
+    Box::into_raw(Box::new(Instance { reactor, setup })).cast()
+}
+
+/// Runs the user's code on an instance.
+///
+/// # Safety
+/// `this` is from `create::<R>`, and calls on it do not overlap, as the runtime promises.
+unsafe fn enter<R: Reactor, T>(
+    this: *mut c_void,
+    what: &str,
+    code: impl FnOnce(&mut Instance<R>, &mut ReactionCtx) -> T,
+) -> T {
+    // SAFETY: the caller's.
+    let instance = unsafe { &mut *this.cast::<Instance<R>>() };
+    let mut ctx = ReactionCtx::new(instance.setup.instance);
+    guard(what, || code(instance, &mut ctx))
+}
+
+unsafe extern "C" fn create_main<R: Reactor>(instance: *const raw::Instance) -> *mut c_void {
+    guard("an initialiser", || create::<R>(instance, 0, R::Arguments::default()))
+}
+
+unsafe extern "C" fn create_child<R: Reactor>(
+    this: *mut c_void,
+    child: u32,
+    bank_index: usize,
+    instance: *const raw::Instance,
+) -> *mut c_void {
+    let create = |parent: &mut Instance<R>, _: &mut _| {
+        let constructor = parent.setup.children.get_mut(&child);
+        constructor.expect("a constructor for each child here")(bank_index, instance)
+    };
+    // SAFETY: the runtime passes this class's `self`.
+    unsafe { enter(this, "an initialiser", create) }
+}
+
+unsafe extern "C" fn react<R: Reactor>(this: *mut c_void, reaction: u32, body: u32) {
+    let body = match body {
+        raw::DEADLINE_HANDLER => Body::Deadline,
+        raw::TARDY_HANDLER => Body::Tardy,
+        _ => Body::Normal,
+    };
+    let react = |instance: &mut Instance<R>, ctx: &mut ReactionCtx| {
+        instance.reactor.react(ctx, reaction, body);
+        if ctx.wants_deadline_handler && body != Body::Deadline {
+            instance.reactor.react(ctx, reaction, Body::Deadline);
+        }
+    };
+    // SAFETY: the runtime passes this class's `self`.
+    unsafe { enter(this, "the reaction", react) }
+}
+
+unsafe extern "C" fn watchdog_expired<R: Reactor>(this: *mut c_void, watchdog: u32) {
+    let handle = |it: &mut Instance<R>, ctx: &mut _| it.reactor.watchdog_expired(ctx, watchdog);
+    // SAFETY: the runtime passes this class's `self`.
+    unsafe { enter(this, "a watchdog's handler", handle) }
+}
+
+unsafe extern "C" fn reset_state<R: Reactor>(this: *mut c_void, mode: u32) {
+    let mode = (mode != raw::NO_MODE).then_some(mode);
+    // SAFETY: the runtime passes this class's `self`.
+    unsafe { enter::<R, _>(this, "an initialiser", |it, _| it.reactor.reset_state(mode)) }
+}
+
+unsafe extern "C" fn destroy<R: Reactor>(this: *mut c_void) {
+    // A destructor may wait for a thread that watches `was_terminated`.
+    threads::announce_end();
+    // SAFETY: the runtime passes this class's `self`, for the last time.
+    guard("a destructor", || drop(unsafe { Box::from_raw(this.cast::<Instance<R>>()) }));
+}
+
+/// A panic cannot unwind into the runtime. Its message is out, so this ends the process.
+pub(crate) fn guard<T>(what: &str, code: impl FnOnce() -> T) -> T {
+    panic::catch_unwind(AssertUnwindSafe(code))
+        .unwrap_or_else(|_| fail(&format!("{what} panicked")))
+}
+
+fn fail(message: &str) -> ! {
+    // SAFETY: it is a C string.
+    unsafe { raw::lfrt_fail(codec::c_string(message).as_ptr()) }
+}
+
+/// Runs the executable with this index, whose main reactor is `R`.
+pub fn run<R: Reactor>(index: u32) -> ExitCode {
+    let mut all = BTreeMap::new();
+    Class { member_types: vec![], all: &mut all }.child::<R>();
+    let classes = all.into_values().collect::<Vec<_>>().leak();
+    let executable = Box::leak(Box::new(raw::Executable {
+        index,
+        classes: classes.as_ptr(),
+        class_count: classes.len(),
+        create_main: create_main::<R>,
+        directory: std::ptr::null(),
+    }));
+    let words = std::env::args_os().map(|word| CString::new(word.into_vec()).expect("a C string"));
+    let words: Vec<_> = words.collect();
+    let argv: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
+    // SAFETY: the classes follow the interface, and all of this outlives the call.
+    let status = unsafe { raw::lfrt_run(executable, argv.len() as i32, argv.as_ptr()) };
+    threads::announce_end();
+    ExitCode::from(status as u8)
+}
+
+/// A parameter of the main reactor that the command line sets.
+pub struct Argument {
+    name: &'static str,
+    given: &'static raw::Argument,
+}
+
+impl Argument {
+    /// `None` if the command line leaves it alone.
+    pub fn of(parameter: u32, name: &'static str) -> Option<Self> {
+        // SAFETY: it is null, or kept as long as the process.
+        unsafe { raw::lfrt_main_argument(parameter).as_ref() }.map(|given| Self { name, given })
+    }
+
+    /// Its value, if it is a `bool`.
+    pub fn flag(self) -> bool {
+        self.given.integer != 0
+    }
+
+    /// Its value, if it is a time.
+    pub fn time(self) -> Duration {
+        match self.given.integer {
+            0.. => time::duration(self.given.integer),
+            _ => self.refuse("a `Duration` cannot be negative"),
+        }
+    }
+
+    /// For any other type. `.parse()` on the result compiles whether or not `T` is `FromStr`.
+    pub fn parser<T>(self) -> Parser<T> {
+        Parser(self, PhantomData)
+    }
+
+    fn text(&self) -> &'static str {
+        // SAFETY: it is always set, and kept as long as the process.
+        unsafe { crate::context::text(self.given.text) }
+    }
+
+    fn refuse(&self, reason: impl Display) -> ! {
+        fail(&format!("invalid value '{}' for '--{}': {reason}", self.text(), self.name))
+    }
+}
+
+/// Turns an [`Argument`] into a `T`.
+pub struct Parser<T>(Argument, PhantomData<T>);
+
+impl<T: FromStr> Parser<T> {
+    /// A method of the type's own, which Rust prefers to [`Unparsable::parse`] where it applies.
+    pub fn parse(self) -> T {
+        let refuse = |_| self.0.refuse(format_args!("it is not a `{}`", type_name::<T>()));
+        self.0.text().parse().unwrap_or_else(refuse)
+    }
+}
+
+/// What a [`Parser`] does for a type that has no way to be read from text.
+pub trait Unparsable<T> {
+    /// Ends the program with the reason.
+    fn parse(self) -> T;
+}
+
+impl<T> Unparsable<T> for Parser<T> {
+    fn parse(self) -> T {
+        self.0.refuse(format_args!("`{}` does not implement `FromStr`", type_name::<T>()))
+    }
+}

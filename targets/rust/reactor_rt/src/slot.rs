@@ -1,0 +1,158 @@
+//! How a Rust value lives in one of the runtime's slots.
+//!
+//! A small value with no destructor is the slot's inline bytes, which the runtime copies. Any other
+//! is boxed and owned by a token, which the runtime shares.
+
+use std::ffi::c_void;
+use std::marker::PhantomData;
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use lfc_abi::raw;
+
+/// What a port or an action can carry. Several threads may read a value, and any may drop it.
+#[diagnostic::on_unimplemented(message = "a port or an action cannot carry `{Self}`")]
+pub trait Value: Send + Sync + 'static {}
+
+impl<T: Send + Sync + 'static> Value for T {}
+
+/// The largest inline value, at the strictest alignment.
+type Inline = [u128; 16];
+
+/// A slot that the runtime knows nothing of.
+#[repr(C)]
+struct Private {
+    head: raw::Slot,
+    value: MaybeUninit<Inline>,
+}
+
+pub(crate) struct Slot<T> {
+    raw: NonNull<raw::Slot>,
+    values: PhantomData<fn(T) -> T>,
+}
+
+// SAFETY: the scheduler never runs a reaction that writes a slot beside another that uses it, and
+// `schedule` may be called from any thread.
+unsafe impl<T: Value> Send for Slot<T> {}
+// SAFETY: as above.
+unsafe impl<T: Value> Sync for Slot<T> {}
+
+impl<T> Slot<T> {
+    const IS_INLINE: bool = !std::mem::needs_drop::<T>()
+        && size_of::<T>() <= size_of::<Inline>()
+        && align_of::<T>() <= align_of::<Inline>();
+    pub const INLINE_SIZE: usize = if Self::IS_INLINE { size_of::<T>() } else { 0 };
+    pub const INLINE_ALIGN: usize = if Self::IS_INLINE { align_of::<T>() } else { 1 };
+
+    /// # Safety
+    /// The slot lasts as long as the process, and all who write it write a `T`.
+    pub unsafe fn new(raw: *const raw::Slot) -> Self {
+        Self { raw: NonNull::new(raw.cast_mut()).expect("a slot"), values: PhantomData }
+    }
+
+    /// An absent slot that nothing is connected to.
+    pub fn private() -> Self {
+        let memory = Box::into_raw(Box::<Private>::new_zeroed());
+        // SAFETY: it is never freed, zeroes are an absent slot, and any inline value fits.
+        unsafe { Self::new(memory.cast()) }
+    }
+
+    /// A second handle, for an action's reactions on other threads.
+    pub fn alias(&self) -> Self {
+        Self { raw: self.raw, values: PhantomData }
+    }
+
+    pub fn head(&self) -> &raw::Slot {
+        // SAFETY: see `new`, and the reason for `Sync`.
+        unsafe { self.raw.as_ref() }
+    }
+
+    fn head_mut(&mut self) -> &mut raw::Slot {
+        // SAFETY: only a reaction that may write the slot has a unique handle.
+        unsafe { self.raw.as_mut() }
+    }
+
+    fn inline(&self) -> *mut T {
+        self.raw.as_ptr().wrapping_byte_add(raw::Slot::value_offset(Self::INLINE_ALIGN)).cast()
+    }
+
+    /// Where the value is, if one was ever stored.
+    pub fn value(&self) -> *mut T {
+        match Self::IS_INLINE {
+            true => self.inline(),
+            // SAFETY: the slot holds a reference to its token, if it has one.
+            false => unsafe { self.head().token.as_ref() }
+                .map_or(ptr::null_mut(), |token| token.value.cast()),
+        }
+    }
+
+    /// Whether no other slot or event can see the value.
+    pub fn is_sole_owner(&self) -> bool {
+        let token = self.head().token;
+        Self::IS_INLINE
+            || !token.is_null() && {
+                // SAFETY: the slot keeps the token alive, and the runtime counts atomically.
+                let count = unsafe { AtomicUsize::from_ptr(&raw mut (*token).ref_count) };
+                count.load(Ordering::Acquire) == 1
+            }
+    }
+
+    /// Replaces the value, and leaves presence alone.
+    pub fn store(&mut self, value: T) {
+        if self.is_sole_owner() {
+            // SAFETY: an inline value has no destructor to run on what was there, a boxed one is
+            // initialised, and nobody else sees either.
+            unsafe { *self.value() = value };
+        } else {
+            self.hold(new_token(value));
+        }
+        self.head_mut().length = 1;
+    }
+
+    pub fn set_present(&mut self) {
+        self.head_mut().is_present = true;
+    }
+
+    /// Takes on the presence and the value of `source`, as a connection would.
+    pub fn mirror(&mut self, source: &Self) {
+        let from = source.head();
+        let head = self.head_mut();
+        (head.is_present, head.intended_tag) = (from.is_present, from.intended_tag);
+        self.hold(from.token);
+        // SAFETY: two different slots, each with this many inline bytes.
+        unsafe { self.inline().cast::<u8>().copy_from(source.inline().cast(), Self::INLINE_SIZE) };
+    }
+
+    fn hold(&mut self, token: *mut raw::Token) {
+        let old = std::mem::replace(&mut self.head_mut().token, token);
+        // SAFETY: both are null or live, and the slot had a reference to the old one.
+        unsafe {
+            raw::lfrt_token_retain(token);
+            raw::lfrt_token_release(old);
+        }
+    }
+
+    /// Schedules the action whose slot this is.
+    pub fn schedule(&self, extra_delay: i64, value: Option<T>) {
+        let inline;
+        let (bytes, length, token) = match value {
+            None => (ptr::null(), 0, ptr::null_mut()),
+            Some(value) if Self::IS_INLINE => {
+                inline = ManuallyDrop::new(value);
+                (ptr::from_ref(&inline).cast(), 1, ptr::null_mut())
+            }
+            Some(value) => (ptr::dangling::<u8>().cast(), 1, new_token(value)),
+        };
+        // SAFETY: `bytes` has the inline size, and the runtime takes over the token.
+        unsafe { raw::lfrt_schedule(self.raw.as_ptr(), extra_delay, bytes, length, token) };
+    }
+}
+
+fn new_token<T>(value: T) -> *mut raw::Token {
+    unsafe extern "C" fn destroy<T>(value: *mut c_void) {
+        // SAFETY: this is the box below, and the last reference to it has gone.
+        crate::reactor::guard("a destructor", || drop(unsafe { Box::from_raw(value.cast::<T>()) }));
+    }
+    raw::lfrt_token_new(Box::into_raw(Box::new(value)).cast(), 1, Some(destroy::<T>))
+}

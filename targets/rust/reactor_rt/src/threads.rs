@@ -1,0 +1,106 @@
+//! Reaching the program from threads that run no reactions.
+
+use std::fmt;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use lfc_abi::raw;
+
+use crate::{Offset, PhysicalActionRef};
+
+static HAS_ENDED: AtomicBool = AtomicBool::new(false);
+
+pub(crate) fn announce_end() {
+    HAS_ENDED.store(true, Ordering::Release);
+}
+
+/// A thread's link to the program. While one exists, running out of events does not end the program.
+pub struct AsyncCtx(());
+
+/// The program has ended. This holds what could not be sent.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct SendError<T>(pub T);
+
+impl AsyncCtx {
+    pub(crate) fn new() -> Self {
+        raw::lfrt_keep_alive(1);
+        Self(())
+    }
+
+    /// Runs the body of a thread. Nobody need join it, so a panic fails the run as well.
+    pub(crate) fn lend_to<R>(mut self, body: impl FnOnce(&mut Self) -> R) -> R {
+        panic::catch_unwind(AssertUnwindSafe(|| body(&mut self))).unwrap_or_else(|panic| {
+            // Unwrapping a `SendError` is a common way for a thread to end with the program.
+            if !self.was_terminated() {
+                raw::lfrt_mark_failed();
+            }
+            panic::resume_unwind(panic)
+        })
+    }
+
+    /// Whether the program is at its last tag, or beyond.
+    pub fn was_terminated(&self) -> bool {
+        HAS_ENDED.load(Ordering::Acquire) || raw::lfrt_is_last_tag()
+    }
+
+    /// Ends the program `offset` after the present physical time.
+    pub fn request_stop(&mut self, offset: Offset) -> Result<(), SendError<()>> {
+        self.while_running((), |()| {
+            let lag = (raw::lfrt_physical_time() - raw::lfrt_current_tag().time).max(0);
+            raw::lfrt_request_stop(lag.saturating_add(offset.nanos()));
+        })
+    }
+
+    /// Schedules an event with no value, timed from the present physical time.
+    pub fn schedule_physical<T>(
+        &mut self,
+        action: &PhysicalActionRef<T>,
+        offset: Offset,
+    ) -> Result<(), SendError<Option<T>>> {
+        self.schedule_physical_with_v(action, None, offset)
+    }
+
+    /// Schedules an event that carries `value`.
+    pub fn schedule_physical_with_v<T>(
+        &mut self,
+        action: &PhysicalActionRef<T>,
+        value: Option<T>,
+        offset: Offset,
+    ) -> Result<(), SendError<Option<T>>> {
+        self.while_running(value, |value| action.0.schedule(offset.nanos(), value))
+    }
+
+    fn while_running<T>(&self, message: T, send: impl FnOnce(T)) -> Result<(), SendError<T>> {
+        if self.was_terminated() {
+            return Err(SendError(message));
+        }
+        send(message);
+        Ok(())
+    }
+}
+
+impl Clone for AsyncCtx {
+    fn clone(&self) -> Self {
+        Self::new()
+    }
+}
+
+impl Drop for AsyncCtx {
+    fn drop(&mut self) {
+        raw::lfrt_keep_alive(-1);
+    }
+}
+
+impl<T> fmt::Debug for SendError<T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("SendError(..)")
+    }
+}
+
+impl<T> fmt::Display for SendError<T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("the program has ended")
+    }
+}
+
+impl<T> std::error::Error for SendError<T> {}

@@ -1,0 +1,203 @@
+//! Builds the generated project. All programs share one target folder in the cache, so the support
+//! crate and any dependencies are compiled once.
+
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use lfc_backend::{Job, Tool, cannot, fingerprint, lock, output, write_if_changed};
+use lfc_model::Diagnostic;
+
+use crate::code::Output;
+use crate::manifest::Manifest;
+use crate::messages::Messages;
+use crate::names::snake_case;
+use crate::project;
+
+const CARGO: Tool = Tool {
+    program: "cargo",
+    variable: "CARGO",
+    purpose: "build Rust reactors",
+    how_to_install: "install Rust with rustup",
+};
+
+const PROTOC: Tool = Tool {
+    program: "protoc",
+    variable: "PROTOC",
+    purpose: "compile `protobufs`",
+    how_to_install: "install the package `protobuf-compiler`",
+};
+
+/// How long the cache keeps its copy of a program. Losing one costs only that program's compilation.
+const EXECUTABLE_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+
+macro_rules! support_files {
+    ($($name:literal),+) => {
+        &[
+            ("lfc-abi/Cargo.toml", "[package]\nname = \"lfc-abi\"\nedition = \"2024\"\n"),
+            ("lfc-abi/src/lib.rs", "pub mod raw;\n"),
+            ("lfc-abi/src/raw.rs", lfc_abi::RUST_SOURCE),
+            ("reactor_rt/Cargo.toml", include_str!("../reactor_rt/standalone.toml")),
+            $((
+                concat!("reactor_rt/src/", $name, ".rs"),
+                include_str!(concat!("../reactor_rt/src/", $name, ".rs")),
+            ),)+
+        ]
+    };
+}
+
+const SUPPORT_FILES: &[(&str, &str)] = support_files![
+    "actions", "codec", "context", "handles", "lib", "log", "ports", "reactor", "slot", "threads",
+    "time", "wire"
+];
+
+pub fn build(job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
+    let mut cargo = CARGO.command()?;
+    let generated = project::generate(job.view, job.sources);
+    gather_inputs(job, &generated)?;
+
+    let cache = job.cache_dir.join("rust");
+    // Cargo's own lock would not cover copying the result, whose name other programs may have too.
+    let _lock = lock(&cache)?;
+    let manifest = Manifest::of(job.view, job.sources, &mut vec![]);
+    let profile = manifest.profile;
+    // Cargo tells the packages in a target folder apart by name and version, not by their place.
+    let version = format!("0.0.0-at{}", fingerprint([job.source_dir.as_os_str().as_bytes()]));
+    let name = format!("lf_{}", snake_case(&job.view.file_name));
+    let manifest = manifest.text(&name, &version, &unpack_support(&cache)?);
+    write_if_changed(&job.source_dir.join("Cargo.toml"), manifest.as_bytes())?;
+
+    cargo.current_dir(job.source_dir).args(["rustc", "--quiet", "--message-format=json"]);
+    cargo.args(["--color=never", "--bin", &name, "--profile", profile]);
+    cargo.arg("--target-dir").arg(cache.join("target")).arg("--");
+    add_rustc_flags(&mut cargo, job, &generated);
+    let finished = output(&mut cargo)?;
+
+    let mut messages = Messages::read(&finished.stdout, job, &generated, &name);
+    let last_error = messages.diagnostics.iter().rposition(Diagnostic::is_error);
+    let last_error = last_error.map(|index| messages.diagnostics.remove(index));
+    report.append(&mut messages.diagnostics);
+    match messages.executable.filter(|_| finished.status.success()) {
+        Some(built) => {
+            install(&built, job.executable)?;
+            remove_old_executables(&built.with_file_name("deps"));
+            Ok(())
+        }
+        None => Err(last_error.unwrap_or_else(|| cargo_failure(job, &finished.stderr))),
+    }
+}
+
+/// Checks what the properties name, and copies `files` to where `include_str!` finds them.
+fn gather_inputs(job: &Job, generated: &Output) -> Result<(), Diagnostic> {
+    let protobufs = project::paths(job.view, job.sources, "protobufs");
+    if !protobufs.is_empty() {
+        PROTOC.command()?;
+    }
+    let modules = project::included(job.view, job.sources).into_iter().map(|it| (it.file, it.span));
+    for (path, span) in modules.chain(protobufs) {
+        fs::metadata(&path).map_err(|error| cannot("read", &path)(error).at(span))?;
+    }
+    for (path, span) in project::paths(job.view, job.sources, "files") {
+        let name = Path::new("src").join(path.file_name().unwrap_or_default());
+        if generated.files.iter().any(|file| file.path == name) {
+            let error = Diagnostic::error("a generated file has this name");
+            return Err(error.at(span).help("add Rust modules with `rust-include`"));
+        }
+        // A Polyglot file may also list what only another language can find.
+        let is_shared =
+            |file: &lfc_model::File| file.source == span.source && file.language.is_none();
+        if path.exists() || !job.view.files.values().any(is_shared) {
+            copy(&path, &job.source_dir.join(name), job.output_dir).map_err(|it| it.at(span))?;
+        }
+    }
+    Ok(())
+}
+
+fn copy(from: &Path, to: &Path, output_dir: &Path) -> Result<(), Diagnostic> {
+    if !from.is_dir() {
+        return write_if_changed(to, &fs::read(from).map_err(cannot("read", from))?).map(drop);
+    }
+    for entry in fs::read_dir(from).map_err(cannot("read", from))? {
+        let entry = entry.map_err(cannot("read", from))?;
+        if entry.path() != output_dir {
+            copy(&entry.path(), &to.join(entry.file_name()), output_dir)?;
+        }
+    }
+    Ok(())
+}
+
+/// Returns the folder of `reactor_rt`. Each version of the compiler has its own.
+fn unpack_support(cache: &Path) -> Result<PathBuf, Diagnostic> {
+    let folder = cache.join(fingerprint(SUPPORT_FILES.iter().map(|(_, text)| text)));
+    for (path, text) in SUPPORT_FILES {
+        write_if_changed(&folder.join(path), text.as_bytes())?;
+    }
+    Ok(folder.join("reactor_rt"))
+}
+
+/// These reach only the program's own crate, so they leave the shared ones up to date.
+fn add_rustc_flags(cargo: &mut Command, job: &Job, generated: &Output) {
+    let mut libraries = OsString::from("-Lnative=");
+    libraries.push(job.output_dir.join("lib"));
+    cargo.arg(libraries).arg(format!("-ldylib:+verbatim={}", lfc_backend::RUNTIME_LIBRARY));
+    cargo.arg("-Clink-arg=-Wl,-rpath,$ORIGIN/../lib");
+    // For panics and debuggers. Were diagnostics included, rustc would take the files for one.
+    cargo.arg("--remap-path-scope=macro,debuginfo");
+    for (path, source) in &generated.copies {
+        let mut flag = OsString::from(format!("--remap-path-prefix={}=", path.display()));
+        let original = &job.sources[*source].absolute_path;
+        // The flag is split at its last `=`.
+        let candidates = [original.as_os_str(), original.file_name().unwrap_or_default()];
+        if let Some(name) = candidates.iter().find(|name| !name.as_bytes().contains(&b'=')) {
+            flag.push(name);
+            cargo.arg(flag);
+        }
+    }
+}
+
+fn install(built: &Path, executable: &Path) -> Result<(), Diagnostic> {
+    // A program that is running keeps the old file, which could not be written to.
+    let fresh = executable.with_added_extension("new");
+    fs::copy(built, &fresh).map_err(cannot("write", &fresh))?;
+    fs::rename(&fresh, executable).map_err(cannot("write", executable))
+}
+
+/// Cargo never removes anything, and each program leaves megabytes. What cannot be removed stays.
+fn remove_old_executables(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let is_old_executable = entry.metadata().is_ok_and(|file| {
+            let age = file.modified().ok().and_then(|time| time.elapsed().ok());
+            file.permissions().mode() & 0o100 != 0 && age > Some(EXECUTABLE_LIFETIME)
+        });
+        if is_old_executable && entry.path().extension().is_none() {
+            fs::remove_file(entry.path()).ok();
+        }
+    }
+}
+
+/// For a failure that rustc had no part in, such as a dependency that does not exist.
+fn cargo_failure(job: &Job, stderr: &[u8]) -> Diagnostic {
+    let printed = String::from_utf8_lossy(stderr);
+    let error = Diagnostic::error(format!("cargo cannot build `{}`", job.view.file_name));
+    let property = if printed.contains("protoc") { "protobufs" } else { "cargo-dependencies" };
+    let places = job.view.property(property).map(|it| it.name.span);
+    places.fold(error, Diagnostic::at).note(printed.trim())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_file_of_the_support_crate_is_embedded() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("reactor_rt/src");
+        for entry in fs::read_dir(folder).unwrap() {
+            let path = entry.unwrap().path();
+            assert!(SUPPORT_FILES.iter().any(|(name, _)| path.ends_with(name)), "{path:?}");
+        }
+    }
+}

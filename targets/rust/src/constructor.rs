@@ -1,0 +1,345 @@
+//! A class's `new`. It evaluates parameters, times, the children's arguments and the state, in that
+//! order, as local variables that later code can name.
+
+use lfc_model::{Child, Expression, ExpressionKind, Parameter, Reactor, Span, State};
+use lfc_program::{Number, Portable};
+
+use crate::code::Code;
+use crate::expressions::{self, Expected, leaves};
+use crate::modules::Unit;
+use crate::names::{identifier, mentions};
+use crate::reactions::{Handle, is_field};
+use crate::{glue, types};
+
+const BANK_INDEX: &str = "bank_index";
+
+/// A parameter with its Rust type.
+pub struct Typed<'a> {
+    pub index: usize,
+    pub declared: &'a Parameter,
+    pub spelling: String,
+    pub portable: Option<Portable>,
+    /// Where the type is written.
+    pub span: Span,
+}
+
+/// A structural reactor may leave a type out. If its default tells none, Rust cannot hold it.
+pub fn parameters<'a>(unit: Unit<'a>) -> impl Iterator<Item = Typed<'a>> {
+    unit.class.reactor.parameters.iter().enumerate().filter_map(move |(index, declared)| {
+        let (spelling, portable, span) = match &declared.ty {
+            Some(ty) => (unit.spell_type(ty), ty.portable.clone(), ty.span),
+            None => {
+                let ty = type_of_literal(declared.default.as_ref()?)?;
+                (types::portable(&ty), Some(ty), declared.name.span)
+            }
+        };
+        Some(Typed { index, declared, spelling, portable, span })
+    })
+}
+
+fn type_of_literal(literal: &Expression) -> Option<Portable> {
+    Some(match &literal.kind {
+        ExpressionKind::Integer(_) => Portable::Number(Number::I64),
+        ExpressionKind::Float(_) => Portable::Number(Number::F64),
+        ExpressionKind::Bool(_) => Portable::Bool,
+        ExpressionKind::String(_) => Portable::String,
+        _ => return None,
+    })
+}
+
+pub fn write(code: &mut Code, unit: Unit) {
+    let constructor = Constructor::new(unit);
+    let reactor = &unit.class.reactor;
+    code.line("");
+    let header =
+        "fn new(lf_setup: &mut reactor_rt::glue::Setup, lf_arguments: Self::Arguments) -> Self {";
+    code.blame(reactor.name.span).block(header, "}", |code| {
+        constructor.write_parameters(code);
+        constructor.write_times(code);
+        for (index, child) in reactor.children.iter().enumerate() {
+            if let Some(inner) = unit.child(index) {
+                constructor.write_child(code, index, child, inner);
+            }
+        }
+        for (index, state) in reactor.states.iter().enumerate() {
+            constructor.write_state(code, index, state);
+        }
+        constructor.write_result(code);
+    });
+}
+
+struct Constructor<'a> {
+    unit: Unit<'a>,
+    reactor: &'a Reactor,
+    parameters: Vec<Typed<'a>>,
+    /// All that may use a parameter, in the order of evaluation.
+    uses: Vec<&'a Expression>,
+}
+
+impl<'a> Constructor<'a> {
+    fn new(unit: Unit<'a>) -> Self {
+        let reactor = &unit.class.reactor;
+        let expressions = (reactor.parameters.iter().flat_map(|parameter| &parameter.default))
+            .chain(&unit.class.computed_times)
+            .chain(glue::timers(unit).flat_map(|(_, it)| it.offset.iter().chain(&it.period)))
+            .chain(reactor.children.iter().flat_map(|child| &child.arguments).map(|(_, it)| it))
+            .chain(reactor.states.iter().flat_map(|state| &state.initial));
+        let uses = expressions.flat_map(leaves).collect();
+        Self { unit, reactor, parameters: parameters(unit).collect(), uses }
+    }
+
+    /// Whether a parameter needs a second variable: to end up in the state, or because a state
+    /// variable or a child's position takes its name before its last use.
+    fn is_kept(&self, index: usize) -> bool {
+        let parameter = &self.reactor.parameters[index];
+        let name = &parameter.name.text;
+        let hidden = self.reactor.states.iter().skip_while(|it| it.name.text != *name).skip(1);
+        let arguments = self.reactor.children.iter().flat_map(|child| &child.arguments);
+        let beside_positions = arguments.map(|(_, it)| it).filter(|_| name == BANK_INDEX);
+        let mut late_uses = hidden.flat_map(|state| &state.initial).chain(beside_positions);
+        let is_use = |leaf: &&Expression| leaf.kind == ExpressionKind::Parameter(index);
+        is_field(self.reactor, parameter) || late_uses.any(|it| leaves(it).iter().any(is_use))
+    }
+
+    /// The variable that holds a parameter for Lingua Franca's own expressions.
+    fn variable(&self, index: usize) -> String {
+        let name = &self.reactor.parameters[index].name.text;
+        if self.is_kept(index) { format!("lf_kept_{name}") } else { identifier(name) }
+    }
+
+    fn is_used_by(&self, index: usize, leaf: &Expression) -> bool {
+        match &leaf.kind {
+            ExpressionKind::Code(code) => {
+                mentions(&code.text, &self.reactor.parameters[index].name.text)
+            }
+            kind => *kind == ExpressionKind::Parameter(index),
+        }
+    }
+
+    /// The last use moves a parameter, so one that is used once need not be `Clone`.
+    fn spell_parameter(&self, leaf: &Expression, index: usize, expected: Expected) -> String {
+        let variable = self.variable(index);
+        let Some(typed) = self.parameters.iter().find(|it| it.index == index) else {
+            return variable;
+        };
+        let is_generic = self.unit.parameters_in(&typed.declared.ty).next().is_some();
+        match (typed.portable.as_ref().filter(|_| !is_generic), expected.portable) {
+            // A structural reactor passes one number to the types of several languages.
+            (Some(Portable::Number(from)), Some(Portable::Number(to))) => {
+                let name = &typed.declared.name;
+                return match (from.is_float(), to.is_float()) {
+                    (_, true) if from != to => format!("{variable} as _"),
+                    (false, false) if from != to || from.size() == size_of::<usize>() => {
+                        format!("{variable}.try_into().expect(\"`{name}` is out of range\")")
+                    }
+                    _ => variable,
+                };
+            }
+            (Some(ty), _) if types::is_copy(ty) => return variable,
+            _ => {}
+        }
+        let mut later = self.uses.iter().skip_while(|&&it| !std::ptr::eq(it, leaf)).skip(1);
+        let is_needed = self.is_kept(index) || later.any(|it| self.is_used_by(index, it));
+        if is_needed { format!("{variable}.clone()") } else { variable }
+    }
+
+    fn spell(&self, code: &mut Code, what: &str, value: &Expression, to: Expected) -> String {
+        code.blame(value.span);
+        let parameters: expressions::Parameters =
+            &|leaf, index, to| self.spell_parameter(leaf, index, to);
+        expressions::spell(code, what, value, to, parameters)
+    }
+
+    fn write_parameters(&self, code: &mut Code) {
+        let is_main = self.unit.id.index() == 0;
+        if is_main && !self.parameters.is_empty() {
+            code.line("use reactor_rt::glue::Unparsable as _;");
+        }
+        for Typed { index, declared, spelling, portable, span } in &self.parameters {
+            let (name, variable) = (&declared.name.text, identifier(&declared.name.text));
+            let is_used = self.uses.iter().any(|it| self.is_used_by(*index, it));
+            let default = declared.default.as_ref();
+            // It may be meant for the runtime or for another language, which have `never`.
+            if default.is_some_and(|it| matches!(it.kind, ExpressionKind::Time(..0)))
+                && !(is_used || self.is_kept(*index))
+            {
+                continue;
+            }
+            let given = match portable {
+                _ if !is_main => format!("lf_arguments.{variable}"),
+                Some(Portable::Bool) => command_line(*index, name, "flag()"),
+                Some(Portable::Time) => command_line(*index, name, "time()"),
+                _ => command_line(*index, name, &format!("parser::<{spelling}>().parse()")),
+            };
+            let otherwise = match default {
+                _ if name == BANK_INDEX && !is_main => "lf_setup.bank_index() as _".into(),
+                Some(default) => {
+                    let expected = Expected::of(&declared.ty);
+                    self.spell(code, name, default, expected)
+                }
+                None => format!("panic!(\"the parameter `{name}` needs a value\")"),
+            };
+            code.blame(*span).line(format!("let {variable}: {spelling} = {given}"));
+            code.blame(default.map_or(*span, |default| default.span));
+            code.line(format!("    .unwrap_or_else(|| {otherwise});"));
+            code.blame(*span);
+            if !is_main && self.unit.modules.view.settings.workers != Some(1) {
+                code.line(format!("lf_setup.parameter::<{spelling}>();"));
+            }
+            if self.is_kept(*index) {
+                code.line(format!("let lf_kept_{name} = Clone::clone(&{variable});"));
+            }
+        }
+    }
+
+    fn write_times(&self, code: &mut Code) {
+        let time = |code: &mut Code, value: Option<&Expression>| match value {
+            Some(value) => self.spell(code, "time", value, Expected::portable(&Portable::Time)),
+            None => "std::time::Duration::ZERO".into(),
+        };
+        for (index, value) in self.unit.class.computed_times.iter().enumerate() {
+            let value = time(code, Some(value));
+            code.line(format!("lf_setup.define_time({index}, {value});"));
+        }
+        for (index, timer) in glue::timers(self.unit) {
+            let [offset, period] = [&timer.offset, &timer.period].map(|it| time(code, it.as_ref()));
+            let value = format!("lf_setup.timer({index}, {offset}, {period})");
+            code.line(format!("let lf_timer_{} = {value};", timer.name));
+        }
+    }
+
+    fn write_child(&self, code: &mut Code, index: usize, child: &Child, inner: Unit) {
+        let write_arguments = |code: &mut Code| {
+            let (module, glue) = (&inner.names.module, &inner.names.glue);
+            code.block(format!("super::{module}::{glue}Arguments {{"), "}", |code| {
+                for (parameter, value) in &child.arguments {
+                    let Some(typed) = parameters(inner).find(|it| it.index == *parameter) else {
+                        continue;
+                    };
+                    let name = &typed.declared.name.text;
+                    let mut expected = Expected::of(&typed.declared.ty);
+                    expected.portable = typed.portable.as_ref();
+                    let value =
+                        self.spell(code, &format!("{}.{name}", child.name), value, expected);
+                    code.line(format!("{}: Some({value}),", identifier(name)));
+                }
+                code.blame(child.name.span).line("..Default::default()");
+            });
+        };
+        let ty = glue::child_type(self.unit, index, inner);
+        let method = if child.width.is_some() { "bank" } else { "child" };
+        code.blame(child.name.span);
+        code.block(format!("lf_setup.{method}::<{ty}>({index}, {{"), "});", |code| {
+            let values = || child.arguments.iter().map(|(_, value)| value);
+            if child.width.is_some() {
+                return self.write_closure(code, "|bank_index|", values(), 0, write_arguments);
+            }
+            let wants_position = values().flat_map(leaves).any(|leaf| {
+                matches!(&leaf.kind, ExpressionKind::Code(it) if mentions(&it.text, BANK_INDEX))
+            });
+            if wants_position
+                && !self.reactor.parameters.iter().any(|it| it.name.text == BANK_INDEX)
+            {
+                code.line("let bank_index: usize = 0;");
+            }
+            write_arguments(code);
+        });
+    }
+
+    fn write_state(&self, code: &mut Code, index: usize, state: &State) {
+        let (name, ty) = (&state.name.text, self.unit.spell(&state.ty));
+        let type_span = state.ty.as_ref().map_or(state.name.span, |ty| ty.span);
+        let write_value = |code: &mut Code, before: &str, after: &str| {
+            let expected = Expected::of(&state.ty);
+            let value = match (&state.initial, expected.portable) {
+                (Some(initial), _) => self.spell(code, name, initial, expected),
+                (None, Some(portable)) => types::default_value(portable),
+                (None, None) => "Default::default()".into(),
+            };
+            code.line(format!("{before}{value}{after}"));
+        };
+        code.blame(type_span);
+        if !state.reset {
+            code.line(format!("let {}: {ty} =", identifier(name)));
+            return write_value(code, "    ", ";");
+        }
+        code.block(format!("let lf_reset_{name} = {{"), "};", |code| {
+            let (header, values) = (format!("|| -> {ty}"), state.initial.iter());
+            self.write_closure(code, &header, values, index, |code| write_value(code, "", ""));
+        });
+        code.line(format!("let {} = lf_reset_{name}();", identifier(name)));
+    }
+
+    /// A closure that can run many times, each with its own clones of the variables that `values`
+    /// use. The first `states` state variables exist by now.
+    fn write_closure<'e>(
+        &self,
+        code: &mut Code,
+        header: &str,
+        values: impl Iterator<Item = &'e Expression>,
+        states: usize,
+        body: impl FnOnce(&mut Code),
+    ) {
+        let names = (self.parameters.iter().map(|it| &it.declared.name.text))
+            .chain(self.reactor.states[..states].iter().map(|it| &it.name.text));
+        let mut variables = std::collections::BTreeSet::new();
+        for leaf in values.flat_map(leaves) {
+            match &leaf.kind {
+                ExpressionKind::Parameter(index) => variables.extend([self.variable(*index)]),
+                ExpressionKind::Code(text) => variables.extend(
+                    (names.clone())
+                        .filter(|name| mentions(&text.text, name) && !mentions(header, name))
+                        .map(|name| identifier(name)),
+                ),
+                _ => {}
+            }
+        }
+        let clone_all = |code: &mut Code| {
+            for variable in &variables {
+                code.line(format!("let {variable} = Clone::clone(&{variable});"));
+            }
+        };
+        clone_all(code);
+        code.block(format!("move {header} {{"), "}", |code| {
+            clone_all(code);
+            body(code);
+        });
+    }
+
+    fn write_result(&self, code: &mut Code) {
+        let reactor = self.reactor;
+        let kept = self.parameters.iter().map(|it| it.declared).filter(|it| is_field(reactor, it));
+        let fields = (kept.map(|it| format!("{}: lf_kept_{}", identifier(&it.name.text), it.name)))
+            .chain(reactor.states.iter().map(|state| identifier(&state.name.text)))
+            .chain(self.unit.marker().map(|_| "lf_generics: Default::default()".into()));
+        let fields = fields.collect::<Vec<_>>().join(", ");
+        code.blame(reactor.name.span).block("Self {", "}", |code| {
+            code.line(format!("state: {} {{ {fields} }},", self.unit.names.state));
+            for (index, Handle { field, kind, is_mutable_input, .. }) in
+                glue::handles(self.unit).enumerate()
+            {
+                let handle = |method| format!("lf_setup.{method}({index})");
+                let value = match kind {
+                    _ if is_mutable_input => {
+                        format!("reactor_rt::glue::MutableInput::new({})", handle("multiport"))
+                    }
+                    "Port" => handle("port"),
+                    "Multiport" => handle("multiport"),
+                    "LogicalAction" => handle("logical_action"),
+                    _ => handle("physical_action"),
+                };
+                code.line(format!("{field}: {value},"));
+            }
+            for (_, timer) in glue::timers(self.unit) {
+                code.line(format!("timer_{0}: lf_timer_{0},", timer.name));
+            }
+            for state in reactor.states.iter().filter(|state| state.reset) {
+                code.line(format!("reset_{0}: std::boxed::Box::new(lf_reset_{0}),", state.name));
+            }
+        });
+    }
+}
+
+fn command_line(index: usize, name: &str, conversion: &str) -> String {
+    format!("reactor_rt::glue::Argument::of({index}, {name:?}).map(|it| it.{conversion})")
+}

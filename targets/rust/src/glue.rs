@@ -1,0 +1,234 @@
+//! The struct that holds a class's state and handles, and its `impl Reactor`.
+
+use std::collections::BTreeSet;
+
+use lfc_model::{Item, Member, Timer};
+use lfc_program::Encoding;
+
+use crate::code::Code;
+use crate::modules::Unit;
+use crate::names::{identifier, mentions};
+use crate::reactions::{self, Function, Handle};
+use crate::{connections, constructor, types};
+
+/// How a member's values become messages in one encoding.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Codec {
+    Portable,
+    Signal,
+    Serde,
+    Proto,
+}
+
+impl Codec {
+    pub fn all_of(member: &Member) -> impl Iterator<Item = Self> {
+        member.encodes.union(&member.decodes).map(|encoding| match encoding {
+            Encoding::Portable => Self::Portable,
+            Encoding::Native if member.ty.as_ref().is_none_or(types::is_unit) => Self::Signal,
+            Encoding::Native => Self::Serde,
+            Encoding::Proto => Self::Proto,
+            Encoding::Device => unreachable!("Rust has no `@device` ports"),
+        })
+    }
+
+    /// Its type in `reactor_rt::glue`, and the traits that it needs of a value.
+    fn name_and_bound(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Portable => ("Portable", " + reactor_rt::glue::Wire"),
+            Self::Signal => ("Signal", ""),
+            Self::Serde => ("Serde", " + reactor_rt::glue::Serializable"),
+            Self::Proto => ("Proto", " + prost::Message + Default"),
+        }
+    }
+}
+
+/// The members, as the glue keeps them.
+pub fn handles(unit: Unit) -> impl Iterator<Item = Handle> {
+    unit.class.members.iter().map(move |it| Handle::of(unit, it.item).expect("a port or an action"))
+}
+
+/// The timers that reactions name.
+pub fn timers<'a>(unit: Unit<'a>) -> impl Iterator<Item = (usize, &'a Timer)> {
+    let reactor = &unit.class.reactor;
+    reactor.timers.iter().enumerate().filter(|&(index, _)| {
+        let mut references = reactor.reactions.iter().flat_map(|it| it.references());
+        references.any(|reference| reference.item == Item::Timer(index))
+    })
+}
+
+/// A child's glue, with its type arguments.
+pub fn child_type(unit: Unit, child: usize, inner: Unit) -> String {
+    let arguments = &unit.class.reactor.children[child].type_arguments;
+    let arguments = types::angled(arguments.iter().map(|ty| unit.spell_type(ty)));
+    format!("super::{}::{}{arguments}", inner.names.module, inner.names.glue)
+}
+
+pub fn write(code: &mut Code, unit: Unit) {
+    let reactor = &unit.class.reactor;
+    let (glue, declared, generics) = (&unit.names.glue, unit.declared_generics(), unit.generics());
+    write_arguments(code, unit);
+    write_fields(code, unit);
+
+    code.line("");
+    code.blame(reactor.name.span);
+    let bounds = reactor.type_parameters.iter().enumerate().map(|(index, parameter)| {
+        let needs = codecs_using(unit, index).into_iter().map(|it| it.name_and_bound().1);
+        format!(" {}: reactor_rt::Value{},", parameter.name, needs.collect::<String>())
+    });
+    let bounds = bounds.fold(String::new(), |all, bound| match all.as_str() {
+        "" => format!(" where{bound}"),
+        _ => all + &bound,
+    });
+    let header = format!("unsafe impl{declared} reactor_rt::glue::Reactor for {glue}{generics}");
+    code.block(format!("{header}{bounds} {{"), "}", |code| {
+        code.line(format!("type Arguments = {glue}Arguments{generics};"));
+        code.line(format!("const CLASS: usize = {};", unit.id.index()));
+        write_description(code, unit);
+        constructor::write(code, unit);
+        write_dispatch(code, unit);
+    });
+}
+
+/// The codecs of the members, here or in a descendant, whose types use a type parameter.
+fn codecs_using(unit: Unit, parameter: usize) -> BTreeSet<Codec> {
+    let reactor = &unit.class.reactor;
+    let name = &reactor.type_parameters[parameter].name.text;
+    let members = unit.class.members.iter().zip(handles(unit));
+    let own = members.filter(|(_, handle)| mentions(&handle.value_type, name));
+    let mut codecs: BTreeSet<_> = own.flat_map(|(member, _)| Codec::all_of(member)).collect();
+    for (index, child) in reactor.children.iter().enumerate() {
+        for (position, argument) in child.type_arguments.iter().enumerate() {
+            if let Some(inner) = unit.child(index)
+                && mentions(&unit.spell_type(argument), name)
+            {
+                codecs.extend(codecs_using(inner, position));
+            }
+        }
+    }
+    codecs
+}
+
+fn write_arguments(code: &mut Code, unit: Unit) {
+    let span = unit.class.reactor.name.span;
+    let name = format!("{}Arguments", unit.names.glue);
+    let (declared, generics) = (unit.declared_generics(), unit.generics());
+    let mut defaults = vec![];
+    code.line("");
+    code.blame(span).block(format!("pub struct {name}{declared} {{"), "}", |code| {
+        for parameter in constructor::parameters(unit) {
+            let field = identifier(&parameter.declared.name.text);
+            code.blame(parameter.span)
+                .line(format!("pub {field}: Option<{}>,", parameter.spelling));
+            defaults.push(format!("{field}: Default::default()"));
+        }
+        if let Some(marker) = unit.marker() {
+            code.blame(span).line(format!("pub lf_generics: {marker},"));
+            defaults.push("lf_generics: Default::default()".into());
+        }
+    });
+    // Deriving it would ask every type parameter for a default.
+    code.line("");
+    code.blame(span).block(
+        format!("impl{declared} Default for {name}{generics} {{"),
+        "}",
+        |code| {
+            code.block("fn default() -> Self {", "}", |code| {
+                code.line(format!("Self {{ {} }}", defaults.join(", ")));
+            });
+        },
+    );
+}
+
+fn write_fields(code: &mut Code, unit: Unit) {
+    let reactor = &unit.class.reactor;
+    code.line("");
+    let header = format!("pub struct {}{} {{", unit.names.glue, unit.declared_generics());
+    code.blame(reactor.name.span).block(header, "}", |code| {
+        code.line(format!("state: {}{},", unit.names.state, unit.generics()));
+        for Handle { field, kind, value_type, is_mutable_input, span, .. } in handles(unit) {
+            let kind = if is_mutable_input { "glue::MutableInput" } else { kind };
+            code.blame(span).line(format!("{field}: reactor_rt::{kind}<{value_type}>,"));
+        }
+        for (_, timer) in timers(unit) {
+            code.line(format!("timer_{}: reactor_rt::Timer,", timer.name));
+        }
+        for state in reactor.states.iter().filter(|state| state.reset) {
+            code.blame(state.ty.as_ref().map_or(state.name.span, |ty| ty.span));
+            let ty = unit.spell(&state.ty);
+            code.line(format!("reset_{}: std::boxed::Box<dyn Fn() -> {ty}>,", state.name));
+        }
+    });
+}
+
+fn write_description(code: &mut Code, unit: Unit) {
+    code.line("");
+    code.block("fn describe(lf_class: &mut reactor_rt::glue::Class) {", "}", |code| {
+        for (member, handle) in unit.class.members.iter().zip(handles(unit)) {
+            let names = Codec::all_of(member).map(|it| it.name_and_bound().0);
+            let codecs = names.map(|name| format!("reactor_rt::glue::{name}"));
+            let codec = codecs.reduce(|a, b| format!("({a}, {b})")).unwrap_or("()".into());
+            code.blame(handle.span);
+            code.line(format!("lf_class.member::<{}, {codec}>();", handle.value_type));
+        }
+        for (index, child) in unit.class.reactor.children.iter().enumerate() {
+            if let Some(inner) = unit.child(index) {
+                code.blame(child.name.span);
+                code.line(format!("lf_class.child::<{}>();", child_type(unit, index, inner)));
+            }
+        }
+        connections::write_checks(code, unit);
+    });
+}
+
+fn write_dispatch(code: &mut Code, unit: Unit) {
+    let reactor = &unit.class.reactor;
+    let call = |function: Function| {
+        let arguments = function.arguments.iter().map(|it| format!(", {}", it.value));
+        (
+            function.span,
+            format!("self.state.{}(ctx{})", function.name, arguments.collect::<String>()),
+        )
+    };
+    let mut write_match = |signature: &str, subject: &str, arms: Vec<(String, (_, String))>| {
+        if arms.is_empty() {
+            return;
+        }
+        code.line("");
+        code.blame(reactor.name.span).block(format!("fn {signature} {{"), "}", |code| {
+            code.block(format!("match {subject} {{"), "}", |code| {
+                for (pattern, (span, action)) in arms {
+                    code.blame(span).line(format!("{pattern} => {action},"));
+                }
+                code.line("_ => {}");
+            });
+        });
+    };
+    let context = "&mut self, ctx: &mut reactor_rt::ReactionCtx";
+
+    let mut arms = vec![];
+    for index in 0..reactor.reactions.len() {
+        for (body, function) in reactions::functions(unit, index) {
+            arms.push((format!("({index}, reactor_rt::glue::Body::{body})"), call(function)));
+        }
+    }
+    let signature = format!("react({context}, lf_reaction: u32, lf_body: reactor_rt::glue::Body)");
+    write_match(&signature, "(lf_reaction, lf_body)", arms);
+
+    let arms = (0..reactor.watchdogs.len())
+        .map(|index| (index.to_string(), call(reactions::watchdog_handler(unit, index))));
+    let signature = format!("watchdog_expired({context}, lf_watchdog: u32)");
+    write_match(&signature, "lf_watchdog", arms.collect());
+
+    let resets = || reactor.states.iter().filter(|state| state.reset);
+    let modes: BTreeSet<_> = resets().map(|state| state.mode).collect();
+    let arms = modes.into_iter().map(|mode| {
+        let assignments = resets().filter(|state| state.mode == mode).map(|state| {
+            format!(" self.state.{} = (self.reset_{})();", identifier(&state.name.text), state.name)
+        });
+        (
+            format!("{mode:?}"),
+            (reactor.name.span, format!("{{{} }}", assignments.collect::<String>())),
+        )
+    });
+    write_match("reset_state(&mut self, lf_mode: Option<u32>)", "lf_mode", arms.collect());
+}

@@ -1,0 +1,117 @@
+//! Which module each class goes in, and what it is called there.
+//!
+//! A definition has one module and one state struct, which is generic if the reactor is. Each of
+//! its classes adds a struct that binds it to the runtime.
+
+use std::collections::HashMap;
+
+use lfc_model::{ChildClass, Class, ClassId, Port, Sources, View};
+
+use crate::language::defines_type;
+use crate::names::{Unique, identifier, snake_case};
+
+/// Names that a reactor's struct would hide from its own code.
+#[rustfmt::skip]
+const PRELUDE_TYPES: &[&str] = &[
+    "AsyncCtx", "Box", "Clone", "Default", "Duration", "EventTag", "Fn", "Instant", "Option",
+    "ReactionCtx", "Result", "String", "Vec", "reactor_rt", "std",
+];
+
+pub struct Modules<'a> {
+    pub view: &'a View,
+    pub sources: &'a Sources,
+    names: Vec<Names>,
+}
+
+#[derive(Clone)]
+pub struct Names {
+    pub module: String,
+    pub state: String,
+    pub glue: String,
+}
+
+/// A class, with all that writing it needs.
+#[derive(Clone, Copy)]
+pub struct Unit<'a> {
+    pub id: ClassId,
+    pub class: &'a Class,
+    pub names: &'a Names,
+    pub modules: &'a Modules<'a>,
+}
+
+impl<'a> Modules<'a> {
+    pub fn new(view: &'a View, sources: &'a Sources) -> Self {
+        let mut modules = Unique::default();
+        let mut definitions = HashMap::new();
+        // The main reactor is last, since it may be named after a file and so like another reactor.
+        let name_class = |class: &Class| {
+            let name = &class.reactor.name;
+            let (module, glues) = definitions.entry(name.span).or_insert_with(|| {
+                (identifier(&modules.take(&snake_case(&name.text))), Unique::default())
+            });
+            Names {
+                module: module.clone(),
+                state: state_name(view, class),
+                glue: glues.take("LfGlue"),
+            }
+        };
+        let mut names: Vec<_> =
+            view.classes[1..].iter().chain(&view.classes[..1]).map(name_class).collect();
+        names.rotate_right(1);
+        Self { view, sources, names }
+    }
+
+    pub fn of(&self, id: ClassId) -> &Names {
+        &self.names[id.index()]
+    }
+
+    /// The classes of each module.
+    pub fn by_definition(&self) -> Vec<Vec<Unit<'_>>> {
+        let mut units: Vec<_> =
+            (0..self.names.len()).map(|id| self.unit(ClassId::new(id))).collect();
+        units.sort_by_key(|unit| &unit.names.module);
+        units.chunk_by(|a, b| a.names.module == b.names.module).map(<[_]>::to_vec).collect()
+    }
+
+    fn unit(&self, id: ClassId) -> Unit<'_> {
+        Unit { id, class: &self.view.classes[id], names: self.of(id), modules: self }
+    }
+}
+
+/// Whether a preamble that the class can see defines a type of this name.
+pub fn user_defines(view: &View, class: &Class, name: &str) -> bool {
+    let of_files = view.files.values().flat_map(|file| &file.preambles).map(|(_, text)| text);
+    of_files.chain(&class.reactor.preambles).any(|preamble| defines_type(&preamble.text, name))
+}
+
+fn state_name(view: &View, class: &Class) -> String {
+    let name = class.reactor.name.text.as_str();
+    let is_taken = PRELUDE_TYPES.contains(&name)
+        || view.structs.iter().any(|it| it.name == name)
+        || user_defines(view, class, name);
+    identifier(&format!("{name}{}", if is_taken { "State" } else { "" }))
+}
+
+impl<'a> Unit<'a> {
+    /// `None` for a child that runs in another executable.
+    pub fn child(self, child: usize) -> Option<Self> {
+        match self.class.children[child] {
+            ChildClass::Local(id) => Some(self.modules.unit(id)),
+            ChildClass::Foreign { .. } => None,
+        }
+    }
+
+    /// One of its own ports, or a child's.
+    pub fn port(self, child: Option<usize>, port: usize) -> &'a Port {
+        match child {
+            Some(child) => &self.modules.view.child_ports(self.class, child)[port],
+            None => &self.class.reactor.ports[port],
+        }
+    }
+
+    /// Whether that is a multiport, or belongs to a bank.
+    pub fn has_channels(self, child: Option<usize>, port: usize) -> bool {
+        self.port(child, port).width.is_some()
+            || child.is_some_and(|child| self.class.reactor.children[child].width.is_some())
+    }
+}

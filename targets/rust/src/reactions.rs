@@ -1,0 +1,274 @@
+//! A reactor's state struct, whose methods are its reactions, handlers and methods.
+
+use lfc_model::{Item, Parameter, Reaction, Reactor, Reference, Span, Text, Watchdog};
+
+use crate::code::Code;
+use crate::modules::Unit;
+use crate::names::{identifier, mentions_field};
+use crate::{constructor, project, types};
+
+/// A member as the glue keeps it.
+pub struct Handle {
+    /// As reactions name it.
+    pub name: String,
+    pub field: String,
+    /// `Port`, `Multiport`, `LogicalAction` or `PhysicalActionRef`.
+    pub kind: &'static str,
+    pub value_type: String,
+    pub is_mutable_input: bool,
+    /// Where its type is written.
+    pub span: Span,
+}
+
+impl Handle {
+    /// `None` unless the item is a port or an action.
+    pub fn of(unit: Unit, item: Item) -> Option<Self> {
+        let reactor = &unit.class.reactor;
+        let of_port = |child: Option<usize>, index| {
+            let port = unit.port(child, index);
+            let name = match child {
+                Some(child) => format!("{}__{}", reactor.children[child].name, port.name),
+                None => port.name.text.clone(),
+            };
+            Self {
+                field: format!("port_{name}"),
+                name,
+                kind: if unit.has_channels(child, index) { "Multiport" } else { "Port" },
+                value_type: unit.spell_port(child, index),
+                is_mutable_input: port.mutable && child.is_none(),
+                span: port.ty.as_ref().map_or(port.name.span, |ty| ty.span),
+            }
+        };
+        Some(match item {
+            Item::Port(port) => of_port(None, port),
+            Item::ChildPort { child, port } => of_port(Some(child), port),
+            Item::Action(action) => {
+                let action = &reactor.actions[action];
+                Self {
+                    name: action.name.text.clone(),
+                    field: format!("action_{}", action.name),
+                    kind: if action.physical { "PhysicalActionRef" } else { "LogicalAction" },
+                    value_type: unit.spell(&action.ty),
+                    is_mutable_input: false,
+                    span: action.ty.as_ref().map_or(action.name.span, |ty| ty.span),
+                }
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// What a reaction gets for something that it declares.
+pub struct Argument {
+    name: String,
+    ty: String,
+    span: Span,
+    /// How the glue passes it.
+    pub value: String,
+}
+
+impl Argument {
+    fn new(unit: Unit, item: Item, is_effect: bool, span: Span) -> Option<Self> {
+        let reactor = &unit.class.reactor;
+        let plain = |name: &Text, ty: &str, value| {
+            Some(Self { name: name.text.clone(), ty: ty.into(), span, value })
+        };
+        match item {
+            Item::Timer(timer) => {
+                let name = &reactor.timers[timer].name;
+                plain(name, "&reactor_rt::Timer", format!("&self.timer_{name}"))
+            }
+            Item::Watchdog(index) => {
+                let value = format!("&mut reactor_rt::Watchdog({index})");
+                plain(&reactor.watchdogs[index].name, "&mut reactor_rt::Watchdog", value)
+            }
+            Item::Mode { mode, history } => {
+                let value = format!("&reactor_rt::Mode {{ index: {mode}, history: {history} }}");
+                plain(&reactor.modes[mode].name, "&reactor_rt::Mode", value)
+            }
+            _ => {
+                let Handle { name, field, kind, value_type, is_mutable_input, span } =
+                    Handle::of(unit, item)?;
+                let borrow = if is_effect || is_mutable_input { "&mut " } else { "&" };
+                let value = match (is_mutable_input, kind) {
+                    (true, "Port") => format!("&mut self.{field}.fresh()[0]"),
+                    (true, _) => format!("self.{field}.fresh()"),
+                    (false, _) => format!("{borrow}self.{field}"),
+                };
+                let ty = format!("{borrow}reactor_rt::{kind}<{value_type}>");
+                Some(Self { name, ty, span, value })
+            }
+        }
+    }
+}
+
+/// One of a reaction's blocks of code, or a watchdog's handler.
+pub struct Function<'a> {
+    pub name: String,
+    pub arguments: Vec<Argument>,
+    pub span: Span,
+    code: Option<&'a Text>,
+}
+
+fn arguments<'a>(
+    unit: Unit,
+    all: impl Iterator<Item = &'a Reference>,
+    effects: &[Reference],
+) -> Vec<Argument> {
+    let mut arguments: Vec<Argument> = vec![];
+    for Reference { item, alias, span } in all {
+        let is_effect = effects.iter().any(|effect| effect.item == *item);
+        let Some(mut argument) = Argument::new(unit, *item, is_effect, *span) else { continue };
+        if let Some(alias) = alias {
+            argument.name.clone_from(&alias.text);
+        }
+        if !arguments.iter().any(|it| (&it.name, &it.value) == (&argument.name, &argument.value)) {
+            arguments.push(argument);
+        }
+    }
+    arguments
+}
+
+/// A reaction's functions, each with the variant of `reactor_rt::glue::Body` that selects it.
+pub fn functions<'a>(unit: Unit<'a>, index: usize) -> Vec<(&'static str, Function<'a>)> {
+    let reaction: &Reaction = &unit.class.reactor.reactions[index];
+    let function = |suffix: &str, code| Function {
+        name: format!("lf_reaction_{}{suffix}", index + 1),
+        arguments: arguments(unit, reaction.references(), &reaction.effects),
+        span: reaction.span,
+        code,
+    };
+    let mut functions = vec![];
+    if let Some(deadline) = &reaction.deadline {
+        functions.push(("Deadline", function("_deadline", Some(&deadline.handler))));
+    }
+    if let Some(handler) = reaction.tardy.as_ref().and_then(|tardy| tardy.handler.as_ref()) {
+        functions.push(("Tardy", function("_tardy", Some(handler))));
+    }
+    functions.insert(0, ("Normal", function("", reaction.body.as_ref())));
+    functions
+}
+
+pub fn watchdog_handler<'a>(unit: Unit<'a>, index: usize) -> Function<'a> {
+    let Watchdog { name, effects, handler, .. } = &unit.class.reactor.watchdogs[index];
+    let itself = Reference { item: Item::Watchdog(index), alias: None, span: name.span };
+    Function {
+        name: format!("lf_watchdog_{name}"),
+        arguments: arguments(unit, std::iter::once(&itself).chain(effects), effects),
+        span: name.span,
+        code: Some(handler),
+    }
+}
+
+/// All of a reactor's code that has a `self`.
+pub fn bodies(reactor: &Reactor) -> impl Iterator<Item = &Text> {
+    let of_reactions = reactor.reactions.iter().flat_map(|reaction| {
+        let deadline = reaction.deadline.as_ref().map(|deadline| &deadline.handler);
+        let tardy = reaction.tardy.as_ref().and_then(|tardy| tardy.handler.as_ref());
+        [reaction.body.as_ref(), deadline, tardy].into_iter().flatten()
+    });
+    (of_reactions.chain(reactor.methods.iter().map(|method| &method.body)))
+        .chain(reactor.watchdogs.iter().map(|watchdog| &watchdog.handler))
+}
+
+/// Whether a parameter is a field of the state. Only those that code asks for are, since any other
+/// may be moved into a state variable, and need not be `Clone`.
+pub fn is_field(reactor: &Reactor, parameter: &Parameter) -> bool {
+    let name = &parameter.name.text;
+    let is_asked_for = bodies(reactor).any(|body| mentions_field(&body.text, name));
+    is_asked_for && !reactor.states.iter().any(|state| state.name.text == *name)
+}
+
+pub fn write_state(code: &mut Code, unit: Unit) {
+    let reactor = &unit.class.reactor;
+    if !reactor.ports.is_empty() {
+        code.line("");
+    }
+    for port in &reactor.ports {
+        let generics = unit.parameters_in(&port.ty).map(|(_, it)| types::declaration(it));
+        let (alias, generics) = (types::alias(port), types::angled(generics));
+        code.blame(port.ty.as_ref().map_or(port.name.span, |ty| ty.span));
+        code.line(format!("pub type {alias}{generics} = {};", unit.spell(&port.ty)));
+    }
+
+    let (name, declared, generics) = (&unit.names.state, unit.declared_generics(), unit.generics());
+    code.line("");
+    code.blame(reactor.name.span).block(format!("pub struct {name}{declared} {{"), "}", |code| {
+        let parameters = constructor::parameters(unit).filter(|it| is_field(reactor, it.declared));
+        let parameters = parameters.map(|it| (&it.declared.name, it.spelling, it.span));
+        let states = reactor.states.iter().map(|state| {
+            (
+                &state.name,
+                unit.spell(&state.ty),
+                state.ty.as_ref().map_or(state.name.span, |it| it.span),
+            )
+        });
+        for (name, ty, span) in parameters.chain(states) {
+            code.blame(span).line(format!("pub {}: {ty},", identifier(&name.text)));
+        }
+        if let Some(marker) = unit.marker() {
+            code.blame(reactor.name.span).line(format!("lf_generics: {marker},"));
+        }
+    });
+    if reactor.reactions.is_empty() && bodies(reactor).next().is_none() {
+        return;
+    }
+    code.line("");
+    code.blame(reactor.name.span).block(
+        format!("impl{declared} {name}{generics} {{"),
+        "}",
+        |code| {
+            write_methods(code, unit);
+            for (index, reaction) in reactor.reactions.iter().enumerate() {
+                for (_, function) in functions(unit, index) {
+                    write_function(code, unit, &function, reaction.name.as_ref());
+                }
+            }
+            for index in 0..reactor.watchdogs.len() {
+                write_function(code, unit, &watchdog_handler(unit, index), None);
+            }
+        },
+    );
+}
+
+fn write_methods(code: &mut Code, unit: Unit) {
+    for method in &unit.class.reactor.methods {
+        let mut arguments = vec![if method.is_const { "&self" } else { "&mut self" }.to_string()];
+        for (name, ty) in &method.arguments {
+            arguments.push(format!("{}: {}", identifier(&name.text), unit.spell(ty)));
+        }
+        let result = method.result.as_ref().map(|ty| format!(" -> {}", unit.spell_type(ty)));
+        let (name, result) = (identifier(&method.name.text), result.unwrap_or_default());
+        let header = format!("pub fn {name}({}){result} {{", arguments.join(", "));
+        code.blame(method.name.span);
+        code.block(header, "}", |code| code.user_body(&method.name.text, &method.body));
+    }
+}
+
+/// A reaction with no body calls the function that is `named` like it.
+fn write_function(code: &mut Code, unit: Unit, function: &Function, named: Option<&Text>) {
+    let source = &unit.modules.sources[function.span.source];
+    let file = source.path.file_name().unwrap_or_default().to_string_lossy();
+    let line = source.position(function.span.start).line;
+    code.blame(function.span).line(format!("// {}:{line}", file.escape_debug()));
+    code.block(format!("fn {}(", function.name), ")", |code| {
+        code.line("&mut self,");
+        code.line("ctx: &mut reactor_rt::ReactionCtx,");
+        for Argument { name, ty, span, .. } in &function.arguments {
+            code.blame(*span).line(format!("{}: {ty},", identifier(name)));
+        }
+        code.blame(function.span);
+    });
+    code.block("{", "}", |code| match function.code {
+        Some(body) => code.user_body(function.name.trim_start_matches("lf_"), body),
+        None => {
+            for module in project::included(unit.modules.view, unit.modules.sources) {
+                code.line(format!("use crate::{}::*;", module.name));
+            }
+            let named = named.expect("a reaction has a body or a name");
+            let names = function.arguments.iter().map(|it| format!(", {}", identifier(&it.name)));
+            let (callee, names) = (identifier(&named.text), names.collect::<String>());
+            code.blame(named.span).line(format!("{callee}(self, ctx{names})"));
+        }
+    });
+}

@@ -1,0 +1,158 @@
+//! How types are spelled in Rust.
+
+use std::sync::LazyLock;
+
+use lfc_model::{ArraySuffix, Port, Type, TypeKind, TypeParameter};
+use lfc_program::Portable;
+use regex::{Captures, Regex};
+
+use crate::modules::{Unit, user_defines};
+use crate::names::{identifier, mentions};
+
+pub fn portable(ty: &Portable) -> String {
+    match ty {
+        Portable::Bool => "bool".into(),
+        Portable::Number(number) => number.name().into(),
+        Portable::Time => "std::time::Duration".into(),
+        Portable::String => "String".into(),
+        Portable::Array(item, length) => format!("[{}; {length}]", portable(item)),
+        Portable::List(item) => format!("Vec<{}>", portable(item)),
+        Portable::Struct(definition) => identifier(&definition.name),
+    }
+}
+
+pub fn is_copy(ty: &Portable) -> bool {
+    ty.wire_size().is_some()
+}
+
+/// Unlike `Default::default()`, this makes arrays of any length.
+pub fn default_value(ty: &Portable) -> String {
+    match ty {
+        Portable::Array(item, _) => format!("std::array::from_fn(|_| {})", default_value(item)),
+        _ => "Default::default()".into(),
+    }
+}
+
+/// `<A, B>`, or nothing.
+pub fn angled(items: impl IntoIterator<Item = String>) -> String {
+    let items: Vec<_> = items.into_iter().collect();
+    if items.is_empty() { String::new() } else { format!("<{}>", items.join(", ")) }
+}
+
+/// With its bounds.
+pub fn declaration(parameter: &TypeParameter) -> String {
+    parameter.declaration.as_ref().unwrap_or(&parameter.name).text.trim().into()
+}
+
+/// The alias through which other modules name a port's type.
+pub fn alias(port: &Port) -> String {
+    format!("LfPort_{}", port.name)
+}
+
+impl<'a> Unit<'a> {
+    /// A type in this class. With none, there is no value.
+    pub fn spell(self, ty: &Option<Type>) -> String {
+        ty.as_ref().map_or("()".into(), |ty| self.spell_type(ty))
+    }
+
+    pub fn spell_type(self, ty: &Type) -> String {
+        if let Some(generic) = self.written_with_parameter(ty) {
+            return generic;
+        }
+        match (&ty.kind, &ty.portable) {
+            (TypeKind::Native(native), _) => {
+                with_suffix(self.translate(&native.base), native.array)
+            }
+            (TypeKind::Portable, meaning) => portable(meaning.as_ref().expect("a portable type")),
+        }
+    }
+
+    /// The type of one of its own ports, or a child's, in this class's module.
+    pub fn spell_port(self, child: Option<usize>, port: usize) -> String {
+        let port = self.port(child, port);
+        let Some((child, owner)) = child.and_then(|it| Some((it, self.child(it)?))) else {
+            return self.spell(&port.ty);
+        };
+        let arguments = &self.class.reactor.children[child].type_arguments;
+        let used =
+            owner.parameters_in(&port.ty).map(|(index, _)| self.spell_type(&arguments[index]));
+        format!("super::{}::{}{}", owner.names.module, alias(port), angled(used))
+    }
+
+    /// The type parameters that a type mentions.
+    pub fn parameters_in(
+        self,
+        ty: &Option<Type>,
+    ) -> impl Iterator<Item = (usize, &'a TypeParameter)> + use<'a> {
+        let spelling = self.spell(ty);
+        let parameters = self.class.reactor.type_parameters.iter().enumerate();
+        parameters.filter(move |(_, parameter)| mentions(&spelling, &parameter.name.text))
+    }
+
+    /// `<T: Clone, U>`
+    pub fn declared_generics(self) -> String {
+        angled(self.class.reactor.type_parameters.iter().map(declaration))
+    }
+
+    /// `<T, U>`
+    pub fn generics(self) -> String {
+        angled(self.class.reactor.type_parameters.iter().map(|it| it.name.text.clone()))
+    }
+
+    /// The type of a field that uses every type parameter, as Rust demands of a struct.
+    pub fn marker(self) -> Option<String> {
+        let names = self.class.reactor.type_parameters.iter().map(|it| format!("{},", it.name));
+        let names: String = names.collect();
+        (!names.is_empty()).then(|| format!("std::marker::PhantomData<({names})>"))
+    }
+
+    /// A class has its type arguments in place, but they may mean nothing in its module. Rust has
+    /// generics of its own, so this takes the parameter back from the source.
+    fn written_with_parameter(self, ty: &Type) -> Option<String> {
+        let parameters = &self.class.reactor.type_parameters;
+        parameters.first()?;
+        let source = &self.modules.sources[ty.span.source].text[ty.span.start..ty.span.end];
+        let written = without_fences(source);
+        let (name, suffix) = match written.strip_suffix(']').and_then(|it| it.split_once('[')) {
+            Some((name, length)) => (
+                name,
+                Some(length.trim().parse().map_or(ArraySuffix::Variable, ArraySuffix::Fixed)),
+            ),
+            None => (written.as_str(), None),
+        };
+        let parameter = parameters.iter().find(|it| it.name.text == name.trim())?;
+        Some(with_suffix(parameter.name.text.clone(), suffix))
+    }
+
+    /// Portable names may stand inside a Rust type, as in `Vec<time>`.
+    fn translate(self, spelling: &str) -> String {
+        static PATH: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"[\w:]+").expect("a valid pattern"));
+        let translate = |found: &Captures| match Portable::named(&found[0]) {
+            Some(ty @ (Portable::Time | Portable::String | Portable::List(_)))
+                if !user_defines(self.modules.view, self.class, &found[0]) =>
+            {
+                portable(&ty)
+            }
+            _ => found[0].to_string(),
+        };
+        PATH.replace_all(&without_fences(spelling), translate).into_owned()
+    }
+}
+
+fn without_fences(spelling: &str) -> String {
+    spelling.replace("{=", "").replace("=}", "").trim().into()
+}
+
+fn with_suffix(item: String, suffix: Option<ArraySuffix>) -> String {
+    match suffix {
+        None => item,
+        Some(ArraySuffix::Fixed(length)) => format!("[{item}; {length}]"),
+        Some(ArraySuffix::Variable) => format!("Vec<{item}>"),
+    }
+}
+
+pub fn is_unit(ty: &Type) -> bool {
+    let TypeKind::Native(native) = &ty.kind else { return false };
+    native.array.is_none() && matches!(native.base.as_str(), "unit" | "()")
+}
