@@ -1,10 +1,10 @@
 //! What a language built on the C target, such as CUDA, can change.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use lfc_backend::GeneratedFile;
-use lfc_model::{Class, Diagnostic, Member, Reaction, Text, View};
+use lfc_model::{Class, Text};
 
 /// Hooks into [`emit`](crate::emit). In the statements that they return, `self` points to the
 /// reactor's struct, `self->base.instance` is its `const lfrt_instance*`, and `self->base.dialect`
@@ -14,7 +14,7 @@ pub trait Dialect {
     fn extension(&self) -> &'static str;
 
     /// More files to write. Those with the dialect's extension, or `.c`, are compiled and linked.
-    fn files(&self, _view: &View) -> Vec<GeneratedFile> {
+    fn files(&self) -> Vec<GeneratedFile> {
         vec![]
     }
 
@@ -24,13 +24,18 @@ pub trait Dialect {
     }
 
     /// Rewrites a preamble, or the body of a reaction, handler or method, keeping its lines.
-    fn rewrite(&self, code: &Text, _report: &mut Vec<Diagnostic>) -> Text {
+    fn rewrite(&self, code: &Text) -> Text {
         code.clone()
     }
 
-    /// The names of the `encode` and `decode` functions of a `@device` member, whose slot holds an
-    /// `element* value`. Its `lfrt_type::data` points to an `lf_type_info_t`.
-    fn device_codec(&self, _member: &Member, _element: &str) -> Option<(String, String)> {
+    /// Rewrites a file that `files` names.
+    fn rewrite_file(&self, _path: &Path, content: Vec<u8>) -> Vec<u8> {
+        content
+    }
+
+    /// The names of the `encode` and `decode` functions of a `@device` member, whose slot holds a
+    /// pointer. Its `lfrt_type::data` points to an `lf_type_info_t`.
+    fn device_codec(&self) -> Option<(&'static str, &'static str)> {
         None
     }
 
@@ -39,14 +44,14 @@ pub trait Dialect {
         String::new()
     }
 
-    /// Statements that run before a reactor is freed.
-    fn on_destroy(&self, _class: &Class) -> String {
+    /// Statements that run when the program has ended.
+    fn on_finish(&self) -> String {
         String::new()
     }
 
     /// Statements that run before and after a reaction's body or handler, even one that returns
     /// early. The reaction's ports are not in scope; `lfrt_slots` gives them.
-    fn around_reaction(&self, _class: &Class, _reaction: &Reaction) -> (String, String) {
+    fn around_reaction(&self, _class: &Class, _reaction: usize) -> (String, String) {
         Default::default()
     }
 }
@@ -55,7 +60,8 @@ pub trait Dialect {
 /// that end in `.c` go to the C compiler.
 #[derive(Clone, Debug)]
 pub struct Toolchain {
-    /// Compiles and links. It must take `-c`, `-o`, `-I`, `-D`, `-O`, `-g`, `-MMD` and `-MF`.
+    /// Compiles and links. It must take `-c`, `-o`, `-I`, `-D`, `-O`, `-g`, `-include`, `-l`,
+    /// `-MMD` and `-MF`.
     pub program: PathBuf,
     pub compile_flags: Vec<OsString>,
     /// These follow the objects.

@@ -22,11 +22,16 @@ pub const CCPP_TRAITS: Traits =
     Traits { name: "CCpp", includes: &["C"], reserved_words: CPP_WORDS, ..C_TRAITS };
 
 pub const PROPERTIES: &[(&str, Shape)] = &[
+    ("build", Shape::Texts),
     ("build-type", Shape::Choice(&["Debug", "Test", "Release", "RelWithDebInfo", "MinSizeRel"])),
+    ("cmake-args", Shape::Table),
     ("cmake-include", Shape::Texts),
+    ("cmake-init-include", Shape::Texts),
     ("compile-definitions", Shape::Table),
     ("compiler", Shape::Text),
     ("files", Shape::Texts),
+    ("no-compile", Shape::Bool),
+    ("no-source-mapping", Shape::Bool),
     ("protobufs", Shape::Texts),
 ];
 

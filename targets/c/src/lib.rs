@@ -1,38 +1,25 @@
 //! The C and CCpp targets. A language built on them implements [`Dialect`], and calls [`emit`] and
 //! [`build`].
 
+mod compile;
 mod dialect;
+mod emit;
 mod language;
+mod support;
 
+pub use compile::{build, column_flag};
 pub use dialect::{Dialect, Toolchain};
+pub use emit::emit;
 pub use language::{C_TRAITS, CCPP_TRAITS, PROPERTIES, defines_type, portable};
 use lfc_backend::{GeneratedFile, Job, Target};
-use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, View};
+use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
 use lfc_program::Portable;
+pub use support::{HEADER_DIR, SOURCE_DIR};
 
 pub struct C;
 
 /// C++ with the C reaction API.
 pub struct CCpp;
-
-pub fn emit(
-    _dialect: &dyn Dialect,
-    _view: &View,
-    _sources: &Sources,
-    _report: &mut Vec<Diagnostic>,
-) -> Vec<GeneratedFile> {
-    vec![]
-}
-
-/// With no `toolchain`, C++ goes to the host's compiler.
-pub fn build(
-    _dialect: &dyn Dialect,
-    _toolchain: Option<Toolchain>,
-    _job: &Job,
-    _report: &mut Vec<Diagnostic>,
-) -> Result<(), Diagnostic> {
-    Err(Diagnostic::error("the C target cannot build yet"))
-}
 
 macro_rules! target {
     ($name:ident, $traits:ident, $extension:literal) => {
@@ -55,6 +42,11 @@ macro_rules! target {
                 portable(native, named)
             }
 
+            /// Every spelling of a portable type has one layout in C.
+            fn keeps_alike(&self, _: &Type, _: &Type) -> bool {
+                true
+            }
+
             fn defines_type(&self, preamble: &str, name: &str) -> bool {
                 defines_type(preamble, name)
             }
@@ -69,9 +61,9 @@ macro_rules! target {
                 &self,
                 view: &View,
                 sources: &Sources,
-                report: &mut Vec<Diagnostic>,
+                _: &mut Vec<Diagnostic>,
             ) -> Vec<GeneratedFile> {
-                emit(self, view, sources, report)
+                emit(self, view, sources)
             }
 
             fn build(&self, job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {

@@ -1,0 +1,162 @@
+//! Builds through CMake, for programs that have instructions for it.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use lfc_backend::{Tool, cannot, fingerprint, write_if_changed};
+use lfc_model::Diagnostic;
+
+use super::direct::column_flag;
+use super::{CONFIG_HEADER, INCLUDE_DIRS, LINK_FLAGS_FILE, OBJECT_DIR, Plan, messages, remove};
+use crate::Toolchain;
+
+pub const PROJECT_FILE: &str = "CMakeLists.txt";
+
+const CMAKE: Tool = Tool {
+    program: "cmake",
+    variable: "CMAKE",
+    purpose: "build a program that has `cmake-include` or `cmake-args`",
+    how_to_install: "install CMake (`apt install cmake make` on Debian and Ubuntu)",
+};
+
+pub fn build(plan: &Plan, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
+    write_project(plan)?;
+    let job = plan.job;
+    let mut arguments = vec![format!("-DCMAKE_C_COMPILER={}", plan.c_compiler.display())];
+    arguments.extend(
+        plan.cpp_compiler.iter().map(|it| format!("-DCMAKE_CXX_COMPILER={}", it.display())),
+    );
+    arguments
+        .extend(plan.options.cmake_arguments.iter().map(|(name, it)| format!("-D{name}={it}")));
+
+    // CMake remembers its arguments, flags and folder, so it starts afresh when they change.
+    let variables =
+        ["CFLAGS", "CXXFLAGS", "LDFLAGS"].map(|it| std::env::var(it).unwrap_or_default());
+    let place = job.source_dir.display().to_string();
+    let key = fingerprint(arguments.iter().chain(&variables).chain([&place]));
+    let folder = job.source_dir.join(OBJECT_DIR).join("cmake");
+    let record = folder.join("configured");
+    if !fs::read_to_string(&record).is_ok_and(|old| old == key) {
+        if folder.exists() {
+            fs::remove_dir_all(&folder).map_err(cannot("remove", &folder))?;
+        }
+        let mut configure = CMAKE.command()?;
+        configure.args(["-S", ".", "-B"]).arg(&folder).args(&arguments);
+        messages::report(job, &[plan.run_tool(&mut configure)?], report)?;
+        write_if_changed(&record, key.as_bytes())?;
+    }
+    // Jobs that run at once would mix their messages.
+    let printed = plan.run_tool(CMAKE.command()?.arg("--build").arg(&folder))?;
+    messages::report(job, &[printed], report)?;
+
+    let built = folder.join(target_name(plan));
+    let content = fs::read(&built).map_err(cannot("read", &built))?;
+    if !fs::read(job.executable).is_ok_and(|old| old == content) {
+        // The old one may be running.
+        remove(job.executable)?;
+        fs::copy(&built, job.executable).map_err(cannot("write", job.executable))?;
+    }
+    Ok(())
+}
+
+fn target_name(plan: &Plan) -> String {
+    let is_allowed = |it: char| it.is_ascii_alphanumeric() || "_-.+".contains(it);
+    let name = plan.job.view.file_name.replace(|it| !is_allowed(it), "_");
+    let is_reserved = ["all", "clean", "help", "install", "package", "test"].contains(&&*name);
+    if is_reserved { name + "_" } else { name }
+}
+
+pub fn write_project(plan: &Plan) -> Result<(), Diagnostic> {
+    let options = &plan.options;
+    let include = |path: &PathBuf| format!("include({})", in_source_dir(path));
+    let mut lines = vec![
+        "cmake_minimum_required(VERSION 3.19)".into(),
+        format!("set(LF_MAIN_TARGET {})", target_name(plan)),
+    ];
+    lines
+        .extend(options.definitions.iter().map(|(name, it)| format!("set({name} {})", quoted(it))));
+    lines.extend(plan.cmake_init_includes.iter().map(include));
+
+    let languages = if plan.extension == "c" { "C" } else { "C CXX" };
+    let by_cmake =
+        |path: &&PathBuf| plan.toolchain.is_none() || !has_extension(path, plan.extension);
+    let sources = words(plan.sources.iter().filter(by_cmake));
+    let folders = INCLUDE_DIRS.map(in_source_dir).join(" ");
+    let column_flag = column_flag(&plan.c_compiler).unwrap_or_default();
+    lines.push(format!(
+        "project(${{LF_MAIN_TARGET}} LANGUAGES {languages})
+set(CMAKE_BUILD_TYPE {build_type})
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_RULE_MESSAGES OFF)
+
+add_executable(${{LF_MAIN_TARGET}} {sources})
+target_include_directories(${{LF_MAIN_TARGET}} PUBLIC {folders})
+target_compile_options(${{LF_MAIN_TARGET}} PRIVATE
+  \"$<$<COMPILE_LANGUAGE:C,CXX>:-g;{column_flag};-include${{CMAKE_CURRENT_SOURCE_DIR}}/{CONFIG_HEADER}>\")
+# Through the property, so that either form of target_link_libraries may follow.
+set_property(TARGET ${{LF_MAIN_TARGET}} PROPERTY LINK_LIBRARIES {libraries})",
+        build_type = options.build_type,
+        libraries = plan.libraries.join(" "),
+    ));
+    let link_flags = format!("\"@${{CMAKE_CURRENT_SOURCE_DIR}}/{LINK_FLAGS_FILE}\"");
+    let prefix = plan.toolchain.as_ref().and_then(|it| it.host_flag_prefix).unwrap_or_default();
+    lines.push(format!("target_link_options(${{LF_MAIN_TARGET}} PRIVATE {prefix} {link_flags})"));
+    lines.extend(plan.toolchain.iter().flat_map(|toolchain| toolchain_rules(plan, toolchain)));
+    lines.extend(plan.cmake_includes.iter().map(include));
+    let path = plan.job.source_dir.join(PROJECT_FILE);
+    write_if_changed(&path, (lines.join("\n") + "\n").as_bytes()).map(drop)
+}
+
+/// Has a dialect's own compiler take the target's folders and definitions, and link.
+fn toolchain_rules(plan: &Plan, toolchain: &Toolchain) -> Vec<String> {
+    let (program, flags) = (words([&toolchain.program]), words(&toolchain.compile_flags));
+    let of_target = |flag: &str, property: &str| {
+        let list = format!("$<TARGET_PROPERTY:${{LF_MAIN_TARGET}},{property}>");
+        format!("\"$<$<BOOL:{list}>:{flag}$<JOIN:{list},;{flag}>>\"")
+    };
+    let (folders, definitions) =
+        (of_target("-I", "INCLUDE_DIRECTORIES"), of_target("-D", "COMPILE_DEFINITIONS"));
+    let (build_flags, config) = (plan.options.build_flags.join(" "), in_source_dir(CONFIG_HEADER));
+    let mut rules = vec![];
+    for source in plan.sources.iter().filter(|path| has_extension(path, plan.extension)) {
+        let name = source.to_string_lossy().replace('/', ".");
+        let (object, source) =
+            (format!("\"${{CMAKE_BINARY_DIR}}/{name}.o\""), in_source_dir(source));
+        rules.push(format!(
+            "add_custom_command(OUTPUT {object} DEPENDS {source} {config} IMPLICIT_DEPENDS CXX {source}
+  COMMAND {program} {build_flags} {flags} {folders} {definitions}
+    -include {config} -c {source} -o {object}
+  COMMAND_EXPAND_LISTS VERBATIM)
+target_sources(${{LF_MAIN_TARGET}} PRIVATE {object})"
+        ));
+    }
+    let for_shell = |word: &OsStr| format!("'{}'", word.to_string_lossy().replace('\'', r"'\''"));
+    let link_flags: Vec<_> = toolchain.link_flags.iter().map(|flag| for_shell(flag)).collect();
+    let command = format!(
+        "\"{}\" <LINK_FLAGS> <OBJECTS> -o <TARGET> <LINK_LIBRARIES> {}",
+        toolchain.program.display(),
+        link_flags.join(" ")
+    );
+    rules.push(format!("set(CMAKE_CXX_LINK_EXECUTABLE {})", quoted(&command)));
+    rules.push("set_property(TARGET ${LF_MAIN_TARGET} PROPERTY LINKER_LANGUAGE CXX)".into());
+    rules
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|it| it == extension)
+}
+
+fn words(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
+    let quoted = words.into_iter().map(|word| quoted(&word.as_ref().to_string_lossy()));
+    quoted.collect::<Vec<_>>().join(" ")
+}
+
+fn in_source_dir(path: impl AsRef<Path>) -> String {
+    format!("\"${{CMAKE_CURRENT_SOURCE_DIR}}/{}", &quoted(&path.as_ref().to_string_lossy())[1..])
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('$', r"\$"))
+}

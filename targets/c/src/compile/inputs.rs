@@ -1,0 +1,210 @@
+//! Brings the files that target properties name into the executable's source folder.
+
+use std::collections::BTreeMap;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use lfc_backend::{Job, Tool, cannot, write_if_changed};
+use lfc_model::{Diagnostic, Span, Value};
+
+use super::options::folder_of;
+use super::remove;
+use crate::Dialect;
+use crate::support::UTILITIES;
+
+/// Lists what the last build brought, so that a file which is no longer named cannot be used.
+const MANIFEST: &str = ".inputs";
+
+const PROTOC: Tool = Tool {
+    program: "protoc",
+    variable: "PROTOC",
+    purpose: "compile the files in `protobufs`",
+    how_to_install: PROTOBUF_PACKAGES,
+};
+const PROTOBUF_PACKAGES: &str = "install protoc and protobuf-c (`apt install protobuf-compiler \
+    protobuf-c-compiler libprotobuf-c-dev` on Debian and Ubuntu)";
+
+/// Paths are relative to the source folder.
+#[derive(Default)]
+pub struct Inputs {
+    pub sources: Vec<PathBuf>,
+    pub libraries: Vec<&'static str>,
+    pub cmake_includes: Vec<PathBuf>,
+    pub cmake_init_includes: Vec<PathBuf>,
+}
+
+pub fn gather(dialect: &dyn Dialect, job: &Job) -> Result<Inputs, Diagnostic> {
+    let values = |name| job.view.property(name).flat_map(|property| property.value.items());
+    let mut copier = Copier { dialect, job, copied: BTreeMap::new() };
+    for value in values("files") {
+        let origin = Origin::find(job, value)?;
+        copier.copy(&origin, origin.name(), value.span)?;
+    }
+    let mut inputs = Inputs::default();
+    for (property, paths) in [
+        ("cmake-include", &mut inputs.cmake_includes),
+        ("cmake-init-include", &mut inputs.cmake_init_includes),
+    ] {
+        for value in values(property) {
+            let path = copier.copy_fragment(&Origin::find(job, value)?, value.span)?;
+            paths.extend((!paths.contains(&path)).then_some(path));
+        }
+    }
+    for value in values("protobufs") {
+        let source = copier.compile_proto(value).map_err(|error| error.at(value.span))?;
+        inputs.sources.extend((!inputs.sources.contains(&source)).then_some(source));
+        inputs.libraries = vec!["protobuf-c"];
+    }
+    copier.remove_stale()?;
+    Ok(inputs)
+}
+
+#[derive(Clone, PartialEq)]
+enum Origin {
+    Disk(PathBuf),
+    Utility(&'static str, &'static str),
+}
+
+impl Origin {
+    fn find(job: &Job, value: &Value) -> Result<Self, Diagnostic> {
+        let written = value.text().unwrap_or_default();
+        let folder = folder_of(job, value.span.source);
+        let lists = ["LF_CLASSPATH", "CLASSPATH"].map(|it| env::var_os(it).unwrap_or_default());
+        let listed = lists.iter().filter(|it| !it.is_empty()).flat_map(env::split_paths);
+        let mut candidates = [folder.into()].into_iter().chain(listed).map(|it| it.join(written));
+        if let Some(path) = candidates.find(|path| path.exists()) {
+            return Ok(Self::Disk(path));
+        }
+        let error = Diagnostic::error(format!("cannot find `{written}`")).at(value.span);
+        if !written.to_lowercase().starts_with("/lib/c/") {
+            return Err(error.note(format!("paths here are relative to {}", folder.display())));
+        }
+        let utility = UTILITIES.iter().find(|(name, _)| Path::new(written).ends_with(name));
+        let names: Vec<_> = UTILITIES.iter().map(|&(name, _)| name).collect();
+        let error = error.note(format!("the utilities are {}", names.join(", ")));
+        utility.map(|&(name, text)| Self::Utility(name, text)).ok_or(error)
+    }
+
+    fn name(&self) -> PathBuf {
+        match self {
+            Self::Utility(name, _) => name.into(),
+            Self::Disk(path) => {
+                // A path that ends in `..` has a name only once it is resolved.
+                let resolved = || Some(path.canonicalize().ok()?.file_name()?.into());
+                path.file_name().map(PathBuf::from).or_else(resolved).unwrap_or_default()
+            }
+        }
+    }
+
+    fn read(&self) -> Result<Vec<u8>, Diagnostic> {
+        match self {
+            Self::Utility(_, text) => Ok(text.as_bytes().into()),
+            Self::Disk(path) => fs::read(path).map_err(cannot("read", path)),
+        }
+    }
+}
+
+struct Copier<'a> {
+    dialect: &'a dyn Dialect,
+    job: &'a Job<'a>,
+    /// Each file, with the place that asked for it.
+    copied: BTreeMap<PathBuf, Span>,
+}
+
+impl Copier<'_> {
+    fn copy(&mut self, origin: &Origin, to: PathBuf, span: Span) -> Result<(), Diagnostic> {
+        let Origin::Disk(path) = origin else { return self.store(to, &origin.read()?, span) };
+        let at_span = |error: Diagnostic| error.at(span);
+        let is_output = |entry: &walkdir::DirEntry| entry.path() == self.job.output_dir;
+        let root = path.canonicalize().map_err(cannot("read", path)).map_err(at_span)?;
+        let walk = walkdir::WalkDir::new(&root).follow_links(true).into_iter();
+        let entries: Result<Vec<_>, _> = walk.filter_entry(|entry| !is_output(entry)).collect();
+        let entries = entries.map_err(|error| at_span(cannot("read", path)(error.into())))?;
+        for entry in entries.iter().filter(|entry| entry.file_type().is_file()) {
+            let inside = entry.path().strip_prefix(&root).expect("the walk stays below its root");
+            let to: PathBuf = to.iter().chain(inside).collect();
+            let content = Origin::Disk(entry.path().into()).read().map_err(at_span)?;
+            self.store(to.clone(), &self.dialect.rewrite_file(&to, content), span)?;
+            copy_right_to_run(entry.path(), &self.job.source_dir.join(to)).map_err(at_span)?;
+        }
+        Ok(())
+    }
+
+    /// Whether `path` is taken by other content than this.
+    fn clashes(&self, path: &Path, content: &[u8]) -> bool {
+        let is_taken =
+            self.copied.contains_key(path) || self.job.files.iter().any(|it| it.path == path);
+        is_taken && fs::read(self.job.source_dir.join(path)).is_ok_and(|old| old != content)
+    }
+
+    fn store(&mut self, path: PathBuf, content: &[u8], span: Span) -> Result<(), Diagnostic> {
+        if self.clashes(&path, content) {
+            let message = format!("two different files would both be `{}`", path.display());
+            let error = Diagnostic::error(message).at(span).help("rename one of them");
+            return Err(match self.copied.get(&path) {
+                Some(&other) => error.label(other, "the other comes from here"),
+                None => error.note("the other is generated"),
+            });
+        }
+        write_if_changed(&self.job.source_dir.join(&path), content)?;
+        self.copied.insert(path, span);
+        Ok(())
+    }
+
+    /// No code knows the name of a CMake fragment, so one that is taken can change.
+    fn copy_fragment(&mut self, origin: &Origin, span: Span) -> Result<PathBuf, Diagnostic> {
+        let (content, mut path) = (origin.read().map_err(|error| error.at(span))?, origin.name());
+        while self.clashes(&path, &content) || path == Path::new(super::cmake::PROJECT_FILE) {
+            path = format!("other_{}", path.display()).into();
+        }
+        self.store(path.clone(), &content, span)?;
+        Ok(path)
+    }
+
+    /// Returns the C file that it made.
+    fn compile_proto(&mut self, value: &Value) -> Result<PathBuf, Diagnostic> {
+        let Origin::Disk(proto) = Origin::find(self.job, value).map_err(without_place)? else {
+            return Err(Diagnostic::error("this is not a `.proto` file"));
+        };
+        let scratch = self.job.source_dir.join(super::OBJECT_DIR).join("protobufs");
+        fs::create_dir_all(&scratch).map_err(cannot("create", &scratch))?;
+        let name = Path::new(proto.file_name().unwrap_or_default());
+        let mut protoc = PROTOC.command()?;
+        protoc.current_dir(proto.parent().unwrap_or(&proto)).arg("--c_out").arg(&scratch);
+        lfc_backend::run(protoc.arg(Path::new(".").join(name))).map_err(|error| {
+            let lacks_plugin = error.notes.iter().any(|note| note.contains("protoc-gen-c"));
+            if lacks_plugin { error.help(PROTOBUF_PACKAGES) } else { error }
+        })?;
+        let made = ["pb-c.c", "pb-c.h"].map(|extension| name.with_extension(extension));
+        for path in &made {
+            let content = Origin::Disk(scratch.join(path)).read()?;
+            self.store(path.clone(), &content, value.span).map_err(without_place)?;
+        }
+        Ok(made[0].clone())
+    }
+
+    fn remove_stale(&self) -> Result<(), Diagnostic> {
+        let manifest = self.job.source_dir.join(MANIFEST);
+        let old = fs::read(&manifest).unwrap_or_default();
+        for name in old.split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
+            let path = Path::new(std::ffi::OsStr::from_bytes(name));
+            if !self.copied.contains_key(path) && self.job.files.iter().all(|it| it.path != path) {
+                remove(&self.job.source_dir.join(path))?;
+            }
+        }
+        let names: Vec<_> = self.copied.keys().map(|path| path.as_os_str().as_bytes()).collect();
+        write_if_changed(&manifest, &names.join(&0)).map(drop)
+    }
+}
+
+fn without_place(error: Diagnostic) -> Diagnostic {
+    Diagnostic { labels: vec![], ..error }
+}
+
+/// Scripts stay executable. The copy stays writable, so that the next build can replace it.
+fn copy_right_to_run(from: &Path, to: &Path) -> Result<(), Diagnostic> {
+    use std::os::unix::fs::PermissionsExt;
+    let mode = fs::metadata(from).map_err(cannot("read", from))?.permissions().mode();
+    fs::set_permissions(to, fs::Permissions::from_mode(mode | 0o200)).map_err(cannot("write", to))
+}

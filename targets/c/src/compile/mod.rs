@@ -1,0 +1,170 @@
+//! Turns generated code into an executable: with the compiler directly, or through CMake where the
+//! program has instructions for it.
+
+mod cmake;
+mod direct;
+mod inputs;
+mod messages;
+mod options;
+mod pointers;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use lfc_backend::{Job, Tool, cannot, write_if_changed};
+use lfc_model::{Diagnostic, Severity};
+
+pub use self::direct::column_flag;
+use self::options::Options;
+use crate::{Dialect, Toolchain, support};
+
+/// These are below the executable's source folder, in which every tool runs.
+const OBJECT_DIR: &str = "objects";
+const CONFIG_HEADER: &str = "lf_config.h";
+/// A file of flags spares `$ORIGIN` the quoting of make, CMake and nvcc.
+const LINK_FLAGS_FILE: &str = "link_flags.txt";
+const INCLUDE_DIRS: [&str; 3] = [".", "include", support::HEADER_DIR];
+
+const CC: Tool = Tool {
+    program: "cc",
+    variable: "CC",
+    purpose: "compile C reactors",
+    how_to_install: "install gcc or clang (`apt install gcc` on Debian and Ubuntu)",
+};
+
+const CXX: Tool = Tool {
+    program: "c++",
+    variable: "CXX",
+    purpose: "compile C++ reactors",
+    how_to_install: "install g++ or clang (`apt install g++` on Debian and Ubuntu)",
+};
+
+/// With no `toolchain`, C++ goes to the host's compiler.
+pub fn build(
+    dialect: &dyn Dialect,
+    toolchain: Option<Toolchain>,
+    job: &Job,
+    report: &mut Vec<Diagnostic>,
+) -> Result<(), Diagnostic> {
+    let options = Options::read(job)?;
+    let inputs = inputs::gather(dialect, job)?;
+    write_if_changed(&job.source_dir.join(CONFIG_HEADER), options.config_header(job).as_bytes())?;
+    write_if_changed(&job.source_dir.join(LINK_FLAGS_FILE), link_flags(job).as_bytes())?;
+
+    let extension = dialect.extension();
+    let compiler = |tool: &Tool, is_chosen: bool| match &options.compiler {
+        Some(chosen) if is_chosen => Ok(chosen.clone()),
+        _ => tool.command().map(|command| PathBuf::from(command.get_program())),
+    };
+    let is_cpp = extension != "c";
+    let plan = Plan {
+        job,
+        extension,
+        c_compiler: compiler(&CC, !is_cpp)?,
+        cpp_compiler: (is_cpp && toolchain.is_none()).then(|| compiler(&CXX, true)).transpose()?,
+        toolchain,
+        sources: (job.files.iter().map(|file| file.path.clone()))
+            .filter(|path| path.extension().is_some_and(|it| it == "c" || it == extension))
+            .chain(inputs.sources)
+            .collect(),
+        libraries: ["lfrt", "m"].into_iter().chain(inputs.libraries).collect(),
+        cmake_includes: inputs.cmake_includes,
+        cmake_init_includes: inputs.cmake_init_includes,
+        options,
+    };
+    plan.run(report)
+}
+
+/// All that a build needs to know.
+struct Plan<'a> {
+    job: &'a Job<'a>,
+    options: Options,
+    /// The dialect's.
+    extension: &'static str,
+    c_compiler: PathBuf,
+    /// For a dialect of C++, one of these two is set.
+    cpp_compiler: Option<PathBuf>,
+    toolchain: Option<Toolchain>,
+    sources: Vec<PathBuf>,
+    libraries: Vec<&'static str>,
+    cmake_includes: Vec<PathBuf>,
+    cmake_init_includes: Vec<PathBuf>,
+}
+
+impl Plan<'_> {
+    fn run(&self, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
+        let Options { no_compile, commands, cmake_arguments, .. } = &self.options;
+        let has_fragments = !self.cmake_includes.is_empty() || !self.cmake_init_includes.is_empty();
+        if *no_compile || !commands.is_empty() {
+            cmake::write_project(self)?;
+            remove(self.job.executable)?;
+        }
+        if *no_compile {
+            let (name, folder) = (&self.job.view.file_name, self.job.source_dir.display());
+            let message = format!("`{name}` is not compiled, since `no-compile` is set");
+            let note = Diagnostic::new(Severity::Note, message);
+            report.push(note.note(format!("its sources and CMakeLists.txt are in {folder}")));
+            return Ok(());
+        }
+        if !commands.is_empty() {
+            self.run_commands()?;
+        } else if has_fragments || !cmake_arguments.is_empty() {
+            cmake::build(self, report)?;
+        } else {
+            direct::build(self, report)?;
+        }
+        pointers::check(self.job, report)
+    }
+
+    /// The `build` property.
+    fn run_commands(&self) -> Result<(), Diagnostic> {
+        let job = self.job;
+        let here = std::env::current_dir().map_err(cannot("find", Path::new(".")))?;
+        for (line, span) in &self.options.commands {
+            let mut command = Command::new("sh");
+            command.args(["-c", line]).current_dir(options::folder_of(job, span.source));
+            command.envs(options::directories(job)).env("LF_CURRENT_WORKING_DIRECTORY", &here);
+            command.env("LF_BIN_DIRECTORY", job.output_dir.join("bin"));
+            lfc_backend::run(&mut command).map_err(|error| error.at(*span))?;
+        }
+        if job.executable.is_file() {
+            return Ok(());
+        }
+        let message = format!("the `build` commands did not make {}", job.executable.display());
+        Err(Diagnostic::error(message).at(self.options.commands[0].1))
+    }
+
+    /// Runs a compiler, a linker or a build tool.
+    fn run_tool(&self, command: &mut Command) -> Result<Printed, Diagnostic> {
+        // Messages are read, so they must not be translated.
+        command.current_dir(self.job.source_dir).env_remove("LC_ALL").env("LC_MESSAGES", "C");
+        let output = lfc_backend::output(command.env("LC_CTYPE", "C"))?;
+        let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        let name = Path::new(command.get_program()).file_name().unwrap_or_default().display();
+        let failure =
+            (!output.status.success()).then(|| format!("`{name}` failed ({})", output.status));
+        Ok(Printed { text, failure })
+    }
+}
+
+/// What a tool printed.
+struct Printed {
+    text: String,
+    /// Set if it did not succeed.
+    failure: Option<String>,
+}
+
+fn link_flags(job: &Job) -> String {
+    let folder = job.output_dir.join("lib").to_string_lossy().replace('\\', "\\\\");
+    format!("-L\"{}\"\n-Wl,-rpath,$ORIGIN/../lib\n-pthread\n", folder.replace('"', "\\\""))
+}
+
+fn remove(path: &Path) -> Result<(), Diagnostic> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
+            Err(cannot("remove", path)(error))
+        }
+        _ => Ok(()),
+    }
+}

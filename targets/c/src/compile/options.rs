@@ -1,0 +1,135 @@
+//! The target properties that say how to compile.
+
+use std::path::{Path, PathBuf};
+
+use lfc_backend::Job;
+use lfc_model::{Diagnostic, FileId, Property, SourceId, Span, Value, ValueKind};
+
+use crate::emit::{identifier, quote};
+
+/// Each build type, as CMake spells it, with its flags. All have debug information: it leads
+/// debuggers and the linker's errors to the user's lines.
+const BUILD_TYPES: [(&str, &[&str]); 5] = [
+    ("Debug", &["-g"]),
+    ("Test", &["-g"]),
+    ("Release", &["-g", "-O3", "-DNDEBUG"]),
+    ("RelWithDebInfo", &["-g", "-O2", "-DNDEBUG"]),
+    ("MinSizeRel", &["-g", "-Os", "-DNDEBUG"]),
+];
+
+pub struct Options {
+    pub build_type: &'static str,
+    pub build_flags: &'static [&'static str],
+    pub compiler: Option<PathBuf>,
+    pub definitions: Vec<(String, String)>,
+    pub cmake_arguments: Vec<(String, String)>,
+    /// The `build` property.
+    pub commands: Vec<(String, Span)>,
+    pub no_compile: bool,
+}
+
+impl Options {
+    pub fn read(job: &Job) -> Result<Self, Diagnostic> {
+        let first = |name| job.view.property(name).next().map(|property| &property.value);
+        let chosen = first("build-type").and_then(Value::text);
+        let named = |name: &str| BUILD_TYPES.into_iter().find(|it| it.0.eq_ignore_ascii_case(name));
+        let (build_type, build_flags) =
+            chosen.and_then(named).unwrap_or(BUILD_TYPES[usize::from(job.testing)]);
+        // How to make this program is for its main file to say.
+        let of_main = |name: &str| {
+            let mut properties = job.view.files[&FileId(0)].properties.iter();
+            properties.find(|it| it.name.text == name).map(|it| &it.value)
+        };
+        let commands = of_main("build").map_or(&[][..], Value::items).iter();
+        Ok(Self {
+            build_type,
+            build_flags,
+            compiler: first("compiler").map(|value| find_compiler(job, value)).transpose()?,
+            definitions: table(job, "compile-definitions")?,
+            cmake_arguments: table(job, "cmake-args")?,
+            commands: commands.filter_map(|it| Some((it.text()?.into(), it.span))).collect(),
+            no_compile: of_main("no-compile").is_some_and(|it| it.kind == ValueKind::Bool(true)),
+        })
+    }
+
+    /// The macros that every source file sees.
+    pub fn config_header(&self, job: &Job) -> String {
+        let settings = &job.view.settings;
+        let mut macros = vec![
+            ("LF_FILE_SEPARATOR", quote("/")),
+            ("LF_FED_PACKAGE_DIRECTORY", quote(&job.output_dir.to_string_lossy())),
+            ("LF_TARGET_FILES_DIRECTORY", quote(&job.source_dir.to_string_lossy())),
+            ("NUMBER_OF_WORKERS", settings.workers.unwrap_or(0).to_string()),
+            ("LOG_LEVEL", (settings.logging as u32).to_string()),
+        ];
+        macros.extend(directories(job).map(|(name, path)| (name, quote(&path.to_string_lossy()))));
+        if job.view.federated {
+            let coordination = if settings.decentralized {
+                "FEDERATED_DECENTRALIZED"
+            } else {
+                "FEDERATED_CENTRALIZED"
+            };
+            macros.extend([("FEDERATED", "1".into()), (coordination, "1".into())]);
+        }
+        macros.retain(|(name, _)| self.definitions.iter().all(|(own, _)| own != name));
+        for (name, value) in &self.definitions {
+            macros.push((name, if value.is_empty() { "1".into() } else { value.clone() }));
+        }
+        // The blank line keeps a value that ends in a backslash from joining the next definition.
+        let define = |(name, value): &(&str, String)| {
+            format!("#define {name} {}\n\n", value.replace('\n', " "))
+        };
+        macros.iter().map(define).collect()
+    }
+}
+
+/// What code knows as macros, and `build` commands as variables.
+pub fn directories<'a>(job: &Job<'a>) -> [(&'static str, &'a Path); 3] {
+    [
+        ("LF_SOURCE_DIRECTORY", folder_of(job, job.view.files[&FileId(0)].source)),
+        ("LF_PACKAGE_DIRECTORY", &job.view.package_root),
+        ("LF_SOURCE_GEN_DIRECTORY", job.source_dir),
+    ]
+}
+
+pub fn folder_of<'a>(job: &Job<'a>, source: SourceId) -> &'a Path {
+    job.sources[source].absolute_path.parent().expect("a file is in a folder")
+}
+
+fn find_compiler(job: &Job, value: &Value) -> Result<PathBuf, Diagnostic> {
+    let name = value.text().unwrap_or_default();
+    which::which_in(name, std::env::var_os("PATH"), folder_of(job, value.span.source)).map_err(
+        |_| {
+            Diagnostic::error(format!("cannot find the compiler `{name}`"))
+                .at(value.span)
+                .help("install it, or remove `compiler` to use the default")
+        },
+    )
+}
+
+/// The entries of a property in all files. The first to set a name decides its value.
+fn table(job: &Job, property: &str) -> Result<Vec<(String, String)>, Diagnostic> {
+    let mut entries: Vec<(String, String)> = vec![];
+    for setting in job.view.property(property) {
+        let ValueKind::Table(table) = &setting.value.kind else { continue };
+        for Property { name, value } in table {
+            if identifier(&name.text) != name.text || name.text.starts_with(char::is_numeric) {
+                let message = format!("`{name}` cannot be a name in `{property}`");
+                return Err(Diagnostic::error(message).label(name.span, "not an identifier"));
+            }
+            let text = match &value.kind {
+                ValueKind::Text(text) => text.clone(),
+                ValueKind::Bool(value) => value.to_string(),
+                ValueKind::Time(nanos) => nanos.to_string(),
+                ValueKind::List(_) | ValueKind::Table(_) => {
+                    let message = format!("the value of `{name}` must be a string, word or number");
+                    return Err(Diagnostic::error(message).at(value.span));
+                }
+            };
+            if entries.iter().all(|(known, _)| *known != name.text) {
+                entries.push((name.text.clone(), text));
+            }
+        }
+    }
+    Ok(entries)
+}

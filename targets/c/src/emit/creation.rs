@@ -1,0 +1,254 @@
+//! The functions that create a reactor and its children, and that reset its state.
+
+use lfc_model::{Child, ChildClass, ClassId, Expression, Parameter, State};
+use lfc_program::Portable;
+
+use super::code::{Code, quote};
+use super::declarations::Argument;
+use super::members::{ChildView, Slots};
+use super::types::{CType, Shape};
+use super::unit::Unit;
+
+/// `arguments` has a pointer for each parameter: to its value, or null for its default.
+const CREATE_PARAMETERS: &str =
+    "const lfrt_instance* lf_instance, int bank_index, LF_UNUSED void* const* lf_arguments";
+
+impl Unit<'_> {
+    pub fn define_create(&self, code: &mut Code) {
+        let (prefix, self_type, is_main) = (self.prefix, self.self_type(), self.id.index() == 0);
+        let parameters =
+            if is_main { "const lfrt_instance* lf_instance" } else { CREATE_PARAMETERS };
+        code.block(format!("void* {prefix}_lf_create({parameters}) {{"), "}", |code| {
+            if is_main {
+                code.line("int bank_index = 0;");
+            }
+            let memory =
+                format!("lf_allocate_reactor(sizeof({self_type}), __alignof__({self_type}))");
+            code.line(match self.emitter.is_cpp() {
+                true => format!("{self_type}* self = new ({memory}) {self_type};"),
+                false => format!("{self_type}* self = {memory};"),
+            });
+            code.line("lf_begin_reactor(&self->base, lf_instance, bank_index);");
+            for (index, parameter) in self.reactor.parameters.iter().enumerate() {
+                self.set_parameter(code, index, parameter);
+            }
+            self.find_slots(code);
+            code.lines(&self.emitter.dialect.on_create(self.class));
+            self.reactor.states.iter().for_each(|state| self.initialise(code, state));
+            for (index, time) in self.class.computed_times.iter().enumerate() {
+                code.block("{", "}", |code| {
+                    let ty = CType { item: "interval_t".into(), shape: Shape::Value };
+                    self.declare_value(code, &ty, "lf_value", time);
+                    code.line(format!("lfrt_define_time(lf_instance, {index}, lf_value);"));
+                });
+            }
+            code.line("return self;");
+        });
+    }
+
+    fn set_parameter(&self, code: &mut Code, index: usize, parameter: &Parameter) {
+        let Some(ty) = &parameter.ty else { return };
+        let (place, c_type) = (format!("self->{}", parameter.name), self.c_type(ty));
+        let (given, assignment) = if self.id.index() == 0 {
+            let given = format!("lfrt_main_argument({index})");
+            let field = match ty.portable {
+                Some(Portable::Number(number)) if number.is_float() => Some("real"),
+                Some(Portable::Number(_) | Portable::Bool | Portable::Time) => Some("integer"),
+                Some(Portable::String) => Some("text"),
+                _ => None,
+            };
+            let refusal =
+                format!("the command line cannot set `{}`, given its type", parameter.name);
+            let assignment = match field {
+                Some(field) => format!("{place} = ({}){given}->{field};", c_type.name()),
+                None => format!("lfrt_fail({});", quote(&refusal)),
+            };
+            (given, assignment)
+        } else {
+            let given = format!("lf_arguments[{index}]");
+            let value = format!("*(__typeof__({place})*){given}");
+            let assignment = match c_type.shape {
+                Shape::Array(_) => format!("lf_copy_items({place}, {value});"),
+                _ => format!("{place} = {};", self.moved(&value)),
+            };
+            (given, assignment)
+        };
+        code.line(format!("if ({given}) {{"));
+        code.nested(|code| code.line(assignment));
+        if parameter.name.text == "bank_index" && self.id.index() != 0 {
+            code.line("} else {");
+            code.nested(|code| code.line(format!("{place} = bank_index;")));
+        } else if let Some(default) = &parameter.default {
+            code.line("} else {");
+            code.nested(|code| self.assign(code, (&place, &c_type), default, "NULL"));
+        }
+        code.line("}");
+    }
+
+    fn initialise(&self, code: &mut Code, state: &State) {
+        if let (Some(ty), Some(value)) = (&state.ty, &state.initial) {
+            let place = format!("self->{}", state.name);
+            self.assign(code, (&place, &self.c_type(ty)), value, &format!("&{place}"));
+        }
+    }
+
+    fn find_slots(&self, code: &mut Code) {
+        for slots in self.members.iter().filter(|slots| !slots.is_childs()) {
+            let (index, name, ty) = (slots.index, slots.name, &slots.type_name);
+            let (all, width) = (all_slots(slots), format!("lf_width(&self->base, {index})"));
+            let is_object = slots.value.as_ref().is_some_and(|it| it.shape == Shape::Value)
+                && slots.member.ty.as_ref().is_some_and(|ty| ty.portable.is_none());
+            if self.emitter.is_cpp() && is_object {
+                code.line(format!("lf_construct_values({all}, {width});"));
+            }
+            let copies = format!(
+                "({ty}**)lf_mutable_create(&self->base, {index}, &self->_lf_{name}_copies)"
+            );
+            let seen = if slots.is_mutable { copies } else { all };
+            if slots.is_multiport {
+                code.line(format!("self->_lf_{name} = {seen};"));
+                code.line(format!("self->_lf_{name}_width = {width};"));
+            } else {
+                code.line(format!("self->_lf_{name} = *{seen};"));
+            }
+        }
+        self.child_views.iter().for_each(|view| self.fill_child_view(code, view));
+        self.external_child_arguments().iter().for_each(|it| self.fill_argument(code, it));
+        for (index, watchdog) in self.reactor.watchdogs.iter().enumerate() {
+            code.line(format!("self->_lf_{}.instance = lf_instance;", watchdog.name));
+            code.line(format!("self->_lf_{}.index = {index};", watchdog.name));
+        }
+    }
+
+    fn fill_child_view(&self, code: &mut Code, view: &ChildView) {
+        let field = format!("self->{}", self.view_field(view));
+        for_each_in_bank(code, view.child, (&field, &self.view_type(view)), |code| {
+            for slots in view.members.iter().map(|&member| &self.members[member]) {
+                let place = format!("{field}[lf_i].{}", slots.name);
+                code.line(format!("{place} = {};", slots_in_bank(slots)));
+                if slots.is_multiport {
+                    code.line(format!("{place}_width = {};", width_in_bank(slots)));
+                }
+            }
+        });
+    }
+
+    fn fill_argument(&self, code: &mut Code, Argument { slots, field, child, .. }: &Argument) {
+        let field = format!("self->{field}");
+        match child.filter(|&child| self.reactor.children[child].width.is_some()) {
+            Some(bank) => for_each_in_bank(code, bank, (&field, &slots.pointer_type()), |code| {
+                code.line(format!("{field}[lf_i] = {};", slots_in_bank(slots)));
+            }),
+            None if slots.is_multiport => code.line(format!("{field} = {};", all_slots(slots))),
+            None => code.line(format!("{field} = *{};", all_slots(slots))),
+        }
+    }
+
+    pub fn define_create_child(&self, code: &mut Code) -> Option<&'static str> {
+        let local = |(index, child): (usize, &ChildClass)| match child {
+            ChildClass::Local(id) => Some((index, *id)),
+            ChildClass::Foreign { .. } => None,
+        };
+        let children: Vec<_> = self.class.children.iter().enumerate().filter_map(local).collect();
+        let mut classes: Vec<_> = children.iter().map(|(_, id)| id.index()).collect();
+        classes.sort_unstable();
+        classes.dedup();
+        classes.first()?;
+        code.block("\nLF_BEGIN_C", "LF_END_C", |code| {
+            for prefix in classes.iter().map(|&id| &self.emitter.names[id].prefix) {
+                code.line(format!(
+                    "void* {prefix}_lf_create(const lfrt_instance*, int, void* const*);"
+                ));
+            }
+        });
+        let parameters =
+            ", uint32_t lf_child, size_t lf_position, const lfrt_instance* lf_instance";
+        self.define_callback(code, ("void*", "lf_create_child", parameters), |code| {
+            code.line("int bank_index = (int)lf_position;\nswitch (lf_child) {");
+            for (index, id) in children {
+                let child = &self.reactor.children[index];
+                code.block(format!("case {index}: {{ /* {} */", child.name), "}", |code| {
+                    self.create_child(code, child, id);
+                });
+            }
+            code.line("}\nreturn NULL;");
+        })
+    }
+
+    fn create_child(&self, code: &mut Code, child: &Child, id: ClassId) {
+        let view = self.emitter.view;
+        let class = &view.classes[id];
+        let mut arguments = "NULL";
+        if !class.reactor.parameters.is_empty() {
+            arguments = "lf_arguments";
+            code.line(format!(
+                "void* lf_arguments[{}] = {{NULL}};",
+                class.reactor.parameters.len()
+            ));
+        }
+        for (index, value) in &child.arguments {
+            let parameter = &class.reactor.parameters[*index];
+            let Some(ty) = &parameter.ty else { continue };
+            let name = format!("lf_given_{}", parameter.name);
+            self.declare_argument(code, &name, &CType::of(view, class, ty), value);
+            code.line(format!("lf_arguments[{index}] = (void*)&{name};"));
+        }
+        let prefix = &self.emitter.names[id.index()].prefix;
+        code.line(format!("return {prefix}_lf_create(lf_instance, bank_index, {arguments});"));
+    }
+
+    fn declare_argument(&self, code: &mut Code, name: &str, ty: &CType, value: &Expression) {
+        if ty.shape == Shape::Value {
+            return self.declare_value(code, ty, name, value);
+        }
+        code.line(ty.declare(name) + ";");
+        self.assign(code, (name, ty), value, "NULL");
+    }
+
+    pub fn define_reset_state(&self, code: &mut Code) -> Option<&'static str> {
+        let states: Vec<_> = self.reactor.states.iter().filter(|state| state.reset).collect();
+        states.first()?;
+        self.define_callback(code, ("void", "lf_reset_state", ", uint32_t lf_mode"), |code| {
+            code.line("LF_UNUSED int bank_index = self->base.bank_index;");
+            for state in states {
+                let mode = state.mode.map_or("LFRT_NO_MODE".into(), |mode| mode.to_string());
+                code.block(format!("if (lf_mode == {mode}) {{"), "}", |code| match state.initial {
+                    Some(_) => self.initialise(code, state),
+                    None => code.line(format!("lf_clear(self->{});", state.name)),
+                });
+            }
+        })
+    }
+}
+
+fn all_slots(slots: &Slots) -> String {
+    format!("({}**)lf_slots(&self->base, {})", slots.type_name, slots.index)
+}
+
+/// Makes `array` an array with an `item` for each reactor of a child, and loops over it.
+fn for_each_in_bank(
+    code: &mut Code,
+    child: usize,
+    (array, item): (&str, &str),
+    body: impl FnOnce(&mut Code),
+) {
+    code.block("{", "}", |code| {
+        code.line(format!("int lf_count = (int)lfrt_bank_width(lf_instance, {child});"));
+        let memory = format!("lf_keep(&self->base, NULL, NULL, lf_count * sizeof({item}))");
+        code.line(format!("{array} = ({item}*){memory};"));
+        code.block("for (int lf_i = 0; lf_i < lf_count; lf_i++) {", "}", body);
+    });
+}
+
+fn width_in_bank(slots: &Slots) -> String {
+    format!("lf_width(&self->base, {}) / lf_count", slots.index)
+}
+
+/// The port of reactor `lf_i` in a bank.
+fn slots_in_bank(slots: &Slots) -> String {
+    let (ty, index) = (slots.pointer_type(), slots.index);
+    match slots.is_multiport {
+        true => format!("({ty})lf_slots(&self->base, {index}) + lf_i * ({})", width_in_bank(slots)),
+        false => format!("({})[lf_i]", all_slots(slots)),
+    }
+}

@@ -1,0 +1,238 @@
+//! Ports and actions: their C types, and what the runtime is told of them.
+
+use lfc_model::{ChildClass, Class, ClassId, Item, Member, Reference, Span};
+use lfc_program::{Encoding, Portable};
+
+use super::Emitter;
+use super::code::{Code, identifier};
+use super::portable::{define_layouts, has_inner_pointers, has_strings, layout_name};
+use super::types::{CType, Shape};
+use super::unit::Unit;
+
+/// Starts the name of a variable that points to a type whose bytes go to another process. The
+/// positions of the class and the member follow. The build looks for pointers in those types.
+pub const NATIVE_MARK: &str = "lf_sent_as_bytes_";
+
+/// A member, as C code sees it.
+pub struct Slots<'a> {
+    pub index: usize,
+    pub member: &'a Member,
+    pub name: &'a str,
+    /// Of the name, where it is declared.
+    pub span: Span,
+    /// Of one slot: `_source_out_t`.
+    pub type_name: String,
+    pub value: Option<CType>,
+    pub is_multiport: bool,
+    /// Whether this class's reactions see copies of the values.
+    pub is_mutable: bool,
+}
+
+impl<'a> Slots<'a> {
+    pub(super) fn new(emitter: &Emitter<'a>, id: ClassId, index: usize) -> Self {
+        let view = emitter.view;
+        let class = &view.classes[id];
+        let member = &class.members[index];
+        let prefix_of = |id: ClassId| emitter.names[id.index()].prefix.clone();
+        let (mut scope, mut prefix) = (class, prefix_of(id));
+        let (name, port) = match member.item {
+            Item::Action(action) => (&class.reactor.actions[action].name, None),
+            Item::Port(port) => (&class.reactor.ports[port].name, Some(&class.reactor.ports[port])),
+            Item::ChildPort { child, port } => {
+                match &class.children[child] {
+                    ChildClass::Local(id) => (scope, prefix) = (&view.classes[*id], prefix_of(*id)),
+                    ChildClass::Foreign { .. } => {
+                        prefix +=
+                            &format!("_{}", identifier(&class.reactor.children[child].name.text));
+                    }
+                }
+                let port = &view.child_ports(class, child)[port];
+                (&port.name, Some(port))
+            }
+            _ => unreachable!("only ports and actions are members"),
+        };
+        let value = member.ty.as_ref().map(|ty| CType::of(view, scope, ty));
+        let value = value.filter(|it| !it.is_void() || it.is_pointer());
+        let on_device = |it: CType| CType { shape: Shape::Owned, ..it };
+        let is_own = matches!(member.item, Item::Port(_));
+        Self {
+            index,
+            member,
+            name: &name.text,
+            span: name.span,
+            type_name: format!("{prefix}_{name}_t"),
+            value: if member.device { value.map(on_device) } else { value },
+            is_multiport: port.is_some_and(|port| port.width.is_some()),
+            is_mutable: is_own && port.is_some_and(|port| port.mutable),
+        }
+    }
+
+    /// The type by which reactions know it.
+    pub fn pointer_type(&self) -> String {
+        self.type_name.clone() + if self.is_multiport { "**" } else { "*" }
+    }
+
+    pub fn is_childs(&self) -> bool {
+        matches!(self.member.item, Item::ChildPort { .. })
+    }
+
+    fn portable(&self) -> Option<&'a Portable> {
+        self.member.ty.as_ref()?.portable.as_ref()
+    }
+
+    fn uses(&self, encoding: Encoding) -> bool {
+        self.member.encodes.contains(&encoding) || self.member.decodes.contains(&encoding)
+    }
+
+    /// Whether setting it copies all that the value points to.
+    fn copies(&self, copies_strings: bool) -> bool {
+        let (Some(portable), Some(value)) = (self.portable(), &self.value) else { return false };
+        let is_action = matches!(self.member.item, Item::Action(_));
+        match (portable, value.shape) {
+            _ if self.member.device => false,
+            (Portable::String, shape) => copies_strings && shape == Shape::Borrowed,
+            (_, Shape::Borrowed) if is_action => false,
+            _ => has_inner_pointers(portable) || (copies_strings && has_strings(portable)),
+        }
+    }
+}
+
+/// The ports of one child that one or more reactions name. A reaction sees only these, so the C
+/// compiler rejects the use of a port that it has not declared.
+#[derive(PartialEq)]
+pub struct ChildView {
+    pub child: usize,
+    /// Positions among the class's members.
+    pub members: Vec<usize>,
+}
+
+impl ChildView {
+    pub fn all(class: &Class) -> Vec<Self> {
+        let reactor = &class.reactor;
+        let of_reactions = reactor.reactions.iter().flat_map(|it| Self::of(class, it.references()));
+        let of_watchdogs = reactor.watchdogs.iter().flat_map(|it| Self::of(class, &it.effects));
+        let mut views = vec![];
+        for view in of_reactions.chain(of_watchdogs) {
+            if !views.contains(&view) {
+                views.push(view);
+            }
+        }
+        views
+    }
+
+    pub fn of<'r>(class: &Class, references: impl IntoIterator<Item = &'r Reference>) -> Vec<Self> {
+        let mut ports: Vec<_> = (references.into_iter())
+            .filter_map(|reference| match reference.item {
+                Item::ChildPort { child, .. } => Some((child, class.member(reference.item)?)),
+                _ => None,
+            })
+            .collect();
+        ports.sort_unstable();
+        ports.dedup();
+        let view = |ports: &[(usize, usize)]| Self {
+            child: ports[0].0,
+            members: ports.iter().map(|&(_, member)| member).collect(),
+        };
+        ports.chunk_by(|one, next| one.0 == next.0).map(view).collect()
+    }
+}
+
+impl Unit<'_> {
+    /// The name of a view's field in `self`.
+    pub fn view_field(&self, view: &ChildView) -> String {
+        let position = self.child_views.iter().position(|it| it == view).expect("a known view");
+        format!("_lf_{position}_{}", self.reactor.children[view.child].name)
+    }
+
+    pub fn view_type(&self, view: &ChildView) -> String {
+        format!("{}{}_t", self.prefix, self.view_field(view))
+    }
+
+    /// Defines `lf_member_types`.
+    pub fn define_member_types(&self, code: &mut Code) {
+        if self.members.is_empty() {
+            return;
+        }
+        code.line("");
+        if self.members.iter().any(|slots| slots.uses(Encoding::Proto)) {
+            code.include("lf_proto.h");
+        }
+        define_layouts(code, self.members.iter().filter_map(Slots::portable));
+        let needs_tokens = self.emitter.may_use("token");
+        for slots in &self.members {
+            self.define_info(code, slots, needs_tokens);
+        }
+        code.block("static const lfrt_type lf_member_types[] = {", "};", |code| {
+            for slots in &self.members {
+                let (index, (encode, decode)) = (slots.index, self.codec(slots));
+                let memory = match slots.value {
+                    Some(_) => {
+                        let value = format!("(({}*)0)->value", slots.type_name);
+                        format!("sizeof({value}), __alignof__({value})")
+                    }
+                    None => "0, 1".into(),
+                };
+                code.line(format!("{{{memory}, {encode}, {decode}, &lf_info_{index}}},"));
+            }
+        });
+    }
+
+    fn define_info(&self, code: &mut Code, slots: &Slots, needs_tokens: bool) {
+        let index = slots.index;
+        let start = format!("static const lf_type_info_t lf_info_{index} =");
+        let (Some(value), Some(ty)) = (&slots.value, &slots.member.ty) else {
+            return code.line(format!("{start} {{LF_INLINE, 0, 0, NULL, false, false, NULL}};"));
+        };
+        let (storage, element) = match value.shape {
+            Shape::Value | Shape::Array(_) => ("LF_INLINE", value.name()),
+            Shape::Owned => ("LF_OWNED", value.item.clone()),
+            Shape::Borrowed => ("LF_BORROWED", value.item.clone()),
+        };
+        let is_native = slots.uses(Encoding::Native) || slots.uses(Encoding::Device);
+        // What a borrowed pointer points to need not be a complete type.
+        let is_opaque = value.shape == Shape::Borrowed && slots.portable().is_none() && !is_native;
+        let size =
+            if is_opaque || value.is_void() { "0".into() } else { format!("sizeof({element})") };
+        let length = match (value.shape, slots.portable()) {
+            (Shape::Array(length), _) | (_, Some(&Portable::Array(_, length))) => length,
+            _ => 0,
+        };
+        let layout = slots.portable().map_or("NULL".into(), |it| format!("&{}", layout_name(it)));
+        let copies = slots.copies(self.emitter.copies_strings);
+        let message = match slots.uses(Encoding::Proto) {
+            true => format!("&{}__descriptor", proto_function_prefix(&value.item)),
+            false => "NULL".into(),
+        };
+        let fields = format!("{storage}, {size}, {length}, {layout}, {copies}, {needs_tokens}");
+        if slots.portable().is_some() {
+            return code.line(format!("{start} {{{fields}, {message}}};"));
+        }
+        code.at(ty.span, format!("{start} {{{fields}, {message}}};"));
+        if is_native && !value.is_void() {
+            let mark = format!("{NATIVE_MARK}{}_{index}", self.id.index());
+            code.at(ty.span, format!("__attribute__((used)) {element}* {mark};"));
+        }
+    }
+
+    fn codec(&self, slots: &Slots) -> (&'static str, &'static str) {
+        match self.emitter.dialect.device_codec() {
+            Some(codec) if slots.member.device => codec,
+            _ if slots.uses(Encoding::Proto) => ("lf_encode_proto", "lf_decode_proto"),
+            _ => ("lf_encode", "lf_decode"),
+        }
+    }
+}
+
+/// What protoc-c makes of a message's C name: `foo__bar_baz` for `Foo__BarBaz`.
+fn proto_function_prefix(type_name: &str) -> String {
+    let mut prefix = String::new();
+    let mut follows_word = false;
+    for character in type_name.rsplit(' ').next().unwrap_or_default().chars() {
+        if follows_word && character.is_ascii_uppercase() {
+            prefix.push('_');
+        }
+        prefix.push(character.to_ascii_lowercase());
+        follows_word = !character.is_ascii_uppercase() && character != '_';
+    }
+    prefix
+}

@@ -1,0 +1,175 @@
+//! Generates the source of one executable. Each class is a translation unit.
+
+mod code;
+mod creation;
+mod declarations;
+mod members;
+mod portable;
+mod reactions;
+mod types;
+mod unit;
+mod values;
+
+use std::collections::{BTreeMap, HashSet};
+
+pub(crate) use code::{identifier, quote};
+use lfc_backend::GeneratedFile;
+use lfc_model::{ChildClass, ClassId, FileId, Sources, ValueKind, View};
+pub(crate) use members::NATIVE_MARK;
+
+use self::code::Code;
+use self::unit::Unit;
+use crate::{Dialect, defines_type, support};
+
+/// What every class includes first.
+const PROGRAM_HEADER: &str = "lf_program.h";
+
+pub fn emit(dialect: &dyn Dialect, view: &View, sources: &Sources) -> Vec<GeneratedFile> {
+    let emitter = Emitter::new(dialect, view, sources);
+    let mut files = support::files();
+    files.extend([emitter.program_header(), emitter.main()]);
+    files.extend(emitter.preambles.keys().map(|&id| emitter.file_preamble(id)));
+    for index in 0..view.classes.len() {
+        let unit = Unit::new(&emitter, ClassId::new(index));
+        files.extend([unit.header(), unit.source()]);
+    }
+    files.extend(dialect.files());
+    files
+}
+
+struct Emitter<'a> {
+    dialect: &'a dyn Dialect,
+    view: &'a View,
+    sources: &'a Sources,
+    /// One for each class.
+    names: Vec<ClassNames>,
+    /// For each file that has preambles, the name of their header.
+    preambles: BTreeMap<FileId, String>,
+    /// See [`portable::copies_strings`].
+    copies_strings: bool,
+}
+
+struct ClassNames {
+    /// What the class's identifiers start with: `_source`, as in `_source_out_t`.
+    prefix: String,
+    /// Below `include/`.
+    header: String,
+}
+
+impl<'a> Emitter<'a> {
+    fn new(dialect: &'a dyn Dialect, view: &'a View, sources: &'a Sources) -> Self {
+        let mut taken = HashSet::new();
+        let mut unique = |name: String| {
+            let numbered = (2..).map(|number| format!("{name}{number}"));
+            let mut candidates = std::iter::once(name.clone()).chain(numbered);
+            candidates.find(|it| taken.insert(it.clone())).expect("numbers do not run out")
+        };
+        let file_name = |text: &str| text.replace(['"', '\\', '/', '\n'], "_");
+        let stem = |id: &FileId| {
+            let path = &sources[view.files[id].source].path;
+            file_name(&path.file_stem().unwrap_or_default().to_string_lossy())
+        };
+        let mut names = vec![];
+        for (index, class) in view.classes.iter().enumerate() {
+            let (name, role) = (&class.reactor.name.text, if index == 0 { "_main" } else { "" });
+            let prefix = unique(format!("_{}{role}", identifier(name).to_lowercase()));
+            let header = unique(format!("{}/{}", stem(&class.reactor.files[0]), file_name(name)));
+            names.push(ClassNames { prefix, header: header + ".h" });
+        }
+        let with_preambles = view.files.iter().filter(|(_, file)| !file.preambles.is_empty());
+        let preambles = with_preambles
+            .map(|(id, _)| (*id, unique(format!("{}_preamble", identifier(&stem(id))))))
+            .collect();
+        let copies_strings = portable::copies_strings(view);
+        Self { dialect, view, sources, names, preambles, copies_strings }
+    }
+
+    fn code(&self, path: String) -> Code<'a> {
+        let mut setting = self.view.property("no-source-mapping");
+        let unmapped = setting.next().is_some_and(|it| it.value.kind == ValueKind::Bool(true));
+        Code::new(self.sources, path, !unmapped)
+    }
+
+    fn is_cpp(&self) -> bool {
+        self.dialect.extension() != "c"
+    }
+
+    /// Whether any of the user's code may use this word. Programs that cannot are spared its cost.
+    fn may_use(&self, word: &str) -> bool {
+        let has_other_code = ["files", "cmake-include", "build"]
+            .iter()
+            .any(|name| self.view.property(name).next().is_some());
+        has_other_code
+            || self.view.files.values().any(|it| self.sources[it.source].text.contains(word))
+    }
+
+    fn program_header(&self) -> GeneratedFile {
+        let view = self.view;
+        let mut code = self.code(format!("include/{PROGRAM_HEADER}"));
+        code.line("/* The API, and the types that the program declares. */");
+        code.guarded("program", |code| {
+            let of_files = view.files.values().flat_map(|file| &file.preambles).map(|(_, it)| it);
+            let of_classes = view.classes.iter().flat_map(|class| &class.reactor.preambles);
+            if of_files.chain(of_classes).any(|it| defines_type(&it.text, "string")) {
+                code.line("#define LF_PROGRAM_DEFINES_STRING");
+            }
+            code.include("lf_api.h");
+            self.dialect.includes().iter().for_each(|header| code.include(header));
+            let protos = view.property("protobufs").flat_map(|it| it.value.items());
+            for proto in protos.filter_map(|it| std::path::Path::new(it.text()?).file_stem()) {
+                code.include(&format!("{}.pb-c.h", proto.display()));
+            }
+            portable::define_types(code, view);
+        });
+        code.finish()
+    }
+
+    fn file_preamble(&self, id: FileId) -> GeneratedFile {
+        let name = &self.preambles[&id];
+        let mut code = self.code(format!("include/{name}.h"));
+        code.guarded(name, |code| {
+            for (_, preamble) in &self.view.files[&id].preambles {
+                code.user_code(&self.dialect.rewrite(preamble));
+            }
+        });
+        code.finish()
+    }
+
+    /// The files whose preambles a class sees: those of all that it contains, and then its own.
+    fn add_files_within(&self, id: ClassId, seen: &mut HashSet<ClassId>, files: &mut Vec<FileId>) {
+        if !seen.insert(id) {
+            return;
+        }
+        let class = &self.view.classes[id];
+        for child in &class.children {
+            if let ChildClass::Local(child) = child {
+                self.add_files_within(*child, seen, files);
+            }
+        }
+        files.extend(class.reactor.files.iter().rev());
+    }
+
+    fn main(&self) -> GeneratedFile {
+        let mut code = self.code("lf_main.c".into());
+        code.line("#include <stdio.h>\n\n#include \"lf_runtime.h\"\n");
+        for ClassNames { prefix, .. } in &self.names {
+            code.line(format!("lfrt_class {prefix}_lf_class(void);"));
+        }
+        let (main, count) = (&self.names[0].prefix, self.names.len());
+        code.line(format!("void* {main}_lf_create(const lfrt_instance* instance);\n"));
+        code.block("int main(int argc, char** argv) {", "}", |code| {
+            if self.view.federated {
+                code.line("/* The launcher reads this through a pipe. */");
+                code.line("setvbuf(stdout, NULL, _IOLBF, 0);");
+            }
+            code.line(format!("static lfrt_class classes[{count}];"));
+            for (index, ClassNames { prefix, .. }) in self.names.iter().enumerate() {
+                code.line(format!("classes[{index}] = {prefix}_lf_class();"));
+            }
+            let fields = format!("{}, classes, {count}, {main}_lf_create, NULL", self.view.index);
+            code.line(format!("static const lfrt_executable executable = {{{fields}}};"));
+            code.line("return lfrt_run(&executable, argc, (const char* const*)argv);");
+        });
+        code.finish()
+    }
+}

@@ -1,0 +1,81 @@
+/* Setting ports and scheduling actions. */
+#ifndef LF_PORTS_H
+#define LF_PORTS_H
+
+#include "lf_time.h"
+
+LF_BEGIN_C
+
+typedef lfrt_token lf_token_t;
+typedef lfrt_slot lf_port_base_t;
+typedef lfrt_slot lf_action_base_t;
+
+/* What the macros below call. The value is already in the slot. */
+void lf_take_value(lfrt_slot* port);
+void lf_take_array(lfrt_slot* port, size_t length);
+void lf_take_token(lfrt_slot* port, lf_token_t* token);
+void lf_take_as_written(lfrt_slot* port);
+
+static inline void lf_publish(void* port, void (*take)(lfrt_slot*)) {
+  lfrt_slot* slot = (lfrt_slot*)port;
+  const lf_type_info_t* info = lf_type_info(slot);
+  if (info->storage != LF_INLINE || info->copies || info->fixed_length) {
+    take(slot);
+  }
+  slot->is_present = true;
+}
+
+/* A port of type `T*` or `T[]` takes the pointer over, and frees it after its last reader. */
+#define lf_set(port, ...)                                                                          \
+  do {                                                                                             \
+    __typeof__(port) lf_port = (port);                                                             \
+    lf_port->value = __VA_ARGS__;                                                                  \
+    lf_publish(lf_port, lf_take_value);                                                            \
+  } while (0)
+
+/* Takes over an array from malloc. */
+#define lf_set_array(port, array, count)                                                           \
+  do {                                                                                             \
+    __typeof__(port) lf_port = (port);                                                             \
+    lf_port->value = (__typeof__(lf_port->value))(array);                                          \
+    lf_take_array((lfrt_slot*)lf_port, (count));                                                   \
+  } while (0)
+
+/* Shares the value of an input or an action, or one from lf_new_token. */
+#define lf_set_token(port, token) lf_take_token((lfrt_slot*)(port), (token))
+
+/* Sends what was written to `port->value`. */
+#define lf_set_present(port) lf_publish((port), lf_take_as_written)
+
+/* What frees and what copies the values that are sent from here, in place of free and memcpy. */
+void lf_set_destructor(void* port_or_action, void (*destructor)(void* value));
+void lf_set_copy_constructor(void* port_or_action, void* (*copy_constructor)(void* value));
+
+/* Takes `value` over. The token must then be given to a port or an action. */
+lf_token_t* lf_new_token(void* port_or_action, void* value, size_t length);
+/* A copy of an input's value, which lasts until the reaction ends or as long as it is passed on.
+ * Null if the input has no token. */
+lf_token_t* lf_writable_copy(void* port);
+
+/* Positive if the event was scheduled, 0 if it was dropped, and -1 for an error. */
+typedef int trigger_handle_t;
+trigger_handle_t lf_schedule(void* action, interval_t delay);
+trigger_handle_t lf_schedule_int(void* action, interval_t delay, int value);
+trigger_handle_t lf_schedule_token(void* action, interval_t delay, lf_token_t* token);
+trigger_handle_t lf_schedule_copy(void* action, interval_t delay, const void* value, size_t length);
+/* Takes `value` over. */
+trigger_handle_t lf_schedule_value(void* action, interval_t delay, void* value, int length);
+
+typedef struct lf_multiport_iterator_t {
+  lfrt_slot* const* channels;
+  int width;
+  int next;
+} lf_multiport_iterator_t;
+
+#define lf_multiport_iterator(port)                                                                \
+  ((lf_multiport_iterator_t){(lfrt_slot* const*)self->_lf_##port, self->_lf_##port##_width, 0})
+/* The next channel that is present, or -1. */
+int lf_multiport_next(lf_multiport_iterator_t* iterator);
+
+LF_END_C
+#endif

@@ -1,0 +1,93 @@
+/* What a reaction can ask of its reactor and of the program, and the parts of a reactor that
+ * generated code builds on. */
+#ifndef LF_REACTOR_H
+#define LF_REACTOR_H
+
+#include "lf_platform.h"
+#include "lf_ports.h"
+
+LF_BEGIN_C
+
+/* The first field of every `self`, which lives until the process ends: a thread that a reactor
+ * started may outlast the last tag. */
+typedef struct self_base_t {
+  const lfrt_instance* instance;
+  void* dialect;
+  environment_t* environment;
+  int bank_index;
+  struct lf_block_t* blocks;
+  struct self_base_t* older;
+} self_base_t;
+
+#define lf_reactor_name(self) lfrt_name(((const self_base_t*)(self))->instance)
+#define lf_reactor_full_name(self) lfrt_full_name(((const self_base_t*)(self))->instance)
+
+void lf_request_stop(void);
+#ifdef FEDERATED
+void lf_stop(void) __attribute__((__error__("a federate cannot leave; call lf_request_stop")));
+#else
+#define lf_stop lf_request_stop
+#endif
+
+bool lf_check_deadline(void* self, bool invoke_handler);
+void lf_update_deadline(void* self, interval_t deadline);
+
+typedef struct {
+  uint32_t index;
+  bool history;
+} lf_mode_t;
+#define lf_set_mode(mode) lfrt_set_mode(self->base.instance, (mode).index, (mode).history)
+
+typedef struct watchdog_t {
+  const lfrt_instance* instance;
+  uint32_t index;
+} watchdog_t;
+void lf_watchdog_start(watchdog_t* watchdog, interval_t extra_timeout);
+void lf_watchdog_stop(watchdog_t* watchdog);
+
+#define lf_get_federation_id lfrt_federation_id
+#define lf_get_fed_maxwait lfrt_maxwait
+#define lf_set_fed_maxwait lfrt_set_maxwait
+#define lf_get_sta lfrt_maxwait
+#define lf_set_sta lfrt_set_maxwait
+#define lf_get_stp_offset lfrt_maxwait
+#define lf_set_stp_offset lfrt_set_maxwait
+
+/* Trace events are printed as messages of the level `debug`. */
+int register_user_trace_event(void* self, const char* description);
+void tracepoint_user_event(void* self, const char* description);
+void tracepoint_user_value(void* self, const char* description, long long value);
+
+/* ---- For generated code ---- */
+
+/* Zeroed memory for a `self`. */
+void* lf_allocate_reactor(size_t size, size_t align);
+void lf_begin_reactor(self_base_t* base, const lfrt_instance* instance, int bank_index);
+
+/* Memory that lasts as long as the reactor: a copy of `bytes`, or zeros if that is null. A second
+ * call with the same `key`, if it is not null, uses the same memory and must give the same size. */
+void* lf_keep(self_base_t* base, const void* key, const void* bytes, size_t size);
+
+/* The slots of a member, and how many there are. */
+void* lf_slots(const self_base_t* base, uint32_t member);
+int lf_width(const self_base_t* base, uint32_t member);
+
+/* A mutable input, as a reaction sees it: slots of its own with copies of the values. */
+typedef struct {
+  lfrt_slot* const* originals;
+  lfrt_slot** copies;
+  size_t width;
+  /* A deadline handler can run inside its reaction. */
+  int depth;
+} lf_mutable_t;
+/* Returns the copies. */
+void* lf_mutable_create(self_base_t* base, uint32_t member, lf_mutable_t* input);
+void lf_mutable_open(lf_mutable_t* input);
+void lf_mutable_close(lf_mutable_t* input);
+
+/* Lets go of what lf_writable_copy has made on this thread since it held `mark`. */
+extern __thread struct lf_held_t* lf_writable_copies;
+void lf_release_writable_copies(struct lf_held_t* mark);
+
+LF_END_C
+#endif

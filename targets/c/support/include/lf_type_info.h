@@ -1,0 +1,82 @@
+/* How generated code describes the type of a port or an action. */
+#ifndef LF_TYPE_INFO_H
+#define LF_TYPE_INFO_H
+
+#include "lf_runtime.h"
+
+#ifdef __cplusplus
+#define LF_BEGIN_C extern "C" {
+#define LF_END_C }
+#define LF_STATIC_ASSERT static_assert
+#else
+#define LF_BEGIN_C
+#define LF_END_C
+#define LF_STATIC_ASSERT _Static_assert
+#endif
+
+#define LF_UNUSED __attribute__((unused))
+
+LF_BEGIN_C
+
+typedef enum { LF_NUMBER, LF_BOOL, LF_STRING, LF_ARRAY, LF_LIST, LF_STRUCT } lf_layout_kind_t;
+
+typedef struct lf_field_t {
+  size_t offset;
+  const struct lf_layout_t* layout;
+} lf_field_t;
+
+/* How a portable type lies in memory. */
+typedef struct lf_layout_t {
+  lf_layout_kind_t kind;
+  size_t size;
+  /* Of an array's items, or a struct's fields. */
+  size_t count;
+  const struct lf_layout_t* item;
+  const lf_field_t* fields;
+} lf_layout_t;
+
+typedef enum {
+  /* The value is in the slot. */
+  LF_INLINE,
+  /* The slot holds a pointer, which lf_set takes over. */
+  LF_OWNED,
+  /* The slot holds a pointer, which stays the sender's. */
+  LF_BORROWED
+} lf_storage_t;
+
+/* What `lfrt_type::data` points to. */
+typedef struct lf_type_info_t {
+  lf_storage_t storage;
+  /* Of what the pointer points to (0 if that is unknown), or else of the whole value. */
+  size_t element_size;
+  /* The n of `T[n]`, or else 0. */
+  size_t fixed_length;
+  /* Null unless the type is portable. */
+  const lf_layout_t* layout;
+  /* Whether setting a value copies all that it points to. */
+  bool copies;
+  /* Whether some code may ask for the token of an inline payload. */
+  bool needs_token;
+  /* The ProtobufCMessageDescriptor, where a connection uses `serializer "proto"`. */
+  const void* message;
+} lf_type_info_t;
+
+static inline const lf_type_info_t* lf_type_info(const lfrt_slot* slot) {
+  return (const lf_type_info_t*)slot->lfrt_type->data;
+}
+
+static inline void* lf_slot_value(const lfrt_slot* slot) {
+  size_t align = slot->lfrt_type->align;
+  return (char*)slot + (sizeof(lfrt_slot) + align - 1) / align * align;
+}
+
+/* Makes the slot hold `token`, which may be null, in place of the one that it had. */
+void lf_hold_token(lfrt_slot* slot, lfrt_token* token);
+
+/* For `lfrt_type`: the portable and native encodings. */
+const char* lf_encode(const lfrt_slot* slot, uint32_t encoding, lfrt_writer* writer);
+const char* lf_decode(lfrt_slot* slot, uint32_t encoding, const uint8_t* bytes, size_t size);
+
+LF_END_C
+
+#endif

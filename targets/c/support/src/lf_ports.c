@@ -1,0 +1,274 @@
+#include "lf_internal.h"
+
+lf_token_t* lf_token_of(void* value, size_t length, size_t element_size) {
+  lf_token_t* token = lfrt_token_new(value, length, free);
+  token->element_size = element_size;
+  return token;
+}
+
+void lf_hold_token(lfrt_slot* slot, lf_token_t* token) {
+  lf_token_t* old = slot->token;
+  if (old != token) {
+    lfrt_token_retain(token);
+    slot->token = token;
+    lfrt_token_release(old);
+  }
+}
+
+lf_token_t* lf_new_token(void* port_or_action, void* value, size_t length) {
+  const lfrt_slot* slot = port_or_action;
+  lf_token_t* token = lf_token_of(value, length, lf_type_info(slot)->element_size);
+  token->copy_constructor = slot->copy_constructor;
+  /* The user's destructor is not made for null. */
+  if (slot->destructor && value) {
+    token->destructor = slot->destructor;
+  }
+  return token;
+}
+
+/* Whether the slot's token was made for it at this tag, so that it should follow its functions. */
+static bool has_fresh_token(const lfrt_slot* slot) {
+  return slot->is_present && slot->token && slot->token->value &&
+         lf_type_info(slot)->storage != LF_INLINE && !lf_type_info(slot)->copies &&
+         __atomic_load_n(&slot->token->ref_count, __ATOMIC_RELAXED) == 1;
+}
+
+void lf_set_destructor(void* port_or_action, void (*destructor)(void*)) {
+  lfrt_slot* slot = port_or_action;
+  if (destructor && has_fresh_token(slot) && slot->token->destructor == free) {
+    slot->token->destructor = destructor;
+  }
+  slot->destructor = destructor;
+}
+
+void lf_set_copy_constructor(void* port_or_action, void* (*copy_constructor)(void*)) {
+  lfrt_slot* slot = port_or_action;
+  if (has_fresh_token(slot) && !slot->token->copy_constructor) {
+    slot->token->copy_constructor = copy_constructor;
+  }
+  slot->copy_constructor = copy_constructor;
+}
+
+/* ---- Ports ---- */
+
+static bool token_holds_value(const lfrt_slot* slot) {
+  return slot->token && slot->token->value == lf_slot_pointer(slot);
+}
+
+/* A token for a copy of the slot's value that depends on no other memory. */
+static lf_token_t* deep_token(const lfrt_slot* slot) {
+  const lf_type_info_t* info = lf_type_info(slot);
+  if (info->storage == LF_INLINE) {
+    return lf_token_of(lf_deep_copy(info->layout, lf_slot_value(slot), 1), 1, info->element_size);
+  }
+  void* values = lf_slot_pointer(slot);
+  if (lf_is_text(info)) {
+    size_t size = strlen(values) + 1;
+    return lf_token_of(memcpy(lf_malloc(size), values, size), size, 1);
+  }
+  void* copy = lf_deep_copy(info->layout->item, values, slot->length);
+  return lf_token_of(copy, slot->length, info->element_size);
+}
+
+void lf_take_token(lfrt_slot* port, lf_token_t* token) {
+  if (!token) {
+    lf_print_error_and_exit("lf_set_token was given no token");
+  }
+  bool is_named_pointer = token->element_size == 0 && port->lfrt_type->size == sizeof(void*);
+  if (lf_type_info(port)->storage != LF_INLINE || is_named_pointer) {
+    lf_store_pointer(port, token->value, token->length);
+  } else if (token->element_size == port->lfrt_type->size) {
+    memcpy(lf_slot_value(port), token->value, token->element_size);
+  } else {
+    lf_print_error_and_exit("lf_set_token was given a token of another type than the port's");
+  }
+  lf_hold_token(port, token);
+  port->is_present = true;
+}
+
+static void finish(lfrt_slot* port) {
+  const lf_type_info_t* info = lf_type_info(port);
+  if (info->copies && (info->storage == LF_INLINE || lf_slot_pointer(port))) {
+    lf_take_token(port, deep_token(port));
+  }
+  if (info->fixed_length) {
+    port->length = info->fixed_length;
+  }
+  port->is_present = true;
+}
+
+static void own(lfrt_slot* port, size_t length) {
+  if (!token_holds_value(port)) {
+    lf_hold_token(port, lf_new_token(port, lf_slot_pointer(port), length));
+  }
+  port->length = port->token->length = length;
+}
+
+void lf_take_array(lfrt_slot* port, size_t length) {
+  if (lf_type_info(port)->storage == LF_INLINE) {
+    /* The type is a pointer by a name of its own. */
+    lf_hold_token(port, lf_new_token(port, lf_slot_pointer(port), length));
+    port->token->element_size = 0;
+    port->length = length;
+    port->is_present = true;
+    return;
+  }
+  own(port, length);
+  if (lf_is_text(lf_type_info(port))) {
+    port->token->element_size = 1;
+    port->is_present = true;
+  } else {
+    finish(port);
+  }
+}
+
+void lf_take_value(lfrt_slot* port) {
+  const lf_type_info_t* info = lf_type_info(port);
+  if (info->storage == LF_INLINE) {
+    finish(port);
+  } else if (info->storage == LF_BORROWED) {
+    port->length = 1;
+    lf_take_as_written(port);
+  } else {
+    own(port, lf_slot_pointer(port) ? 1 : 0);
+    if (lf_is_text(info)) {
+      port->token->element_size = 0;
+    }
+    finish(port);
+  }
+}
+
+void lf_take_as_written(lfrt_slot* port) {
+  /* The value may point into the old token, which must outlast the copy. */
+  lf_token_t* old = port->token;
+  lfrt_token_retain(old);
+  if (lf_type_info(port)->storage != LF_INLINE && !token_holds_value(port)) {
+    lf_hold_token(port, NULL);
+    port->length = port->length ? port->length : 1;
+  }
+  finish(port);
+  lfrt_token_release(old);
+}
+
+int lf_multiport_next(lf_multiport_iterator_t* iterator) {
+  while (iterator->next < iterator->width) {
+    if (iterator->channels[iterator->next++]->is_present) {
+      return iterator->next - 1;
+    }
+  }
+  return -1;
+}
+
+/* ---- Copies for readers that write ---- */
+
+lf_token_t* lf_copy_token(const lfrt_slot* slot) {
+  const lf_type_info_t* info = lf_type_info(slot);
+  lf_token_t* original = slot->token;
+  if (!original->value) {
+    return original;
+  }
+  if (info->copies && !original->copy_constructor && !lf_is_text(info)) {
+    return deep_token(slot);
+  }
+  void* value;
+  if (original->copy_constructor) {
+    value = original->copy_constructor(original->value);
+  } else {
+    size_t size = original->element_size * original->length;
+    if (original->element_size == 0 && lf_is_text(info)) {
+      size = strlen(original->value) + 1;
+    }
+    if (size == 0) {
+      return original;
+    }
+    /* Text from another federate has a terminator beyond its length. */
+    value = memcpy(lf_malloc(size + 1), original->value, size);
+    ((char*)value)[size] = '\0';
+  }
+  lf_token_t* copy = lf_token_of(value, original->length, original->element_size);
+  copy->destructor = original->destructor;
+  copy->copy_constructor = original->copy_constructor;
+  return copy;
+}
+
+/* ---- Actions ---- */
+
+static trigger_handle_t schedule(const lfrt_slot* action, interval_t delay, const void* value,
+                                 size_t length, lf_token_t* token) {
+  if (delay < 0) {
+    lf_print_warning("an action was scheduled with the delay " PRINTF_TIME " ns; using 0", delay);
+    delay = 0;
+  }
+  size_t fixed_length = lf_type_info(action)->fixed_length;
+  return lfrt_schedule(action, delay, value, fixed_length ? fixed_length : length, token);
+}
+
+/* The payload of an action that does not own a pointer is its whole value, even a `string`. */
+static size_t payload_size(const lfrt_slot* action) {
+  const lf_type_info_t* info = lf_type_info(action);
+  return info->storage == LF_OWNED ? info->element_size : action->lfrt_type->size;
+}
+
+trigger_handle_t lf_schedule(void* action, interval_t delay) {
+  return schedule(action, delay, NULL, 0, NULL);
+}
+
+trigger_handle_t lf_schedule_token(void* action, interval_t delay, lf_token_t* token) {
+  if (!token) {
+    return lf_schedule(action, delay);
+  }
+  const void* value = lf_type_info(action)->storage == LF_OWNED ? &token->value : token->value;
+  return schedule(action, delay, token->value ? value : NULL, token->length, token);
+}
+
+trigger_handle_t lf_schedule_value(void* action, interval_t delay, void* value, int length) {
+  lf_token_t* token = lf_new_token(action, value, length);
+  token->element_size = payload_size(action);
+  if (length >= 0 && !lf_type_info(action)->copies) {
+    return lf_schedule_token(action, delay, token);
+  }
+  lfrt_token_retain(token);
+  trigger_handle_t result = -1;
+  if (length < 0) {
+    lf_print_error("lf_schedule_value was given the length %d", length);
+  } else {
+    result = lf_schedule_copy(action, delay, value, length);
+  }
+  lfrt_token_release(token);
+  return result;
+}
+
+trigger_handle_t lf_schedule_copy(void* action, interval_t delay, const void* value,
+                                  size_t length) {
+  const lf_type_info_t* info = lf_type_info(action);
+  size_t size = payload_size(action);
+  bool is_whole = info->storage != LF_OWNED;
+  if (!value || (is_whole && length == 0)) {
+    return lf_schedule(action, delay);
+  }
+  if (size == 0) {
+    lf_print_error("an action needs a type of known size to carry a copy of a value");
+    return -1;
+  }
+  length = info->fixed_length ? 1 : length;
+  if (is_whole && length == 1 && !info->copies && !info->needs_token) {
+    return schedule(action, delay, value, 1, NULL);
+  }
+  lf_token_t* token;
+  if (info->copies) {
+    const lf_layout_t* layout = is_whole ? info->layout : info->layout->item;
+    token = lf_token_of(lf_deep_copy(layout, value, length), length, size);
+  } else {
+    token = lf_new_token(action, memcpy(lf_malloc(size * length), value, size * length), length);
+    token->element_size = size;
+  }
+  return lf_schedule_token(action, delay, token);
+}
+
+trigger_handle_t lf_schedule_int(void* action, interval_t delay, int value) {
+  if (payload_size(action) != sizeof value) {
+    lf_print_error("lf_schedule_int needs an action of type `int`");
+    return -1;
+  }
+  return lf_schedule_copy(action, delay, &value, 1);
+}

@@ -1,0 +1,164 @@
+#include "lf_reactor.h"
+
+#include "lf_internal.h"
+
+void lf_request_stop(void) { lfrt_request_stop(0); }
+
+bool lf_check_deadline(LF_UNUSED void* self, bool invoke_handler) {
+  return lfrt_check_deadline(invoke_handler);
+}
+
+void lf_update_deadline(LF_UNUSED void* self, interval_t deadline) {
+  lfrt_update_deadline(deadline);
+}
+
+void lf_watchdog_start(watchdog_t* watchdog, interval_t extra_timeout) {
+  lfrt_watchdog_start(watchdog->instance, watchdog->index, extra_timeout);
+}
+
+void lf_watchdog_stop(watchdog_t* watchdog) {
+  lfrt_watchdog_stop(watchdog->instance, watchdog->index);
+}
+
+int register_user_trace_event(LF_UNUSED void* self, const char* description) {
+  return description != NULL;
+}
+
+void tracepoint_user_event(void* self, const char* description) {
+  LF_PRINT_DEBUG("%s: %s", lf_reactor_full_name(self), description);
+}
+
+void tracepoint_user_value(void* self, const char* description, long long value) {
+  LF_PRINT_DEBUG("%s: %s: %lld", lf_reactor_full_name(self), description, value);
+}
+
+/* ---- Memory ---- */
+
+static void* or_fail(void* memory, size_t size) {
+  if (!memory) {
+    lf_print_error_and_exit("cannot allocate %zu bytes", size);
+  }
+  return memory;
+}
+
+void* lf_malloc(size_t size) { return or_fail(malloc(size ? size : 1), size); }
+
+void* lf_aligned_calloc(size_t size, size_t align) {
+  if (align <= _Alignof(max_align_t)) {
+    return or_fail(calloc(1, size ? size : 1), size);
+  }
+  size = (size + align - 1) / align * align;
+  return memset(or_fail(aligned_alloc(align, size), size), 0, size);
+}
+
+void* lf_allocate_reactor(size_t size, size_t align) { return lf_aligned_calloc(size, align); }
+
+void lf_begin_reactor(self_base_t* base, const lfrt_instance* instance, int bank_index) {
+  /* The list shows a leak checker that reactors are kept on purpose. */
+  static self_base_t* volatile newest;
+  *base = (self_base_t){.instance = instance, .bank_index = bank_index, .older = newest};
+  newest = base;
+}
+
+struct lf_block_t {
+  struct lf_block_t* older;
+  const void* key;
+  void* memory;
+};
+
+static void* keep(self_base_t* base, const void* key, void* memory) {
+  struct lf_block_t* block = lf_malloc(sizeof *block);
+  *block = (struct lf_block_t){base->blocks, key, memory};
+  base->blocks = block;
+  return memory;
+}
+
+void* lf_keep(self_base_t* base, const void* key, const void* bytes, size_t size) {
+  struct lf_block_t* block = key ? base->blocks : NULL;
+  while (block && block->key != key) {
+    block = block->older;
+  }
+  void* memory = block ? block->memory : keep(base, key, lf_malloc(size));
+  return bytes ? memcpy(memory, bytes, size) : memset(memory, 0, size);
+}
+
+/* ---- Members ---- */
+
+void* lf_slots(const self_base_t* base, uint32_t member) {
+  size_t count;
+  return (void*)lfrt_slots(base->instance, member, &count);
+}
+
+int lf_width(const self_base_t* base, uint32_t member) {
+  size_t count;
+  lfrt_slots(base->instance, member, &count);
+  return (int)count;
+}
+
+static size_t slot_size(const lfrt_slot* slot) {
+  return (char*)lf_slot_value(slot) - (char*)slot + slot->lfrt_type->size;
+}
+
+void* lf_mutable_create(self_base_t* base, uint32_t member, lf_mutable_t* input) {
+  input->originals = lf_slots(base, member);
+  input->width = lf_width(base, member);
+  input->copies = lf_keep(base, NULL, NULL, input->width * sizeof *input->copies);
+  for (size_t i = 0; i < input->width; i++) {
+    const lfrt_slot* original = input->originals[i];
+    input->copies[i] = lf_aligned_calloc(slot_size(original), original->lfrt_type->align);
+  }
+  return input->copies;
+}
+
+void lf_mutable_open(lf_mutable_t* input) {
+  if (input->depth++ > 0) {
+    return;
+  }
+  for (size_t i = 0; i < input->width; i++) {
+    const lfrt_slot* original = input->originals[i];
+    const lf_type_info_t* info = lf_type_info(original);
+    lfrt_slot* copy = memcpy(input->copies[i], original, slot_size(original));
+    lfrt_token_retain(copy->token);
+    if (copy->is_present && copy->token && (info->storage != LF_INLINE || info->copies)) {
+      lf_take_token(copy, lf_copy_token(original));
+      copy->length = original->length;
+    }
+  }
+}
+
+void lf_mutable_close(lf_mutable_t* input) {
+  if (--input->depth > 0) {
+    return;
+  }
+  for (size_t i = 0; i < input->width; i++) {
+    lf_hold_token(input->copies[i], NULL);
+  }
+}
+
+struct lf_held_t {
+  struct lf_held_t* older;
+  lf_token_t* token;
+};
+
+__thread struct lf_held_t* lf_writable_copies;
+
+lf_token_t* lf_writable_copy(void* port) {
+  const lfrt_slot* slot = port;
+  if (!slot->token) {
+    return NULL;
+  }
+  struct lf_held_t* held = lf_malloc(sizeof *held);
+  *held = (struct lf_held_t){lf_writable_copies, lf_copy_token(slot)};
+  lf_writable_copies = held;
+  lfrt_token_retain(held->token);
+  return held->token;
+}
+
+void lf_release_writable_copies(struct lf_held_t* mark) {
+  while (lf_writable_copies != mark) {
+    struct lf_held_t* held = lf_writable_copies;
+    lf_writable_copies = held->older;
+    lfrt_token_release(held->token);
+    free(held);
+  }
+}
