@@ -8,7 +8,6 @@ use lfc_model::{Item, Port, Reaction, Reference, Text, Watchdog};
 
 use crate::class::{handle, member_name};
 use crate::code::{braced, list, mentions};
-use crate::module::code_block;
 use crate::types::Scope;
 
 /// What a piece of code may name.
@@ -69,7 +68,7 @@ impl<'a> Body<'a> {
 
     pub fn write(&self, out: &mut Writer, scope: Scope, code: &Text) {
         let locals = self.locals(scope, &|name| mentions(&code.text, name));
-        self.around(out, scope, &locals, |out| code_block(out, scope.quotes, code));
+        self.around(out, scope, &locals, |out| scope.quotes.statements(out, code));
     }
 
     /// A function that is defined elsewhere gets all that a body would see, in one object.

@@ -7,7 +7,6 @@ use lfc_program::Encoding;
 
 use crate::bodies::{self, Body};
 use crate::code::{braced, ends_in_comment, list, string_literal};
-use crate::module::code_block;
 use crate::representation::{Representation, is_bigint};
 use crate::types::{Scope, codec};
 use crate::values::flag_parser;
@@ -176,12 +175,12 @@ fn method(out: &mut Writer, scope: Scope, method: &Method) {
             |state: &&Text| method.arguments.iter().all(|(it, _)| it.text != state.text);
         let states: Vec<_> = states.filter(is_visible).collect();
         if !method.is_const || states.is_empty() {
-            return code_block(out, quotes, &method.body);
+            return quotes.statements(out, &method.body);
         }
         out.line(format!("const __state = {};", braced(&states)));
         out.block("{", "}", |out| {
             out.line(format!("const {} = __state;", braced(&states)));
-            out.block("{", "}", |out| code_block(out, quotes, &method.body));
+            out.block("{", "}", |out| quotes.statements(out, &method.body));
         });
     });
 }

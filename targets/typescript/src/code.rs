@@ -2,8 +2,10 @@
 //! within a generated line, so whole lines are not fine enough.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::ops::Range;
 
+use lfc_backend::Writer;
 use lfc_model::{Span, Text};
 
 /// Hands out placeholders for the user's text, which can be formatted into any generated line.
@@ -44,6 +46,29 @@ impl Quotes {
         self.add(Text { text, span }, true) + line_end
     }
 
+    /// Writes the user's statements at the current depth, unless that could change a string.
+    pub fn statements(&self, out: &mut Writer, code: &Text) {
+        let breaks_string = |line: &str| line.matches('`').count() % 2 == 1 || line.ends_with('\\');
+        if code.text.lines().any(breaks_string) {
+            return out.line(self.inline(code).trim_end());
+        }
+        let indentation = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+        let filled = code.text.lines().filter(|line| !line.trim().is_empty());
+        let common = filled.map(indentation).min().unwrap_or(0);
+        let (mut start, mut has_begun) = (code.span.start + common, false);
+        for line in code.text.trim_end().split('\n') {
+            let text = line.trim_end().get(common..).unwrap_or_default().to_owned();
+            let span = Span { start, end: start + text.len(), ..code.span };
+            has_begun |= !text.is_empty();
+            match text.is_empty() {
+                true if has_begun => out.line(""),
+                true => {}
+                false => out.line(self.copy(&Text { text, span })),
+            }
+            start += line.len() + 1;
+        }
+    }
+
     fn add(&self, text: Text, is_copy: bool) -> String {
         let mut quotes = self.0.borrow_mut();
         quotes.push((text, is_copy));
@@ -75,6 +100,11 @@ pub fn ends_in_comment(text: &str) -> &'static str {
 }
 
 impl Code {
+    pub fn user_words(&self) -> HashSet<&str> {
+        let texts = self.marks.iter().map(|mark| &self.text[mark.range.clone()]);
+        texts.flat_map(|text| text.split(|c| !is_word_character(c))).collect()
+    }
+
     /// What the user wrote at this offset, or else next on the same line.
     pub fn origin(&self, offset: usize) -> Option<Span> {
         let next = self.marks.partition_point(|mark| mark.range.end <= offset);

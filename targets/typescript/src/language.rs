@@ -1,12 +1,10 @@
 //! What the compiler's checks need to know of TypeScript.
 
-use std::sync::LazyLock;
-
 use lfc_model::{Language, NativeType, Shape, Traits, Type};
 use lfc_program::{Policy, Portable};
-use regex::Regex;
 
 use crate::TypeScript;
+use crate::preambles::{Kind, declarations};
 use crate::representation::Representation;
 
 const TRAITS: Traits = Traits {
@@ -45,20 +43,7 @@ impl Language for TypeScript {
     }
 
     fn defines_type(&self, preamble: &str, name: &str) -> bool {
-        static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
-            let forms = [
-                r#"//.*|(?s:/\*.*?\*/)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"#,
-                r"\b(?:type|interface|class|enum)\s+(?<defined>[\w$]+)",
-                r#"\bimport\b(?<imported>[^;"'(]*?)\bfrom\b"#,
-            ];
-            Regex::new(&forms.join("|")).expect("a valid pattern")
-        });
-        DEFINITION.captures_iter(preamble).any(|found| {
-            let names =
-                found.name("defined").or(found.name("imported")).map_or("", |it| it.as_str());
-            // Of `a as b`, the last word is the one that is bound.
-            names.split([',', '{', '}']).any(|part| part.split_whitespace().last() == Some(name))
-        })
+        declarations(preamble).any(|declared| declared == (Kind::Type, name))
     }
 
     /// Where a value would be checked or rounded on its way to another process, it takes the wire
@@ -86,7 +71,7 @@ mod tests {
             import * as H from 'h'
             type A<T> = T[]; export interface B {} class C {}
             // type X = number
-            const text = "class Y"; let z: Z
+            const text = "class Y"; function Z() {}
         "#;
         let defined = |name: &&str| TypeScript.defines_type(preamble, name);
         let names = ["A", "B", "C", "D", "E", "F", "G", "H", "T", "X", "Y", "Z"];

@@ -8,6 +8,7 @@ mod compile;
 mod language;
 mod module;
 mod npm;
+mod preambles;
 mod properties;
 mod representation;
 mod source_map;

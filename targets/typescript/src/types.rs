@@ -1,11 +1,10 @@
 //! Writes types, and the codecs that carry their values.
 
-use lfc_model::{ChildClass, Language};
-use lfc_model::{Class, Item, Member, Sources, Type, TypeKind, View};
+use lfc_model::{ChildClass, Class, Item, Member, Sources, Text, Type, TypeKind, View};
 use lfc_program::Struct;
 
-use crate::TypeScript;
 use crate::code::{Quotes, ends_in_comment, is_word_character};
+use crate::preambles::declares;
 use crate::representation::{Representation, is_bigint, typed_array};
 
 /// A class, as the place where types and expressions are written.
@@ -14,6 +13,7 @@ pub struct Scope<'a> {
     pub view: &'a View,
     pub sources: &'a Sources,
     pub quotes: &'a Quotes,
+    pub preambles: &'a [&'a Text],
     pub class: &'a Class,
 }
 
@@ -103,9 +103,7 @@ impl<'a> Scope<'a> {
 
     /// A type of the user's own keeps the name, if there is one.
     pub fn struct_name(self, Struct { name, .. }: &Struct) -> String {
-        let is_taken = crate::module::preambles(self.view)
-            .any(|preamble| TypeScript.defines_type(&preamble.text, name));
-        if is_taken { format!("__{name}") } else { name.clone() }
+        if declares(self.preambles, name) { format!("__{name}") } else { name.clone() }
     }
 }
 

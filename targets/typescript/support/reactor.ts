@@ -143,6 +143,7 @@ export class Reactor {
   private readonly id: number;
   private readonly members: MemberInfo[];
   private readonly firstCells: number[];
+  private readonly banks: number[][] = [];
   readonly bankIndex: number;
 
   constructor(id: number, members: MemberInfo[], firstCells: number[], bankIndex: number) {
@@ -163,7 +164,7 @@ export class Reactor {
 
   /** `child` is given for a port of a child. */
   port<T>(member: number, child?: number): Port<T> {
-    const reactors = child === undefined ? 1 : addon.bankWidth(this.id, child);
+    const reactors = child === undefined ? 1 : this.bank(child).length;
     return new Port(
       this.members[member],
       this.firstCells[member],
@@ -177,8 +178,8 @@ export class Reactor {
   }
 
   /** The positions in a bank of children. */
-  bank(child: number): number[] {
-    return Array.from({ length: addon.bankWidth(this.id, child) }, (_, index) => index);
+  bank(child: number): readonly number[] {
+    return (this.banks[child] ??= [...Array(addon.bankWidth(this.id, child)).keys()]);
   }
 
   timer(timer: number): Tag | undefined {

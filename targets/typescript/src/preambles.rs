@@ -1,0 +1,90 @@
+//! Chooses and orders the preambles of a module. As upstream, all are at its top level, where every
+//! reactor sees what they declare.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use lfc_model::{FileId, SourceId, Text, View};
+use regex::Regex;
+
+#[derive(PartialEq)]
+pub enum Kind {
+    /// A class, or anything that is imported, may be one.
+    Type,
+    Function,
+}
+
+/// The types and functions that some code declares or imports.
+pub fn declarations(code: &str) -> impl Iterator<Item = (Kind, &str)> {
+    static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
+        let forms = [
+            r#"//.*|(?s:/\*.*?\*/)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"#,
+            r"\b(?:type|interface|class|enum)\s+(?<type>[\w$]+)",
+            r"\bfunction[\s*]+(?<function>[\w$]+)",
+            r#"\bimport\b(?<imports>[^;"'(]*?)\bfrom\b"#,
+        ];
+        Regex::new(&forms.join("|")).expect("a valid pattern")
+    });
+    DECLARATION.captures_iter(code).flat_map(|found| {
+        let group = |name| found.name(name).map_or("", |it| it.as_str());
+        // Of `a as b`, the last word is the one that is bound.
+        let types = group("imports").split([',', '{', '}']).chain([group("type")]);
+        let types = types.filter_map(|part| Some((Kind::Type, part.split_whitespace().last()?)));
+        types.chain(found.name("function").map(|name| (Kind::Function, name.as_str())))
+    })
+}
+
+pub fn declares(preambles: &[&Text], name: &str) -> bool {
+    preambles.iter().flat_map(|code| declarations(&code.text)).any(|(_, other)| other == name)
+}
+
+/// Those of the view's own files and classes.
+pub fn own(view: &View) -> Vec<&Text> {
+    let of_files = view.files.values().flat_map(|file| &file.preambles).map(|(_, code)| code);
+    of_files.chain(view.classes.iter().flat_map(|class| &class.reactor.preambles)).collect()
+}
+
+/// The preamble of a reactor that is not here, if it has a name that is used and that the `chosen`
+/// ones lack. The others stay out, since what they do is meant for another federate.
+pub fn missing<'a>(view: &'a View, chosen: &[&Text], used: &HashSet<&str>) -> Option<&'a Text> {
+    view.other_preambles.iter().find(|code| {
+        declarations(&code.text).any(|(_, name)| used.contains(name) && !declares(chosen, name))
+    })
+}
+
+/// Puts each file's after those of the files that it imports. Several classes may have one
+/// preamble, and several preambles one import, but a module can have neither twice.
+pub fn arrange(view: &View, preambles: &[&Text]) -> Vec<Text> {
+    let (mut order, mut visited) = (vec![], HashSet::new());
+    view.files.keys().for_each(|&file| imports_first(view, file, &mut visited, &mut order));
+    let mut preambles = preambles.to_vec();
+    preambles.sort_by_key(|code| (order.iter().position(|&it| it == code.span.source), code.span));
+
+    let (mut codes, mut imports) = (HashSet::new(), HashSet::new());
+    preambles.retain(|code| codes.insert(code.text.trim()));
+    let mut is_repeated_import = |line: &str| {
+        let statement = line.trim().trim_end_matches(';').replace('\'', "\"");
+        statement.starts_with("import ") && statement.ends_with('"') && !imports.insert(statement)
+    };
+    let without_repeats = |code: &Text| {
+        // Spaces keep the offsets of what follows.
+        let lines = code.text.split('\n').map(|line| match is_repeated_import(line) {
+            true => " ".repeat(line.len()),
+            false => line.to_owned(),
+        });
+        Text { text: lines.collect::<Vec<_>>().join("\n"), span: code.span }
+    };
+    preambles.into_iter().map(without_repeats).collect()
+}
+
+fn imports_first(
+    view: &View,
+    id: FileId,
+    visited: &mut HashSet<FileId>,
+    order: &mut Vec<SourceId>,
+) {
+    if let Some(file) = view.files.get(&id).filter(|_| visited.insert(id)) {
+        file.imports.iter().for_each(|&import| imports_first(view, import, visited, order));
+        order.push(file.source);
+    }
+}
