@@ -66,7 +66,7 @@ typedef struct lfrt_slot {
   LFRT_SLOT_FIELDS
 } lfrt_slot;
 
-enum { LFRT_PORTABLE = 0, LFRT_NATIVE = 1, LFRT_PROTO = 2 };
+enum { LFRT_PORTABLE = 0, LFRT_NATIVE = 1, LFRT_PROTO = 2, LFRT_DEVICE = 3 };
 
 typedef struct lfrt_writer lfrt_writer;
 /* Appends `size` bytes to a message and returns them, to be filled before the next call. */

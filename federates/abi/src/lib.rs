@@ -7,3 +7,4 @@ pub mod raw;
 pub const HEADER: &str = include_str!("../include/lf_runtime.h");
 /// The source of [`raw`], likewise.
 pub const RUST_SOURCE: &str = include_str!("raw.rs");
+pub const GPU_HEADER: &str = include_str!("../include/lf_gpu.h");

@@ -5,6 +5,7 @@ use core::ffi::{c_char, c_int, c_void};
 pub const PORTABLE: u32 = 0;
 pub const NATIVE: u32 = 1;
 pub const PROTO: u32 = 2;
+pub const DEVICE: u32 = 3;
 
 pub const BODY: u32 = 0;
 pub const DEADLINE_HANDLER: u32 = 1;

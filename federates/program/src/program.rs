@@ -162,6 +162,8 @@ pub enum Encoding {
     /// Whatever the language, the same at both ends, makes of its own type.
     Native = 1,
     Proto = 2,
+    /// Between `@device` ports of two processes, which share the memory where they can.
+    Device = 3,
 }
 
 // In what follows, `mode` is the innermost mode around the item, of its reactor or an ancestor.

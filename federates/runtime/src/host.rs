@@ -1,5 +1,7 @@
 //! The scheduler's surroundings in a real process.
 
+use std::cell::Cell;
+
 use lfc_abi::raw;
 use lfc_program::{ConnectionId, LogLevel, Plan, ReactorId, SignalId, Wire};
 use lfc_protocol::Tag;
@@ -26,8 +28,29 @@ pub fn absolute(tag: Tag) -> raw::Tag {
     raw::Tag { time: tag.time.saturating_add(CLOCK.start()), microstep: tag.microstep }
 }
 
+thread_local! {
+    static CONNECTION: Cell<ConnectionId> = const { Cell::new(ConnectionId(0)) };
+}
+
+/// During a type's `encode` or `decode`: the connection that the call is for.
+pub fn current_connection() -> ConnectionId {
+    CONNECTION.get()
+}
+
+/// Warns that the [`current_connection`] does what `predicate` says.
+pub fn warn_of_connection(predicate: &str) {
+    let plan = process::get().plan;
+    let connection = &plan.program.connections[current_connection()];
+    let [from, to] = [connection.from, connection.to].map(|port| plan.program.port_name(port));
+    if plan.options.settings.logging >= LogLevel::Warn {
+        say("warning", format!("`{from}` -> `{to}` {predicate}"));
+    }
+}
+
 impl ProcessHost {
+    /// Also makes it the current connection.
     fn wire(&self, connection: ConnectionId) -> &'static Wire {
+        CONNECTION.set(connection);
         self.plan.program.connections[connection].wire.as_ref().unwrap_or_else(|| mismatch())
     }
 }

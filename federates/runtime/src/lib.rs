@@ -16,3 +16,5 @@ mod token;
 mod watchdogs;
 mod widening;
 mod workers;
+
+pub use host::{current_connection, warn_of_connection};

@@ -1,9 +1,20 @@
-//! The CUDA target: C++ with the C reaction API, plus kernels.
+//! The CUDA target: C++ with the C reaction API, plus kernels, for a GPU or for the CPU.
 
-use lfc_backend::{GeneratedFile, Job, Target};
-use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, View};
+mod dialect;
+mod libraries;
+mod linkage;
+mod rewrite;
+mod tokens;
+mod toolchain;
+
+use std::sync::LazyLock;
+
+use lfc_backend::{GeneratedFile, Job, Target, write_if_changed};
+use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
 use lfc_program::Portable;
-use lfc_target_c::{CCPP_TRAITS, Dialect};
+use lfc_target_c::CCPP_TRAITS;
+
+use crate::dialect::Processor;
 
 pub struct Cuda;
 
@@ -23,32 +34,46 @@ impl Language for Cuda {
         lfc_target_c::portable(native, named)
     }
 
+    fn keeps_alike(&self, one: &Type, other: &Type) -> bool {
+        lfc_target_c::C.keeps_alike(one, other)
+    }
+
     fn defines_type(&self, preamble: &str, name: &str) -> bool {
         lfc_target_c::defines_type(preamble, name)
     }
 
     fn properties(&self) -> &'static [(&'static str, Shape)] {
-        lfc_target_c::PROPERTIES
-    }
-}
-
-impl Dialect for Cuda {
-    fn extension(&self) -> &'static str {
-        "cu"
+        static ALL: LazyLock<Vec<(&str, Shape)>> = LazyLock::new(|| {
+            [lfc_target_c::PROPERTIES, &[("cuda-architectures", Shape::Texts)]].concat()
+        });
+        &ALL
     }
 }
 
 impl Target for Cuda {
-    fn emit(
-        &self,
-        view: &View,
-        sources: &Sources,
-        report: &mut Vec<Diagnostic>,
-    ) -> Vec<GeneratedFile> {
-        lfc_target_c::emit(self, view, sources, report)
+    fn emit(&self, view: &View, sources: &Sources, _: &mut Vec<Diagnostic>) -> Vec<GeneratedFile> {
+        lfc_target_c::emit(&Processor::Gpu, view, sources)
     }
 
-    fn build(&self, _job: &Job, _report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
-        Err(Diagnostic::error("the CUDA target cannot build yet"))
+    fn build(&self, job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
+        match toolchain::choose(job, report) {
+            Processor::Gpu => {
+                lfc_target_c::build(&Processor::Gpu, Some(toolchain::for_gpu(job)?), job, report)
+            }
+            Processor::Cpu => build_for_cpu(job, report),
+        }
     }
+}
+
+/// Its sources have a folder of their own, so that changing the device recompiles nothing.
+fn build_for_cpu(job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
+    let source_dir = job.source_dir.join("cpu");
+    let files = lfc_target_c::emit(&Processor::Cpu, job.view, job.sources);
+    for file in &files {
+        write_if_changed(&source_dir.join(&file.path), file.text.as_bytes())?;
+    }
+    let job = Job { files: &files, source_dir: &source_dir, ..*job };
+    lfc_target_c::build(&Processor::Cpu, Some(toolchain::for_cpu()?), &job, report).map_err(|error| {
+        error.note("this build is for the CPU, which has the common part of CUDA; `--device gpu` has all")
+    })
 }

@@ -1,0 +1,69 @@
+/* The runtime's streams and device buffers, for the code that binds them to a language.
+ *
+ * A buffer is named by its device pointer. A function that fails ends the program, and says which
+ * reactions' work may have caused it. */
+#ifndef LF_GPU_H
+#define LF_GPU_H
+
+#include "lf_runtime.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A reactor's stream. It lives until the process ends. */
+typedef struct lfgpu_reactor lfgpu_reactor;
+
+/* The first call opens the process's device: the GPU with this number, or with `on_cpu` the CPU in
+ * its place. A null `ordinal` accepts any device, and opens the first. */
+lfgpu_reactor* lfgpu_create(const lfrt_instance* instance, bool on_cpu, const int64_t* ordinal);
+/* Waits for all work, and until no other process uses this one's buffers. Call it last. */
+void lfgpu_finish(void);
+__attribute__((noreturn)) void lfgpu_fail(const char* message);
+
+/* ---- In a reaction ----
+ * These concern the reaction that the calling thread has begun. */
+
+/* Pairs may nest, as a deadline handler may inside its reaction. */
+void lfgpu_begin(const lfgpu_reactor* reactor, uint32_t reaction);
+void lfgpu_end(void);
+/* A `CUstream`. */
+void* lfgpu_stream(void);
+/* Orders the stream behind the work that fills the buffer, and keeps the buffer from being used
+ * again before the reaction's own work is done. */
+void lfgpu_read(void* buffer);
+/* Also orders later readers behind the reaction's work. */
+void lfgpu_write(void* buffer);
+/* These two return a buffer to release, which the reaction may write. */
+void* lfgpu_take(size_t size);
+void* lfgpu_duplicate(void* buffer);
+
+/* ---- Anywhere ---- */
+
+/* The destructor of a buffer's token. */
+void lfgpu_release(void* buffer);
+size_t lfgpu_size(void* buffer);
+/* Returns a buffer to release. It does not wait for the device. */
+void* lfgpu_upload(const void* bytes, size_t size);
+/* Waits for the work that fills the buffer, and copies its first bytes. */
+void lfgpu_download(void* buffer, void* bytes, size_t size);
+
+/* For `encode` and `decode` with LFRT_DEVICE. The second returns a buffer to release, and how many
+ * of its bytes were sent. */
+void lfgpu_send(void* buffer, size_t size, lfrt_writer* writer);
+void* lfgpu_receive(const uint8_t* message, size_t message_size, size_t* size);
+
+/* ---- Device memory on the CPU ---- */
+
+/* Null if there is not enough. */
+void* lfgpu_cpu_allocate(size_t size);
+void lfgpu_cpu_free(void* memory);
+/* How many bytes of its allocation lie at `pointer` and after it, or -1 for host memory. */
+ptrdiff_t lfgpu_cpu_room(const void* pointer);
+/* Touching device memory is a fault except between calls with true and false, which do not nest. */
+void lfgpu_cpu_expose(bool exposed);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,88 @@
+// Launches. The threads of a block run as a plain loop until one of them has to wait for the others.
+// Only then does the rest of the block get stacks of its own.
+#pragma once
+
+#include <stddef.h>
+
+#include "lf_cpu_api.h"
+#include "lf_cpu_vectors.h"
+
+#define LF_CPU_NAME(...) #__VA_ARGS__
+
+inline thread_local uint3 threadIdx, blockIdx;
+inline thread_local dim3 blockDim, gridDim;
+
+namespace lf_cpu {
+
+// Set from a block's first wait to its end.
+inline thread_local bool block_has_stacks;
+
+// Returns false, and leaves the error for `cudaGetLastError`, if a GPU would refuse the launch.
+bool begin_launch(const char* kernel, dim3 grid, dim3 block, size_t shared_size,
+                  void (*run_thread)(const void*), const void* context);
+void end_launch();
+// Runs the block's remaining threads, once the one that was in the loop has ended.
+void finish_block();
+// Returns how many threads gave `true`, and how many came.
+int2 barrier(bool vote);
+[[noreturn]] void fail_thread(const char* reason);
+void* dynamic_shared_memory();
+
+template <class Thread> void run_block(const Thread& thread, dim3 block) {
+  for (unsigned z = 0; z < block.z; z++) {
+    for (unsigned y = 0; y < block.y; y++) {
+      threadIdx = {0, y, z};
+      for (unsigned x = 0; x < block.x; x++) {
+        threadIdx.x = x;
+        thread();
+        if (block_has_stacks) return finish_block();
+      }
+    }
+  }
+}
+
+// Takes its own copy of the arguments, which can then stay in registers.
+template <class Thread>
+__attribute__((flatten, noinline)) void run_grid(Thread thread, dim3 grid, dim3 block) {
+  const Thread local = thread;
+  for (unsigned z = 0; z < grid.z; z++) {
+    for (unsigned y = 0; y < grid.y; y++) {
+      for (unsigned x = 0; x < grid.x; x++) {
+        // These stores tell the optimiser what it could not otherwise know.
+        blockIdx = {x, y, z}, blockDim = block, gridDim = grid, block_has_stacks = false;
+        run_block(local, block);
+      }
+    }
+  }
+}
+
+// `f<<<grid, block>>>(a)` is rewritten as `kernel("f", [&](auto&... a) { f(a...); })(grid, block)(a)`.
+// So the compiler resolves overloads and templates, and the arguments are evaluated once.
+template <class Call> auto kernel(const char* name, Call call) {
+  return [=](dim3 grid, dim3 block, size_t shared_size = 0, cudaStream_t = nullptr) {
+    return [=](auto... arguments) {
+      auto thread = [=] { call(arguments...); };
+      auto run_thread = [](const void* it) { (*static_cast<const decltype(thread)*>(it))(); };
+      if (begin_launch(name, grid, block, shared_size, run_thread, &thread)) {
+        run_grid(thread, grid, block);
+        end_launch();
+      }
+    };
+  };
+}
+
+// `extern __shared__ T name[]` is rewritten as a pointer that this initialises.
+struct DynamicShared {
+  template <class T> operator T*() const { return static_cast<T*>(dynamic_shared_memory()); }
+};
+
+}  // namespace lf_cpu
+
+inline void __syncthreads() { lf_cpu::barrier(false); }
+inline int __syncthreads_count(int vote) { return lf_cpu::barrier(vote).x; }
+inline int __syncthreads_or(int vote) { return lf_cpu::barrier(vote).x > 0; }
+inline int __syncthreads_and(int vote) {
+  int2 votes = lf_cpu::barrier(vote);
+  return votes.x == votes.y;
+}
+[[noreturn]] inline void __trap() { lf_cpu::fail_thread("it called __trap"); }

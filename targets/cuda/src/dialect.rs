@@ -1,0 +1,137 @@
+//! What CUDA adds to the code that the C target writes.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use lfc_backend::GeneratedFile;
+use lfc_model::{Class, Item, Text};
+use lfc_target_c::{Dialect, HEADER_DIR, SOURCE_DIR};
+
+use crate::{linkage, rewrite};
+
+/// The parameter by which a reactor chooses its federate's GPU.
+const DEVICE_PARAMETER: &str = "cuda_device";
+
+macro_rules! embed {
+    ($folder:literal: $($name:literal),+ $(,)?) => {
+        &[$(($name, include_str!(concat!("../", $folder, "/", $name)))),+]
+    };
+}
+
+const SUPPORT: &[(&str, &str)] = embed!("support": "lf_cuda.cu", "lf_cuda.h");
+
+const CPU_SUPPORT: &[(&str, &str)] = embed!("cpu":
+    "cuda_runtime.h", "lf_cpu_api.cu", "lf_cpu_api.h", "lf_cpu_atomics.h", "lf_cpu_context.h",
+    "lf_cpu_math.h", "lf_cpu_threads.cu", "lf_cpu_threads.h", "lf_cpu_vectors.h", "lf_cpu_warps.h",
+);
+
+/// Headers whose contents `cuda_runtime.h` has on the CPU.
+const CPU_ALIASES: &[&str] = &[
+    "cuda.h",
+    "cuda_runtime_api.h",
+    "device_launch_parameters.h",
+    "math_constants.h",
+    "vector_functions.h",
+    "vector_types.h",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Processor {
+    Gpu,
+    Cpu,
+}
+
+impl Dialect for Processor {
+    fn extension(&self) -> &'static str {
+        "cu"
+    }
+
+    fn files(&self) -> Vec<GeneratedFile> {
+        let mut files = [SUPPORT, &[("lf_gpu.h", lfc_abi::GPU_HEADER)]].concat();
+        if *self == Self::Cpu {
+            files.extend(CPU_SUPPORT);
+            files.extend(CPU_ALIASES.iter().map(|&name| (name, "#include \"cuda_runtime.h\"\n")));
+        }
+        let file = |(name, text): (&str, &str)| {
+            let folder = if name.ends_with(".h") { HEADER_DIR } else { SOURCE_DIR };
+            GeneratedFile::plain(Path::new(folder).join(name), text)
+        };
+        files.into_iter().map(file).collect()
+    }
+
+    fn includes(&self) -> &'static [&'static str] {
+        &["lf_cuda.h"]
+    }
+
+    fn rewrite(&self, code: &Text) -> Text {
+        let text = match self {
+            Self::Gpu => code.text.clone(),
+            Self::Cpu => rewrite::for_cpu(&code.text),
+        };
+        Text { text: linkage::make_internal(&text), span: code.span }
+    }
+
+    fn rewrite_file(&self, path: &Path, content: Vec<u8>) -> Vec<u8> {
+        let is_code = path.extension().is_some_and(|it| it == "cu" || it == "cuh" || it == "h");
+        match str::from_utf8(&content) {
+            Ok(code) if is_code && *self == Self::Cpu => rewrite::for_cpu(code).into(),
+            _ => content,
+        }
+    }
+
+    fn device_codec(&self) -> Option<(&'static str, &'static str)> {
+        Some(("lf_cuda_encode", "lf_cuda_decode"))
+    }
+
+    fn on_create(&self, class: &Class) -> String {
+        if class.reactor.parameters.iter().any(|it| it.name.text == DEVICE_PARAMETER) {
+            format!(
+                "const int64_t lf_device = self->{DEVICE_PARAMETER};\n\
+                 lf_cuda_create(&self->base, &lf_device);"
+            )
+        } else if has_stream(class) {
+            "lf_cuda_create(&self->base, NULL);".into()
+        } else {
+            String::new()
+        }
+    }
+
+    fn on_finish(&self) -> String {
+        "lfgpu_finish();".into()
+    }
+
+    fn around_reaction(&self, class: &Class, index: usize) -> (String, String) {
+        if !has_stream(class) {
+            return Default::default();
+        }
+        let reaction = &class.reactor.reactions[index];
+        let mut before = format!("lfgpu_begin((lfgpu_reactor*)self->base.dialect, {index});\n");
+        let mut after = String::new();
+        for (position, member) in class.members.iter().enumerate() {
+            let is_action = matches!(member.item, Item::Action(_));
+            // An action can carry the token of a `@device` port.
+            if (member.device || is_action)
+                && reaction.references().any(|it| it.item == member.item)
+            {
+                writeln!(before, "lf_cuda_use(&self->base, {position});").expect("strings grow");
+            }
+            let name = match member.item {
+                Item::Port(port) => &class.reactor.ports[port].name,
+                Item::ChildPort { child, .. } => &class.reactor.children[child].name,
+                _ => continue,
+            };
+            if reaction.effects.iter().any(|effect| effect.item == member.item) {
+                writeln!(after, "lf_cuda_publish(&self->base, {position}, \"{name}\");")
+                    .expect("strings grow");
+            }
+        }
+        (before, after + "lf_cuda_end();")
+    }
+}
+
+/// Reactors in C, and those that only hold others, leave the device alone.
+fn has_stream(class: &Class) -> bool {
+    let reactor = &class.reactor;
+    let is_cuda = reactor.language.is_some_and(|language| language.traits().device_ports);
+    (is_cuda && !reactor.reactions.is_empty()) || class.members.iter().any(|member| member.device)
+}

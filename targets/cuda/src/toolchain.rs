@@ -1,0 +1,118 @@
+//! Chooses between the GPU and the CPU, and says how to compile for each.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+
+use lfc_backend::{Device, Job, Tool};
+use lfc_model::{Diagnostic, Severity};
+use lfc_target_c::Toolchain;
+
+use crate::dialect::Processor;
+use crate::libraries;
+
+/// For a build with no GPU at hand. Its PTX serves later GPUs too.
+const DEFAULT_ARCHITECTURE: &str = "90";
+
+const NVCC: Tool = Tool {
+    program: "nvcc",
+    variable: "NVCC",
+    purpose: "compile CUDA reactors for a GPU",
+    how_to_install: "build with `--device cpu`, or install NVIDIA's CUDA Toolkit",
+};
+
+const CXX: Tool = Tool {
+    program: "c++",
+    variable: "CXX",
+    purpose: "compile CUDA reactors for the CPU",
+    how_to_install: "install g++ (`apt install g++` on Debian and Ubuntu)",
+};
+
+pub fn choose(job: &Job, report: &mut Vec<Diagnostic>) -> Processor {
+    let (processor, choice) = match job.device {
+        Device::Gpu => return Processor::Gpu,
+        Device::Cpu => return Processor::Cpu,
+        Device::Auto if installed_architectures().is_empty() => {
+            (Processor::Cpu, "the CPU, since there is no GPU")
+        }
+        Device::Auto if NVCC.command().is_err() => {
+            (Processor::Cpu, "the CPU, since there is a GPU but no `nvcc`")
+        }
+        Device::Auto => (Processor::Gpu, "the GPU"),
+    };
+    let message = format!("the kernels of `{}` will run on {choice}", job.view.file_name);
+    report.push(Diagnostic::new(Severity::Note, message));
+    processor
+}
+
+pub fn for_cpu() -> Result<Toolchain, Diagnostic> {
+    let program = PathBuf::from(CXX.command()?.get_program());
+    // Kernels are loops here, and unusably slow unless they are optimised.
+    let flags = ["-std=gnu++17", "-O3", "-fno-strict-aliasing", "-x", "c++"];
+    let flags = flags.into_iter().chain(lfc_target_c::column_flag(&program));
+    Ok(Toolchain {
+        compile_flags: flags.map(OsString::from).collect(),
+        link_flags: vec![],
+        host_flag_prefix: None,
+        program,
+    })
+}
+
+pub fn for_gpu(job: &Job) -> Result<Toolchain, Diagnostic> {
+    let program = PathBuf::from(NVCC.command()?.get_program());
+    let architectures = architectures(job)?;
+    let targets = architectures.iter().map(|it| {
+        OsString::from(format!("-gencode=arch=compute_{it},code=[sm_{it},compute_{it}]"))
+    });
+    let flags = ["-std=c++17", "-lineinfo", "--extended-lambda", "--expt-relaxed-constexpr"];
+    // A `string` is not const, yet it is mostly given literals.
+    let quiet = ["-diag-suppress=2464", "-Xcompiler=-Wno-write-strings"];
+
+    let mut link_flags: Vec<_> = targets.clone().collect();
+    // nvcc looks in `lib64`, but NVIDIA's wheels have `lib`.
+    let home = program.canonicalize().ok().and_then(|it| Some(it.parent()?.parent()?.to_owned()));
+    link_flags.extend(home.into_iter().flat_map(|home| ["-L".into(), home.join("lib").into()]));
+    let texts = job.view.files.values().map(|file| &job.sources[file.source].text);
+    let used = texts.flat_map(|text| libraries::included_by(text));
+    link_flags.extend(used.filter_map(|library| library.link_flag).map(OsString::from));
+    Ok(Toolchain {
+        program,
+        compile_flags: flags.into_iter().chain(quiet).map(OsString::from).chain(targets).collect(),
+        link_flags,
+        host_flag_prefix: Some("-Xcompiler"),
+    })
+}
+
+/// Numbers such as `90`.
+fn architectures(job: &Job) -> Result<Vec<String>, Diagnostic> {
+    let Some(property) = job.view.property("cuda-architectures").next() else {
+        let installed = installed_architectures();
+        return Ok(if installed.is_empty() {
+            vec![DEFAULT_ARCHITECTURE.into()]
+        } else {
+            installed
+        });
+    };
+    let number = |value: &lfc_model::Value| {
+        let text = value.text().unwrap_or_default();
+        let number = text.strip_prefix("sm_").unwrap_or(text);
+        match number.trim_end_matches(['a', 'f']).parse::<u16>() {
+            Ok(_) => Ok(number.into()),
+            Err(_) => Err(Diagnostic::error(format!("`{text}` is not a CUDA architecture"))
+                .label(value.span, "expected a name such as `sm_90`")),
+        }
+    };
+    property.value.items().iter().map(number).collect()
+}
+
+/// Those of this host's GPUs, as the driver's own tool lists them.
+fn installed_architectures() -> Vec<String> {
+    let mut query = Command::new("nvidia-smi");
+    query.args(["--query-gpu=compute_cap", "--format=csv,noheader"]);
+    let listed = lfc_backend::run(&mut query).map(|output| output.stdout).unwrap_or_default();
+    let mut numbers: Vec<_> =
+        String::from_utf8_lossy(&listed).split_whitespace().map(|it| it.replace('.', "")).collect();
+    numbers.sort();
+    numbers.dedup();
+    numbers
+}

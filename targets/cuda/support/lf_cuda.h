@@ -1,0 +1,40 @@
+// What a CUDA reactor's code can use, beyond the C API.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "lf_api.h"
+#include "lf_gpu.h"
+
+// The stream on which this reactor's work is ordered.
+inline cudaStream_t lf_stream() { return static_cast<cudaStream_t>(lfgpu_stream()); }
+
+void* lf_cuda_set_array(lfrt_slot* port, size_t length);
+
+// Makes `length` elements from the pool this tag's value of a `@device` output, and returns them
+// for kernels to fill.
+template <class Port> auto lf_device_array(Port* port, size_t length) {
+  using Pointer = std::decay_t<decltype(port->value)>;
+  static_assert(std::is_pointer_v<Pointer>, "lf_device_array needs a @device output");
+  using Element = std::remove_const_t<std::remove_pointer_t<Pointer>>;
+  return static_cast<Element*>(lf_cuda_set_array(reinterpret_cast<lfrt_slot*>(port), length));
+}
+
+// ---- For generated code ----
+
+// These stand for the keywords of the same length. Each reactor is compiled with its own copy of a
+// preamble, and two reactors may have kernels of one name.
+#define LF_GLOBAL_ static __attribute__((unused)) __global__
+#define LF_DEVICE_ static __attribute__((unused)) __device__
+#define LF_CONSTANT_ static __attribute__((unused)) __constant__
+#define LF_MANAGED_ static __attribute__((unused)) __managed__
+
+void lf_cuda_create(self_base_t* base, const int64_t* device);
+// A reaction is `lfgpu_begin`, a `use` of each member that it names, its body, a `publish` of each
+// effect, and `end`.
+void lf_cuda_use(const self_base_t* base, uint32_t member);
+void lf_cuda_publish(const self_base_t* base, uint32_t member, const char* name);
+void lf_cuda_end();
+
+extern "C" const char* lf_cuda_encode(const lfrt_slot*, uint32_t encoding, lfrt_writer*);
+extern "C" const char* lf_cuda_decode(lfrt_slot*, uint32_t encoding, const uint8_t*, size_t);
