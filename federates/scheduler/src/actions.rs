@@ -1,6 +1,6 @@
 //! The tags of scheduled events: delays, the clock, and spacing policies.
 
-use lfc_program::{ActionId, Policy};
+use lfc_program::{ActionId, Policy, SourceId};
 use lfc_protocol::{Delay, Tag};
 
 use crate::agenda::Event;
@@ -58,6 +58,11 @@ impl<H: Host> Scheduler<'_, H> {
         // An event beyond the timeout stays, so that the program does not run out of events.
         self.agenda.add(source, Event::new(tag, payload));
         tag <= self.member.last_tag()
+    }
+
+    /// Adds a physical event at the tag that it got in another run.
+    pub fn replay(&mut self, source: SourceId, tag: Tag, value: Option<H::Value>) {
+        self.agenda.add(source, Event::new(tag, value.map_or(Payload::None, Payload::Value)));
     }
 
     /// The tag of a physical event that happens now.

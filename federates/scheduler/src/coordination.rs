@@ -216,9 +216,18 @@ impl<H: Host> Scheduler<'_, H> {
         Ok(self.member.handle_order(order, self.tag)?)
     }
 
-    /// Whether others could learn something from [`Self::promise`] or the two polls.
+    /// Whether either poll would return something.
+    pub fn has_output(&self) -> bool {
+        self.member.has_output()
+    }
+
+    /// Whether one might after a call of [`Self::promise`].
     pub fn has_news(&self) -> bool {
-        self.member.has_output() || (self.has_worked && !self.ends.physical_leads.is_empty())
+        self.has_output() || self.has_work_to_announce()
+    }
+
+    fn has_work_to_announce(&self) -> bool {
+        self.has_worked && !self.ends.physical_leads.is_empty() && !self.has_ended()
     }
 
     pub fn poll_frame(&mut self) -> Option<(MemberId, PeerFrame<Payload<H::Value>>)> {

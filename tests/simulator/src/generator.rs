@@ -1,0 +1,228 @@
+//! Random programs. Times are a few nanoseconds, so that tags often meet.
+
+use fastrand::Rng;
+use lfc_program::*;
+
+pub struct Scenario {
+    pub plan: Plan,
+    /// For flow control. The least holds four messages.
+    pub window: u64,
+    /// Without promises, grants alone must be enough.
+    pub promises: bool,
+    /// One reaction in this many requests a stop; 0 for none.
+    pub stop_odds: u64,
+    /// How often a reactor can have effects. Without a limit, microsteps could go on for ever.
+    pub fuel: u32,
+    /// The times at which threads schedule each physical action, the latest first.
+    pub interrupts: Vec<(i64, ActionId)>,
+}
+
+/// So far off that a cycle which crept to it, one delay a lap, would never arrive.
+const DISTANT: i64 = 1 << 40;
+
+struct Builder<'a> {
+    rng: &'a mut Rng,
+    program: Program,
+    is_physical: bool,
+    /// For each reactor.
+    outputs: Vec<Vec<PortId>>,
+    inputs: Vec<Vec<PortId>>,
+}
+
+pub fn generate(rng: &mut Rng) -> Scenario {
+    let settings = Settings {
+        timeout: pick(rng, &[None, None, Some(0), Some(10), Some(30), Some(60), Some(DISTANT)]),
+        fast: rng.bool(),
+        decentralized: one_in(rng, 6),
+        ..Settings::default()
+    };
+    let program = Program { federated: true, settings: settings.clone(), ..Program::default() };
+    let is_physical = one_in(rng, 3);
+    let mut builder = Builder { rng, program, is_physical, outputs: vec![], inputs: vec![] };
+    builder.add_reactors();
+    builder.add_connections();
+    for reactor in 0..builder.program.reactors.len() {
+        builder.add_contents(ReactorId::new(reactor));
+    }
+    let mut program = builder.program;
+    break_loops(&mut program, rng);
+
+    let physical = ActionId::all(&program.actions).filter(|(_, action)| action.physical);
+    let mut interrupts = vec![];
+    for (id, _) in physical {
+        interrupts.extend((0..rng.usize(0..5)).map(|_| (rng.i64(0..50), id)));
+    }
+    interrupts.sort_by(|a, b| b.cmp(a));
+    let options = Options { settings, ..Options::default() };
+    Scenario {
+        plan: Plan::new(program, options).expect("its loops are broken"),
+        window: pick(rng, &[4, 4, lfc_protocol::WINDOW]),
+        promises: !one_in(rng, 5),
+        stop_odds: pick(rng, &[0, 0, 10, 60]),
+        fuel: pick(rng, &[3, 10, 25]),
+        interrupts,
+    }
+}
+
+fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())]
+}
+
+fn one_in(rng: &mut Rng, odds: u32) -> bool {
+    rng.u32(..odds) == 0
+}
+
+/// Delays one connection of each causality loop. Loops of federates that are not loops of reactions
+/// stay, with no delay.
+fn break_loops(program: &mut Program, rng: &mut Rng) {
+    while let Err(CausalityLoop { steps }) = check_causality(program) {
+        let connections = steps.into_iter().filter_map(|step| match step {
+            Step::Connection(id) => Some(id),
+            Step::Reaction(_) => None,
+        });
+        let id = pick(rng, &connections.collect::<Vec<_>>());
+        program.connections[id].delays = vec![Time::Fixed(pick(rng, &[0, 0, 1, 4]))];
+    }
+}
+
+impl Builder<'_> {
+    fn time(&mut self, choices: &[i64]) -> Time {
+        Time::Fixed(pick(self.rng, choices))
+    }
+
+    fn add_reactors(&mut self) {
+        for index in 0..self.rng.usize(2..=5) {
+            let maxwait = self.time(&[0, 3, 20, units::FOREVER]);
+            let (name, process) = (format!("f{index}"), ProcessId::new(index));
+            let partition = Partition { name, process, workers: None, maxwait };
+            let partition = PartitionId::push(&mut self.program.partitions, partition);
+            for _ in 0..pick(self.rng, &[1, 1, 2]) {
+                let reactor = Reactor {
+                    name: format!("r{}", self.program.reactors.len()),
+                    parent: None,
+                    partition: Some(partition),
+                    mode: None,
+                    members: vec![],
+                    bank_widths: vec![],
+                    modes: vec![],
+                    watchdogs: vec![],
+                };
+                let id = ReactorId::push(&mut self.program.reactors, reactor);
+                let outputs = (0..self.rng.usize(1..=2)).map(|_| self.add_port(id)).collect();
+                self.outputs.push(outputs);
+                self.inputs.push(vec![]);
+            }
+        }
+    }
+
+    fn add_port(&mut self, reactor: ReactorId) -> PortId {
+        let name = format!("p{}", self.program.ports.len());
+        PortId::push(&mut self.program.ports, Port { reactor, member: 0, name })
+    }
+
+    /// Some start at an input, as those do that pass through a level of hierarchy.
+    fn add_connections(&mut self) {
+        let reactors = self.program.reactors.len();
+        for _ in 0..self.rng.usize(1..=2 * reactors) {
+            let from = PortId::new(self.rng.usize(..self.program.ports.len()));
+            let receiver = self.rng.usize(..reactors);
+            let to = self.add_port(ReactorId::new(receiver));
+            self.inputs[receiver].push(to);
+            let delays =
+                (0..pick(self.rng, &[0, 0, 0, 1, 1, 2])).map(|_| self.time(&[0, 1, 3, 25]));
+            let connection = Connection {
+                from,
+                to,
+                delays: delays.collect(),
+                physical: self.is_physical && one_in(self.rng, 6),
+                mode: None,
+                wire: None,
+                absent_after: self.time(&[0, 0, 5, units::FOREVER]),
+            };
+            self.program.connections.push(connection);
+        }
+    }
+
+    fn add_contents(&mut self, reactor: ReactorId) {
+        if one_in(self.rng, 5) {
+            let modes = [true, false].map(|initial| Mode { reactor, initial });
+            let modes = modes.map(|mode| ModeId::push(&mut self.program.modes, mode));
+            self.program.reactors[reactor].modes = modes.into();
+        }
+        let modes = self.program.reactors[reactor].modes.clone();
+        let scopes: Vec<_> = modes.iter().map(|&mode| Some(mode)).chain([None]).collect();
+
+        let mut triggers = vec![(Trigger::Startup, None), (Trigger::Shutdown, None)];
+        let mut effects: Vec<_> = modes.iter().map(|&mode| Effect::Mode(mode)).collect();
+        triggers.extend(modes.iter().map(|&mode| (Trigger::Reset, Some(mode))));
+        for _ in 0..self.rng.usize(0..=1) {
+            let mode = pick(self.rng, &scopes);
+            triggers.push((Trigger::Timer(self.add_timer(reactor, mode)), mode));
+        }
+        for _ in 0..self.rng.usize(0..=2) {
+            let physical = self.is_physical && one_in(self.rng, 3);
+            let mode = pick(self.rng, &scopes).filter(|_| !physical);
+            let action = self.add_action(reactor, mode, physical);
+            triggers.push((Trigger::Action(action), mode));
+            effects.push(Effect::Action(action));
+        }
+        if self.is_physical && one_in(self.rng, 8) {
+            let timeout = self.time(&[1, 8]);
+            let watchdog = Watchdog { reactor, mode: None, timeout, effects: vec![] };
+            let id = WatchdogId::push(&mut self.program.watchdogs, watchdog);
+            triggers.push((Trigger::Watchdog(id), None));
+            effects.push(Effect::Watchdog(id));
+        }
+        triggers.extend(self.inputs[reactor.index()].iter().map(|&it| (Trigger::Port(it), None)));
+        effects.extend(self.outputs[reactor.index()].iter().map(|&port| Effect::Port(port)));
+
+        for index in 0..self.rng.u32(1..=4) {
+            let mode = pick(self.rng, &scopes);
+            let visible = triggers.iter().filter(|(_, scope)| scope.is_none() || *scope == mode);
+            let mut reaction = Reaction {
+                reactor,
+                index,
+                location: String::new(),
+                mode,
+                triggers: vec![],
+                sources: vec![],
+                effects: effects.iter().copied().filter(|_| self.rng.bool()).collect(),
+                deadline: one_in(self.rng, 8).then(|| self.time(&[0, units::FOREVER - 9])),
+                tardy: pick(self.rng, &[Tardy::Report, Tardy::Accept, Tardy::Handle]),
+            };
+            for &(trigger, _) in visible {
+                match (self.rng.u32(..10), trigger) {
+                    (0..=3, _) => reaction.triggers.push(trigger),
+                    (4, Trigger::Port(_)) => reaction.sources.push(trigger),
+                    _ => {}
+                }
+            }
+            self.program.reactions.push(reaction);
+        }
+    }
+
+    fn add_timer(&mut self, reactor: ReactorId, mode: Option<ModeId>) -> TimerId {
+        let periods: &[i64] = match self.program.settings.timeout {
+            None => &[0],
+            Some(DISTANT) => &[0, DISTANT / 4],
+            Some(_) => &[0, 1, 3, 10],
+        };
+        let timer =
+            Timer { reactor, mode, offset: self.time(&[0, 1, 7]), period: self.time(periods) };
+        TimerId::push(&mut self.program.timers, timer)
+    }
+
+    fn add_action(&mut self, reactor: ReactorId, mode: Option<ModeId>, physical: bool) -> ActionId {
+        let action = Action {
+            reactor,
+            member: 0,
+            name: String::new(),
+            mode,
+            physical,
+            min_delay: self.time(&[0, 0, 2]),
+            min_spacing: one_in(self.rng, 4).then(|| self.time(&[0, 3])),
+            policy: pick(self.rng, &[Policy::Defer, Policy::Drop, Policy::Replace, Policy::Update]),
+        };
+        ActionId::push(&mut self.program.actions, action)
+    }
+}

@@ -1,0 +1,185 @@
+//! Reactions whose every choice follows from all that their reactor has seen, so that one wrong
+//! input changes the rest of the trace.
+
+use fastrand::Rng;
+use lfc_program::{ConnectionId, Effect, Kind, PartitionId, Plan, ReactorId, SignalId, Trigger};
+use lfc_protocol::Tag;
+use lfc_scheduler::{Body, Caller, Host, Job, Scheduler};
+
+use crate::generator::Scenario;
+
+pub type Simulated<'a> = Scheduler<'a, Memory>;
+
+/// One partition's slots and state, and the record of what happened to them.
+#[derive(Default)]
+pub struct Memory {
+    pub now: i64,
+    pub is_kept_alive: bool,
+    /// In a replay, physical events and the stop tag are given.
+    pub is_replay: bool,
+    tag: Option<Tag>,
+    is_last_tag: bool,
+    /// For each signal: whether it is present, and its latest value.
+    slots: Vec<(bool, u64)>,
+    /// For each reactor: its state, and the fuel that it has left.
+    states: Vec<(u64, u32)>,
+    pub record: Record,
+}
+
+#[derive(Default)]
+pub struct Record {
+    pub runs: Vec<Run>,
+    /// What came out of a queue or over a channel, and the watchdogs that reactions saw.
+    pub deliveries: Vec<(SignalId, Tag, Option<u64>)>,
+    pub stop_requests: Vec<Tag>,
+    pub tardy_messages: usize,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Run {
+    pub tag: Tag,
+    pub reactor: ReactorId,
+    pub reaction: u32,
+    pub state: u64,
+}
+
+pub fn scheduler<'a>(scenario: &Scenario, plan: &'a Plan, partition: usize) -> Simulated<'a> {
+    let memory = Memory {
+        slots: vec![(false, 0); plan.wiring.signals.len()],
+        states: (0..plan.program.reactors.len() as u64).map(|id| (id, scenario.fuel)).collect(),
+        ..Memory::default()
+    };
+    Scheduler::new(plan, PartitionId::new(partition), memory, scenario.window)
+}
+
+fn mix(state: u64, news: u64) -> u64 {
+    Rng::with_seed(state ^ news.rotate_left(17)).u64(..)
+}
+
+pub fn run(scheduler: &mut Simulated, plan: &Plan, stop_odds: u64, job: Job) {
+    let mut bodies = vec![];
+    job.run(|| 0, |body| bodies.push(body));
+    for body in bodies {
+        let state = observe(scheduler, plan, job, body);
+        act(scheduler, plan, stop_odds, job, Rng::with_seed(state));
+    }
+}
+
+fn observe(scheduler: &mut Simulated, plan: &Plan, job: Job, body: Body) -> u64 {
+    let (reaction, wiring) = (&plan.program.reactions[job.reaction], &plan.wiring);
+    let (reactor, tag) = (reaction.reactor, scheduler.tag());
+    let facts = [reaction.index.into(), body as u64, tag.time as u64, tag.microstep.into()];
+    let mut state = facts.into_iter().fold(scheduler.host.states[reactor.index()].0, mix);
+    for trigger in reaction.triggers.iter().chain(&reaction.sources) {
+        let signal = match *trigger {
+            Trigger::Port(port) => wiring.port(port),
+            Trigger::Action(action) => wiring.signal(Kind::Action(action)),
+            Trigger::Timer(timer) => wiring.signal(Kind::Timer(timer)),
+            Trigger::Watchdog(watchdog) => wiring.signal(Kind::Watchdog(watchdog)),
+            _ => continue,
+        };
+        let (is_present, value) = scheduler.host.slots[signal.index()];
+        let is_raised = scheduler.is_present(signal);
+        state = [is_present.into(), is_raised.into(), value].into_iter().fold(state, mix);
+        let deliveries = &mut scheduler.host.record.deliveries;
+        let seen = (signal, tag, None);
+        if matches!(trigger, Trigger::Watchdog(_)) && is_raised && !deliveries.contains(&seen) {
+            deliveries.push(seen);
+        }
+    }
+    scheduler.host.states[reactor.index()].0 = state;
+    scheduler.host.record.runs.push(Run { tag, reactor, reaction: reaction.index, state });
+    state
+}
+
+fn act(scheduler: &mut Simulated, plan: &Plan, stop_odds: u64, job: Job, mut rng: Rng) {
+    let reaction = &plan.program.reactions[job.reaction];
+    let (is_live, is_last) = (!scheduler.host.is_replay, scheduler.host.is_last_tag);
+    let fuel = &mut scheduler.host.states[reaction.reactor.index()].1;
+    if *fuel == 0 && !is_last {
+        return;
+    }
+    *fuel = fuel.saturating_sub(1);
+    for &effect in &reaction.effects {
+        let (value, delay) = (rng.u64(..), [0, 0, 1, 5][rng.usize(..4)]);
+        match effect {
+            _ if rng.u32(..4) == 0 => {}
+            Effect::Port(port) => {
+                scheduler.host.slots[plan.wiring.port(port).index()] = (true, value)
+            }
+            Effect::Action(action) if is_live || !plan.program.actions[action].physical => {
+                scheduler.schedule(action, delay, Some(value), Caller::Reaction);
+            }
+            Effect::Mode(mode) => scheduler.set_mode(mode, delay > 0),
+            Effect::Watchdog(watchdog) if is_live => scheduler.start_watchdog(watchdog, delay),
+            Effect::Action(_) | Effect::Watchdog(_) => {}
+        }
+    }
+    if stop_odds > 0 && rng.u64(..stop_odds) == 0 && is_live {
+        let delay = [0, 0, 0, 6][rng.usize(..4)];
+        let tag = scheduler.tag().after(lfc_protocol::Delay::of(delay));
+        scheduler.host.record.stop_requests.push(tag);
+        scheduler.request_stop(delay);
+    }
+}
+
+impl Host for Memory {
+    type Value = u64;
+
+    fn now(&self) -> i64 {
+        self.now
+    }
+
+    fn computed_time(&self, _: ReactorId, _: u32) -> i64 {
+        unreachable!("the generator makes only fixed times")
+    }
+
+    fn is_kept_alive(&self) -> bool {
+        self.is_kept_alive
+    }
+
+    fn begin_tag(&mut self, tag: Tag, is_last: bool) {
+        assert!(self.tag < Some(tag), "{tag} does not follow {:?}", self.tag);
+        (self.tag, self.is_last_tag) = (Some(tag), is_last);
+    }
+
+    fn is_present(&self, signal: SignalId) -> bool {
+        self.slots[signal.index()].0
+    }
+
+    fn make_absent(&mut self, signal: SignalId) {
+        self.slots[signal.index()].0 = false;
+    }
+
+    fn read(&mut self, signal: SignalId) -> u64 {
+        self.slots[signal.index()].1
+    }
+
+    fn write(&mut self, signal: SignalId, value: Option<u64>) {
+        let slot = &mut self.slots[signal.index()];
+        *slot = (true, value.unwrap_or(slot.1));
+        self.record.deliveries.push((signal, self.tag.expect("a tag has begun"), value));
+    }
+
+    fn stamp(&mut self, _: SignalId, intended: Tag, _: i64) {
+        self.record.tardy_messages += usize::from(Some(intended) != self.tag);
+    }
+
+    fn encode(&mut self, _: ConnectionId) -> Result<Vec<u8>, String> {
+        unreachable!("the generator's connections carry values")
+    }
+
+    fn decode(&mut self, _: ConnectionId, _: &[u8]) -> Result<(), String> {
+        unreachable!("the generator's connections carry values")
+    }
+
+    fn reset_state(&mut self, reactor: ReactorId, mode: Option<usize>) {
+        let state = &mut self.states[reactor.index()].0;
+        *state = mix(*state, mode.unwrap_or(usize::MAX) as u64);
+    }
+
+    fn warn(&mut self, message: String) {
+        self.record.warnings.push(message);
+    }
+}

@@ -1,0 +1,70 @@
+//! Faults to plant, which show that the simulator can fail. Each tampers with frames so that the
+//! real state machines act as ones with that mistake would.
+
+use lfc_protocol::{Epoch, Notice, Order, PeerFrame};
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Sabotage {
+    /// The RTI takes no account of messages in flight
+    IgnoreMessagesInFlight,
+    /// Promises made before a stop still count after it
+    KeepPromisesAcrossStop,
+    /// Grants made before a stop still count after it
+    KeepGrantsAcrossStop,
+    /// A grant holds before the data that it counted has arrived
+    GrantAheadOfData,
+    /// A promise claims one microstep too many
+    PromiseTooMuch,
+    /// Cycles are left to promises alone
+    NeverGrant,
+    /// Nobody asks a federate with physical actions for its time
+    NeverAsk,
+    /// Receivers never say that their queues have room
+    NeverMakeRoom,
+}
+
+impl Sabotage {
+    pub(crate) fn frames<P: Clone>(this: Option<Self>, frame: PeerFrame<P>) -> Vec<PeerFrame<P>> {
+        match (this, &frame) {
+            (Some(Self::KeepPromisesAcrossStop), &PeerFrame::Promise { channel, tag, .. }) => {
+                vec![frame, PeerFrame::Promise { channel, tag, epoch: Epoch::Stopping }]
+            }
+            (Some(Self::PromiseTooMuch), &PeerFrame::Promise { channel, tag, epoch }) => {
+                vec![PeerFrame::Promise { channel, tag: tag.next(), epoch }]
+            }
+            (Some(Self::NeverMakeRoom), PeerFrame::Consumed { .. }) => vec![],
+            _ => vec![frame],
+        }
+    }
+
+    pub(crate) fn notice(this: Option<Self>, mut notice: Notice) -> Notice {
+        if let (Some(Self::IgnoreMessagesInFlight), Notice::Report(report)) = (this, &mut notice)
+            && !report.idle
+        {
+            // Grants still count what was sent, but all of it seems to have been received.
+            report.inputs.iter_mut().for_each(|input| input.messages = u64::MAX);
+        }
+        notice
+    }
+
+    pub(crate) fn orders(this: Option<Self>, order: Order) -> Vec<Order> {
+        match (this, &order) {
+            (Some(Self::KeepGrantsAcrossStop), &Order::Grant { channel, frontier, .. }) => {
+                vec![
+                    order.clone(),
+                    Order::Grant { channel, frontier, epoch: Epoch::Stopping },
+                    order,
+                ]
+            }
+            (Some(Self::GrantAheadOfData), &Order::Grant { channel, mut frontier, epoch }) => {
+                frontier.messages = 0;
+                vec![Order::Grant { channel, frontier, epoch }]
+            }
+            (Some(Self::NeverGrant), Order::Grant { .. })
+            | (Some(Self::NeverAsk), Order::Ask(_)) => {
+                vec![]
+            }
+            _ => vec![order],
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! What must be true of a run that has ended.
+
+use std::fmt;
+
+use lfc_protocol::Tag;
+
+use crate::generator::Scenario;
+use crate::reactors::{Record, Run};
+use crate::reference;
+use crate::world::Outcome;
+
+/// What runs have exercised: counts of events, and of the runs that had each feature.
+#[derive(Debug, Default)]
+pub struct Summary {
+    pub counts: [usize; Self::NAMES.len()],
+}
+
+impl Summary {
+    pub const NAMES: [&str; 9] = [
+        "reactions",
+        "messages",
+        "grants",
+        "runs with a cycle",
+        "runs with a zero-delay cycle of federates",
+        "runs with physical events",
+        "runs that were asked to stop",
+        "runs that ran out of events",
+        "runs with tardy messages",
+    ];
+
+    pub fn add(&mut self, other: &Self) {
+        self.counts.iter_mut().zip(other.counts).for_each(|(sum, count)| *sum += count);
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let counts = self.counts.iter().zip(Self::NAMES).map(|(n, name)| format!("{n} {name}"));
+        f.write_str(&counts.collect::<Vec<_>>().join("\n"))
+    }
+}
+
+pub fn judge(scenario: &Scenario, outcome: &Outcome) -> Result<Summary, String> {
+    let plan = &scenario.plan;
+    let mut all = Record::default();
+    let last = outcome.records[0].1;
+    for (record, tag) in &outcome.records {
+        if *tag != last {
+            return Err(format!("federates end at different tags, {last} and {tag}"));
+        }
+        all.runs.extend_from_slice(&record.runs);
+        all.deliveries.extend(&record.deliveries);
+        all.stop_requests.extend(&record.stop_requests);
+        all.warnings.extend_from_slice(&record.warnings);
+        all.tardy_messages += record.tardy_messages;
+    }
+    let has_tardy = all.tardy_messages > 0 || !all.warnings.is_empty();
+    if has_tardy && !plan.options.settings.decentralized {
+        return Err(format!("a message is late: {:?}", all.warnings));
+    }
+    check_messages(scenario, outcome, &all, last)?;
+
+    let is_physical = |signal| plan.wiring.sources.iter().any(|s| s.signal == signal && s.physical);
+    let has_physical = all.deliveries.iter().any(|delivery| is_physical(delivery.0));
+    let requested = all.stop_requests.iter().copied().min().filter(|&tag| tag <= last);
+    let timeout = plan.options.timeout();
+    if last != timeout && requested.is_none() && timeout < Tag::FOREVER {
+        return Err(format!("the run ends at {last}, and nobody asked it to"));
+    }
+    if !has_tardy {
+        // A watchdog that no reaction sees makes a tag that a replay cannot know of.
+        let is_given = requested.is_some() || !plan.program.watchdogs.is_empty();
+        let (expected, end) = reference::run(scenario, &all.deliveries, is_given.then_some(last));
+        compare(all.runs.clone(), expected)?;
+        if end != last {
+            return Err(format!("the run ends at {last}, but in one process at {end}"));
+        }
+    }
+
+    let features = [
+        plan.lookahead.graph.cyclic.contains(&true),
+        has_instant_cycle(scenario),
+        has_physical,
+        requested.is_some(),
+        requested.is_none() && timeout == Tag::FOREVER,
+        has_tardy,
+    ];
+    let [a, b, c, d, e, f] = features.map(usize::from);
+    Ok(Summary {
+        counts: [all.runs.len(), outcome.messages.len(), outcome.grants, a, b, c, d, e, f],
+    })
+}
+
+fn compare(mut actual: Vec<Run>, mut expected: Vec<Run>) -> Result<(), String> {
+    actual.sort();
+    expected.sort();
+    let Some(at) =
+        (0..actual.len().max(expected.len())).find(|&i| actual.get(i) != expected.get(i))
+    else {
+        return Ok(());
+    };
+    Err(format!("the trace has {:?} where one process has {:?}", actual.get(at), expected.get(at)))
+}
+
+/// Each channel delivers in order, and every message up to the last tag is delivered or reported.
+fn check_messages(
+    scenario: &Scenario,
+    outcome: &Outcome,
+    all: &Record,
+    last: Tag,
+) -> Result<(), String> {
+    let (program, wiring) = (&scenario.plan.program, &scenario.plan.wiring);
+    for (channel, &id) in wiring.channels.iter().enumerate() {
+        let (connection, name) =
+            (&program.connections[id], program.port_name(program.connections[id].to));
+        let sent = outcome.messages.iter().filter(|it| it.0 == channel);
+        let sent = sent.filter(|message| connection.physical || message.1 <= last);
+        let sent: Vec<_> = sent.map(|message| Some(message.2)).collect();
+        let received = all.deliveries.iter().filter(|it| it.0 == wiring.port(connection.to));
+        let received: Vec<_> = received.map(|delivery| delivery.2).collect();
+        let lost = all.warnings.iter().filter(|it| it.contains(&format!("for `{name}`"))).count();
+        if !sent.starts_with(&received) {
+            return Err(format!("`{name}` receives what was not sent, or not in that order"));
+        }
+        if !connection.physical && received.len() + lost != sent.len() {
+            let (sent, received) = (sent.len(), received.len());
+            return Err(format!(
+                "`{name}`: {sent} sent, {received} received, {lost} reported lost"
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Whether some two federates each send to the other with no delay.
+fn has_instant_cycle(scenario: &Scenario) -> bool {
+    let plan = &scenario.plan;
+    let channels = plan.lookahead.graph.channels.iter().zip(&plan.wiring.channels);
+    let instant = channels.filter(|&(_, &id)| plan.program.connections[id].is_instant());
+    let pairs: Vec<_> = instant.map(|(channel, _)| (channel.from, channel.to)).collect();
+    pairs.iter().any(|&(from, to)| pairs.contains(&(to, from)))
+}

@@ -1,0 +1,290 @@
+//! A federation in which a seed decides what happens next: who runs, which frame arrives, how far
+//! the clock moves, and who is stalled meanwhile.
+
+use std::collections::VecDeque;
+
+use fastrand::Rng;
+use lfc_program::{ActionId, Plan, WatchdogId};
+use lfc_protocol::{ChannelId, Coordinator, MemberId, Notice, Order, PeerFrame, Tag};
+use lfc_scheduler::{Caller, Fault, Job, Payload, Progress};
+
+use crate::Sabotage;
+use crate::generator::Scenario;
+use crate::reactors::{self, Record, Simulated};
+
+/// Far more than any correct run takes.
+const MOST_MOVES: usize = 300_000;
+
+pub struct Outcome {
+    /// For each federate, with its last tag.
+    pub records: Vec<(Record, Tag)>,
+    pub messages: Vec<(ChannelId, Tag, u64)>,
+    pub grants: usize,
+}
+
+struct Federate<'a> {
+    scheduler: Simulated<'a>,
+    /// As the last step left it, or `Run` if something has changed since.
+    progress: Progress,
+    jobs: Vec<Job>,
+    /// Whether it has waited, and not reported since.
+    owes_report: bool,
+    skew: i64,
+    interrupts: Vec<(i64, ActionId)>,
+    watchdogs: Vec<WatchdogId>,
+    /// What it has sent, to each federate and to the RTI, and what the RTI has sent it.
+    frames: Vec<VecDeque<PeerFrame<Payload<u64>>>>,
+    notices: VecDeque<Notice>,
+    orders: VecDeque<Order>,
+}
+
+#[derive(Clone, Copy)]
+enum Move {
+    Step,
+    Report,
+    Flush,
+    Interrupt,
+    DeliverNotice,
+    DeliverOrder,
+    DeliverFrame(MemberId),
+}
+
+struct World<'a> {
+    scenario: &'a Scenario,
+    plan: &'a Plan,
+    rng: Rng,
+    sabotage: Option<Sabotage>,
+    now: i64,
+    federates: Vec<Federate<'a>>,
+    coordinator: Coordinator,
+    /// How likely each federate's each move is, for the time being.
+    weights: Vec<u32>,
+    outcome: Outcome,
+}
+
+pub fn run(
+    scenario: &Scenario,
+    mut rng: Rng,
+    sabotage: Option<Sabotage>,
+) -> Result<Outcome, String> {
+    let plan = &scenario.plan;
+    let count = plan.program.partitions.len();
+    let federates = (0..count).map(|id| Federate::new(scenario, id, rng.i64(-2..=2))).collect();
+    let mut world = World {
+        scenario,
+        plan,
+        rng,
+        sabotage,
+        now: 0,
+        federates,
+        coordinator: Coordinator::new(plan.lookahead.graph.clone(), plan.options.timeout()),
+        weights: vec![1; count * (count + 6)],
+        outcome: Outcome { records: vec![], messages: vec![], grants: 0 },
+    };
+    let mut moves = vec![];
+    for _ in 0..MOST_MOVES {
+        if world.coordinator.all_done() {
+            let records = world.federates.iter_mut().map(|federate| {
+                (std::mem::take(&mut federate.scheduler.host.record), federate.scheduler.tag())
+            });
+            return Ok(Outcome { records: records.collect(), ..world.outcome });
+        }
+        world.advance(&mut moves).map_err(|Fault(fault)| fault)?;
+    }
+    Err(format!("the run does not end: {}", world.describe()))
+}
+
+impl<'a> Federate<'a> {
+    fn new(scenario: &'a Scenario, id: MemberId, skew: i64) -> Self {
+        let program = &scenario.plan.program;
+        let is_own = |reactor| program.partition_of(reactor).index() == id;
+        let interrupts =
+            scenario.interrupts.iter().filter(|it| is_own(program.actions[it.1].reactor));
+        let watchdogs = WatchdogId::all(&program.watchdogs).filter(|it| is_own(it.1.reactor));
+        let mut federate = Self {
+            scheduler: reactors::scheduler(scenario, &scenario.plan, id),
+            progress: Progress::Run,
+            jobs: vec![],
+            owes_report: false,
+            skew,
+            interrupts: interrupts.copied().collect(),
+            watchdogs: watchdogs.map(|(id, _)| id).collect(),
+            frames: vec![VecDeque::new(); program.partitions.len()],
+            notices: VecDeque::new(),
+            orders: VecDeque::new(),
+        };
+        federate.scheduler.host.is_kept_alive = !federate.interrupts.is_empty();
+        federate
+    }
+
+    /// The time, by its own clock, from which it can make each of the moves that wait for one.
+    fn alarms(&self) -> [(Move, Option<i64>); 3] {
+        let (step, report) = match self.progress {
+            Progress::Run => (Some(i64::MIN), None),
+            Progress::Wait(until) if self.owes_report => (until, Some(i64::MIN)),
+            Progress::Wait(until) => (until, self.scheduler.report_due()),
+            Progress::Finished => (None, None),
+        };
+        let expiries = self.watchdogs.iter().filter_map(|&id| self.scheduler.watchdog_expiry(id));
+        let interrupt = expiries.chain(self.interrupts.last().map(|it| it.0)).min();
+        [(Move::Step, step), (Move::Report, report), (Move::Interrupt, interrupt)]
+    }
+
+    fn wake(&mut self) {
+        self.progress = Progress::Run;
+    }
+
+    fn interrupt(&mut self, value: u64) {
+        let now = self.scheduler.host.now;
+        if let Some((_, action)) = self.interrupts.pop_if(|&mut (time, _)| time <= now) {
+            self.scheduler.schedule(action, 0, Some(value), Caller::Other);
+            self.scheduler.host.is_kept_alive = !self.interrupts.is_empty();
+        }
+        for &id in &self.watchdogs {
+            if self.scheduler.begin_expiry(id) {
+                self.scheduler.end_expiry(id);
+            }
+        }
+        self.wake();
+    }
+}
+
+impl World<'_> {
+    fn advance(&mut self, moves: &mut Vec<(u32, MemberId, Move)>) -> Result<(), Fault> {
+        if self.rng.u32(..60) == 0 {
+            let weight = || [1, 300, 3000, 3000, 30_000][self.rng.usize(..5)];
+            self.weights.fill_with(weight);
+        }
+        if self.rng.u32(..30) == 0 {
+            self.now += 1;
+        }
+        let next_alarm = self.list_moves(moves);
+        let Some(&(total, ..)) = moves.last() else {
+            // The RTI draws its conclusions at the latest when nothing else can happen.
+            if !self.poll_coordinator() {
+                let hang = || Fault(format!("the run hangs: {}", self.describe()));
+                self.now = next_alarm.ok_or_else(hang)?;
+            }
+            return Ok(());
+        };
+        let roll = self.rng.u32(..total);
+        let (_, id, chosen) = moves[moves.partition_point(|&(sum, ..)| sum <= roll)];
+        self.make(id, chosen)
+    }
+
+    /// Lists each possible move after the sum of the weights so far. Returns when time adds another.
+    fn list_moves(&self, moves: &mut Vec<(u32, MemberId, Move)>) -> Option<i64> {
+        moves.clear();
+        let (mut weights, mut sum, mut next_alarm) = (self.weights.iter(), 0, None);
+        for (id, federate) in self.federates.iter().enumerate() {
+            let mut offer = |possible: bool, candidate| {
+                let weight = weights.next().expect("there is one for each move");
+                if possible {
+                    sum += weight;
+                    moves.push((sum, id, candidate));
+                }
+            };
+            for (candidate, time) in federate.alarms() {
+                let time = time.map(|time| time.saturating_sub(federate.skew));
+                offer(time.is_some_and(|time| time <= self.now), candidate);
+                next_alarm = next_alarm.into_iter().chain(time).min();
+            }
+            let scheduler = &federate.scheduler;
+            let has_promises = self.scenario.promises && scheduler.has_news();
+            offer(has_promises || scheduler.has_output(), Move::Flush);
+            offer(!federate.notices.is_empty(), Move::DeliverNotice);
+            offer(!federate.orders.is_empty(), Move::DeliverOrder);
+            for (to, frames) in federate.frames.iter().enumerate() {
+                offer(!frames.is_empty(), Move::DeliverFrame(to));
+            }
+        }
+        next_alarm
+    }
+
+    fn make(&mut self, id: MemberId, chosen: Move) -> Result<(), Fault> {
+        for federate in &mut self.federates {
+            federate.scheduler.host.now = self.now + federate.skew;
+        }
+        let federate = &mut self.federates[id];
+        match chosen {
+            Move::Step => self.step(id)?,
+            Move::Report => {
+                federate.owes_report = false;
+                federate.scheduler.report();
+                self.flush(id);
+            }
+            Move::Flush => self.flush(id),
+            Move::Interrupt => federate.interrupt(self.rng.u64(..)),
+            Move::DeliverNotice => {
+                let notice = federate.notices.pop_front().expect("the move was possible");
+                self.coordinator.handle(id, Sabotage::notice(self.sabotage, notice))?;
+                if self.rng.bool() {
+                    self.poll_coordinator();
+                }
+            }
+            Move::DeliverOrder => {
+                let order = federate.orders.pop_front().expect("the move was possible");
+                for order in Sabotage::orders(self.sabotage, order) {
+                    federate.scheduler.handle_order(order)?;
+                    federate.wake();
+                }
+            }
+            Move::DeliverFrame(to) => {
+                let frame = federate.frames[to].pop_front().expect("the move was possible");
+                for frame in Sabotage::frames(self.sabotage, frame) {
+                    self.federates[to].scheduler.handle_frame(id, frame)?;
+                    self.federates[to].wake();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs one of the jobs that are out, so that anything can happen between two; or steps.
+    fn step(&mut self, id: MemberId) -> Result<(), Fault> {
+        let Federate { scheduler, jobs, progress, owes_report, .. } = &mut self.federates[id];
+        if !jobs.is_empty() {
+            let job = jobs.swap_remove(self.rng.usize(..jobs.len()));
+            reactors::run(scheduler, self.plan, self.scenario.stop_odds, job);
+            return Ok(());
+        }
+        *progress = scheduler.step(jobs, self.rng.usize(1..=3))?;
+        *owes_report = *progress != Progress::Run;
+        if *owes_report && self.scenario.promises {
+            scheduler.promise();
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self, id: MemberId) {
+        let Federate { scheduler, frames, notices, .. } = &mut self.federates[id];
+        if self.scenario.promises {
+            scheduler.promise();
+        }
+        while let Some((to, frame)) = scheduler.poll_frame() {
+            if let PeerFrame::Data { channel, tag, payload: Payload::Value(value) } = frame {
+                self.outcome.messages.push((channel, tag, value));
+            }
+            frames[to].push_back(frame);
+        }
+        notices.extend(std::iter::from_fn(|| scheduler.poll_notice()));
+    }
+
+    /// Returns whether the RTI had anything to say.
+    fn poll_coordinator(&mut self) -> bool {
+        let mut has_spoken = false;
+        while let Some((to, order)) = self.coordinator.poll_order() {
+            self.outcome.grants += usize::from(matches!(order, Order::Grant { .. }));
+            self.federates[to].orders.push_back(order);
+            has_spoken = true;
+        }
+        has_spoken
+    }
+
+    fn describe(&self) -> String {
+        let states = self.federates.iter().enumerate().map(|(id, federate)| {
+            format!("f{id} is at {} with {:?}", federate.scheduler.tag(), federate.progress)
+        });
+        states.collect::<Vec<_>>().join(", ")
+    }
+}
