@@ -18,6 +18,8 @@ pub struct Member<Payload> {
     epoch: Epoch,
     /// The timeout, or the agreed stop tag.
     last_tag: Tag,
+    /// The least that the last tag can become. A sender may hear of a stop before this member does.
+    earliest_stop: Tag,
     stop: Stop,
     ask: Option<i64>,
     reported: Option<Report>,
@@ -103,6 +105,7 @@ impl<Payload> Member<Payload> {
             window,
             epoch: Epoch::Running,
             last_tag: timeout,
+            earliest_stop: timeout,
             stop: Stop::Unasked,
             ask: None,
             reported: None,
@@ -179,7 +182,7 @@ impl<Payload> Member<Payload> {
             PeerFrame::Data { channel, tag, payload } => {
                 let index = self.input_from(from, channel)?;
                 if !self.graph.channels[channel].physical {
-                    if tag < self.frontier(index).min(self.last_tag) {
+                    if tag < self.frontier(index).min(self.earliest_stop) {
                         return Err(Violation("a message came behind its channel's frontier"));
                     }
                     self.inputs[index].raise(tag.next(), Epoch::Running);
@@ -222,10 +225,12 @@ impl<Payload> Member<Payload> {
             Order::Ask(time) => self.ask = Some(self.ask.map_or(time, |other| other.min(time))),
             Order::StopQuery => {
                 self.stop = Stop::Awaited;
+                self.earliest_stop = self.last_tag.min(current.next());
                 self.notices.push_back(Notice::StopProposal(current.next()));
             }
             Order::Stop(tag) => {
                 self.stop = Stop::Agreed;
+                self.earliest_stop = tag;
                 if tag < self.last_tag {
                     self.enter_stopping_epoch(tag);
                 }
