@@ -29,8 +29,11 @@ pub fn check_causality(program: &Program) -> Result<(), CausalityLoop> {
 pub(crate) struct Rank {
     /// The tightest deadline of the step or of one that waits for it.
     deadline: i64,
-    /// The length of the longest chain before it.
+    /// The most reactions in a chain before it. Connections do not count, so that reactions keep
+    /// their order wherever their reactors are placed: at shutdown, that of two modes matters.
     level: u32,
+    /// Orders the connections of a level, which come before its reactions.
+    hop: u32,
 }
 
 /// Ports are the vertices with no step.
@@ -47,11 +50,19 @@ pub(crate) fn ranks(
         Some(Step::Connection(id)) if !takes_work(id) => None,
         step => step,
     };
-    let mut ranks = vec![Rank { deadline: i64::MAX, level: 0 }; graph.node_count()];
+    let mut ranks = vec![Rank { deadline: i64::MAX, level: 0, hop: 0 }; graph.node_count()];
     for &vertex in &order {
-        let after = ranks[vertex.index()].level + u32::from(work(vertex).is_some());
+        let rank = &mut ranks[vertex.index()];
+        let after = match work(vertex) {
+            Some(Step::Reaction(_)) => {
+                rank.hop = u32::MAX;
+                Rank { level: rank.level + 1, hop: 0, ..*rank }
+            }
+            Some(Step::Connection(_)) => Rank { hop: rank.hop + 1, ..*rank },
+            None => *rank,
+        };
         for next in graph.neighbors_directed(vertex, Outgoing) {
-            ranks[next.index()].level = ranks[next.index()].level.max(after);
+            ranks[next.index()] = ranks[next.index()].max(after);
         }
     }
     for &vertex in order.iter().rev() {

@@ -87,7 +87,7 @@ pub enum Order {
         frontier: ChannelState,
         epoch: Epoch,
     },
-    /// Report when your clock is past this time.
+    /// Report when your clock is past this time. It replaces the last such question.
     Ask(i64),
     /// Propose a stop tag, and start no tag until you hear the result.
     StopQuery,

@@ -222,7 +222,7 @@ impl<Payload> Member<Payload> {
                 self.inputs[index].grant = Some((frontier, epoch));
                 self.inputs[index].apply_grant();
             }
-            Order::Ask(time) => self.ask = Some(self.ask.map_or(time, |other| other.min(time))),
+            Order::Ask(time) => self.ask = Some(time),
             Order::StopQuery => {
                 self.stop = Stop::Awaited;
                 self.earliest_stop = self.last_tag.min(current.next());

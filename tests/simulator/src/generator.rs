@@ -1,5 +1,7 @@
 //! Random programs. Times are a few nanoseconds, so that tags often meet.
 
+use std::fmt;
+
 use fastrand::Rng;
 use lfc_program::*;
 
@@ -15,6 +17,22 @@ pub struct Scenario {
     pub fuel: u32,
     /// The times at which threads schedule each physical action, the latest first.
     pub interrupts: Vec<(i64, ActionId)>,
+}
+
+impl fmt::Display for Scenario {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (program, Settings { timeout, fast, decentralized, .. }) =
+            (&self.plan.program, &self.plan.options.settings);
+        let Self { window, promises, .. } = self;
+        writeln!(f, "timeout {timeout:?}, fast {fast}, decentralized {decentralized}")?;
+        writeln!(f, "window {window}, promises {promises}")?;
+        for (id, reactor) in ReactorId::all(&program.reactors) {
+            writeln!(f, "{} in f{}", reactor.name, program.partition_of(id).index())?;
+        }
+        program.connections.iter().try_for_each(|it| writeln!(f, "{it:?}"))?;
+        program.actions.iter().try_for_each(|it| writeln!(f, "{it:?}"))?;
+        program.reactions.iter().try_for_each(|it| writeln!(f, "{it:?}"))
+    }
 }
 
 /// So far off that a cycle which crept to it, one delay a lap, would never arrive.

@@ -12,10 +12,13 @@ pub use sabotage::Sabotage;
 pub use verdict::Summary;
 
 /// The error says what went wrong, and with which seed.
-pub fn simulate(seed: u64, sabotage: Option<Sabotage>) -> Result<Summary, String> {
+pub fn simulate(seed: u64, sabotage: Option<Sabotage>, verbose: bool) -> Result<Summary, String> {
     let mut rng = fastrand::Rng::with_seed(seed);
     let scenario = generator::generate(&mut rng);
-    let outcome = world::run(&scenario, rng, sabotage);
+    if verbose {
+        println!("{scenario}");
+    }
+    let outcome = world::run(&scenario, rng, sabotage, verbose);
     let verdict = outcome.and_then(|outcome| verdict::judge(&scenario, &outcome));
     verdict.map_err(|failure| format!("seed {seed}: {failure}"))
 }

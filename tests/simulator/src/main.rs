@@ -17,13 +17,16 @@ struct Arguments {
     /// A fault to plant
     #[arg(long)]
     sabotage: Option<Sabotage>,
+    /// Print the program, and every frame as it arrives
+    #[arg(long)]
+    verbose: bool,
 }
 
 fn main() -> ExitCode {
-    let Arguments { seed, count, sabotage } = Arguments::parse();
+    let Arguments { seed, count, sabotage, verbose } = Arguments::parse();
     let (mut total, mut failures) = (Summary::default(), 0);
     for seed in seed..seed.saturating_add(count) {
-        match std::panic::catch_unwind(|| simulate(seed, sabotage)) {
+        match std::panic::catch_unwind(|| simulate(seed, sabotage, verbose)) {
             Ok(Ok(summary)) => total.add(&summary),
             Ok(Err(failure)) => {
                 println!("{failure}");

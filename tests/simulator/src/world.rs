@@ -54,6 +54,7 @@ struct World<'a> {
     plan: &'a Plan,
     rng: Rng,
     sabotage: Option<Sabotage>,
+    verbose: bool,
     now: i64,
     federates: Vec<Federate<'a>>,
     coordinator: Coordinator,
@@ -66,6 +67,7 @@ pub fn run(
     scenario: &Scenario,
     mut rng: Rng,
     sabotage: Option<Sabotage>,
+    verbose: bool,
 ) -> Result<Outcome, String> {
     let plan = &scenario.plan;
     let count = plan.program.partitions.len();
@@ -75,6 +77,7 @@ pub fn run(
         plan,
         rng,
         sabotage,
+        verbose,
         now: 0,
         federates,
         coordinator: Coordinator::new(plan.lookahead.graph.clone(), plan.options.timeout()),
@@ -205,6 +208,9 @@ impl World<'_> {
         for federate in &mut self.federates {
             federate.scheduler.host.now = self.now + federate.skew;
         }
+        if self.verbose {
+            self.narrate(id, chosen);
+        }
         let federate = &mut self.federates[id];
         match chosen {
             Move::Step => self.step(id)?,
@@ -279,6 +285,18 @@ impl World<'_> {
             has_spoken = true;
         }
         has_spoken
+    }
+
+    fn narrate(&self, id: MemberId, chosen: Move) {
+        let federate = &self.federates[id];
+        let event = match chosen {
+            Move::DeliverNotice => format!("-> RTI: {:?}", federate.notices[0]),
+            Move::DeliverOrder => format!("<- RTI: {:?}", federate.orders[0]),
+            Move::DeliverFrame(to) => format!("-> f{to}: {:?}", federate.frames[to][0]),
+            Move::Interrupt => "is interrupted".into(),
+            Move::Step | Move::Report | Move::Flush => return,
+        };
+        println!("{} ns: f{id} at {} {event}", self.now, federate.scheduler.tag());
     }
 
     fn describe(&self) -> String {

@@ -7,7 +7,7 @@ const SEEDS: u64 = 2000;
 fn random_federations_agree_with_one_process() {
     let mut total = Summary::default();
     for seed in 0..SEEDS {
-        total.add(&simulate(seed, None).unwrap_or_else(|failure| panic!("{failure}")));
+        total.add(&simulate(seed, None, false).unwrap_or_else(|failure| panic!("{failure}")));
     }
     assert!(total.counts.iter().all(|&count| count >= 50), "too little is exercised:\n{total}");
 }
@@ -15,7 +15,7 @@ fn random_federations_agree_with_one_process() {
 #[test]
 fn each_planted_fault_is_caught() {
     for &sabotage in Sabotage::value_variants() {
-        let is_caught = (0..SEEDS).any(|seed| simulate(seed, Some(sabotage)).is_err());
+        let is_caught = (0..SEEDS).any(|seed| simulate(seed, Some(sabotage), false).is_err());
         assert!(is_caught, "{sabotage:?} goes unnoticed");
     }
 }
