@@ -112,7 +112,8 @@ fn a_failing_federate_fails_the_run() {
 
 #[test]
 fn a_missing_tool_is_named_with_how_to_get_it() {
-    for (target, tool) in [("C", "cc"), ("CCpp", "c++"), ("Rust", "cargo"), ("TypeScript", "node")] {
+    for (target, tool) in [("C", "cc"), ("CCpp", "c++"), ("Rust", "cargo"), ("TypeScript", "node")]
+    {
         let project = Project::with_main(&format!("target {target} main reactor {{}}"));
         let mut command = project.lfc_command();
         command.env_clear().env("PATH", project.path("")).env("LFC_MULTI_CACHE", "cache");

@@ -5,7 +5,8 @@ use std::fs;
 use crate::harness::{Project, repository};
 
 fn run_as_documented(example: &str) {
-    let readme = fs::read_to_string(repository("examples").join(example).join("README.md")).unwrap();
+    let readme =
+        fs::read_to_string(repository("examples").join(example).join("README.md")).unwrap();
     let blocks: Vec<_> = readme.split("```").skip(1).step_by(2).collect();
     let command = blocks[0].strip_prefix("sh\nlfc-multi ").expect("the command comes first");
 

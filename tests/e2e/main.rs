@@ -2,4 +2,9 @@
 
 mod harness;
 
+mod commands;
+mod examples;
 mod federations;
+mod scenarios;
+mod suites;
+mod types;

@@ -1,7 +1,7 @@
 //! Values on their way over connections that delay, convert or leave the partition.
 
 use lfc_program::{ConnectionId, Route, SourceId};
-use lfc_protocol::{ChannelId, MemberId, PeerFrame, Tag};
+use lfc_protocol::{MemberId, PeerFrame, Tag};
 
 use crate::agenda::{Event, Origin};
 use crate::scheduler::Phase;
@@ -52,7 +52,10 @@ impl<H: Host> Scheduler<'_, H> {
     pub(crate) fn arrive(&mut self, id: ConnectionId, event: Event<H::Value>) -> Result<(), Fault> {
         let connection = &self.plan.program.connections[id];
         let signal = self.plan.wiring.port(connection.to);
-        if let (Route::Sent(channel, _), false) = (self.plan.wiring.route(id), connection.physical)
+        let late = event.origin.map(|origin| origin.intended).filter(|&tag| tag < event.tag);
+        if let Route::Sent(channel, _) = self.plan.wiring.route(id)
+            && !connection.physical
+            && late.is_none()
         {
             self.member.consume(channel, event.payload.size());
         }
@@ -60,8 +63,7 @@ impl<H: Host> Scheduler<'_, H> {
         if let Some(origin) = event.origin {
             self.host.stamp(signal, origin.intended, origin.arrival);
         }
-        let intended = event.origin.map(|origin| origin.intended);
-        self.raise(signal, intended.filter(|&intended| intended < event.tag));
+        self.raise(signal, late);
         Ok(())
     }
 
@@ -91,19 +93,20 @@ impl<H: Host> Scheduler<'_, H> {
             unreachable!("a channel is a connection that sends")
         };
         let connection = &self.plan.program.connections[id];
-        if connection.physical {
-            // Holding the sender until the tag comes could deadlock, since the tag is the clock's.
+        let earliest = match connection.physical {
+            true => self.physical_tag(connection.delay(|time| self.time(time)).nanos()),
+            false => intended.max(self.first_open_tag(source)),
+        };
+        let tag = self.agenda.behind_all(source, earliest);
+        let is_too_late = tag > self.member.last_tag();
+        // To hold the sender until a tag that it did not choose could deadlock.
+        if connection.physical || tag > intended || is_too_late {
             self.member.consume(channel, payload.size());
-            let delay = connection.delay(|time| self.time(time)).nanos();
-            let tag = self.agenda.behind_all(source, self.physical_tag(delay));
-            self.enqueue(source, tag, tag, payload);
-            return Ok(());
         }
-        let tag = self.agenda.behind_all(source, intended.max(self.first_open_tag(source)));
-        if tag <= self.member.last_tag() {
-            self.enqueue(source, tag, intended, payload);
-        } else {
-            self.drop_message(channel, intended, payload.size());
+        match (connection.physical, is_too_late) {
+            (true, _) => self.enqueue(source, tag, tag, payload),
+            (false, false) => self.enqueue(source, tag, intended, payload),
+            (false, true) => self.report_loss(id, intended),
         }
         Ok(())
     }
@@ -125,11 +128,6 @@ impl<H: Host> Scheduler<'_, H> {
             Phase::InTag if is_unread && !self.is_present[signal.index()] => self.tag,
             _ => self.tag.next(),
         }
-    }
-
-    fn drop_message(&mut self, channel: ChannelId, intended: Tag, size: usize) {
-        self.member.consume(channel, size);
-        self.report_loss(self.plan.wiring.channels[channel], intended);
     }
 
     /// Reports a message that will never be seen, unless it was not meant to be.

@@ -108,7 +108,7 @@ impl Coordinator {
         if std::mem::take(&mut self.has_news) {
             self.grant();
             self.ask_clocks();
-            if self.has_run_out_of_events() {
+            if matches!(self.stop, Stop::Unasked) && self.has_run_out_of_events() {
                 self.request_stop(Tag::START);
             }
         }

@@ -73,7 +73,9 @@ fn c_words(ty: &Portable, value: &str, depth: usize) -> String {
                 printf(" {letter}%llu", bits); }}"#
             )
         }
-        Portable::Number(Number::U64) => format!(r#"printf(" %llu", (unsigned long long){value});"#),
+        Portable::Number(Number::U64) => {
+            format!(r#"printf(" %llu", (unsigned long long){value});"#)
+        }
         Portable::Bool | Portable::Time | Portable::Number(_) => {
             format!(r#"printf(" %lld", (long long){value});"#)
         }
@@ -93,7 +95,9 @@ const RUST: Language = Language {
     name: "Rust",
     preamble: "",
     spell: |ty| Some(format!("{{= {} =}}", rust_type(ty))),
-    forward: |_, from, to| format!("let value = ctx.get_ref({from}).cloned(); ctx.set_opt({to}, value);"),
+    forward: |_, from, to| {
+        format!("let value = ctx.get_ref({from}).cloned(); ctx.set_opt({to}, value);")
+    },
     print: |ty, port| {
         let words = rust_words(ty);
         format!(
@@ -184,7 +188,9 @@ fn typescript_words(ty: &Portable, value: &str) -> String {
     match ty {
         Portable::Bool => format!("{value} === true ? 1 : {value} === false ? 0 : -1"),
         Portable::Time => format!("{value}.toNanoseconds()"),
-        Portable::Number(it) if it.is_float() => format!("...bits({}.of({value}))", typed_array(*it)),
+        Portable::Number(it) if it.is_float() => {
+            format!("...bits({}.of({value}))", typed_array(*it))
+        }
         Portable::Number(_) => value.into(),
         Portable::String => format!(r#""s" + Buffer.from({value}).toString("hex")"#),
         Portable::Array(item, _) | Portable::List(item) => {

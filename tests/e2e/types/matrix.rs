@@ -142,7 +142,12 @@ fn program(lanes: &[Lane]) -> Result<String, std::fmt::Error> {
     for ty in structs() {
         let Portable::Struct(definition) = ty else { unreachable!() };
         let fields = definition.fields.iter().map(|it| format!("{}: {}", it.name, it.ty));
-        writeln!(out, "struct {} {{ {} }}", definition.name, fields.collect::<Vec<_>>().join(", "))?;
+        writeln!(
+            out,
+            "struct {} {{ {} }}",
+            definition.name,
+            fields.collect::<Vec<_>>().join(", ")
+        )?;
     }
     origin(lanes, &mut out)?;
     LANGUAGES.iter().try_for_each(|language| node(language, lanes, &mut out))?;
@@ -170,7 +175,8 @@ fn every_type_crosses_between_every_pair_of_languages() {
 
     let mut printed: HashMap<_, Vec<Vec<&str>>> = HashMap::new();
     for line in ran.stdout.lines() {
-        if let [federate, "=", port, channel, words @ ..] = &line.split(' ').collect::<Vec<_>>()[..] {
+        if let [federate, "=", port, channel, words @ ..] = &line.split(' ').collect::<Vec<_>>()[..]
+        {
             printed.entry(format!("{federate} {port} {channel}")).or_default().push(words.to_vec());
         }
     }

@@ -43,10 +43,12 @@ pub fn generate(ty: &Portable, round: usize, rng: &mut Rng) -> Value {
             let least = if number.is_unsigned() { 0 } else { -count / 2 };
             integer(least, least + count - 1)
         }
-        Portable::String => Value::Text(TEXTS.get(round).map(|&it| it.into()).unwrap_or_else(|| {
-            let last = ['\u{7f}', '\u{7ff}', char::MAX][rng.usize(..3)];
-            (0..rng.usize(1..20)).map(|_| rng.char('\u{1}'..=last)).collect()
-        })),
+        Portable::String => {
+            Value::Text(TEXTS.get(round).map(|&it| it.into()).unwrap_or_else(|| {
+                let last = ['\u{7f}', '\u{7ff}', char::MAX][rng.usize(..3)];
+                (0..rng.usize(1..20)).map(|_| rng.char('\u{1}'..=last)).collect()
+            }))
+        }
         Portable::Array(item, length) => items(item, *length as usize, round, rng),
         Portable::List(item) => {
             let length = [0, 1, 7].get(round).copied().unwrap_or_else(|| rng.usize(..5));
@@ -92,11 +94,13 @@ impl Value {
         let word = match (self, ty) {
             (Self::Items(fields), Portable::Struct(definition)) => {
                 let fields = fields.iter().zip(&definition.fields);
-                let words = fields.map(|(it, field)| it.words(&field.ty, exact_scalars, exact_arrays));
+                let words =
+                    fields.map(|(it, field)| it.words(&field.ty, exact_scalars, exact_arrays));
                 return words.flatten().collect();
             }
             (Self::Items(items), Portable::Array(item, _) | Portable::List(item)) => {
-                let exact = if let Portable::Number(_) = **item { exact_arrays } else { exact_scalars };
+                let exact =
+                    if let Portable::Number(_) = **item { exact_arrays } else { exact_scalars };
                 let words = items.iter().flat_map(|it| it.words(item, exact, exact_arrays));
                 return [format!("[{}]", items.len())].into_iter().chain(words).collect();
             }
@@ -106,7 +110,9 @@ impl Value {
             (Self::F32(value), _) => format!("f{}", value.to_bits()),
             (Self::F64(value), _) => format!("d{}", value.to_bits()),
             (Self::Integer(value), _) => value.to_string(),
-            (Self::Text(text), _) => text.bytes().fold("s".into(), |it, byte| format!("{it}{byte:02x}")),
+            (Self::Text(text), _) => {
+                text.bytes().fold("s".into(), |it, byte| format!("{it}{byte:02x}"))
+            }
         };
         vec![word]
     }
@@ -123,10 +129,13 @@ impl Value {
             (Self::F64(value), _) => format!("f64::from_bits({})", value.to_bits()),
             (Self::Text(text), _) => format!("String::from(\"{}\")", text.escape_unicode()),
             (Self::Items(items), Portable::Array(item, _)) => format!("[{}]", list(items, item)),
-            (Self::Items(items), Portable::List(item)) => format!("Vec::from([{}])", list(items, item)),
+            (Self::Items(items), Portable::List(item)) => {
+                format!("Vec::from([{}])", list(items, item))
+            }
             (Self::Items(values), Portable::Struct(definition)) => {
                 let fields = definition.fields.iter().zip(values);
-                let fields = fields.map(|(it, value)| format!("{}: {}", it.name, value.rust_literal(&it.ty)));
+                let fields = fields
+                    .map(|(it, value)| format!("{}: {}", it.name, value.rust_literal(&it.ty)));
                 format!("{} {{ {} }}", definition.name, fields.collect::<Vec<_>>().join(", "))
             }
             (Self::Items(_), _) => unreachable!("`{ty}` has no items"),

@@ -116,7 +116,7 @@ fn act(scheduler: &mut Simulated, plan: &Plan, stop_odds: u64, job: Job, mut rng
             Effect::Action(_) | Effect::Watchdog(_) => {}
         }
     }
-    if stop_odds > 0 && rng.u64(..stop_odds) == 0 && is_live {
+    if stop_odds > 0 && rng.u64(..stop_odds) == 0 && is_live && !is_last {
         let delay = [0, 0, 0, 6][rng.usize(..4)];
         let tag = scheduler.tag().after(lfc_protocol::Delay::of(delay));
         scheduler.host.record.stop_requests.push(tag);

@@ -62,14 +62,21 @@ pub fn judge(scenario: &Scenario, outcome: &Outcome) -> Result<Summary, String> 
 
     let is_physical = |signal| plan.wiring.sources.iter().any(|s| s.signal == signal && s.physical);
     let has_physical = all.deliveries.iter().any(|delivery| is_physical(delivery.0));
-    let requested = all.stop_requests.iter().copied().min().filter(|&tag| tag <= last);
+    let first_request = all.stop_requests.iter().copied().min();
+    let requested = first_request.filter(|&tag| tag <= last);
     let timeout = plan.options.timeout();
+    // A shutdown reaction can cause physical events, and so more work, before the last tag.
+    let channels = &plan.lookahead.graph.channels;
+    let has_echo = outcome.messages.iter().any(|it| channels[it.0].physical && it.1 >= last);
+    if !has_echo && !has_tardy && first_request.is_some_and(|tag| last < tag.min(timeout)) {
+        return Err(format!("the run ends at {last}, before the stop that was asked for"));
+    }
     if last != timeout && requested.is_none() && timeout < Tag::FOREVER {
         return Err(format!("the run ends at {last}, and nobody asked it to"));
     }
     if !has_tardy {
         // A watchdog that no reaction sees makes a tag that a replay cannot know of.
-        let is_given = requested.is_some() || !plan.program.watchdogs.is_empty();
+        let is_given = requested.is_some() || has_echo || !plan.program.watchdogs.is_empty();
         let (expected, end) = reference::run(scenario, &all.deliveries, is_given.then_some(last));
         compare(all.runs.clone(), expected)?;
         if end != last {

@@ -135,7 +135,8 @@ impl<'a> Emitter<'a> {
         code.finish()
     }
 
-    /// The files whose preambles a class sees: those of all that it contains, and then its own.
+    /// The files whose preambles a class sees: those of all that it contains, and then its own, each
+    /// after those that it imports.
     fn add_files_within(&self, id: ClassId, seen: &mut HashSet<ClassId>, files: &mut Vec<FileId>) {
         if !seen.insert(id) {
             return;
@@ -146,7 +147,17 @@ impl<'a> Emitter<'a> {
                 self.add_files_within(*child, seen, files);
             }
         }
-        files.extend(class.reactor.files.iter().rev());
+        for &file in class.reactor.files.iter().rev() {
+            self.add_with_imports(file, &mut HashSet::new(), files);
+        }
+    }
+
+    fn add_with_imports(&self, id: FileId, seen: &mut HashSet<FileId>, files: &mut Vec<FileId>) {
+        let Some(file) = self.view.files.get(&id) else { return };
+        if !files.contains(&id) && seen.insert(id) {
+            file.imports.iter().for_each(|&import| self.add_with_imports(import, seen, files));
+            files.push(id);
+        }
     }
 
     fn main(&self) -> GeneratedFile {
