@@ -89,8 +89,9 @@ pub fn take(index: usize) -> Option<(Value, *mut Token)> {
     (written.kind < 0.0).then(|| {
         written.kind = -written.kind;
         // One more than the index, since null would mean that there is nothing to destroy.
-        let object = ptr::without_provenance_mut(written.payload as usize + 1);
-        let token = (written.kind == OBJECT).then(|| raw::lfrt_token_new(object, 1, Some(release)));
+        let object = || ptr::without_provenance_mut(written.payload as usize + 1);
+        let token =
+            (written.kind == OBJECT).then(|| raw::lfrt_token_new(object(), 1, Some(release)));
         (*written, token.unwrap_or(ptr::null_mut()))
     })
 }

@@ -139,7 +139,9 @@ impl Partition {
                 state.scheduler.promise();
                 if state.scheduler.has_news() {
                     MutexGuard::unlocked(&mut state, || process::get().flush());
-                    continue;
+                    if state.has_changed {
+                        return;
+                    }
                 }
             }
             match [left, answer_in(&state), patience.take()].into_iter().flatten().min() {

@@ -153,9 +153,13 @@ impl Slot {
     pub fn write(mut self, value: Option<Value>) {
         self.head().is_present = true;
         self.head().has_value = value.is_some();
-        let Some(mut value) = value else { return };
+        // An event with no value lets go of what the last one owned. Plain bytes stay.
+        let (size, has_token) = (self.ty().size, !self.head().token.is_null());
+        // SAFETY: both pointers are null.
+        let nothing = || unsafe { Value::new(std::ptr::null(), size, 0, std::ptr::null_mut()) };
+        let Some(mut value) = value.or_else(|| has_token.then(nothing)) else { return };
         let bytes = value.bytes.as_mut();
-        let size = bytes.len().min(self.ty().size);
+        let size = bytes.len().min(size);
         // SAFETY: both have at least that many bytes.
         unsafe { copy_nonoverlapping(bytes.as_ptr().cast(), self.bytes(), size) };
         self.head().length = value.length;

@@ -5,9 +5,9 @@ use lfc_program::{Number, Portable};
 /// The compiler has checked that `from` connects to `to`.
 pub fn widen(from: &Portable, to: &Portable, mut message: &[u8]) -> Result<Vec<u8>, String> {
     let mut widened = Vec::with_capacity(message.len());
-    convert(from, to, &mut message, &mut widened)
-        .filter(|()| message.is_empty())
-        .ok_or_else(|| format!("the message is not a `{from}`"))?;
+    convert(from, to, &mut message, &mut widened).filter(|()| message.is_empty()).ok_or_else(
+        || format!("this `{from}` is cut short, or is not the UTF-8 that `{to}` needs"),
+    )?;
     Ok(widened)
 }
 
@@ -27,7 +27,12 @@ fn convert(from: &Portable, to: &Portable, input: &mut &[u8], out: &mut Vec<u8>)
             (&**from, &**to, *count as usize)
         }
         (Portable::List(from), Portable::List(to)) => (&**from, &**to, copy_count(input, out)?),
-        (Portable::String, _) | (_, Portable::String) => (&byte, &byte, copy_count(input, out)?),
+        (Portable::String, _) => (&byte, &byte, copy_count(input, out)?),
+        (_, Portable::String) => {
+            let count = copy_count(input, out)?;
+            str::from_utf8(input.get(..count)?).ok()?;
+            (&byte, &byte, count)
+        }
         _ => return copy(from.wire_size()?, input, out),
     };
     match (from_item, to_item) {

@@ -16,7 +16,7 @@ fn a_value_that_cannot_cross_fails_the_run_and_names_its_port() {
         ("negative time to TypeScript", "t.span"),
         ("invalid UTF-8 to Rust", "r.text"),
         ("invalid UTF-8 to TypeScript", "t.text"),
-        ("invalid bytes as a string", "c.from_bytes"),
+        ("invalid bytes as a string", "r.raw"),
         ("NUL from Rust", "c.text"),
         ("NUL from TypeScript", "c.text"),
         ("time too long", "r.long_span"),

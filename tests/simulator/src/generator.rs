@@ -48,10 +48,12 @@ struct Builder<'a> {
 }
 
 pub fn generate(rng: &mut Rng) -> Scenario {
+    let decentralized = one_in(rng, 4);
     let settings = Settings {
         timeout: pick(rng, &[None, None, Some(0), Some(10), Some(30), Some(60), Some(DISTANT)]),
-        fast: rng.bool(),
-        decentralized: one_in(rng, 6),
+        // No message is tardy in a fast run.
+        fast: one_in(rng, if decentralized { 8 } else { 2 }),
+        decentralized,
         ..Settings::default()
     };
     let program = Program { federated: true, settings: settings.clone(), ..Program::default() };

@@ -61,8 +61,8 @@ pub fn build(
     let plan = Plan {
         job,
         extension,
-        c_compiler: compiler(&CC, !is_cpp)?,
         cpp_compiler: (is_cpp && toolchain.is_none()).then(|| compiler(&CXX, true)).transpose()?,
+        c_compiler: compiler(&CC, !is_cpp)?,
         toolchain,
         sources: (job.files.iter().map(|file| file.path.clone()))
             .filter(|path| path.extension().is_some_and(|it| it == "c" || it == extension))
@@ -157,7 +157,9 @@ struct Printed {
 
 fn link_flags(job: &Job) -> String {
     let folder = job.output_dir.join("lib").to_string_lossy().replace('\\', "\\\\");
-    format!("-L\"{}\"\n-Wl,-rpath,$ORIGIN/../lib\n-pthread\n", folder.replace('"', "\\\""))
+    // With the older tag, LD_LIBRARY_PATH cannot put another build's runtime in its place.
+    let search = "-Wl,--disable-new-dtags,-rpath,$ORIGIN/../lib";
+    format!("-L\"{}\"\n{search}\n-pthread\n", folder.replace('"', "\\\""))
 }
 
 fn remove(path: &Path) -> Result<(), Diagnostic> {
