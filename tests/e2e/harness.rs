@@ -1,11 +1,8 @@
 //! Builds and runs programs as a user would.
 //!
 //! - [`run_folder`] runs the self-checking programs of a folder in `tests/programs`.
-//! - [`run_text`], [`build_text`] and [`check_text`] take a program of one file.
+//! - [`run_text`] and [`build_text`] take a program of one file.
 //! - [`Project`] is a temporary folder, for several files or several steps.
-
-// Which helpers are in use depends on the modules.
-#![allow(dead_code)]
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -32,6 +29,12 @@ pub fn repository(path: &str) -> PathBuf {
 /// import go in a folder below it. With `LF_ONLY=text`, only files with that in their name run.
 #[track_caller]
 pub fn run_folder(folder: &str) {
+    run_folder_with(folder, &[]);
+}
+
+/// The same, with these variables set for each build.
+#[track_caller]
+pub fn run_folder_with(folder: &str, variables: &[(&str, &str)]) {
     let entries = fs::read_dir(repository("tests/programs").join(folder)).expect("a folder");
     let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     files.retain(|file| file.extension().is_some_and(|extension| extension == "lf"));
@@ -39,31 +42,26 @@ pub fn run_folder(folder: &str) {
     let only = env::var("LF_ONLY").unwrap_or_default();
     files.retain(|file| file.file_name().unwrap().to_string_lossy().contains(&only));
     files.sort();
-    let failures: Vec<_> = files.iter().filter_map(|file| self_check(file).err()).collect();
+    let failures = files.iter().filter_map(|file| self_check(file, variables).err());
+    let failures: Vec<_> = failures.collect();
     assert!(failures.is_empty(), "{} failed:\n\n{}", failures.len(), failures.join("\n\n"));
 }
 
-/// Runs one self-checking program, such as `mixed/ExactStruct.lf`.
-#[track_caller]
-pub fn run_program(path: &str) -> Outcome {
-    self_check(&repository("tests/programs").join(path)).unwrap_or_else(|why| panic!("{why}"))
-}
-
 /// A program must exit with 0, and print as many `PASS` lines as its `// PASS lines: N` says.
-fn self_check(file: &Path) -> Result<Outcome, String> {
+fn self_check(file: &Path, variables: &[(&str, &str)]) -> Result<(), String> {
     let (name, text) = (file.display(), fs::read_to_string(file).unwrap());
     let stated = text.lines().find_map(|line| line.strip_prefix("// PASS lines:"));
     let expected = stated.and_then(|count| count.trim().parse().ok()).filter(|&count| count > 0);
     let expected: usize = expected.ok_or(format!("{name} does not say `// PASS lines: N`"))?;
 
     let project = Project::new();
-    let built = project.build(file);
+    let built = finish(project.build_command(file).envs(variables.iter().copied()));
     if !built.succeeded() {
         return Err(format!("{name} did not build: {built}"));
     }
     let ran = project.execute(file.file_stem().unwrap(), &[]);
     match ran.pass_lines() {
-        count if count == expected && ran.succeeded() => Ok(ran),
+        count if count == expected && ran.succeeded() => Ok(()),
         count => Err(format!("{name} printed {count} of {expected} PASS lines: {ran}")),
     }
 }
@@ -79,11 +77,6 @@ pub fn run_text(text: &str) -> Outcome {
 /// `lfc-multi build Main.lf`
 pub fn build_text(text: &str) -> Outcome {
     Project::with_main(text).build("Main.lf")
-}
-
-/// `lfc-multi check Main.lf`
-pub fn check_text(text: &str) -> Outcome {
-    Project::with_main(text).lfc(&["check", "Main.lf"])
 }
 
 /// A temporary folder in which commands run. Builds go to its `out`.
@@ -123,10 +116,15 @@ impl Project {
     }
 
     /// `lfc-multi build FILE -o out`. Kernels run on the CPU unless `LF_DEVICE` says otherwise.
-    pub fn build(&self, file: impl AsRef<Path>) -> Outcome {
+    pub fn build_command(&self, file: impl AsRef<Path>) -> Command {
         let device = env::var("LF_DEVICE").unwrap_or("cpu".into());
-        let arguments = ["build", "-o", "out", "--device", &device, "--"];
-        finish(self.lfc_command().args(arguments).arg(file.as_ref()))
+        let mut command = self.lfc_command();
+        command.args(["build", "-o", "out", "--device", &device, "--"]).arg(file.as_ref());
+        command
+    }
+
+    pub fn build(&self, file: impl AsRef<Path>) -> Outcome {
+        finish(&mut self.build_command(file))
     }
 
     /// `out/bin/<name>`, to pass to [`finish`] or [`Running::start`].
@@ -162,6 +160,10 @@ impl Running {
         let child = command.process_group(0).spawn();
         let child = child.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
         Self { child, stdout, stderr }
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
     }
 
     /// Sends a signal, such as `libc::SIGINT`, to this process alone.

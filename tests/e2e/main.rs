@@ -4,7 +4,7 @@ mod harness;
 
 mod commands;
 mod examples;
-mod federations;
+mod programs;
 mod scenarios;
 mod suites;
 mod types;
