@@ -3,7 +3,10 @@
 mod harness;
 
 mod commands;
+mod coordination;
+mod cuda;
 mod examples;
+mod mistakes;
 mod programs;
 mod scenarios;
 mod suites;

@@ -11,9 +11,15 @@ macro_rules! folders {
     )*};
 }
 
-folders!(c, rust, typescript, mixed, federated, coordination);
+folders!(rust, typescript, mixed, federated, coordination);
+
+#[test]
+fn c_with_no_warning() {
+    run_folder_with("c", &[("CFLAGS", "-Wall -Wextra -Werror")]);
+}
 
 #[test]
 fn tokens_under_address_sanitizer() {
-    run_folder_with("tokens", &[("CFLAGS", "-fsanitize=address,undefined -fno-sanitize-recover")]);
+    let flags = "-fsanitize=address,undefined -fno-sanitize-recover";
+    run_folder_with("tokens", &[("CFLAGS", flags), ("CXXFLAGS", flags)]);
 }

@@ -85,6 +85,10 @@ typedef struct lfrt_type {
   const char* (*decode)(lfrt_slot* slot, uint32_t encoding, const uint8_t* bytes, size_t size);
   /* For the target's own use. */
   const void* data;
+  /* Null unless copying the inline bytes would be wrong, as for a C++ object. A value then waits in
+   * the new token that `duplicate` returns, and `assign` copies that token's value into a slot. */
+  lfrt_token* (*duplicate)(const void* value);
+  void (*assign)(void* value, const void* from);
 } lfrt_type;
 
 /* ---- Classes ---- */

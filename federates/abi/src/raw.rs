@@ -74,6 +74,8 @@ pub struct Type {
     pub encode: Option<Encode>,
     pub decode: Option<Decode>,
     pub data: *const c_void,
+    pub duplicate: Option<unsafe extern "C" fn(value: *const c_void) -> *mut Token>,
+    pub assign: Option<unsafe extern "C" fn(value: *mut c_void, from: *const c_void)>,
 }
 
 #[repr(C)]

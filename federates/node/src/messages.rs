@@ -27,6 +27,8 @@ pub fn member_type(class: u32, member: u32) -> raw::Type {
         encode: Some(encode),
         decode: Some(decode),
         data: Box::into_raw(Box::new((class, member))).cast(),
+        duplicate: None,
+        assign: None,
     }
 }
 

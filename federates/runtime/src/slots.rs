@@ -51,13 +51,18 @@ enum Bytes {
 
 impl Value {
     /// # Safety
-    /// `bytes` is null or points to `size` bytes, and `token` is null or live.
+    /// `bytes` is null or points to a value of this type, and `token` is null or live.
     pub unsafe fn new(
+        ty: &raw::Type,
         bytes: *const u8,
-        size: usize,
         length: usize,
         token: *mut raw::Token,
     ) -> Self {
+        let (size, token) = match ty.duplicate.filter(|_| !bytes.is_null()) {
+            // SAFETY: the caller vouches for the value.
+            Some(duplicate) => (0, unsafe { duplicate(bytes.cast()) }),
+            None => (ty.size, token),
+        };
         let mut copy = match size {
             ..=SMALL => Bytes::Small([MaybeUninit::new(0); SMALL]),
             _ if bytes.is_null() => Bytes::Large(Box::new_zeroed_slice(size)),
@@ -147,23 +152,31 @@ impl Slot {
     pub fn read(mut self) -> Value {
         let (length, token) = (self.head().length, self.head().token);
         // SAFETY: the slot has that many bytes, and holds a reference to its token.
-        unsafe { Value::new(self.bytes(), self.ty().size, length, token) }
+        unsafe { Value::new(self.ty(), self.bytes(), length, token) }
     }
 
     pub fn write(mut self, value: Option<Value>) {
         self.head().is_present = true;
         self.head().has_value = value.is_some();
         // An event with no value lets go of what the last one owned. Plain bytes stay.
-        let (size, has_token) = (self.ty().size, !self.head().token.is_null());
+        let (ty, has_token) = (self.ty(), !self.head().token.is_null());
         // SAFETY: both pointers are null.
-        let nothing = || unsafe { Value::new(std::ptr::null(), size, 0, std::ptr::null_mut()) };
+        let nothing = || unsafe { Value::new(ty, std::ptr::null(), 0, std::ptr::null_mut()) };
         let Some(mut value) = value.or_else(|| has_token.then(nothing)) else { return };
-        let bytes = value.bytes.as_mut();
-        let size = bytes.len().min(size);
-        // SAFETY: both have at least that many bytes.
-        unsafe { copy_nonoverlapping(bytes.as_ptr().cast(), self.bytes(), size) };
         self.head().length = value.length;
         self.replace_token(value.token);
+        // SAFETY: the slot holds a reference to its token.
+        match (ty.assign, unsafe { self.head().token.as_ref() }) {
+            // SAFETY: the token is from the `duplicate` of this type.
+            (Some(assign), Some(token)) => unsafe { assign(self.bytes().cast(), token.value) },
+            (Some(_), None) => {}
+            (None, _) => {
+                let bytes = value.bytes.as_mut();
+                let size = bytes.len().min(ty.size);
+                // SAFETY: both have at least that many bytes.
+                unsafe { copy_nonoverlapping(bytes.as_ptr().cast(), self.bytes(), size) };
+            }
+        }
     }
 
     pub fn replace_token(mut self, token: Option<TokenRef>) {

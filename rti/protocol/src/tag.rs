@@ -70,7 +70,12 @@ impl fmt::Display for Tag {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match *self {
             Self::FOREVER => f.write_str("forever"),
-            Self { time, microstep } => write!(f, "({time} ns, {microstep})"),
+            Self { time, microstep } => {
+                let units = [(1_000_000_000, "s"), (1_000_000, "ms"), (1_000, "us")];
+                let exact = units.into_iter().find(|(size, _)| time % size == 0);
+                let (size, unit) = exact.unwrap_or((1, "ns"));
+                write!(f, "({} {unit}, {microstep})", time / size)
+            }
         }
     }
 }

@@ -20,9 +20,9 @@ fn a_value_that_cannot_cross_fails_the_run_and_names_its_port() {
         ("NUL from Rust", "c.text"),
         ("NUL from TypeScript", "c.text"),
         ("time too long", "r.long_span"),
-        ("too large", "t.small"),
-        ("fraction", "t.small"),
-        ("negative bigint", "t.big"),
+        ("too large", "`small`"),
+        ("fraction", "`small`"),
+        ("negative bigint", "`big`"),
         ("wrong length", "t.pair"),
         ("half a character", "t.word"),
     ] {

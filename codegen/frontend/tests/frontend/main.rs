@@ -1,6 +1,7 @@
 //! Tests of the front end with the real target languages.
 
 mod diagnostics;
+mod robustness;
 
 use std::path::Path;
 

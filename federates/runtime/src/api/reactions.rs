@@ -85,7 +85,7 @@ unsafe extern "C" fn lfrt_schedule(
     let Kind::Action(id) = signal.kind else { fail("only an action can be scheduled") };
     let value = (!value.is_null() || !token.is_null())
         // SAFETY: likewise: the value has the action's type.
-        .then(|| unsafe { Value::new(value.cast(), slot.ty().size, length, token) });
+        .then(|| unsafe { Value::new(slot.ty(), value.cast(), length, token) });
     let caller = match CONTEXT.get() {
         Context { partition: Some(own), job: Some(_) } if own.id == signal.partition => {
             Caller::Reaction

@@ -96,14 +96,13 @@ impl Unit<'_> {
         for slots in self.members.iter().filter(|slots| !slots.is_childs()) {
             let (index, name, ty) = (slots.index, slots.name, &slots.type_name);
             let (all, width) = (all_slots(slots), format!("lf_width(&self->base, {index})"));
-            let is_object = slots.value.as_ref().is_some_and(|it| it.shape == Shape::Value)
-                && slots.member.ty.as_ref().is_some_and(|ty| ty.portable.is_none());
-            if self.emitter.is_cpp() && is_object {
-                code.line(format!("lf_construct_values({all}, {width});"));
-            }
-            let copies = format!(
+            let mut copies = format!(
                 "({ty}**)lf_mutable_create(&self->base, {index}, &self->_lf_{name}_copies)"
             );
+            if self.may_be_object(slots) {
+                code.line(format!("lf_construct_values({all}, {width});"));
+                copies = format!("lf_construct_values({copies}, {width})");
+            }
             let seen = if slots.is_mutable { copies } else { all };
             if slots.is_multiport {
                 code.line(format!("self->_lf_{name} = {seen};"));

@@ -165,16 +165,26 @@ impl Unit<'_> {
         code.block("static const lfrt_type lf_member_types[] = {", "};", |code| {
             for slots in &self.members {
                 let (index, (encode, decode)) = (slots.index, self.codec(slots));
+                let value = format!("(({}*)0)->value", slots.type_name);
                 let memory = match slots.value {
-                    Some(_) => {
-                        let value = format!("(({}*)0)->value", slots.type_name);
-                        format!("sizeof({value}), __alignof__({value})")
-                    }
+                    Some(_) => format!("sizeof({value}), __alignof__({value})"),
                     None => "0, 1".into(),
                 };
-                code.line(format!("{{{memory}, {encode}, {decode}, &lf_info_{index}}},"));
+                let copiers = match self.may_be_object(slots) {
+                    true => format!("LF_COPIERS({value})"),
+                    false => "NULL, NULL".into(),
+                };
+                code.line(format!(
+                    "{{{memory}, {encode}, {decode}, &lf_info_{index}, {copiers}}},"
+                ));
             }
         });
+    }
+
+    /// Whether its value may need a constructor, and more than its bytes copied.
+    pub fn may_be_object(&self, slots: &Slots) -> bool {
+        let is_inline = slots.value.as_ref().is_some_and(|value| !value.is_pointer());
+        self.emitter.is_cpp() && is_inline && slots.portable().is_none()
     }
 
     fn define_info(&self, code: &mut Code, slots: &Slots, needs_tokens: bool) {

@@ -130,8 +130,12 @@ impl<'a> Unit<'a> {
         (result, name, parameters): (&str, &'static str, &str),
         body: impl FnOnce(&mut Code),
     ) -> Option<&'static str> {
-        let open = format!("\nstatic {result} {name}(void* lf_self{parameters}) {{");
-        code.block(open, "}", |code| {
+        let (open, close) = match self.emitter.is_cpp() {
+            true => ("try {", "} catch (...) {\n  lf_fail_with_exception();\n}"),
+            false => ("{", "}"),
+        };
+        let open = format!("\nstatic {result} {name}(void* lf_self{parameters}) {open}");
+        code.block(open, close, |code| {
             let self_type = self.self_type();
             code.line(format!("LF_UNUSED {self_type}* self = ({self_type}*)lf_self;"));
             body(code);

@@ -1,8 +1,11 @@
-/* How generated code gives variables their first values: as bytes in C, and as objects in C++. */
+/* How generated code makes and copies values: as bytes in C, and as objects in C++. */
 #ifndef LF_VALUES_H
 #define LF_VALUES_H
 
+#include <stdio.h>
 #include <string.h>
+
+#include "lf_runtime.h"
 
 #ifndef __cplusplus
 
@@ -11,6 +14,7 @@
 
 #else
 
+#include <exception>
 #include <new>
 #include <type_traits>
 #include <utility>
@@ -47,14 +51,59 @@ template <typename T, typename... Arguments> T lf_make(Arguments&&... arguments)
   }
 }
 
-/* Gives the zeroed values of some slots their default, if their type needs more than zeros. */
-template <typename Slot> void lf_construct_values(Slot** slots, int count) {
-  using T = decltype(Slot::value);
-  if constexpr (std::is_class_v<T> && std::is_default_constructible_v<T> && !std::is_trivial_v<T>) {
-    for (int i = 0; i < count; i++) {
-      new (&slots[i]->value) T();
+/* A struct can be copied even where its value is an array. */
+template <typename T> struct lf_object {
+  T value;
+
+  static constexpr bool is_bytes = std::is_trivially_copyable_v<T>;
+
+  static lfrt_token* duplicate(const void* from) {
+    if constexpr (std::is_copy_constructible_v<lf_object>) {
+      auto destroy = [](void* copy) { delete static_cast<lf_object*>(copy); };
+      auto* copy = new lf_object(*static_cast<const lf_object*>(from));
+      lfrt_token* token = lfrt_token_new(copy, 1, destroy);
+      token->element_size = sizeof(T);
+      return token;
+    } else {
+      lfrt_fail("a value that cannot be copied was delayed or scheduled; send a pointer to it");
     }
   }
+
+  static void assign(void* to, const void* from) {
+    if constexpr (std::is_copy_assignable_v<lf_object>) {
+      *static_cast<lf_object*>(to) = *static_cast<const lf_object*>(from);
+    } else {
+      lfrt_fail("a value that cannot be assigned was copied to a port; send a pointer to it");
+    }
+  }
+};
+
+#define LF_COPIER(value, name)                                                                     \
+  lf_object<decltype(value)>::is_bytes ? nullptr : lf_object<decltype(value)>::name
+/* The last two fields of an `lfrt_type`. */
+#define LF_COPIERS(value) LF_COPIER(value, duplicate), LF_COPIER(value, assign)
+
+/* Gives the zeroed values of some slots their default, if their type needs more than zeros. */
+template <typename Slot> Slot** lf_construct_values(Slot** slots, int count) {
+  using Object = lf_object<decltype(Slot::value)>;
+  if constexpr (std::is_default_constructible_v<Object> && !std::is_trivial_v<Object>) {
+    for (int i = 0; i < count; i++) {
+      new (&slots[i]->value) Object();
+    }
+  }
+  return slots;
+}
+
+/* For a `catch (...)`: no exception may reach the runtime. */
+[[noreturn]] inline void lf_fail_with_exception() {
+  char message[1024] = "an exception was not caught";
+  try {
+    throw;
+  } catch (const std::exception& exception) {
+    snprintf(message, sizeof message, "an exception was not caught: %s", exception.what());
+  } catch (...) {
+  }
+  lfrt_fail(message);
 }
 
 #endif

@@ -45,4 +45,7 @@ void* lf_deep_copy(const lf_layout_t* layout, const void* values, size_t count);
 /* A token for a copy of what a slot holds, which the slot must have a token for. */
 lf_token_t* lf_copy_token(const lfrt_slot* slot);
 
+/* Copies a whole value into a slot. */
+void lf_assign(lfrt_slot* slot, const void* value);
+
 #endif

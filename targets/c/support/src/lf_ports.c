@@ -70,6 +70,14 @@ static lf_token_t* deep_token(const lfrt_slot* slot) {
   return lf_token_of(copy, slot->length, info->element_size);
 }
 
+void lf_assign(lfrt_slot* slot, const void* value) {
+  if (slot->lfrt_type->assign) {
+    slot->lfrt_type->assign(lf_slot_value(slot), value);
+  } else {
+    memcpy(lf_slot_value(slot), value, slot->lfrt_type->size);
+  }
+}
+
 void lf_take_token(lfrt_slot* port, lf_token_t* token) {
   if (!token) {
     lf_print_error_and_exit("lf_set_token was given no token");
@@ -78,7 +86,7 @@ void lf_take_token(lfrt_slot* port, lf_token_t* token) {
   if (lf_type_info(port)->storage != LF_INLINE || is_named_pointer) {
     lf_store_pointer(port, token->value, token->length);
   } else if (token->element_size == port->lfrt_type->size) {
-    memcpy(lf_slot_value(port), token->value, token->element_size);
+    lf_assign(port, token->value);
   } else {
     lf_print_error_and_exit("lf_set_token was given a token of another type than the port's");
   }
@@ -167,6 +175,9 @@ lf_token_t* lf_copy_token(const lfrt_slot* slot) {
   if (!original->value) {
     return original;
   }
+  if (slot->lfrt_type->duplicate) {
+    return slot->lfrt_type->duplicate(lf_slot_value(slot));
+  }
   if (info->copies && !original->copy_constructor && !lf_is_text(info)) {
     return deep_token(slot);
   }
@@ -251,7 +262,8 @@ trigger_handle_t lf_schedule_copy(void* action, interval_t delay, const void* va
     return -1;
   }
   length = info->fixed_length ? 1 : length;
-  if (is_whole && length == 1 && !info->copies && !info->needs_token) {
+  bool is_object = ((const lfrt_slot*)action)->lfrt_type->duplicate != NULL;
+  if (is_whole && length == 1 && (is_object || !(info->copies || info->needs_token))) {
     return schedule(action, delay, value, 1, NULL);
   }
   lf_token_t* token;

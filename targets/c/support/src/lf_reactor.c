@@ -117,7 +117,8 @@ void lf_mutable_open(lf_mutable_t* input) {
   for (size_t i = 0; i < input->width; i++) {
     const lfrt_slot* original = input->originals[i];
     const lf_type_info_t* info = lf_type_info(original);
-    lfrt_slot* copy = memcpy(input->copies[i], original, slot_size(original));
+    lfrt_slot* copy = memcpy(input->copies[i], original, sizeof *original);
+    lf_assign(copy, lf_slot_value(original));
     lfrt_token_retain(copy->token);
     if (copy->is_present && copy->token && (info->storage != LF_INLINE || info->copies)) {
       lf_take_token(copy, lf_copy_token(original));

@@ -170,6 +170,8 @@ pub(crate) fn describe<T, C: Codec<T>>() -> raw::Type {
         encode: Some(encode::<T, C>),
         decode: Some(decode::<T, C>),
         data: std::ptr::null(),
+        duplicate: None,
+        assign: None,
     }
 }
 
