@@ -162,10 +162,6 @@ impl Running {
         Self { child, stdout, stderr }
     }
 
-    pub fn id(&self) -> u32 {
-        self.child.id()
-    }
-
     /// Sends a signal, such as `libc::SIGINT`, to this process alone.
     pub fn signal(&self, signal: libc::c_int) {
         // SAFETY: `kill` takes no pointers.

@@ -21,7 +21,7 @@ pub fn generate(code: &Code, sources: &Sources) -> String {
             let offset = line_start + offset;
             while marks.next_if(|mark| mark.range.end <= offset).is_some() {}
             // esbuild looks up where each token starts, and does not add the distance from there.
-            let is_token = !character.is_whitespace() && !(in_word && is_word_character(character));
+            let is_token = !(character.is_whitespace() || in_word && is_word_character(character));
             match marks.peek().filter(|mark| mark.range.contains(&offset)) {
                 Some(mark) if is_token => {
                     mappings.add(column, original(mark, offset, sources));

@@ -9,11 +9,11 @@ use crate::report::Report;
 
 const STEPS_SHOWN: usize = 10;
 
-pub fn check_containment(reactors: &Vec<Reactor>, report: &Report) {
+pub fn check_containment(reactors: &[Reactor], report: &Report) {
     let contained = reactors.iter().map(|it| it.children.iter().map(|child| child.definition));
     for group in dependencies_first(contained) {
         let members: HashSet<_> = group.iter().copied().collect();
-        let mut steps = (group.iter().map(|&id| &reactors[id]))
+        let mut steps = (group.iter().map(|&id| &reactors[id.index()]))
             .filter_map(|it| {
                 Some((it, it.children.iter().find(|it| members.contains(&it.definition))?))
             })

@@ -53,7 +53,7 @@ impl Checker<'_> {
 }
 
 /// A reset transition restores only the state that asks for it, which is easy to forget.
-pub fn check_resets(reactors: &Vec<Reactor>, report: &Report) {
+pub fn check_resets(reactors: &[Reactor], report: &Report) {
     // After an error, positions in the lists may be wrong.
     if report.has_errors() {
         return;
@@ -88,12 +88,12 @@ fn kept_states(reactor: &Reactor, mode: Option<usize>) -> impl Iterator<Item = &
 }
 
 /// These classes and all that they contain.
-fn contents(outer: impl Iterator<Item = DefinitionId>, reactors: &Vec<Reactor>) -> Vec<&Reactor> {
+fn contents(outer: impl Iterator<Item = DefinitionId>, reactors: &[Reactor]) -> Vec<&Reactor> {
     let (mut found, mut seen, mut pending) = (vec![], HashSet::new(), Vec::from_iter(outer));
     while let Some(id) = pending.pop() {
         if seen.insert(id) {
-            found.push(&reactors[id]);
-            pending.extend(reactors[id].children.iter().map(|child| child.definition));
+            found.push(&reactors[id.index()]);
+            pending.extend(reactors[id.index()].children.iter().map(|child| child.definition));
         }
     }
     found

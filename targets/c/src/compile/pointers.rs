@@ -40,10 +40,10 @@ pub fn check(job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> 
     Ok(())
 }
 
-/// What follows the mark in each such variable's name, and the fields that lead to a pointer.
-fn marks_with_pointers(
-    executable: &[u8],
-) -> Result<Vec<(String, Vec<String>)>, Box<dyn std::error::Error>> {
+/// What follows the mark in a variable's name, and the fields that lead to a pointer.
+type Finding = (String, Vec<String>);
+
+fn marks_with_pointers(executable: &[u8]) -> Result<Vec<Finding>, Box<dyn std::error::Error>> {
     let file = object::File::parse(executable)?;
     let dwarf = gimli::Dwarf::load(|id| {
         let bytes = file.section_by_name(id.name()).map_or(Ok(&[][..]), |section| section.data());

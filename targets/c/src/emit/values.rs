@@ -30,7 +30,7 @@ impl Unit<'_> {
             return code.lines(&if is_array { String::new() } else { format!("{place} = NULL;") });
         }
         code.block("{", "}", |code| {
-            if !is_array && !(is_list && ty.is_pointer()) {
+            if !(is_array || is_list && ty.is_pointer()) {
                 self.declare_value(code, ty, "lf_value", value);
                 return code.line(format!("{place} = {};", self.moved("lf_value")));
             }
