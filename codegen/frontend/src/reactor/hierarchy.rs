@@ -22,7 +22,7 @@ pub fn check_containment(reactors: &[Reactor], report: &Report) {
         let Some((first, _)) = steps.first() else { continue };
         let mut error = Diagnostic::error(format!("`{}` contains itself", first.name));
         for (outer, child) in steps.iter().take(STEPS_SHOWN) {
-            let inner = &reactors[child.definition].name;
+            let inner = &reactors[child.definition.index()].name;
             error = error.label(child.name.span, format!("`{}` contains `{inner}`", outer.name));
         }
         report.add(error);
