@@ -1,8 +1,9 @@
 //! CUDA reactors on the CPU, and their builds for a GPU, which need only nvcc.
 
 use std::fs;
+use std::process::Command;
 
-use crate::harness::{Outcome, Project, build_text, repository, run_folder, run_text};
+use crate::harness::{Outcome, Project, build_text, finish, repository, run_folder, run_text};
 
 fn program(preamble: &str, body: &str) -> String {
     format!(
@@ -25,6 +26,14 @@ fn assert_names_the_place(ran: &Outcome) {
     ran.assert_prints("in reaction 1 of `Main.worker` (Main.lf:8) at tag (2 ms, 0)");
 }
 
+#[track_caller]
+fn build_for_gpu(path: &str) -> Project {
+    let project = Project::new();
+    let arguments = ["build", "--device", "gpu", "-o", "out"];
+    finish(project.lfc_command().args(arguments).arg(repository(path))).assert_success();
+    project
+}
+
 #[test]
 fn programs() {
     run_folder("cuda");
@@ -32,16 +41,13 @@ fn programs() {
 
 #[test]
 fn four_languages_compile_and_link_for_sm_90() {
-    let (project, file) = (Project::new(), repository("tests/programs/mixed/FourLanguages.lf"));
-    project
-        .lfc(&["build", "--device", "gpu", "-o", "out", file.to_str().unwrap()])
-        .assert_success();
+    let project = build_for_gpu("tests/programs/mixed/FourLanguages.lf");
     let executable = fs::read(project.path("out/bin/federate__doubler")).unwrap();
     assert!(String::from_utf8_lossy(&executable).contains("sm_90"));
 
     // With every GPU hidden, a build for one must fail rather than fall back.
     let mut run = project.bin_command("FourLanguages");
-    let ran = crate::harness::finish(run.env("CUDA_VISIBLE_DEVICES", ""));
+    let ran = finish(run.env("CUDA_VISIBLE_DEVICES", ""));
     ran.assert_failure().assert_prints("cannot use GPU 0").assert_omits("PASS");
 }
 
@@ -82,4 +88,73 @@ fn what_the_cpu_cannot_run_is_named() {
             .assert_prints(&format!("cannot run {what}"))
             .assert_prints("Main.lf:3");
     }
+}
+
+#[test]
+fn kernels_and_libraries_compile_for_a_gpu() {
+    for path in ["programs/cuda/Kernels.lf", "programs/cuda/OneProcess.lf", "gpu/Thrust.lf"] {
+        build_for_gpu(&format!("tests/{path}"));
+    }
+}
+
+#[test]
+fn rust_has_slices_and_stages_them_where_a_fake_driver_refuses_ipc() {
+    let project = build_for_gpu("tests/gpu/Slices.lf");
+    let mut cc = Command::new("cc");
+    cc.args(["-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "-o"]);
+    let source = repository("tests/e2e/fake_driver.c");
+    finish(cc.arg(project.path("libcuda.so")).arg(source)).assert_success();
+    let run = |device| {
+        let mut command = project.bin_command("Slices");
+        finish(command.args(["--device", device]).env("LD_LIBRARY_PATH", project.path("")))
+    };
+    let ran = run("1");
+    ran.assert_passes(1).assert_prints("is staged through host memory: operation not supported");
+    run("2").assert_failure().assert_prints("cannot use GPU 2: this host has 2");
+
+    let built = Project::new().build(repository("tests/gpu/Slices.lf"));
+    built.assert_failure().assert_prints("a build for the CPU cannot run cudarc");
+}
+
+#[test]
+fn rust_takes_only_numbers_on_the_device() {
+    let text = "target Rust\nstruct P { x: u8 }\nreactor A { @device input i: P[] }\n\
+                main reactor { a = new A() }";
+    build_text(text).assert_error_at("Main.lf:3:30", "a list of numbers");
+}
+
+#[test]
+fn a_verbose_build_shows_each_path_and_another_device_means_staging() {
+    let project = Project::with_main(
+        "target CUDA
+        reactor Source {
+          @device output out: f32[]
+          reaction(startup) -> out {= lf_device_array(out, 1); =}
+        }
+        reactor Near(cuda_device: int = 0) { @device input in: f32[] }
+        reactor Host { input in: f64[] }
+        reactor Pair {
+          @device output out: f32[]
+          source = new Source()
+          near = new Near()
+          (source.out)+ -> near.in, out
+        }
+        federated reactor {
+          pair = new Pair()
+          far = new Near(cuda_device = 1)
+          host = new Host()
+          (pair.out)+ -> far.in, host.in
+        }",
+    );
+    let built = project.lfc(&["build", "-v", "--device", "cpu", "-o", "out", "Main.lf"]);
+    for line in [
+        "near.in`: on the device, by pointer",
+        "far.in`: on the device, by CUDA IPC",
+        "host.in`: from the device by pinned staging, over QUIC in the portable format, \
+         from `f32[]` to `f64[]`",
+    ] {
+        built.assert_success().assert_prints(line);
+    }
+    let ran = project.execute("Main", &[]);
+    ran.assert_success().assert_prints("far.in` is staged through host memory: the sender uses");
 }

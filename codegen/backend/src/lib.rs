@@ -1,10 +1,12 @@
 //! What a target implements, and the helpers that targets share.
 
+mod device;
 mod files;
 mod target;
 mod tool;
 mod writer;
 
+pub use device::*;
 pub use files::*;
 pub use target::*;
 pub use tool::*;

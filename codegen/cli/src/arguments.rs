@@ -50,6 +50,9 @@ pub struct BuildOptions {
     /// Build as `lfc-multi test` does, with `build-type: Test` as the default
     #[arg(long)]
     pub testing: bool,
+    /// Show the path that each connection's values take
+    #[arg(short, long)]
+    pub verbose: bool,
 }
 
 #[derive(Args)]

@@ -12,7 +12,7 @@ use crate::compile::{Compiled, compile};
 use crate::console::Console;
 use crate::output::{self, Output};
 use crate::targets::target_of;
-use crate::{embedded, parallel};
+use crate::{embedded, parallel, paths};
 
 const RTI: &str = "RTI";
 
@@ -31,6 +31,9 @@ pub fn build(options: &BuildOptions, console: &mut Console) -> Option<PathBuf> {
         }
         return None;
     };
+    if options.verbose {
+        paths::describe(&compiled.program).iter().for_each(|note| console.print(note));
+    }
     let output = Output::open(&root).map_err(|error| console.show([error])).ok()?;
     let outcome = assemble(&compiled, &output, options, console);
     console.show(outcome.err());

@@ -23,17 +23,21 @@ impl Console {
     /// Prints those that are new: federates that share a file also share its mistakes.
     pub fn show(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
         for diagnostic in diagnostics {
-            if self.shown.contains(&diagnostic) {
-                continue;
+            if !self.shown.contains(&diagnostic) {
+                self.print(&diagnostic);
+                self.shown.push(diagnostic);
             }
-            match self.format {
-                Format::Human => {
-                    let gap = if diagnostic.labels.is_empty() { "" } else { "\n" };
-                    say(io::stderr(), &(render(&diagnostic, &self.sources, colour()) + gap));
-                }
-                Format::Json => say(io::stdout(), &render_json(&diagnostic, &self.sources)),
+        }
+    }
+
+    /// Prints a note that does not count, and need not be compared with the others.
+    pub fn print(&self, diagnostic: &Diagnostic) {
+        match self.format {
+            Format::Human => {
+                let gap = if diagnostic.labels.is_empty() { "" } else { "\n" };
+                say(io::stderr(), &(render(diagnostic, &self.sources, colour()) + gap));
             }
-            self.shown.push(diagnostic);
+            Format::Json => say(io::stdout(), &render_json(diagnostic, &self.sources)),
         }
     }
 

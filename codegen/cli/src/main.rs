@@ -7,6 +7,7 @@ mod console;
 mod embedded;
 mod output;
 mod parallel;
+mod paths;
 mod suite;
 mod supervise;
 mod targets;

@@ -85,8 +85,11 @@ impl Channels {
             let mut ports = vec![];
             for index in 0..tree.instance(reactor).port_width(member) {
                 let port = has_ports.then(|| {
-                    let name = channel_name(declaration, index);
-                    PortId::push(&mut program.ports, Port { reactor, member: member as u32, name })
+                    let (name, device) = (channel_name(declaration, index), declaration.device);
+                    PortId::push(
+                        &mut program.ports,
+                        Port { reactor, member: member as u32, name, device },
+                    )
                 });
                 ports.extend(port);
                 self.all.push(Channel { declared_by: (reactor, member), port });
@@ -119,7 +122,8 @@ impl Channels {
                 }
                 let channel = channel_name(declaration, index);
                 let name = format!("{}.{channel}", program.reactors[inner].name);
-                let id = PortId::push(&mut program.ports, Port { reactor: parent, member, name });
+                let own = Port { reactor: parent, member, name, device: declaration.device };
+                let id = PortId::push(&mut program.ports, own);
                 ports.push(id);
                 let channel = Channel { declared_by: (inner, port), port: Some(id) };
                 let stand_in = ChannelId::push(&mut self.all, channel);

@@ -17,6 +17,8 @@ typedef struct lfgpu_reactor lfgpu_reactor;
 /* The first call opens the process's device: the GPU with this number, or with `on_cpu` the CPU in
  * its place. A null `ordinal` accepts any device, and opens the first. */
 lfgpu_reactor* lfgpu_create(const lfrt_instance* instance, bool on_cpu, const int64_t* ordinal);
+/* The number of the device that is open. */
+int64_t lfgpu_ordinal(void);
 /* Waits for all work, and until no other process uses this one's buffers. Call it last. */
 void lfgpu_finish(void);
 __attribute__((noreturn)) void lfgpu_fail(const char* message);

@@ -170,3 +170,29 @@ unsafe extern "C" {
     pub safe fn lfrt_log_level() -> i32;
     pub safe fn lfrt_federation_id() -> *const c_char;
 }
+
+#[repr(C)]
+pub struct GpuReactor {
+    _opaque: [u8; 0],
+}
+
+// The part of `lf_gpu.h` that Rust reactors use.
+unsafe extern "C" {
+    pub fn lfgpu_create(
+        instance: *const Instance,
+        on_cpu: bool,
+        ordinal: Option<&i64>,
+    ) -> &'static GpuReactor;
+    pub safe fn lfgpu_ordinal() -> i64;
+    pub safe fn lfgpu_finish();
+    pub safe fn lfgpu_begin(reactor: &'static GpuReactor, reaction: u32);
+    pub safe fn lfgpu_end();
+    pub safe fn lfgpu_stream() -> *mut c_void;
+    pub fn lfgpu_read(buffer: usize);
+    pub safe fn lfgpu_take(size: usize) -> usize;
+    pub fn lfgpu_release(buffer: usize);
+    pub fn lfgpu_upload(bytes: *const u8, size: usize) -> usize;
+    pub fn lfgpu_download(buffer: usize, bytes: *mut u8, size: usize);
+    pub fn lfgpu_send(buffer: usize, size: usize, writer: *mut Writer);
+    pub fn lfgpu_receive(message: *const u8, message_size: usize, size: &mut usize) -> usize;
+}

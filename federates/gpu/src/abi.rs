@@ -36,6 +36,8 @@ struct Running {
     depth: usize,
 }
 
+const NOT_OPEN: &str = "the device is not open";
+
 static STATE: Mutex<State> = Mutex::new(State::Unopened);
 
 thread_local! {
@@ -60,13 +62,13 @@ fn fail(mut message: String) -> ! {
 fn with_gpu<T>(action: impl FnOnce(&mut Gpu) -> Result<T>) -> T {
     let outcome = match &mut *STATE.lock() {
         State::Open { gpu, .. } => gpu.pool.queues.device.bind_thread().and_then(|()| action(gpu)),
-        _ => Err("the device is not open".into()),
+        _ => Err(NOT_OPEN.into()),
     };
     outcome.unwrap_or_else(|message| fail(message))
 }
 
 fn running() -> Running {
-    let message = "lf_stream and lf_device_array can be used only during a CUDA reaction";
+    let message = "only a reaction in CUDA, or of a reactor with a `@device` port, has a stream";
     RUNNING.get().unwrap_or_else(|| fail(message.into()))
 }
 
@@ -119,6 +121,14 @@ unsafe extern "C" fn lfgpu_create(
         let queue = gpu.pool.add_queue()?;
         Ok(&*Box::leak(Box::new(Reactor { name, queue, stream: gpu.pool.queues.stream(queue) })))
     })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfgpu_ordinal() -> i64 {
+    if let State::Open { ordinal, .. } = *STATE.lock() {
+        return ordinal;
+    }
+    fail(NOT_OPEN.into())
 }
 
 #[unsafe(no_mangle)]

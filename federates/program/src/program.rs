@@ -130,6 +130,8 @@ pub struct Port {
     pub member: u32,
     /// `out`, or `out[2]` in a multiport.
     pub name: String,
+    /// `@device`
+    pub device: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -3,14 +3,11 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use lfc_backend::GeneratedFile;
+use lfc_backend::{DEVICE_PARAMETER, GeneratedFile};
 use lfc_model::{Class, Item, Text};
 use lfc_target_c::{Dialect, HEADER_DIR, SOURCE_DIR};
 
 use crate::{linkage, rewrite};
-
-/// The parameter by which a reactor chooses its federate's GPU.
-const DEVICE_PARAMETER: &str = "cuda_device";
 
 macro_rules! embed {
     ($folder:literal: $($name:literal),+ $(,)?) => {

@@ -56,12 +56,10 @@ impl Target for Cuda {
     }
 
     fn build(&self, job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
-        match toolchain::choose(job, report) {
-            Processor::Gpu => {
-                lfc_target_c::build(&Processor::Gpu, Some(toolchain::for_gpu(job)?), job, report)
-            }
-            Processor::Cpu => build_for_cpu(job, report),
+        if !lfc_backend::uses_gpu(job, Some(&toolchain::NVCC), report) {
+            return build_for_cpu(job, report);
         }
+        lfc_target_c::build(&Processor::Gpu, Some(toolchain::for_gpu(job)?), job, report)
     }
 }
 

@@ -1,20 +1,18 @@
-//! Chooses between the GPU and the CPU, and says how to compile for each.
+//! How to compile for the GPU, and for the CPU.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::Command;
 
-use lfc_backend::{Device, Job, Tool};
-use lfc_model::{Diagnostic, Severity};
+use lfc_backend::{Job, Tool, installed_architectures};
+use lfc_model::Diagnostic;
 use lfc_target_c::Toolchain;
 
-use crate::dialect::Processor;
 use crate::libraries;
 
 /// For a build with no GPU at hand. Its PTX serves later GPUs too.
 const DEFAULT_ARCHITECTURE: &str = "90";
 
-const NVCC: Tool = Tool {
+pub const NVCC: Tool = Tool {
     program: "nvcc",
     variable: "NVCC",
     purpose: "compile CUDA reactors for a GPU",
@@ -27,23 +25,6 @@ const CXX: Tool = Tool {
     purpose: "compile CUDA reactors for the CPU",
     how_to_install: "install g++ (`apt install g++` on Debian and Ubuntu)",
 };
-
-pub fn choose(job: &Job, report: &mut Vec<Diagnostic>) -> Processor {
-    let (processor, choice) = match job.device {
-        Device::Gpu => return Processor::Gpu,
-        Device::Cpu => return Processor::Cpu,
-        Device::Auto if installed_architectures().is_empty() => {
-            (Processor::Cpu, "the CPU, since there is no GPU")
-        }
-        Device::Auto if NVCC.command().is_err() => {
-            (Processor::Cpu, "the CPU, since there is a GPU but no `nvcc`")
-        }
-        Device::Auto => (Processor::Gpu, "the GPU"),
-    };
-    let message = format!("the kernels of `{}` will run on {choice}", job.view.file_name);
-    report.push(Diagnostic::new(Severity::Note, message));
-    processor
-}
 
 pub fn for_cpu() -> Result<Toolchain, Diagnostic> {
     let program = PathBuf::from(CXX.command()?.get_program());
@@ -103,16 +84,4 @@ fn architectures(job: &Job) -> Result<Vec<String>, Diagnostic> {
         }
     };
     property.value.items().iter().map(number).collect()
-}
-
-/// Those of this host's GPUs, as the driver's own tool lists them.
-fn installed_architectures() -> Vec<String> {
-    let mut query = Command::new("nvidia-smi");
-    query.args(["--query-gpu=compute_cap", "--format=csv,noheader"]);
-    let listed = lfc_backend::run(&mut query).map(|output| output.stdout).unwrap_or_default();
-    let mut numbers: Vec<_> =
-        String::from_utf8_lossy(&listed).split_whitespace().map(|it| it.replace('.', "")).collect();
-    numbers.sort();
-    numbers.dedup();
-    numbers
 }

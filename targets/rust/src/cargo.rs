@@ -51,11 +51,11 @@ macro_rules! support_files {
 }
 
 const SUPPORT_FILES: &[(&str, &str)] = support_files![
-    "actions", "codec", "context", "handles", "lib", "log", "ports", "reactor", "slot", "threads",
-    "time", "wire"
+    "actions", "codec", "context", "device", "handles", "lib", "log", "ports", "reactor", "slices",
+    "slot", "threads", "time", "wire"
 ];
 
-pub fn build(job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
+pub fn build(job: &Job, uses_gpu: bool, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
     let mut cargo = CARGO.command()?;
     let generated = project::generate(job.view, job.sources);
     gather_inputs(job, &generated)?;
@@ -63,7 +63,10 @@ pub fn build(job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> 
     let cache = job.cache_dir.join("rust");
     // Cargo's own lock would not cover copying the result, whose name other programs may have too.
     let _lock = lock(&cache)?;
-    let manifest = Manifest::of(job.view, job.sources, &mut vec![]);
+    let mut manifest = Manifest::of(job.view, job.sources, &mut vec![]);
+    if uses_gpu {
+        manifest.use_gpu();
+    }
     let profile = manifest.profile;
     // Cargo tells the packages in a target folder apart by name and version, not by their place.
     let version = format!("0.0.0-at{}", fingerprint([job.source_dir.as_os_str().as_bytes()]));

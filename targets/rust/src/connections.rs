@@ -30,13 +30,14 @@ fn pairs<'a>(
     pairs.into_iter()
 }
 
-/// Not if the values pass as messages: to another executable, or to another portable type.
+/// Not if the values pass as messages: to another executable, portable type or kind of memory.
 fn may_share(unit: Unit, from: &PortRef, to: &PortRef) -> bool {
     let is_here = |end: &PortRef| end.child.is_none_or(|child| unit.child(child).is_some());
-    let [sent, taken] = [from, to].map(|end| unit.port(end.child, end.port).ty.as_ref());
+    let ports = [from, to].map(|end| unit.port(end.child, end.port));
+    let [sent, taken] = ports.map(|port| port.ty.as_ref());
     let is_converted = sent.zip(taken).is_some_and(|(sent, taken)| {
         let portables = sent.portable.as_ref().zip(taken.portable.as_ref());
         portables.is_some_and(|(a, b)| a.connects_to(b) && (a != b || !keeps_alike(sent, taken)))
     });
-    is_here(from) && is_here(to) && !is_converted
+    is_here(from) && is_here(to) && !is_converted && ports[0].device == ports[1].device
 }

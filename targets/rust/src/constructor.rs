@@ -9,7 +9,7 @@ use crate::expressions::{self, Expected, leaves};
 use crate::modules::Unit;
 use crate::names::{identifier, mentions};
 use crate::reactions::{Handle, is_field};
-use crate::{glue, types};
+use crate::{device, glue, types};
 
 const BANK_INDEX: &str = "bank_index";
 
@@ -55,6 +55,9 @@ pub fn write(code: &mut Code, unit: Unit) {
         "fn new(lf_setup: &mut reactor_rt::glue::Setup, lf_arguments: Self::Arguments) -> Self {";
     code.blame(reactor.name.span).block(header, "}", |code| {
         constructor.write_parameters(code);
+        if let Some(opening) = device::opening(unit.class) {
+            code.line(opening);
+        }
         constructor.write_times(code);
         for (index, child) in reactor.children.iter().enumerate() {
             if let Some(inner) = unit.child(index) {

@@ -9,7 +9,7 @@ use crate::code::Code;
 use crate::modules::Unit;
 use crate::names::{identifier, mentions};
 use crate::reactions::{self, Function, Handle};
-use crate::{connections, constructor, types};
+use crate::{connections, constructor, device, types};
 
 /// How a member's values become messages in one encoding.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,12 +22,13 @@ pub enum Codec {
 
 impl Codec {
     pub fn all_of(member: &Member) -> impl Iterator<Item = Self> {
-        member.encodes.union(&member.decodes).map(|encoding| match encoding {
+        let encodings = member.encodes.union(&member.decodes).filter(|_| !member.device);
+        encodings.map(|encoding| match encoding {
             Encoding::Portable => Self::Portable,
             Encoding::Native if member.ty.as_ref().is_none_or(types::is_unit) => Self::Signal,
             Encoding::Native => Self::Serde,
             Encoding::Proto => Self::Proto,
-            Encoding::Device => unreachable!("Rust has no `@device` ports"),
+            Encoding::Device => unreachable!("only `@device` ports use it"),
         })
     }
 
@@ -168,7 +169,10 @@ fn write_description(code: &mut Code, unit: Unit) {
             let codecs = names.map(|name| format!("reactor_rt::glue::{name}"));
             let codec = codecs.reduce(|a, b| format!("({a}, {b})")).unwrap_or("()".into());
             code.blame(handle.span);
-            code.line(format!("lf_class.member::<{}, {codec}>();", handle.value_type));
+            code.line(match device::element(&member.ty).filter(|_| member.device) {
+                Some(element) => format!("lf_class.device_member::<{element}>();"),
+                None => format!("lf_class.member::<{}, {codec}>();", handle.value_type),
+            });
         }
         for (index, child) in unit.class.reactor.children.iter().enumerate() {
             if let Some(inner) = unit.child(index) {

@@ -18,7 +18,7 @@ pub const TRAITS: Traits = Traits {
     physical_actions_keep_alive: false,
     runs_to_timeout: true,
     threads: true,
-    device_ports: false,
+    device_ports: true,
 };
 
 pub const PROPERTIES: &[(&str, Shape)] = &[

@@ -4,6 +4,7 @@ mod cargo;
 mod code;
 mod connections;
 mod constructor;
+mod device;
 mod expressions;
 mod glue;
 mod language;
@@ -60,12 +61,20 @@ impl Target for Rust {
     ) -> Vec<GeneratedFile> {
         // The manifest names the cache, so only `build` can write it. Its mistakes show here.
         manifest::Manifest::of(view, sources, report);
+        report.extend(device::unsupported_types(view));
         let mut output = project::generate(view, sources);
         report.append(&mut output.report);
         output.files
     }
 
     fn build(&self, job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
-        cargo::build(job, report)
+        if !job.view.classes.iter().any(device::has_stream) {
+            return cargo::build(job, false, report);
+        }
+        let uses_gpu = lfc_backend::uses_gpu(job, None, report);
+        cargo::build(job, uses_gpu, report).map_err(|error| match uses_gpu {
+            true => error,
+            false => error.note(device::NOT_ON_CPU),
+        })
     }
 }

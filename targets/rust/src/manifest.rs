@@ -126,6 +126,11 @@ impl Manifest {
         })
     }
 
+    /// The program's own code can ask for the feature too.
+    pub fn use_gpu(&mut self) {
+        self.features.extend(["gpu".into(), format!("{RUNTIME}/gpu")]);
+    }
+
     fn imply(&mut self, name: &str, version: &str) -> &mut Dependency {
         let keys = BTreeMap::from([("version".into(), quoted(version))]);
         self.dependencies.entry(name.into()).or_insert(Dependency { keys, ..Dependency::default() })

@@ -13,7 +13,7 @@ use crate::names::{Unique, identifier, snake_case};
 /// Names that a reactor's struct would hide from its own code.
 #[rustfmt::skip]
 const PRELUDE_TYPES: &[&str] = &[
-    "AsyncCtx", "Box", "Clone", "Default", "Duration", "EventTag", "Fn", "Instant", "Option",
+    "AsyncCtx", "Box", "Clone", "Default", "DeviceArray", "Duration", "EventTag", "Fn", "Instant", "Option",
     "ReactionCtx", "Result", "String", "Vec", "reactor_rt", "std",
 ];
 

@@ -188,7 +188,7 @@ pub fn write_state(code: &mut Code, unit: Unit) {
         let generics = unit.parameters_in(&port.ty).map(|(_, it)| types::declaration(it));
         let (alias, generics) = (types::alias(port), types::angled(generics));
         code.blame(port.ty.as_ref().map_or(port.name.span, |ty| ty.span));
-        code.line(format!("pub type {alias}{generics} = {};", unit.spell(&port.ty)));
+        code.line(format!("pub type {alias}{generics} = {};", unit.spell_value(port)));
     }
 
     let (name, declared, generics) = (&unit.names.state, unit.declared_generics(), unit.generics());

@@ -6,6 +6,7 @@ use lfc_model::{ArraySuffix, Port, Type, TypeKind, TypeParameter};
 use lfc_program::Portable;
 use regex::{Captures, Regex};
 
+use crate::device;
 use crate::modules::{Unit, user_defines};
 use crate::names::{identifier, mentions};
 
@@ -67,11 +68,19 @@ impl<'a> Unit<'a> {
         }
     }
 
+    /// What a port carries, with its type read in this class.
+    pub fn spell_value(self, port: &Port) -> String {
+        match device::element(&port.ty).filter(|_| port.device) {
+            Some(element) => format!("reactor_rt::DeviceArray<{element}>"),
+            None => self.spell(&port.ty),
+        }
+    }
+
     /// The type of one of its own ports, or a child's, in this class's module.
     pub fn spell_port(self, child: Option<usize>, port: usize) -> String {
         let port = self.port(child, port);
         let Some((child, owner)) = child.and_then(|it| Some((it, self.child(it)?))) else {
-            return self.spell(&port.ty);
+            return self.spell_value(port);
         };
         let arguments = &self.class.reactor.children[child].type_arguments;
         let used =

@@ -137,7 +137,7 @@ impl Builder<'_> {
 
     fn add_port(&mut self, reactor: ReactorId) -> PortId {
         let name = format!("p{}", self.program.ports.len());
-        PortId::push(&mut self.program.ports, Port { reactor, member: 0, name })
+        PortId::push(&mut self.program.ports, Port { reactor, member: 0, name, device: false })
     }
 
     /// Some start at an input, as those do that pass through a level of hierarchy.

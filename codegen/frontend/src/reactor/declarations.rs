@@ -4,7 +4,7 @@ use lfc_model::{
     Action, Diagnostic, Direction, Expression, ExpressionKind, Method, Parameter, Port, State,
     Text, Timer, Type,
 };
-use lfc_program::Policy;
+use lfc_program::{Policy, Portable};
 
 use super::Checker;
 use super::types::time_type;
@@ -115,6 +115,13 @@ impl Checker<'_> {
         }
         let ty = self.written_type(node).flatten();
         self.require_type(node, &ty);
+        if let Some(ty) = ty.as_ref().filter(|ty| device.is_some() && !fits_on_device(ty)) {
+            self.report.add(
+                Diagnostic::error("a `@device` port carries an array of items of one size")
+                    .at(ty.span)
+                    .help("use a type such as `f32[]`, with no string or list inside"),
+            );
+        }
         Some(Port {
             name,
             direction: if member.is_input() { Direction::Input } else { Direction::Output },
@@ -169,4 +176,12 @@ impl Checker<'_> {
 
 pub fn has_value(declaration: Node) -> bool {
     declaration.has("value") || declaration.has("construction")
+}
+
+/// Only the target's compiler can judge a type that is not portable.
+fn fits_on_device(ty: &Type) -> bool {
+    match &ty.portable {
+        Some(Portable::List(item) | Portable::Array(item, _)) => item.wire_size().is_some(),
+        other => other.is_none(),
+    }
 }

@@ -216,7 +216,7 @@ unsafe extern "C" fn decode<T, C: Codec<T>>(
 }
 
 /// Null for success, or else a reason that lasts until this thread's next failure.
-fn explain(outcome: Result<(), Failure>) -> *const c_char {
+pub(crate) fn explain(outcome: Result<(), Failure>) -> *const c_char {
     thread_local!(static REASON: Cell<CString> = Cell::default());
     let Err(failure) = outcome else { return std::ptr::null() };
     let reason = c_string(&failure);

@@ -8,10 +8,13 @@
 mod actions;
 mod codec;
 mod context;
+mod device;
 mod handles;
 mod log;
 mod ports;
 mod reactor;
+#[cfg(feature = "gpu")]
+mod slices;
 mod slot;
 mod threads;
 mod time;
@@ -21,6 +24,7 @@ pub use std::time::{Duration, Instant};
 
 pub use actions::{LogicalAction, PhysicalActionRef, SchedulableAsAction};
 pub use context::{ReactionCtx, ReactionTrigger};
+pub use device::{DeviceArray, Element};
 pub use handles::{Mode, Timer, Watchdog};
 pub use ports::{Multiport, Port};
 pub use slot::Value;
@@ -29,10 +33,14 @@ pub use time::{EventTag, FOREVER, MicroStep, Offset, units};
 
 /// What every reactor's code can name without importing it.
 pub mod prelude {
+    #[cfg(feature = "gpu")]
+    pub use cudarc;
+
     pub use crate::Offset::{After, Asap};
     pub use crate::{
-        AsyncCtx, Duration, EventTag, Instant, LogicalAction, Multiport, PhysicalActionRef, Port,
-        ReactionCtx, Timer, after, assert_tag_is, debug, delay, error, info, tag, trace, warn,
+        AsyncCtx, DeviceArray, Duration, EventTag, Instant, LogicalAction, Multiport,
+        PhysicalActionRef, Port, ReactionCtx, Timer, after, assert_tag_is, debug, delay, error,
+        info, tag, trace, warn,
     };
 
     /// `()`, in a spelling that Lingua Franca's types allow.

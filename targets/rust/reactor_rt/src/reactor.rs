@@ -14,6 +14,7 @@ use std::time::Duration;
 use lfc_abi::raw;
 
 use crate::codec::{self, Codec};
+use crate::device::{self, Element};
 use crate::slot::{Slot, Value};
 use crate::{LogicalAction, Multiport, PhysicalActionRef, Port, ReactionCtx, Timer, threads, time};
 
@@ -73,6 +74,11 @@ impl Class<'_> {
         self.member_types.push(codec::describe::<T, C>());
     }
 
+    /// Adds a `@device` port.
+    pub fn device_member<T: Element>(&mut self) {
+        self.member_types.push(device::describe::<T>());
+    }
+
     /// Adds the class of a child.
     pub fn child<R: Reactor>(&mut self) {
         if self.all.contains_key(&R::CLASS) {
@@ -112,12 +118,20 @@ pub struct Setup {
     instance: *const raw::Instance,
     bank_index: usize,
     children: BTreeMap<u32, Constructor>,
+    gpu: Option<&'static raw::GpuReactor>,
 }
 
 impl Setup {
     /// Its position in its bank.
     pub fn bank_index(&self) -> usize {
         self.bank_index
+    }
+
+    /// Gives the reactor a stream, on the GPU with this number or on any.
+    pub fn open_device(&mut self, ordinal: Option<i64>) {
+        let on_cpu = !cfg!(feature = "gpu");
+        // SAFETY: the instance is being created.
+        self.gpu = Some(unsafe { raw::lfgpu_create(self.instance, on_cpu, ordinal.as_ref()) });
     }
 
     /// A member that has one channel.
@@ -194,7 +208,7 @@ fn create<R: Reactor>(
     bank_index: usize,
     arguments: R::Arguments,
 ) -> *mut c_void {
-    let mut setup = Setup { instance, bank_index, children: BTreeMap::new() };
+    let mut setup = Setup { instance, bank_index, children: BTreeMap::new(), gpu: None };
     let reactor = R::new(&mut setup, arguments);
     Box::into_raw(Box::new(Instance { reactor, setup })).cast()
 }
@@ -239,9 +253,15 @@ unsafe extern "C" fn react<R: Reactor>(this: *mut c_void, reaction: u32, body: u
         _ => Body::Normal,
     };
     let react = |instance: &mut Instance<R>, ctx: &mut ReactionCtx| {
+        if let Some(gpu) = instance.setup.gpu {
+            raw::lfgpu_begin(gpu, reaction);
+        }
         instance.reactor.react(ctx, reaction, body);
         if ctx.wants_deadline_handler && body != Body::Deadline {
             instance.reactor.react(ctx, reaction, Body::Deadline);
+        }
+        if instance.setup.gpu.is_some() {
+            raw::lfgpu_end();
         }
     };
     // SAFETY: the runtime passes this class's `self`.
@@ -265,6 +285,10 @@ unsafe extern "C" fn destroy<R: Reactor>(this: *mut c_void) {
     threads::announce_end();
     // SAFETY: the runtime passes this class's `self`, for the last time.
     guard("a destructor", || drop(unsafe { Box::from_raw(this.cast::<Instance<R>>()) }));
+    // The main reactor is the last to go.
+    if R::CLASS == 0 {
+        raw::lfgpu_finish();
+    }
 }
 
 /// A panic cannot unwind into the runtime. Its message is out, so this ends the process.

@@ -1,0 +1,40 @@
+//! Chooses between the GPU and the CPU.
+
+use std::process::Command;
+
+use lfc_model::{Diagnostic, Severity};
+
+use crate::{Device, Job, Tool, run};
+
+/// The parameter by which a reactor chooses its federate's GPU.
+pub const DEVICE_PARAMETER: &str = "cuda_device";
+
+/// Whether to build for a GPU, which takes `tool`. Under `auto` it says what it chose.
+pub fn uses_gpu(job: &Job, tool: Option<&Tool>, report: &mut Vec<Diagnostic>) -> bool {
+    let (uses_gpu, choice) = match (job.device, tool) {
+        (Device::Gpu, _) => return true,
+        (Device::Cpu, _) => return false,
+        _ if installed_architectures().is_empty() => {
+            (false, "the CPU, since there is no GPU".into())
+        }
+        (_, Some(tool)) if tool.command().is_err() => {
+            (false, format!("the CPU, since there is a GPU but no `{}`", tool.program))
+        }
+        _ => (true, "the GPU".into()),
+    };
+    let message = format!("the kernels of `{}` will run on {choice}", job.view.file_name);
+    report.push(Diagnostic::new(Severity::Note, message));
+    uses_gpu
+}
+
+/// Those of this host's GPUs, such as `90`, as the driver's own tool lists them.
+pub fn installed_architectures() -> Vec<String> {
+    let mut query = Command::new("nvidia-smi");
+    query.args(["--query-gpu=compute_cap", "--format=csv,noheader"]);
+    let listed = run(&mut query).map(|output| output.stdout).unwrap_or_default();
+    let mut numbers: Vec<_> =
+        String::from_utf8_lossy(&listed).split_whitespace().map(|it| it.replace('.', "")).collect();
+    numbers.sort();
+    numbers.dedup();
+    numbers
+}
