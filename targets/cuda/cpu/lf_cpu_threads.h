@@ -2,6 +2,7 @@
 // Only then does the rest of the block get stacks of its own.
 #pragma once
 
+#include <limits.h>
 #include <stddef.h>
 
 #include "lf_cpu_api.h"
@@ -9,13 +10,30 @@
 
 #define LF_CPU_NAME(...) #__VA_ARGS__
 
-inline thread_local uint3 threadIdx, blockIdx;
-inline thread_local dim3 blockDim, gridDim;
+// GCC vectorises a kernel only if no pointer can reach these, which it knows only of a `static`. But
+// all files must share them, so the assembler is told that each is a weak symbol. The function keeps
+// GCC from concluding that it is only read, or only written.
+#ifdef __clang__
+#define LF_CPU_BUILT_IN(type, name) inline thread_local type name;
+#else
+#define LF_CPU_BUILT_IN(type, name)                                                                \
+  asm(".weak lf_cpu_" #name);                                                                      \
+  static thread_local type name asm("lf_cpu_" #name);                                              \
+  __attribute__((used)) static void lf_cpu_exchange_##name(type& other) {                          \
+    type own = name;                                                                               \
+    name = other, other = own;                                                                     \
+  }
+#endif
+
+LF_CPU_BUILT_IN(uint3, threadIdx)
+LF_CPU_BUILT_IN(uint3, blockIdx)
+LF_CPU_BUILT_IN(dim3, blockDim)
+LF_CPU_BUILT_IN(dim3, gridDim)
 
 namespace lf_cpu {
 
 // Set from a block's first wait to its end.
-inline thread_local bool block_has_stacks;
+LF_CPU_BUILT_IN(bool, block_has_stacks)
 
 // Returns false, and leaves the error for `cudaGetLastError`, if a GPU would refuse the launch.
 bool begin_launch(const char* kernel, dim3 grid, dim3 block, size_t shared_size,
@@ -28,12 +46,16 @@ int2 barrier(bool vote);
 [[noreturn]] void fail_thread(const char* reason);
 void* dynamic_shared_memory();
 
-template <class Thread> void run_block(const Thread& thread, dim3 block) {
+// Counts from `first`. Where that is `blockIdx.x * blockDim.x`, the optimiser sees a kernel's usual
+// sum as the index of a plain loop.
+template <class Thread>
+void run_block(const Thread& thread, uint3 place, dim3 block, unsigned first) {
   for (unsigned z = 0; z < block.z; z++) {
     for (unsigned y = 0; y < block.y; y++) {
-      threadIdx = {0, y, z};
-      for (unsigned x = 0; x < block.x; x++) {
-        threadIdx.x = x;
+      for (int index = first, end = first + block.x; index < end; index++) {
+        // These stores tell the optimiser what it could not otherwise know.
+        threadIdx = {index - first, y, z}, blockIdx = place, blockDim = block;
+        block_has_stacks = false;
         thread();
         if (block_has_stacks) return finish_block();
       }
@@ -45,12 +67,12 @@ template <class Thread> void run_block(const Thread& thread, dim3 block) {
 template <class Thread>
 __attribute__((flatten, noinline)) void run_grid(Thread thread, dim3 grid, dim3 block) {
   const Thread local = thread;
+  gridDim = grid;
   for (unsigned z = 0; z < grid.z; z++) {
     for (unsigned y = 0; y < grid.y; y++) {
       for (unsigned x = 0; x < grid.x; x++) {
-        // These stores tell the optimiser what it could not otherwise know.
-        blockIdx = {x, y, z}, blockDim = block, gridDim = grid, block_has_stacks = false;
-        run_block(local, block);
+        if ((x + 1ull) * block.x <= INT_MAX) run_block(local, {x, y, z}, block, x * block.x);
+        else run_block(local, {x, y, z}, block, 0);
       }
     }
   }
