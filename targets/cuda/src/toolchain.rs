@@ -52,10 +52,16 @@ pub fn for_gpu(job: &Job) -> Result<Toolchain, Diagnostic> {
     let mut link_flags: Vec<_> = targets.clone().collect();
     // nvcc looks in `lib64`, but NVIDIA's wheels have `lib`.
     let home = program.canonicalize().ok().and_then(|it| Some(it.parent()?.parent()?.to_owned()));
-    link_flags.extend(home.into_iter().flat_map(|home| ["-L".into(), home.join("lib").into()]));
+    link_flags.extend(home.iter().flat_map(|home| ["-L".into(), home.join("lib").into()]));
     let texts = job.view.files.values().map(|file| &job.sources[file.source].text);
     let used = texts.flat_map(|text| libraries::included_by(text));
-    link_flags.extend(used.filter_map(|library| library.link_flag).map(OsString::from));
+    let shared: Vec<_> = used.filter_map(|library| library.link_flag).collect();
+    // A toolkit's libraries need not be where the loader looks.
+    for home in home.iter().filter(|_| !shared.is_empty()) {
+        let search = |name| ["-Xlinker".into(), format!("-rpath={}/{name}", home.display()).into()];
+        link_flags.extend(["lib", "lib64"].into_iter().flat_map(search));
+    }
+    link_flags.extend(shared.into_iter().map(OsString::from));
     Ok(Toolchain {
         program,
         compile_flags: flags.into_iter().chain(quiet).map(OsString::from).chain(targets).collect(),
