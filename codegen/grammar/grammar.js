@@ -12,7 +12,8 @@ const name = ($) => field("name", $.identifier);
 export default grammar({
   name: "lf",
 
-  extras: ($) => [/\s/, $.comment],
+  // Code that is pasted from a page often has no-break spaces.
+  extras: ($) => [/[\s\p{Zs}]/u, $.comment],
   externals: ($) => [$.code_text, $._error_sentinel],
   word: ($) => $.identifier,
 

@@ -120,6 +120,12 @@ fn the_way_a_file_is_saved_changes_no_generated_code() {
 }
 
 #[test]
+fn any_kind_of_space_separates_words() {
+    let loaded = Loaded::from_text("target\u{a0}C\n\u{2003}main\u{3000}reactor\t{}");
+    assert!(loaded.model.is_some(), "{}", loaded.messages());
+}
+
+#[test]
 fn absurd_input_meets_a_limit() {
     let repeat = |count, item: &dyn Fn(usize) -> String| (0..count).map(item).collect::<String>();
     let deep = 100_000;
