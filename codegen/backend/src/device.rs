@@ -1,6 +1,7 @@
 //! Chooses between the GPU and the CPU.
 
 use std::process::Command;
+use std::sync::LazyLock;
 
 use lfc_model::{Diagnostic, Severity};
 
@@ -14,9 +15,7 @@ pub fn uses_gpu(job: &Job, tool: Option<&Tool>, report: &mut Vec<Diagnostic>) ->
     let (uses_gpu, choice) = match (job.device, tool) {
         (Device::Gpu, _) => return true,
         (Device::Cpu, _) => return false,
-        _ if installed_architectures().is_empty() => {
-            (false, "the CPU, since there is no GPU".into())
-        }
+        _ if INSTALLED_ARCHITECTURES.is_empty() => (false, "the CPU, since there is no GPU".into()),
         (_, Some(tool)) if tool.command().is_err() => {
             (false, format!("the CPU, since there is a GPU but no `{}`", tool.program))
         }
@@ -28,7 +27,7 @@ pub fn uses_gpu(job: &Job, tool: Option<&Tool>, report: &mut Vec<Diagnostic>) ->
 }
 
 /// Those of this host's GPUs, such as `90`, as the driver's own tool lists them.
-pub fn installed_architectures() -> Vec<String> {
+pub static INSTALLED_ARCHITECTURES: LazyLock<Vec<String>> = LazyLock::new(|| {
     let mut query = Command::new("nvidia-smi");
     query.args(["--query-gpu=compute_cap", "--format=csv,noheader"]);
     let listed = run(&mut query).map(|output| output.stdout).unwrap_or_default();
@@ -37,4 +36,4 @@ pub fn installed_architectures() -> Vec<String> {
     numbers.sort();
     numbers.dedup();
     numbers
-}
+});

@@ -6,8 +6,12 @@ use lfc_model::{Diagnostic, Language, Sources, View};
 
 use crate::GeneratedFile;
 
-/// The runtime's file in the output's `lib/`. An executable finds it through `$ORIGIN/../lib`.
+/// The runtime's file in the output's `lib/`.
 pub const RUNTIME_LIBRARY: &str = "liblfrt.so";
+
+/// The link flag by which an executable finds the runtime. With the older ELF tag, LD_LIBRARY_PATH
+/// cannot put another build's runtime in its place.
+pub const RUNTIME_SEARCH_FLAG: &str = "-Wl,--disable-new-dtags,-rpath,$ORIGIN/../lib";
 
 pub trait Target: Language {
     /// Generates the source of one executable. It does no IO, since `check` calls it too.

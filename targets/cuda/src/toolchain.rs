@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use lfc_backend::{Job, Tool, installed_architectures};
+use lfc_backend::{INSTALLED_ARCHITECTURES, Job, Tool};
 use lfc_model::Diagnostic;
 use lfc_target_c::Toolchain;
 
@@ -73,7 +73,7 @@ pub fn for_gpu(job: &Job) -> Result<Toolchain, Diagnostic> {
 /// Numbers such as `90`.
 fn architectures(job: &Job) -> Result<Vec<String>, Diagnostic> {
     let Some(property) = job.view.property("cuda-architectures").next() else {
-        let installed = installed_architectures();
+        let installed = INSTALLED_ARCHITECTURES.clone();
         return Ok(if installed.is_empty() {
             vec![DEFAULT_ARCHITECTURE.into()]
         } else {

@@ -147,8 +147,7 @@ fn add_rustc_flags(cargo: &mut Command, job: &Job, generated: &Output) {
     let mut libraries = OsString::from("-Lnative=");
     libraries.push(job.output_dir.join("lib"));
     cargo.arg(libraries).arg(format!("-ldylib:+verbatim={}", lfc_backend::RUNTIME_LIBRARY));
-    // With the older tag, LD_LIBRARY_PATH cannot put another build's runtime in its place.
-    cargo.arg("-Clink-arg=-Wl,--disable-new-dtags,-rpath,$ORIGIN/../lib");
+    cargo.arg(format!("-Clink-arg={}", lfc_backend::RUNTIME_SEARCH_FLAG));
     // For panics and debuggers. Were diagnostics included, rustc would take the files for one.
     cargo.arg("--remap-path-scope=macro,debuginfo");
     for (path, source) in &generated.copies {

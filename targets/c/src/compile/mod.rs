@@ -157,8 +157,7 @@ struct Printed {
 
 fn link_flags(job: &Job) -> String {
     let folder = job.output_dir.join("lib").to_string_lossy().replace('\\', "\\\\");
-    // With the older tag, LD_LIBRARY_PATH cannot put another build's runtime in its place.
-    let search = "-Wl,--disable-new-dtags,-rpath,$ORIGIN/../lib";
+    let search = lfc_backend::RUNTIME_SEARCH_FLAG;
     format!("-L\"{}\"\n{search}\n-pthread\n", folder.replace('"', "\\\""))
 }
 
