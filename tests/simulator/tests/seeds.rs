@@ -9,7 +9,7 @@ fn random_federations_agree_with_one_process() {
     for seed in 0..SEEDS {
         total.add(&simulate(seed, None, false).unwrap_or_else(|failure| panic!("{failure}")));
     }
-    assert!(total.counts.iter().all(|&count| count >= 30), "too little is exercised:\n{total}");
+    assert!(total.counts.iter().all(|&count| count >= 50), "too little is exercised:\n{total}");
 }
 
 #[test]
