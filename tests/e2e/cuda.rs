@@ -150,7 +150,7 @@ fn a_verbose_build_shows_each_path_and_another_device_means_staging() {
     for line in [
         "near.in`: on the device, by pointer",
         "far.in`: on the device, by CUDA IPC",
-        "host.in`: from the device by pinned staging, over QUIC in the portable format, \
+        "host.in`: from the device by pinned staging, sent in the portable format, \
          from `f32[]` to `f64[]`",
     ] {
         built.assert_success().assert_prints(line);

@@ -26,9 +26,9 @@ fn path(program: &Program, connection: &Connection) -> String {
             return "on the device, by CUDA IPC, or by pinned staging where that is refused".into();
         }
         _ if sender == receiver => "copied in memory",
-        Encoding::Portable => "over QUIC in the portable format",
-        Encoding::Native => "over QUIC in the language's own format",
-        Encoding::Proto => "over QUIC as Protocol Buffers",
+        Encoding::Portable => "sent in the portable format",
+        Encoding::Native => "sent in the language's own format",
+        Encoding::Proto => "sent as Protocol Buffers",
     };
     let steps = [
         from.device.then(|| "from the device by pinned staging".into()),

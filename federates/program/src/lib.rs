@@ -16,7 +16,7 @@ mod wiring;
 pub use causality::{CausalityLoop, Step, check_causality};
 pub use ids::*;
 pub use lookahead::{Lookahead, Reach};
-pub use options::{Argument, Options};
+pub use options::{Argument, Options, Transport};
 pub use plan::Plan;
 pub use portable::{Field, Number, Portable, Struct};
 pub use program::*;

@@ -35,9 +35,9 @@ pub struct Flags {
     /// A name for this run, which reactions can read
     #[arg(short, long, value_name = "NAME")]
     pub id: Option<String>,
-    /// How federates on one host exchange data; both use QUIC for now
-    #[arg(long, value_parser = ["auto", "quic"], default_value = "auto")]
-    pub transport: String,
+    /// How federates on one host exchange data
+    #[arg(long, value_enum, default_value_t)]
+    pub transport: Transport,
     /// Where the RTI puts its address and the federates' credentials
     #[arg(long, value_name = "DIR")]
     pub run_dir: Option<PathBuf>,
@@ -47,6 +47,15 @@ pub struct Flags {
     /// Which federate of a bank to be
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub bank_index: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
+pub enum Transport {
+    /// Through shared memory
+    #[default]
+    Auto,
+    /// As federates on different hosts do
+    Quic,
 }
 
 impl Flags {

@@ -1,18 +1,21 @@
 //! The scheduler's surroundings in a real process.
 
 use std::cell::Cell;
+use std::sync::Arc;
 
 use lfc_abi::raw;
 use lfc_program::{ConnectionId, LogLevel, Plan, ReactorId, SignalId, Wire};
 use lfc_protocol::Tag;
 use lfc_scheduler::Host;
+use lfc_shm::Pool;
 
 use crate::clock::CLOCK;
 use crate::failure::say;
 use crate::instances::{Instances, mismatch};
+use crate::message::{Message, Writer};
 use crate::partition::CurrentTag;
 use crate::process;
-use crate::slots::{Value, within_limit};
+use crate::slots::Value;
 use crate::widening::widen;
 
 pub struct ProcessHost {
@@ -21,6 +24,8 @@ pub struct ProcessHost {
     pub current: &'static CurrentTag,
     /// State to reset, which waits until the scheduler is unlocked: initializers are users' code.
     pub resets: Vec<(ReactorId, Option<usize>)>,
+    /// For each connection, where its large messages go if its receiver shares memory.
+    pub pools: Vec<Option<Arc<Pool>>>,
 }
 
 /// A tag as reactions see it, counted from 1970.
@@ -57,6 +62,7 @@ impl ProcessHost {
 
 impl Host for ProcessHost {
     type Value = Value;
+    type Message = Message;
 
     fn now(&self) -> i64 {
         CLOCK.elapsed()
@@ -95,14 +101,16 @@ impl Host for ProcessHost {
         self.instances.slot(signal).stamp(absolute(intended), arrival + CLOCK.start());
     }
 
-    fn encode(&mut self, connection: ConnectionId) -> Result<Vec<u8>, String> {
+    fn encode(&mut self, connection: ConnectionId) -> Result<Message, String> {
         let (port, wire) = (self.plan.program.connections[connection].from, self.wire(connection));
         let slot = self.instances.slot(self.plan.wiring.port(port));
-        let message = slot.encode(self.instances.port_type(port), wire.encoding)?;
+        let mut writer = Writer::new(self.pools.get(connection.index()).and_then(Option::as_deref));
+        slot.encode(self.instances.port_type(port), wire.encoding, &mut writer)?;
         match &wire.widening {
-            Some((from, to)) => within_limit(widen(from, to, &message)?),
-            None => Ok(message),
+            Some((from, to)) => Message::Heap(widen(from, to, writer.message.as_ref())?),
+            None => writer.message,
         }
+        .within_limit()
     }
 
     fn decode(&mut self, connection: ConnectionId, bytes: &[u8]) -> Result<(), String> {

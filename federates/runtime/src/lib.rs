@@ -8,6 +8,7 @@ mod federation;
 mod host;
 mod instances;
 mod local;
+mod message;
 mod partition;
 mod polled;
 mod process;

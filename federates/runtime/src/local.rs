@@ -34,7 +34,8 @@ impl Switchboard {
                 let frames: Vec<_> = std::iter::from_fn(|| scheduler.poll_frame()).collect();
                 drop(state);
                 for (to, frame) in frames {
-                    partitions[to].change(|it| or_fail(it.handle_frame(from, frame), it.tag()));
+                    partitions[to]
+                        .change(|it| or_fail(it.handle_frames([(from, frame)]), it.tag()));
                 }
             }
             while let Some((to, order)) = coordinator.poll_order() {

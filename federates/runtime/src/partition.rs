@@ -14,11 +14,8 @@ use crate::clock::CLOCK;
 use crate::failure::fail;
 use crate::host::ProcessHost;
 use crate::instances::Instances;
-use crate::process;
+use crate::process::{self, Links};
 use crate::workers::Workers;
-
-/// How long a federate waits for a promise before it turns to the RTI.
-const REPORT_AFTER: Duration = Duration::from_micros(200);
 
 pub struct Partition {
     pub id: PartitionId,
@@ -34,7 +31,9 @@ pub struct Partition {
 pub struct State {
     pub scheduler: Scheduler<'static, ProcessHost>,
     /// Whether another step might get further than the last.
-    has_changed: bool,
+    pub has_changed: bool,
+    /// Whether the driver must be woken to see that.
+    pub is_asleep: bool,
 }
 
 /// A copy that reactions can read with no lock.
@@ -48,6 +47,7 @@ pub struct CurrentTag {
 /// What the thread that steps a partition keeps to itself.
 pub struct Driver {
     partition: &'static Partition,
+    links: &'static Links,
     jobs: Vec<Job>,
     workers: Workers<Job>,
 }
@@ -91,8 +91,9 @@ impl Partition {
         workers: usize,
     ) -> Self {
         let current = Box::leak(Box::default());
-        let host = ProcessHost { plan, instances, current, resets: vec![] };
-        let state = State { scheduler: Scheduler::new(plan, id, host, WINDOW), has_changed: false };
+        let host = ProcessHost { plan, instances, current, resets: vec![], pools: vec![] };
+        let scheduler = Scheduler::new(plan, id, host, WINDOW);
+        let state = State { scheduler, has_changed: false, is_asleep: false };
         let (state, (has_changed, watchdogs_changed)) = (Mutex::new(state), Default::default());
         Self { id, workers, current, plan, instances, state, has_changed, watchdogs_changed }
     }
@@ -107,8 +108,18 @@ impl Partition {
         let mut state = self.state.lock();
         let result = change(&mut state.scheduler);
         state.has_changed = true;
-        self.has_changed.notify_one();
+        if std::mem::take(&mut state.is_asleep) {
+            self.wake();
+        }
         result
+    }
+
+    #[cold]
+    fn wake(&self) {
+        match &process::get().links {
+            Links::Local(_) => drop(self.has_changed.notify_one()),
+            Links::Federated(federation) => federation.ring_bell(),
+        }
     }
 
     /// Runs the partition to its end on this thread.
@@ -117,7 +128,8 @@ impl Partition {
         loop {
             match driver.step() {
                 Progress::Run => {}
-                Progress::Wait(until) => self.wait(until),
+                Progress::Wait(until) if driver.poll_briefly(until) => {}
+                Progress::Wait(until) => self.sleep(until),
                 Progress::Finished => return,
             }
         }
@@ -125,29 +137,31 @@ impl Partition {
 
     /// Returns at this time, or when something has changed since the last step. Meanwhile it keeps
     /// the coordinator informed.
-    pub fn wait(&self, until: Option<i64>) {
+    pub fn sleep(&self, until: Option<i64>) {
+        if let Links::Federated(federation) = &process::get().links {
+            return federation.sleep(until);
+        }
         let mut state = self.state.lock();
-        let mut patience = self.plan.program.federated.then_some(REPORT_AFTER);
         loop {
             let left = until.map(|time| CLOCK.until(time));
             if state.has_changed || left == Some(Duration::ZERO) {
                 return;
             }
-            let answer_in = |state: &State| state.scheduler.report_due().map(|t| CLOCK.until(t));
-            if patience.is_none() || answer_in(&state) == Some(Duration::ZERO) {
-                state.scheduler.report();
-                state.scheduler.promise();
-                if state.scheduler.has_news() {
-                    MutexGuard::unlocked(&mut state, || process::get().flush());
-                    if state.has_changed {
-                        return;
-                    }
+            state.scheduler.report();
+            state.scheduler.promise();
+            if state.scheduler.has_news() {
+                MutexGuard::unlocked(&mut state, || process::get().flush());
+                if state.has_changed {
+                    return;
                 }
             }
-            match [left, answer_in(&state), patience.take()].into_iter().flatten().min() {
+            let answer_in = state.scheduler.report_due().map(|time| CLOCK.until(time));
+            state.is_asleep = true;
+            match left.into_iter().chain(answer_in).min() {
                 Some(sleep) => drop(self.has_changed.wait_for(&mut state, sleep)),
                 None => self.has_changed.wait(&mut state),
             }
+            state.is_asleep = false;
         }
     }
 
@@ -168,7 +182,12 @@ impl Driver {
     pub fn new(partition: &'static Partition) -> Self {
         CONTEXT.set(Context { partition: Some(partition), job: None });
         let workers = Workers::new(partition.workers, |job| partition.run_job(job));
-        Self { partition, jobs: vec![], workers }
+        Self { partition, links: &process::get().links, jobs: vec![], workers }
+    }
+
+    /// The start of a wait, which is often all of it. Returns whether it is over.
+    pub fn poll_briefly(&self, until: Option<i64>) -> bool {
+        matches!(self.links, Links::Federated(federation) if federation.poll_briefly(until))
     }
 
     /// Steps the scheduler once, and runs what it hands out.
@@ -180,19 +199,18 @@ impl Driver {
         let scheduler = &mut state.scheduler;
         let limit = if partition.workers == 1 { 1 } else { usize::MAX };
         let progress = or_fail(scheduler.step(&mut self.jobs, limit), scheduler.tag());
-        let has_news = match progress {
-            Progress::Run => scheduler.has_news(),
+        if progress != Progress::Run && matches!(self.links, Links::Local(_)) {
             // What has arrived may let it promise more, with no work of its own.
-            _ => {
-                scheduler.promise();
-                scheduler.has_news()
-            }
-        };
+            scheduler.promise();
+        }
+        let has_news = scheduler.has_news();
         let resets = std::mem::take(&mut scheduler.host.resets);
         drop(state);
 
-        if has_news {
-            process::get().flush();
+        match self.links {
+            Links::Local(switchboard) if has_news => switchboard.flush(process::partitions()),
+            Links::Federated(federation) if progress == Progress::Run => federation.step(has_news),
+            _ => {}
         }
         for (reactor, mode) in resets {
             let instance = partition.instances.get(reactor);

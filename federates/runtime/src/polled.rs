@@ -1,9 +1,9 @@
 //! Runs a partition in slices, for a host that has an event loop of its own.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::mpsc::{Sender, channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
 
 use lfc_abi::raw;
 use lfc_program::WatchdogId;
@@ -18,47 +18,79 @@ pub struct Polled {
     partition: &'static Partition,
     driver: Driver,
     watchdogs: Vec<WatchdogId>,
-    /// To the thread that waits in the host's place.
-    waits: Sender<Option<i64>>,
-    open_waits: Arc<AtomicUsize>,
+    waiter: Waiter,
     status: Option<i32>,
 }
 
-impl Polled {
-    pub fn new(partition: &'static Partition, wake: impl Fn() + Send + 'static) -> Self {
-        let (waits, requests) = channel();
-        let open_waits = Arc::new(AtomicUsize::new(0));
-        let open = open_waits.clone();
+/// The thread that sleeps in the host's place.
+struct Waiter {
+    requests: Sender<Option<i64>>,
+    returns: Receiver<()>,
+    is_out: bool,
+    /// Whether the host is to be woken when the sleep ends.
+    is_awaited: Arc<AtomicBool>,
+}
+
+impl Waiter {
+    fn new(partition: &'static Partition, wake: impl Fn() + Send + 'static) -> Self {
+        let ((requests, sleeps), (returned, returns)) = (channel(), channel());
+        let is_awaited = Arc::new(AtomicBool::new(false));
+        let must_wake = is_awaited.clone();
         spawn("lf-waiter", move || {
-            for until in requests {
-                partition.wait(until);
-                if open.fetch_sub(1, SeqCst) == 1 {
+            for until in sleeps {
+                partition.sleep(until);
+                let must_wake = must_wake.swap(false, SeqCst);
+                returned.send(()).ok();
+                if must_wake {
                     wake();
                 }
             }
         });
+        Self { requests, returns, is_out: false, is_awaited }
+    }
+
+    fn send_out(&mut self, until: Option<i64>) {
+        self.is_out = true;
+        self.is_awaited.store(true, SeqCst);
+        self.requests.send(until).ok();
+    }
+
+    /// A poll that nobody asked for finds it still asleep.
+    fn recall(&mut self, partition: &Partition) {
+        if self.is_awaited.swap(false, SeqCst) {
+            partition.change(|_| {});
+        }
+        if std::mem::take(&mut self.is_out) {
+            self.returns.recv().ok();
+        }
+    }
+}
+
+impl Polled {
+    pub fn new(partition: &'static Partition, wake: impl Fn() + Send + 'static) -> Self {
         let (driver, watchdogs) = (Driver::new(partition), watchdogs::of(partition).collect());
-        Self { partition, driver, watchdogs, waits, open_waits, status: None }
+        Self { partition, driver, watchdogs, waiter: Waiter::new(partition, wake), status: None }
     }
 
     pub fn poll(&mut self, budget: i64) -> i32 {
+        self.waiter.recall(self.partition);
         let end = CLOCK.elapsed().saturating_add(budget);
         while self.status.is_none() {
             self.watchdogs.iter().for_each(|&id| watchdogs::expire_if_due(self.partition, id));
             match self.driver.step() {
-                Progress::Run if CLOCK.elapsed() < end => {}
-                Progress::Run => return raw::RUNNABLE,
+                Progress::Run => {}
                 Progress::Wait(until) => {
                     let expiry = |&id| self.partition.lock().scheduler.watchdog_expiry(id);
                     let until = self.watchdogs.iter().map(expiry).chain([until]).flatten().min();
-                    // A poll that nobody asked for finds the waiter at an earlier wait: end that.
-                    if self.open_waits.fetch_add(1, SeqCst) > 0 {
-                        self.partition.change(|_| {});
+                    if !self.driver.poll_briefly(until) {
+                        self.waiter.send_out(until);
+                        return raw::WAITING;
                     }
-                    self.waits.send(until).ok();
-                    return raw::WAITING;
                 }
                 Progress::Finished => self.status = Some(process::get().finish()),
+            }
+            if self.status.is_none() && CLOCK.elapsed() >= end {
+                return raw::RUNNABLE;
             }
         }
         self.status.unwrap_or_default()

@@ -29,13 +29,13 @@ pub struct Process {
     pub arguments: Vec<Option<MainArgument>>,
     /// These need the times that reactors compute, so they come after the reactors.
     partitions: OnceLock<Vec<Partition>>,
-    links: Links,
+    pub links: Links,
     has_threads: bool,
 }
 
-enum Links {
+pub enum Links {
     Local(Switchboard),
-    Federated(Federation),
+    Federated(Box<Federation>),
 }
 
 pub struct MainArgument(pub raw::Argument);
@@ -85,7 +85,7 @@ pub fn start(
         Some(MainArgument(raw::Argument { integer: *integer, real: *real, text }))
     });
     let links = match plan.program.federated {
-        true => Links::Federated(Federation::default()),
+        true => Links::Federated(Box::new(Federation::new())),
         false => Links::Local(Switchboard::new(plan)),
     };
     let process = Process {
@@ -101,6 +101,8 @@ pub fn start(
         fail("a process can run only one program");
     }
     let process = get();
+    // By default a sleep may last 50 us too long.
+    rustix::thread::set_current_timer_slack(NonZero::new(1)).ok();
     if plan.program.federated {
         flush_each_line();
     }
@@ -142,7 +144,7 @@ impl Process {
     pub fn flush(&self) {
         match &self.links {
             Links::Local(switchboard) => switchboard.flush(partitions()),
-            Links::Federated(federation) => federation.flush(),
+            Links::Federated(federation) => federation.ring_bell(),
         }
     }
 

@@ -10,9 +10,9 @@ use std::ptr::{NonNull, copy_nonoverlapping};
 
 use lfc_abi::raw;
 use lfc_program::{Encoding, SignalId};
-use lfc_protocol::codec::MAX_PAYLOAD;
 
 use crate::failure::fail;
+use crate::message::Writer;
 use crate::token::TokenRef;
 
 /// Values of up to this many bytes are queued with no allocation.
@@ -186,13 +186,10 @@ impl Slot {
     }
 
     /// `ty` is that of one of the ports that share the slot.
-    pub fn encode(self, ty: Type, encoding: Encoding) -> Result<Vec<u8>, String> {
+    pub fn encode(self, ty: Type, encoding: Encoding, writer: &mut Writer) -> Result<(), String> {
         let encode = ty.0.encode.ok_or("its type cannot leave its process")?;
-        let mut message = Vec::<u8>::new();
-        let writer = (&raw mut message).cast();
-        // SAFETY: the slot has the function's type, and `lfrt_write` takes the writer as a vector.
-        self.convert(ty, |slot| unsafe { encode(slot, encoding as u32, writer) })?;
-        within_limit(message)
+        // SAFETY: the slot has the function's type, and `lfrt_write` takes just such a writer.
+        self.convert(ty, |slot| unsafe { encode(slot, encoding as u32, (&raw mut *writer).cast()) })
     }
 
     pub fn decode(self, ty: Type, encoding: Encoding, message: &[u8]) -> Result<(), String> {
@@ -219,23 +216,4 @@ impl Slot {
         // SAFETY: the header asks for a C string that lasts until the next call.
         Err(unsafe { CStr::from_ptr(reason) }.to_string_lossy().into())
     }
-}
-
-pub fn within_limit(message: Vec<u8>) -> Result<Vec<u8>, String> {
-    match message.len() {
-        ..=MAX_PAYLOAD => Ok(message),
-        size => Err(format!("its value takes {size} bytes, and the limit is 1 GiB")),
-    }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn lfrt_write(writer: *mut raw::Writer, size: usize) -> *mut u8 {
-    // SAFETY: the only writers are those that `Slot::encode` makes.
-    let message = unsafe { &mut *writer.cast::<Vec<u8>>() };
-    let start = message.len();
-    if message.try_reserve(size).is_err() {
-        fail(format!("cannot make a message of {size} bytes; the limit is 1 GiB"));
-    }
-    message.resize(start + size, 0);
-    message[start..].as_mut_ptr()
 }

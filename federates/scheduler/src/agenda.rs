@@ -6,11 +6,9 @@ use std::collections::{BinaryHeap, VecDeque};
 use lfc_program::SourceId;
 use lfc_protocol::Tag;
 
-use crate::Payload;
-
-pub struct Event<Value> {
+pub struct Event<Payload> {
     pub tag: Tag,
-    pub payload: Payload<Value>,
+    pub payload: Payload,
     /// Set on a message from another partition.
     pub origin: Option<Origin>,
 }
@@ -21,28 +19,28 @@ pub struct Origin {
     pub arrival: i64,
 }
 
-struct Queue<Value> {
+struct Queue<Payload> {
     /// In order, with at most one for each tag.
-    events: VecDeque<Event<Value>>,
+    events: VecDeque<Event<Payload>>,
     /// The tag of the event that was added last.
     latest: Option<Tag>,
     /// The tag at which its time stopped, while its mode is inactive.
     paused_at: Option<Tag>,
 }
 
-pub struct Agenda<Value> {
-    queues: Vec<Queue<Value>>,
+pub struct Agenda<Payload> {
+    queues: Vec<Queue<Payload>>,
     /// Holds the head of every running queue, among entries that have gone stale.
     heads: BinaryHeap<Reverse<(Tag, SourceId)>>,
 }
 
-impl<Value> Event<Value> {
-    pub fn new(tag: Tag, payload: Payload<Value>) -> Self {
+impl<Payload> Event<Payload> {
+    pub fn new(tag: Tag, payload: Payload) -> Self {
         Self { tag, payload, origin: None }
     }
 }
 
-impl<Value> Agenda<Value> {
+impl<Payload> Agenda<Payload> {
     pub fn new(sources: usize) -> Self {
         let queue = |_| Queue { events: VecDeque::new(), latest: None, paused_at: None };
         Self { queues: (0..sources).map(queue).collect(), heads: BinaryHeap::new() }
@@ -66,7 +64,7 @@ impl<Value> Agenda<Value> {
         Tag::FOREVER
     }
 
-    pub fn pop_at(&mut self, tag: Tag) -> Option<(SourceId, Event<Value>)> {
+    pub fn pop_at(&mut self, tag: Tag) -> Option<(SourceId, Event<Payload>)> {
         if self.next_tag() != tag {
             return None;
         }
@@ -88,18 +86,18 @@ impl<Value> Agenda<Value> {
     /// The tags that the source's waiting messages were meant for, where they differ from their own.
     pub fn intended_tags(&self, source: SourceId) -> Vec<Tag> {
         let intended =
-            |event: &Event<Value>| Some(event.origin?.intended).filter(|&t| t < event.tag);
+            |event: &Event<Payload>| Some(event.origin?.intended).filter(|&t| t < event.tag);
         self.queues[source.index()].events.iter().filter_map(intended).collect()
     }
 
-    pub fn event_at(&mut self, source: SourceId, tag: Tag) -> Option<&mut Event<Value>> {
+    pub fn event_at(&mut self, source: SourceId, tag: Tag) -> Option<&mut Event<Payload>> {
         let events = &mut self.queues[source.index()].events;
         let position = events.binary_search_by_key(&tag, |event| event.tag).ok()?;
         events.get_mut(position)
     }
 
     /// Adds the event at the first free microstep from its tag on.
-    pub fn add(&mut self, source: SourceId, mut event: Event<Value>) {
+    pub fn add(&mut self, source: SourceId, mut event: Event<Payload>) {
         let queue = &mut self.queues[source.index()];
         let mut position = queue.events.len();
         if queue.events.back().is_some_and(|last| last.tag >= event.tag) {

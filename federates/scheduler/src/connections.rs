@@ -5,7 +5,7 @@ use lfc_protocol::{MemberId, PeerFrame, Tag};
 
 use crate::agenda::{Event, Origin};
 use crate::scheduler::Phase;
-use crate::{Fault, Host, Payload, Scheduler};
+use crate::{Fault, Host, Payload, PayloadOf, Scheduler};
 
 impl<H: Host> Scheduler<'_, H> {
     /// Passes on the value of the connection's origin. `late` is the tag that the value was meant
@@ -49,7 +49,11 @@ impl<H: Host> Scheduler<'_, H> {
     }
 
     /// Makes a queued value that of the connection's destination.
-    pub(crate) fn arrive(&mut self, id: ConnectionId, event: Event<H::Value>) -> Result<(), Fault> {
+    pub(crate) fn arrive(
+        &mut self,
+        id: ConnectionId,
+        event: Event<PayloadOf<H>>,
+    ) -> Result<(), Fault> {
         let connection = &self.plan.program.connections[id];
         let signal = self.plan.wiring.port(connection.to);
         let late = event.origin.map(|origin| origin.intended).filter(|&tag| tag < event.tag);
@@ -67,10 +71,10 @@ impl<H: Host> Scheduler<'_, H> {
         Ok(())
     }
 
-    fn store(&mut self, id: ConnectionId, payload: Payload<H::Value>) -> Result<(), Fault> {
+    fn store(&mut self, id: ConnectionId, payload: PayloadOf<H>) -> Result<(), Fault> {
         let port = self.plan.program.connections[id].to;
         match payload {
-            Payload::Bytes(bytes) => self.host.decode(id, &bytes).map_err(|cause| {
+            Payload::Bytes(bytes) => self.host.decode(id, bytes.as_ref()).map_err(|cause| {
                 Fault(format!("cannot receive `{}`: {cause}", self.plan.program.port_name(port)))
             })?,
             Payload::Value(value) => self.host.write(self.plan.wiring.port(port), Some(value)),
@@ -79,11 +83,21 @@ impl<H: Host> Scheduler<'_, H> {
         Ok(())
     }
 
-    /// Takes in a frame from another partition. It touches no slot, so any thread may call it.
-    pub fn handle_frame(
+    /// Takes in frames from other partitions. It touches no slot, so any thread may call it.
+    pub fn handle_frames(
+        &mut self,
+        frames: impl IntoIterator<Item = (MemberId, PeerFrame<PayloadOf<H>>)>,
+    ) -> Result<(), Fault> {
+        let arrival = self.host.now();
+        frames.into_iter().try_for_each(|(from, frame)| self.handle_frame(from, frame, arrival))
+    }
+
+    #[inline]
+    fn handle_frame(
         &mut self,
         from: MemberId,
-        frame: PeerFrame<Payload<H::Value>>,
+        frame: PeerFrame<PayloadOf<H>>,
+        arrival: i64,
     ) -> Result<(), Fault> {
         let Some((channel, intended, payload)) = self.member.handle_frame(from, frame)? else {
             return Ok(());
@@ -103,18 +117,14 @@ impl<H: Host> Scheduler<'_, H> {
         if connection.physical || tag > intended || is_too_late {
             self.member.consume(channel, payload.size());
         }
-        match (connection.physical, is_too_late) {
-            (true, _) => self.enqueue(source, tag, tag, payload),
-            (false, false) => self.enqueue(source, tag, intended, payload),
-            (false, true) => self.report_loss(id, intended),
+        if is_too_late && !connection.physical {
+            self.report_loss(id, intended);
+            return Ok(());
         }
-        Ok(())
-    }
-
-    fn enqueue(&mut self, source: SourceId, tag: Tag, intended: Tag, payload: Payload<H::Value>) {
-        let origin = Some(Origin { intended, arrival: self.host.now() });
+        let origin = Origin { intended: if connection.physical { tag } else { intended }, arrival };
         self.has_arrivals |= tag == self.tag;
-        self.agenda.add(source, Event { tag, payload, origin });
+        self.agenda.add(source, Event { tag, payload, origin: Some(origin) });
+        Ok(())
     }
 
     /// The first tag at which a message on this input can still be seen. Only decentralized

@@ -5,7 +5,7 @@ use lfc_protocol::{MemberId, Notice, Order, Outlook, PeerFrame, Tag};
 
 use crate::scheduler::Phase;
 use crate::watchdogs::Watch;
-use crate::{Fault, Host, Payload, Progress, Scheduler};
+use crate::{Fault, Host, PayloadOf, Progress, Scheduler};
 
 /// The partition's ends of its channels, in the order that its member keeps them.
 #[derive(Default)]
@@ -230,7 +230,7 @@ impl<H: Host> Scheduler<'_, H> {
         self.has_worked && !self.ends.physical_leads.is_empty() && !self.has_ended()
     }
 
-    pub fn poll_frame(&mut self) -> Option<(MemberId, PeerFrame<Payload<H::Value>>)> {
+    pub fn poll_frame(&mut self) -> Option<(MemberId, PeerFrame<PayloadOf<H>>)> {
         self.member.poll_frame()
     }
 

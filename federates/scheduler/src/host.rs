@@ -7,6 +7,8 @@ use lfc_protocol::{Tag, Violation};
 pub trait Host {
     /// A copy of what a slot holds.
     type Value;
+    /// A value as bytes.
+    type Message: AsRef<[u8]>;
 
     fn now(&self) -> i64;
     fn computed_time(&self, reactor: ReactorId, index: u32) -> i64;
@@ -22,7 +24,7 @@ pub trait Host {
     /// Notes the tag that a port's value was meant for, and when it arrived.
     fn stamp(&mut self, signal: SignalId, intended: Tag, arrival: i64);
     /// The value of the connection's origin, as a message for its destination.
-    fn encode(&mut self, connection: ConnectionId) -> Result<Vec<u8>, String>;
+    fn encode(&mut self, connection: ConnectionId) -> Result<Self::Message, String>;
     /// Makes the connection's destination present.
     fn decode(&mut self, connection: ConnectionId, bytes: &[u8]) -> Result<(), String>;
 
@@ -33,17 +35,19 @@ pub trait Host {
 
 /// What an event or a message carries.
 #[derive(Clone, Debug)]
-pub enum Payload<Value> {
+pub enum Payload<Value, Message> {
     None,
     Value(Value),
-    Bytes(Vec<u8>),
+    Bytes(Message),
 }
 
-impl<Value> Payload<Value> {
+pub type PayloadOf<H> = Payload<<H as Host>::Value, <H as Host>::Message>;
+
+impl<Value, Message: AsRef<[u8]>> Payload<Value, Message> {
     /// For flow control.
     pub(crate) fn size(&self) -> usize {
         match self {
-            Self::Bytes(bytes) => bytes.len(),
+            Self::Bytes(bytes) => bytes.as_ref().len(),
             _ => 0,
         }
     }

@@ -15,6 +15,6 @@ mod scheduler;
 mod watchdogs;
 
 pub use actions::Caller;
-pub use host::{Fault, Host, Payload};
+pub use host::{Fault, Host, Payload, PayloadOf};
 pub use job::{Body, Job};
 pub use scheduler::{Progress, Scheduler};

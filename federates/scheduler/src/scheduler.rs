@@ -12,15 +12,15 @@ use crate::agenda::{Agenda, Event};
 use crate::coordination::Ends;
 use crate::modes::Modes;
 use crate::watchdogs::Watch;
-use crate::{Fault, Host, Job, Payload};
+use crate::{Fault, Host, Job, Payload, PayloadOf};
 
 pub struct Scheduler<'plan, H: Host> {
     pub host: H,
     pub(crate) plan: &'plan Plan,
     pub(crate) partition: PartitionId,
-    pub(crate) member: Member<Payload<H::Value>>,
+    pub(crate) member: Member<PayloadOf<H>>,
     pub(crate) ends: Ends,
-    pub(crate) agenda: Agenda<H::Value>,
+    pub(crate) agenda: Agenda<PayloadOf<H>>,
     pub(crate) modes: Modes,
     pub(crate) watches: Vec<Watch>,
     pub(crate) shutdowns: Vec<SignalId>,
@@ -290,7 +290,7 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             && jobs.iter().any(|job| reactions[job.reaction].reactor == reactions[reaction].reactor)
     }
 
-    fn deliver(&mut self, id: SourceId, event: Event<H::Value>) -> Result<(), Fault> {
+    fn deliver(&mut self, id: SourceId, event: Event<PayloadOf<H>>) -> Result<(), Fault> {
         let source = &self.plan.wiring.sources[id];
         if let Some(connection) = source.connection {
             return self.arrive(connection, event);

@@ -5,18 +5,18 @@ use serde::de::DeserializeOwned;
 
 /// The most bytes that one value on a connection may take.
 pub const MAX_PAYLOAD: usize = 1 << 30;
-/// The most bytes in a frame. Without a limit, a few bad bytes could ask for any allocation.
-pub const MAX_FRAME: usize = MAX_PAYLOAD + 64;
+/// Without a limit, a few bad bytes could ask for any allocation.
+const MAX_DECODED: usize = 1 << 30;
 
 const CONFIG: bincode::config::Configuration<
     bincode::config::LittleEndian,
     bincode::config::Varint,
-    bincode::config::Limit<MAX_FRAME>,
+    bincode::config::Limit<MAX_DECODED>,
 > = bincode::config::standard().with_limit();
 
 #[derive(Debug, thiserror::Error)]
 #[error("malformed data ({0})")]
-pub struct DecodeError(String);
+pub struct DecodeError(pub String);
 
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
     let mut bytes = Vec::new();

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ChannelId, Tag};
+use crate::{ChannelId, MemberId, Tag};
 
 /// From one member to another, in order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +28,7 @@ pub enum PeerFrame<Payload> {
 }
 
 impl<Payload> PeerFrame<Payload> {
+    #[inline]
     pub fn map<Other>(self, convert: impl FnOnce(Payload) -> Other) -> PeerFrame<Other> {
         match self {
             Self::Data { channel, tag, payload } => {
@@ -97,8 +98,12 @@ pub enum Order {
 /// From a federate to the RTI.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ToRti {
-    /// Carries a hash of the program and of the flags that all must agree on.
-    Join(u64),
+    Join {
+        /// A hash of the program and of the flags that all must agree on.
+        fingerprint: u64,
+        /// Where peers on its host can ask it to share memory, if it will.
+        door: Option<u128>,
+    },
     /// It has a link to each of its peers.
     Ready,
     /// Carries the federate's own time, which comes back in the reply.
@@ -109,8 +114,8 @@ pub enum ToRti {
 /// From the RTI to a federate.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum FromRti {
-    /// Where each federate listens.
-    Peers(Vec<SocketAddr>),
+    /// The federates that it shares a channel with.
+    Peers(Vec<Peer>),
     /// The instant of the first tag.
     Start(i64),
     ClockReply {
@@ -120,6 +125,15 @@ pub enum FromRti {
     Order(Order),
     /// Every federate is done, so none needs anything more from the others.
     Finish,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Peer {
+    pub id: MemberId,
+    pub address: SocketAddr,
+    pub door: Option<u128>,
+    /// Only this pair is told it, so that they know each other at the door.
+    pub secret: u128,
 }
 
 /// A frame that no correct peer sends.

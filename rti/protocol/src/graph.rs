@@ -1,5 +1,7 @@
 //! All that the protocol knows of a program: its channels, and how soon one can affect another.
 
+use std::collections::BTreeSet;
+
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
@@ -57,5 +59,16 @@ impl Graph {
 
     pub fn members(&self) -> usize {
         self.inputs.len()
+    }
+
+    /// The members that share a channel with this one.
+    pub fn peers(&self, member: MemberId) -> BTreeSet<MemberId> {
+        let senders = self.inputs[member].iter().map(|&id| self.channels[id].from);
+        senders.chain(self.outputs[member].iter().map(|&id| self.channels[id].to)).collect()
+    }
+
+    /// Whether members need the coordinator to get from tag to tag, and not only to stop.
+    pub fn needs_grants(&self) -> bool {
+        self.cyclic.contains(&true) || self.channels.iter().any(|it| it.physical_lead.is_some())
     }
 }

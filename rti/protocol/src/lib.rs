@@ -11,6 +11,7 @@ mod flow;
 mod frame;
 mod graph;
 mod member;
+mod stream;
 mod tag;
 
 pub use clock::{ClockEstimate, Exchange};
@@ -19,4 +20,5 @@ pub use flow::WINDOW;
 pub use frame::*;
 pub use graph::{Channel, ChannelId, Graph, MemberId};
 pub use member::{Member, Outlook};
+pub use stream::{Frame, Inbox, Outbox};
 pub use tag::{Delay, Tag};

@@ -2,22 +2,21 @@
 
 use std::sync::Arc;
 
-use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
-use quinn::rustls::client::verify_server_name;
-use quinn::rustls::crypto::CryptoProvider;
-use quinn::rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, ServerName};
-use quinn::rustls::server::{ParsedCertificate, WebPkiClientVerifier};
-use quinn::rustls::version::TLS13;
-use quinn::rustls::{ClientConfig, RootCertStore, ServerConfig};
+use quinn_proto::crypto::rustls::{QuicClientConfig, QuicServerConfig};
+use quinn_proto::rustls::crypto::CryptoProvider;
+use quinn_proto::rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
+use quinn_proto::rustls::server::WebPkiClientVerifier;
+use quinn_proto::rustls::version::TLS13;
+use quinn_proto::rustls::{ClientConfig, RootCertStore, ServerConfig};
 use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
 /// Changes when frames do, so that the handshake between different versions fails.
-const PROTOCOL: &[u8] = b"lfc-multi/1";
+const PROTOCOL: &[u8] = b"lfc-multi/2";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Identity {
     Rti,
     Federate(usize),
@@ -31,11 +30,13 @@ impl Identity {
         }
     }
 
-    /// Whether a certificate, which the handshake has verified, was issued to this process.
-    pub(crate) fn owns(self, certificate: &CertificateDer) -> bool {
-        let name = ServerName::try_from(self.host_name()).expect("these are valid host names");
-        ParsedCertificate::try_from(certificate)
-            .is_ok_and(|certificate| verify_server_name(&certificate, &name).is_ok())
+    /// Who a certificate, which the handshake has verified, was issued to.
+    pub(crate) fn of(certificate: &CertificateDer) -> Option<Self> {
+        let certificate = webpki::EndEntityCert::try_from(certificate).ok()?;
+        match certificate.valid_dns_names().next()? {
+            "rti" => Some(Self::Rti),
+            name => name.strip_prefix("federate-")?.parse().ok().map(Self::Federate),
+        }
     }
 }
 
@@ -47,7 +48,6 @@ pub struct Authority {
 /// What one process needs to prove who it is, and to verify the others.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Credentials {
-    pub identity: Identity,
     certificate: Vec<u8>,
     key: Vec<u8>,
     authority: Vec<u8>,
@@ -68,7 +68,6 @@ impl Authority {
         let params = CertificateParams::new([identity.host_name()]).map_err(Error::other)?;
         let certificate = params.signed_by(&key, &self.issuer).map_err(Error::other)?;
         Ok(Credentials {
-            identity,
             certificate: certificate.der().to_vec(),
             key: key.serialize_der(),
             authority: self.certificate.clone(),
@@ -78,7 +77,7 @@ impl Authority {
 
 #[allow(deprecated, reason = "ring has no post-quantum keys, but builds far faster than aws-lc")]
 fn provider() -> Arc<CryptoProvider> {
-    Arc::new(quinn::rustls::crypto::ring::default_provider())
+    Arc::new(quinn_proto::rustls::crypto::ring::default_provider())
 }
 
 impl Credentials {

@@ -1,54 +1,85 @@
-//! A process's UDP socket, on which it both calls and answers.
+//! A process's UDP socket, on which it both calls and answers, and its links to the others.
+//!
+//! Its owner calls [`Endpoint::receive`] when the socket is readable or the deadline has come, and
+//! [`Endpoint::transmit`] after that or after any other call.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
+use std::os::fd::{AsRawFd, RawFd};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use quinn::rustls::pki_types::CertificateDer;
-use quinn::udp::UdpSocketState;
-use quinn::{ClientConfig, EndpointConfig, ServerConfig, TokioRuntime, TransportConfig, VarInt};
+use lfc_protocol::codec::DecodeError;
+use lfc_protocol::{Frame, Outbox};
+use quinn_proto::{
+    ClientConfig, ConnectionHandle, DatagramEvent, EcnCodepoint, EndpointConfig, ServerConfig,
+    TransportConfig, VarInt,
+};
+use quinn_udp::RecvMeta;
 
-use crate::link::{ABORTED, FINISHED};
-use crate::{Credentials, Error, Identity, Link};
+use crate::link::Link;
+use crate::socket::{Buffer, Socket};
+use crate::{Credentials, Error, Identity};
 
 const HEARTBEAT: Duration = Duration::from_secs(2);
 /// A process that is silent for this many milliseconds is lost.
 const SILENCE_LIMIT: u32 = 20_000;
-/// With the system's smaller default, loopback drops packets in every burst.
-const SOCKET_BUFFER: usize = 4 << 20;
 /// Larger packets double the throughput of loopback, which needs no search for its limit.
 const LOOPBACK_MTU: u16 = 6500;
 /// QUIC's default suits the internet, and makes a lost handshake packet cost a second.
 const INITIAL_ROUND_TRIP: Duration = Duration::from_millis(10);
+/// So that a flood cannot keep the owner from its other work.
+const READS_PER_CALL: usize = 32;
 
-#[derive(Clone)]
 pub struct Endpoint {
-    inner: quinn::Endpoint,
-    identity: Identity,
+    socket: Socket,
+    buffer: Buffer,
+    links: Links,
+    client: ClientConfig,
 }
 
-/// Somebody who has called, and has yet to prove who they are.
-pub struct Caller(quinn::Incoming);
+struct Links {
+    quic: quinn_proto::Endpoint,
+    all: BTreeMap<ConnectionHandle, Link>,
+    by_peer: BTreeMap<Identity, ConnectionHandle>,
+    /// Those that may have something to send.
+    active: Vec<ConnectionHandle>,
+    /// No timer expires before this.
+    next_timer: Option<Instant>,
+    max_body: usize,
+    packets: Vec<u8>,
+}
+
+pub enum Event<'a> {
+    Opened(Identity),
+    Frame(Identity, Frame<'a>),
+    Closed(Identity, Error),
+    /// Somebody called, and did not prove who they are.
+    Refused(SocketAddr, Error),
+}
 
 impl Endpoint {
-    /// Needs a tokio runtime.
-    pub fn bind(address: SocketAddr, credentials: &Credentials) -> Result<Self, Error> {
-        let cannot_bind = |error| Error::Other(format!("cannot listen on {address}: {error}"));
-        let socket = std::net::UdpSocket::bind(address).map_err(cannot_bind)?;
-        let state = UdpSocketState::new((&socket).into()).map_err(cannot_bind)?;
-        state.set_recv_buffer_size((&socket).into(), SOCKET_BUFFER).map_err(cannot_bind)?;
-        state.set_send_buffer_size((&socket).into(), SOCKET_BUFFER).map_err(cannot_bind)?;
+    /// A peer that sends a frame with a body of more than `max_body` bytes is dropped.
+    pub fn bind(
+        address: SocketAddr,
+        credentials: &Credentials,
+        max_body: usize,
+    ) -> Result<Self, Error> {
+        let socket = Socket::bind(address);
+        let socket =
+            socket.map_err(|e| Error::Other(format!("cannot listen on {address}: {e}")))?;
 
         let (mut config, mut transport) = (EndpointConfig::default(), TransportConfig::default());
         transport
             .keep_alive_interval(Some(HEARTBEAT))
             .max_idle_timeout(Some(VarInt::from_u32(SILENCE_LIMIT).into()))
             .initial_rtt(INITIAL_ROUND_TRIP)
-            .max_concurrent_bidi_streams(1u8.into())
-            .max_concurrent_uni_streams(0u8.into());
+            .datagram_receive_buffer_size(None)
+            .max_concurrent_bidi_streams(0u8.into())
+            .max_concurrent_uni_streams(1u8.into());
         if address.ip().is_loopback() {
             config.max_udp_payload_size(LOOPBACK_MTU).map_err(Error::other)?;
-            transport.initial_mtu(LOOPBACK_MTU).mtu_discovery_config(None);
+            transport.initial_mtu(LOOPBACK_MTU).min_mtu(LOOPBACK_MTU).mtu_discovery_config(None);
         }
         let transport = Arc::new(transport);
         let mut server = ServerConfig::with_crypto(Arc::new(credentials.server_crypto()?));
@@ -56,123 +87,221 @@ impl Endpoint {
         let mut client = ClientConfig::new(Arc::new(credentials.client_crypto()?));
         client.transport_config(transport);
 
-        let inner = quinn::Endpoint::new(config, Some(server), socket, Arc::new(TokioRuntime));
-        let mut inner = inner.map_err(cannot_bind)?;
-        inner.set_default_client_config(client);
-        Ok(Self { inner, identity: credentials.identity })
+        let (config, server) = (Arc::new(config), Some(Arc::new(server)));
+        let links = Links {
+            quic: quinn_proto::Endpoint::new(config, server, !socket.may_fragment(), None),
+            all: BTreeMap::new(),
+            by_peer: BTreeMap::new(),
+            active: vec![],
+            next_timer: None,
+            max_body,
+            packets: vec![],
+        };
+        Ok(Self { socket, buffer: Buffer::default(), links, client })
     }
 
     pub fn address(&self) -> SocketAddr {
-        self.inner.local_addr().expect("the socket is bound")
+        self.socket.inner.local_addr().expect("the socket is bound")
     }
 
-    pub async fn connect(&self, address: SocketAddr, peer: Identity) -> Result<Link, Error> {
-        let connecting = self.inner.connect(address, &peer.host_name()).map_err(Error::other)?;
-        let connection = connecting.await?;
-        let streams = connection.open_bi().await?;
-        let link = Link::new(connection, streams);
-        link.sender.send(&self.identity);
-        Ok(link)
+    pub fn address_of(&self, peer: Identity) -> Option<SocketAddr> {
+        Some(self.links.all[self.links.by_peer.get(&peer)?].connection.remote_address())
     }
 
-    /// `None` once the endpoint is closed.
-    pub async fn next_caller(&self) -> Option<Caller> {
-        self.inner.accept().await.map(Caller)
+    pub fn connect(&mut self, address: SocketAddr, peer: Identity) -> Result<(), Error> {
+        let (links, config) = (&mut self.links, self.client.clone());
+        let call = links.quic.connect(Instant::now(), config, address, &peer.host_name());
+        let (handle, connection) = call.map_err(Error::other)?;
+        links.all.insert(handle, Link::new(connection, Some(peer), links.max_body));
+        links.by_peer.insert(peer, handle);
+        links.activate(handle);
+        Ok(())
     }
 
-    /// Closes every link, with the reason if the run has failed.
-    pub async fn close(&self, failure: Option<&str>) {
-        let code = if failure.is_some() { ABORTED } else { FINISHED };
-        self.inner.close(code, failure.unwrap_or_default().as_bytes());
-        // Long enough to send the news. To see it acknowledged would delay every exit.
-        tokio::time::timeout(Duration::from_millis(2), self.inner.wait_idle()).await.ok();
-    }
-}
-
-impl Caller {
-    pub fn address(&self) -> SocketAddr {
-        self.0.remote_address()
+    /// `None` if there is no link to this peer.
+    #[inline]
+    pub fn outbox(&mut self, peer: Identity) -> Option<&mut Outbox> {
+        let handle = *self.links.by_peer.get(&peer)?;
+        Some(&mut self.links.activate(handle)?.outbox)
     }
 
-    pub async fn verify(self) -> Result<(Identity, Link), Error> {
-        let connection = self.0.await?;
-        let chain = connection.peer_identity().and_then(|any| any.downcast().ok());
-        let chain: Box<Vec<CertificateDer>> = chain.unwrap_or_default();
-        let streams = connection.accept_bi().await?;
-        let mut link = Link::new(connection, streams);
-        let claim: Identity = link.receiver.receive().await?;
-        match chain.first() {
-            Some(certificate) if claim.owns(certificate) => Ok((claim, link)),
-            _ => Err(Error::other("its certificate is another process's")),
+    /// A frame for a peer that has no link is dropped.
+    pub fn send(&mut self, peer: Identity, frame: &impl serde::Serialize) {
+        if let Some(outbox) = self.outbox(peer) {
+            outbox.push(frame, Default::default());
+        }
+    }
+
+    /// Closes one link. The peer gets the reason as [`Error::Aborted`].
+    pub fn abort(&mut self, peer: Identity, reason: &str) {
+        if let Some(&handle) = self.links.by_peer.get(&peer) {
+            self.links.close(handle, Some(reason));
+        }
+    }
+
+    /// Closes every link, with the reason if the run has failed. To see that acknowledged would
+    /// delay every exit.
+    pub fn close(&mut self, failure: Option<&str>) {
+        for handle in self.links.all.keys().copied().collect::<Vec<_>>() {
+            self.links.close(handle, failure);
+        }
+        self.transmit();
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.links.all.values().filter_map(|link| link.deadline).min()
+    }
+
+    /// Reads the socket and runs the timers. A link closes when `handle` rejects one of its frames.
+    /// Returns whether the socket may hold more.
+    pub fn receive(&mut self, mut handle: impl FnMut(Event) -> Result<(), DecodeError>) -> bool {
+        let Self { socket, buffer, links, .. } = self;
+        let has_more = (0..READS_PER_CALL).all(|_| {
+            socket.receive(buffer, |meta, datagram| {
+                if let Err(error) = links.take_datagram(socket, meta, datagram) {
+                    handle(Event::Refused(meta.addr, error)).ok();
+                }
+            })
+        });
+        links.run_timers();
+        for index in 0..links.active.len() {
+            links.tell(links.active[index], &mut handle);
+        }
+        has_more
+    }
+
+    pub fn transmit(&mut self) {
+        let links = &mut self.links;
+        for handle in links.active.drain(..) {
+            let Some(link) = links.all.get_mut(&handle) else { continue };
+            link.is_active = false;
+            link.transmit(&self.socket, &mut links.packets);
+            links.next_timer = links.next_timer.into_iter().chain(link.deadline).min();
         }
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::Authority;
-
-    const FEDERATE: Identity = Identity::Federate(3);
-
-    fn bind(credentials: &Credentials) -> Endpoint {
-        Endpoint::bind(([127, 0, 0, 1], 0).into(), credentials).unwrap()
+impl AsRawFd for Endpoint {
+    fn as_raw_fd(&self) -> RawFd {
+        self.socket.inner.as_raw_fd()
     }
+}
 
-    fn issue() -> (Credentials, Credentials) {
-        let authority = Authority::new().unwrap();
-        (authority.issue(Identity::Rti).unwrap(), authority.issue(FEDERATE).unwrap())
-    }
-
-    async fn call(
-        server: &Endpoint,
-        client: &Endpoint,
-        expected: Identity,
-    ) -> (Result<(Identity, Link), Error>, Result<Link, Error>) {
-        let answer = async { server.next_caller().await.unwrap().verify().await };
-        tokio::join!(answer, client.connect(server.address(), expected))
-    }
-
-    #[tokio::test]
-    async fn frames_of_any_size_arrive_in_order_and_so_does_a_reason() {
-        let (rti, federate) = issue();
-        let (server, client) = (bind(&rti), bind(&federate));
-        let (answered, called) = call(&server, &client, Identity::Rti).await;
-        let ((identity, mut answered), mut called) = (answered.unwrap(), called.unwrap());
-        assert_eq!(identity, FEDERATE);
-
-        let frames = [0, 1, 300_000, 5, 7_000].map(|size| "x".repeat(size));
-        frames.iter().for_each(|frame| called.sender.send(frame));
-        for frame in frames {
-            assert_eq!(answered.receiver.receive::<String>().await.unwrap(), frame);
+impl Links {
+    #[inline]
+    fn activate(&mut self, handle: ConnectionHandle) -> Option<&mut Link> {
+        let link = self.all.get_mut(&handle)?;
+        if !std::mem::replace(&mut link.is_active, true) {
+            self.active.push(handle);
         }
-        server.close(Some("no luck")).await;
-        let end = called.receiver.receive::<String>().await;
-        assert!(matches!(end, Err(Error::Aborted(reason)) if reason == "no luck"));
+        Some(link)
     }
 
-    #[tokio::test]
-    async fn a_caller_from_another_run_is_refused() {
-        let (rti, _) = issue();
-        let stranger = issue().1.trusting(&rti);
-        let (answered, _) = call(&bind(&rti), &bind(&stranger), Identity::Rti).await;
-        assert!(answered.err().unwrap().to_string().contains("invalid peer certificate"));
-    }
-
-    #[tokio::test]
-    async fn a_server_from_another_run_or_of_another_name_is_refused() {
-        let (rti, federate) = issue();
-        for server in [issue().0.trusting(&rti), federate.clone()] {
-            let (_, called) = call(&bind(&server), &bind(&federate), Identity::Rti).await;
-            assert!(called.err().unwrap().to_string().contains("invalid peer certificate"));
+    fn close(&mut self, handle: ConnectionHandle, failure: Option<&str>) {
+        let Some(link) = self.activate(handle) else { return };
+        link.close(failure);
+        if let Some(peer) = link.peer.take() {
+            self.by_peer.remove(&peer);
         }
     }
 
-    #[tokio::test]
-    async fn a_federate_cannot_pass_for_another() {
-        let (rti, mut federate) = issue();
-        federate.identity = Identity::Federate(4);
-        let (answered, _) = call(&bind(&rti), &bind(&federate), Identity::Rti).await;
-        assert!(answered.err().unwrap().to_string().contains("another process's"));
+    /// Fails if the datagram is a call that cannot be answered.
+    fn take_datagram(
+        &mut self,
+        socket: &Socket,
+        meta: &RecvMeta,
+        datagram: &[u8],
+    ) -> Result<(), Error> {
+        let (now, reply) = (Instant::now(), &mut self.packets);
+        let ecn = meta.ecn.and_then(|ecn| EcnCodepoint::from_bits(ecn as u8));
+        reply.clear();
+        let bytes = bytes::BytesMut::from(datagram);
+        match self.quic.handle(now, meta.addr, meta.dst_ip, ecn, bytes, reply) {
+            Some(DatagramEvent::ConnectionEvent(handle, event)) => {
+                if let Some(link) = self.activate(handle) {
+                    link.connection.handle_event(event);
+                }
+            }
+            Some(DatagramEvent::NewConnection(call)) => {
+                let answer = self.quic.accept(call, now, reply, None);
+                let (handle, connection) = answer.map_err(|refusal| {
+                    refusal.response.inspect(|transmit| socket.send(transmit, reply));
+                    Error::from(refusal.cause)
+                })?;
+                self.all.insert(handle, Link::new(connection, None, self.max_body));
+                self.activate(handle);
+            }
+            Some(DatagramEvent::Response(transmit)) => socket.send(&transmit, reply),
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn run_timers(&mut self) {
+        let now = Instant::now();
+        if self.next_timer.take_if(|time| *time <= now).is_none() {
+            return;
+        }
+        for (&handle, link) in &mut self.all {
+            if link.deadline.take_if(|time| *time <= now).is_some() {
+                link.connection.handle_timeout(now);
+                if !std::mem::replace(&mut link.is_active, true) {
+                    self.active.push(handle);
+                }
+            }
+            self.next_timer = self.next_timer.into_iter().chain(link.deadline).min();
+        }
+    }
+
+    /// Passes on what has happened to one link.
+    fn tell(
+        &mut self,
+        id: ConnectionHandle,
+        handle: &mut impl FnMut(Event) -> Result<(), DecodeError>,
+    ) {
+        while let Some(link) = self.all.get_mut(&id) {
+            let Some(event) = link.connection.poll() else { break };
+            let outcome = match (event, link.peer) {
+                (quinn_proto::Event::Connected, _) => {
+                    self.admit(id).map(|peer| drop(handle(Event::Opened(peer))))
+                }
+                (quinn_proto::Event::Stream(_), Some(peer)) => {
+                    link.read(|frame| handle(Event::Frame(peer, frame)))
+                }
+                (quinn_proto::Event::ConnectionLost { reason }, _) => Err(reason.into()),
+                _ => Ok(()),
+            };
+            if let Err(error) = outcome {
+                let (peer, address) =
+                    (self.all[&id].peer, self.all[&id].connection.remote_address());
+                self.close(id, Some(&error.to_string()));
+                match peer {
+                    Some(peer) => handle(Event::Closed(peer, error)).ok(),
+                    None => handle(Event::Refused(address, error)).ok(),
+                };
+            }
+        }
+        let Some(link) = self.all.get_mut(&id) else { return };
+        while let Some(event) = link.connection.poll_endpoint_events() {
+            let is_drained = event.is_drained();
+            if let Some(answer) = self.quic.handle_event(id, event) {
+                link.connection.handle_event(answer);
+            }
+            if is_drained {
+                self.all.remove(&id);
+                return;
+            }
+        }
+    }
+
+    /// After a handshake. Each process has one link here, and the first keeps its place.
+    fn admit(&mut self, id: ConnectionHandle) -> Result<Identity, Error> {
+        let link = self.all.get_mut(&id).expect("it has just connected");
+        let peer = link.verified_peer().ok_or(Error::other("its certificate names no process"))?;
+        if *self.by_peer.entry(peer).or_insert(id) != id {
+            return Err(Error::other("this federate has already joined"));
+        }
+        link.peer = Some(peer);
+        Ok(peer)
     }
 }

@@ -1,14 +1,18 @@
 //! QUIC links between the processes of one run. Both ends of every link prove, with a certificate
 //! made for that run, which process they are.
+//!
+//! Nothing here has a thread or waits, so whichever thread has data can send it.
 
 mod credentials;
 mod endpoint;
 mod link;
+mod socket;
+#[cfg(test)]
+mod tests;
 mod ticket;
 
 pub use credentials::{Authority, Credentials, Identity};
-pub use endpoint::{Caller, Endpoint};
-pub use link::{Link, Receiver, Sender};
+pub use endpoint::{Endpoint, Event};
 pub use ticket::Ticket;
 
 #[derive(Debug, thiserror::Error)]

@@ -1,104 +1,97 @@
-//! An ordered stream of frames in each direction. A frame is its length, then its bytes.
+//! One connection, with an ordered stream of frames in each direction.
 
-use std::net::SocketAddr;
+use std::time::Instant;
 
-use lfc_protocol::codec::{self, MAX_FRAME};
-use quinn::{Connection, ConnectionError, ReadError, RecvStream, SendStream, VarInt};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use tokio::sync::mpsc;
+use lfc_protocol::codec::DecodeError;
+use lfc_protocol::{Frame, Inbox, Outbox};
+use quinn_proto::rustls::pki_types::CertificateDer;
+use quinn_proto::{Connection, ConnectionError, Dir, ReadError, StreamId, VarInt};
 
-use crate::Error;
+use crate::socket::Socket;
+use crate::{Error, Identity};
 
-const LENGTH: usize = size_of::<u32>();
-/// The codes that a connection closes with. quinn uses 0 for one that is dropped.
-pub(crate) const FINISHED: VarInt = VarInt::from_u32(1);
-pub(crate) const ABORTED: VarInt = VarInt::from_u32(2);
+/// The codes that a connection closes with.
+const FINISHED: VarInt = VarInt::from_u32(1);
+const ABORTED: VarInt = VarInt::from_u32(2);
 
 pub struct Link {
-    pub sender: Sender,
-    pub receiver: Receiver,
-}
-
-/// Sending never waits: the protocol's own flow control bounds what can pile up.
-#[derive(Clone)]
-pub struct Sender {
-    connection: Connection,
-    queue: mpsc::UnboundedSender<Vec<u8>>,
-}
-
-pub struct Receiver {
-    stream: RecvStream,
-    buffer: Vec<u8>,
-    /// Of the first frame in the buffer that has not been taken.
-    start: usize,
+    pub connection: Connection,
+    /// Unknown until a caller has proved who it is, and again once the link has closed.
+    pub peer: Option<Identity>,
+    pub outbox: Outbox,
+    /// When its next timer expires.
+    pub deadline: Option<Instant>,
+    /// Whether it is on the endpoint's list of links that may have something to send.
+    pub is_active: bool,
+    inbox: Inbox,
+    outgoing: Option<StreamId>,
+    incoming: Option<StreamId>,
 }
 
 impl Link {
-    pub(crate) fn new(connection: Connection, (mut out, stream): (SendStream, RecvStream)) -> Self {
-        let (queue, mut queued) = mpsc::unbounded_channel::<Vec<u8>>();
-        tokio::spawn(async move {
-            // The receiver hears of a failure too, and reports it.
-            while let Some(bytes) = queued.recv().await
-                && out.write_chunk(bytes.into()).await.is_ok()
-            {}
-        });
-        let receiver = Receiver { stream, buffer: vec![], start: 0 };
-        Self { sender: Sender { connection, queue }, receiver }
-    }
-}
-
-impl Sender {
-    pub fn send(&self, frame: &impl Serialize) {
-        let mut bytes = Vec::with_capacity(64);
-        bytes.extend([0; LENGTH]);
-        codec::encode_into(frame, &mut bytes);
-        let length = u32::try_from(bytes.len() - LENGTH).expect("payloads are limited to 1 GiB");
-        bytes[..LENGTH].copy_from_slice(&length.to_le_bytes());
-        self.queue.send(bytes).ok();
+    pub fn new(connection: Connection, peer: Option<Identity>, max_body: usize) -> Self {
+        Self {
+            connection,
+            peer,
+            outbox: Outbox::default(),
+            deadline: None,
+            is_active: false,
+            inbox: Inbox::new(max_body),
+            outgoing: None,
+            incoming: None,
+        }
     }
 
-    pub fn remote_address(&self) -> SocketAddr {
-        self.connection.remote_address()
+    /// Who the other end has proved to be.
+    pub fn verified_peer(&self) -> Option<Identity> {
+        let chain = self.connection.crypto_session().peer_identity()?;
+        Identity::of(chain.downcast_ref::<Vec<CertificateDer>>()?.first()?)
     }
 
-    /// Closes the link at once. The other end gets the reason as [`Error::Aborted`].
-    pub fn abort(&self, reason: &str) {
-        self.connection.close(ABORTED, reason.as_bytes());
-    }
-}
-
-impl Receiver {
-    /// Nothing is lost if the future is dropped.
-    pub async fn receive<T: DeserializeOwned>(&mut self) -> Result<T, Error> {
+    /// Calls `take` with each frame that has arrived.
+    pub fn read(
+        &mut self,
+        mut take: impl FnMut(Frame) -> Result<(), DecodeError>,
+    ) -> Result<(), Error> {
+        self.incoming = self.incoming.or_else(|| self.connection.streams().accept(Dir::Uni));
+        let Some(id) = self.incoming else { return Ok(()) };
+        let mut stream = self.connection.recv_stream(id);
+        let mut chunks = stream.read(true).map_err(Error::other)?;
         loop {
-            if let Some(frame) = self.buffered()? {
-                return Ok(frame);
-            }
-            self.buffer.drain(..std::mem::take(&mut self.start));
-            let mut chunks: [_; 32] = Default::default();
-            let count = match self.stream.read_chunks(&mut chunks).await {
-                Ok(Some(count)) => count,
+            match chunks.next(usize::MAX) {
+                Ok(Some(chunk)) => {
+                    self.inbox.feed(&chunk.bytes, &mut take).map_err(Error::other)?
+                }
                 Ok(None) => return Err(Error::other("the other end closed its stream")),
-                Err(ReadError::ConnectionLost(error)) => return Err(error.into()),
+                Err(ReadError::Blocked) => return Ok(()),
                 Err(error) => return Err(Error::other(error)),
-            };
-            chunks[..count].iter().for_each(|chunk| self.buffer.extend_from_slice(chunk));
+            }
         }
     }
 
-    /// The next frame, if it has arrived already.
-    pub fn buffered<T: DeserializeOwned>(&mut self) -> Result<Option<T>, Error> {
-        let Some((length, rest)) = self.buffer[self.start..].split_first_chunk() else {
-            return Ok(None);
-        };
-        let length = u32::from_le_bytes(*length) as usize;
-        if length > MAX_FRAME {
-            return Err(Error::Other(format!("a frame of {length} bytes is over the limit")));
+    /// Sends what flow control and congestion control allow.
+    pub fn transmit(&mut self, socket: &Socket, packets: &mut Vec<u8>) {
+        if !self.outbox.is_empty() {
+            self.outgoing = self.outgoing.or_else(|| self.connection.streams().open(Dir::Uni));
+            if let Some(id) = self.outgoing {
+                self.outbox
+                    .drain(|bytes| self.connection.send_stream(id).write(bytes).unwrap_or(0));
+            }
         }
-        let Some(bytes) = rest.get(..length) else { return Ok(None) };
-        self.start += LENGTH + length;
-        codec::decode(bytes).map(Some).map_err(Error::other)
+        packets.clear();
+        while let Some(it) =
+            self.connection.poll_transmit(Instant::now(), socket.segments(), packets)
+        {
+            socket.send(&it, packets);
+            packets.clear();
+        }
+        self.deadline = self.connection.poll_timeout();
+    }
+
+    /// With a `failure`, the other end gets it as [`Error::Aborted`].
+    pub fn close(&mut self, failure: Option<&str>) {
+        let code = if failure.is_some() { ABORTED } else { FINISHED };
+        self.connection.close(Instant::now(), code, failure.unwrap_or_default().to_owned().into());
     }
 }
 

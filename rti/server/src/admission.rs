@@ -6,27 +6,21 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use lfc_program::Plan;
-use lfc_protocol::{MemberId, ToRti};
-use lfc_quic::{Authority, Caller, Endpoint, Error, Identity, Link, Sender, Ticket};
-use tokio::sync::mpsc;
+use lfc_protocol::{FromRti, MemberId, ToRti, codec};
+use lfc_quic::{Authority, Endpoint, Error, Identity, Ticket};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+use tokio::time::sleep_until;
 
 pub struct Venue {
-    endpoint: Endpoint,
+    endpoint: AsyncFd<Endpoint>,
     tickets: Vec<PathBuf>,
 }
 
 pub enum Event {
-    /// Nothing more is read from the link unless `admit` is answered.
-    Called {
-        link: Sender,
-        fingerprint: u64,
-        admit: tokio::sync::oneshot::Sender<()>,
-    },
     Frame(ToRti),
     Closed(Error),
 }
-
-pub type Events = mpsc::UnboundedReceiver<(MemberId, Event)>;
 
 impl Venue {
     /// Listens, with fresh credentials, and writes each federate's ticket.
@@ -35,7 +29,11 @@ impl Venue {
         let address = address.unwrap_or(SocketAddr::from(([127, 0, 0, 1], 0)));
         let authority = Authority::new().map_err(|error| error.to_string())?;
         let issue = |identity| authority.issue(identity).map_err(|error| error.to_string());
-        let endpoint = Endpoint::bind(address, &issue(Identity::Rti)?);
+        // No frame for the RTI has a body.
+        let endpoint = Endpoint::bind(address, &issue(Identity::Rti)?, 0);
+        let endpoint = endpoint.map_err(|error| error.to_string())?;
+        // SAFETY: an endpoint keeps its socket open for as long as it lives.
+        let endpoint = unsafe { AsyncFd::register_with_interest(endpoint, Interest::READABLE) };
         let mut venue = Self { endpoint: endpoint.map_err(|e| e.to_string())?, tickets: vec![] };
 
         let cannot_write = |error| format!("cannot write to {}: {error}", run_dir.display());
@@ -50,22 +48,45 @@ impl Venue {
     }
 
     pub fn address(&self) -> SocketAddr {
-        self.endpoint.address()
+        self.endpoint.get_ref().address()
     }
 
-    pub fn listen(&self) -> Events {
-        let (events, received) = mpsc::unbounded_channel();
-        let endpoint = self.endpoint.clone();
-        tokio::spawn(async move {
-            while let Some(caller) = endpoint.next_caller().await {
-                tokio::spawn(attend(caller, events.clone()));
+    pub fn address_of(&self, federate: MemberId) -> Option<SocketAddr> {
+        self.endpoint.get_ref().address_of(Identity::Federate(federate))
+    }
+
+    /// It leaves with the next call of [`Self::exchange`].
+    pub fn send(&mut self, to: MemberId, frame: &FromRti) {
+        self.endpoint.get_mut().send(Identity::Federate(to), frame);
+    }
+
+    pub fn turn_away(&mut self, federate: MemberId, reason: &str) {
+        self.endpoint.get_mut().abort(Identity::Federate(federate), reason);
+    }
+
+    /// Sends what is waiting, and returns the next events. Nothing is lost if the future is dropped.
+    pub async fn exchange(&mut self) -> Vec<(MemberId, Event)> {
+        let mut events = vec![];
+        while events.is_empty() {
+            self.endpoint.get_mut().transmit();
+            let deadline = self.endpoint.get_ref().deadline();
+            let timer = async { Some(sleep_until(deadline?.into()).await) };
+            let mut receive =
+                |endpoint: &mut Endpoint| endpoint.receive(|it| note(it, &mut events));
+            tokio::select! {
+                Ok(mut socket) = self.endpoint.readable_mut() => {
+                    if !receive(socket.get_inner_mut()) {
+                        socket.clear_ready();
+                    }
+                }
+                Some(()) = timer => drop(receive(self.endpoint.get_mut())),
             }
-        });
-        received
+        }
+        events
     }
 
-    pub async fn close(&self, outcome: &Result<(), String>) {
-        self.endpoint.close(outcome.as_ref().err().map(String::as_str)).await;
+    pub fn close(&mut self, outcome: &Result<(), String>) {
+        self.endpoint.get_mut().close(outcome.as_ref().err().map(String::as_str));
     }
 }
 
@@ -77,30 +98,20 @@ impl Drop for Venue {
     }
 }
 
-async fn attend(caller: Caller, events: mpsc::UnboundedSender<(MemberId, Event)>) -> Option<()> {
-    let address = caller.address();
-    let (id, mut link, fingerprint) = match greet(caller).await {
-        Ok(greeted) => greeted,
-        Err(error) => {
+fn note(
+    event: lfc_quic::Event,
+    events: &mut Vec<(MemberId, Event)>,
+) -> Result<(), codec::DecodeError> {
+    use lfc_quic::Event::{Closed, Frame, Refused};
+    match event {
+        Frame(Identity::Federate(id), it) => {
+            events.push((id, Event::Frame(codec::decode(it.head)?)))
+        }
+        Closed(Identity::Federate(id), error) => events.push((id, Event::Closed(error))),
+        Refused(address, error) => {
             eprintln!("warning: the RTI refused a connection from {address}: {error}");
-            return None;
         }
-    };
-    let (admit, admitted) = tokio::sync::oneshot::channel();
-    events.send((id, Event::Called { link: link.sender, fingerprint, admit })).ok()?;
-    admitted.await.ok()?;
-    loop {
-        match link.receiver.receive().await {
-            Ok(frame) => events.send((id, Event::Frame(frame))).ok()?,
-            Err(error) => return events.send((id, Event::Closed(error))).ok(),
-        }
+        _ => {}
     }
-}
-
-async fn greet(caller: Caller) -> Result<(MemberId, Link, u64), Error> {
-    let (identity, mut link) = caller.verify().await?;
-    match (identity, link.receiver.receive().await?) {
-        (Identity::Federate(id), ToRti::Join(fingerprint)) => Ok((id, link, fingerprint)),
-        _ => Err(Error::Other("it did not ask to join".into())),
-    }
+    Ok(())
 }

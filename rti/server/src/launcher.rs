@@ -6,6 +6,9 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use lfc_program::{Plan, Process};
+use rustix::process::{
+    Resource, Rlimit, Signal, getrlimit, set_parent_process_death_signal, setrlimit,
+};
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
@@ -24,10 +27,14 @@ pub async fn launch(plan: &Plan, bin: &Path) -> Result<(), String> {
     let scratch = tempfile::Builder::new().prefix("lfc-multi-").tempdir();
     let scratch = scratch.map_err(|error| format!("cannot make a temporary folder: {error}"))?;
     let run_dir = plan.options.flags.run_dir.as_deref().unwrap_or(scratch.path());
-    let venue = Venue::open(plan, run_dir)?;
+    let mut venue = Venue::open(plan, run_dir)?;
     let listen = |kind| signal(kind).map_err(|error| format!("cannot handle signals: {error}"));
     let mut interrupt = listen(SignalKind::interrupt())?;
     let mut terminate = listen(SignalKind::terminate())?;
+
+    // Each federate takes a few files here, and the usual limit is about a thousand.
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).ok();
 
     let (mut exits, mut relays) = (Exits::new(), Relays::default());
     for process in &plan.program.processes {
@@ -43,9 +50,9 @@ pub async fn launch(plan: &Plan, bin: &Path) -> Result<(), String> {
         biased;
         _ = interrupt.recv() => Err("interrupted".into()),
         _ = terminate.recv() => Err("terminated".into()),
-        outcome = supervise(plan, &venue, &mut exits) => outcome,
+        outcome = supervise(plan, &mut venue, &mut exits) => outcome,
     };
-    venue.close(&outcome).await;
+    venue.close(&outcome);
     timeout(GRACE, async { while exits.join_next().await.is_some() {} }).await.ok();
     // Dropping a child kills it.
     exits.shutdown().await;
@@ -53,7 +60,7 @@ pub async fn launch(plan: &Plan, bin: &Path) -> Result<(), String> {
     outcome
 }
 
-async fn supervise(plan: &Plan, venue: &Venue, exits: &mut Exits) -> Result<(), String> {
+async fn supervise(plan: &Plan, venue: &mut Venue, exits: &mut Exits) -> Result<(), String> {
     let (has_finished, mut failures) = (std::cell::Cell::new(false), vec![]);
     let session = session::run(plan, venue, || has_finished.set(true));
     let mut session = std::pin::pin!(session);
@@ -86,11 +93,7 @@ fn start(process: &Process, path: &Path, run_dir: &Path, relays: &mut Relays) ->
     command.arg("--bank-index").arg(process.bank_index.to_string());
     command.stdout(relays.add(&process.name, io::stdout())?);
     command.stderr(relays.add(&process.name, io::stderr())?).kill_on_drop(true);
-    let die_with_parent = || {
-        // SAFETY: this option takes one integer, and reads no memory.
-        let result = unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
-        if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
-    };
+    let die_with_parent = || Ok(set_parent_process_death_signal(Some(Signal::KILL))?);
     // SAFETY: the closure makes one system call, which is safe between fork and exec.
     unsafe { command.pre_exec(die_with_parent) };
     command.spawn()

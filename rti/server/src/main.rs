@@ -35,9 +35,9 @@ async fn run() -> Result<(), String> {
         "the RTI needs `--run-dir DIR`, where it leaves the federates' credentials; \
          give each federate the same",
     )?;
-    let venue = Venue::open(&plan, run_dir)?;
+    let mut venue = Venue::open(&plan, run_dir)?;
     println!("RTI: waiting on {} for {} federates", venue.address(), plan.program.processes.len());
-    let outcome = session::run(&plan, &venue, || {}).await;
-    venue.close(&outcome).await;
+    let outcome = session::run(&plan, &mut venue, || {}).await;
+    venue.close(&outcome);
     outcome
 }

@@ -126,6 +126,7 @@ fn act(scheduler: &mut Simulated, plan: &Plan, stop_odds: u64, job: Job, mut rng
 
 impl Host for Memory {
     type Value = u64;
+    type Message = Vec<u8>;
 
     fn now(&self) -> i64 {
         self.now

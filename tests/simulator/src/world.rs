@@ -6,11 +6,11 @@ use std::collections::VecDeque;
 use fastrand::Rng;
 use lfc_program::{ActionId, Plan, WatchdogId};
 use lfc_protocol::{ChannelId, Coordinator, MemberId, Notice, Order, PeerFrame, Tag};
-use lfc_scheduler::{Caller, Fault, Job, Payload, Progress};
+use lfc_scheduler::{Caller, Fault, Job, Payload, PayloadOf, Progress};
 
 use crate::Sabotage;
 use crate::generator::Scenario;
-use crate::reactors::{self, Record, Simulated};
+use crate::reactors::{self, Memory, Record, Simulated};
 
 /// Far more than any correct run takes.
 const MOST_MOVES: usize = 300_000;
@@ -33,7 +33,7 @@ struct Federate<'a> {
     interrupts: Vec<(i64, ActionId)>,
     watchdogs: Vec<WatchdogId>,
     /// What it has sent, to each federate and to the RTI, and what the RTI has sent it.
-    frames: Vec<VecDeque<PeerFrame<Payload<u64>>>>,
+    frames: Vec<VecDeque<PeerFrame<PayloadOf<Memory>>>>,
     notices: VecDeque<Notice>,
     orders: VecDeque<Order>,
 }
@@ -238,7 +238,7 @@ impl World<'_> {
             Move::DeliverFrame(to) => {
                 let frame = federate.frames[to].pop_front().expect("the move was possible");
                 for frame in Sabotage::frames(self.sabotage, frame) {
-                    self.federates[to].scheduler.handle_frame(id, frame)?;
+                    self.federates[to].scheduler.handle_frames([(id, frame)])?;
                     self.federates[to].wake();
                 }
             }

@@ -1,11 +1,9 @@
 //! Keeps this process's clock close to the RTI's.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use lfc_program::{ClockSync, ClockSyncMode};
 use lfc_protocol::{ClockEstimate, Exchange, MemberId, ToRti};
-use lfc_quic::Sender;
-use tokio::time::{Interval, MissedTickBehavior};
 
 use crate::clock::CLOCK;
 
@@ -16,7 +14,8 @@ pub struct Synchronizer {
     is_on: bool,
     is_set: bool,
     /// Where probes go on during the run.
-    ticks: Option<Interval>,
+    period: Option<Duration>,
+    probed_at: Instant,
 }
 
 impl Synchronizer {
@@ -25,14 +24,10 @@ impl Synchronizer {
         CLOCK.set_offset(skew);
         let is_on =
             settings.mode != ClockSyncMode::Off && (settings.local_federates || !shares_host);
-        let ticks = (is_on && settings.mode == ClockSyncMode::On).then(|| {
-            let period = Duration::from_nanos(settings.period.unsigned_abs().max(1));
-            let mut ticks = tokio::time::interval(period);
-            ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-            ticks
-        });
+        let period = Duration::from_nanos(settings.period.unsigned_abs().max(1));
+        let period = (is_on && settings.mode == ClockSyncMode::On).then_some(period);
         let estimate = ClockEstimate::new(settings.trials, settings.attenuation);
-        Self { estimate, skew, is_on, is_set: false, ticks }
+        Self { estimate, skew, is_on, is_set: false, period, probed_at: Instant::now() }
     }
 
     /// Whether the run must not start yet.
@@ -40,15 +35,13 @@ impl Synchronizer {
         self.is_on && !self.is_set
     }
 
-    pub async fn next_probe(&mut self) {
-        match &mut self.ticks {
-            Some(ticks) => drop(ticks.tick().await),
-            None => std::future::pending().await,
-        }
+    pub fn next_probe(&self) -> Option<Instant> {
+        self.probed_at.checked_add(self.period?)
     }
 
-    pub fn probe(&self, rti: &Sender) {
-        rti.send(&ToRti::ClockProbe(self.own_time()));
+    pub fn probe(&mut self) -> ToRti {
+        self.probed_at = Instant::now();
+        ToRti::ClockProbe(self.own_time())
     }
 
     pub fn handle_reply(&mut self, probe: i64, time: i64) {

@@ -1,17 +1,18 @@
 //! From a ticket in the run's folder to the start time, with links to the RTI and to each peer.
 
-use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::os::fd::{AsFd, AsRawFd};
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use lfc_program::Plan;
-use lfc_protocol::{FromRti, MemberId, ToRti};
-use lfc_quic::{Endpoint, Identity, Link, Ticket};
-use tokio::task::JoinSet;
-use tokio::time::sleep;
+use lfc_program::{Plan, Transport};
+use lfc_protocol::codec::MAX_PAYLOAD;
+use lfc_protocol::{FromRti, MemberId, Peer, ToRti};
+use lfc_quic::{Endpoint, Identity, Ticket};
+use lfc_shm::Door;
 
 use super::clock_sync::Synchronizer;
+use super::links::Links;
 use super::{out_of_turn, rti_lost};
 use crate::failure::say;
 
@@ -21,14 +22,12 @@ const RETRY: Duration = Duration::from_secs(1);
 const EXPLAIN_AFTER: Duration = Duration::from_secs(5);
 
 pub struct Joined {
-    pub endpoint: Endpoint,
-    pub rti: Link,
-    pub peers: Vec<(MemberId, Link)>,
+    pub links: Links,
     pub clock: Synchronizer,
     pub start: i64,
 }
 
-pub async fn join(plan: &Plan, own: MemberId) -> Result<Joined, String> {
+pub fn join(plan: &Plan, own: MemberId) -> Result<Joined, String> {
     let (program, flags) = (&plan.program, &plan.options.flags);
     let run_dir = flags.run_dir.as_deref().ok_or_else(|| {
         format!(
@@ -38,61 +37,87 @@ pub async fn join(plan: &Plan, own: MemberId) -> Result<Joined, String> {
         )
     })?;
     let path = Ticket::path(run_dir, &program.processes[own].name);
-    let explain = async {
-        sleep(EXPLAIN_AFTER).await;
-        say("note", format!("waiting for the RTI that writes {}", path.display()));
-        std::future::pending().await
-    };
-    let (endpoint, mut rti) = tokio::select! {
-        reached = reach_rti(&path, flags.rti_address()?) => reached?,
-        never = explain => never,
-    };
-    rti.sender.send(&ToRti::Join(plan.fingerprint()));
-    let addresses = match rti.receiver.receive().await.map_err(rti_lost)? {
-        FromRti::Peers(addresses) if addresses.len() == program.processes.len() => addresses,
+    let (mut links, rti) = reach_rti(&path, flags.rti_address()?)?;
+    let door = (flags.transport == Transport::Auto).then(Door::open).and_then(Result::ok);
+    let name = door.as_ref().map(|door| door.name);
+    links.tell_rti(&ToRti::Join { fingerprint: plan.fingerprint(), door: name });
+    match next_from_rti(&mut links)? {
+        FromRti::Peers(peers) => meet_peers(plan, own, &mut links, door, peers)?,
         other => return Err(out_of_turn(&other)),
-    };
-    let peers = tokio::select! {
-        peers = meet_peers(plan, own, &endpoint, &addresses) => peers?,
-        frame = rti.receiver.receive() => return Err(out_of_turn(&frame.map_err(rti_lost)?)),
-    };
+    }
 
-    let shares_host = rti.sender.remote_address().ip().is_loopback();
+    let shares_host = rti.ip().is_loopback();
     let mut clock = Synchronizer::new(&plan.options.settings.clock_sync, own, shares_host);
     loop {
-        match clock.needs_probe() {
-            true => clock.probe(&rti.sender),
-            false => rti.sender.send(&ToRti::Ready),
-        }
-        match rti.receiver.receive().await.map_err(rti_lost)? {
+        links.tell_rti(&if clock.needs_probe() { clock.probe() } else { ToRti::Ready });
+        match next_from_rti(&mut links)? {
             FromRti::ClockReply { probe, time } => clock.handle_reply(probe, time),
-            FromRti::Start(start) => return Ok(Joined { endpoint, rti, peers, clock, start }),
+            FromRti::Start(start) => return Ok(Joined { links, clock, start }),
             other => return Err(out_of_turn(&other)),
         }
     }
 }
 
-/// A ticket may be left from an earlier run, so it keeps looking for a newer one as it tries.
-async fn reach_rti(path: &Path, address: Option<SocketAddr>) -> Result<(Endpoint, Link), String> {
-    let mut ticket = next_ticket(path, None).await?;
+/// Sends, sleeps until there may be news, and takes that in.
+fn attend(links: &mut Links, door: Option<&Door>, until: Option<Instant>) {
+    links.transmit();
+    let (mut files, due) = links.prepare_to_sleep();
+    door.inspect(|door| files.add(door.as_fd().as_raw_fd()));
+    files.sleep(due.into_iter().chain(until).min());
+    links.end_sleep(&files);
+    links.read_rings();
+    links.read_socket();
+}
+
+fn check_rti(links: &mut Links) -> Result<(), String> {
+    let mut losses = links.arrived.closed.extract_if(.., |(peer, _)| *peer == Identity::Rti);
+    losses.next().map_or(Ok(()), |(_, error)| Err(rti_lost(error)))
+}
+
+fn next_from_rti(links: &mut Links) -> Result<FromRti, String> {
     loop {
-        ticket = tokio::select! {
-            reached = call(&ticket, address.unwrap_or(ticket.rti)) => return reached,
-            newer = next_ticket(path, Some(&ticket)) => newer?,
-        };
+        if let Some(frame) = links.arrived.from_rti.pop_front() {
+            return Ok(frame);
+        }
+        check_rti(links)?;
+        attend(links, None, None);
     }
 }
 
-async fn next_ticket(path: &Path, known: Option<&Ticket>) -> Result<Ticket, String> {
+/// A ticket may be left from an earlier run, so it keeps looking for a newer one as it tries.
+fn reach_rti(path: &Path, address: Option<SocketAddr>) -> Result<(Links, SocketAddr), String> {
+    let mut explain_at = Some(Instant::now() + EXPLAIN_AFTER);
+    let mut attempt: Option<(Ticket, Links, SocketAddr)> = None;
     loop {
-        match Ticket::read(path).map_err(|e| format!("cannot read {}: {e}", path.display()))? {
-            Some(ticket) if Some(&ticket) != known => return Ok(ticket),
-            _ => sleep(LOOK_AGAIN).await,
+        if explain_at.take_if(|time| *time <= Instant::now()).is_some() {
+            say("note", format!("waiting for the RTI that writes {}", path.display()));
+        }
+        let ticket =
+            Ticket::read(path).map_err(|e| format!("cannot read {}: {e}", path.display()))?;
+        if let Some(ticket) = ticket.filter(|new| attempt.as_ref().is_none_or(|old| old.0 != *new))
+        {
+            let (links, rti) = call(&ticket, address.unwrap_or(ticket.rti))?;
+            attempt = Some((ticket, links, rti));
+        }
+        let Some((ticket, mut links, rti)) = attempt.take() else {
+            std::thread::sleep(LOOK_AGAIN);
+            continue;
+        };
+        attend(&mut links, None, Some(Instant::now() + LOOK_AGAIN));
+        if links.arrived.opened.contains(&Identity::Rti) {
+            return Ok((links, rti));
+        }
+        match links.arrived.closed.pop() {
+            Some((_, error)) => {
+                say("warning", format!("cannot reach the RTI at {rti} yet: {error}"));
+                std::thread::sleep(RETRY);
+            }
+            None => attempt = Some((ticket, links, rti)),
         }
     }
 }
 
-async fn call(ticket: &Ticket, mut rti: SocketAddr) -> Result<(Endpoint, Link), String> {
+fn call(ticket: &Ticket, mut rti: SocketAddr) -> Result<(Links, SocketAddr), String> {
     let (loopback, any): (IpAddr, IpAddr) = match rti {
         SocketAddr::V4(_) => (Ipv4Addr::LOCALHOST.into(), Ipv4Addr::UNSPECIFIED.into()),
         SocketAddr::V6(_) => (Ipv6Addr::LOCALHOST.into(), Ipv6Addr::UNSPECIFIED.into()),
@@ -101,52 +126,57 @@ async fn call(ticket: &Ticket, mut rti: SocketAddr) -> Result<(Endpoint, Link), 
         rti.set_ip(loopback);
     }
     let own = if rti.ip().is_loopback() { loopback } else { any };
-    let endpoint = Endpoint::bind((own, 0).into(), &ticket.credentials);
-    let endpoint = endpoint.map_err(|error| error.to_string())?;
-    loop {
-        match endpoint.connect(rti, Identity::Rti).await {
-            Ok(link) => return Ok((endpoint, link)),
-            Err(error) => say("warning", format!("cannot reach the RTI at {rti} yet: {error}")),
-        }
-        sleep(RETRY).await;
-    }
+    let endpoint = Endpoint::bind((own, 0).into(), &ticket.credentials, MAX_PAYLOAD);
+    let mut endpoint = endpoint.map_err(|error| error.to_string())?;
+    let calling = endpoint.connect(rti, Identity::Rti);
+    calling.map_err(|error| format!("cannot call the RTI at {rti}: {error}"))?;
+    Ok((Links::new(endpoint), rti))
 }
 
-/// Of two federates that share a channel, the earlier calls the later.
-async fn meet_peers(
+/// Of two federates that share a channel, the earlier calls the later: at its door if that is on
+/// this host, and otherwise over QUIC.
+fn meet_peers(
     plan: &Plan,
     own: MemberId,
-    endpoint: &Endpoint,
-    addresses: &[SocketAddr],
-) -> Result<Vec<(MemberId, Link)>, String> {
-    let graph = &plan.lookahead.graph;
-    let senders = graph.inputs[own].iter().map(|&id| graph.channels[id].from);
-    let receivers = graph.outputs[own].iter().map(|&id| graph.channels[id].to);
-    let mut missing: BTreeSet<_> = senders.chain(receivers).collect();
-
-    let (mut calls, mut answers, mut peers) = (JoinSet::new(), JoinSet::new(), vec![]);
-    for &id in missing.range(own..) {
-        let (endpoint, address) = (endpoint.clone(), addresses[id]);
-        calls.spawn(async move { (id, endpoint.connect(address, Identity::Federate(id)).await) });
-    }
-    while !missing.is_empty() {
-        let (id, link) = tokio::select! {
-            Some(caller) = endpoint.next_caller() => {
-                answers.spawn(caller.verify());
-                continue;
+    links: &mut Links,
+    door: Option<Door>,
+    mut missing: Vec<Peer>,
+) -> Result<(), String> {
+    let unreachable = |peer: &Peer, error: &lfc_quic::Error| {
+        let name = &plan.program.processes[peer.id].name;
+        format!("cannot reach federate `{name}` at {}: {error}", peer.address)
+    };
+    for peer in missing.iter().filter(|peer| peer.id > own) {
+        match door.as_ref().and(peer.door).and_then(|name| lfc_shm::call(name, peer.secret).ok()) {
+            Some(link) => links.add_shared(peer.id, link),
+            None => {
+                let calling = links.endpoint.connect(peer.address, Identity::Federate(peer.id));
+                calling.map_err(|error| unreachable(peer, &error))?;
             }
-            Some(Ok((id, link))) = calls.join_next() => {
-                let (name, address) = (&plan.program.processes[id].name, addresses[id]);
-                (id, link.map_err(|e| format!("cannot reach federate `{name}` at {address}: {e}"))?)
-            }
-            Some(answer) = answers.join_next() => match answer {
-                Ok(Ok((Identity::Federate(id), link))) => (id, link),
-                _ => continue,
-            },
-        };
-        if missing.remove(&id) {
-            peers.push((id, link));
         }
     }
-    Ok(peers)
+    loop {
+        let identify = |secret| Some(missing.iter().find(|peer| peer.secret == secret)?.id);
+        let answer = || door.as_ref()?.answer(identify).transpose();
+        for caller in std::iter::from_fn(answer) {
+            let (id, link) = caller.map_err(|error| {
+                format!("cannot share memory with a federate: {error}; try `--transport quic`")
+            })?;
+            links.add_shared(id, link);
+        }
+        missing.retain(|peer| {
+            let is_open = links.arrived.opened.contains(&Identity::Federate(peer.id));
+            !is_open && links.shared(peer.id).is_none()
+        });
+        if missing.is_empty() {
+            return Ok(());
+        }
+        check_rti(links)?;
+        for (lost, error) in &links.arrived.closed {
+            if let Some(peer) = missing.iter().find(|peer| Identity::Federate(peer.id) == *lost) {
+                return Err(unreachable(peer, error));
+            }
+        }
+        attend(links, door.as_ref(), None);
+    }
 }

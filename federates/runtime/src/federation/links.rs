@@ -1,0 +1,168 @@
+//! Carries a federate's frames: through shared memory to the peers that have it, and over QUIC to
+//! the other peers and to the RTI.
+
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::os::fd::{AsFd, AsRawFd};
+use std::time::Instant;
+
+use lfc_protocol::codec::{self, DecodeError};
+use lfc_protocol::{Frame, FromRti, MemberId, PeerFrame, ToRti};
+use lfc_quic::{Endpoint, Error, Event, Identity};
+use lfc_shm::{Block, Place};
+
+use super::sleep::Files;
+use crate::message::Message;
+
+/// The most that one ring gives at a time, so that none keeps the others waiting.
+const READ: usize = 32 << 10;
+
+/// A message's bytes are the frame's body, unless the head gives their place in shared memory.
+type Head = PeerFrame<Option<Place>>;
+
+pub struct Links {
+    pub endpoint: Endpoint,
+    pub arrived: Arrived,
+    /// In the order of their peers.
+    shared: Vec<(MemberId, lfc_shm::Link)>,
+    buffer: Vec<u8>,
+}
+
+#[derive(Default)]
+pub struct Arrived {
+    pub frames: Vec<(MemberId, PeerFrame<Message>)>,
+    pub from_rti: VecDeque<FromRti>,
+    pub opened: Vec<Identity>,
+    pub closed: Vec<(Identity, Error)>,
+}
+
+impl Arrived {
+    #[inline]
+    fn add(
+        &mut self,
+        from: MemberId,
+        Frame { head, body }: Frame,
+        find: &dyn Fn(Place) -> Option<Block>,
+    ) -> Result<(), DecodeError> {
+        let frame = match codec::decode::<Head>(head)? {
+            PeerFrame::Data { channel, tag, payload: Some(place) } => {
+                let block = find(place).ok_or(DecodeError("a message is out of bounds".into()))?;
+                PeerFrame::Data { channel, tag, payload: Message::Shared(block) }
+            }
+            frame => frame.map(|_| body.into()),
+        };
+        self.frames.push((from, frame));
+        Ok(())
+    }
+}
+
+impl Links {
+    pub fn new(endpoint: Endpoint) -> Self {
+        Self { endpoint, arrived: Arrived::default(), shared: vec![], buffer: vec![0; READ] }
+    }
+
+    pub fn add_shared(&mut self, peer: MemberId, link: lfc_shm::Link) {
+        self.shared.insert(self.shared.partition_point(|(id, _)| *id < peer), (peer, link));
+    }
+
+    #[inline]
+    pub fn shared(&mut self, peer: MemberId) -> Option<&mut lfc_shm::Link> {
+        let index = self.shared.binary_search_by_key(&peer, |(id, _)| *id).ok()?;
+        Some(&mut self.shared[index].1)
+    }
+
+    pub fn tell_rti(&mut self, frame: &ToRti) {
+        self.endpoint.send(Identity::Rti, frame);
+    }
+
+    /// A frame for a peer that is gone is dropped.
+    #[inline]
+    pub fn send(&mut self, to: MemberId, frame: PeerFrame<Message>) {
+        let outbox = match self.shared(to) {
+            Some(link) => Some(&mut link.outbox),
+            None => self.endpoint.outbox(Identity::Federate(to)),
+        };
+        let Some(outbox) = outbox else { return };
+        let mut body = None;
+        let head: Head = frame.map(|message| match message {
+            Message::Shared(block) => Some(block.lend()),
+            message => {
+                body = Some(message);
+                None
+            }
+        });
+        match body {
+            Some(Message::Heap(bytes)) => outbox.push(&head, bytes.into()),
+            body => {
+                outbox.push(&head, body.as_ref().map_or(Cow::default(), |it| it.as_ref().into()))
+            }
+        }
+    }
+
+    /// Sends what has room.
+    pub fn transmit(&mut self) {
+        self.for_each_shared(|_, link, _, _| link.transmit());
+        self.endpoint.transmit();
+    }
+
+    pub fn read_rings(&mut self) {
+        self.for_each_shared(|peer, link, arrived, buffer| {
+            link.receive(buffer, |frame, find| arrived.add(peer, frame, find))
+        });
+    }
+
+    pub fn read_socket(&mut self) {
+        let arrived = &mut self.arrived;
+        self.endpoint.receive(|event| {
+            match event {
+                Event::Frame(Identity::Federate(id), frame) => arrived.add(id, frame, &|_| None)?,
+                Event::Frame(Identity::Rti, it) => {
+                    arrived.from_rti.push_back(codec::decode(it.head)?)
+                }
+                Event::Opened(peer) => arrived.opened.push(peer),
+                Event::Closed(peer, error) => arrived.closed.push((peer, error)),
+                Event::Refused(..) => {}
+            }
+            Ok(())
+        });
+    }
+
+    /// Closes the links for which `action` fails.
+    #[inline]
+    fn for_each_shared(
+        &mut self,
+        mut action: impl FnMut(
+            MemberId,
+            &mut lfc_shm::Link,
+            &mut Arrived,
+            &mut [u8],
+        ) -> Result<(), DecodeError>,
+    ) {
+        self.shared.retain_mut(|(peer, link)| {
+            let Err(error) = action(*peer, link, &mut self.arrived, &mut self.buffer) else {
+                return true;
+            };
+            self.arrived.closed.push((Identity::Federate(*peer), Error::Other(error.to_string())));
+            false
+        });
+    }
+
+    /// The files to sleep on, and until when. Follow it with [`Self::end_sleep`].
+    pub fn prepare_to_sleep(&mut self) -> (Files, Option<Instant>) {
+        let bells = self.shared.iter().map(|(_, link)| link.as_fd().as_raw_fd());
+        let files = bells.chain([self.endpoint.as_raw_fd()]).collect();
+        match self.shared.iter_mut().all(|(_, link)| link.prepare_to_sleep()) {
+            true => (files, self.endpoint.deadline()),
+            false => (files, Some(Instant::now())),
+        }
+    }
+
+    pub fn end_sleep(&mut self, files: &Files) {
+        let mut is_ready = files.are_ready();
+        self.shared.retain(|(_, link)| {
+            link.end_sleep();
+            // When a peer's process ends, the RTI decides what that means.
+            is_ready.next() != Some(true) || link.answer_bell()
+        });
+    }
+}

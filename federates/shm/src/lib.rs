@@ -1,0 +1,24 @@
+//! Links in shared memory between federates on one host.
+//!
+//! Each direction has a ring for frames, and a pool in which a large message is written once and
+//! read in place. The memory has no name, so it goes when both processes have, however they end. A
+//! Unix socket hands it over, and after that only wakes a peer that sleeps.
+
+mod door;
+mod link;
+mod memory;
+mod pool;
+mod ring;
+#[cfg(test)]
+mod tests;
+
+pub use door::{Door, call};
+pub use link::Link;
+pub use pool::{Block, Place, Pool};
+
+/// What the ring is built from. `tests/ordering.rs` gives it loom's instead.
+mod sync {
+    pub use std::sync::atomic::{AtomicU64, fence};
+
+    pub use crate::memory::Bytes;
+}

@@ -1,0 +1,79 @@
+//! A UDP socket that moves several datagrams in each system call.
+
+use std::io::{self, ErrorKind, IoSliceMut};
+use std::net::{SocketAddr, UdpSocket};
+
+use quinn_proto::Transmit;
+use quinn_udp::{EcnCodepoint, RecvMeta, UdpSocketState};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+/// With the system's smaller default, loopback drops packets in every burst.
+const SOCKET_BUFFER: usize = 4 << 20;
+/// The most that the system hands over as one run of datagrams.
+const RUN: usize = 64 << 10;
+const RUNS_PER_CALL: usize = 8;
+/// Ten of the largest datagrams fit in one run.
+const MOST_SEGMENTS: usize = 10;
+/// How long a send waits for the network card, before it leaves the packet to count as lost.
+const WAIT_FOR_ROOM: Timespec = Timespec { tv_sec: 0, tv_nsec: 2_000_000 };
+
+pub struct Socket {
+    pub inner: UdpSocket,
+    state: UdpSocketState,
+}
+
+/// What [`Socket::receive`] reads into.
+pub struct Buffer(Vec<u8>);
+
+impl Default for Buffer {
+    fn default() -> Self {
+        Self(vec![0; RUN * RUNS_PER_CALL])
+    }
+}
+
+impl Socket {
+    pub fn bind(address: SocketAddr) -> io::Result<Self> {
+        let inner = UdpSocket::bind(address)?;
+        let state = UdpSocketState::new((&inner).into())?;
+        state.set_recv_buffer_size((&inner).into(), SOCKET_BUFFER)?;
+        state.set_send_buffer_size((&inner).into(), SOCKET_BUFFER)?;
+        Ok(Self { inner, state })
+    }
+
+    pub fn may_fragment(&self) -> bool {
+        self.state.may_fragment()
+    }
+
+    /// How many datagrams one [`Self::send`] can take.
+    pub fn segments(&self) -> usize {
+        self.state.max_gso_segments().min(MOST_SEGMENTS)
+    }
+
+    /// A packet that cannot be sent is lost, which QUIC mends or reports.
+    pub fn send(&self, transmit: &Transmit, bytes: &[u8]) {
+        let transmit = quinn_udp::Transmit {
+            destination: transmit.destination,
+            ecn: transmit.ecn.and_then(|ecn| EcnCodepoint::from_bits(ecn as u8)),
+            contents: &bytes[..transmit.size],
+            segment_size: transmit.segment_size,
+            src_ip: transmit.src_ip,
+        };
+        let send = || self.state.try_send((&self.inner).into(), &transmit);
+        if send().is_err_and(|error| error.kind() == ErrorKind::WouldBlock) {
+            poll(&mut [PollFd::new(&self.inner, PollFlags::OUT)], Some(&WAIT_FOR_ROOM)).ok();
+            send().ok();
+        }
+    }
+
+    /// Calls `take` with some datagrams that have arrived. Returns whether there may be more.
+    pub fn receive(&self, buffer: &mut Buffer, mut take: impl FnMut(&RecvMeta, &[u8])) -> bool {
+        let mut runs = buffer.0.chunks_mut(RUN).map(IoSliceMut::new);
+        let mut runs: [_; RUNS_PER_CALL] = std::array::from_fn(|_| runs.next().expect("it fits"));
+        let mut metas = [RecvMeta::default(); RUNS_PER_CALL];
+        let count = self.state.recv((&self.inner).into(), &mut runs, &mut metas).unwrap_or(0);
+        for (meta, run) in metas.iter().zip(&runs).take(count) {
+            run[..meta.len].chunks(meta.stride.max(1)).for_each(|datagram| take(meta, datagram));
+        }
+        count == RUNS_PER_CALL
+    }
+}

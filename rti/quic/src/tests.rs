@@ -1,0 +1,105 @@
+use std::time::{Duration, Instant};
+
+use lfc_protocol::codec;
+
+use crate::{Authority, Credentials, Endpoint, Event, Identity};
+
+const FEDERATE: Identity = Identity::Federate(3);
+const MAX_BODY: usize = 5 << 20;
+
+/// An endpoint, and what has happened to it.
+struct Party(Endpoint, Vec<String>);
+
+fn bind(credentials: &Credentials) -> Party {
+    Party(Endpoint::bind(([127, 0, 0, 1], 0).into(), credentials, MAX_BODY).unwrap(), vec![])
+}
+
+fn issue() -> (Credentials, Credentials) {
+    let authority = Authority::new().unwrap();
+    (authority.issue(Identity::Rti).unwrap(), authority.issue(FEDERATE).unwrap())
+}
+
+fn call(server: &Party, credentials: &Credentials) -> Party {
+    let mut client = bind(credentials);
+    client.0.connect(server.0.address(), Identity::Rti).unwrap();
+    client
+}
+
+/// Runs both until the first has an event that contains the text.
+#[track_caller]
+fn run_until(first: &mut Party, second: &mut Party, text: &str) {
+    let start = Instant::now();
+    while !first.1.iter().any(|event| event.contains(text)) {
+        assert!(start.elapsed() < Duration::from_secs(60), "no `{text}` in {:?}", first.1);
+        for Party(endpoint, events) in [&mut *first, &mut *second] {
+            endpoint.receive(|event| {
+                events.push(match event {
+                    Event::Opened(peer) => format!("{peer:?} opened"),
+                    Event::Frame(_, frame) => {
+                        format!("{} of {}", codec::decode::<String>(frame.head)?, frame.body.len())
+                    }
+                    Event::Closed(peer, error) => format!("{peer:?} closed: {error:?}"),
+                    Event::Refused(_, error) => format!("refused: {error}"),
+                });
+                Ok(())
+            });
+            endpoint.transmit();
+        }
+    }
+}
+
+fn send(client: &mut Party, head: &str, size: usize) {
+    client.0.outbox(Identity::Rti).unwrap().push(&head, vec![7; size].into());
+}
+
+#[test]
+fn frames_of_any_size_arrive_in_order_and_so_does_a_reason() {
+    let (rti, federate) = issue();
+    let mut server = bind(&rti);
+    let mut client = call(&server, &federate);
+    [("a", 0), ("b", 1), ("c", MAX_BODY), ("d", 7000)].map(|it| send(&mut client, it.0, it.1));
+    run_until(&mut server, &mut client, "d of");
+    assert_eq!(server.1, ["Federate(3) opened", "a of 0", "b of 1", "c of 5242880", "d of 7000"]);
+
+    server.0.close(Some("no luck"));
+    run_until(&mut client, &mut server, r#"Rti closed: Aborted("no luck")"#);
+}
+
+#[test]
+fn a_peer_that_sends_too_much_is_dropped() {
+    let (rti, federate) = issue();
+    let mut server = bind(&rti);
+    let mut client = call(&server, &federate);
+    send(&mut client, "a", MAX_BODY + 1);
+    run_until(&mut client, &mut server, "over the limit");
+    assert!(server.1[1].starts_with("Federate(3) closed"), "{:?}", server.1);
+}
+
+#[test]
+fn a_caller_from_another_run_is_refused() {
+    let (rti, _) = issue();
+    let mut server = bind(&rti);
+    let mut stranger = call(&server, &issue().1.trusting(&rti));
+    run_until(&mut server, &mut stranger, "invalid peer certificate");
+    assert!(server.1.iter().all(|event| event.starts_with("refused")), "{:?}", server.1);
+}
+
+#[test]
+fn a_server_from_another_run_or_of_another_name_is_refused() {
+    let (rti, federate) = issue();
+    for credentials in [issue().0.trusting(&rti), federate.clone()] {
+        let mut server = bind(&credentials);
+        run_until(&mut call(&server, &federate), &mut server, "invalid peer certificate");
+    }
+}
+
+#[test]
+fn a_second_link_with_one_identity_is_refused_and_the_first_lives_on() {
+    let (rti, federate) = issue();
+    let mut server = bind(&rti);
+    let mut first = call(&server, &federate);
+    run_until(&mut server, &mut first, "opened");
+    run_until(&mut call(&server, &federate), &mut server, "already joined");
+    send(&mut first, "still here", 0);
+    run_until(&mut server, &mut first, "still here");
+}
