@@ -2,6 +2,7 @@
 
 mod harness;
 
+mod bench;
 mod commands;
 mod coordination;
 mod cuda;

@@ -1,0 +1,31 @@
+//! Keeps the benchmark's programs working. They are tiny by default, and nothing here is timed.
+
+use crate::harness::{Project, finish, repository};
+
+fn build(name: &str) -> Project {
+    let project = Project::new();
+    let mut command = project.build_command(repository(&format!("tests/bench/programs/{name}.lf")));
+    finish(command.env("CFLAGS", "-Wall -Wextra -Werror")).assert_success();
+    project
+}
+
+#[test]
+fn programs_pass_their_own_checks() {
+    for (name, last_words) in [
+        ("Chain3", "checked=1\n"),
+        ("Edited", "result=2\n"),
+        ("FanIn", "checked=10\n"),
+        ("LargeMessages", "checked=10\n"),
+        ("Memory", "checked=10\n"),
+        ("PingPong", "checked=10\n"),
+        ("PingPongInProcess", "checked=10\n"),
+        ("PingPongRust", "checked=10\n"),
+        ("PingPongTypeScript", "checked=10\n"),
+        ("Pipeline", "checked=10\n"),
+        ("RealTime", "checked=10\n"),
+    ] {
+        build(name).execute(name, &[]).assert_success().assert_prints(last_words);
+    }
+    // `Chain3` has run the same reactors, and 256 processes would starve the other tests.
+    build("Chain256");
+}
