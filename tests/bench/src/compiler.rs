@@ -1,0 +1,68 @@
+//! Builds and starts LF programs.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::process;
+
+/// A path below `tests/bench`.
+pub fn source(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub struct Compiler {
+    pub executable: PathBuf,
+    pub output: PathBuf,
+}
+
+impl Compiler {
+    pub fn build_command(&self, file: &Path, output: &Path) -> Command {
+        let mut command = Command::new(&self.executable);
+        command.arg("build").arg(file).arg("--output").arg(output);
+        command
+    }
+
+    /// Builds `programs/<name>.lf`.
+    pub fn build(&self, name: &str) -> Result<Program> {
+        let output = self.output.join(name);
+        process::run(&mut self.build_command(&source(&format!("programs/{name}.lf")), &output))?;
+        Ok(Program { executable: output.join("bin").join(name) })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Transport {
+    Auto,
+    Quic,
+}
+
+pub struct Program {
+    pub executable: PathBuf,
+}
+
+impl Program {
+    pub fn command(&self, transport: Transport) -> Command {
+        let mut command = Command::new(&self.executable);
+        command.arg("--transport").arg(match transport {
+            Transport::Auto => "auto",
+            Transport::Quic => "quic",
+        });
+        command
+    }
+
+    /// For a program that ends by itself after `count` messages.
+    pub fn counting(&self, transport: Transport, count: u64) -> Command {
+        let mut command = self.command(transport);
+        command.args(["--count", &count.to_string()]);
+        command
+    }
+
+    /// For a program whose sources tick every millisecond until the timeout.
+    pub fn ticking(&self, transport: Transport, count: u64) -> Command {
+        let mut command = self.counting(transport, count);
+        command.args(["--timeout", &format!("{} ms", count - 1)]);
+        command
+    }
+}

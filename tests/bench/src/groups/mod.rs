@@ -1,0 +1,74 @@
+//! The benchmarks and their goals, in groups that can be run alone.
+
+mod builds;
+mod footprint;
+mod in_process;
+mod latency;
+mod rates;
+mod scaling;
+
+use std::fmt;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use crate::compiler::Compiler;
+use crate::figure::Figure;
+
+pub struct Bench {
+    pub compiler: Compiler,
+    /// Where HELICS is installed.
+    pub helics: PathBuf,
+    pub rounds: usize,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Group {
+    /// Round trips between two federates, in C, Rust and TypeScript
+    PingPong,
+    /// Tags through three federates
+    Pipeline,
+    /// Tags from 64 federates into one
+    FanIn,
+    /// Messages of 1 MiB
+    Large,
+    /// Instructions and allocations of a round trip in one process
+    InProcess,
+    /// Lag at 1 kHz through three federates
+    RealTime,
+    /// Time to the first tag
+    Launch,
+    /// Processor time of a federation that waits
+    Idle,
+    /// Resident memory over 10 million tags
+    Memory,
+    /// Cold builds, rebuilds and edits
+    Build,
+    /// Compile time by the number of instances
+    Scaling,
+}
+
+impl Group {
+    pub fn measure(self, bench: &Bench) -> Result<Vec<Figure>> {
+        match self {
+            Self::PingPong => rates::ping_pong(bench),
+            Self::Pipeline => rates::pipeline(bench),
+            Self::FanIn => rates::fan_in(bench),
+            Self::Large => rates::large_messages(bench),
+            Self::InProcess => in_process::measure(bench),
+            Self::RealTime => latency::real_time(bench),
+            Self::Launch => latency::launch(bench),
+            Self::Idle => footprint::idle(bench),
+            Self::Memory => footprint::memory(bench),
+            Self::Build => builds::measure(bench),
+            Self::Scaling => scaling::measure(bench),
+        }
+    }
+}
+
+impl fmt::Display for Group {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.to_possible_value().expect("no group is hidden").get_name())
+    }
+}
