@@ -232,6 +232,19 @@ pub enum Item {
     Mode { mode: usize, history: bool },
 }
 
+impl Reactor {
+    /// All of its code that has a `self`.
+    pub fn bodies(&self) -> impl Iterator<Item = &Text> {
+        let of_reactions = self.reactions.iter().flat_map(|reaction| {
+            let deadline = reaction.deadline.as_ref().map(|deadline| &deadline.handler);
+            let tardy = reaction.tardy.as_ref().and_then(|tardy| tardy.handler.as_ref());
+            [reaction.body.as_ref(), deadline, tardy].into_iter().flatten()
+        });
+        (of_reactions.chain(self.methods.iter().map(|method| &method.body)))
+            .chain(self.watchdogs.iter().map(|watchdog| &watchdog.handler))
+    }
+}
+
 impl Reaction {
     /// Triggers, sources and effects. One item may be among several of them.
     pub fn references(&self) -> impl Iterator<Item = &Reference> {

@@ -7,7 +7,6 @@ use lfc_model::{Diagnostic, Label, Severity, Span};
 use serde::Deserialize;
 
 use crate::code::Output;
-use crate::reactions;
 
 #[derive(Deserialize)]
 struct Line {
@@ -158,7 +157,7 @@ impl Translator<'_> {
         let at = diagnostic.labels.first()?.span;
         let contains = |it: Span| it.source == at.source && (it.start..it.end).contains(&at.start);
         let mut reactors = self.job.view.classes.iter().map(|class| &class.reactor);
-        let reactor = reactors.find(|it| reactions::bodies(it).any(|body| contains(body.span)))?;
+        let reactor = reactors.find(|it| it.bodies().any(|body| contains(body.span)))?;
         let mut declarable = (reactor.ports.iter().map(|it| &it.name))
             .chain(reactor.actions.iter().map(|it| &it.name))
             .chain(reactor.timers.iter().map(|it| &it.name))

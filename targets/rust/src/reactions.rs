@@ -160,22 +160,11 @@ pub fn watchdog_handler<'a>(unit: Unit<'a>, index: usize) -> Function<'a> {
     }
 }
 
-/// All of a reactor's code that has a `self`.
-pub fn bodies(reactor: &Reactor) -> impl Iterator<Item = &Text> {
-    let of_reactions = reactor.reactions.iter().flat_map(|reaction| {
-        let deadline = reaction.deadline.as_ref().map(|deadline| &deadline.handler);
-        let tardy = reaction.tardy.as_ref().and_then(|tardy| tardy.handler.as_ref());
-        [reaction.body.as_ref(), deadline, tardy].into_iter().flatten()
-    });
-    (of_reactions.chain(reactor.methods.iter().map(|method| &method.body)))
-        .chain(reactor.watchdogs.iter().map(|watchdog| &watchdog.handler))
-}
-
 /// Whether a parameter is a field of the state. Only those that code asks for are, since any other
 /// may be moved into a state variable, and need not be `Clone`.
 pub fn is_field(reactor: &Reactor, parameter: &Parameter) -> bool {
     let name = &parameter.name.text;
-    let is_asked_for = bodies(reactor).any(|body| mentions_field(&body.text, name));
+    let is_asked_for = reactor.bodies().any(|body| mentions_field(&body.text, name));
     is_asked_for && !reactor.states.iter().any(|state| state.name.text == *name)
 }
 
@@ -210,7 +199,7 @@ pub fn write_state(code: &mut Code, unit: Unit) {
             code.blame(reactor.name.span).line(format!("lf_generics: {marker},"));
         }
     });
-    if reactor.reactions.is_empty() && bodies(reactor).next().is_none() {
+    if reactor.reactions.is_empty() && reactor.bodies().next().is_none() {
         return;
     }
     code.line("");

@@ -158,7 +158,7 @@ impl Unit<'_> {
             code.include("lf_proto.h");
         }
         define_layouts(code, self.members.iter().filter_map(Slots::portable));
-        let needs_tokens = self.emitter.may_use("token");
+        let needs_tokens = self.emitter.usage.tokens;
         for slots in &self.members {
             self.define_info(code, slots, needs_tokens);
         }

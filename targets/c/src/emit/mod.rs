@@ -8,6 +8,7 @@ mod portable;
 mod reactions;
 mod types;
 mod unit;
+mod usage;
 mod values;
 
 use std::collections::{BTreeMap, HashSet};
@@ -19,6 +20,7 @@ pub(crate) use members::NATIVE_MARK;
 
 use self::code::Code;
 use self::unit::Unit;
+use self::usage::Usage;
 use crate::{Dialect, defines_type, support};
 
 /// What every class includes first.
@@ -47,6 +49,7 @@ struct Emitter<'a> {
     preambles: BTreeMap<FileId, String>,
     /// See [`portable::copies_strings`].
     copies_strings: bool,
+    usage: Usage,
 }
 
 struct ClassNames {
@@ -81,7 +84,15 @@ impl<'a> Emitter<'a> {
             .map(|(id, _)| (*id, unique(format!("{}_preamble", identifier(&stem(id))))))
             .collect();
         let copies_strings = portable::copies_strings(view);
-        Self { dialect, view, sources, names, preambles, copies_strings }
+        Self {
+            dialect,
+            view,
+            sources,
+            names,
+            preambles,
+            copies_strings,
+            usage: Usage::of(view, sources),
+        }
     }
 
     fn code(&self, path: String) -> Code<'a> {
@@ -92,15 +103,6 @@ impl<'a> Emitter<'a> {
 
     fn is_cpp(&self) -> bool {
         self.dialect.extension() != "c"
-    }
-
-    /// Whether any of the user's code may use this word. Programs that cannot are spared its cost.
-    fn may_use(&self, word: &str) -> bool {
-        let has_other_code = ["files", "cmake-include", "build"]
-            .iter()
-            .any(|name| self.view.property(name).next().is_some());
-        has_other_code
-            || self.view.files.values().any(|it| self.sources[it.source].text.contains(word))
     }
 
     fn program_header(&self) -> GeneratedFile {

@@ -145,7 +145,7 @@ impl Unit<'_> {
 
     pub fn define_react(&self, code: &mut Code) -> Option<&'static str> {
         self.reactor.reactions.first()?;
-        let makes_copies = self.emitter.may_use("lf_writable_copy");
+        let makes_copies = self.emitter.usage.writable_copies;
         let parameters = ", uint32_t lf_reaction, LF_UNUSED uint32_t lf_body";
         self.define_callback(code, ("void", "lf_react", parameters), |code| {
             if makes_copies {
