@@ -9,6 +9,7 @@ mod cuda;
 mod examples;
 mod mistakes;
 mod programs;
+mod rebuilds;
 mod scenarios;
 mod suites;
 mod types;

@@ -163,6 +163,11 @@ fn add_rustc_flags(cargo: &mut Command, job: &Job, generated: &Output) {
 }
 
 fn install(built: &Path, executable: &Path) -> Result<(), Diagnostic> {
+    let content = fs::read(built).map_err(cannot("read", built))?;
+    let can_run = fs::metadata(executable).is_ok_and(|old| old.permissions().mode() & 0o100 != 0);
+    if can_run && fs::read(executable).is_ok_and(|old| old == content) {
+        return Ok(());
+    }
     // A program that is running keeps the old file, which could not be written to.
     let fresh = executable.with_added_extension("new");
     fs::copy(built, &fresh).map_err(cannot("write", &fresh))?;

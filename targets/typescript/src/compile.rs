@@ -8,11 +8,10 @@ use std::path::Path;
 use lfc_backend::{Job, cannot, fingerprint, run, write_if_changed};
 use lfc_model::Diagnostic;
 
+use crate::bundle::{self, BUNDLE};
 use crate::npm::{self, NODE, Tools};
-use crate::source_map::file_url;
-use crate::{MODULE, properties, tsc};
+use crate::{MODULE, MODULE_MAP, properties, tsc};
 
-const BUNDLE: &str = "main.cjs";
 const LAUNCHER: &str = include_str!("launcher.sh");
 /// What the build itself puts beside the user's `files`.
 const OWN_NAMES: &[&str] = &[MODULE, BUNDLE, "lf", "node_modules", "package.json", "tsconfig.json"];
@@ -22,7 +21,9 @@ pub fn build(job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> 
     let tools = Tools::install(job.cache_dir)?;
     let library = job.output_dir.join("lib").join(&job.view.file_name);
 
-    let mut inputs: Vec<_> = job.files.iter().map(|file| file.text.clone()).collect();
+    // Code that has only moved in its `.lf` file has the same types.
+    let checked = job.files.iter().filter(|file| file.path != Path::new(MODULE_MAP));
+    let mut inputs: Vec<_> = checked.map(|file| file.text.clone()).collect();
     inputs.push(tools.module("").display().to_string());
     inputs.push(npm::install_dependencies(job, &library)?);
     let modules = job.source_dir.join("node_modules");
@@ -42,24 +43,15 @@ pub fn build(job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> 
         write_if_changed(&stamp, key.as_bytes())?;
     }
 
-    // This takes too little time to be worth tracking all that a preamble may import.
-    let mut esbuild = bundler(job, &tools, MODULE, &library.join(BUNDLE));
-    // The map's paths are relative, and must still lead to the sources after the output is moved.
-    run(esbuild.arg("--sourcemap").arg(format!("--source-root={}/", file_url(&library))))?;
+    bundle::update(job, &tools, &library, &key)?;
 
     let name = job.view.file_name.replace('\'', r"'\''");
     write_if_changed(job.executable, LAUNCHER.replace("@NAME@", &name).as_bytes())?;
+    if fs::metadata(job.executable).is_ok_and(|it| it.permissions().mode() & 0o100 != 0) {
+        return Ok(());
+    }
     fs::set_permissions(job.executable, Permissions::from_mode(0o755))
         .map_err(cannot("make executable", job.executable))
-}
-
-/// Packages stay outside the bundle, since they may have native code or read their own files.
-fn bundler(job: &Job, tools: &Tools, entry: &str, bundle: &Path) -> std::process::Command {
-    let mut esbuild = tools.esbuild();
-    esbuild.current_dir(job.source_dir).arg(entry).arg(format!("--outfile={}", bundle.display()));
-    esbuild.args(["--bundle", "--packages=external", "--platform=node", "--target=node20"]);
-    esbuild.args(["--log-level=error", "--color=false"]);
-    esbuild
 }
 
 /// Puts `files` where preambles can import them, and where the running program finds them in
@@ -117,7 +109,7 @@ fn compile_protobufs(job: &Job, tools: &Tools) -> Result<String, Diagnostic> {
     let paths = properties::paths(job.view, job.sources, "protobufs")?;
     let Some(&(_, span)) = paths.first() else { return Ok(String::new()) };
     let generator = job.source_dir.join("lf/protoc.cjs");
-    run(&mut bundler(job, tools, "lf/protoc.ts", &generator))?;
+    run(&mut bundle::command(job, tools, "lf/protoc.ts", &generator))?;
     let mut node = NODE.command()?;
     node.arg(&generator);
     for (path, _) in &paths {

@@ -2,6 +2,7 @@
 //! tsc checks it, and esbuild bundles it for Node.
 
 mod bodies;
+mod bundle;
 mod class;
 mod code;
 mod compile;
@@ -23,6 +24,7 @@ pub struct TypeScript;
 
 /// The generated module, below the job's `source_dir`.
 const MODULE: &str = "program.lf.ts";
+const MODULE_MAP: &str = "program.lf.ts.map";
 
 macro_rules! support {
     ($($name:literal)*) => {
@@ -45,11 +47,8 @@ impl Target for TypeScript {
         report.extend(properties::npm_dependencies(view, sources).err());
         let module = module::generate(view, sources);
         let map = source_map::generate(&module, sources);
-        let text = format!("{}//# sourceMappingURL={MODULE}.map\n", module.text);
-        let own = [
-            GeneratedFile::plain(MODULE, text),
-            GeneratedFile::plain(format!("{MODULE}.map"), map),
-        ];
+        let text = format!("{}//# sourceMappingURL={MODULE_MAP}\n", module.text);
+        let own = [GeneratedFile::plain(MODULE, text), GeneratedFile::plain(MODULE_MAP, map)];
         let support = SUPPORT.iter().map(|&(path, text)| GeneratedFile::plain(path, text));
         own.into_iter().chain(support).collect()
     }
