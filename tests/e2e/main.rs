@@ -7,6 +7,7 @@ mod commands;
 mod coordination;
 mod cuda;
 mod examples;
+mod large;
 mod mistakes;
 mod programs;
 mod rebuilds;

@@ -49,7 +49,7 @@ pub struct Class {
     /// One for each of the reactor's children.
     pub children: Vec<ChildClass>,
     /// What has slots: every port in order, then every action, then the ports of children that
-    /// reactions name.
+    /// reactions name, in order of child and port.
     pub members: Vec<Member>,
     /// Times that depend on target code, which an instance evaluates when it is created.
     pub computed_times: Vec<Expression>,
@@ -90,7 +90,14 @@ impl Class {
         match item {
             Item::Port(port) => Some(port),
             Item::Action(action) => Some(self.reactor.ports.len() + action),
-            _ => self.members.iter().position(|member| member.item == item),
+            Item::ChildPort { child, port } => {
+                let key = |member: &Member| match member.item {
+                    Item::ChildPort { child, port } => Some((child, port)),
+                    _ => None,
+                };
+                self.members.binary_search_by_key(&Some((child, port)), key).ok()
+            }
+            _ => None,
         }
     }
 }

@@ -6,6 +6,7 @@ use lfc_program::Portable;
 use super::code::{Code, quote};
 use super::declarations::Argument;
 use super::members::{ChildView, Slots};
+use super::parts::{Step, Switch};
 use super::types::{CType, Shape};
 use super::unit::Unit;
 
@@ -15,6 +16,8 @@ const CREATE_PARAMETERS: &str =
 
 impl Unit<'_> {
     pub fn define_create(&self, code: &mut Code) {
+        let child_ports = self.shorten(code, "lf_find_child_ports", self.child_port_steps());
+        let times = self.shorten(code, "lf_define_times", self.time_steps());
         let (prefix, self_type, is_main) = (self.prefix, self.self_type(), self.id.index() == 0);
         let parameters =
             if is_main { "const lfrt_instance* lf_instance" } else { CREATE_PARAMETERS };
@@ -33,15 +36,10 @@ impl Unit<'_> {
                 self.set_parameter(code, index, parameter);
             }
             self.find_slots(code);
+            child_ports.iter().for_each(|step| step(code));
             code.lines(&self.emitter.dialect.on_create(self.class));
             self.reactor.states.iter().for_each(|state| self.initialise(code, state));
-            for (index, time) in self.class.computed_times.iter().enumerate() {
-                code.block("{", "}", |code| {
-                    let ty = CType { item: "interval_t".into(), shape: Shape::Value };
-                    self.declare_value(code, &ty, "lf_value", time);
-                    code.line(format!("lfrt_define_time(lf_instance, {index}, lf_value);"));
-                });
-            }
+            times.iter().for_each(|step| step(code));
             code.line("return self;");
         });
     }
@@ -111,12 +109,35 @@ impl Unit<'_> {
                 code.line(format!("self->_lf_{name} = *{seen};"));
             }
         }
-        self.child_views.iter().for_each(|view| self.fill_child_view(code, view));
-        self.external_child_arguments().iter().for_each(|it| self.fill_argument(code, it));
         for (index, watchdog) in self.reactor.watchdogs.iter().enumerate() {
             code.line(format!("self->_lf_{}.instance = lf_instance;", watchdog.name));
             code.line(format!("self->_lf_{}.index = {index};", watchdog.name));
         }
+    }
+
+    fn time_steps(&self) -> Vec<Step<'_>> {
+        let mut steps: Vec<Step> = vec![];
+        for (index, time) in self.class.computed_times.iter().enumerate() {
+            steps.push(Box::new(move |code| {
+                code.block("{", "}", |code| {
+                    let ty = CType { item: "interval_t".into(), shape: Shape::Value };
+                    self.declare_value(code, &ty, "lf_value", time);
+                    code.line(format!("lfrt_define_time(lf_instance, {index}, lf_value);"));
+                });
+            }));
+        }
+        steps
+    }
+
+    fn child_port_steps(&self) -> Vec<Step<'_>> {
+        let mut steps: Vec<Step> = vec![];
+        for view in &self.child_views {
+            steps.push(Box::new(move |code| self.fill_child_view(code, view)));
+        }
+        for argument in self.external_child_arguments() {
+            steps.push(Box::new(move |code| self.fill_argument(code, &argument)));
+        }
+        steps
     }
 
     fn fill_child_view(&self, code: &mut Code, view: &ChildView) {
@@ -160,14 +181,25 @@ impl Unit<'_> {
                 ));
             }
         });
-        let parameters =
-            ", uint32_t lf_child, size_t lf_position, const lfrt_instance* lf_instance";
-        self.define_callback(code, ("void*", "lf_create_child", parameters), |code| {
+        let parameters = &[
+            ("uint32_t", "lf_child"),
+            ("size_t", "lf_position"),
+            ("const lfrt_instance*", "lf_instance"),
+        ];
+        let switch = Switch { result: "void*", name: "lf_create_child", parameters };
+        let child = |index: usize| &self.reactor.children[index];
+        let are_alike = |one: &(usize, ClassId), next: &(usize, ClassId)| {
+            one.1 == next.1 && [one.0, next.0].iter().all(|&it| child(it).arguments.is_empty())
+        };
+        self.define_switch(code, switch, &children, |code, children| {
             code.line("int bank_index = (int)lf_position;\nswitch (lf_child) {");
-            for (index, id) in children {
-                let child = &self.reactor.children[index];
-                code.block(format!("case {index}: {{ /* {} */", child.name), "}", |code| {
-                    self.create_child(code, child, id);
+            for alike in children.chunk_by(are_alike) {
+                let (&(last, id), others) = alike.split_last().expect("no chunk is empty");
+                for &(index, _) in others {
+                    code.line(format!("case {index}: /* {} */", child(index).name));
+                }
+                code.block(format!("case {last}: {{ /* {} */", child(last).name), "}", |code| {
+                    self.create_child(code, child(last), id);
                 });
             }
             code.line("}\nreturn NULL;");

@@ -1,5 +1,7 @@
 //! The header of a class, which C files that implement its reactions include too.
 
+use std::collections::HashSet;
+
 use lfc_backend::GeneratedFile;
 use lfc_model::{Item, Reaction, Text, Type};
 
@@ -79,20 +81,19 @@ impl Unit<'_> {
 
     /// The ports and actions that a reaction names, in order, each once.
     pub fn arguments(&self, reaction: &Reaction) -> Vec<Argument<'_>> {
-        let mut arguments: Vec<Argument> = vec![];
-        for slots in reaction.references().filter_map(|reference| self.member(reference.item)) {
-            if arguments.iter().any(|known| known.slots.index == slots.index) {
-                continue;
-            }
-            let (mut ty, mut field) = (slots.pointer_type(), format!("_lf_{}", slots.name));
-            let mut owner = None;
-            if let Item::ChildPort { child, .. } = slots.member.item {
-                ty.extend(self.reactor.children[child].width.as_ref().map(|_| '*'));
-                (field, owner) = (format!("_lf_{}_argument", slots.index), Some(child));
-            }
-            arguments.push(Argument { slots, ty, field, child: owner });
+        let mut seen = HashSet::new();
+        let members = reaction.references().filter_map(|reference| self.member(reference.item));
+        members.filter(|slots| seen.insert(slots.index)).map(|it| self.argument(it)).collect()
+    }
+
+    pub fn argument<'s>(&self, slots: &'s Slots) -> Argument<'s> {
+        let (mut ty, mut field) = (slots.pointer_type(), format!("_lf_{}", slots.name));
+        let mut owner = None;
+        if let Item::ChildPort { child, .. } = slots.member.item {
+            ty.extend(self.reactor.children[child].width.as_ref().map(|_| '*'));
+            (field, owner) = (format!("_lf_{}_argument", slots.index), Some(child));
         }
-        arguments
+        Argument { slots, ty, field, child: owner }
     }
 
     /// The ports of children that are passed whole: to a reaction with no body, or under an alias.
@@ -100,8 +101,11 @@ impl Unit<'_> {
         let reactions = self.reactor.reactions.iter();
         let passes_whole =
             |it: &&Reaction| it.body.is_none() || it.references().any(|it| it.alias.is_some());
+        let effects = self.reactor.watchdogs.iter().flat_map(|it| &it.effects);
+        let aliased = effects.filter(|it| it.alias.is_some()).filter_map(|it| self.member(it.item));
+        let of_reactions = reactions.filter(passes_whole).flat_map(|it| self.arguments(it));
         let mut arguments: Vec<_> =
-            reactions.filter(passes_whole).flat_map(|it| self.arguments(it)).collect();
+            of_reactions.chain(aliased.map(|it| self.argument(it))).collect();
         arguments.retain(|argument| argument.child.is_some());
         arguments.sort_by_key(|argument| argument.slots.index);
         arguments.dedup_by_key(|argument| argument.slots.index);

@@ -99,7 +99,7 @@ impl<'a> Slots<'a> {
 
 /// The ports of one child that one or more reactions name. A reaction sees only these, so the C
 /// compiler rejects the use of a port that it has not declared.
-#[derive(PartialEq)]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct ChildView {
     pub child: usize,
     /// Positions among the class's members.
@@ -107,16 +107,14 @@ pub struct ChildView {
 }
 
 impl ChildView {
+    /// In order, each once.
     pub fn all(class: &Class) -> Vec<Self> {
         let reactor = &class.reactor;
         let of_reactions = reactor.reactions.iter().flat_map(|it| Self::of(class, it.references()));
         let of_watchdogs = reactor.watchdogs.iter().flat_map(|it| Self::of(class, &it.effects));
-        let mut views = vec![];
-        for view in of_reactions.chain(of_watchdogs) {
-            if !views.contains(&view) {
-                views.push(view);
-            }
-        }
+        let mut views: Vec<_> = of_reactions.chain(of_watchdogs).collect();
+        views.sort_unstable();
+        views.dedup();
         views
     }
 
@@ -140,7 +138,7 @@ impl ChildView {
 impl Unit<'_> {
     /// The name of a view's field in `self`.
     pub fn view_field(&self, view: &ChildView) -> String {
-        let position = self.child_views.iter().position(|it| it == view).expect("a known view");
+        let position = self.child_views.binary_search(view).expect("a known view");
         format!("_lf_{position}_{}", self.reactor.children[view.child].name)
     }
 

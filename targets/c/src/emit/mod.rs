@@ -4,6 +4,7 @@ mod code;
 mod creation;
 mod declarations;
 mod members;
+mod parts;
 mod portable;
 mod reactions;
 mod types;

@@ -1,9 +1,13 @@
 //! Methods, reactions and handlers, and the functions by which the runtime calls them.
 
+use std::collections::HashSet;
+
 use lfc_model::{Item, Method, Reaction, Reference, Text};
 
 use super::code::Code;
+use super::declarations::Argument;
 use super::members::{ChildView, Slots};
+use super::parts::Switch;
 use super::unit::Unit;
 
 impl Unit<'_> {
@@ -73,17 +77,13 @@ impl Unit<'_> {
 
     fn define_body(&self, code: &mut Code, name: &str, references: &[&Reference], body: &Text) {
         self.open_function(code, name);
-        let mut variables: Vec<String> = vec![];
         let of_children = ChildView::of(self.class, references.iter().copied());
         let declared = (references.iter().flat_map(|reference| self.variables(reference)))
             .chain(of_children.iter().flat_map(|view| self.child_variables(view)));
-        for variable in declared {
-            if !variables.contains(&variable) {
-                variables.push(variable);
-            }
-        }
+        let mut seen = HashSet::new();
+        let variables = declared.filter(|variable| seen.insert(variable.clone()));
         code.nested(|code| {
-            variables.iter().for_each(|variable| code.line(format!("LF_UNUSED {variable};")));
+            variables.for_each(|variable| code.line(format!("LF_UNUSED {variable};")));
             code.line("{");
         });
         self.end_with_body(code, body, "}}");
@@ -102,13 +102,8 @@ impl Unit<'_> {
                 vec![format!("const lf_mode_t {name} = {{{mode}, {history}}}")]
             }
             (Item::ChildPort { .. }, Some(slots)) => {
-                let arguments = self.external_child_arguments();
-                let argument = arguments.iter().find(|it| it.slots.index == slots.index);
-                let aliased = alias.zip(argument);
-                aliased
-                    .map(|(name, it)| format!("{} {name} = self->{}", it.ty, it.field))
-                    .into_iter()
-                    .collect()
+                let Argument { ty, field, .. } = self.argument(slots);
+                alias.map(|name| format!("{ty} {name} = self->{field}")).into_iter().collect()
             }
             (_, Some(slots @ Slots { name, .. })) => {
                 let variable = alias.unwrap_or(name);
@@ -144,15 +139,19 @@ impl Unit<'_> {
     }
 
     pub fn define_react(&self, code: &mut Code) -> Option<&'static str> {
-        self.reactor.reactions.first()?;
         let makes_copies = self.emitter.usage.writable_copies;
-        let parameters = ", uint32_t lf_reaction, LF_UNUSED uint32_t lf_body";
-        self.define_callback(code, ("void", "lf_react", parameters), |code| {
+        let switch = Switch {
+            result: "void",
+            name: "lf_react",
+            parameters: &[("uint32_t", "lf_reaction"), ("LF_UNUSED uint32_t", "lf_body")],
+        };
+        let cases: Vec<_> = self.reactor.reactions.iter().enumerate().collect();
+        self.define_switch(code, switch, &cases, |code, cases| {
             if makes_copies {
                 code.line("struct lf_held_t* lf_mark = lf_writable_copies;");
             }
             code.line("switch (lf_reaction) {");
-            for (index, reaction) in self.reactor.reactions.iter().enumerate() {
+            for &(index, reaction) in cases {
                 code.block(format!("case {index}: {{"), "}", |code| {
                     self.call_reaction(code, index, reaction);
                     code.line("break;");

@@ -124,12 +124,12 @@ impl<'a> Unit<'a> {
     }
 
     /// Defines a function that the runtime calls, with `self` in scope, and returns its name.
-    pub fn define_callback(
+    pub fn define_callback<'n>(
         &self,
         code: &mut Code,
-        (result, name, parameters): (&str, &'static str, &str),
+        (result, name, parameters): (&str, &'n str, &str),
         body: impl FnOnce(&mut Code),
-    ) -> Option<&'static str> {
+    ) -> Option<&'n str> {
         let (open, close) = match self.emitter.is_cpp() {
             true => ("try {", "} catch (...) {\n  lf_fail_with_exception();\n}"),
             false => ("{", "}"),
