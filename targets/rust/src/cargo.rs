@@ -150,9 +150,9 @@ fn add_rustc_flags(cargo: &mut Command, job: &Job, generated: &Output) {
     cargo.arg(format!("-Clink-arg={}", lfc_backend::RUNTIME_SEARCH_FLAG));
     // For panics and debuggers. Were diagnostics included, rustc would take the files for one.
     cargo.arg("--remap-path-scope=macro,debuginfo");
-    for (path, source) in &generated.copies {
+    for (path, excerpt) in &generated.copies {
         let mut flag = OsString::from(format!("--remap-path-prefix={}=", path.display()));
-        let original = &job.sources[*source].absolute_path;
+        let original = &job.sources[excerpt.source].absolute_path;
         // The flag is split at its last `=`.
         let candidates = [original.as_os_str(), original.file_name().unwrap_or_default()];
         if let Some(name) = candidates.iter().find(|name| !name.as_bytes().contains(&b'=')) {

@@ -5,6 +5,7 @@
 //! the `.lf` file. A generated line instead records what in the program it stands for.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use lfc_backend::{GeneratedFile, Origin, Writer};
@@ -19,12 +20,18 @@ const INDENT: &str = "    ";
 pub struct Output {
     pub files: Vec<GeneratedFile>,
     /// The files that stand in for a source, line for line.
-    pub copies: Vec<(PathBuf, SourceId)>,
+    pub copies: BTreeMap<PathBuf, Excerpt>,
     pub report: Vec<Diagnostic>,
     /// For each generated file, the lines from which on something is to blame.
     blames: HashMap<PathBuf, BTreeMap<usize, Span>>,
     stems: Unique,
     is_single_file: bool,
+}
+
+/// The lines of a source that a file holds, at the same numbers.
+pub struct Excerpt {
+    pub source: SourceId,
+    lines: RangeInclusive<usize>,
 }
 
 impl Output {
@@ -33,6 +40,16 @@ impl Output {
         let mut output = Self { is_single_file, ..Self::default() };
         output.generate(sources, "main", main);
         output
+    }
+
+    /// The line of a source that a line copies.
+    pub fn origin(&self, path: &Path, line: usize) -> Option<Origin> {
+        match self.copies.get(path) {
+            Some(copy) => {
+                copy.lines.contains(&line).then_some(Origin { source: copy.source, line })
+            }
+            None => self.files.iter().find(|file| file.path == path)?.origin(line),
+        }
     }
 
     /// What a generated line stands for.
@@ -62,16 +79,15 @@ impl Output {
             text.push_str(if last == Some('\n') { "{\n" } else { "{" });
         }
         text += &code.text;
-        let copied = |line| (line >= start.line).then_some(Origin { source, line });
-        let origins = (1..=text.split('\n').count()).map(copied).collect();
+        let lines = start.line..=start.line + code.text.matches('\n').count();
         text += &rest.map_or_else(|| closing_brace(&code.text).into(), |rest| format!("\n{rest}"));
         text.push('\n');
 
         let stem = self.stems.take(stem);
         let path = path_of(&stem);
         self.blames.insert(path.clone(), BTreeMap::from([(0, code.span)]));
-        self.copies.push((path.clone(), source));
-        self.files.push(GeneratedFile { path, text, origins });
+        self.copies.insert(path.clone(), Excerpt { source, lines });
+        self.files.push(GeneratedFile::plain(path, text));
         format!("{stem}.rs")
     }
 }

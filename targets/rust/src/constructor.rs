@@ -75,8 +75,10 @@ struct Constructor<'a> {
     unit: Unit<'a>,
     reactor: &'a Reactor,
     parameters: Vec<Typed<'a>>,
-    /// All that may use a parameter, in the order of evaluation.
-    uses: Vec<&'a Expression>,
+    /// For each of the reactor's parameters, the last expression that may use it.
+    last_uses: Vec<Option<&'a Expression>>,
+    /// For each of them, the result of [`is_kept`].
+    kept: Vec<bool>,
 }
 
 impl<'a> Constructor<'a> {
@@ -87,36 +89,18 @@ impl<'a> Constructor<'a> {
             .chain(glue::timers(unit).flat_map(|(_, it)| it.offset.iter().chain(&it.period)))
             .chain(reactor.children.iter().flat_map(|child| &child.arguments).map(|(_, it)| it))
             .chain(reactor.states.iter().flat_map(|state| &state.initial));
-        let uses = expressions.flat_map(leaves).collect();
-        Self { unit, reactor, parameters: parameters(unit).collect(), uses }
-    }
-
-    /// Whether a parameter needs a second variable: to end up in the state, or because a state
-    /// variable or a child's position takes its name before its last use.
-    fn is_kept(&self, index: usize) -> bool {
-        let parameter = &self.reactor.parameters[index];
-        let name = &parameter.name.text;
-        let hidden = self.reactor.states.iter().skip_while(|it| it.name.text != *name).skip(1);
-        let arguments = self.reactor.children.iter().flat_map(|child| &child.arguments);
-        let beside_positions = arguments.map(|(_, it)| it).filter(|_| name == BANK_INDEX);
-        let mut late_uses = hidden.flat_map(|state| &state.initial).chain(beside_positions);
-        let is_use = |leaf: &&Expression| leaf.kind == ExpressionKind::Parameter(index);
-        is_field(self.reactor, parameter) || late_uses.any(|it| leaves(it).iter().any(is_use))
+        let uses: Vec<_> = expressions.flat_map(leaves).collect();
+        let last_use = |index| uses.iter().copied().rfind(|it| is_used_by(reactor, index, it));
+        let indices = 0..reactor.parameters.len();
+        let last_uses = indices.clone().map(last_use).collect();
+        let kept = indices.map(|index| is_kept(reactor, index)).collect();
+        Self { unit, reactor, parameters: parameters(unit).collect(), last_uses, kept }
     }
 
     /// The variable that holds a parameter for Lingua Franca's own expressions.
     fn variable(&self, index: usize) -> String {
         let name = &self.reactor.parameters[index].name.text;
-        if self.is_kept(index) { format!("lf_kept_{name}") } else { identifier(name) }
-    }
-
-    fn is_used_by(&self, index: usize, leaf: &Expression) -> bool {
-        match &leaf.kind {
-            ExpressionKind::Code(code) => {
-                mentions(&code.text, &self.reactor.parameters[index].name.text)
-            }
-            kind => *kind == ExpressionKind::Parameter(index),
-        }
+        if self.kept[index] { format!("lf_kept_{name}") } else { identifier(name) }
     }
 
     /// The last use moves a parameter, so one that is used once need not be `Clone`.
@@ -141,8 +125,8 @@ impl<'a> Constructor<'a> {
             (Some(ty), _) if types::is_copy(ty) => return variable,
             _ => {}
         }
-        let mut later = self.uses.iter().skip_while(|&&it| !std::ptr::eq(it, leaf)).skip(1);
-        let is_needed = self.is_kept(index) || later.any(|it| self.is_used_by(index, it));
+        let is_last = self.last_uses[index].is_none_or(|last| std::ptr::eq(last, leaf));
+        let is_needed = self.kept[index] || !is_last;
         if is_needed { format!("{variable}.clone()") } else { variable }
     }
 
@@ -160,11 +144,11 @@ impl<'a> Constructor<'a> {
         }
         for Typed { index, declared, spelling, portable, span } in &self.parameters {
             let (name, variable) = (&declared.name.text, identifier(&declared.name.text));
-            let is_used = self.uses.iter().any(|it| self.is_used_by(*index, it));
+            let is_used = self.last_uses[*index].is_some();
             let default = declared.default.as_ref();
             // It may be meant for the runtime or for another language, which have `never`.
             if default.is_some_and(|it| matches!(it.kind, ExpressionKind::Time(..0)))
-                && !(is_used || self.is_kept(*index))
+                && !(is_used || self.kept[*index])
             {
                 continue;
             }
@@ -189,7 +173,7 @@ impl<'a> Constructor<'a> {
             if !is_main && self.unit.modules.view.settings.workers != Some(1) {
                 code.line(format!("lf_setup.parameter::<{spelling}>();"));
             }
-            if self.is_kept(*index) {
+            if self.kept[*index] {
                 code.line(format!("let lf_kept_{name} = Clone::clone(&{variable});"));
             }
         }
@@ -340,6 +324,26 @@ impl<'a> Constructor<'a> {
                 code.line(format!("reset_{0}: std::boxed::Box::new(lf_reset_{0}),", state.name));
             }
         });
+    }
+}
+
+/// Whether a parameter needs a second variable: to end up in the state, or because a state
+/// variable or a child's position takes its name before its last use.
+fn is_kept(reactor: &Reactor, index: usize) -> bool {
+    let parameter = &reactor.parameters[index];
+    let name = &parameter.name.text;
+    let hidden = reactor.states.iter().skip_while(|it| it.name.text != *name).skip(1);
+    let arguments = reactor.children.iter().flat_map(|child| &child.arguments);
+    let beside_positions = arguments.map(|(_, it)| it).filter(|_| name == BANK_INDEX);
+    let mut late_uses = hidden.flat_map(|state| &state.initial).chain(beside_positions);
+    let is_use = |leaf: &&Expression| leaf.kind == ExpressionKind::Parameter(index);
+    is_field(reactor, parameter) || late_uses.any(|it| leaves(it).iter().any(is_use))
+}
+
+fn is_used_by(reactor: &Reactor, index: usize, leaf: &Expression) -> bool {
+    match &leaf.kind {
+        ExpressionKind::Code(code) => mentions(&code.text, &reactor.parameters[index].name.text),
+        kind => *kind == ExpressionKind::Parameter(index),
     }
 }
 

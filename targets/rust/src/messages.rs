@@ -189,7 +189,7 @@ impl Translator<'_> {
 
     /// An empty span at a position in the user's code.
     fn offset(&self, path: &Path, line: usize, column: usize) -> Option<Span> {
-        let origin = self.generated.files.iter().find(|file| file.path == path)?.origin(line)?;
+        let origin = self.generated.origin(path, line)?;
         let (line_start, text) = self.job.sources[origin.source].line(origin.line)?;
         let within = text.char_indices().nth(column - 1).map_or(text.len(), |(offset, _)| offset);
         Some(Span { source: origin.source, start: line_start + within, end: line_start + within })

@@ -1,5 +1,7 @@
 //! A reactor's state struct, whose methods are its reactions, handlers and methods.
 
+use std::collections::HashSet;
+
 use lfc_model::{Item, Parameter, Reaction, Reactor, Reference, Span, Text, Watchdog};
 
 use crate::code::Code;
@@ -115,14 +117,15 @@ fn arguments<'a>(
     all: impl Iterator<Item = &'a Reference>,
     effects: &[Reference],
 ) -> Vec<Argument> {
-    let mut arguments: Vec<Argument> = vec![];
+    let effects: HashSet<_> = effects.iter().map(|effect| effect.item).collect();
+    let (mut arguments, mut seen) = (vec![], HashSet::new());
     for Reference { item, alias, span } in all {
-        let is_effect = effects.iter().any(|effect| effect.item == *item);
+        let is_effect = effects.contains(item);
         let Some(mut argument) = Argument::new(unit, *item, is_effect, *span) else { continue };
         if let Some(alias) = alias {
             argument.name.clone_from(&alias.text);
         }
-        if !arguments.iter().any(|it| (&it.name, &it.value) == (&argument.name, &argument.value)) {
+        if seen.insert((argument.name.clone(), argument.value.clone())) {
             arguments.push(argument);
         }
     }
