@@ -15,7 +15,7 @@ use crate::instances::{Instances, mismatch};
 use crate::message::{Message, Writer};
 use crate::partition::CurrentTag;
 use crate::process;
-use crate::slots::Value;
+use crate::slots::{Slot, Value};
 use crate::widening::widen;
 
 pub struct ProcessHost {
@@ -61,6 +61,7 @@ impl ProcessHost {
 }
 
 impl Host for ProcessHost {
+    type Slot = Slot;
     type Value = Value;
     type Message = Message;
 
@@ -77,30 +78,40 @@ impl Host for ProcessHost {
         process::is_kept_alive()
     }
 
+    #[inline]
     fn begin_tag(&mut self, tag: Tag, is_last: bool) {
         self.current.set(tag, is_last);
     }
 
-    fn is_present(&self, signal: SignalId) -> bool {
-        self.instances.slot(signal).is_present()
+    fn slot(&self, signal: SignalId) -> Slot {
+        self.instances.slot(signal)
     }
 
-    fn make_absent(&mut self, signal: SignalId) {
-        self.instances.slot(signal).set_present(false);
+    #[inline]
+    fn is_present(&self, slot: Slot) -> bool {
+        slot.is_present()
     }
 
-    fn read(&mut self, signal: SignalId) -> Value {
-        self.instances.slot(signal).read()
+    #[inline]
+    fn make_absent(&mut self, slot: Slot) {
+        slot.set_present(false);
     }
 
-    fn write(&mut self, signal: SignalId, value: Option<Value>) {
-        self.instances.slot(signal).write(value);
+    fn read(&mut self, slot: Slot) -> Value {
+        slot.read()
     }
 
-    fn stamp(&mut self, signal: SignalId, intended: Tag, arrival: i64) {
-        self.instances.slot(signal).stamp(absolute(intended), arrival + CLOCK.start());
+    #[inline]
+    fn write(&mut self, slot: Slot, value: Option<Value>) {
+        slot.write(value);
     }
 
+    #[inline]
+    fn stamp(&mut self, slot: Slot, intended: Tag, arrival: i64) {
+        slot.stamp(absolute(intended), arrival + CLOCK.start());
+    }
+
+    #[inline]
     fn encode(&mut self, connection: ConnectionId) -> Result<Message, String> {
         let (port, wire) = (self.plan.program.connections[connection].from, self.wire(connection));
         let slot = self.instances.slot(self.plan.wiring.port(port));
@@ -113,6 +124,7 @@ impl Host for ProcessHost {
         .within_limit()
     }
 
+    #[inline]
     fn decode(&mut self, connection: ConnectionId, bytes: &[u8]) -> Result<(), String> {
         let port = self.plan.program.connections[connection].to;
         let slot = self.instances.slot(self.plan.wiring.port(port));

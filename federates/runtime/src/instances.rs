@@ -22,6 +22,20 @@ pub struct Instances {
     slots: Vec<Option<Slot>>,
 }
 
+/// All that it takes to run one reaction.
+#[derive(Clone, Copy)]
+pub struct Call {
+    react: unsafe extern "C" fn(*mut c_void, u32, u32),
+    state: *mut c_void,
+    index: u32,
+    pub exclusion: Option<&'static Mutex<()>>,
+}
+
+// SAFETY: the header lets any thread call an instance.
+unsafe impl Send for Call {}
+// SAFETY: likewise.
+unsafe impl Sync for Call {}
+
 /// What generated code knows as `lfrt_instance`.
 pub struct Instance {
     pub id: ReactorId,
@@ -153,6 +167,21 @@ impl Instances {
         }
     }
 
+    /// For each reaction of the program, once the reactors are created.
+    pub fn calls(&'static self) -> Box<[Call]> {
+        extern "C" fn nothing(_: *mut c_void, _: u32, _: u32) {}
+        let calls = self.plan.program.reactions.iter().map(|reaction| {
+            let instance = self.reactors[reaction.reactor.index()].as_ref();
+            Call {
+                react: instance.and_then(|it| it.class.0.react).unwrap_or(nothing),
+                state: instance.map_or(std::ptr::null_mut(), Instance::state),
+                index: reaction.index,
+                exclusion: instance.and_then(|it| it.exclusion.as_ref()),
+            }
+        });
+        calls.collect()
+    }
+
     /// Releases the last values, and then the reactors, children first.
     pub fn destroy(&self) {
         self.slots.iter().flatten().for_each(|slot| slot.replace_token(None));
@@ -181,6 +210,19 @@ impl Instances {
     }
 }
 
+impl Call {
+    #[inline(always)]
+    pub fn react(&self, body: Body) {
+        let body = match body {
+            Body::Main => raw::BODY,
+            Body::DeadlineHandler => raw::DEADLINE_HANDLER,
+            Body::TardyHandler => raw::TARDY_HANDLER,
+        };
+        // SAFETY: the scheduler never runs two reactions of one reactor at once.
+        unsafe { (self.react)(self.state, self.index, body) };
+    }
+}
+
 impl Instance {
     fn state(&self) -> *mut c_void {
         self.state.load(Relaxed)
@@ -190,19 +232,6 @@ impl Instance {
     #[inline]
     pub fn exclude(&self) -> Option<MutexGuard<'_, ()>> {
         self.exclusion.as_ref().map(Mutex::lock)
-    }
-
-    #[inline]
-    pub fn react(&self, reaction: u32, body: Body) {
-        let body = match body {
-            Body::Main => raw::BODY,
-            Body::DeadlineHandler => raw::DEADLINE_HANDLER,
-            Body::TardyHandler => raw::TARDY_HANDLER,
-        };
-        if let Some(react) = self.class.0.react {
-            // SAFETY: the scheduler never runs two reactions of one reactor at once.
-            unsafe { react(self.state(), reaction, body) };
-        }
     }
 
     pub fn watchdog_expired(&self, watchdog: usize) {

@@ -29,18 +29,20 @@ impl Switchboard {
                 is_quiet = false;
                 scheduler.promise();
                 while let Some(notice) = scheduler.poll_notice() {
-                    or_fail(coordinator.handle(from, notice).map_err(Fault::from), scheduler.tag());
+                    or_fail(coordinator.handle(from, notice).map_err(Fault::from), partition);
                 }
                 let frames: Vec<_> = std::iter::from_fn(|| scheduler.poll_frame()).collect();
                 drop(state);
                 for (to, frame) in frames {
-                    partitions[to]
-                        .change(|it| or_fail(it.handle_frames([(from, frame)]), it.tag()));
+                    or_fail(
+                        partitions[to].change(|it| it.handle_frames([(from, frame)])),
+                        &partitions[to],
+                    );
                 }
             }
             while let Some((to, order)) = coordinator.poll_order() {
                 is_quiet = false;
-                partitions[to].change(|it| or_fail(it.handle_order(order), it.tag()));
+                or_fail(partitions[to].change(|it| it.handle_order(order)), &partitions[to]);
             }
         }
     }

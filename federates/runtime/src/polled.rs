@@ -10,8 +10,9 @@ use lfc_program::WatchdogId;
 use lfc_scheduler::Progress;
 
 use crate::clock::CLOCK;
+use crate::driver::Driver;
 use crate::failure::spawn;
-use crate::partition::{Driver, Partition};
+use crate::partition::Partition;
 use crate::{process, watchdogs};
 
 pub struct Polled {
@@ -77,8 +78,8 @@ impl Polled {
         let end = CLOCK.elapsed().saturating_add(budget);
         while self.status.is_none() {
             self.watchdogs.iter().for_each(|&id| watchdogs::expire_if_due(self.partition, id));
-            match self.driver.step() {
-                Progress::Run => {}
+            match self.driver.work(|| false) {
+                Progress::Run(_) | Progress::Again => {}
                 Progress::Wait(until) => {
                     let expiry = |&id| self.partition.lock().scheduler.watchdog_expiry(id);
                     let until = self.watchdogs.iter().map(expiry).chain([until]).flatten().min();

@@ -16,7 +16,7 @@ use crate::federation::Federation;
 use crate::instances::{Instances, mismatch};
 use crate::local::Switchboard;
 use crate::partition::Partition;
-use crate::watchdogs;
+use crate::{driver, watchdogs};
 
 static PROCESS: OnceLock<Process> = OnceLock::new();
 static HOLDS: AtomicI64 = AtomicI64::new(0);
@@ -108,9 +108,10 @@ pub fn start(
     }
     process.instances.create(executable);
 
+    let calls = &*Box::leak(process.instances.calls());
     let own = PartitionId::all(&plan.program.partitions).filter(|(_, it)| it.process == id);
     let partition =
-        |(id, _)| Partition::new(plan, id, process.instances, process.workers(Some(id)));
+        |(id, _)| Partition::new(plan, id, process.instances, calls, process.workers(Some(id)));
     let partitions = process.partitions.get_or_init(|| own.map(partition).collect());
     match &process.links {
         Links::Local(_) => CLOCK.set_start(CLOCK.now()),
@@ -156,9 +157,9 @@ impl Process {
             }
         }
         let (first, enclaves) = partitions().split_first().unwrap_or_else(|| mismatch());
-        let enclaves = enclaves.iter().map(|enclave| spawn("lf-enclave", || enclave.run()));
+        let enclaves = enclaves.iter().map(|enclave| spawn("lf-enclave", || driver::run(enclave)));
         let enclaves: Vec<_> = enclaves.collect();
-        first.run();
+        driver::run(first);
         enclaves.into_iter().for_each(|thread| drop(thread.join()));
         self.finish()
     }

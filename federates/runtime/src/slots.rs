@@ -155,14 +155,23 @@ impl Slot {
         unsafe { Value::new(self.ty(), self.bytes(), length, token) }
     }
 
+    #[inline(always)]
     pub fn write(mut self, value: Option<Value>) {
         self.head().is_present = true;
         self.head().has_value = value.is_some();
-        // An event with no value lets go of what the last one owned. Plain bytes stay.
-        let (ty, has_token) = (self.ty(), !self.head().token.is_null());
-        // SAFETY: both pointers are null.
-        let nothing = || unsafe { Value::new(ty, std::ptr::null(), 0, std::ptr::null_mut()) };
-        let Some(mut value) = value.or_else(|| has_token.then(nothing)) else { return };
+        match value {
+            Some(value) => self.store(value),
+            None if self.head().token.is_null() => {}
+            // An event with no value lets go of what the last one owned. Plain bytes stay.
+            // SAFETY: both pointers are null.
+            None => self
+                .store(unsafe { Value::new(self.ty(), std::ptr::null(), 0, std::ptr::null_mut()) }),
+        }
+    }
+
+    #[inline(never)]
+    fn store(mut self, mut value: Value) {
+        let ty = self.ty();
         self.head().length = value.length;
         self.replace_token(value.token);
         // SAFETY: the slot holds a reference to its token.

@@ -3,8 +3,8 @@
 use lfc_program::WatchdogId;
 
 use crate::clock::CLOCK;
-use crate::partition::{CONTEXT, Context, Partition};
-use crate::process;
+use crate::partition::Partition;
+use crate::{driver, process};
 
 /// The watchdogs of a partition.
 pub fn of(partition: &Partition) -> impl Iterator<Item = WatchdogId> {
@@ -15,7 +15,7 @@ pub fn of(partition: &Partition) -> impl Iterator<Item = WatchdogId> {
 
 /// The body of a watchdog's own thread.
 pub fn watch(partition: &'static Partition, id: WatchdogId) -> ! {
-    CONTEXT.set(Context { partition: Some(partition), job: None });
+    driver::enter(partition, |_| {});
     loop {
         let mut state = partition.lock();
         match state.scheduler.watchdog_expiry(id).map(|time| CLOCK.until(time)) {

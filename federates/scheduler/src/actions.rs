@@ -1,10 +1,11 @@
 //! The tags of scheduled events: delays, the clock, and spacing policies.
 
-use lfc_program::{ActionId, Policy, SourceId};
+use lfc_program::{Policy, SignalId, SourceId};
 use lfc_protocol::{Delay, Tag};
 
 use crate::agenda::Event;
-use crate::{Host, Payload, Scheduler};
+use crate::tables::Action;
+use crate::{Host, Payload, PayloadOf, Scheduler};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Caller {
@@ -14,36 +15,53 @@ pub enum Caller {
 }
 
 impl<H: Host> Scheduler<'_, H> {
+    /// Whether the signal is an action of this partition.
+    #[inline(always)]
+    pub fn has_action(&self, signal: SignalId) -> bool {
+        self.tables.lines[signal.index()].action.is_some()
+    }
+
     /// Returns whether the value will be seen, unless the program stops early.
+    #[inline(always)]
     pub fn schedule(
         &mut self,
-        id: ActionId,
+        signal: SignalId,
         extra_delay: i64,
         value: Option<H::Value>,
         caller: Caller,
     ) -> bool {
-        let (action, source) = (&self.plan.program.actions[id], self.plan.wiring.action(id));
+        let action = self.tables.lines[signal.index()].action.as_ref();
+        let action = action.expect("it is an action of this partition");
         if self.has_ended() || !self.modes.is_active(action.mode) {
             return false;
         }
-        let delay = self.time(action.min_delay).saturating_add(extra_delay.max(0));
-        let mut tag = match (action.physical, caller) {
+        let delay = action.min_delay.saturating_add(extra_delay.max(0));
+        let tag = match (action.is_physical, caller) {
             (true, _) => self.physical_tag(delay),
             (false, Caller::Reaction) => self.tag.after(Delay::of(delay)),
             (false, Caller::Other) => self.tag.after(Delay::of(delay)).max(Tag::at(self.floor)),
         };
+        let payload = value.map_or(Payload::None, Payload::Value);
+        if action.min_spacing >= 0 || action.policy != Policy::Defer {
+            return self.schedule_by_policy(*action, tag, payload);
+        }
+        // An event beyond the timeout stays, so that the program does not run out of events.
+        self.agenda.add(action.source, Event::new(tag, payload));
+        tag <= self.member.last_tag()
+    }
 
+    #[inline(never)]
+    fn schedule_by_policy(&mut self, action: Action, mut tag: Tag, payload: PayloadOf<H>) -> bool {
+        let source = action.source;
         // The event that this one comes too close to, and the first tag that would not.
-        let clash = match action.min_spacing.map(|spacing| self.time(spacing)) {
-            Some(spacing) if spacing >= 0 => self.agenda.latest(source).and_then(|latest| {
+        let clash = match action.min_spacing {
+            spacing @ 0.. => self.agenda.latest(source).and_then(|latest| {
                 let spaced = Tag::at(latest.time.saturating_add(spacing));
                 let is_early = tag < spaced || tag.time == latest.time;
                 is_early.then_some((latest, spaced.max(latest.next())))
             }),
-            _ if action.policy == Policy::Defer => None,
             _ => self.agenda.event_at(source, tag).map(|_| (tag, tag)),
         };
-        let payload = value.map_or(Payload::None, Payload::Value);
         if let Some((other, allowed)) = clash {
             match (action.policy, self.agenda.event_at(source, other)) {
                 (Policy::Drop, _) => return false,
@@ -55,7 +73,6 @@ impl<H: Host> Scheduler<'_, H> {
                 (Policy::Defer | Policy::Replace, _) => tag = tag.max(allowed),
             }
         }
-        // An event beyond the timeout stays, so that the program does not run out of events.
         self.agenda.add(source, Event::new(tag, payload));
         tag <= self.member.last_tag()
     }

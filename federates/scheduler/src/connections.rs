@@ -1,7 +1,7 @@
 //! Values on their way over connections that delay, convert or leave the partition.
 
-use lfc_program::{ConnectionId, Route, SourceId};
-use lfc_protocol::{MemberId, PeerFrame, Tag};
+use lfc_program::{ConnectionId, Route, SignalId, SourceId};
+use lfc_protocol::{Delay, MemberId, PeerFrame, Tag};
 
 use crate::agenda::{Event, Origin};
 use crate::scheduler::Phase;
@@ -10,21 +10,28 @@ use crate::{Fault, Host, Payload, PayloadOf, Scheduler};
 impl<H: Host> Scheduler<'_, H> {
     /// Passes on the value of the connection's origin. `late` is the tag that the value was meant
     /// for, if it comes of a tardy message.
-    pub(crate) fn transfer(&mut self, id: ConnectionId, late: Option<Tag>) -> Result<(), Fault> {
+    #[inline(never)]
+    pub(crate) fn transfer(
+        &mut self,
+        id: ConnectionId,
+        route: Route,
+        delay: Delay,
+        late: Option<Tag>,
+    ) -> Result<(), Fault> {
         let (program, wiring) = (&self.plan.program, &self.plan.wiring);
         let connection = &program.connections[id];
         let payload = match connection.wire {
             Some(_) => Payload::Bytes(self.host.encode(id).map_err(|cause| {
                 Fault(format!("cannot send `{}`: {cause}", program.port_name(connection.from)))
             })?),
-            None => Payload::Value(self.host.read(wiring.port(connection.from))),
+            None => Payload::Value(self.host.read(self.slot(wiring.port(connection.from)))),
         };
-        let delay = connection.delay(|time| self.time(time));
-        match wiring.route(id) {
+        match route {
             Route::Shared => unreachable!("a shared slot takes no work"),
             Route::Copied => {
-                self.store(id, payload)?;
-                self.raise(wiring.port(connection.to), late);
+                let signal = wiring.port(connection.to);
+                self.store(id, self.slot(signal), payload)?;
+                self.raise_late(signal, late);
             }
             Route::Queued(source) => {
                 let tag = match connection.physical {
@@ -48,14 +55,12 @@ impl<H: Host> Scheduler<'_, H> {
         Ok(())
     }
 
-    /// Makes a queued value that of the connection's destination.
-    pub(crate) fn arrive(
-        &mut self,
-        id: ConnectionId,
-        event: Event<PayloadOf<H>>,
-    ) -> Result<(), Fault> {
+    /// Makes the next event's value that of the connection's destination.
+    #[inline(never)]
+    pub(crate) fn arrive(&mut self, id: ConnectionId, signal: SignalId) -> Result<(), Fault> {
+        let event = self.agenda.pop();
         let connection = &self.plan.program.connections[id];
-        let signal = self.plan.wiring.port(connection.to);
+        let slot = self.slot(signal);
         let late = event.origin.map(|origin| origin.intended).filter(|&tag| tag < event.tag);
         if let Route::Sent(channel, _) = self.plan.wiring.route(id)
             && !connection.physical
@@ -63,22 +68,28 @@ impl<H: Host> Scheduler<'_, H> {
         {
             self.member.consume(channel, event.payload.size());
         }
-        self.store(id, event.payload)?;
+        self.store(id, slot, event.payload)?;
         if let Some(origin) = event.origin {
-            self.host.stamp(signal, origin.intended, origin.arrival);
+            self.host.stamp(slot, origin.intended, origin.arrival);
         }
-        self.raise(signal, late);
+        self.raise_late(signal, late);
         Ok(())
     }
 
-    fn store(&mut self, id: ConnectionId, payload: PayloadOf<H>) -> Result<(), Fault> {
-        let port = self.plan.program.connections[id].to;
+    #[inline(always)]
+    fn store(
+        &mut self,
+        id: ConnectionId,
+        slot: H::Slot,
+        payload: PayloadOf<H>,
+    ) -> Result<(), Fault> {
         match payload {
             Payload::Bytes(bytes) => self.host.decode(id, bytes.as_ref()).map_err(|cause| {
+                let port = self.plan.program.connections[id].to;
                 Fault(format!("cannot receive `{}`: {cause}", self.plan.program.port_name(port)))
             })?,
-            Payload::Value(value) => self.host.write(self.plan.wiring.port(port), Some(value)),
-            Payload::None => self.host.write(self.plan.wiring.port(port), None),
+            Payload::Value(value) => self.host.write(slot, Some(value)),
+            Payload::None => self.host.write(slot, None),
         }
         Ok(())
     }
@@ -109,6 +120,7 @@ impl<H: Host> Scheduler<'_, H> {
         let connection = &self.plan.program.connections[id];
         let earliest = match connection.physical {
             true => self.physical_tag(connection.delay(|time| self.time(time)).nanos()),
+            false if intended > self.tag => intended,
             false => intended.max(self.first_open_tag(source)),
         };
         let tag = self.agenda.behind_all(source, earliest);
@@ -132,10 +144,10 @@ impl<H: Host> Scheduler<'_, H> {
     fn first_open_tag(&self, source: SourceId) -> Tag {
         let wiring = &self.plan.wiring;
         let signal = wiring.sources[source].signal;
-        let is_unread = self.stage.is_none_or(|stage| stage < wiring.signals[signal].first_reader);
+        let is_unread = self.stage <= wiring.signals[signal].first_reader.into();
         match self.phase {
             Phase::Unstarted => Tag::START,
-            Phase::InTag if is_unread && !self.is_present[signal.index()] => self.tag,
+            Phase::InTag if is_unread && !self.is_present(signal) => self.tag,
             _ => self.tag.next(),
         }
     }

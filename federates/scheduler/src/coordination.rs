@@ -11,6 +11,10 @@ use crate::{Fault, Host, PayloadOf, Progress, Scheduler};
 #[derive(Default)]
 pub(crate) struct Ends {
     inputs: Vec<Input>,
+    /// The first stage that reads one, or a number beyond every stage if there is no input.
+    pub first_reader: u64,
+    /// Room for an [`Outlook`].
+    bounds: Vec<Tag>,
     /// For each output, the least time from a physical event to a message.
     physical_leads: Vec<Option<i64>>,
     /// The sources and the shutdown signals that can lead to a message.
@@ -45,17 +49,15 @@ impl<H: Host> Scheduler<'_, H> {
         };
         let sources = SourceId::all(&wiring.sources).filter(|(_, source)| sends(&source.signal));
         let leads = graph.outputs[member].iter().map(|&id| graph.channels[id].physical_lead);
+        let inputs: Vec<_> = inputs.collect();
         Ends {
-            inputs: inputs.collect(),
+            first_reader: inputs.iter().map(|it| it.first_reader.into()).min().unwrap_or(u64::MAX),
+            inputs,
+            bounds: vec![],
             physical_leads: leads.collect(),
             sending_sources: sources.map(|(id, _)| id).collect(),
             sending_shutdowns: self.shutdowns.iter().copied().filter(sends).collect(),
         }
-    }
-
-    fn least_frontier(&self) -> Tag {
-        let frontiers = (0..self.ends.inputs.len()).map(|input| self.member.frontier(input));
-        frontiers.min().unwrap_or(Tag::FOREVER)
     }
 
     /// Under decentralized coordination, the time from which an input that is still unknown at
@@ -67,12 +69,13 @@ impl<H: Host> Scheduler<'_, H> {
     }
 
     /// `None` if the partition may start this tag.
+    #[inline(always)]
     pub(crate) fn wait_to_start(&mut self, tag: Tag) -> Option<Progress> {
         if tag == Tag::FOREVER || self.member.is_held_before(tag) {
             return Some(Progress::Wait(None));
         }
-        let due = match self.least_frontier() >= tag {
-            true if self.plan.options.settings.fast => return None,
+        let due = match self.member.least_frontier() >= tag {
+            true if self.is_fast => return None,
             true => Some(tag.time),
             false => self.patience(tag, 0),
         };
@@ -80,10 +83,17 @@ impl<H: Host> Scheduler<'_, H> {
     }
 
     /// `None` if every input that this stage or an earlier one reads is known at the current tag.
-    pub(crate) fn wait_for_inputs(&mut self, stage: u32) -> Option<Progress> {
-        if u64::from(stage) < self.first_unknown_stage {
-            return None;
+    #[inline(always)]
+    pub(crate) fn wait_for_inputs(&mut self, stage: u64) -> Option<Progress> {
+        if stage < self.first_unknown_stage {
+            None
+        } else {
+            self.look_at_inputs(stage).map(Progress::Wait)
         }
+    }
+
+    #[inline(never)]
+    fn look_at_inputs(&mut self, stage: u64) -> Option<Option<i64>> {
         self.first_unknown_stage = u64::MAX;
         let mut until = Some(i64::MIN);
         for index in 0..self.ends.inputs.len() {
@@ -94,18 +104,18 @@ impl<H: Host> Scheduler<'_, H> {
             let patience = self.patience(self.tag, absent_after);
             if !patience.is_some_and(|time| self.has_passed(time)) {
                 self.first_unknown_stage = self.first_unknown_stage.min(first_reader.into());
-                if first_reader <= stage {
+                if u64::from(first_reader) <= stage {
                     // The last to be given up on, unless a frame comes first.
                     until = until.zip(patience).map(|(a, b)| a.max(b));
                 }
             }
         }
-        (u64::from(stage) >= self.first_unknown_stage).then_some(Progress::Wait(until))
+        (stage >= self.first_unknown_stage).then_some(until)
     }
 
     /// After the last tag. Waiting for the inputs to close means that no tardy message goes unseen.
     pub(crate) fn wait_to_finish(&mut self) -> Option<Progress> {
-        if self.least_frontier() <= self.tag {
+        if self.member.least_frontier() <= self.tag {
             return Some(Progress::Wait(None));
         }
         for index in 0..self.ends.inputs.len() {
@@ -129,22 +139,30 @@ impl<H: Host> Scheduler<'_, H> {
     /// The time at which the coordinator's question can be answered, by a report.
     pub fn report_due(&self) -> Option<i64> {
         let time = self.member.asked_for().filter(|_| !self.has_ended())?;
-        Some(if self.plan.options.settings.fast { i64::MIN } else { time.saturating_add(1) })
+        Some(if self.is_fast { i64::MIN } else { time.saturating_add(1) })
     }
 
     /// Tells the receivers how long nothing will come. Reactions may be running.
     pub fn promise(&mut self) {
         if !self.ends.physical_leads.is_empty() && !self.has_ended() {
-            let outlook = self.outlook();
-            self.member.promise(&outlook, std::mem::take(&mut self.has_worked));
+            let current = self.find_bounds();
+            let worked = std::mem::take(&mut self.has_worked);
+            self.member.promise(&mut self.ends.bounds, current, worked);
         }
     }
 
     /// Tells the coordinator what is pending here, if that has changed.
     pub fn report(&mut self) {
         if !self.has_ended() {
-            let outlook = self.outlook();
-            self.member.report(&outlook);
+            self.find_bounds();
+            let next = match self.phase {
+                Phase::Unstarted | Phase::InTag => self.tag,
+                _ => self.agenda.next_tag().min(self.member.last_tag()),
+            };
+            let waits = next < Tag::FOREVER && self.member.least_frontier() <= next;
+            let (waits_for, idle) = (waits.then_some(next.time), self.is_idle());
+            let bounds = &self.ends.bounds;
+            self.member.report(&Outlook { bounds, clock: self.floor, waits_for, idle });
         }
     }
 
@@ -163,17 +181,16 @@ impl<H: Host> Scheduler<'_, H> {
         }
     }
 
-    fn outlook(&mut self) -> Outlook {
+    /// Sets the bounds of an [`Outlook`]. Returns the first tag at which anything can still run,
+    /// even for a tardy message.
+    fn find_bounds(&mut self) -> Tag {
         self.raise_floor();
         let (wiring, lookahead) = (&self.plan.wiring, &self.plan.lookahead);
-        let (current, next) = match self.phase {
-            Phase::Unstarted | Phase::InTag => (self.tag, self.tag),
-            _ => (self.tag.next(), self.agenda.next_tag().min(self.member.last_tag())),
-        };
-
         let physical = |lead: i64| Tag::at(self.floor.saturating_add(lead)).max(self.tag.next());
         let leads = self.ends.physical_leads.iter();
-        let mut bounds: Vec<_> = leads.map(|lead| lead.map_or(Tag::FOREVER, physical)).collect();
+        let mut bounds = std::mem::take(&mut self.ends.bounds);
+        bounds.clear();
+        bounds.extend(leads.map(|lead| lead.map_or(Tag::FOREVER, physical)));
         let mut add = |tag: Tag, reach: &Reach| {
             for &(channel, delay) in reach {
                 let bound = &mut bounds[self.member.output_index(channel)];
@@ -194,14 +211,15 @@ impl<H: Host> Scheduler<'_, H> {
                 add(self.member.last_tag(), lookahead.of_signal(signal));
             }
         }
-
-        let waits = next < Tag::FOREVER && self.least_frontier() <= next;
-        let waits_for = waits.then_some(next.time);
-        Outlook { bounds, current, clock: self.floor, waits_for, idle: self.is_idle() }
+        self.ends.bounds = bounds;
+        match self.phase {
+            Phase::Unstarted | Phase::InTag => self.tag,
+            _ => self.tag.next(),
+        }
     }
 
     /// Whether only a message can give the partition more to do.
-    fn is_idle(&mut self) -> bool {
+    fn is_idle(&self) -> bool {
         let (program, settings) = (&self.plan.program, &self.plan.options.settings);
         let lasts = settings.runs_to_timeout || program.federated || program.partitions.len() > 1;
         self.phase == Phase::BetweenTags
@@ -217,23 +235,28 @@ impl<H: Host> Scheduler<'_, H> {
     }
 
     /// Whether either poll would return something.
+    #[inline]
     pub fn has_output(&self) -> bool {
         self.member.has_output()
     }
 
     /// Whether one might after a call of [`Self::promise`].
+    #[inline]
     pub fn has_news(&self) -> bool {
         self.has_output() || self.has_work_to_announce()
     }
 
+    #[inline]
     fn has_work_to_announce(&self) -> bool {
         self.has_worked && !self.ends.physical_leads.is_empty() && !self.has_ended()
     }
 
+    #[inline]
     pub fn poll_frame(&mut self) -> Option<(MemberId, PeerFrame<PayloadOf<H>>)> {
         self.member.poll_frame()
     }
 
+    #[inline]
     pub fn poll_notice(&mut self) -> Option<Notice> {
         self.member.poll_notice()
     }

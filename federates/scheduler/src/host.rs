@@ -5,6 +5,7 @@ use lfc_protocol::{Tag, Violation};
 
 /// The clock, and the slots in which ports and actions keep their values.
 pub trait Host {
+    type Slot: Copy;
     /// A copy of what a slot holds.
     type Value;
     /// A value as bytes.
@@ -16,13 +17,15 @@ pub trait Host {
     fn is_kept_alive(&self) -> bool;
     fn begin_tag(&mut self, tag: Tag, is_last: bool);
 
-    fn is_present(&self, signal: SignalId) -> bool;
-    fn make_absent(&mut self, signal: SignalId);
-    fn read(&mut self, signal: SignalId) -> Self::Value;
+    /// Of a port or an action.
+    fn slot(&self, signal: SignalId) -> Self::Slot;
+    fn is_present(&self, slot: Self::Slot) -> bool;
+    fn make_absent(&mut self, slot: Self::Slot);
+    fn read(&mut self, slot: Self::Slot) -> Self::Value;
     /// Makes the slot present.
-    fn write(&mut self, signal: SignalId, value: Option<Self::Value>);
+    fn write(&mut self, slot: Self::Slot, value: Option<Self::Value>);
     /// Notes the tag that a port's value was meant for, and when it arrived.
-    fn stamp(&mut self, signal: SignalId, intended: Tag, arrival: i64);
+    fn stamp(&mut self, slot: Self::Slot, intended: Tag, arrival: i64);
     /// The value of the connection's origin, as a message for its destination.
     fn encode(&mut self, connection: ConnectionId) -> Result<Self::Message, String>;
     /// Makes the connection's destination present.

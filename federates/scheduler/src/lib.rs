@@ -1,7 +1,7 @@
 //! The semantics of Lingua Franca, as a state machine with no thread, socket or clock of its own.
 //!
 //! A [`Scheduler`] runs one partition of a program. Its driver calls [`Scheduler::step`], runs the
-//! jobs that come back, and carries frames between it and the other partitions. A program with one
+//! job that comes back, and carries frames between it and the other partitions. A program with one
 //! partition is a federation of one, so it starts, stops and runs out of events by the same rules.
 
 mod actions;
@@ -11,7 +11,10 @@ mod coordination;
 mod host;
 mod job;
 mod modes;
+mod ready;
 mod scheduler;
+mod tables;
+mod tag_work;
 mod watchdogs;
 
 pub use actions::Caller;

@@ -66,6 +66,7 @@ impl<H: Host> Scheduler<'_, H> {
         self.modes.pending.insert(self.plan.program.modes[mode].reactor, (mode, !history));
     }
 
+    #[inline(never)]
     pub(crate) fn change_modes(&mut self) {
         let mut changed = Vec::new();
         while let Some((reactor, (next, resets))) = self.modes.pending.pop_first() {

@@ -1,16 +1,15 @@
-//! The order of tags, and of the work within each.
+//! The scheduler's state, and the order of tags.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BTreeMap;
 
-use lfc_program::{
-    Kind, NodeId, PartitionId, Plan, ReactionId, SignalId, SourceId, Step, Tardy, Time,
-};
+use lfc_program::{Kind, NodeId, PartitionId, Plan, ReactionId, SignalId, SourceId, Time};
 use lfc_protocol::{Delay, Member, Tag};
 
 use crate::agenda::{Agenda, Event};
 use crate::coordination::Ends;
 use crate::modes::Modes;
+use crate::ready::{Group, Ready};
+use crate::tables::{self, Tables, Work};
 use crate::watchdogs::Watch;
 use crate::{Fault, Host, Job, Payload, PayloadOf};
 
@@ -24,13 +23,14 @@ pub struct Scheduler<'plan, H: Host> {
     pub(crate) modes: Modes,
     pub(crate) watches: Vec<Watch>,
     pub(crate) shutdowns: Vec<SignalId>,
-    /// For each reaction; negative for none.
-    deadlines: Vec<i64>,
+    pub(crate) tables: Tables<H::Slot>,
+    pub(crate) is_fast: bool,
     pub(crate) maxwait: i64,
 
     pub(crate) phase: Phase,
     /// The latest tag that has started.
     pub(crate) tag: Tag,
+    pub(crate) tags_started: u64,
     /// A stop that was requested for a later time, and that the coordinator has yet to hear of.
     pub(crate) planned_stop: Tag,
     /// The latest reading of the clock.
@@ -41,15 +41,15 @@ pub struct Scheduler<'plan, H: Host> {
     pub(crate) has_worked: bool,
 
     // The rest concerns the current tag.
-    ready: BinaryHeap<Reverse<NodeId>>,
-    is_ready: Vec<bool>,
-    running: Vec<NodeId>,
-    present: Vec<SignalId>,
-    pub(crate) is_present: Vec<bool>,
+    pub(crate) ready: Ready,
+    /// The job of the last step, and those that run beside it.
+    pub(crate) running: Option<NodeId>,
+    pub(crate) also_running: Vec<NodeId>,
+    pub(crate) present: Vec<H::Slot>,
     /// The nodes that a tardy message has triggered, each with the tag that it was meant for.
-    late: BTreeMap<NodeId, Tag>,
-    /// That of the latest node to start.
-    pub(crate) stage: Option<u32>,
+    pub(crate) late: BTreeMap<NodeId, Tag>,
+    /// No node of this stage or a later one has started.
+    pub(crate) stage: u64,
     /// No earlier stage reads an input that is still unknown.
     pub(crate) first_unknown_stage: u64,
     /// Whether the agenda holds events for this tag.
@@ -67,8 +67,10 @@ pub(crate) enum Phase {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Progress {
-    /// Run the jobs, in any order or at once, and step again. There may be none.
-    Run,
+    /// Run the job, with any from [`Scheduler::parallel_job`], and step again.
+    Run(Job),
+    /// Step again. Modes have changed, or a tag had no job.
+    Again,
     /// Step again at this time, or when anything else has called the scheduler.
     Wait(Option<i64>),
     Finished,
@@ -84,6 +86,7 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
                 .then_some(id)
         });
         let mut scheduler = Self {
+            tables: Tables::new(plan, partition, &host),
             host,
             plan,
             partition,
@@ -93,29 +96,24 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             modes: Modes::new(plan, partition),
             watches: vec![Watch::Off; program.watchdogs.len()],
             shutdowns: shutdowns.collect(),
-            deadlines: vec![],
+            is_fast: plan.options.settings.fast,
             maxwait: 0,
             phase: Phase::Unstarted,
             tag: Tag::START,
+            tags_started: 0,
             planned_stop: Tag::FOREVER,
             seen_time: i64::MIN,
             floor: 0,
             has_worked: true,
-            ready: BinaryHeap::new(),
-            is_ready: vec![false; wiring.nodes.len()],
-            running: vec![],
+            ready: Ready::new(wiring.nodes.len()),
+            running: None,
+            also_running: vec![],
             present: vec![],
-            is_present: vec![false; wiring.signals.len()],
             late: BTreeMap::new(),
-            stage: None,
+            stage: 0,
             first_unknown_stage: 0,
             has_arrivals: false,
         };
-        let deadlines = program.reactions.iter().map(|reaction| {
-            let is_here = program.partition_of(reaction.reactor) == partition;
-            reaction.deadline.filter(|_| is_here).map_or(-1, |time| scheduler.time(time))
-        });
-        scheduler.deadlines = deadlines.collect();
         scheduler.ends = scheduler.find_ends();
         scheduler.set_maxwait(scheduler.time(program.partitions[partition].maxwait));
         scheduler.add_first_events();
@@ -141,13 +139,8 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
         }
     }
 
-    #[inline]
     pub(crate) fn time(&self, time: Time) -> i64 {
-        match time {
-            Time::Fixed(time) => time,
-            Time::Computed { reactor, index } => self.host.computed_time(reactor, index),
-            Time::Parameter { .. } => self.plan.options.least(time),
-        }
+        tables::time(self.plan, &self.host, time)
     }
 
     /// The latest tag that has started.
@@ -156,7 +149,8 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
     }
 
     pub fn is_present(&self, signal: SignalId) -> bool {
-        self.is_present[signal.index()]
+        self.phase == Phase::InTag
+            && self.tables.lines[signal.index()].raised_in == self.tags_started
     }
 
     /// Whether the last tag is over.
@@ -184,48 +178,51 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
         }
     }
 
-    /// For the reaction's later runs.
+    /// For the later runs of a reaction that is running.
     pub fn set_deadline(&mut self, reaction: ReactionId, deadline: i64) {
-        self.deadlines[reaction.index()] = deadline;
-    }
-
-    /// Takes the jobs of the last step as done, and puts up to `limit` new ones in their place.
-    pub fn step(&mut self, jobs: &mut Vec<Job>, limit: usize) -> Result<Progress, Fault> {
-        jobs.clear();
-        self.collect_outputs();
-        let mut has_started_tag = false;
-        loop {
-            let progress = match self.phase {
-                // Tags with no reactions must not keep the driver from its other duties.
-                Phase::BetweenTags if has_started_tag => Some(Progress::Run),
-                Phase::Unstarted | Phase::BetweenTags => {
-                    has_started_tag = true;
-                    self.start_tag()
-                }
-                Phase::InTag => self.advance(jobs, limit)?,
-                Phase::AfterLastTag => self.wait_to_finish().or_else(|| {
-                    self.member.finish();
-                    self.phase = Phase::Finished;
-                    None
-                }),
-                Phase::Finished => Some(Progress::Finished),
-            };
-            if let Some(progress) = progress {
-                return Ok(progress);
+        for node in self.running.iter().chain(&self.also_running) {
+            match &mut self.tables.tasks[node.index()].work {
+                Work::Reaction(job) if job.reaction == reaction => job.deadline = deadline,
+                _ => {}
             }
         }
     }
 
+    /// Takes the jobs of the last step as done, and goes on to the next.
+    #[inline(always)]
+    pub fn step(&mut self) -> Result<Progress, Fault> {
+        self.collect_outputs();
+        if self.phase == Phase::InTag {
+            if let Some(progress) = self.advance()? {
+                return Ok(progress);
+            }
+            if self.end_tag() {
+                return Ok(Progress::Again);
+            }
+        }
+        if self.has_ended() {
+            return Ok(self.finish());
+        }
+        if let Some(wait) = self.start_tag() {
+            return Ok(wait);
+        }
+        // Tags with no jobs must not keep the driver from its other duties.
+        Ok(self.advance()?.unwrap_or(Progress::Again))
+    }
+
+    #[inline(always)]
     fn start_tag(&mut self) -> Option<Progress> {
         let next = self.agenda.next_tag().min(self.member.last_tag());
-        if self.planned_stop < Tag::FOREVER && self.planned_stop <= next {
+        if self.planned_stop <= next && self.planned_stop < Tag::FOREVER {
             self.member.request_stop(std::mem::replace(&mut self.planned_stop, Tag::FOREVER));
         }
         if let Some(wait) = self.wait_to_start(next) {
             return Some(wait);
         }
-        (self.phase, self.tag, self.stage) = (Phase::InTag, next, None);
-        (self.has_arrivals, self.first_unknown_stage) = (true, 0);
+        (self.phase, self.tag, self.stage) = (Phase::InTag, next, 0);
+        self.tags_started += 1;
+        self.has_arrivals = true;
+        self.first_unknown_stage = self.ends.first_reader;
         let is_last = next == self.member.last_tag();
         self.host.begin_tag(next, is_last);
         if is_last {
@@ -235,166 +232,45 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
     }
 
     /// Every mode that was ever entered shuts down, active or not.
+    #[cold]
     fn raise_shutdown(&mut self) {
         let wiring = &self.plan.wiring;
         for index in 0..self.shutdowns.len() {
             let signal = &wiring.signals[self.shutdowns[index]];
             let Kind::Shutdown((_, mode)) = signal.kind else { continue };
             if self.modes.has_started(mode) || self.modes.is_active(mode) {
-                signal.triggers.iter().for_each(|&node| self.make_ready(node));
+                signal.triggers.iter().for_each(|&node| self.ready.add(Group::of(node)));
             }
         }
     }
 
-    /// Does the next piece of the current tag.
-    fn advance(&mut self, jobs: &mut Vec<Job>, limit: usize) -> Result<Option<Progress>, Fault> {
-        if std::mem::take(&mut self.has_arrivals) {
-            while let Some((source, event)) = self.agenda.pop_at(self.tag) {
-                self.deliver(source, event)?;
-            }
-        }
-        let nodes = &self.plan.wiring.nodes;
-        let stage = self.ready.peek().map(|&Reverse(node)| nodes[node].stage);
-        if let Some(wait) = self.wait_for_inputs(stage.unwrap_or(u32::MAX)) {
-            return Ok(Some(wait));
-        }
-        self.has_worked = true;
-        if stage.is_none() {
-            self.end_tag();
-            return Ok(None);
-        }
-        self.stage = stage;
-        while let Some(&Reverse(id)) = self.ready.peek()
-            && Some(nodes[id].stage) == stage
-            && jobs.len() < limit
-            && !self.would_overlap(id, jobs)
-        {
-            self.ready.pop();
-            self.is_ready[id.index()] = false;
-            match nodes[id].step {
-                Step::Connection(connection) => {
-                    let late = self.late.remove(&id);
-                    self.transfer(connection, late)?;
-                }
-                Step::Reaction(reaction) => jobs.push(self.start_job(id, reaction)),
-            }
-        }
-        Ok((!jobs.is_empty()).then_some(Progress::Run))
-    }
-
-    /// Two modes of one reactor have no order, but at shutdown both can react.
-    fn would_overlap(&self, node: NodeId, jobs: &[Job]) -> bool {
-        let (node, reactions) = (&self.plan.wiring.nodes[node], &self.plan.program.reactions);
-        let Step::Reaction(reaction) = node.step else { return false };
-        node.mode.is_some()
-            && jobs.iter().any(|job| reactions[job.reaction].reactor == reactions[reaction].reactor)
-    }
-
-    fn deliver(&mut self, id: SourceId, event: Event<PayloadOf<H>>) -> Result<(), Fault> {
-        let source = &self.plan.wiring.sources[id];
-        if let Some(connection) = source.connection {
-            return self.arrive(connection, event);
-        }
-        match (self.plan.wiring.signals[source.signal].kind, event.payload) {
-            (Kind::Action(_), Payload::Value(value)) => self.host.write(source.signal, Some(value)),
-            (Kind::Action(_), _) => self.host.write(source.signal, None),
-            (Kind::Timer(timer), _) => {
-                let period = self.time(self.plan.program.timers[timer].period);
-                if period > 0 {
-                    let next = self.tag.after(Delay::of(period));
-                    self.agenda.add(id, Event::new(next, Payload::None));
-                }
-            }
-            (Kind::Startup((_, Some(mode))), _) => self.modes.note_start(mode),
-            _ => {}
-        }
-        self.raise(source.signal, None);
-        Ok(())
-    }
-
-    /// Makes a signal present. `late` is the tag that it was meant for, if that has passed.
-    pub(crate) fn raise(&mut self, id: SignalId, late: Option<Tag>) {
-        if std::mem::replace(&mut self.is_present[id.index()], true) {
-            return;
-        }
-        self.present.push(id);
-        let wiring = &self.plan.wiring;
-        for &node in &wiring.signals[id].triggers {
-            if self.modes.is_active(wiring.nodes[node].mode) {
-                self.make_ready(node);
-                if let Some(intended) = late {
-                    let earliest = self.late.entry(node).or_insert(intended);
-                    *earliest = intended.min(*earliest);
-                }
-            }
-        }
-    }
-
-    fn make_ready(&mut self, node: NodeId) {
-        if !std::mem::replace(&mut self.is_ready[node.index()], true) {
-            self.ready.push(Reverse(node));
-        }
-    }
-
-    fn start_job(&mut self, node: NodeId, id: ReactionId) -> Job {
-        self.running.push(node);
-        let mut job =
-            Job { reaction: id, tag_time: self.tag.time, deadline: None, handles_tardiness: false };
-        job.set_deadline(self.deadlines[id.index()]);
-        if let Some(&intended) = self.late.get(&node) {
-            let reaction = &self.plan.program.reactions[id];
-            job.handles_tardiness = reaction.tardy == Tardy::Handle;
-            if reaction.tardy == Tardy::Report {
-                self.host.warn(format!(
-                    "{}: a message for {intended} reaches `{}` late, at {}; give the reaction a \
-                     `tardy` handler, or the federate a longer `maxwait`",
-                    reaction.location,
-                    self.plan.program.reactor_name(reaction.reactor),
-                    self.tag
-                ));
-            } else {
-                self.late.remove(&node);
-            }
-        }
-        job
-    }
-
-    /// Raises the ports that the last jobs have set. Those of a reaction that did not deal with a
-    /// late input are late too.
-    fn collect_outputs(&mut self) {
-        while let Some(node) = self.running.pop() {
-            let late = if self.late.is_empty() { None } else { self.late.remove(&node) };
-            for &signal in &self.plan.wiring.nodes[node].outputs {
-                if self.host.is_present(signal) {
-                    if let Some(intended) = late {
-                        self.host.stamp(signal, intended, self.host.now());
-                    }
-                    self.raise(signal, late);
-                }
-            }
-        }
-    }
-
-    fn end_tag(&mut self) {
-        while let Some(signal) = self.present.pop() {
-            self.is_present[signal.index()] = false;
-            if matches!(self.plan.wiring.signals[signal].kind, Kind::Port(_) | Kind::Action(_)) {
-                self.host.make_absent(signal);
-            }
-        }
+    /// Returns whether modes have changed.
+    #[inline(always)]
+    fn end_tag(&mut self) -> bool {
+        self.present.iter().for_each(|&slot| self.host.make_absent(slot));
+        self.present.clear();
         if self.tag == self.member.last_tag() {
             self.phase = Phase::AfterLastTag;
             self.member.close_outputs();
-            return;
+            return false;
         }
         self.phase = Phase::BetweenTags;
-        if !self.modes.pending.is_empty() {
+        let changes_modes = !self.modes.pending.is_empty();
+        if changes_modes {
             self.change_modes();
         }
+        changes_modes
     }
 
-    /// The nodes that have yet to finish at the current tag, as far as is known.
-    pub(crate) fn pending_nodes(&self) -> impl Iterator<Item = NodeId> {
-        self.ready.iter().map(|&Reverse(node)| node).chain(self.running.iter().copied())
+    #[cold]
+    fn finish(&mut self) -> Progress {
+        if self.phase == Phase::AfterLastTag {
+            if let Some(wait) = self.wait_to_finish() {
+                return wait;
+            }
+            self.member.finish();
+            self.phase = Phase::Finished;
+        }
+        Progress::Finished
     }
 }

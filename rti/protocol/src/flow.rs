@@ -15,6 +15,7 @@ pub const WINDOW: u64 = 8 << 20;
 const OVERHEAD: u64 = 2048;
 
 /// At most a quarter of the window, so that large messages can still overlap in a pipeline.
+#[inline]
 fn weight(size: usize, window: u64) -> u64 {
     (size as u64 + OVERHEAD).min(window / 4)
 }
@@ -28,6 +29,7 @@ pub(crate) struct SendWindow {
 }
 
 impl SendWindow {
+    #[inline]
     pub fn send(&mut self, tag: Tag, size: usize, window: u64) {
         self.sent += weight(size, window);
         self.unconsumed.push_back((tag, self.sent));
@@ -39,6 +41,7 @@ impl SendWindow {
         self.unconsumed.drain(..done);
     }
 
+    #[inline]
     pub fn holds_back(&self, next: Tag, window: u64) -> bool {
         self.sent - self.consumed >= window && {
             let fills = self.unconsumed.partition_point(|&(_, sum)| sum - self.consumed < window);
@@ -55,6 +58,7 @@ pub(crate) struct ReceiveWindow {
 
 impl ReceiveWindow {
     /// Returns the total to announce, every half window.
+    #[inline]
     pub fn consume(&mut self, size: usize, window: u64) -> Option<u64> {
         self.consumed += weight(size, window);
         (self.consumed - self.announced >= window / 2).then(|| {

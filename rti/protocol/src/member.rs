@@ -28,11 +28,9 @@ pub struct Member<Payload> {
 }
 
 /// What the scheduler has pending, as far as others are concerned.
-pub struct Outlook {
+pub struct Outlook<'a> {
     /// For each output, the least tag that pending work could send, whatever the inputs bring.
-    pub bounds: Vec<Tag>,
-    /// Nothing can run before this tag any more, not even for a tardy message.
-    pub current: Tag,
+    pub bounds: &'a [Tag],
     /// These three are as in [`Report`].
     pub clock: i64,
     pub waits_for: Option<i64>,
@@ -65,11 +63,13 @@ struct Output {
 }
 
 impl Input {
+    #[inline]
     fn raise(&mut self, tag: Tag, epoch: Epoch) {
         let frontier = &mut self.frontiers[epoch as usize];
         *frontier = tag.max(*frontier);
     }
 
+    #[inline]
     fn apply_grant(&mut self) {
         let received = self.received;
         if let Some((grant, epoch)) = self.grant.take_if(|(grant, _)| received >= grant.messages) {
@@ -119,8 +119,18 @@ impl<Payload> Member<Payload> {
     }
 
     /// The least tag that could still arrive on the input at this position.
+    #[inline]
     pub fn frontier(&self, input: usize) -> Tag {
-        let [running, stopping] = self.inputs[input].frontiers;
+        self.frontier_of(&self.inputs[input])
+    }
+
+    #[inline]
+    pub fn least_frontier(&self) -> Tag {
+        self.inputs.iter().map(|input| self.frontier_of(input)).fold(Tag::FOREVER, Tag::min)
+    }
+
+    #[inline]
+    fn frontier_of(&self, &Input { frontiers: [running, stopping], .. }: &Input) -> Tag {
         match self.epoch {
             Epoch::Running => running,
             Epoch::Stopping => running.min(self.last_tag).max(stopping),
@@ -128,6 +138,7 @@ impl<Payload> Member<Payload> {
     }
 
     /// Whether an open stop or a full queue keeps the member from starting this tag.
+    #[inline]
     pub fn is_held_before(&self, tag: Tag) -> bool {
         self.stop == Stop::Awaited
             || self.outputs.iter().any(|output| output.window.holds_back(tag, self.window))
@@ -145,6 +156,7 @@ impl<Payload> Member<Payload> {
 
     /// Sends a message of `size` bytes. Messages that a delay merges pile up in microsteps. Fails,
     /// with the promised tag, if the message would break a promise.
+    #[inline]
     pub fn send(
         &mut self,
         channel: ChannelId,
@@ -173,6 +185,7 @@ impl<Payload> Member<Payload> {
 
     /// Takes in a frame, and returns the message if it is one. The caller owes a call of
     /// [`Self::consume`] for it.
+    #[inline]
     pub fn handle_frame(
         &mut self,
         from: MemberId,
@@ -205,6 +218,7 @@ impl<Payload> Member<Payload> {
     }
 
     /// Notes that a received message no longer takes up room.
+    #[inline]
     pub fn consume(&mut self, channel: ChannelId, size: usize) {
         let input = &mut self.inputs[self.graph.input_index[channel]];
         if let Some(weight) = input.window.consume(size, self.window) {
@@ -258,17 +272,17 @@ impl<Payload> Member<Payload> {
     }
 
     /// Renews the promises that have grown. On a cycle only real work does so: echoes would creep
-    /// round it for ever, one delay a lap.
-    pub fn promise(&mut self, outlook: &Outlook, worked: bool) {
-        let mut bounds = outlook.bounds.clone();
+    /// round it for ever, one delay a lap. `bounds` are an [`Outlook`]'s, and are overwritten.
+    /// Nothing can run before `current` any more.
+    pub fn promise(&mut self, bounds: &mut [Tag], current: Tag, worked: bool) {
         for (index, &input) in self.graph.inputs[self.id].iter().enumerate() {
-            let earliest = self.frontier(index).max(outlook.current);
+            let earliest = self.frontier(index).max(current);
             for &(channel, delay) in &self.graph.channels[input].feeds {
                 let bound = &mut bounds[self.graph.output_index[channel]];
                 *bound = earliest.after(delay).min(*bound);
             }
         }
-        for (index, bound) in bounds.into_iter().enumerate() {
+        for (index, &bound) in bounds.iter().enumerate() {
             if worked || !self.graph.cyclic[self.graph.outputs[self.id][index]] {
                 self.raise_promise(index, bound);
             }
@@ -288,7 +302,7 @@ impl<Payload> Member<Payload> {
     /// Reports to the coordinator, if there is news or it has asked.
     pub fn report(&mut self, outlook: &Outlook) {
         let inputs = self.inputs.iter().enumerate();
-        let outputs = self.outputs.iter().zip(&outlook.bounds);
+        let outputs = self.outputs.iter().zip(outlook.bounds);
         let report = Report {
             epoch: self.epoch,
             inputs: inputs

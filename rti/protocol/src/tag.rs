@@ -1,11 +1,12 @@
 //! Points in logical time, and what delays do to them.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 /// `time` counts nanoseconds from the start of the run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Tag {
     pub time: i64,
     pub microstep: u32,
@@ -27,6 +28,7 @@ impl Tag {
         if time == i64::MAX { Self::FOREVER } else { Self { time, microstep: 0 } }
     }
 
+    #[inline]
     pub fn after(self, delay: Delay) -> Self {
         let time = self.time.saturating_add(delay.nanos);
         let kept = if delay.nanos == 0 { self.microstep } else { 0 };
@@ -38,8 +40,25 @@ impl Tag {
     }
 
     /// The next microstep.
+    #[inline]
     pub fn next(self) -> Self {
         self.after(Delay::MICROSTEP)
+    }
+}
+
+impl Ord for Tag {
+    /// As one wide number, which takes no branch.
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        let wide = |tag: &Self| i128::from(tag.time) << 64 | i128::from(tag.microstep);
+        wide(self).cmp(&wide(other))
+    }
+}
+
+impl PartialOrd for Tag {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 
@@ -48,6 +67,7 @@ impl Delay {
     pub const MICROSTEP: Self = Self { nanos: 0, microsteps: 1 };
 
     /// The delay of an `after` or a logical action: zero means one microstep.
+    #[inline]
     pub fn of(nanos: i64) -> Self {
         if nanos <= 0 { Self::MICROSTEP } else { Self { nanos, microsteps: 0 } }
     }

@@ -109,7 +109,8 @@ fn act(scheduler: &mut Simulated, plan: &Plan, stop_odds: u64, job: Job, mut rng
                 scheduler.host.slots[plan.wiring.port(port).index()] = (true, value)
             }
             Effect::Action(action) if is_live || !plan.program.actions[action].physical => {
-                scheduler.schedule(action, delay, Some(value), Caller::Reaction);
+                let signal = plan.wiring.signal(Kind::Action(action));
+                scheduler.schedule(signal, delay, Some(value), Caller::Reaction);
             }
             Effect::Mode(mode) => scheduler.set_mode(mode, delay > 0),
             Effect::Watchdog(watchdog) if is_live => scheduler.start_watchdog(watchdog, delay),
@@ -125,6 +126,7 @@ fn act(scheduler: &mut Simulated, plan: &Plan, stop_odds: u64, job: Job, mut rng
 }
 
 impl Host for Memory {
+    type Slot = SignalId;
     type Value = u64;
     type Message = Vec<u8>;
 
@@ -143,6 +145,10 @@ impl Host for Memory {
     fn begin_tag(&mut self, tag: Tag, is_last: bool) {
         assert!(self.tag < Some(tag), "{tag} does not follow {:?}", self.tag);
         (self.tag, self.is_last_tag) = (Some(tag), is_last);
+    }
+
+    fn slot(&self, signal: SignalId) -> SignalId {
+        signal
     }
 
     fn is_present(&self, signal: SignalId) -> bool {

@@ -30,12 +30,10 @@ pub fn run(
     }
 
     let mut coordinator = Coordinator::new(plan.lookahead.graph.clone(), plan.options.timeout());
-    let mut jobs = vec![];
     loop {
-        match scheduler.step(&mut jobs, 1).expect("one process has no faults") {
-            Progress::Run => {
-                jobs.iter().for_each(|&job| reactors::run(&mut scheduler, &plan, 0, job))
-            }
+        match scheduler.step().expect("one process has no faults") {
+            Progress::Run(job) => reactors::run(&mut scheduler, &plan, 0, job),
+            Progress::Again => {}
             Progress::Wait(_) => {
                 scheduler.report();
                 let notice = scheduler.poll_notice().expect("only its own notices keep it waiting");

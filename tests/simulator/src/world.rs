@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 
 use fastrand::Rng;
-use lfc_program::{ActionId, Plan, WatchdogId};
+use lfc_program::{Kind, Plan, SignalId, WatchdogId};
 use lfc_protocol::{ChannelId, Coordinator, MemberId, Notice, Order, PeerFrame, Tag};
 use lfc_scheduler::{Caller, Fault, Job, Payload, PayloadOf, Progress};
 
@@ -24,13 +24,13 @@ pub struct Outcome {
 
 struct Federate<'a> {
     scheduler: Simulated<'a>,
-    /// As the last step left it, or `Run` if something has changed since.
+    /// As the last step left it, or `Again` if something has changed since.
     progress: Progress,
     jobs: Vec<Job>,
     /// Whether it has waited, and not reported since.
     owes_report: bool,
     skew: i64,
-    interrupts: Vec<(i64, ActionId)>,
+    interrupts: Vec<(i64, SignalId)>,
     watchdogs: Vec<WatchdogId>,
     /// What it has sent, to each federate and to the RTI, and what the RTI has sent it.
     frames: Vec<VecDeque<PeerFrame<PayloadOf<Memory>>>>,
@@ -106,11 +106,13 @@ impl<'a> Federate<'a> {
         let watchdogs = WatchdogId::all(&program.watchdogs).filter(|it| is_own(it.1.reactor));
         let mut federate = Self {
             scheduler: reactors::scheduler(scenario, &scenario.plan, id),
-            progress: Progress::Run,
+            progress: Progress::Again,
             jobs: vec![],
             owes_report: false,
             skew,
-            interrupts: interrupts.copied().collect(),
+            interrupts: interrupts
+                .map(|&(time, id)| (time, scenario.plan.wiring.signal(Kind::Action(id))))
+                .collect(),
             watchdogs: watchdogs.map(|(id, _)| id).collect(),
             frames: vec![VecDeque::new(); program.partitions.len()],
             notices: VecDeque::new(),
@@ -123,7 +125,7 @@ impl<'a> Federate<'a> {
     /// The time, by its own clock, from which it can make each of the moves that wait for one.
     fn alarms(&self) -> [(Move, Option<i64>); 3] {
         let (step, report) = match self.progress {
-            Progress::Run => (Some(i64::MIN), None),
+            Progress::Run(_) | Progress::Again => (Some(i64::MIN), None),
             Progress::Wait(until) if self.owes_report => (until, Some(i64::MIN)),
             Progress::Wait(until) => (until, self.scheduler.report_due()),
             Progress::Finished => (None, None),
@@ -134,7 +136,7 @@ impl<'a> Federate<'a> {
     }
 
     fn wake(&mut self) {
-        self.progress = Progress::Run;
+        self.progress = Progress::Again;
     }
 
     fn interrupt(&mut self, value: u64) {
@@ -254,8 +256,14 @@ impl World<'_> {
             reactors::run(scheduler, self.plan, self.scenario.stop_odds, job);
             return Ok(());
         }
-        *progress = scheduler.step(jobs, self.rng.usize(1..=3))?;
-        *owes_report = *progress != Progress::Run;
+        *progress = scheduler.step()?;
+        if let Progress::Run(job) = *progress {
+            jobs.push(job);
+            for _ in 0..self.rng.usize(..3) {
+                jobs.extend(scheduler.parallel_job(jobs));
+            }
+        }
+        *owes_report = matches!(progress, Progress::Wait(_) | Progress::Finished);
         if *owes_report && self.scenario.promises {
             scheduler.promise();
         }

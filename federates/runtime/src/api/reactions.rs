@@ -3,23 +3,30 @@
 use std::ffi::{CStr, c_char, c_void};
 
 use lfc_abi::raw;
-use lfc_program::{Kind, PartitionId, Reactor};
+use lfc_program::{PartitionId, Reactor, SignalId};
 use lfc_protocol::Tag;
-use lfc_scheduler::{Body, Caller};
+use lfc_scheduler::{Body, Caller, Job};
 
 use super::instance;
 use crate::clock::CLOCK;
+use crate::driver::CONTEXT;
 use crate::failure::fail;
 use crate::host::absolute;
 use crate::instances::mismatch;
-use crate::partition::{CONTEXT, Context, Partition};
+use crate::partition::Partition;
 use crate::process;
 use crate::slots::{Slot, Value};
 
 /// That of the calling thread. A thread of the user's belongs to the first.
 #[inline]
 fn own_partition() -> Option<&'static Partition> {
-    CONTEXT.get().partition.or_else(|| process::partitions().first())
+    CONTEXT.with(|it| it.partition.get()).or_else(|| process::partitions().first())
+}
+
+/// What the calling thread is running.
+#[inline(always)]
+fn own_job() -> Option<(&'static Partition, Job)> {
+    CONTEXT.with(|context| context.partition.get().zip(context.job.get()))
 }
 
 fn running(partition: Option<&'static Partition>) -> &'static Partition {
@@ -81,18 +88,28 @@ unsafe extern "C" fn lfrt_schedule(
 ) -> bool {
     // SAFETY: the caller follows the header.
     let slot = unsafe { Slot::from_raw(action) };
-    let signal = &process::get().plan.wiring.signals[slot.signal()];
-    let Kind::Action(id) = signal.kind else { fail("only an action can be scheduled") };
+    let signal = slot.signal();
     let value = (!value.is_null() || !token.is_null())
         // SAFETY: likewise: the value has the action's type.
         .then(|| unsafe { Value::new(slot.ty(), value.cast(), length, token) });
-    let caller = match CONTEXT.get() {
-        Context { partition: Some(own), job: Some(_) } if own.id == signal.partition => {
-            Caller::Reaction
+    if let Some((own, _)) = own_job() {
+        // Its driver is waiting for this job, so it needs no waking.
+        let scheduler = &mut own.lock().scheduler;
+        if scheduler.has_action(signal) {
+            return scheduler.schedule(signal, extra_delay, value, Caller::Reaction);
         }
-        _ => Caller::Other,
-    };
-    partition(signal.partition).change(|it| it.schedule(id, extra_delay, value, caller))
+    }
+    schedule_from_outside(signal, extra_delay, value)
+}
+
+#[inline(never)]
+fn schedule_from_outside(signal: SignalId, extra_delay: i64, value: Option<Value>) -> bool {
+    partition(process::get().plan.wiring.signals[signal].partition).change(|scheduler| {
+        if !scheduler.has_action(signal) {
+            fail("only an action can be scheduled");
+        }
+        scheduler.schedule(signal, extra_delay, value, Caller::Other)
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -110,9 +127,7 @@ extern "C" fn lfrt_mark_failed() {
 unsafe extern "C" fn lfrt_fail(message: *const c_char) -> ! {
     // SAFETY: the caller follows the header.
     let message = unsafe { CStr::from_ptr(message) }.to_string_lossy();
-    let Context { partition: Some(partition), job: Some(job) } = CONTEXT.get() else {
-        fail(message)
-    };
+    let Some((partition, job)) = own_job() else { fail(message) };
     let program = &process::get().plan.program;
     let reaction = &program.reactions[job.reaction];
     let (name, tag) = (program.reactor_name(reaction.reactor), partition.current.get());
@@ -149,21 +164,20 @@ unsafe extern "C" fn lfrt_watchdog_stop(handle: *const raw::Instance, watchdog: 
 
 #[unsafe(no_mangle)]
 extern "C" fn lfrt_check_deadline(invoke_handler: bool) -> bool {
-    let Some(job) = CONTEXT.get().job.filter(|job| job.is_overdue(|| CLOCK.elapsed())) else {
+    let Some((partition, job)) = own_job().filter(|(own, job)| job.is_overdue(|| own.lag())) else {
         return false;
     };
     if invoke_handler {
-        let reaction = &process::get().plan.program.reactions[job.reaction];
-        process::get().instances.get(reaction.reactor).react(reaction.index, Body::DeadlineHandler);
+        partition.calls[job.reaction.index()].react(Body::DeadlineHandler);
     }
     true
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn lfrt_update_deadline(deadline: i64) {
-    let Context { partition: Some(partition), job: Some(mut job) } = CONTEXT.get() else { return };
-    job.set_deadline(deadline);
-    CONTEXT.set(Context { partition: Some(partition), job: Some(job) });
+    let Some((partition, mut job)) = own_job() else { return };
+    job.deadline = deadline;
+    CONTEXT.with(|context| context.job.set(Some(job)));
     partition.lock().scheduler.set_deadline(job.reaction, deadline);
 }
 

@@ -82,13 +82,13 @@ impl Station {
             self.partition.change(|scheduler| {
                 let frames =
                     arrived.frames.drain(..).map(|(from, it)| (from, it.map(Payload::Bytes)));
-                or_fail(scheduler.handle_frames(frames), scheduler.tag());
+                or_fail(scheduler.handle_frames(frames), self.partition);
             });
         }
         while let Some(frame) = arrived.from_rti.pop_front() {
             match frame {
                 FromRti::Order(order) => {
-                    self.partition.change(|it| or_fail(it.handle_order(order), it.tag()));
+                    self.partition.change(|it| or_fail(it.handle_order(order), self.partition));
                 }
                 FromRti::ClockReply { probe, time } => self.clock.handle_reply(probe, time),
                 FromRti::Finish => self.partition.change(|_| self.has_finished = true),

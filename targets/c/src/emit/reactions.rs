@@ -159,7 +159,9 @@ impl Unit<'_> {
             }
             code.line("}");
             if makes_copies {
-                code.line("lf_release_writable_copies(lf_mark);");
+                code.line(
+                    "if (lf_writable_copies != lf_mark) lf_release_writable_copies(lf_mark);",
+                );
             }
         })
     }

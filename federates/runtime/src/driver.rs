@@ -1,0 +1,160 @@
+//! The thread that steps a scheduler: it runs the jobs, and passes the news on.
+
+use std::cell::Cell;
+
+use lfc_scheduler::{Job, Progress};
+use parking_lot::MutexGuard;
+
+use crate::partition::{Partition, State, or_fail};
+use crate::process::{self, Links};
+use crate::workers::Workers;
+
+pub struct Driver {
+    partition: &'static Partition,
+    /// `None` for a partition that is the whole program.
+    links: Option<&'static Links>,
+    jobs: Vec<Job>,
+    workers: Workers<Job>,
+}
+
+/// What a thread is doing, for the calls that users' code makes on it.
+pub struct Context {
+    pub partition: Cell<Option<&'static Partition>>,
+    pub job: Cell<Option<Job>>,
+}
+
+thread_local! {
+    pub static CONTEXT: Context = const { Context { partition: Cell::new(None), job: Cell::new(None) } };
+}
+
+/// Makes the partition the calling thread's, and then calls `body`.
+#[inline(always)]
+pub fn enter<T>(partition: &'static Partition, body: impl FnOnce(&Context) -> T) -> T {
+    CONTEXT.with(|context| {
+        context.partition.set(Some(partition));
+        body(context)
+    })
+}
+
+/// Runs the partition to its end on this thread.
+pub fn run(partition: &'static Partition) {
+    let mut driver = Driver::new(partition);
+    while let Progress::Wait(until) = driver.work(|| true) {
+        if !driver.poll_briefly(until) {
+            partition.sleep(until);
+        }
+    }
+}
+
+#[inline(always)]
+fn run_job(partition: &Partition, context: &Context, job: Job) {
+    let call = &partition.calls[job.reaction.index()];
+    context.job.set(Some(job));
+    let (lag, react) = (|| partition.lag(), |body| call.react(body));
+    match call.exclusion {
+        None => job.run(lag, react),
+        Some(exclusion) => {
+            let _exclusive = exclusion.lock();
+            job.run(lag, react);
+        }
+    }
+    context.job.set(None);
+}
+
+impl Driver {
+    pub fn new(partition: &'static Partition) -> Self {
+        let run = move |job| enter(partition, |context| run_job(partition, context, job));
+        let process = process::get();
+        let is_alone = !process.plan.program.federated && process::partitions().len() == 1;
+        let links = Some(&process.links).filter(|_| !is_alone);
+        Self { partition, links, jobs: vec![], workers: Workers::new(partition.workers, run) }
+    }
+
+    /// The start of a wait, which is often all of it. Returns whether it is over.
+    pub fn poll_briefly(&self, until: Option<i64>) -> bool {
+        matches!(self.links, Some(Links::Federated(federation)) if federation.poll_briefly(until))
+    }
+
+    /// Steps the scheduler until it waits or has finished, or `goes_on` says no after a step.
+    #[inline(always)]
+    pub fn work(&mut self, mut goes_on: impl FnMut() -> bool) -> Progress {
+        let partition = self.partition;
+        enter(partition, |context| {
+            loop {
+                let mut state = partition.lock();
+                let progress = or_fail(state.scheduler.step(), partition);
+                match progress {
+                    Progress::Run(job)
+                        if state.scheduler.has_ready_work() && partition.workers > 1 =>
+                    {
+                        self.run_in_parallel(state, context, job);
+                    }
+                    Progress::Run(job) => {
+                        self.release(state);
+                        run_job(partition, context, job);
+                    }
+                    Progress::Again => self.reset_states(state),
+                    Progress::Wait(_) | Progress::Finished => {
+                        self.pause(state);
+                        return progress;
+                    }
+                }
+                if !goes_on() {
+                    return Progress::Again;
+                }
+            }
+        })
+    }
+
+    /// Unlocks the scheduler before users' code runs, and passes its news on.
+    #[inline(always)]
+    fn release(&self, state: MutexGuard<State>) {
+        let Some(links) = self.links else { return };
+        let has_news = state.scheduler.has_news();
+        drop(state);
+        match links {
+            Links::Local(switchboard) if has_news => switchboard.flush(process::partitions()),
+            Links::Local(_) => {}
+            Links::Federated(federation) => federation.step(has_news),
+        }
+    }
+
+    #[inline(never)]
+    fn run_in_parallel(&mut self, mut state: MutexGuard<State>, context: &Context, first: Job) {
+        self.jobs.clear();
+        self.jobs.push(first);
+        while let Some(job) = state.scheduler.parallel_job(&self.jobs) {
+            self.jobs.push(job);
+        }
+        self.release(state);
+        match self.jobs[..] {
+            [job] => run_job(self.partition, context, job),
+            _ => self.workers.run(&self.jobs),
+        }
+    }
+
+    #[inline(never)]
+    fn reset_states(&self, mut state: MutexGuard<State>) {
+        let resets = std::mem::take(&mut state.scheduler.host.resets);
+        self.release(state);
+        for (reactor, mode) in resets {
+            let instance = process::get().instances.get(reactor);
+            let _exclusive = instance.exclude();
+            instance.reset_state(mode);
+        }
+    }
+
+    /// Before a wait, which any later change ends.
+    #[inline(never)]
+    fn pause(&self, mut state: MutexGuard<State>) {
+        state.has_changed = false;
+        if let Links::Local(switchboard) = &process::get().links {
+            // What has arrived may let it promise more, with no work of its own.
+            state.scheduler.promise();
+            if state.scheduler.has_news() {
+                drop(state);
+                switchboard.flush(process::partitions());
+            }
+        }
+    }
+}
