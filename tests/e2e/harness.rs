@@ -19,6 +19,8 @@ use tempfile::TempDir;
 const BUILD_LIMIT: Duration = Duration::from_secs(900);
 const RUN_LIMIT: Duration = Duration::from_secs(120);
 
+pub const TRANSPORTS: [&str; 2] = ["auto", "quic"];
+
 /// A path below the repository's root.
 pub fn repository(path: &str) -> PathBuf {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2);
@@ -47,7 +49,8 @@ pub fn run_folder_with(folder: &str, variables: &[(&str, &str)]) {
     assert!(failures.is_empty(), "{} failed:\n\n{}", failures.len(), failures.join("\n\n"));
 }
 
-/// A program must exit with 0, and print as many `PASS` lines as its `// PASS lines: N` says.
+/// A program must exit with 0, and print as many `PASS` lines as its `// PASS lines: N` says. A
+/// federation must do so on each transport.
 fn self_check(file: &Path, variables: &[(&str, &str)]) -> Result<(), String> {
     let (name, text) = (file.display(), fs::read_to_string(file).unwrap());
     let stated = text.lines().find_map(|line| line.strip_prefix("// PASS lines:"));
@@ -59,11 +62,14 @@ fn self_check(file: &Path, variables: &[(&str, &str)]) -> Result<(), String> {
     if !built.succeeded() {
         return Err(format!("{name} did not build: {built}"));
     }
-    let ran = project.execute(file.file_stem().unwrap(), &[]);
-    match ran.pass_lines() {
-        count if count == expected && ran.succeeded() => Ok(()),
-        count => Err(format!("{name} printed {count} of {expected} PASS lines: {ran}")),
-    }
+    let is_federated = project.path("out/bin/RTI").exists();
+    TRANSPORTS[..1 + usize::from(is_federated)].iter().try_for_each(|transport| {
+        let ran = project.execute(file.file_stem().unwrap(), &["--transport", transport]);
+        match ran.pass_lines() {
+            count if count == expected && ran.succeeded() => Ok(()),
+            count => Err(format!("{name} on {transport}: {count} of {expected} PASS lines: {ran}")),
+        }
+    })
 }
 
 /// Builds `Main.lf`, which must succeed, and runs it.

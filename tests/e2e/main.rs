@@ -13,4 +13,5 @@ mod programs;
 mod rebuilds;
 mod scenarios;
 mod suites;
+mod transports;
 mod types;

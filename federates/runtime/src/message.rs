@@ -9,12 +9,14 @@ use lfc_shm::{Block, Pool};
 use crate::failure::fail;
 
 /// Messages of up to this many bytes need no allocation.
-const SMALL: usize = 32;
+const SMALL: usize = 24;
 /// From this size on, to spare two copies is worth a block in shared memory.
 const LARGE: usize = 16 << 10;
 
+/// Its fields are whole words, since a copy stalls on narrow ones that were just written.
+#[repr(u64)]
 pub enum Message {
-    Small { length: u8, bytes: [u8; SMALL] },
+    Small { length: usize, bytes: [u8; SMALL] },
     Heap(Vec<u8>),
     Shared(Block),
 }
@@ -29,7 +31,7 @@ impl AsRef<[u8]> for Message {
     #[inline]
     fn as_ref(&self) -> &[u8] {
         match self {
-            Self::Small { length, bytes } => &bytes[..usize::from(*length)],
+            Self::Small { length, bytes } => &bytes[..*length],
             Self::Heap(bytes) => bytes,
             Self::Shared(block) => block.as_ref(),
         }
@@ -42,7 +44,7 @@ impl From<Cow<'_, [u8]>> for Message {
         let mut bytes = [0; SMALL];
         let Some(start) = bytes.get_mut(..body.len()) else { return Self::Heap(body.into_owned()) };
         start.copy_from_slice(&body);
-        Self::Small { length: body.len() as u8, bytes }
+        Self::Small { length: body.len(), bytes }
     }
 }
 
@@ -60,8 +62,8 @@ impl Message {
     fn grow(&mut self, size: usize) -> Option<*mut u8> {
         match self {
             Self::Small { length, bytes } => {
-                let added = bytes[usize::from(*length)..].get_mut(..size)?.as_mut_ptr();
-                *length += size as u8;
+                let added = bytes[*length..].get_mut(..size)?.as_mut_ptr();
+                *length += size;
                 Some(added)
             }
             Self::Heap(bytes) => {

@@ -240,7 +240,12 @@ impl<H: Host> Scheduler<'_, H> {
         self.member.has_output()
     }
 
-    /// Whether one might after a call of [`Self::promise`].
+    #[inline]
+    pub fn frames_waiting(&self) -> usize {
+        self.member.frames_waiting()
+    }
+
+    /// Whether a poll might return something after a call of [`Self::promise`].
     #[inline]
     pub fn has_news(&self) -> bool {
         self.has_output() || self.has_work_to_announce()

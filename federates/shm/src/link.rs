@@ -62,6 +62,11 @@ impl Link {
         Ok(())
     }
 
+    #[inline]
+    pub fn has_input(&self) -> bool {
+        !self.reader.is_empty()
+    }
+
     /// Calls `take` with the frames that have arrived, as far as they fit the buffer, and with a way
     /// to get the block that a frame names.
     #[inline]

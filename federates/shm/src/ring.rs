@@ -63,6 +63,7 @@ impl Sleeps {
         fence(SeqCst);
     }
 
+    #[inline]
     fn must_wake(&mut self, other: &End) -> bool {
         fence(SeqCst);
         let sleep = other.sleep.0.load(Relaxed);
@@ -71,6 +72,7 @@ impl Sleeps {
 }
 
 /// Where a position is in the ring, and how many of `size` bytes come before the wrap.
+#[inline]
 fn locate(bytes: &Bytes, position: u64, size: usize) -> (usize, usize) {
     let start = position as usize & (bytes.size() - 1);
     (start, size.min(bytes.size() - start))
@@ -83,6 +85,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Returns how many of the bytes had room.
+    #[inline]
     pub fn write(&mut self, data: &[u8]) -> Result<usize, Corrupt> {
         if self.room < data.len() {
             let unread = self.position.wrapping_sub(self.control.reader.position.0.load(Acquire));
@@ -100,6 +103,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Ask after writing. The answer is yes only once for each sleep.
+    #[inline]
     pub fn must_wake_reader(&mut self) -> bool {
         self.sleeps.must_wake(&self.control.reader)
     }
@@ -140,6 +144,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Ask after reading. The answer is yes only once for each sleep.
+    #[inline]
     pub fn must_wake_writer(&mut self) -> bool {
         self.sleeps.must_wake(&self.control.writer)
     }
@@ -147,6 +152,11 @@ impl<'a> Reader<'a> {
     /// Returns whether the ring is empty. If so, the writer will wake this end when it writes.
     pub fn prepare_to_sleep(&mut self) -> bool {
         self.sleeps.begin(&self.control.reader);
+        self.is_empty()
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
         self.control.writer.position.0.load(Relaxed) == self.position
     }
 

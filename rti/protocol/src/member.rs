@@ -341,6 +341,10 @@ impl<Payload> Member<Payload> {
         !self.frames.is_empty() || !self.notices.is_empty()
     }
 
+    pub fn frames_waiting(&self) -> usize {
+        self.frames.len()
+    }
+
     pub fn poll_frame(&mut self) -> Option<(MemberId, PeerFrame<Payload>)> {
         self.frames.pop_front()
     }

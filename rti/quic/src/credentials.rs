@@ -55,7 +55,7 @@ pub struct Credentials {
 
 impl Authority {
     pub fn new() -> Result<Self, Error> {
-        let key = KeyPair::generate().map_err(Error::other)?;
+        let key = new_key()?;
         let mut params = CertificateParams::default();
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.distinguished_name.push(DnType::CommonName, "lfc-multi run");
@@ -64,7 +64,7 @@ impl Authority {
     }
 
     pub fn issue(&self, identity: Identity) -> Result<Credentials, Error> {
-        let key = KeyPair::generate().map_err(Error::other)?;
+        let key = new_key()?;
         let params = CertificateParams::new([identity.host_name()]).map_err(Error::other)?;
         let certificate = params.signed_by(&key, &self.issuer).map_err(Error::other)?;
         Ok(Credentials {
@@ -73,6 +73,11 @@ impl Authority {
             authority: self.certificate.clone(),
         })
     }
+}
+
+/// These keys take far less time to make and to verify than P-256's.
+fn new_key() -> Result<KeyPair, Error> {
+    KeyPair::generate_for(&rcgen::PKCS_ED25519).map_err(Error::other)
 }
 
 #[allow(deprecated, reason = "ring has no post-quantum keys, but builds far faster than aws-lc")]
@@ -91,6 +96,7 @@ impl Credentials {
         let mut config =
             builder.with_single_cert(self.chain(), self.key()).map_err(Error::other)?;
         config.alpn_protocols = vec![PROTOCOL.into()];
+        config.send_tls13_tickets = 0;
         config.try_into().map_err(Error::other)
     }
 

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use lfc_protocol::codec::DecodeError;
 use lfc_protocol::{Frame, Outbox};
+use quinn_proto::congestion::CubicConfig;
 use quinn_proto::{
     ClientConfig, ConnectionHandle, DatagramEvent, EcnCodepoint, EndpointConfig, ServerConfig,
     TransportConfig, VarInt,
@@ -28,8 +29,6 @@ const SILENCE_LIMIT: u32 = 20_000;
 const LOOPBACK_MTU: u16 = 6500;
 /// QUIC's default suits the internet, and makes a lost handshake packet cost a second.
 const INITIAL_ROUND_TRIP: Duration = Duration::from_millis(10);
-/// So that a flood cannot keep the owner from its other work.
-const READS_PER_CALL: usize = 32;
 
 pub struct Endpoint {
     socket: Socket,
@@ -79,7 +78,11 @@ impl Endpoint {
             .max_concurrent_uni_streams(1u8.into());
         if address.ip().is_loopback() {
             config.max_udp_payload_size(LOOPBACK_MTU).map_err(Error::other)?;
-            transport.initial_mtu(LOOPBACK_MTU).min_mtu(LOOPBACK_MTU).mtu_discovery_config(None);
+            transport.initial_mtu(LOOPBACK_MTU).mtu_discovery_config(None);
+            // The default holds fewer than two such packets, with which a handshake can stall.
+            let mut congestion = CubicConfig::default();
+            congestion.initial_window(10 * u64::from(LOOPBACK_MTU));
+            transport.congestion_controller_factory(Arc::new(congestion));
         }
         let transport = Arc::new(transport);
         let mut server = ServerConfig::with_crypto(Arc::new(credentials.server_crypto()?));
@@ -156,12 +159,10 @@ impl Endpoint {
     /// Returns whether the socket may hold more.
     pub fn receive(&mut self, mut handle: impl FnMut(Event) -> Result<(), DecodeError>) -> bool {
         let Self { socket, buffer, links, .. } = self;
-        let has_more = (0..READS_PER_CALL).all(|_| {
-            socket.receive(buffer, |meta, datagram| {
-                if let Err(error) = links.take_datagram(socket, meta, datagram) {
-                    handle(Event::Refused(meta.addr, error)).ok();
-                }
-            })
+        let has_more = socket.receive(buffer, |meta, datagram| {
+            if let Err(error) = links.take_datagram(socket, meta, datagram) {
+                handle(Event::Refused(meta.addr, error)).ok();
+            }
         });
         links.run_timers();
         for index in 0..links.active.len() {
@@ -170,6 +171,7 @@ impl Endpoint {
         has_more
     }
 
+    #[inline]
     pub fn transmit(&mut self) {
         let links = &mut self.links;
         for handle in links.active.drain(..) {

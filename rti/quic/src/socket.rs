@@ -11,7 +11,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 const SOCKET_BUFFER: usize = 4 << 20;
 /// The most that the system hands over as one run of datagrams.
 const RUN: usize = 64 << 10;
-const RUNS_PER_CALL: usize = 8;
+const RUNS_PER_CALL: usize = 32;
 /// Ten of the largest datagrams fit in one run.
 const MOST_SEGMENTS: usize = 10;
 /// How long a send waits for the network card, before it leaves the packet to count as lost.
@@ -23,11 +23,15 @@ pub struct Socket {
 }
 
 /// What [`Socket::receive`] reads into.
-pub struct Buffer(Vec<u8>);
+pub struct Buffer {
+    bytes: Vec<u8>,
+    /// Whether the last read found nothing. A lone datagram then costs one look and not two.
+    was_idle: bool,
+}
 
 impl Default for Buffer {
     fn default() -> Self {
-        Self(vec![0; RUN * RUNS_PER_CALL])
+        Self { bytes: vec![0; RUN * RUNS_PER_CALL], was_idle: true }
     }
 }
 
@@ -66,14 +70,27 @@ impl Socket {
     }
 
     /// Calls `take` with some datagrams that have arrived. Returns whether there may be more.
-    pub fn receive(&self, buffer: &mut Buffer, mut take: impl FnMut(&RecvMeta, &[u8])) -> bool {
-        let mut runs = buffer.0.chunks_mut(RUN).map(IoSliceMut::new);
-        let mut runs: [_; RUNS_PER_CALL] = std::array::from_fn(|_| runs.next().expect("it fits"));
-        let mut metas = [RecvMeta::default(); RUNS_PER_CALL];
+    pub fn receive(&self, buffer: &mut Buffer, take: impl FnMut(&RecvMeta, &[u8])) -> bool {
+        let (count, wanted) = match buffer.was_idle {
+            true => (self.receive_runs::<1>(&mut buffer.bytes, take), 1),
+            false => (self.receive_runs::<RUNS_PER_CALL>(&mut buffer.bytes, take), RUNS_PER_CALL),
+        };
+        buffer.was_idle = count == 0;
+        count == wanted
+    }
+
+    fn receive_runs<const N: usize>(
+        &self,
+        buffer: &mut [u8],
+        mut take: impl FnMut(&RecvMeta, &[u8]),
+    ) -> usize {
+        let mut runs = buffer.chunks_mut(RUN).map(IoSliceMut::new);
+        let mut runs: [_; N] = std::array::from_fn(|_| runs.next().expect("it fits"));
+        let mut metas = [RecvMeta::default(); N];
         let count = self.state.recv((&self.inner).into(), &mut runs, &mut metas).unwrap_or(0);
         for (meta, run) in metas.iter().zip(&runs).take(count) {
             run[..meta.len].chunks(meta.stride.max(1)).for_each(|datagram| take(meta, datagram));
         }
-        count == RUNS_PER_CALL
+        count
     }
 }

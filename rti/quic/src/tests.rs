@@ -57,7 +57,9 @@ fn frames_of_any_size_arrive_in_order_and_so_does_a_reason() {
     let (rti, federate) = issue();
     let mut server = bind(&rti);
     let mut client = call(&server, &federate);
-    [("a", 0), ("b", 1), ("c", MAX_BODY), ("d", 7000)].map(|it| send(&mut client, it.0, it.1));
+    for (head, size) in [("a", 0), ("b", 1), ("c", MAX_BODY), ("d", 7000)] {
+        send(&mut client, head, size);
+    }
     run_until(&mut server, &mut client, "d of");
     assert_eq!(server.1, ["Federate(3) opened", "a of 0", "b of 1", "c of 5242880", "d of 7000"]);
 

@@ -4,6 +4,7 @@ use std::fs::DirBuilder;
 use std::net::SocketAddr;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use lfc_program::Plan;
 use lfc_protocol::{FromRti, MemberId, ToRti, codec};
@@ -15,6 +16,7 @@ use tokio::time::sleep_until;
 pub struct Venue {
     endpoint: AsyncFd<Endpoint>,
     tickets: Vec<PathBuf>,
+    events: Vec<(MemberId, Event)>,
 }
 
 pub enum Event {
@@ -34,7 +36,11 @@ impl Venue {
         let endpoint = endpoint.map_err(|error| error.to_string())?;
         // SAFETY: an endpoint keeps its socket open for as long as it lives.
         let endpoint = unsafe { AsyncFd::register_with_interest(endpoint, Interest::READABLE) };
-        let mut venue = Self { endpoint: endpoint.map_err(|e| e.to_string())?, tickets: vec![] };
+        let mut venue = Self {
+            endpoint: endpoint.map_err(|e| e.to_string())?,
+            tickets: vec![],
+            events: vec![],
+        };
 
         let cannot_write = |error| format!("cannot write to {}: {error}", run_dir.display());
         DirBuilder::new().recursive(true).mode(0o700).create(run_dir).map_err(cannot_write)?;
@@ -64,25 +70,28 @@ impl Venue {
         self.endpoint.get_mut().abort(Identity::Federate(federate), reason);
     }
 
+    /// Answers callers with no wait, and keeps the events for later.
+    pub fn attend(&mut self) {
+        let endpoint = self.endpoint.get_mut();
+        endpoint.receive(|event| note(event, &mut self.events));
+        endpoint.transmit();
+    }
+
     /// Sends what is waiting, and returns the next events. Nothing is lost if the future is dropped.
     pub async fn exchange(&mut self) -> Vec<(MemberId, Event)> {
-        let mut events = vec![];
-        while events.is_empty() {
+        while self.events.is_empty() {
             self.endpoint.get_mut().transmit();
             let deadline = self.endpoint.get_ref().deadline();
-            let timer = async { Some(sleep_until(deadline?.into()).await) };
-            let mut receive =
-                |endpoint: &mut Endpoint| endpoint.receive(|it| note(it, &mut events));
             tokio::select! {
                 Ok(mut socket) = self.endpoint.readable_mut() => {
-                    if !receive(socket.get_inner_mut()) {
+                    if !socket.get_inner_mut().receive(|event| note(event, &mut self.events)) {
                         socket.clear_ready();
                     }
                 }
-                Some(()) = timer => drop(receive(self.endpoint.get_mut())),
+                () = sleep_until(deadline.unwrap_or_else(Instant::now).into()), if deadline.is_some() => self.attend(),
             }
         }
-        events
+        std::mem::take(&mut self.events)
     }
 
     pub fn close(&mut self, outcome: &Result<(), String>) {

@@ -15,7 +15,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::admission::Venue;
-use crate::output::Relays;
+use crate::output::Relay;
 use crate::session;
 
 /// After a failure, how long the other federates get to end by themselves.
@@ -36,13 +36,18 @@ pub async fn launch(plan: &Plan, bin: &Path) -> Result<(), String> {
     let files = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).ok();
 
-    let (mut exits, mut relays) = (Exits::new(), Relays::default());
+    let no_relay = |error| format!("cannot pass the federates' output on: {error}");
+    let (out, errors) = (Relay::new(io::stdout), Relay::new(io::stderr));
+    let (mut exits, mut relays) =
+        (Exits::new(), [out.map_err(no_relay)?, errors.map_err(no_relay)?]);
     for process in &plan.program.processes {
         let (name, path) = (process.name.clone(), bin.join(&process.file_name));
         let child = start(process, &path, run_dir, &mut relays);
         let mut child =
             child.map_err(|error| format!("cannot start {}: {error}", path.display()))?;
         exits.spawn(async move { (name, child.wait().await) });
+        // Those that have started must not wait for an answer until the last has.
+        venue.attend();
     }
 
     let outcome = tokio::select! {
@@ -56,7 +61,7 @@ pub async fn launch(plan: &Plan, bin: &Path) -> Result<(), String> {
     timeout(GRACE, async { while exits.join_next().await.is_some() {} }).await.ok();
     // Dropping a child kills it.
     exits.shutdown().await;
-    relays.finish();
+    relays.into_iter().for_each(Relay::finish);
     outcome
 }
 
@@ -87,12 +92,17 @@ async fn supervise(plan: &Plan, venue: &mut Venue, exits: &mut Exits) -> Result<
     if failures.is_empty() { Ok(()) } else { Err(failures.join("; ")) }
 }
 
-fn start(process: &Process, path: &Path, run_dir: &Path, relays: &mut Relays) -> io::Result<Child> {
+fn start(
+    process: &Process,
+    path: &Path,
+    run_dir: &Path,
+    [out, errors]: &mut [Relay; 2],
+) -> io::Result<Child> {
     let mut command = Command::new(path);
     command.args(std::env::args_os().skip(1)).arg("--run-dir").arg(run_dir);
     command.arg("--bank-index").arg(process.bank_index.to_string());
-    command.stdout(relays.add(&process.name, io::stdout())?);
-    command.stderr(relays.add(&process.name, io::stderr())?).kill_on_drop(true);
+    command.stdout(out.add(&process.name)?);
+    command.stderr(errors.add(&process.name)?).kill_on_drop(true);
     let die_with_parent = || Ok(set_parent_process_death_signal(Some(Signal::KILL))?);
     // SAFETY: the closure makes one system call, which is safe between fork and exec.
     unsafe { command.pre_exec(die_with_parent) };

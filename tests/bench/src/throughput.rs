@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use crate::samples::Trial;
 
-const RUN_SECONDS: f64 = 0.5;
+const RUN_SECONDS: f64 = 1.0;
 /// A shorter run says more about warming up than about the rate.
-const CALIBRATION_SECONDS: f64 = 0.1;
+const CALIBRATION_SECONDS: f64 = 0.4;
 /// Programs count in an `int`.
 const LARGEST_COUNT: u64 = 1 << 30;
 

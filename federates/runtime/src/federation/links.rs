@@ -16,6 +16,8 @@ use crate::message::Message;
 
 /// The most that one ring gives at a time, so that none keeps the others waiting.
 const READ: usize = 32 << 10;
+/// How many looks at a ring take about a microsecond.
+const GLANCES: usize = 32;
 
 /// A message's bytes are the frame's body, unless the head gives their place in shared memory.
 type Head = PeerFrame<Option<Place>>;
@@ -100,11 +102,23 @@ impl Links {
     }
 
     /// Sends what has room.
+    #[inline]
     pub fn transmit(&mut self) {
         self.for_each_shared(|_, link, _, _| link.transmit());
         self.endpoint.transmit();
     }
 
+    /// Spins for a moment, or until a ring has something.
+    pub fn watch_rings(&self) {
+        for _ in 0..GLANCES.checked_div(self.shared.len()).unwrap_or(0) {
+            if self.shared.iter().any(|(_, link)| link.has_input()) {
+                return;
+            }
+            std::hint::spin_loop();
+        }
+    }
+
+    #[inline]
     pub fn read_rings(&mut self) {
         self.for_each_shared(|peer, link, arrived, buffer| {
             link.receive(buffer, |frame, find| arrived.add(peer, frame, find))

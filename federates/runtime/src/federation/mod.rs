@@ -112,7 +112,7 @@ impl Federation {
         let Post { station, pace, report_after, report_at, .. } = &mut *post;
         station.send();
         let mut now = Instant::now();
-        let polls_until = pace.begin_wait(now);
+        let polling = pace.begin_wait(now);
         // Frames that change nothing must not put the report off for ever.
         if now >= *report_at.get_or_insert(now + *report_after) {
             return false;
@@ -123,14 +123,20 @@ impl Federation {
                 pace.end_wait(now);
                 return true;
             }
-            if now >= polls_until {
+            if now >= polling.ends_at {
                 return false;
             }
             station.links.transmit();
-            // To spin is ten times worse once processes outnumber cores.
-            std::thread::yield_now();
+            let spins = now < polling.spins_until;
+            if spins {
+                station.links.watch_rings()
+            } else {
+                std::thread::yield_now()
+            }
             let before = std::mem::replace(&mut now, Instant::now());
-            pace.note_yield(before, now);
+            if !spins {
+                pace.note_yield(before, now);
+            }
         }
     }
 

@@ -10,11 +10,21 @@ const SLOW_STEP: Duration = Duration::from_micros(20);
 const PROMPT_SENDS: u32 = 16;
 /// A wait starts with this much polling, since to be woken takes about as long.
 const POLL: Duration = Duration::from_micros(50);
+/// The start of that, for which it keeps its core, since to offer it takes longer than most answers.
+const SPIN: Duration = Duration::from_micros(15);
+/// Where spinning fails, the peer may need this core. It is tried again after up to this many waits.
+const MOST_SKIPS: u32 = 256;
 /// If to offer the core takes this long, others need it, and only a sleeper gets it back quickly.
 const CROWDED: Duration = Duration::from_micros(500);
-/// Polling then pauses for this many times as long, so that trying again costs little.
-const PAUSE_FACTOR: u32 = 20;
+/// Polling then pauses, and for longer each time that it finds the core still crowded.
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
+
+/// The parts of a wait before its sleep.
+#[derive(Debug, PartialEq)]
+pub struct Polling {
+    pub spins_until: Instant,
+    pub ends_at: Instant,
+}
 
 #[derive(Debug, PartialEq)]
 pub enum Errand {
@@ -32,6 +42,11 @@ pub struct Pace {
     waiting_since: Instant,
     was_wait_short: bool,
     polls_from: Instant,
+    pause: Duration,
+    is_spinning: bool,
+    /// How many waits are to have no spin, now and after the next failure.
+    skips: u32,
+    next_skips: u32,
 }
 
 impl Pace {
@@ -44,6 +59,10 @@ impl Pace {
             waiting_since: now,
             was_wait_short: false,
             polls_from: now,
+            pause: Duration::ZERO,
+            is_spinning: false,
+            skips: 0,
+            next_skips: 0,
         }
     }
 
@@ -68,23 +87,36 @@ impl Pace {
         self.stepped_at = now;
     }
 
-    /// Returns until when to poll. In real time most waits are long, and polling would be waste.
-    pub fn begin_wait(&mut self, now: Instant) -> Instant {
+    /// In real time most waits are long, and polling would be waste.
+    pub fn begin_wait(&mut self, now: Instant) -> Polling {
         if self.is_real_time || now >= self.stepped_at + SLOW_STEP {
             self.prompt_sends = PROMPT_SENDS;
         }
         self.waiting_since = now;
         let polls = now >= self.polls_from && (self.was_wait_short || !self.is_real_time);
-        if polls { now + POLL } else { now }
+        self.is_spinning = polls && self.skips == 0;
+        self.skips = self.skips.saturating_sub(1);
+        let after = |is_used, time| if is_used { now + time } else { now };
+        Polling { spins_until: after(self.is_spinning, SPIN), ends_at: after(polls, POLL) }
     }
 
     pub fn note_yield(&mut self, from: Instant, to: Instant) {
+        if std::mem::take(&mut self.is_spinning) {
+            self.skips = self.next_skips;
+            self.next_skips = MOST_SKIPS.min(2 * self.next_skips + 1);
+        }
         if to >= from + CROWDED {
-            self.polls_from = to + LONGEST_PAUSE.min((to - from) * PAUSE_FACTOR);
+            let is_again = from < self.polls_from + self.pause;
+            self.pause = LONGEST_PAUSE.min(if is_again { 4 * self.pause } else { to - from });
+            self.polls_from = to + self.pause;
         }
     }
 
     pub fn end_wait(&mut self, now: Instant) {
+        // What was there at once says nothing of the peer's core.
+        if self.is_spinning && now > self.waiting_since {
+            self.next_skips /= 2;
+        }
         self.was_wait_short = now < self.waiting_since + 2 * POLL;
         (self.stepped_at, self.exchanged_at) = (now, now);
     }
@@ -122,13 +154,27 @@ mod tests {
         let mut pace = Pace::new(true, start);
         pace.begin_wait(at(0));
         pace.end_wait(at(1000));
-        assert_eq!(pace.begin_wait(at(1000)), at(1000));
+        assert_eq!(pace.begin_wait(at(1000)).ends_at, at(1000));
         pace.end_wait(at(1030));
-        assert_eq!(pace.begin_wait(at(1030)), at(1080));
+        assert_eq!(pace.begin_wait(at(1030)), Polling { spins_until: at(1045), ends_at: at(1080) });
 
         let mut pace = Pace::new(false, start);
         pace.note_yield(at(0), at(3000));
-        assert_eq!(pace.begin_wait(at(3000)), at(3000));
-        assert_eq!(pace.begin_wait(at(63_000)), at(63_050));
+        assert_eq!(pace.begin_wait(at(5999)).ends_at, at(5999));
+        assert_eq!(pace.begin_wait(at(6000)).ends_at, at(6050));
+        pace.note_yield(at(6015), at(9000));
+        assert_eq!(pace.begin_wait(at(20_999)).ends_at, at(20_999));
+    }
+
+    #[test]
+    fn a_spin_that_keeps_failing_becomes_rare() {
+        let now = Instant::now();
+        let mut pace = Pace::new(false, now);
+        let spins = (0..10_000).filter(|_| {
+            let spins = pace.begin_wait(now).spins_until > now;
+            pace.note_yield(now, now);
+            spins
+        });
+        assert!((30..60).contains(&spins.count()));
     }
 }

@@ -6,6 +6,7 @@ use lfc_program::Plan;
 use lfc_protocol::{FromRti, ToRti};
 use lfc_quic::{Error, Identity};
 use lfc_scheduler::Payload;
+use parking_lot::MutexGuard;
 
 use super::clock_sync::Synchronizer;
 use super::links::Links;
@@ -13,10 +14,10 @@ use super::sleep::{Bell, Files};
 use super::{out_of_turn, rti_lost};
 use crate::failure::fail;
 use crate::instances::mismatch;
-use crate::partition::{Partition, or_fail};
+use crate::partition::{Partition, State, or_fail};
 
 /// Where only the RTI uses the socket, a system call is spent on it at most this often.
-const SOCKET_GAP: Duration = Duration::from_micros(20);
+const SOCKET_GAP: Duration = Duration::from_micros(200);
 
 pub struct Station {
     pub partition: &'static Partition,
@@ -27,6 +28,7 @@ pub struct Station {
     clock: Synchronizer,
     socket_gap: Duration,
     socket_due: Instant,
+    were_promises_idle: bool,
 }
 
 impl Station {
@@ -46,14 +48,35 @@ impl Station {
         let shares_with_all = graph.peers(own).into_iter().all(|id| links.shared(id).is_some());
         let socket_gap = if shares_with_all { SOCKET_GAP } else { Duration::ZERO };
         let socket_due = Instant::now();
-        Self { partition, links, has_finished: false, plan, clock, socket_gap, socket_due }
+        Self {
+            partition,
+            links,
+            has_finished: false,
+            plan,
+            clock,
+            socket_gap,
+            socket_due,
+            were_promises_idle: false,
+        }
     }
 
     /// Promises are made here, at the last moment, so that a newer one replaces an unsent one.
+    /// Where messages have lately said all, they leave first.
     pub fn send(&mut self) {
+        if self.were_promises_idle {
+            self.pass_on(self.partition.lock());
+        }
         let mut state = self.partition.lock();
+        let waiting = state.scheduler.frames_waiting();
+        state.scheduler.promise();
+        let were_idle = state.scheduler.frames_waiting() == waiting;
+        if !(std::mem::replace(&mut self.were_promises_idle, were_idle) && were_idle) {
+            self.pass_on(state);
+        }
+    }
+
+    fn pass_on(&mut self, mut state: MutexGuard<State>) {
         let scheduler = &mut state.scheduler;
-        scheduler.promise();
         while let Some((to, frame)) = scheduler.poll_frame() {
             let frame = frame.map(|payload| match payload {
                 Payload::Bytes(message) => message,

@@ -6,6 +6,7 @@ mod large_message;
 pub mod quic;
 pub mod ring;
 pub mod tcp_relay;
+pub mod udp;
 
 use std::env;
 use std::path::PathBuf;
@@ -27,6 +28,8 @@ pub enum Role {
     TcpRelay { count: u64 },
     TcpPing { count: u64, port: u16 },
     TcpPong { count: u64, port: u16 },
+    UdpPing { count: u64, port: u16 },
+    UdpPong { count: u64 },
     RingReceiver { count: u64, file: PathBuf },
     RingSender { count: u64, file: PathBuf },
     QuicReceiver { count: u64, certificate: PathBuf },
@@ -43,6 +46,8 @@ impl Role {
             Self::TcpRelay { count } => tcp_relay::relay(count),
             Self::TcpPing { count, port } => tcp_relay::ping(count, port),
             Self::TcpPong { count, port } => tcp_relay::pong(count, port),
+            Self::UdpPing { count, port } => udp::ping(count, port),
+            Self::UdpPong { count } => udp::pong(count),
             Self::RingReceiver { count, file } => ring::receive(count, &file),
             Self::RingSender { count, file } => ring::send(count, &file),
             Self::QuicReceiver { count, certificate } => quic::receive(count, &certificate),

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Bench;
 use crate::baselines::helics::Helics;
-use crate::baselines::{LARGE_MESSAGE_SIZE, quic, ring, tcp_relay};
+use crate::baselines::{LARGE_MESSAGE_SIZE, quic, ring, tcp_relay, udp};
 use crate::compiler::Transport::{Auto, Quic};
 use crate::figure::Figure;
 use crate::figure::Goal::AtLeast;
@@ -25,6 +25,7 @@ pub fn ping_pong(bench: &Bench) -> Result<Vec<Figure>> {
     let script = bench.compiler.build("PingPongTypeScript")?;
     let trials = [
         trial(tcp_relay::run)?,
+        trial(udp::run)?,
         trial(|count| helics.run_ping_pong(count))?,
         federation(|count| c.counting(Auto, count))?,
         federation(|count| rust.counting(Auto, count))?,
@@ -33,13 +34,14 @@ pub fn ping_pong(bench: &Bench) -> Result<Vec<Figure>> {
         federation(|count| rust.counting(Quic, count))?,
         federation(|count| script.counting(Quic, count))?,
     ];
-    let [relay, helics, c, rust, script, c_quic, rust_quic, script_quic] =
+    let [relay, udp, helics, c, rust, script, c_quic, rust_quic, script_quic] =
         interleave(bench.rounds, trials)?;
 
     let figure = |name, samples| Figure::new(format!("Ping-pong, {name}"), ROUND_TRIPS, samples);
     let near_c = AtLeast(1.0 / 1.2);
     Ok(vec![
         figure(RELAY, &relay),
+        figure("bare UDP", &udp).against(RELAY, &relay),
         figure("HELICS", &helics).against(RELAY, &relay),
         figure("C, same host", &c).against(RELAY, &relay).goal(AtLeast(30.0)),
         figure("C, QUIC", &c_quic).against(RELAY, &relay).goal(AtLeast(3.0)),
