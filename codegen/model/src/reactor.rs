@@ -14,6 +14,8 @@ pub struct Reactor {
     pub files: Vec<FileId>,
     /// `None` for a structural reactor, which has no target code.
     pub language: Option<LanguageRef>,
+    /// Of a federated reactor.
+    pub host: Option<lfc_program::Host>,
     pub type_parameters: Vec<TypeParameter>,
     pub preambles: Vec<Text>,
     pub parameters: Vec<Parameter>,
@@ -141,7 +143,7 @@ pub struct Child {
     pub arguments: Vec<(usize, Expression)>,
     /// Set for a bank.
     pub width: Option<Width>,
-    pub host: Option<Text>,
+    pub host: Option<lfc_program::Host>,
     pub enclave: Option<Enclave>,
     /// `@maxwait`
     pub maxwait: Option<Expression>,
@@ -250,12 +252,4 @@ impl Reaction {
     pub fn references(&self) -> impl Iterator<Item = &Reference> {
         self.triggers.iter().chain(&self.sources).chain(&self.effects)
     }
-}
-
-/// Whether what follows `at` names the computer that starts the program.
-pub fn is_local_host(host: &str) -> bool {
-    let address = host.rsplit('@').next().unwrap_or_default();
-    ["localhost", "127.0.0.1", "0.0.0.0", "[::1]", "[::]"].iter().any(|local| {
-        address.strip_prefix(local).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'))
-    })
 }

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use lfc_model::{Diagnostic, PortRef, Span};
+use lfc_model::{Diagnostic, PortRef, Sources, Span};
 use lfc_program::{Connection, PortId, Program, ReactorId, Time};
 
-use crate::contents::mode_of;
+use crate::contents::{location, mode_of};
 use crate::instances::Tree;
 use crate::ports::{ChannelId, Channels};
 use crate::reporter::Reporter;
@@ -28,6 +28,7 @@ pub type Route<'a> = Vec<Hop<'a>>;
 /// Returns a route for each connection. Wires and waits are left to later steps.
 pub fn create<'a>(
     tree: &Tree<'a>,
+    sources: &Sources,
     channels: &Channels,
     times: &mut Times,
     program: &mut Program,
@@ -50,7 +51,11 @@ pub fn create<'a>(
         reporter.spend(route.len(), last.span)?;
         route.reverse();
         let Some(from) = channels.all[route[0].from].port else { continue };
-        let connection = connect(from, to, &route, times, program, reporter);
+        let mut connection = connect(from, to, &route, times, program, reporter);
+        if program.crosses_partitions(&connection) {
+            let written = route.iter().rfind(|hop| hop.statement.is_some());
+            connection.location = location(sources, written.unwrap_or(&last).span);
+        }
         program.connections.push(connection);
         routes.push(route);
     }
@@ -124,6 +129,7 @@ fn connect(
         mode: None,
         wire: None,
         absent_after: Time::Fixed(0),
+        location: String::new(),
     };
     for hop in route {
         let Some(statement) = hop.statement else { continue };

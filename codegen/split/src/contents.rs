@@ -46,12 +46,10 @@ pub fn create(
             });
         }
         for (index, written) in declared.reactions.iter().enumerate() {
-            let source = &sources[written.span.source];
-            let file = source.path.file_name().unwrap_or_default().display();
             let reaction = Reaction {
                 reactor,
                 index: index as u32,
-                location: format!("{file}:{}", source.position(written.span.start).line),
+                location: location(sources, written.span),
                 mode: mode_of(scope.reactor, written.mode),
                 triggers: scope.triggers(&written.triggers),
                 sources: scope.triggers(&written.sources),
@@ -73,6 +71,13 @@ pub fn create(
 }
 
 /// The innermost mode around something that `reactor` declares in the mode `written_in`.
+/// For messages at run time.
+pub fn location(sources: &Sources, span: Span) -> String {
+    let source = &sources[span.source];
+    let file = source.path.file_name().unwrap_or_default().display();
+    format!("{file}:{}", source.position(span.start).line)
+}
+
 pub fn mode_of(reactor: &lfc_program::Reactor, written_in: Option<usize>) -> Option<ModeId> {
     written_in.and_then(|mode| reactor.modes.get(mode).copied()).or(reactor.mode)
 }

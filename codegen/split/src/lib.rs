@@ -38,6 +38,7 @@ pub fn split(
     let mut program = Program {
         name: classes[0].reactor.name.text.clone(),
         federated: model.federated,
+        host: classes[0].reactor.host.clone(),
         settings: model.settings.clone(),
         parameters: main_parameters(&tree, sources),
         ..Program::default()
@@ -48,7 +49,8 @@ pub fn split(
     let mut times = values::Times::new(&tree);
     let channels = ports::create(&tree, &mut program, reporter);
     let reactions = contents::create(&tree, sources, &mut times, &mut program, reporter)?;
-    let routes = connections::create(&tree, &channels, &mut times, &mut program, reporter)?;
+    let routes =
+        connections::create(&tree, sources, &channels, &mut times, &mut program, reporter)?;
     let codecs = wires::choose(&tree, &placement, &channels, &routes, &mut program, reporter);
     waits::set(&tree, &placement, &routes, &mut times, &mut program, reporter);
     causality::check(&program, &reactions, &routes, reporter);

@@ -1,10 +1,13 @@
 //! Decides which executable, process and partition each reactor belongs to.
 
 use std::collections::HashMap;
+use std::iter::successors;
 
-use lfc_model::{Child, Diagnostic, LanguageRef, Span, is_local_host};
+use lfc_model::{Diagnostic, LanguageRef, Span};
 use lfc_program::units::FOREVER;
-use lfc_program::{Partition, PartitionId, Process, ProcessId, Program, Reactor, ReactorId, Time};
+use lfc_program::{
+    Host, Partition, PartitionId, Process, ProcessId, Program, Reactor, ReactorId, Time,
+};
 
 use crate::classes::{add_languages, common_language};
 use crate::instances::{MAIN, Tree};
@@ -103,7 +106,6 @@ impl Placer<'_, '_> {
     /// Makes federates of a reactor's children. `path` leads to that reactor.
     fn dissolve(&mut self, id: ReactorId, path: &mut Vec<usize>) -> Option<()> {
         for (index, child) in self.tree.class(id).reactor.children.iter().enumerate() {
-            self.warn_of_host(child);
             if let Some(enclave) = &child.enclave {
                 let warning = Diagnostic::warning("`@enclave` has no effect on a federate");
                 self.reporter.add(warning.label(enclave.span, "it has its own scheduler anyway"));
@@ -156,7 +158,7 @@ impl Placer<'_, '_> {
         path: &[usize],
         language: LanguageRef,
     ) -> Option<PartitionId> {
-        let span = self.span_of(root);
+        let (span, host) = (self.span_of(root), self.host_of(root));
         let executables = &mut self.placement.executables;
         let index = *self.by_file.entry(file_name.clone()).or_insert_with(|| {
             let (file_name, path) = (file_name.clone(), path.to_vec());
@@ -174,6 +176,7 @@ impl Placer<'_, '_> {
             executable: index as u32,
             file_name,
             bank_index: executable.processes,
+            host,
             reactors: vec![],
         };
         executable.processes += 1;
@@ -198,7 +201,6 @@ impl Placer<'_, '_> {
     fn fill(&mut self, id: ReactorId, partition: PartitionId, language: LanguageRef) -> Option<()> {
         self.program.reactors[id].partition = Some(partition);
         for (index, child) in self.tree.class(id).reactor.children.iter().enumerate() {
-            self.warn_of_host(child);
             let enclave =
                 child.enclave.as_ref().filter(|it| self.allows_enclave(it.span, language));
             let mut inner = partition;
@@ -231,14 +233,11 @@ impl Placer<'_, '_> {
         false
     }
 
-    fn warn_of_host(&mut self, child: &Child) {
-        if let Some(host) = child.host.as_ref().filter(|host| !is_local_host(&host.text)) {
-            self.reporter.add(
-                Diagnostic::warning("the launcher starts every federate on the local host")
-                    .at(host.span)
-                    .help("copy the output folder to that host, and start the federate by hand"),
-            );
-        }
+    /// The innermost `at` around a federate decides.
+    fn host_of(&self, root: ReactorId) -> Option<Host> {
+        let outwards =
+            successors(self.tree.instantiation(root), |it| self.tree.instantiation(it.0));
+        outwards.filter_map(|(_, child)| child.host.clone()).next().filter(|it| !it.is_local())
     }
 
     /// A mode switches all that it contains at one tag, which takes one scheduler.

@@ -3,6 +3,7 @@
 //! of reactions and the channels between partitions.
 
 mod causality;
+mod host;
 mod ids;
 mod lookahead;
 mod options;
@@ -14,6 +15,7 @@ pub mod units;
 mod wiring;
 
 pub use causality::{CausalityLoop, Step, check_causality};
+pub use host::Host;
 pub use ids::*;
 pub use lookahead::{Lookahead, Reach};
 pub use options::{Argument, Options, Transport};

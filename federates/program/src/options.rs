@@ -9,7 +9,7 @@ use clap::error::ErrorKind;
 use clap::{Arg, ArgMatches, Command, CommandFactory, FromArgMatches, Parser};
 use lfc_protocol::Tag;
 
-use crate::{LogLevel, Number, Parameter, Portable, Program, Settings, Time, units};
+use crate::{LogLevel, Number, OnLoss, Parameter, Portable, Program, Settings, Time, units};
 
 #[derive(Clone, Debug, Default, Parser)]
 #[command(args_override_self = true, about = None, long_about = None)]
@@ -38,6 +38,21 @@ pub struct Flags {
     /// How federates on one host exchange data
     #[arg(long, value_enum, default_value_t)]
     pub transport: Transport,
+    /// What the others do when a federate is lost
+    #[arg(long, value_enum, value_name = "ACTION")]
+    on_federate_loss: Option<OnLoss>,
+    /// A process that is silent for this long is lost; `forever` suits a debugger
+    #[arg(long, value_name = "TIME", num_args = 1..=2)]
+    silence_limit: Option<Vec<String>>,
+    /// How long to wait for all processes to join
+    #[arg(long, value_name = "TIME", num_args = 1..=2)]
+    join_limit: Option<Vec<String>>,
+    /// Start every federate on this host, whatever its `at`
+    #[arg(long)]
+    pub all_local: bool,
+    /// The launcher gives this to the copy of itself that it runs on another host
+    #[arg(long, hide = true)]
+    pub outpost: bool,
     /// Where the RTI puts its address and the federates' credentials
     #[arg(long, value_name = "DIR")]
     pub run_dir: Option<PathBuf>,
@@ -63,7 +78,10 @@ impl Flags {
     pub fn rti_address(&self) -> Result<Option<SocketAddr>, String> {
         let Some(text) = &self.rti else { return Ok(None) };
         let addresses = text.to_socket_addrs();
-        Ok(addresses.map_err(|error| format!("--rti: cannot resolve `{text}`: {error}"))?.next())
+        let addresses =
+            addresses.map_err(|error| format!("--rti: cannot resolve `{text}`: {error}"))?;
+        // Unless it is told otherwise, the RTI listens on IPv4.
+        Ok(addresses.min_by_key(SocketAddr::is_ipv6))
     }
 }
 
@@ -107,9 +125,24 @@ impl Options {
         settings.keepalive = flags.keepalive.unwrap_or(settings.keepalive);
         settings.logging = flags.logging.unwrap_or(settings.logging);
         settings.workers = flags.workers.or(settings.workers).filter(|&workers| workers > 0);
-        if let Some(words) = &flags.timeout {
-            let time = parse_time(&words.join(" "));
-            settings.timeout = Some(time.map_err(|cause| format!("--timeout: {cause}"))?);
+        settings.on_loss = flags.on_federate_loss.unwrap_or(settings.on_loss);
+        for (name, words, least, setting) in [
+            ("timeout", &flags.timeout, units::NEVER, &mut settings.timeout),
+            (
+                "silence-limit",
+                &flags.silence_limit,
+                Settings::LEAST_LIMIT,
+                &mut settings.silence_limit,
+            ),
+            ("join-limit", &flags.join_limit, Settings::LEAST_LIMIT, &mut settings.join_limit),
+        ] {
+            let Some(words) = words else { continue };
+            let time =
+                parse_time(&words.join(" ")).map_err(|cause| format!("--{name}: {cause}"))?;
+            if time < least {
+                return Err(format!("--{name}: the least is 100 ms, and `forever` is no limit"));
+            }
+            *setting = Some(time);
         }
         settings.timeout = settings.timeout.filter(|time| (0..units::FOREVER).contains(time));
 
@@ -256,6 +289,7 @@ mod tests {
             ("--timeout 1.5 s", "`1.5 s` is not a time"),
             ("--min-gap 99999 weeks", "more than the 292 years"),
             ("--count 128", "--count: `128` is not a value of type `i8`"),
+            ("--silence-limit 0", "--silence-limit: the least is 100 ms"),
             ("--width 2", "because it sets a width"),
             ("--cuont 1", "a similar argument exists: '--count'"),
         ] {

@@ -6,7 +6,7 @@ use lfc_protocol::{Delay, codec};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ActionId, ModeId, PartitionId, PortId, Portable, ProcessId, ReactorId, Settings, TimerId,
+    ActionId, Host, ModeId, PartitionId, PortId, Portable, ProcessId, ReactorId, Settings, TimerId,
     WatchdogId, units,
 };
 
@@ -18,6 +18,8 @@ pub struct Program {
     pub name: String,
     /// Whether the processes meet through an RTI. If not, there is one process.
     pub federated: bool,
+    /// What follows the `at` of the main reactor.
+    pub host: Option<Host>,
     pub settings: Settings,
     /// The main reactor's parameters, all of them, in order.
     pub parameters: Vec<Parameter>,
@@ -72,6 +74,8 @@ pub struct Process {
     pub file_name: String,
     /// Its position among the processes of that executable, which `--bank-index` selects.
     pub bank_index: u32,
+    /// `None` for the launcher's.
+    pub host: Option<Host>,
     /// The reactors that it creates, parents first, each with its class in the view: those of its
     /// partitions, and the reactors around them, which pass parameters down.
     pub reactors: Vec<(ReactorId, u32)>,
@@ -148,6 +152,8 @@ pub struct Connection {
     pub wire: Option<Wire>,
     /// Under decentralized coordination, how long past a tag's time the input counts as unknown.
     pub absent_after: Time,
+    /// `file.lf:line`, if it leads from one partition to another.
+    pub location: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

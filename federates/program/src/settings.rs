@@ -1,6 +1,10 @@
 //! The target properties that concern a whole run.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
+
+use crate::units::FOREVER;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
@@ -14,6 +18,40 @@ pub struct Settings {
     pub logging: LogLevel,
     pub decentralized: bool,
     pub clock_sync: ClockSync,
+    pub on_loss: OnLoss,
+    /// `None` for the defaults.
+    pub silence_limit: Option<i64>,
+    pub join_limit: Option<i64>,
+}
+
+/// What the others do when a federate is lost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+pub enum OnLoss {
+    /// Stop in order, and run their shutdown reactions
+    #[default]
+    Stop,
+    /// Go on, with its outputs absent
+    Continue,
+}
+
+impl Settings {
+    /// A lesser limit would be broken by any busy computer.
+    pub const LEAST_LIMIT: i64 = 100_000_000;
+
+    /// How long a process may be silent before it is lost. `None` is for ever.
+    pub fn silence_limit(&self) -> Option<Duration> {
+        limit(self.silence_limit, Duration::from_secs(20))
+    }
+
+    /// How long processes wait for each other before the start.
+    pub fn join_limit(&self) -> Option<Duration> {
+        limit(self.join_limit, Duration::from_secs(60))
+    }
+}
+
+fn limit(given: Option<i64>, default: Duration) -> Option<Duration> {
+    let duration = |nanos: i64| Duration::from_nanos(nanos.unsigned_abs());
+    given.map_or(Some(default), |nanos| (nanos < FOREVER).then(|| duration(nanos)))
 }
 
 #[derive(

@@ -8,6 +8,7 @@ mod failure;
 mod federation;
 mod host;
 mod instances;
+mod interrupts;
 mod local;
 mod message;
 mod partition;

@@ -5,6 +5,7 @@ use lfc_protocol::Coordinator;
 use lfc_scheduler::Fault;
 use parking_lot::Mutex;
 
+use crate::clock::CLOCK;
 use crate::partition::{Partition, or_fail};
 
 /// Its lock also keeps the frames of each partition in order.
@@ -35,7 +36,7 @@ impl Switchboard {
                 drop(state);
                 for (to, frame) in frames {
                     or_fail(
-                        partitions[to].change(|it| it.handle_frames([(from, frame)])),
+                        partitions[to].change(|it| it.handle_frame(from, frame, CLOCK.elapsed())),
                         &partitions[to],
                     );
                 }

@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicI64};
+use std::sync::atomic::{AtomicI32, AtomicI64};
 
 use lfc_abi::raw;
 use lfc_program::{PartitionId, Plan, ProcessId};
@@ -16,11 +16,11 @@ use crate::federation::Federation;
 use crate::instances::{Instances, mismatch};
 use crate::local::Switchboard;
 use crate::partition::Partition;
-use crate::{driver, watchdogs};
+use crate::{driver, interrupts, watchdogs};
 
 static PROCESS: OnceLock<Process> = OnceLock::new();
 static HOLDS: AtomicI64 = AtomicI64::new(0);
-static HAS_FAILED: AtomicBool = AtomicBool::new(false);
+static STATUS: AtomicI32 = AtomicI32::new(0);
 
 pub struct Process {
     pub plan: &'static Plan,
@@ -63,8 +63,9 @@ pub fn keep_alive(change: i32) {
     partitions().iter().for_each(|partition| partition.change(|_| {}));
 }
 
-pub fn mark_failed() {
-    HAS_FAILED.store(true, SeqCst);
+/// What the process will exit with.
+pub fn set_status(status: i32) {
+    STATUS.store(status, SeqCst);
 }
 
 /// Returns when the run is about to start. With `has_threads` off, users' code stays on this thread.
@@ -117,6 +118,7 @@ pub fn start(
         Links::Local(_) => CLOCK.set_start(CLOCK.now()),
         Links::Federated(federation) => federation.join(plan, &partitions[0]),
     }
+    interrupts::listen();
     process
 }
 
@@ -175,6 +177,6 @@ impl Process {
             drop(events);
         }
         self.instances.destroy();
-        HAS_FAILED.load(SeqCst).into()
+        STATUS.load(SeqCst)
     }
 }

@@ -94,17 +94,10 @@ impl<H: Host> Scheduler<'_, H> {
         Ok(())
     }
 
-    /// Takes in frames from other partitions. It touches no slot, so any thread may call it.
-    pub fn handle_frames(
-        &mut self,
-        frames: impl IntoIterator<Item = (MemberId, PeerFrame<PayloadOf<H>>)>,
-    ) -> Result<(), Fault> {
-        let arrival = self.host.now();
-        frames.into_iter().try_for_each(|(from, frame)| self.handle_frame(from, frame, arrival))
-    }
-
+    /// Takes in a frame that came from another partition at the time `arrival`. It touches no slot,
+    /// so any thread may call it.
     #[inline]
-    fn handle_frame(
+    pub fn handle_frame(
         &mut self,
         from: MemberId,
         frame: PeerFrame<PayloadOf<H>>,

@@ -28,6 +28,13 @@ struct Input {
     absent_after: i64,
 }
 
+impl Ends {
+    /// The first stage that reads the input at this position.
+    pub fn reader(&self, input: usize) -> u32 {
+        self.inputs[input].first_reader
+    }
+}
+
 impl<H: Host> Scheduler<'_, H> {
     pub(crate) fn find_ends(&self) -> Ends {
         let (wiring, lookahead) = (&self.plan.wiring, &self.plan.lookahead);
@@ -232,6 +239,10 @@ impl<H: Host> Scheduler<'_, H> {
 
     pub fn handle_order(&mut self, order: Order) -> Result<(), Fault> {
         Ok(self.member.handle_order(order, self.tag)?)
+    }
+
+    pub fn lose_coordinator(&mut self) {
+        self.member.lose_coordinator(self.tag);
     }
 
     /// Whether either poll would return something.

@@ -5,6 +5,7 @@
 //! partition is a federation of one, so it starts, stops and runs out of events by the same rules.
 
 mod actions;
+mod activity;
 mod agenda;
 mod connections;
 mod coordination;

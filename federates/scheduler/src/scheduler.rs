@@ -31,6 +31,7 @@ pub struct Scheduler<'plan, H: Host> {
     /// The latest tag that has started.
     pub(crate) tag: Tag,
     pub(crate) tags_started: u64,
+    pub(crate) completed: Option<Tag>,
     /// A stop that was requested for a later time, and that the coordinator has yet to hear of.
     pub(crate) planned_stop: Tag,
     /// The latest reading of the clock.
@@ -101,6 +102,7 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             phase: Phase::Unstarted,
             tag: Tag::START,
             tags_started: 0,
+            completed: None,
             planned_stop: Tag::FOREVER,
             seen_time: i64::MIN,
             floor: 0,
@@ -249,6 +251,7 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
     fn end_tag(&mut self) -> bool {
         self.present.iter().for_each(|&slot| self.host.make_absent(slot));
         self.present.clear();
+        self.completed = Some(self.tag);
         if self.tag == self.member.last_tag() {
             self.phase = Phase::AfterLastTag;
             self.member.close_outputs();

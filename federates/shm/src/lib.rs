@@ -14,6 +14,7 @@ mod tests;
 
 pub use door::{Door, call};
 pub use link::Link;
+pub use memory::RING;
 pub use pool::{Block, Place, Pool};
 
 /// What the ring is built from. `tests/ordering.rs` gives it loom's instead.

@@ -5,7 +5,7 @@ use std::collections::{BinaryHeap, VecDeque};
 use std::sync::Arc;
 
 use crate::{
-    ChannelId, ChannelState, Epoch, Graph, MemberId, Notice, Order, Report, Tag, Violation,
+    Channel, ChannelId, ChannelState, Epoch, Graph, MemberId, Notice, Order, Report, Tag, Violation,
 };
 
 pub struct Coordinator {
@@ -26,7 +26,11 @@ struct MemberState {
     physical_upstream: Vec<(MemberId, i64)>,
     /// The earliest question that it has not answered.
     asked: Option<i64>,
+    /// Whether it has finished, or is lost.
     done: bool,
+    /// The earliest tag at which it can stop, if it will not say.
+    proposal: Option<Tag>,
+    lost: bool,
 }
 
 enum Stop {
@@ -43,6 +47,8 @@ impl Coordinator {
             physical_upstream,
             asked: None,
             done: false,
+            proposal: None,
+            lost: false,
         });
         Self {
             members: members.collect(),
@@ -58,6 +64,7 @@ impl Coordinator {
 
     pub fn handle(&mut self, from: MemberId, notice: Notice) -> Result<(), Violation> {
         match notice {
+            _ if self.members[from].lost => {}
             Notice::Report(report) => {
                 if report.inputs.len() != self.graph.inputs[from].len()
                     || report.outputs.len() != self.graph.outputs[from].len()
@@ -73,20 +80,30 @@ impl Coordinator {
             }
             Notice::StopRequest(tag) => self.request_stop(tag),
             Notice::StopProposal(tag) => self.propose(from, tag),
-            Notice::Done => {
-                self.members[from].done = true;
-                self.propose(from, self.timeout);
-            }
+            // A member that finishes with no stop agreed has run the timeout tag.
+            Notice::Done => self.retire(from, self.timeout),
         }
         Ok(())
+    }
+
+    /// Goes on without a member. Its peers close their channels with it.
+    pub fn lose(&mut self, id: MemberId) {
+        (self.members[id].lost, self.has_news) = (true, true);
+        self.orders.extend(self.graph.peers(id).into_iter().map(|peer| (peer, Order::Lost(id))));
+        self.retire(id, Tag::START);
+    }
+
+    fn retire(&mut self, id: MemberId, earliest_stop: Tag) {
+        self.members[id].done = true;
+        let proposal = *self.members[id].proposal.get_or_insert(earliest_stop);
+        self.propose(id, proposal);
     }
 
     /// Stops at `tag`, or at the first later one that every member still can.
     pub fn request_stop(&mut self, tag: Tag) {
         match &mut self.stop {
             Stop::Unasked => {
-                // A member that finished with no stop agreed has run the timeout tag.
-                let proposals = self.members.iter().map(|m| m.done.then_some(self.timeout));
+                let proposals = self.members.iter().map(|member| member.proposal);
                 self.stop = Stop::Polling { requested: tag, proposals: proposals.collect() };
                 self.broadcast(Order::StopQuery);
             }
@@ -95,8 +112,8 @@ impl Coordinator {
         }
     }
 
-    pub fn is_done(&self, member: MemberId) -> bool {
-        self.members[member].done
+    pub fn is_lost(&self, member: MemberId) -> bool {
+        self.members[member].lost
     }
 
     pub fn all_done(&self) -> bool {
@@ -135,14 +152,19 @@ impl Coordinator {
     }
 
     /// The two ends of a channel as last reported. A member that has not reported could have any
-    /// work at the start tag.
+    /// work at the start tag. One that is lost could have sent any number of messages, and will do
+    /// nothing with those that it gets.
     fn ends(&self, id: ChannelId) -> (ChannelState, ChannelState) {
         let channel = &self.graph.channels[id];
         let unknown = ChannelState { tag: Tag::START, messages: 0 };
-        let report = |member: MemberId| self.members[member].report.as_ref();
-        let sender = report(channel.from).map(|report| report.outputs[self.graph.output_index[id]]);
-        let receiver = report(channel.to).map(|report| report.inputs[self.graph.input_index[id]]);
-        (sender.unwrap_or(unknown), receiver.unwrap_or(unknown))
+        let end = |member: &MemberState, side: &dyn Fn(&Report) -> ChannelState| match member.lost {
+            true => ChannelState { tag: Tag::FOREVER, messages: u64::MAX },
+            false => member.report.as_ref().map_or(unknown, side),
+        };
+        (
+            end(&self.members[channel.from], &|it| it.outputs[self.graph.output_index[id]]),
+            end(&self.members[channel.to], &|it| it.inputs[self.graph.input_index[id]]),
+        )
     }
 
     /// Grants each channel the earliest tag at which pending work anywhere could reach it.
@@ -193,9 +215,13 @@ impl Coordinator {
     }
 
     fn has_run_out_of_events(&self) -> bool {
-        let mut ends = (0..self.graph.channels.len()).map(|id| self.ends(id));
-        self.members.iter().all(|member| member.report.as_ref().is_some_and(|report| report.idle))
-            && ends.all(|(sender, receiver)| sender.messages == receiver.messages)
+        let is_idle = |it: &MemberState| it.lost || it.report.as_ref().is_some_and(|it| it.idle);
+        let is_empty = |(id, channel): (ChannelId, &Channel)| {
+            let (sender, receiver) = self.ends(id);
+            let is_closed = self.members[channel.from].lost && receiver.tag == Tag::FOREVER;
+            sender.messages == receiver.messages || is_closed || self.members[channel.to].lost
+        };
+        self.members.iter().all(is_idle) && self.graph.channels.iter().enumerate().all(is_empty)
     }
 }
 

@@ -1,6 +1,7 @@
 //! What members and the RTI say to each other.
 
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -93,6 +94,8 @@ pub enum Order {
     /// Propose a stop tag, and start no tag until you hear the result.
     StopQuery,
     Stop(Tag),
+    /// This peer is gone. Its channels close at what has arrived.
+    Lost(MemberId),
 }
 
 /// From a federate to the RTI.
@@ -103,12 +106,54 @@ pub enum ToRti {
         fingerprint: u64,
         /// Where peers on its host can ask it to share memory, if it will.
         door: Option<u128>,
+        process: Option<ProcessKey>,
     },
     /// It has a link to each of its peers.
     Ready,
     /// Carries the federate's own time, which comes back in the reply.
     ClockProbe(i64),
     Notice(Notice),
+    /// This tag is over, which matters only if the federate is lost.
+    Completed(Tag),
+    /// It has waited for [`STALL`].
+    Stalled,
+    /// The answer to [`FromRti::Explain`].
+    Doing(Activity),
+    /// Its link to a peer has failed, so the run cannot go on with both.
+    Unreachable {
+        peer: MemberId,
+        cause: String,
+    },
+}
+
+/// A wait this long is explained.
+pub const STALL: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Activity {
+    Runs {
+        tag: Tag,
+        reaction: u32,
+    },
+    AwaitsInput {
+        tag: Tag,
+        channel: ChannelId,
+    },
+    AwaitsRoom {
+        tag: Tag,
+        channel: ChannelId,
+    },
+    AwaitsStop,
+    /// It waits for nobody in particular.
+    Rests,
+}
+
+/// Names a process to the others that share its kernel.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProcessKey {
+    pub boot: String,
+    pub namespace: u64,
+    pub id: u32,
 }
 
 /// From the RTI to a federate.
@@ -116,15 +161,20 @@ pub enum ToRti {
 pub enum FromRti {
     /// The federates that it shares a channel with.
     Peers(Vec<Peer>),
-    /// The instant of the first tag.
-    Start(i64),
+    Start {
+        /// The instant of the first tag.
+        time: i64,
+        process: Option<ProcessKey>,
+    },
     ClockReply {
         probe: i64,
         time: i64,
     },
     Order(Order),
-    /// Every federate is done, so none needs anything more from the others.
-    Finish,
+    /// Every federate is done, so none needs anything more from the others. With a message,
+    /// the run has failed.
+    Finish(Option<String>),
+    Explain,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

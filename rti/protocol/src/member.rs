@@ -51,6 +51,8 @@ struct Input {
     /// One that waits for the data that it counted.
     grant: Option<(ChannelState, Epoch)>,
     window: ReceiveWindow,
+    /// Whether its sender is lost.
+    is_closed: bool,
 }
 
 struct Output {
@@ -60,6 +62,8 @@ struct Output {
     promised: Tag,
     sent: u64,
     window: SendWindow,
+    /// Whether its receiver is lost.
+    is_closed: bool,
 }
 
 impl Input {
@@ -90,12 +94,14 @@ impl<Payload> Member<Payload> {
             received: 0,
             grant: None,
             window: ReceiveWindow::default(),
+            is_closed: false,
         });
         let outputs = graph.outputs[id].iter().map(start).map(|promised| Output {
             next_free: Tag::START,
             promised,
             sent: 0,
             window: SendWindow::default(),
+            is_closed: false,
         });
         Self {
             id,
@@ -144,6 +150,12 @@ impl<Payload> Member<Payload> {
             || self.outputs.iter().any(|output| output.window.holds_back(tag, self.window))
     }
 
+    /// An output whose full queue keeps the member from starting this tag.
+    pub fn full_output(&self, tag: Tag) -> Option<ChannelId> {
+        let index = self.outputs.iter().position(|it| it.window.holds_back(tag, self.window))?;
+        Some(self.graph.outputs[self.id][index])
+    }
+
     /// The time after which the coordinator wants a report.
     pub fn asked_for(&self) -> Option<i64> {
         self.ask
@@ -165,6 +177,9 @@ impl<Payload> Member<Payload> {
         size: usize,
     ) -> Result<(), Tag> {
         let output = &mut self.outputs[self.graph.output_index[channel]];
+        if output.is_closed {
+            return Ok(());
+        }
         if !self.graph.channels[channel].physical {
             tag = tag.max(output.next_free);
             if tag > self.last_tag {
@@ -194,6 +209,9 @@ impl<Payload> Member<Payload> {
         match frame {
             PeerFrame::Data { channel, tag, payload } => {
                 let index = self.input_from(from, channel)?;
+                if self.inputs[index].is_closed {
+                    return Ok(None);
+                }
                 if !self.graph.channels[channel].physical {
                     if tag < self.frontier(index).min(self.earliest_stop) {
                         return Err(Violation("a message came behind its channel's frontier"));
@@ -249,8 +267,30 @@ impl<Payload> Member<Payload> {
                     self.enter_stopping_epoch(tag);
                 }
             }
+            Order::Lost(peer) => self.close_channels(|other| other == peer),
         }
         Ok(())
+    }
+
+    /// Without a coordinator nothing can be agreed, so the member stops at its own next tag.
+    pub fn lose_coordinator(&mut self, current: Tag) {
+        self.close_channels(|_| true);
+        (self.stop, self.ask) = (Stop::Agreed, None);
+        self.last_tag = self.last_tag.min(current.next());
+    }
+
+    fn close_channels(&mut self, is_lost: impl Fn(MemberId) -> bool) {
+        let channels = &self.graph.channels;
+        for (input, &id) in self.inputs.iter_mut().zip(&self.graph.inputs[self.id]) {
+            if is_lost(channels[id].from) {
+                (input.is_closed, input.frontiers) = (true, [Tag::FOREVER; 2]);
+            }
+        }
+        for (output, &id) in self.outputs.iter_mut().zip(&self.graph.outputs[self.id]) {
+            if is_lost(channels[id].to) {
+                (output.is_closed, output.window) = (true, SendWindow::default());
+            }
+        }
     }
 
     fn enter_stopping_epoch(&mut self, tag: Tag) {
@@ -292,7 +332,7 @@ impl<Payload> Member<Payload> {
     fn raise_promise(&mut self, index: usize, tag: Tag) {
         let (output, channel) = (&mut self.outputs[index], self.graph.outputs[self.id][index]);
         // Past the last tag a receiver has no use for more.
-        if tag > output.promised && output.promised <= self.last_tag {
+        if tag > output.promised && output.promised <= self.last_tag && !output.is_closed {
             output.promised = tag;
             let frame = PeerFrame::Promise { channel, tag, epoch: self.epoch };
             self.frames.push_back((self.graph.channels[channel].to, frame));

@@ -47,6 +47,10 @@ impl Outbox {
         self.pieces.front().is_none_or(Vec::is_empty)
     }
 
+    pub fn size(&self) -> usize {
+        self.pieces.iter().map(Vec::len).sum::<usize>() - self.taken
+    }
+
     /// Offers the bytes to `write`, which returns how many it took, until it leaves some.
     pub fn drain(&mut self, mut write: impl FnMut(&[u8]) -> usize) {
         while !self.is_empty() {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 
 /// Changes when frames do, so that the handshake between different versions fails.
-const PROTOCOL: &[u8] = b"lfc-multi/2";
+pub(crate) const PROTOCOL: &[u8] = b"lfc-multi/2";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Identity {

@@ -4,6 +4,7 @@
 //! [`Endpoint::transmit`] after that or after any other call.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::os::fd::{AsRawFd, RawFd};
 use std::sync::Arc;
@@ -11,10 +12,12 @@ use std::time::{Duration, Instant};
 
 use lfc_protocol::codec::DecodeError;
 use lfc_protocol::{Frame, Outbox};
+use quinn_proto::ConnectionError::TimedOut;
+use quinn_proto::Event::{Connected, ConnectionLost, Stream};
 use quinn_proto::congestion::CubicConfig;
 use quinn_proto::{
     ClientConfig, ConnectionHandle, DatagramEvent, EcnCodepoint, EndpointConfig, ServerConfig,
-    TransportConfig, VarInt,
+    TransportConfig,
 };
 use quinn_udp::RecvMeta;
 
@@ -22,13 +25,27 @@ use crate::link::Link;
 use crate::socket::{Buffer, Socket};
 use crate::{Credentials, Error, Identity};
 
+/// The longest time between heartbeats.
 const HEARTBEAT: Duration = Duration::from_secs(2);
-/// A process that is silent for this many milliseconds is lost.
-const SILENCE_LIMIT: u32 = 20_000;
+/// How many callers may be proving who they are. Others are ignored, and call again.
+const MOST_CALLERS: usize = 256;
+/// With more than this, a caller must first show that its address is its own.
+const TRUSTED_CALLERS: usize = 32;
 /// Larger packets double the throughput of loopback, which needs no search for its limit.
 const LOOPBACK_MTU: u16 = 6500;
 /// QUIC's default suits the internet, and makes a lost handshake packet cost a second.
 const INITIAL_ROUND_TRIP: Duration = Duration::from_millis(10);
+
+/// A peer that exceeds one is dropped.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// The bytes in the body of a frame.
+    pub body: usize,
+    /// The bytes that wait for it to read.
+    pub backlog: usize,
+    /// Of the two ends of a link, the one with the lesser decides.
+    pub silence: Option<Duration>,
+}
 
 pub struct Endpoint {
     socket: Socket,
@@ -45,7 +62,7 @@ struct Links {
     active: Vec<ConnectionHandle>,
     /// No timer expires before this.
     next_timer: Option<Instant>,
-    max_body: usize,
+    limits: Limits,
     packets: Vec<u8>,
 }
 
@@ -58,20 +75,28 @@ pub enum Event<'a> {
 }
 
 impl Endpoint {
-    /// A peer that sends a frame with a body of more than `max_body` bytes is dropped.
     pub fn bind(
         address: SocketAddr,
         credentials: &Credentials,
-        max_body: usize,
+        limits: Limits,
     ) -> Result<Self, Error> {
-        let socket = Socket::bind(address);
-        let socket =
-            socket.map_err(|e| Error::Other(format!("cannot listen on {address}: {e}")))?;
+        let socket = Socket::bind(address).map_err(|error| {
+            let help = match error.kind() {
+                ErrorKind::AddrInUse => {
+                    "; another program has that UDP port, so end it or choose another"
+                }
+                _ => "",
+            };
+            Error::Other(format!("cannot listen on {address}: {error}{help}"))
+        })?;
+        // QUIC counts from the first heartbeat that gets no answer.
+        let heartbeat = limits.silence.map_or(HEARTBEAT, |limit| HEARTBEAT.min(limit / 5));
+        let patience = limits.silence.and_then(|limit| (limit - heartbeat).try_into().ok());
 
         let (mut config, mut transport) = (EndpointConfig::default(), TransportConfig::default());
         transport
-            .keep_alive_interval(Some(HEARTBEAT))
-            .max_idle_timeout(Some(VarInt::from_u32(SILENCE_LIMIT).into()))
+            .keep_alive_interval(Some(heartbeat))
+            .max_idle_timeout(patience)
             .initial_rtt(INITIAL_ROUND_TRIP)
             .datagram_receive_buffer_size(None)
             .max_concurrent_bidi_streams(0u8.into())
@@ -97,7 +122,7 @@ impl Endpoint {
             by_peer: BTreeMap::new(),
             active: vec![],
             next_timer: None,
-            max_body,
+            limits,
             packets: vec![],
         };
         Ok(Self { socket, buffer: Buffer::default(), links, client })
@@ -115,7 +140,7 @@ impl Endpoint {
         let (links, config) = (&mut self.links, self.client.clone());
         let call = links.quic.connect(Instant::now(), config, address, &peer.host_name());
         let (handle, connection) = call.map_err(Error::other)?;
-        links.all.insert(handle, Link::new(connection, Some(peer), links.max_body));
+        links.all.insert(handle, Link::new(connection, Some(peer), links.limits.body));
         links.by_peer.insert(peer, handle);
         links.activate(handle);
         Ok(())
@@ -225,12 +250,24 @@ impl Links {
                 }
             }
             Some(DatagramEvent::NewConnection(call)) => {
+                let callers = self.all.len() - self.by_peer.len();
+                if callers >= MOST_CALLERS {
+                    self.quic.ignore(call);
+                    return Ok(());
+                }
+                if callers >= TRUSTED_CALLERS && !call.remote_address_validated() {
+                    match self.quic.retry(call, reply) {
+                        Ok(transmit) => socket.send(&transmit, reply),
+                        Err(refusal) => self.quic.ignore(refusal.into_incoming()),
+                    }
+                    return Ok(());
+                }
                 let answer = self.quic.accept(call, now, reply, None);
                 let (handle, connection) = answer.map_err(|refusal| {
                     refusal.response.inspect(|transmit| socket.send(transmit, reply));
                     Error::from(refusal.cause)
                 })?;
-                self.all.insert(handle, Link::new(connection, None, self.max_body));
+                self.all.insert(handle, Link::new(connection, None, self.limits.body));
                 self.activate(handle);
             }
             Some(DatagramEvent::Response(transmit)) => socket.send(&transmit, reply),
@@ -262,16 +299,22 @@ impl Links {
         handle: &mut impl FnMut(Event) -> Result<(), DecodeError>,
     ) {
         while let Some(link) = self.all.get_mut(&id) {
-            let Some(event) = link.connection.poll() else { break };
-            let outcome = match (event, link.peer) {
-                (quinn_proto::Event::Connected, _) => {
-                    self.admit(id).map(|peer| drop(handle(Event::Opened(peer))))
+            let is_shaking_hands = link.gives_up_at.is_some();
+            let outcome = match (link.connection.poll(), link.peer) {
+                (Some(Connected), _) => self.admit(id).map(|peer| _ = handle(Event::Opened(peer))),
+                (Some(Stream(_)), Some(peer)) => link.read(|it| handle(Event::Frame(peer, it))),
+                (Some(ConnectionLost { reason: TimedOut }), _) if is_shaking_hands => {
+                    Err(Error::NoAnswer)
                 }
-                (quinn_proto::Event::Stream(_), Some(peer)) => {
-                    link.read(|frame| handle(Event::Frame(peer, frame)))
+                (Some(ConnectionLost { reason }), _) => Err(reason.into()),
+                (Some(_), _) => Ok(()),
+                (None, _) if link.gives_up_at.is_some_and(|it| it <= Instant::now()) => {
+                    Err(Error::NoAnswer)
                 }
-                (quinn_proto::Event::ConnectionLost { reason }, _) => Err(reason.into()),
-                _ => Ok(()),
+                (None, Some(_)) if link.outbox.size() > self.limits.backlog => {
+                    Err(Error::other("it does not read what it is sent"))
+                }
+                (None, _) => break,
             };
             if let Err(error) = outcome {
                 let (peer, address) =
@@ -303,7 +346,7 @@ impl Links {
         if *self.by_peer.entry(peer).or_insert(id) != id {
             return Err(Error::other("this federate has already joined"));
         }
-        link.peer = Some(peer);
+        (link.peer, link.gives_up_at) = (Some(peer), None);
         Ok(peer)
     }
 }

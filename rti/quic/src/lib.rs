@@ -6,23 +6,33 @@
 mod credentials;
 mod endpoint;
 mod link;
+mod process;
 mod socket;
 #[cfg(test)]
 mod tests;
 mod ticket;
 
 pub use credentials::{Authority, Credentials, Identity};
-pub use endpoint::{Endpoint, Event};
+pub use endpoint::{Endpoint, Event, Limits};
+pub use process::{own_process, watch_process};
 pub use ticket::Ticket;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The other end closed the link after the run had ended well.
-    #[error("the run is over")]
+    #[error("it closed its link")]
     Finished,
     /// The other end gave up, for this reason.
     #[error("{0}")]
     Aborted(String),
+    #[error("it has been silent for too long (`--silence-limit`)")]
+    Silent,
+    #[error("nothing there completes a QUIC handshake")]
+    NoAnswer,
+    #[error("the other end is not the process that it should be, or is of another run ({0})")]
+    Stranger(String),
+    #[error("the other end is of another version of lfc-multi, or is another program")]
+    OtherVersion,
     #[error("{0}")]
     Other(String),
 }

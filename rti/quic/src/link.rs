@@ -1,11 +1,14 @@
 //! One connection, with an ordered stream of frames in each direction.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use lfc_protocol::codec::DecodeError;
 use lfc_protocol::{Frame, Inbox, Outbox};
+use quinn_proto::rustls::AlertDescription as Alert;
 use quinn_proto::rustls::pki_types::CertificateDer;
-use quinn_proto::{Connection, ConnectionError, Dir, ReadError, StreamId, VarInt};
+use quinn_proto::{
+    Connection, ConnectionClose, ConnectionError, Dir, ReadError, StreamId, TransportError, VarInt,
+};
 
 use crate::socket::Socket;
 use crate::{Error, Identity};
@@ -13,6 +16,9 @@ use crate::{Error, Identity};
 /// The codes that a connection closes with.
 const FINISHED: VarInt = VarInt::from_u32(1);
 const ABORTED: VarInt = VarInt::from_u32(2);
+/// QUIC's error codes from here on are those of TLS.
+const TLS_ALERTS: u64 = 0x100;
+const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
 
 pub struct Link {
     pub connection: Connection,
@@ -21,6 +27,8 @@ pub struct Link {
     pub outbox: Outbox,
     /// When its next timer expires.
     pub deadline: Option<Instant>,
+    /// Until its handshake is over, when to give that up.
+    pub gives_up_at: Option<Instant>,
     /// Whether it is on the endpoint's list of links that may have something to send.
     pub is_active: bool,
     inbox: Inbox,
@@ -35,6 +43,7 @@ impl Link {
             peer,
             outbox: Outbox::default(),
             deadline: None,
+            gives_up_at: Some(Instant::now() + HANDSHAKE_LIMIT),
             is_active: false,
             inbox: Inbox::new(max_body),
             outgoing: None,
@@ -85,11 +94,12 @@ impl Link {
             socket.send(&it, packets);
             packets.clear();
         }
-        self.deadline = self.connection.poll_timeout();
+        self.deadline = self.connection.poll_timeout().into_iter().chain(self.gives_up_at).min();
     }
 
     /// With a `failure`, the other end gets it as [`Error::Aborted`].
     pub fn close(&mut self, failure: Option<&str>) {
+        self.gives_up_at = None;
         let code = if failure.is_some() { ABORTED } else { FINISHED };
         self.connection.close(Instant::now(), code, failure.unwrap_or_default().to_owned().into());
     }
@@ -103,6 +113,19 @@ impl From<ConnectionError> for Error {
             }
             ConnectionError::ApplicationClosed(close) if close.error_code == ABORTED => {
                 Self::Aborted(String::from_utf8_lossy(&close.reason).into())
+            }
+            ConnectionError::TimedOut => Self::Silent,
+            ConnectionError::TransportError(TransportError { code, .. })
+            | ConnectionError::ConnectionClosed(ConnectionClose { error_code: code, .. }) => {
+                match u64::from(code)
+                    .checked_sub(TLS_ALERTS)
+                    .and_then(|it| u8::try_from(it).ok())
+                    .map(Alert::from)
+                {
+                    Some(Alert::NoApplicationProtocol) => Self::OtherVersion,
+                    Some(_) => Self::Stranger(error.to_string()),
+                    None => Self::other(error),
+                }
             }
             error => Self::other(error),
         }

@@ -2,16 +2,17 @@ use std::time::{Duration, Instant};
 
 use lfc_protocol::codec;
 
-use crate::{Authority, Credentials, Endpoint, Event, Identity};
+use crate::{Authority, Credentials, Endpoint, Event, Identity, Limits};
 
 const FEDERATE: Identity = Identity::Federate(3);
 const MAX_BODY: usize = 5 << 20;
+const LIMITS: Limits = Limits { body: MAX_BODY, backlog: 2 * MAX_BODY, silence: None };
 
 /// An endpoint, and what has happened to it.
 struct Party(Endpoint, Vec<String>);
 
 fn bind(credentials: &Credentials) -> Party {
-    Party(Endpoint::bind(([127, 0, 0, 1], 0).into(), credentials, MAX_BODY).unwrap(), vec![])
+    Party(Endpoint::bind(([127, 0, 0, 1], 0).into(), credentials, LIMITS).unwrap(), vec![])
 }
 
 fn issue() -> (Credentials, Credentials) {

@@ -8,6 +8,7 @@ use lfc_protocol::codec;
 use serde::{Deserialize, Serialize};
 
 use crate::Credentials;
+use crate::credentials::PROTOCOL;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Ticket {
@@ -23,7 +24,7 @@ impl Ticket {
     /// The file appears whole, and only its owner can read it.
     pub fn write(&self, path: &Path) -> io::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-        file.write_all(&codec::encode(self))?;
+        file.write_all(&[PROTOCOL, b"\n", &codec::encode(self)].concat())?;
         file.persist(path)?;
         Ok(())
     }
@@ -31,7 +32,12 @@ impl Ticket {
     /// `None` until the RTI has written it.
     pub fn read(path: &Path) -> io::Result<Option<Self>> {
         match std::fs::read(path) {
-            Ok(bytes) => codec::decode(&bytes).map(Some).map_err(io::Error::other),
+            Ok(bytes) => match bytes.strip_prefix(PROTOCOL).and_then(|it| it.strip_prefix(b"\n")) {
+                Some(rest) => codec::decode(rest).map(Some).map_err(io::Error::other),
+                None => Err(io::Error::other(
+                    "it is no ticket, or is from another version of lfc-multi; use one build for every process",
+                )),
+            },
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(error),
         }

@@ -1,46 +1,68 @@
 //! The RTI's socket, the tickets that lead federates to it, and what they send once admitted.
 
+use std::collections::VecDeque;
 use std::fs::DirBuilder;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use lfc_program::Plan;
 use lfc_protocol::{FromRti, MemberId, ToRti, codec};
-use lfc_quic::{Authority, Endpoint, Error, Identity, Ticket};
+use lfc_quic::{Authority, Endpoint, Identity, Limits, Ticket};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
+use tokio::sync::mpsc;
 use tokio::time::sleep_until;
+
+use crate::Failure;
+use crate::alerts::Alert;
+
+/// The most that may wait to be sent to a federate that does not read.
+const MAX_BACKLOG: usize = 32 << 20;
+/// So that a stranger cannot fill the log.
+const MOST_WARNINGS: usize = 10;
 
 pub struct Venue {
     endpoint: AsyncFd<Endpoint>,
+    alerts: mpsc::UnboundedReceiver<Alert>,
     tickets: Vec<PathBuf>,
-    events: Vec<(MemberId, Event)>,
+    heard: Heard,
 }
 
 pub enum Event {
-    Frame(ToRti),
-    Closed(Error),
+    Frame(MemberId, ToRti),
+    /// Its link or its process has ended, in this way.
+    Lost(MemberId, String),
+    Signal(i32),
+}
+
+#[derive(Default)]
+struct Heard {
+    events: VecDeque<Event>,
+    refusals: usize,
 }
 
 impl Venue {
     /// Listens, with fresh credentials, and writes each federate's ticket.
-    pub fn open(plan: &Plan, run_dir: &Path) -> Result<Self, String> {
+    pub fn open(
+        plan: &Plan,
+        run_dir: &Path,
+        alerts: mpsc::UnboundedReceiver<Alert>,
+    ) -> Result<Self, String> {
         let address = plan.options.flags.rti_address()?;
-        let address = address.unwrap_or(SocketAddr::from(([127, 0, 0, 1], 0)));
+        let address = address.unwrap_or_else(|| default_address(plan));
         let authority = Authority::new().map_err(|error| error.to_string())?;
         let issue = |identity| authority.issue(identity).map_err(|error| error.to_string());
         // No frame for the RTI has a body.
-        let endpoint = Endpoint::bind(address, &issue(Identity::Rti)?, 0);
+        let silence = plan.options.settings.silence_limit();
+        let limits = Limits { body: 0, backlog: MAX_BACKLOG, silence };
+        let endpoint = Endpoint::bind(address, &issue(Identity::Rti)?, limits);
         let endpoint = endpoint.map_err(|error| error.to_string())?;
         // SAFETY: an endpoint keeps its socket open for as long as it lives.
         let endpoint = unsafe { AsyncFd::register_with_interest(endpoint, Interest::READABLE) };
-        let mut venue = Self {
-            endpoint: endpoint.map_err(|e| e.to_string())?,
-            tickets: vec![],
-            events: vec![],
-        };
+        let endpoint = endpoint.map_err(|error| error.to_string())?;
+        let mut venue = Self { endpoint, alerts, tickets: vec![], heard: Heard::default() };
 
         let cannot_write = |error| format!("cannot write to {}: {error}", run_dir.display());
         DirBuilder::new().recursive(true).mode(0o700).create(run_dir).map_err(cannot_write)?;
@@ -61,7 +83,7 @@ impl Venue {
         self.endpoint.get_ref().address_of(Identity::Federate(federate))
     }
 
-    /// It leaves with the next call of [`Self::exchange`].
+    /// It leaves with the next wait.
     pub fn send(&mut self, to: MemberId, frame: &FromRti) {
         self.endpoint.get_mut().send(Identity::Federate(to), frame);
     }
@@ -73,54 +95,83 @@ impl Venue {
     /// Answers callers with no wait, and keeps the events for later.
     pub fn attend(&mut self) {
         let endpoint = self.endpoint.get_mut();
-        endpoint.receive(|event| note(event, &mut self.events));
+        endpoint.receive(|event| self.heard.note(event));
         endpoint.transmit();
     }
 
-    /// Sends what is waiting, and returns the next events. Nothing is lost if the future is dropped.
-    pub async fn exchange(&mut self) -> Vec<(MemberId, Event)> {
-        while self.events.is_empty() {
+    /// `None` at the deadline. Before it waits, it sends what is waiting.
+    pub async fn next_event(&mut self, deadline: Option<Instant>) -> Option<Event> {
+        while self.heard.events.is_empty() && deadline.is_none_or(|time| Instant::now() < time) {
             self.endpoint.get_mut().transmit();
-            let deadline = self.endpoint.get_ref().deadline();
+            let due = self.endpoint.get_ref().deadline().into_iter().chain(deadline).min();
             tokio::select! {
+                Some(alert) = self.alerts.recv() => {
+                    // A process's last words say more than its end.
+                    self.attend();
+                    self.heard.events.push_back(match alert {
+                        Alert::Signal(signal) => Event::Signal(signal),
+                        Alert::Ended(id, how) => Event::Lost(id, how),
+                    });
+                }
                 Ok(mut socket) = self.endpoint.readable_mut() => {
-                    if !socket.get_inner_mut().receive(|event| note(event, &mut self.events)) {
+                    if !socket.get_inner_mut().receive(|event| self.heard.note(event)) {
                         socket.clear_ready();
                     }
                 }
-                () = sleep_until(deadline.unwrap_or_else(Instant::now).into()), if deadline.is_some() => self.attend(),
+                () = sleep_until(due.unwrap_or_else(Instant::now).into()), if due.is_some() => {
+                    self.attend();
+                }
             }
         }
-        std::mem::take(&mut self.events)
+        self.heard.events.pop_front()
     }
 
-    pub fn close(&mut self, outcome: &Result<(), String>) {
-        self.endpoint.get_mut().close(outcome.as_ref().err().map(String::as_str));
+    /// Those that have come already.
+    pub fn take_events(&mut self) -> VecDeque<Event> {
+        std::mem::take(&mut self.heard.events)
+    }
+
+    pub fn remove_tickets(&mut self) {
+        self.tickets.drain(..).for_each(|ticket| _ = std::fs::remove_file(ticket));
+    }
+
+    pub fn close(&mut self, outcome: &Result<(), Failure>) {
+        self.endpoint.get_mut().close(outcome.as_ref().err().map(|it| it.message.as_str()));
     }
 }
 
 impl Drop for Venue {
     fn drop(&mut self) {
-        for ticket in &self.tickets {
-            std::fs::remove_file(ticket).ok();
-        }
+        self.remove_tickets();
     }
 }
 
-fn note(
-    event: lfc_quic::Event,
-    events: &mut Vec<(MemberId, Event)>,
-) -> Result<(), codec::DecodeError> {
-    use lfc_quic::Event::{Closed, Frame, Refused};
-    match event {
-        Frame(Identity::Federate(id), it) => {
-            events.push((id, Event::Frame(codec::decode(it.head)?)))
+/// On loopback, unless the program names another host.
+fn default_address(plan: &Plan) -> SocketAddr {
+    let (own, processes) = (plan.program.host.as_ref(), &plan.program.processes);
+    let names_hosts =
+        own.is_some_and(|it| !it.is_local()) || processes.iter().any(|it| it.host.is_some());
+    let is_open = names_hosts && !plan.options.flags.all_local;
+    let ip = if is_open { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST };
+    (ip, own.and_then(|host| host.port).unwrap_or(0)).into()
+}
+
+impl Heard {
+    fn note(&mut self, event: lfc_quic::Event) -> Result<(), codec::DecodeError> {
+        use lfc_quic::Event::{Closed, Frame, Refused};
+        match event {
+            Frame(Identity::Federate(id), frame) => {
+                self.events.push_back(Event::Frame(id, codec::decode(frame.head)?));
+            }
+            Closed(Identity::Federate(id), error) => {
+                self.events.push_back(Event::Lost(id, error.to_string()))
+            }
+            Refused(address, error) if self.refusals < MOST_WARNINGS => {
+                self.refusals += 1;
+                eprintln!("warning: the RTI refused a connection from {address}: {error}");
+            }
+            _ => {}
         }
-        Closed(Identity::Federate(id), error) => events.push((id, Event::Closed(error))),
-        Refused(address, error) => {
-            eprintln!("warning: the RTI refused a connection from {address}: {error}");
-        }
-        _ => {}
+        Ok(())
     }
-    Ok(())
 }

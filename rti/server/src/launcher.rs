@@ -1,110 +1,78 @@
-//! Runs a whole federation on this host: the RTI in this process, and a child for each federate.
+//! Runs a whole federation: the RTI in this process, and the federates here and on their hosts.
 
-use std::io;
+use std::collections::BTreeMap;
 use std::path::Path;
-use std::process::ExitStatus;
-use std::time::Duration;
 
-use lfc_program::{Plan, Process};
-use rustix::process::{
-    Resource, Rlimit, Signal, getrlimit, set_parent_process_death_signal, setrlimit,
-};
-use tokio::process::{Child, Command};
-use tokio::signal::unix::{SignalKind, signal};
-use tokio::task::JoinSet;
-use tokio::time::timeout;
+use lfc_program::Plan;
+use tokio::sync::mpsc;
 
 use crate::admission::Venue;
-use crate::output::Relay;
-use crate::session;
+use crate::crew::Crew;
+use crate::session::Session;
+use crate::{Failure, alerts, assembly, remote};
 
-/// After a failure, how long the other federates get to end by themselves.
-const GRACE: Duration = Duration::from_secs(1);
-
-type Exits = JoinSet<(String, io::Result<ExitStatus>)>;
-
-pub async fn launch(plan: &Plan, bin: &Path) -> Result<(), String> {
+/// `own` is this executable.
+pub async fn launch(plan: &Plan, own: &Path) -> Result<(), Failure> {
+    let (alerts, alerted) = mpsc::unbounded_channel();
+    let second_signal = alerts::watch_signals(alerts.clone())?;
     let scratch = tempfile::Builder::new().prefix("lfc-multi-").tempdir();
     let scratch = scratch.map_err(|error| format!("cannot make a temporary folder: {error}"))?;
-    let run_dir = plan.options.flags.run_dir.as_deref().unwrap_or(scratch.path());
-    let mut venue = Venue::open(plan, run_dir)?;
-    let listen = |kind| signal(kind).map_err(|error| format!("cannot handle signals: {error}"));
-    let mut interrupt = listen(SignalKind::interrupt())?;
-    let mut terminate = listen(SignalKind::terminate())?;
+    let run_dir = plan.options.flags.run_dir.as_deref().unwrap_or(scratch.path()).to_owned();
+    let mut venue = Venue::open(plan, &run_dir, alerted)?;
+    let mut crew = Crew::new(plan, alerts)?;
 
-    // Each federate takes a few files here, and the usual limit is about a thousand.
-    let files = getrlimit(Resource::Nofile);
-    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).ok();
-
-    let no_relay = |error| format!("cannot pass the federates' output on: {error}");
-    let (out, errors) = (Relay::new(io::stdout), Relay::new(io::stderr));
-    let (mut exits, mut relays) =
-        (Exits::new(), [out.map_err(no_relay)?, errors.map_err(no_relay)?]);
-    for process in &plan.program.processes {
-        let (name, path) = (process.name.clone(), bin.join(&process.file_name));
-        let child = start(process, &path, run_dir, &mut relays);
-        let mut child =
-            child.map_err(|error| format!("cannot start {}: {error}", path.display()))?;
-        exits.spawn(async move { (name, child.wait().await) });
-        // Those that have started must not wait for an answer until the last has.
-        venue.attend();
-    }
-
-    let outcome = tokio::select! {
-        // A signal to the whole group ends the federates too, and is the better explanation.
-        biased;
-        _ = interrupt.recv() => Err("interrupted".into()),
-        _ = terminate.recv() => Err("terminated".into()),
-        outcome = supervise(plan, &mut venue, &mut exits) => outcome,
+    let run = async {
+        let gathered = async {
+            start(plan, own, &run_dir, &mut venue, &mut crew)?;
+            assembly::gather(plan, &mut venue, None).await
+        };
+        let gathered = gathered.await;
+        // Nothing is left behind from here on, however this process ends.
+        venue.remove_tickets();
+        drop(scratch);
+        if gathered.is_err() {
+            venue.close(&gathered);
+            crew.finish(0..plan.program.processes.len()).await.ok();
+            return gathered;
+        }
+        let mut session = Session::new(plan, &mut venue);
+        let outcome = session.run().await;
+        // The launcher's own status speaks for all.
+        session.finish(None).await;
+        outcome.and(crew.finish(session.lost()).await)
     };
-    venue.close(&outcome);
-    timeout(GRACE, async { while exits.join_next().await.is_some() {} }).await.ok();
-    // Dropping a child kills it.
-    exits.shutdown().await;
-    relays.into_iter().for_each(Relay::finish);
+    let outcome = tokio::select! {
+        outcome = run => outcome,
+        failure = second_signal => Err(failure),
+    };
+    crew.disband().await;
     outcome
 }
 
-async fn supervise(plan: &Plan, venue: &mut Venue, exits: &mut Exits) -> Result<(), String> {
-    let (has_finished, mut failures) = (std::cell::Cell::new(false), vec![]);
-    let session = session::run(plan, venue, || has_finished.set(true));
-    let mut session = std::pin::pin!(session);
-    let mut is_serving = true;
-    loop {
-        tokio::select! {
-            outcome = &mut session, if is_serving => {
-                outcome?;
-                is_serving = false;
-            }
-            exit = exits.join_next() => {
-                let Some(exit) = exit else { break };
-                let (name, status) = exit.map_err(|error| error.to_string())?;
-                let status = status.map_err(|error| format!("federate `{name}`: {error}"))?;
-                if !has_finished.get() {
-                    return Err(format!("federate `{name}` ended before the run did ({status})"));
-                }
-                if !status.success() {
-                    failures.push(format!("federate `{name}` failed ({status})"));
-                }
-            }
-        }
-    }
-    if failures.is_empty() { Ok(()) } else { Err(failures.join("; ")) }
-}
-
 fn start(
-    process: &Process,
-    path: &Path,
+    plan: &Plan,
+    own: &Path,
     run_dir: &Path,
-    [out, errors]: &mut [Relay; 2],
-) -> io::Result<Child> {
-    let mut command = Command::new(path);
-    command.args(std::env::args_os().skip(1)).arg("--run-dir").arg(run_dir);
-    command.arg("--bank-index").arg(process.bank_index.to_string());
-    command.stdout(out.add(&process.name)?);
-    command.stderr(errors.add(&process.name)?).kill_on_drop(true);
-    let die_with_parent = || Ok(set_parent_process_death_signal(Some(Signal::KILL))?);
-    // SAFETY: the closure makes one system call, which is safe between fork and exec.
-    unsafe { command.pre_exec(die_with_parent) };
-    command.spawn()
+    venue: &mut Venue,
+    crew: &mut Crew,
+) -> Result<(), String> {
+    let mut hosts = BTreeMap::<_, Vec<_>>::new();
+    for (id, process) in plan.program.processes.iter().enumerate() {
+        match process.host.as_ref().filter(|_| !plan.options.flags.all_local) {
+            Some(host) => hosts.entry(host.to_string()).or_default().push(id),
+            None => crew.start_federate(id, own, run_dir)?,
+        }
+        // Those that have started must not wait for an answer until the last has.
+        venue.attend();
+    }
+    for (host, federates) in hosts {
+        let errand = remote::Errand::new(plan, own, run_dir, venue.address(), &host, &federates);
+        crew.start_host(
+            &host,
+            federates,
+            errand.map_err(|e| format!("cannot pack the files for {host}: {e}"))?,
+        )?;
+        venue.attend();
+    }
+    Ok(())
 }

@@ -14,24 +14,48 @@ use tokio::task::JoinSet;
 /// Output with no line break is passed on in pieces of this many bytes.
 const LONGEST_LINE: u64 = 1 << 20;
 
+/// Takes a line if it is meant for the launcher.
+type Listener = Box<dyn FnMut(&[u8]) -> bool + Send>;
+
+pub enum Marking {
+    Name(String),
+    /// An outpost has marked its federates' lines already. The others get the host's name.
+    Host(String, Listener),
+}
+
+impl Marking {
+    fn append(&mut self, line: &[u8], lines: &mut Vec<u8>) {
+        let name = match self {
+            Self::Host(..) if line.starts_with(b"[") => None,
+            Self::Host(name, listener) => match listener(line) {
+                true => return,
+                false => Some(name),
+            },
+            Self::Name(name) => Some(name),
+        };
+        name.inspect(|name| lines.extend([b"[", name.as_bytes(), b"] "].into_iter().flatten()));
+        lines.extend(line);
+    }
+}
+
 /// For one of the launcher's own outputs. It has a thread, since a terminal that is paused must not
 /// stall the RTI.
 pub struct Relay {
     sockets: Vec<Arc<UnixStream>>,
-    additions: mpsc::UnboundedSender<(Arc<UnixStream>, String)>,
+    additions: mpsc::UnboundedSender<(Arc<UnixStream>, Marking)>,
     thread: JoinHandle<()>,
 }
 
 impl Relay {
     pub fn new<Out: Write + Send + 'static>(out: fn() -> Out) -> io::Result<Self> {
-        let (additions, mut added) = mpsc::unbounded_channel::<(Arc<UnixStream>, String)>();
+        let (additions, mut added) = mpsc::unbounded_channel::<(Arc<UnixStream>, Marking)>();
         let serve = async move {
             let mut relays = JoinSet::new();
             while let Some((socket, mark)) = added.recv().await {
                 relays.spawn(async move {
                     if let Ok(input) = socket.try_clone().and_then(tokio::net::UnixStream::from_std)
                     {
-                        relay(input, &mark, out()).await.ok();
+                        relay(input, mark, out()).await.ok();
                     }
                     // With nobody reading, the federate fares as any writer to a closed pipe does.
                     socket.shutdown(Shutdown::Read).ok();
@@ -45,11 +69,11 @@ impl Relay {
     }
 
     /// Returns the end for the federate to write to.
-    pub fn add(&mut self, name: &str) -> io::Result<OwnedFd> {
+    pub fn add(&mut self, mark: Marking) -> io::Result<OwnedFd> {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         let ours = Arc::new(ours);
-        self.additions.send((ours.clone(), format!("[{name}] "))).ok();
+        self.additions.send((ours.clone(), mark)).ok();
         self.sockets.push(ours);
         Ok(theirs.into())
     }
@@ -63,16 +87,21 @@ impl Relay {
     }
 }
 
-async fn relay(input: impl AsyncRead + Unpin, mark: &str, mut out: impl Write) -> io::Result<()> {
-    let (mut input, mut lines) = (BufReader::new(input), vec![]);
+async fn relay(
+    input: impl AsyncRead + Unpin,
+    mut mark: Marking,
+    mut out: impl Write,
+) -> io::Result<()> {
+    let (mut input, mut line, mut lines) = (BufReader::new(input), vec![], vec![]);
     loop {
-        lines.extend(mark.as_bytes());
-        if (&mut input).take(LONGEST_LINE).read_until(b'\n', &mut lines).await? == 0 {
+        line.clear();
+        if (&mut input).take(LONGEST_LINE).read_until(b'\n', &mut line).await? == 0 {
             return Ok(());
         }
-        if !lines.ends_with(b"\n") {
-            lines.push(b'\n');
+        if !line.ends_with(b"\n") {
+            line.push(b'\n');
         }
+        mark.append(&line, &mut lines);
         if !input.buffer().contains(&b'\n') {
             out.write_all(&std::mem::take(&mut lines))?;
         }
@@ -86,7 +115,7 @@ mod tests {
     #[tokio::test]
     async fn lines_are_marked_whole_and_kept_as_they_are() {
         let (input, mut out) = (b"one\n\nt".chain(&b"wo \xff\nno break"[..]), vec![]);
-        relay(input, "[a] ", &mut out).await.unwrap();
+        relay(input, Marking::Name("a".into()), &mut out).await.unwrap();
         assert_eq!(out, b"[a] one\n[a] \n[a] two \xff\n[a] no break\n");
     }
 }

@@ -1,126 +1,138 @@
-//! One run of a federation, as the RTI sees it: all join, all start, and all finish.
+//! One run of a federation from its start, as the RTI sees it, until each federate is done or lost.
 
-use std::net::SocketAddr;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant};
 
-use lfc_program::Plan;
-use lfc_protocol::{Coordinator, FromRti, MemberId, Peer, ToRti};
+use lfc_program::{LogLevel, OnLoss, Plan};
+use lfc_protocol::{Coordinator, FromRti, MemberId, Tag, ToRti};
 
+use crate::Failure;
 use crate::admission::{Event, Venue};
+use crate::assembly::{clock_reply, list};
+use crate::explain::Inquiry;
 
-/// Lets every federate hear of the start before it comes.
-const START_DELAY: i64 = 20_000_000;
 /// How long the RTI stays to see that its last frame has arrived.
 const FAREWELL: Duration = Duration::from_secs(5);
 
-struct Session<'a> {
+pub struct Session<'a> {
     plan: &'a Plan,
     venue: &'a mut Venue,
-    fingerprint: u64,
     coordinator: Coordinator,
-    /// For each federate that has joined, its address and its door.
-    contacts: Vec<Option<(SocketAddr, Option<u128>)>>,
-    ready: Vec<bool>,
+    /// For each federate, the latest tag that it has said is over.
+    completed: Vec<Option<Tag>>,
+    inquiry: Inquiry,
+    signal: Option<i32>,
 }
 
-/// Calls `on_finish` once every federate has completed its last tag, and before any hears of it.
-pub async fn run(plan: &Plan, venue: &mut Venue, on_finish: impl FnOnce()) -> Result<(), String> {
-    let federates = plan.program.processes.len();
-    let mut session = Session {
-        plan,
-        venue,
-        fingerprint: plan.fingerprint(),
-        coordinator: Coordinator::new(plan.lookahead.graph.clone(), plan.options.timeout()),
-        contacts: vec![None; federates],
-        ready: vec![false; federates],
-    };
-    while !session.coordinator.all_done() {
-        for (from, event) in session.venue.exchange().await {
-            session.handle(from, event)?;
-        }
-        while let Some((to, order)) = session.coordinator.poll_order() {
-            session.venue.send(to, &FromRti::Order(order));
+impl<'a> Session<'a> {
+    pub fn new(plan: &'a Plan, venue: &'a mut Venue) -> Self {
+        Self {
+            plan,
+            venue,
+            coordinator: Coordinator::new(plan.lookahead.graph.clone(), plan.options.timeout()),
+            completed: vec![None; plan.program.processes.len()],
+            inquiry: Inquiry::new(),
+            signal: None,
         }
     }
-    on_finish();
-    session.broadcast(&FromRti::Finish);
-    let all_closed = async {
-        while (0..federates).any(|id| venue.address_of(id).is_some()) {
-            venue.exchange().await;
-        }
-    };
-    tokio::time::timeout(FAREWELL, all_closed).await.ok();
-    Ok(())
-}
 
-impl Session<'_> {
-    fn handle(&mut self, from: MemberId, event: Event) -> Result<(), String> {
-        let (name, has_joined) =
-            (&self.plan.program.processes[from].name, self.contacts[from].is_some());
+    /// Returns when no federate has work left.
+    pub async fn run(&mut self) -> Result<(), Failure> {
+        while !self.coordinator.all_done() {
+            let first = self.venue.next_event(self.inquiry.deadline()).await;
+            first.into_iter().chain(self.venue.take_events()).for_each(|event| self.handle(event));
+            while let Some((to, order)) = self.coordinator.poll_order() {
+                self.venue.send(to, &FromRti::Order(order));
+            }
+            self.inquiry.conclude(self.plan).inspect(|explanation| eprintln!("{explanation}"));
+        }
+        match (self.lost().next(), self.signal) {
+            (Some(_), _) => Err(format!("the run lost {}", list(self.plan, self.lost())).into()),
+            (None, Some(signal)) => Err(Failure::of_signal(signal, "interrupted")),
+            (None, None) => Ok(()),
+        }
+    }
+
+    pub fn lost(&self) -> impl Iterator<Item = MemberId> {
+        (0..self.completed.len()).filter(|&id| self.coordinator.is_lost(id))
+    }
+
+    /// Lets the federates end, each with this failure as its own if there is one.
+    pub async fn finish(&mut self, failure: Option<String>) {
+        let (all, finish) = (0..self.completed.len(), FromRti::Finish(failure));
+        all.clone().for_each(|to| self.venue.send(to, &finish));
+        let deadline = Instant::now() + FAREWELL;
+        while all.clone().any(|id| self.venue.address_of(id).is_some()) {
+            match self.venue.next_event(Some(deadline)).await {
+                Some(Event::Lost(id, _)) => self.venue.turn_away(id, "the run is over"),
+                Some(_) => {}
+                None => break,
+            }
+        }
+    }
+
+    fn handle(&mut self, event: Event) {
         match event {
-            Event::Frame(ToRti::Join { .. }) if has_joined => {
-                return Err(format!("federate `{name}` joined twice"));
+            Event::Frame(from, _) if self.coordinator.is_lost(from) => {
+                self.venue.turn_away(from, "this federate has been lost, and cannot come back");
             }
-            Event::Frame(ToRti::Join { fingerprint, .. }) if fingerprint != self.fingerprint => {
-                let reason = format!(
-                    "federate `{name}` and the RTI differ in their build, or in `--timeout`, \
-                     `--fast` or a parameter; give every process the same flags"
-                );
-                eprintln!("warning: {reason}");
-                self.venue.turn_away(from, &reason);
-            }
-            Event::Frame(ToRti::Join { door, .. }) => {
-                self.contacts[from] = self.venue.address_of(from).map(|address| (address, door));
-                if let Some(contacts) = self.contacts.iter().copied().collect::<Option<Vec<_>>>() {
-                    self.introduce(&contacts)?;
-                }
-            }
-            _ if !has_joined => self.venue.turn_away(from, "it did not ask to join"),
-            Event::Frame(ToRti::Ready) => {
-                self.ready[from] = true;
-                if self.ready.iter().all(|&ready| ready) {
-                    let delay = if self.plan.options.settings.fast { 0 } else { START_DELAY };
-                    self.broadcast(&FromRti::Start(now() + delay));
-                }
-            }
-            Event::Frame(ToRti::ClockProbe(probe)) => {
-                self.venue.send(from, &FromRti::ClockReply { probe, time: now() });
-            }
-            Event::Frame(ToRti::Notice(notice)) => {
-                let handled = self.coordinator.handle(from, notice);
-                handled.map_err(|violation| format!("federate `{name}`: {violation}"))?;
-            }
-            Event::Closed(cause) => return Err(format!("federate `{name}` is lost: {cause}")),
-        }
-        Ok(())
-    }
-
-    /// Tells each federate how to reach those that it shares a channel with.
-    fn introduce(&mut self, contacts: &[(SocketAddr, Option<u128>)]) -> Result<(), String> {
-        let mut peers = vec![vec![]; contacts.len()];
-        for one in 0..contacts.len() {
-            for &other in self.plan.lookahead.graph.peers(one).range(one..) {
-                let mut secret = [0; _];
-                getrandom::fill(&mut secret).map_err(|error| format!("no randomness: {error}"))?;
-                let secret = u128::from_le_bytes(secret);
-                for (to, id) in [(one, other), (other, one)] {
-                    let (address, door) = contacts[id];
-                    peers[to].push(Peer { id, address, door, secret });
-                }
+            Event::Frame(from, frame) => self.handle_frame(from, frame),
+            Event::Lost(id, cause) => self.lose(id, &cause),
+            Event::Signal(signal) => {
+                eprintln!("note: stopping; press Ctrl-C again to end at once");
+                self.signal = Some(signal);
+                self.coordinator.request_stop(Tag::START);
             }
         }
-        for (to, peers) in peers.into_iter().enumerate() {
-            self.venue.send(to, &FromRti::Peers(peers));
+    }
+
+    fn handle_frame(&mut self, from: MemberId, frame: ToRti) {
+        match frame {
+            ToRti::Notice(notice) => {
+                if let Err(violation) = self.coordinator.handle(from, notice) {
+                    self.lose(from, &violation.to_string());
+                }
+            }
+            ToRti::ClockProbe(probe) => self.venue.send(from, &clock_reply(probe)),
+            ToRti::Completed(tag) => self.completed[from] = Some(tag),
+            ToRti::Stalled if self.plan.options.settings.logging < LogLevel::Warn => {}
+            ToRti::Stalled => {
+                let present = (0..self.completed.len()).filter(|&id| !self.coordinator.is_lost(id));
+                if self.inquiry.open(present.clone()) {
+                    present.for_each(|to| self.venue.send(to, &FromRti::Explain));
+                }
+            }
+            ToRti::Doing(activity) => self.inquiry.answer(from, activity),
+            ToRti::Unreachable { peer, cause }
+                if self.plan.lookahead.graph.peers(from).contains(&peer) =>
+            {
+                let name = &self.plan.program.processes[from].name;
+                self.lose(peer, &format!("its link to `{name}` failed ({})", cause.escape_debug()));
+            }
+            ToRti::Unreachable { .. } | ToRti::Join { .. } | ToRti::Ready => {
+                self.lose(from, "it spoke out of turn");
+            }
         }
-        Ok(())
     }
 
-    fn broadcast(&mut self, frame: &FromRti) {
-        (0..self.contacts.len()).for_each(|to| self.venue.send(to, frame));
+    fn lose(&mut self, id: MemberId, cause: &str) {
+        if self.coordinator.is_lost(id) {
+            return;
+        }
+        let progress = match self.completed[id] {
+            Some(tag) => format!("its last tag known complete is {tag}"),
+            None => "none of its tags is known complete".into(),
+        };
+        let consequence = match self.plan.options.settings.on_loss {
+            OnLoss::Continue => "the others go on with its outputs absent",
+            OnLoss::Stop => {
+                // First, so that no one runs ahead on the inputs that close.
+                self.coordinator.request_stop(Tag::START);
+                "the others stop"
+            }
+        };
+        let name = &self.plan.program.processes[id].name;
+        eprintln!("error: federate `{name}` is lost: {cause}\n  {progress}; {consequence}");
+        self.coordinator.lose(id);
+        self.venue.turn_away(id, &format!("this federate is taken for lost: {cause}"));
     }
-}
-
-fn now() -> i64 {
-    let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    i64::try_from(since_epoch.as_nanos()).unwrap_or(i64::MAX)
 }

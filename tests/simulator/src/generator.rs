@@ -158,6 +158,7 @@ impl Builder<'_> {
                 mode: None,
                 wire: None,
                 absent_after: self.time(&[0, 0, 5, units::FOREVER]),
+                location: String::new(),
             };
             self.program.connections.push(connection);
         }

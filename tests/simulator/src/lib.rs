@@ -1,7 +1,9 @@
 //! Runs random federations from a seed, on the real scheduler and protocol, with frames delayed and
 //! processes stalled at random. Each run must end, and agree with the same program in one process.
+//! Some are run a second time, and lose a process on the way.
 
 mod generator;
+mod loss;
 mod reactors;
 mod reference;
 mod sabotage;
@@ -18,7 +20,19 @@ pub fn simulate(seed: u64, sabotage: Option<Sabotage>, verbose: bool) -> Result<
     if verbose {
         println!("{scenario}");
     }
-    let outcome = world::run(&scenario, rng, sabotage, verbose);
-    let verdict = outcome.and_then(|outcome| verdict::judge(&scenario, &outcome));
+    let outcome = world::run(&scenario, rng.clone(), sabotage, None, verbose);
+    let verdict = outcome.and_then(|outcome| {
+        let mut summary = verdict::judge(&scenario, &outcome)?;
+        if let Some(loss) = loss::plan(&scenario, &outcome, seed) {
+            if verbose {
+                println!("Again, with {loss:?}");
+            }
+            let outcome = world::run(&scenario, rng, sabotage, Some(loss), verbose);
+            let verdict = outcome.and_then(|outcome| loss::judge(&scenario, &outcome));
+            verdict.map_err(|failure| format!("with {loss:?}: {failure}"))?;
+            summary.count_loss();
+        }
+        Ok(summary)
+    });
     verdict.map_err(|failure| format!("seed {seed}: {failure}"))
 }

@@ -21,6 +21,8 @@ pub enum Sabotage {
     NeverAsk,
     /// Receivers never say that their queues have room
     NeverMakeRoom,
+    /// The channels of a lost federate stay open
+    IgnoreLoss,
 }
 
 impl Sabotage {
@@ -61,6 +63,7 @@ impl Sabotage {
                 vec![Order::Grant { channel, frontier, epoch }]
             }
             (Some(Self::NeverGrant), Order::Grant { .. })
+            | (Some(Self::IgnoreLoss), Order::Lost(_))
             | (Some(Self::NeverAsk), Order::Ask(_)) => {
                 vec![]
             }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use lfc_protocol::Tag;
+use lfc_protocol::{Channel, Tag};
 
 use crate::generator::Scenario;
 use crate::reactors::{Record, Run};
@@ -16,7 +16,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub const NAMES: [&str; 9] = [
+    pub const NAMES: [&str; 10] = [
         "reactions",
         "messages",
         "grants",
@@ -26,7 +26,12 @@ impl Summary {
         "runs that were asked to stop",
         "runs that ran out of events",
         "runs with tardy messages",
+        "runs repeated with the loss of a process",
     ];
+
+    pub(crate) fn count_loss(&mut self) {
+        self.counts[Self::NAMES.len() - 1] += 1;
+    }
 
     pub fn add(&mut self, other: &Self) {
         self.counts.iter_mut().zip(other.counts).for_each(|(sum, count)| *sum += count);
@@ -42,23 +47,12 @@ impl fmt::Display for Summary {
 
 pub fn judge(scenario: &Scenario, outcome: &Outcome) -> Result<Summary, String> {
     let plan = &scenario.plan;
-    let mut all = Record::default();
-    let last = outcome.records[0].1;
-    for (record, tag) in &outcome.records {
-        if *tag != last {
-            return Err(format!("federates end at different tags, {last} and {tag}"));
-        }
-        all.runs.extend_from_slice(&record.runs);
-        all.deliveries.extend(&record.deliveries);
-        all.stop_requests.extend(&record.stop_requests);
-        all.warnings.extend_from_slice(&record.warnings);
-        all.tardy_messages += record.tardy_messages;
-    }
+    let (all, last) = (merge(outcome), last_tag(outcome.records.iter().map(|it| it.1))?);
     let has_tardy = all.tardy_messages > 0 || !all.warnings.is_empty();
     if has_tardy && !plan.options.settings.decentralized {
         return Err(format!("a message is late: {:?}", all.warnings));
     }
-    check_messages(scenario, outcome, &all, last)?;
+    check_messages(scenario, outcome, &all, last, |_| true)?;
 
     let is_physical = |signal| plan.wiring.sources.iter().any(|s| s.signal == signal && s.physical);
     let has_physical = all.deliveries.iter().any(|delivery| is_physical(delivery.0));
@@ -94,8 +88,28 @@ pub fn judge(scenario: &Scenario, outcome: &Outcome) -> Result<Summary, String> 
     ];
     let [a, b, c, d, e, f] = features.map(usize::from);
     Ok(Summary {
-        counts: [all.runs.len(), outcome.messages.len(), outcome.grants, a, b, c, d, e, f],
+        counts: [all.runs.len(), outcome.messages.len(), outcome.grants, a, b, c, d, e, f, 0],
     })
+}
+
+pub fn merge(outcome: &Outcome) -> Record {
+    let mut all = Record::default();
+    for (record, _) in &outcome.records {
+        all.runs.extend_from_slice(&record.runs);
+        all.deliveries.extend(&record.deliveries);
+        all.stop_requests.extend(&record.stop_requests);
+        all.warnings.extend_from_slice(&record.warnings);
+        all.tardy_messages += record.tardy_messages;
+    }
+    all
+}
+
+pub fn last_tag(mut tags: impl Iterator<Item = Tag>) -> Result<Tag, String> {
+    let last = tags.next().unwrap_or(Tag::START);
+    match tags.find(|&tag| tag != last) {
+        Some(tag) => Err(format!("federates end at different tags, {last} and {tag}")),
+        None => Ok(last),
+    }
 }
 
 fn compare(mut actual: Vec<Run>, mut expected: Vec<Run>) -> Result<(), String> {
@@ -109,12 +123,14 @@ fn compare(mut actual: Vec<Run>, mut expected: Vec<Run>) -> Result<(), String> {
     Err(format!("the trace has {:?} where one process has {:?}", actual.get(at), expected.get(at)))
 }
 
-/// Each channel delivers in order, and every message up to the last tag is delivered or reported.
-fn check_messages(
+/// Each channel delivers in order, and every message up to the last tag is delivered or reported
+/// unless the channel is broken.
+pub fn check_messages(
     scenario: &Scenario,
     outcome: &Outcome,
     all: &Record,
     last: Tag,
+    is_whole: impl Fn(&Channel) -> bool,
 ) -> Result<(), String> {
     let (program, wiring) = (&scenario.plan.program, &scenario.plan.wiring);
     for (channel, &id) in wiring.channels.iter().enumerate() {
@@ -129,7 +145,8 @@ fn check_messages(
         if !sent.starts_with(&received) {
             return Err(format!("`{name}` receives what was not sent, or not in that order"));
         }
-        if !connection.physical && received.len() + lost != sent.len() {
+        let is_whole = is_whole(&scenario.plan.lookahead.graph.channels[channel]);
+        if is_whole && !connection.physical && received.len() + lost != sent.len() {
             let (sent, received) = (sent.len(), received.len());
             return Err(format!(
                 "`{name}`: {sent} sent, {received} received, {lost} reported lost"

@@ -4,12 +4,13 @@
 use std::collections::VecDeque;
 
 use fastrand::Rng;
-use lfc_program::{Kind, Plan, SignalId, WatchdogId};
+use lfc_program::{Kind, OnLoss, Plan, SignalId, WatchdogId};
 use lfc_protocol::{ChannelId, Coordinator, MemberId, Notice, Order, PeerFrame, Tag};
 use lfc_scheduler::{Caller, Fault, Job, Payload, PayloadOf, Progress};
 
 use crate::Sabotage;
 use crate::generator::Scenario;
+use crate::loss::{Loss, Victim};
 use crate::reactors::{self, Memory, Record, Simulated};
 
 /// Far more than any correct run takes.
@@ -20,6 +21,9 @@ pub struct Outcome {
     pub records: Vec<(Record, Tag)>,
     pub messages: Vec<(ChannelId, Tag, u64)>,
     pub grants: usize,
+    pub moves: usize,
+    /// Set if the loss came before the end.
+    pub victim: Option<Victim>,
 }
 
 struct Federate<'a> {
@@ -35,7 +39,8 @@ struct Federate<'a> {
     /// What it has sent, to each federate and to the RTI, and what the RTI has sent it.
     frames: Vec<VecDeque<PeerFrame<PayloadOf<Memory>>>>,
     notices: VecDeque<Notice>,
-    orders: VecDeque<Order>,
+    /// `None` is the news that the RTI is lost.
+    orders: VecDeque<Option<Order>>,
 }
 
 #[derive(Clone, Copy)]
@@ -67,6 +72,7 @@ pub fn run(
     scenario: &Scenario,
     mut rng: Rng,
     sabotage: Option<Sabotage>,
+    loss: Option<Loss>,
     verbose: bool,
 ) -> Result<Outcome, String> {
     let plan = &scenario.plan;
@@ -82,15 +88,18 @@ pub fn run(
         federates,
         coordinator: Coordinator::new(plan.lookahead.graph.clone(), plan.options.timeout()),
         weights: vec![1; count * (count + 6)],
-        outcome: Outcome { records: vec![], messages: vec![], grants: 0 },
+        outcome: Outcome { records: vec![], messages: vec![], grants: 0, moves: 0, victim: None },
     };
     let mut moves = vec![];
-    for _ in 0..MOST_MOVES {
-        if world.coordinator.all_done() {
+    for count in 0..MOST_MOVES {
+        if world.has_ended() {
             let records = world.federates.iter_mut().map(|federate| {
                 (std::mem::take(&mut federate.scheduler.host.record), federate.scheduler.tag())
             });
-            return Ok(Outcome { records: records.collect(), ..world.outcome });
+            return Ok(Outcome { records: records.collect(), moves: count, ..world.outcome });
+        }
+        if let Some(loss) = loss.filter(|loss| loss.after_moves == count) {
+            world.suffer(loss);
         }
         world.advance(&mut moves).map_err(|Fault(fault)| fault)?;
     }
@@ -155,6 +164,33 @@ impl<'a> Federate<'a> {
 }
 
 impl World<'_> {
+    fn has_ended(&self) -> bool {
+        match self.outcome.victim {
+            Some(Victim::Rti) => self.federates.iter().all(|it| it.progress == Progress::Finished),
+            _ => self.coordinator.all_done(),
+        }
+    }
+
+    /// Of the victim's frames in flight, only some will arrive.
+    fn suffer(&mut self, Loss { victim, on_loss, .. }: Loss) {
+        self.outcome.victim = Some(victim);
+        match victim {
+            Victim::Rti => self.federates.iter_mut().for_each(|federate| {
+                federate.orders.truncate(self.rng.usize(..=federate.orders.len()));
+                federate.orders.push_back(None);
+            }),
+            Victim::Federate(id) => {
+                for frames in &mut self.federates[id].frames {
+                    frames.truncate(self.rng.usize(..=frames.len()));
+                }
+                if on_loss == OnLoss::Stop {
+                    self.coordinator.request_stop(Tag::START);
+                }
+                self.coordinator.lose(id);
+            }
+        }
+    }
+
     fn advance(&mut self, moves: &mut Vec<(u32, MemberId, Move)>) -> Result<(), Fault> {
         if self.rng.u32(..60) == 0 {
             let weight = || [1, 300, 3000, 3000, 30_000][self.rng.usize(..5)];
@@ -182,9 +218,10 @@ impl World<'_> {
         moves.clear();
         let (mut weights, mut sum, mut next_alarm) = (self.weights.iter(), 0, None);
         for (id, federate) in self.federates.iter().enumerate() {
+            let is_alive = self.outcome.victim != Some(Victim::Federate(id));
             let mut offer = |possible: bool, candidate| {
                 let weight = weights.next().expect("there is one for each move");
-                if possible {
+                if possible && (is_alive || matches!(candidate, Move::DeliverFrame(_))) {
                     sum += weight;
                     moves.push((sum, id, candidate));
                 }
@@ -192,7 +229,7 @@ impl World<'_> {
             for (candidate, time) in federate.alarms() {
                 let time = time.map(|time| time.saturating_sub(federate.skew));
                 offer(time.is_some_and(|time| time <= self.now), candidate);
-                next_alarm = next_alarm.into_iter().chain(time).min();
+                next_alarm = next_alarm.into_iter().chain(time.filter(|_| is_alive)).min();
             }
             let scheduler = &federate.scheduler;
             let has_promises = self.scenario.promises && scheduler.has_news();
@@ -232,6 +269,11 @@ impl World<'_> {
             }
             Move::DeliverOrder => {
                 let order = federate.orders.pop_front().expect("the move was possible");
+                let Some(order) = order else {
+                    federate.scheduler.lose_coordinator();
+                    federate.wake();
+                    return Ok(());
+                };
                 for order in Sabotage::orders(self.sabotage, order) {
                     federate.scheduler.handle_order(order)?;
                     federate.wake();
@@ -240,7 +282,7 @@ impl World<'_> {
             Move::DeliverFrame(to) => {
                 let frame = federate.frames[to].pop_front().expect("the move was possible");
                 for frame in Sabotage::frames(self.sabotage, frame) {
-                    self.federates[to].scheduler.handle_frames([(id, frame)])?;
+                    self.federates[to].scheduler.handle_frame(id, frame, self.now)?;
                     self.federates[to].wake();
                 }
             }
@@ -287,9 +329,11 @@ impl World<'_> {
     /// Returns whether the RTI had anything to say.
     fn poll_coordinator(&mut self) -> bool {
         let mut has_spoken = false;
-        while let Some((to, order)) = self.coordinator.poll_order() {
+        while self.outcome.victim != Some(Victim::Rti)
+            && let Some((to, order)) = self.coordinator.poll_order()
+        {
             self.outcome.grants += usize::from(matches!(order, Order::Grant { .. }));
-            self.federates[to].orders.push_back(order);
+            self.federates[to].orders.push_back(Some(order));
             has_spoken = true;
         }
         has_spoken

@@ -2,12 +2,12 @@
 
 use lfc_model::{Diagnostic, Property};
 use lfc_program::units::FOREVER;
-use lfc_program::{ClockSync, ClockSyncMode, LogLevel, Settings};
+use lfc_program::{ClockSync, ClockSyncMode, LogLevel, OnLoss, Settings};
 
 use super::values::Reader;
 use crate::report::{note, offer};
 
-pub const NAMES: [&str; 12] = [
+pub const NAMES: [&str; 15] = [
     "timeout",
     "fast",
     "keepalive",
@@ -18,6 +18,9 @@ pub const NAMES: [&str; 12] = [
     "coordination-options",
     "clock-sync",
     "clock-sync-options",
+    "on-federate-loss",
+    "silence-limit",
+    "join-limit",
     "auth",
     "comm-type",
 ];
@@ -77,6 +80,12 @@ pub fn apply(property: &Property, settings: &mut Settings, reader: Reader) -> Op
                 clock_option(option, &mut settings.clock_sync, reader);
             }
         }
+        "on-federate-loss" => {
+            settings.on_loss =
+                [OnLoss::Stop, OnLoss::Continue][reader.choice(property, &["stop", "continue"])?];
+        }
+        "silence-limit" => settings.silence_limit = Some(limit(property, reader)?),
+        "join-limit" => settings.join_limit = Some(limit(property, reader)?),
         // Peers always authenticate each other, and QUIC always uses TLS.
         "auth" if reader.boolean(property)? => {}
         "comm-type" if reader.choice(property, &["TLS", "TCP", "SST"])? == 0 => {}
@@ -87,6 +96,14 @@ pub fn apply(property: &Property, settings: &mut Settings, reader: Reader) -> Op
         }
     }
     Some(())
+}
+
+fn limit(property: &Property, reader: Reader) -> Option<i64> {
+    Some(reader.time(property)?).filter(|&time| time >= Settings::LEAST_LIMIT).or_else(|| {
+        let error = Diagnostic::error(format!("`{}` is too short", property.name));
+        let reason = "the least is 100 ms, and `forever` is no limit";
+        reader.report.fail(error.label(property.value.span, reason))
+    })
 }
 
 fn coordination_option(option: &Property, reader: Reader) -> Option<()> {

@@ -35,7 +35,7 @@ impl Checker<'_> {
             type_arguments: self.type_arguments(node, definition),
             arguments: self.arguments(node, definition),
             width,
-            host: host.filter(|_| self.can_hold_federates()).map(Node::to_text),
+            host: host.filter(|_| self.can_hold_federates()).and_then(|node| self.host(node)),
             enclave: attributes.get("enclave").map(|enclave| self.enclave(enclave)),
             maxwait: self.waiting_time(attributes, "maxwait"),
             mode,

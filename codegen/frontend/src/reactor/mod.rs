@@ -14,6 +14,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use lfc_model::{DefinitionId, Diagnostic, FileId, LanguageRef, Parameter, Reactor, Span};
+use lfc_program::Host;
 use lfc_program::Settings;
 
 use crate::attributes::Attributes;
@@ -21,6 +22,7 @@ use crate::classes::{Class, Kind, Member};
 use crate::report::Report;
 use crate::scopes::{Definition, Scopes};
 use crate::structs::Structs;
+use crate::syntax::Node;
 
 /// One reactor for each definition. After an error, their lists lack the faulty members.
 pub fn check_all<'a>(
@@ -158,6 +160,7 @@ impl<'a> Checker<'a> {
             modes: self.modes(),
             children: self.each(Kind::Child, Self::child),
             connections: self.each(Kind::Connection, Self::connection),
+            host: self.definition().node.optional("host").and_then(|node| self.host(node)),
             reactions: self.each(Kind::Reaction, Self::reaction),
         }
     }
@@ -173,12 +176,12 @@ impl<'a> Checker<'a> {
         if !definition.is_federated() {
             let error = Diagnostic::error("only a federated reactor can have a host");
             self.report.add(error.at(host.span()).help("put `at` after an instantiation of it"));
-        } else if !lfc_model::is_local_host(host.text()) {
-            self.report.add(
-                Diagnostic::warning("the launcher starts the RTI on the local host")
-                    .at(host.span())
-                    .help("copy the output folder to that host, and start `bin/RTI` by hand"),
-            );
         }
+    }
+
+    fn host(self, node: Node) -> Option<Host> {
+        Host::parse(node.text()).or_else(|| {
+            self.report.fail(Diagnostic::error("a port is a number below 65536").at(node.span()))
+        })
     }
 }

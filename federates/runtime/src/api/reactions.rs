@@ -120,7 +120,7 @@ extern "C" fn lfrt_request_stop(delay: i64) {
 
 #[unsafe(no_mangle)]
 extern "C" fn lfrt_mark_failed() {
-    process::mark_failed();
+    process::set_status(1);
 }
 
 #[unsafe(no_mangle)]

@@ -1,14 +1,14 @@
 //! From a ticket in the run's folder to the start time, with links to the RTI and to each peer.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use lfc_program::{Plan, Transport};
 use lfc_protocol::codec::MAX_PAYLOAD;
 use lfc_protocol::{FromRti, MemberId, Peer, ToRti};
-use lfc_quic::{Endpoint, Identity, Ticket};
+use lfc_quic::{Endpoint, Identity, Limits, Ticket};
 use lfc_shm::Door;
 
 use super::clock_sync::Synchronizer;
@@ -25,6 +25,7 @@ pub struct Joined {
     pub links: Links,
     pub clock: Synchronizer,
     pub start: i64,
+    pub rti_process: Option<OwnedFd>,
 }
 
 pub fn join(plan: &Plan, own: MemberId) -> Result<Joined, String> {
@@ -37,12 +38,19 @@ pub fn join(plan: &Plan, own: MemberId) -> Result<Joined, String> {
         )
     })?;
     let path = Ticket::path(run_dir, &program.processes[own].name);
-    let (mut links, rti) = reach_rti(&path, flags.rti_address()?)?;
+    let (mut links, rti) = reach_rti(plan, &path)?;
     let door = (flags.transport == Transport::Auto).then(Door::open).and_then(Result::ok);
     let name = door.as_ref().map(|door| door.name);
-    links.tell_rti(&ToRti::Join { fingerprint: plan.fingerprint(), door: name });
+    let process = lfc_quic::own_process();
+    links.tell_rti(&ToRti::Join { fingerprint: plan.fingerprint(), door: name, process });
     match next_from_rti(&mut links)? {
-        FromRti::Peers(peers) => meet_peers(plan, own, &mut links, door, peers)?,
+        FromRti::Peers(mut peers) => {
+            // The RTI sees those on its own host at loopback.
+            for peer in peers.iter_mut().filter(|peer| peer.address.ip().is_loopback()) {
+                peer.address.set_ip(rti.ip());
+            }
+            meet_peers(plan, own, &mut links, door, peers)?
+        }
         other => return Err(out_of_turn(&other)),
     }
 
@@ -52,7 +60,10 @@ pub fn join(plan: &Plan, own: MemberId) -> Result<Joined, String> {
         links.tell_rti(&if clock.needs_probe() { clock.probe() } else { ToRti::Ready });
         match next_from_rti(&mut links)? {
             FromRti::ClockReply { probe, time } => clock.handle_reply(probe, time),
-            FromRti::Start(start) => return Ok(Joined { links, clock, start }),
+            FromRti::Start { time, process } => {
+                let rti_process = process.as_ref().and_then(lfc_quic::watch_process);
+                return Ok(Joined { links, clock, start: time, rti_process });
+            }
             other => return Err(out_of_turn(&other)),
         }
     }
@@ -85,19 +96,38 @@ fn next_from_rti(links: &mut Links) -> Result<FromRti, String> {
 }
 
 /// A ticket may be left from an earlier run, so it keeps looking for a newer one as it tries.
-fn reach_rti(path: &Path, address: Option<SocketAddr>) -> Result<(Links, SocketAddr), String> {
-    let mut explain_at = Some(Instant::now() + EXPLAIN_AFTER);
+fn reach_rti(plan: &Plan, path: &Path) -> Result<(Links, SocketAddr), String> {
+    let (begun, limit) = (Instant::now(), plan.options.settings.join_limit());
     let mut attempt: Option<(Ticket, Links, SocketAddr)> = None;
+    let mut has_called = false;
+    let (mut obstacle, mut told) = (format!("no RTI has written {}", path.display()), None);
     loop {
-        if explain_at.take_if(|time| *time <= Instant::now()).is_some() {
-            say("note", format!("waiting for the RTI that writes {}", path.display()));
+        if let Some(limit) = limit.filter(|&limit| begun.elapsed() >= limit) {
+            return Err(format!("cannot join within {limit:?} (`--join-limit`): {obstacle}"));
+        }
+        if begun.elapsed() >= EXPLAIN_AFTER
+            && told.replace(obstacle.clone()).as_ref() != Some(&obstacle)
+        {
+            say("note", format!("still trying to join: {obstacle}"));
         }
         let ticket =
             Ticket::read(path).map_err(|e| format!("cannot read {}: {e}", path.display()))?;
         if let Some(ticket) = ticket.filter(|new| attempt.as_ref().is_none_or(|old| old.0 != *new))
         {
-            let (links, rti) = call(&ticket, address.unwrap_or(ticket.rti))?;
-            attempt = Some((ticket, links, rti));
+            // In a cluster, the RTI's name may not be known yet.
+            match plan.options.flags.rti_address() {
+                Ok(address) => {
+                    let (links, rti) = call(plan, &ticket, address.unwrap_or(ticket.rti))?;
+                    if !has_called {
+                        obstacle = format!("no RTI at {rti}: {}", lfc_quic::Error::NoAnswer);
+                    }
+                    (attempt, has_called) = (Some((ticket, links, rti)), true);
+                }
+                Err(error) => {
+                    obstacle = error;
+                    std::thread::sleep(RETRY);
+                }
+            }
         }
         let Some((ticket, mut links, rti)) = attempt.take() else {
             std::thread::sleep(LOOK_AGAIN);
@@ -109,7 +139,7 @@ fn reach_rti(path: &Path, address: Option<SocketAddr>) -> Result<(Links, SocketA
         }
         match links.arrived.closed.pop() {
             Some((_, error)) => {
-                say("warning", format!("cannot reach the RTI at {rti} yet: {error}"));
+                obstacle = format!("no RTI at {rti}: {error}");
                 std::thread::sleep(RETRY);
             }
             None => attempt = Some((ticket, links, rti)),
@@ -117,16 +147,20 @@ fn reach_rti(path: &Path, address: Option<SocketAddr>) -> Result<(Links, SocketA
     }
 }
 
-fn call(ticket: &Ticket, mut rti: SocketAddr) -> Result<(Links, SocketAddr), String> {
+fn call(plan: &Plan, ticket: &Ticket, mut rti: SocketAddr) -> Result<(Links, SocketAddr), String> {
     let (loopback, any): (IpAddr, IpAddr) = match rti {
         SocketAddr::V4(_) => (Ipv4Addr::LOCALHOST.into(), Ipv4Addr::UNSPECIFIED.into()),
         SocketAddr::V6(_) => (Ipv6Addr::LOCALHOST.into(), Ipv6Addr::UNSPECIFIED.into()),
     };
+    // Where the RTI listens on every interface, peers on other hosts may call.
+    let own = if rti.ip().is_loopback() { loopback } else { any };
     if rti.ip().is_unspecified() {
         rti.set_ip(loopback);
     }
-    let own = if rti.ip().is_loopback() { loopback } else { any };
-    let endpoint = Endpoint::bind((own, 0).into(), &ticket.credentials, MAX_PAYLOAD);
+    // The protocol's own flow control bounds the backlog.
+    let silence = plan.options.settings.silence_limit();
+    let limits = Limits { body: MAX_PAYLOAD, backlog: usize::MAX, silence };
+    let endpoint = Endpoint::bind((own, 0).into(), &ticket.credentials, limits);
     let mut endpoint = endpoint.map_err(|error| error.to_string())?;
     let calling = endpoint.connect(rti, Identity::Rti);
     calling.map_err(|error| format!("cannot call the RTI at {rti}: {error}"))?;

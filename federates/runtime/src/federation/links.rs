@@ -73,6 +73,20 @@ impl Links {
         Some(&mut self.shared[index].1)
     }
 
+    /// Takes in what a peer has left in shared memory, and closes the link.
+    pub fn drop_peer(&mut self, peer: MemberId, reason: &str) {
+        for _ in 0..lfc_shm::RING.div_ceil(READ) {
+            self.read_rings();
+        }
+        self.shared.retain(|(id, _)| *id != peer);
+        self.endpoint.abort(Identity::Federate(peer), reason);
+    }
+
+    pub fn close(&mut self, failure: Option<&str>) {
+        self.shared.clear();
+        self.endpoint.close(failure);
+    }
+
     pub fn tell_rti(&mut self, frame: &ToRti) {
         self.endpoint.send(Identity::Rti, frame);
     }

@@ -4,6 +4,7 @@
 //! waits for another thread. When a long reaction keeps the driver away, a *deputy* thread takes the
 //! links over, so that the reaction neither holds messages back nor looks like a crash.
 
+mod bulletin;
 mod clock_sync;
 mod joining;
 mod links;
@@ -63,7 +64,7 @@ impl Federation {
         let needs_grants = plan.lookahead.graph.needs_grants();
         let post = self.post.get_or_init(|| {
             Mutex::new(Post {
-                station: Station::new(plan, partition, joined.links, joined.clock),
+                station: Station::new(plan, partition, joined),
                 pace: Pace::new(!plan.options.settings.fast, Instant::now()),
                 is_deputys: false,
                 report_after: if needs_grants { REPORT_AFTER } else { REPORT_AT_LEISURE },
@@ -99,6 +100,7 @@ impl Federation {
             Errand::Send => {}
             Errand::Exchange => {
                 post.pace.exchanged_at = now;
+                post.station.bulletin.note_activity(now);
                 post.station.receive(now);
             }
         }
@@ -112,6 +114,7 @@ impl Federation {
         let Post { station, pace, report_after, report_at, .. } = &mut *post;
         station.send();
         let mut now = Instant::now();
+        station.bulletin.note_activity(now);
         let polling = pace.begin_wait(now);
         // Frames that change nothing must not put the report off for ever.
         if now >= *report_at.get_or_insert(now + *report_after) {
@@ -182,7 +185,7 @@ impl Federation {
             files.sleep(until);
             post.station.end_sleep(&files, &self.bell);
         }
-        post.station.links.endpoint.close(None);
+        post.station.links.close(None);
     }
 
     /// The deputy's thread. Each of its turns lasts until the driver takes the post back.

@@ -45,6 +45,12 @@ impl Files {
     }
 }
 
+pub fn is_readable(file: &OwnedFd) -> bool {
+    let mut files = Files::from_iter([file.as_raw_fd()]);
+    files.sleep(Some(Instant::now()));
+    files.is_ready(file)
+}
+
 /// Readable from when it is rung until it is answered.
 pub struct Bell(pub OwnedFd);
 

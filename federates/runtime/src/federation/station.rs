@@ -1,20 +1,25 @@
 //! Passes frames between a federate's scheduler and its links.
 
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::time::{Duration, Instant};
 
-use lfc_program::Plan;
-use lfc_protocol::{FromRti, ToRti};
+use lfc_program::{LogLevel, Plan};
+use lfc_protocol::{FromRti, MemberId, Order, Tag, ToRti};
 use lfc_quic::{Error, Identity};
-use lfc_scheduler::Payload;
+use lfc_scheduler::{Fault, Payload};
 use parking_lot::MutexGuard;
 
+use super::bulletin::Bulletin;
 use super::clock_sync::Synchronizer;
-use super::links::Links;
-use super::sleep::{Bell, Files};
+use super::joining::Joined;
+use super::links::{Arrived, Links};
+use super::sleep::{Bell, Files, is_readable};
 use super::{out_of_turn, rti_lost};
-use crate::failure::fail;
+use crate::clock::CLOCK;
+use crate::failure::{fail, say};
 use crate::instances::mismatch;
 use crate::partition::{Partition, State, or_fail};
+use crate::process;
 
 /// Where only the RTI uses the socket, a system call is spent on it at most this often.
 const SOCKET_GAP: Duration = Duration::from_micros(200);
@@ -22,10 +27,13 @@ const SOCKET_GAP: Duration = Duration::from_micros(200);
 pub struct Station {
     pub partition: &'static Partition,
     pub links: Links,
-    /// Whether every federate is done.
+    pub bulletin: Bulletin,
+    /// Whether the RTI has no more to say: every federate is done, or it is lost.
     pub has_finished: bool,
     plan: &'static Plan,
     clock: Synchronizer,
+    /// Readable when the RTI has ended, if it is on this host.
+    rti_process: Option<OwnedFd>,
     socket_gap: Duration,
     socket_due: Instant,
     were_promises_idle: bool,
@@ -35,8 +43,7 @@ impl Station {
     pub fn new(
         plan: &'static Plan,
         partition: &'static Partition,
-        mut links: Links,
-        clock: Synchronizer,
+        Joined { mut links, clock, rti_process, .. }: Joined,
     ) -> Self {
         let (graph, own) = (&plan.lookahead.graph, partition.id.index());
         let mut pools = vec![None; plan.program.connections.len()];
@@ -51,6 +58,8 @@ impl Station {
         Self {
             partition,
             links,
+            bulletin: Bulletin::new(plan.options.settings.fast),
+            rti_process,
             has_finished: false,
             plan,
             clock,
@@ -96,42 +105,134 @@ impl Station {
         if now >= self.socket_due {
             self.socket_due = now + self.socket_gap;
             self.links.read_socket();
-            if self.clock.next_probe().is_some_and(|time| time <= now) {
-                self.links.tell_rti(&self.clock.probe());
+            if self.next_chore().is_some_and(|time| time <= now) {
+                self.do_chores(now);
             }
         }
-        let arrived = &mut self.links.arrived;
-        if !arrived.frames.is_empty() {
-            self.partition.change(|scheduler| {
-                let frames =
-                    arrived.frames.drain(..).map(|(from, it)| (from, it.map(Payload::Bytes)));
-                or_fail(scheduler.handle_frames(frames), self.partition);
-            });
-        }
-        while let Some(frame) = arrived.from_rti.pop_front() {
-            match frame {
-                FromRti::Order(order) => {
-                    self.partition.change(|it| or_fail(it.handle_order(order), self.partition));
-                }
-                FromRti::ClockReply { probe, time } => self.clock.handle_reply(probe, time),
-                FromRti::Finish => self.partition.change(|_| self.has_finished = true),
-                other => fail(out_of_turn(&other)),
-            }
+        self.take_frames();
+        while let Some(frame) = self.links.arrived.from_rti.pop_front() {
+            self.obey(frame);
         }
         while let Some((peer, error)) = self.links.arrived.closed.pop() {
-            self.note_loss(peer, error);
+            self.note_closed_link(peer, error);
         }
     }
 
-    fn note_loss(&self, peer: Identity, error: Error) {
-        match peer {
+    fn next_chore(&self) -> Option<Instant> {
+        self.clock.next_probe().into_iter().chain(self.bulletin.due).min()
+    }
+
+    fn do_chores(&mut self, now: Instant) {
+        if self.clock.next_probe().is_some_and(|time| time <= now) {
+            self.links.tell_rti(&self.clock.probe());
+        }
+        if self.bulletin.due.is_some_and(|time| time <= now) {
+            let state = self.partition.lock();
+            let news =
+                self.bulletin.news(now, state.scheduler.completed(), state.scheduler.activity());
+            news.inspect(|news| self.links.tell_rti(news));
+            drop(state);
+            // A federate that never sleeps would not see it otherwise.
+            self.check_rti_process();
+        }
+    }
+
+    fn check_rti_process(&mut self) {
+        if self.rti_process.take_if(|process| is_readable(process)).is_some() {
+            // Its last words say more than its end.
+            (0..2).for_each(|_| self.links.read_socket());
+            let end = (Identity::Rti, Error::Other("its process ended".into()));
+            self.links.arrived.closed.insert(0, end);
+        }
+    }
+
+    /// Passes the peers' frames to the scheduler. A peer that breaks the protocol is dropped.
+    #[inline]
+    fn take_frames(&mut self) {
+        let Arrived { frames, closed, .. } = &mut self.links.arrived;
+        if frames.is_empty() {
+            return;
+        }
+        let arrival = CLOCK.elapsed();
+        self.partition.change(|scheduler| {
+            for (from, frame) in frames.drain(..) {
+                if let Err(Fault(fault)) =
+                    scheduler.handle_frame(from, frame.map(Payload::Bytes), arrival)
+                {
+                    closed.push((Identity::Federate(from), Error::Other(fault)));
+                }
+            }
+        });
+    }
+
+    fn obey(&mut self, frame: FromRti) {
+        match frame {
             _ if self.has_finished => {}
-            Identity::Rti => fail(rti_lost(error)),
-            // A federate that has every message can do without its peers.
-            _ if matches!(error, Error::Finished)
-                || self.partition.lock().scheduler.is_finished() => {}
-            Identity::Federate(id) => {
-                fail(format!("lost federate `{}`: {error}", self.plan.program.processes[id].name))
+            FromRti::Order(order) => {
+                if let Order::Lost(peer) = order {
+                    self.part_from(peer);
+                }
+                or_fail(self.partition.change(|it| it.handle_order(order)), self.partition);
+            }
+            FromRti::ClockReply { probe, time } => self.clock.handle_reply(probe, time),
+            FromRti::Explain => {
+                let activity = self.partition.lock().scheduler.activity();
+                self.links.tell_rti(&ToRti::Doing(activity));
+            }
+            FromRti::Finish(failure) => self.finish(failure),
+            other => fail(out_of_turn(&other)),
+        }
+    }
+
+    fn part_from(&mut self, peer: MemberId) {
+        self.links.drop_peer(peer, "this federate is taken for lost");
+        self.take_frames();
+        let frontier = self.partition.lock().scheduler.frontier_from(peer);
+        if frontier < Tag::FOREVER && self.plan.options.settings.logging >= LogLevel::Warn {
+            let name = &self.plan.program.processes[peer].name;
+            say(
+                "warning",
+                format!(
+                    "inputs from `{name}` are complete before {frontier}, and absent from there on"
+                ),
+            );
+        }
+    }
+
+    fn finish(&mut self, failure: Option<String>) {
+        if let Some(message) = failure {
+            say("error", message);
+            process::set_status(1);
+        }
+        self.partition.change(|_| self.has_finished = true);
+    }
+
+    fn note_closed_link(&mut self, peer: Identity, error: Error) {
+        match (peer, error) {
+            _ if self.has_finished => {}
+            (Identity::Rti, Error::Finished) => self.finish(None),
+            (Identity::Rti, error) => {
+                let completed = self.partition.change(|scheduler| {
+                    scheduler.lose_coordinator();
+                    scheduler.completed()
+                });
+                let progress = completed.map_or("no tag is complete".into(), |tag| {
+                    format!("its last tag known complete is {tag}")
+                });
+                let message = rti_lost(error);
+                self.links.close(Some(&message));
+                self.finish(Some(format!("{message}\n  this federate stops; {progress}")));
+            }
+            // A peer closes its links only when the RTI has let it go, or has lost it.
+            (Identity::Federate(_), Error::Finished | Error::Aborted(_)) => {}
+            (Identity::Federate(peer), error) => {
+                let cause = error.to_string();
+                self.links.drop_peer(peer, &cause);
+                self.links.arrived.frames.retain(|(from, _)| *from != peer);
+                self.take_frames();
+                if self.plan.lookahead.graph.peers(self.partition.id.index()).contains(&peer) {
+                    self.links.tell_rti(&ToRti::Unreachable { peer, cause });
+                }
             }
         }
     }
@@ -139,8 +240,8 @@ impl Station {
     /// The files to sleep on, and until when. Follow it with [`Self::end_sleep`].
     pub fn prepare_to_sleep(&mut self, bell: &Bell) -> (Files, Option<Instant>) {
         let (mut files, until) = self.links.prepare_to_sleep();
-        files.add(std::os::fd::AsRawFd::as_raw_fd(&bell.0));
-        (files, until.into_iter().chain(self.clock.next_probe()).min())
+        self.rti_process.iter().chain([&bell.0]).for_each(|file| files.add(file.as_raw_fd()));
+        (files, until.into_iter().chain(self.next_chore()).min())
     }
 
     /// Takes in whatever has ended the sleep.
@@ -149,6 +250,9 @@ impl Station {
             bell.answer();
         }
         self.links.end_sleep(files);
+        if self.rti_process.as_ref().is_some_and(|process| files.is_ready(process)) {
+            self.check_rti_process();
+        }
         self.socket_due = Instant::now();
         self.receive(self.socket_due);
     }

@@ -1,0 +1,49 @@
+//! The first SIGINT or SIGTERM stops the run in order, and the second ends the process.
+
+use std::ffi::c_int;
+use std::io::Read;
+use std::os::fd::IntoRawFd;
+use std::sync::atomic::AtomicI32;
+use std::sync::atomic::Ordering::SeqCst;
+
+use crate::failure::{fail, say, spawn};
+use crate::process;
+
+const SIGNALS: [c_int; 2] = [libc::SIGINT, libc::SIGTERM];
+
+/// Leads from the handler, which may do almost nothing, to a thread.
+static PIPE: AtomicI32 = AtomicI32::new(-1);
+
+extern "C" fn pass_on(signal: c_int) {
+    // SAFETY: these calls are allowed in a handler, and the byte outlives the write.
+    unsafe {
+        SIGNALS.iter().for_each(|&each| _ = libc::signal(each, libc::SIG_DFL));
+        libc::write(PIPE.load(SeqCst), [signal as u8].as_ptr().cast(), 1);
+    }
+}
+
+/// Call it when the run can be stopped. A signal that users' code handles later is theirs.
+pub fn listen() {
+    let (mut signals, pipe) = std::io::pipe().unwrap_or_else(|e| fail(format!("no pipe: {e}")));
+    PIPE.store(pipe.into_raw_fd(), SeqCst);
+    for signal in SIGNALS {
+        // SAFETY: the handler is fit for any signal. A shell has its background jobs ignore one.
+        unsafe {
+            if libc::signal(signal, pass_on as *const () as libc::sighandler_t) == libc::SIG_IGN {
+                libc::signal(signal, libc::SIG_IGN);
+            }
+        }
+    }
+    spawn("lf-interrupts", move || {
+        let mut signal = [0];
+        if signals.read_exact(&mut signal).is_ok() {
+            let process = process::get();
+            if !process.plan.program.federated {
+                say("note", "stopping; press Ctrl-C again to end at once");
+            }
+            process::set_status(128 + i32::from(signal[0]));
+            process::partitions()[0].change(|scheduler| scheduler.request_stop(0));
+            process.flush();
+        }
+    });
+}

@@ -1,0 +1,147 @@
+//! The time before the start, as the RTI sees it: all join, meet their peers, and set their clocks.
+
+use std::net::SocketAddr;
+use std::time::{Duration, Instant, SystemTime};
+
+use lfc_program::Plan;
+use lfc_protocol::{FromRti, MemberId, Peer, ToRti};
+
+use crate::Failure;
+use crate::admission::{Event, Venue};
+use crate::alerts::{Alerts, watch_process};
+
+/// Lets every federate hear of the start before it comes.
+const START_DELAY: i64 = 20_000_000;
+/// After this long the RTI says who it is waiting for.
+const EXPLAIN_AFTER: Duration = Duration::from_secs(5);
+const MOST_NAMES: usize = 10;
+
+struct Assembly<'a> {
+    plan: &'a Plan,
+    venue: &'a mut Venue,
+    /// Set where no launcher tells of the federates' ends.
+    watchers: Option<Alerts>,
+    fingerprint: u64,
+    /// For each federate that has joined, its address and its door.
+    contacts: Vec<Option<(SocketAddr, Option<u128>)>>,
+    ready: Vec<bool>,
+}
+
+/// Returns when every federate has been told the start time.
+pub async fn gather(
+    plan: &Plan,
+    venue: &mut Venue,
+    watchers: Option<Alerts>,
+) -> Result<(), Failure> {
+    let (federates, settings) = (plan.program.processes.len(), &plan.options.settings);
+    let (contacts, ready) = (vec![None; federates], vec![false; federates]);
+    let mut all =
+        Assembly { plan, venue, watchers, fingerprint: plan.fingerprint(), contacts, ready };
+    let mut explain_at = Some(Instant::now() + EXPLAIN_AFTER);
+    let limit = settings.join_limit().map(|limit| Instant::now() + limit);
+    while all.ready.contains(&false) {
+        if explain_at.take_if(|time| *time <= Instant::now()).is_some() {
+            eprintln!("note: waiting for {} to join", all.missing());
+        }
+        if limit.is_some_and(|time| time <= Instant::now()) {
+            let (missing, limit) = (all.missing(), settings.join_limit().unwrap_or_default());
+            return Err(format!("{missing} did not join within {limit:?} (`--join-limit`)").into());
+        }
+        match all.venue.next_event(explain_at.into_iter().chain(limit).min()).await {
+            Some(Event::Signal(signal)) => return Err(Failure::of_signal(signal, "interrupted")),
+            Some(Event::Frame(from, frame)) => all.handle(from, frame)?,
+            // One that was turned away may come again, with the right flags.
+            Some(Event::Lost(id, _)) if all.contacts[id].is_none() && all.watchers.is_some() => {}
+            Some(Event::Lost(id, cause)) => {
+                let name = &plan.program.processes[id].name;
+                return Err(format!("federate `{name}` is lost before the start: {cause}").into());
+            }
+            None => {}
+        }
+    }
+    let time = now() + if settings.fast { 0 } else { START_DELAY };
+    let start = FromRti::Start { time, process: lfc_quic::own_process() };
+    (0..federates).for_each(|to| all.venue.send(to, &start));
+    Ok(())
+}
+
+impl Assembly<'_> {
+    fn handle(&mut self, from: MemberId, frame: ToRti) -> Result<(), String> {
+        let name = &self.plan.program.processes[from].name;
+        match (frame, self.contacts[from].is_some()) {
+            (ToRti::Join { fingerprint, .. }, false) if fingerprint != self.fingerprint => {
+                let reason = format!(
+                    "federate `{name}` and the RTI differ in their build, or in `--timeout`, \
+                     `--fast` or a parameter; give every process the same flags"
+                );
+                eprintln!("warning: {reason}");
+                self.venue.turn_away(from, &reason);
+            }
+            (ToRti::Join { door, process, .. }, false) => {
+                self.contacts[from] = self.venue.address_of(from).map(|address| (address, door));
+                if let Some(alerts) = self.watchers.clone()
+                    && let Some(process) = process.as_ref().and_then(lfc_quic::watch_process)
+                {
+                    tokio::spawn(watch_process(from, process, alerts));
+                }
+                if let Some(contacts) = self.contacts.iter().copied().collect::<Option<Vec<_>>>() {
+                    self.introduce(&contacts)?;
+                }
+            }
+            (_, false) => self.venue.turn_away(from, "it did not ask to join"),
+            (ToRti::Ready, true) => self.ready[from] = true,
+            (ToRti::ClockProbe(probe), true) => self.venue.send(from, &clock_reply(probe)),
+            (_, true) => return Err(format!("federate `{name}` spoke out of turn")),
+        }
+        Ok(())
+    }
+
+    /// Tells each federate how to reach those that it shares a channel with.
+    fn introduce(&mut self, contacts: &[(SocketAddr, Option<u128>)]) -> Result<(), String> {
+        let mut peers = vec![vec![]; contacts.len()];
+        for one in 0..contacts.len() {
+            for &other in self.plan.lookahead.graph.peers(one).range(one..) {
+                let mut secret = [0; _];
+                getrandom::fill(&mut secret).map_err(|error| format!("no randomness: {error}"))?;
+                let secret = u128::from_le_bytes(secret);
+                for (to, id) in [(one, other), (other, one)] {
+                    let (address, door) = contacts[id];
+                    peers[to].push(Peer { id, address, door, secret });
+                }
+            }
+        }
+        for (to, peers) in peers.into_iter().enumerate() {
+            self.venue.send(to, &FromRti::Peers(peers));
+        }
+        Ok(())
+    }
+
+    /// Those that have not called or, if all have, those that have not met their peers.
+    fn missing(&self) -> String {
+        let have_all_called = self.contacts.iter().all(Option::is_some);
+        let is_missing = |&id: &usize| {
+            if have_all_called { !self.ready[id] } else { self.contacts[id].is_none() }
+        };
+        list(self.plan, (0..self.ready.len()).filter(is_missing))
+    }
+}
+
+/// "federate `a`", or "federates `a`, `b`".
+pub fn list(plan: &Plan, federates: impl Iterator<Item = MemberId>) -> String {
+    let mut names: Vec<_> =
+        federates.map(|id| format!("`{}`", plan.program.processes[id].name)).collect();
+    if names.len() > MOST_NAMES {
+        let more = names.split_off(MOST_NAMES - 1).len();
+        names.push(format!("and {more} more"));
+    }
+    format!("federate{} {}", if names.len() == 1 { "" } else { "s" }, names.join(", "))
+}
+
+pub fn clock_reply(probe: i64) -> FromRti {
+    FromRti::ClockReply { probe, time: now() }
+}
+
+fn now() -> i64 {
+    let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    i64::try_from(since_epoch.as_nanos()).unwrap_or(i64::MAX)
+}

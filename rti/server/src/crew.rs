@@ -1,0 +1,174 @@
+//! The processes that a launcher starts: federates, and an `ssh` for each other host.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use lfc_program::Plan;
+use lfc_protocol::MemberId;
+use rustix::process::{
+    Resource, Rlimit, Signal, getrlimit, set_parent_process_death_signal, setrlimit,
+};
+use tokio::io::AsyncWriteExt;
+use tokio::process::{Child, Command};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+
+use crate::Failure;
+use crate::alerts::{Alert, Alerts};
+use crate::output::{Marking, Relay};
+use crate::remote::{self, Errand};
+
+/// How long a federate that is no longer part of the run has to end by itself.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub struct Crew<'a> {
+    plan: &'a Plan,
+    alerts: Alerts,
+    dismissed: watch::Sender<BTreeSet<MemberId>>,
+    /// Each ends with its process, and says how that failed.
+    children: JoinSet<Result<(), String>>,
+    out: Relay,
+    errors: Relay,
+}
+
+impl<'a> Crew<'a> {
+    pub fn new(plan: &'a Plan, alerts: Alerts) -> Result<Self, String> {
+        // Each federate takes a few files here, and the usual limit is about a thousand.
+        let files = getrlimit(Resource::Nofile);
+        setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).ok();
+        let no_relay = |error| format!("cannot pass the federates' output on: {error}");
+        Ok(Self {
+            plan,
+            alerts,
+            dismissed: watch::Sender::default(),
+            children: JoinSet::new(),
+            out: Relay::new(io::stdout).map_err(no_relay)?,
+            errors: Relay::new(io::stderr).map_err(no_relay)?,
+        })
+    }
+
+    /// Its executable is beside `own`.
+    pub fn start_federate(
+        &mut self,
+        id: MemberId,
+        own: &Path,
+        run_dir: &Path,
+    ) -> Result<(), String> {
+        let process = &self.plan.program.processes[id];
+        let path = own.with_file_name(&process.file_name);
+        let mut command = Command::new(&path);
+        command.args(std::env::args_os().skip(1)).arg("--run-dir").arg(run_dir);
+        command.arg("--bank-index").arg(process.bank_index.to_string());
+        if self.plan.options.flags.outpost {
+            command.stdin(Stdio::null());
+        }
+        let child = self.spawn(command, [(); 2].map(|()| Marking::Name(process.name.clone())));
+        let child = child.map_err(|error| format!("cannot start {}: {error}", path.display()))?;
+        self.attend(child, format!("federate `{}`", process.name), "its process".into(), vec![id]);
+        Ok(())
+    }
+
+    pub fn start_host(
+        &mut self,
+        host: &str,
+        federates: Vec<MemberId>,
+        errand: Errand,
+    ) -> Result<(), String> {
+        let Errand { mut command, archive } = errand;
+        let (alerts, own) = (self.alerts.clone(), federates.clone());
+        let hear = move |line: &[u8]| {
+            let ended = remote::parse_end(line).filter(|(id, _)| own.contains(id));
+            ended.map(|(id, how)| alerts.send(Alert::Ended(id, how)).ok()).is_some()
+        };
+        // Ctrl-C must stop its federates through the RTI, and not cut them off.
+        command.stdin(Stdio::piped()).process_group(0);
+        let child = self.spawn(
+            command,
+            [
+                Marking::Host(host.into(), Box::new(hear)),
+                Marking::Host(host.into(), Box::new(|_| false)),
+            ],
+        );
+        let mut child = child.map_err(|error| format!("cannot start `ssh` for {host}: {error}"))?;
+        let (mut input, mut dismissed) =
+            (child.stdin.take().expect("it is piped"), self.dismissed.subscribe());
+        tokio::spawn(async move {
+            input.write_all(&archive).await?;
+            drop(archive);
+            while dismissed.changed().await.is_ok() {
+                let lines: String = dismissed.borrow().iter().map(|id| format!("{id}\n")).collect();
+                input.write_all(lines.as_bytes()).await?;
+            }
+            io::Result::Ok(())
+        });
+        let name = format!("`ssh {host}`");
+        self.attend(child, name.clone(), name, federates);
+        Ok(())
+    }
+
+    fn spawn(&mut self, mut command: Command, [out, errors]: [Marking; 2]) -> io::Result<Child> {
+        command.stdout(self.out.add(out)?).stderr(self.errors.add(errors)?).kill_on_drop(true);
+        let die_with_parent = || Ok(set_parent_process_death_signal(Some(Signal::KILL))?);
+        // SAFETY: the closure makes one system call, which is safe between fork and exec.
+        unsafe { command.pre_exec(die_with_parent) };
+        command.spawn()
+    }
+
+    /// Tells of the child's end, and brings that about once all its federates are dismissed.
+    fn attend(
+        &mut self,
+        mut child: Child,
+        name: String,
+        subject: String,
+        federates: Vec<MemberId>,
+    ) {
+        let (alerts, mut dismissed) = (self.alerts.clone(), self.dismissed.subscribe());
+        self.children.spawn(async move {
+            let is_overdue = async {
+                dismissed.wait_for(|all| federates.iter().all(|id| all.contains(id))).await.ok();
+                tokio::time::sleep(GRACE).await;
+            };
+            let status: io::Result<ExitStatus> = tokio::select! {
+                status = child.wait() => status,
+                () = is_overdue => child.kill().await.and(child.wait().await),
+            };
+            let how = status.as_ref().map_or_else(ToString::to_string, ToString::to_string);
+            for &id in &federates {
+                alerts.send(Alert::Ended(id, format!("{subject} ended ({how})"))).ok();
+            }
+            status
+                .is_ok_and(|it| it.success())
+                .then_some(())
+                .ok_or(format!("{name} failed ({how})"))
+        });
+    }
+
+    /// Gives these federates a little time to end, and then kills them.
+    pub fn dismisser(&self) -> impl Fn(MemberId) + use<> {
+        let dismissed = self.dismissed.clone();
+        move |id| dismissed.send_modify(|all| _ = all.insert(id))
+    }
+
+    /// Dismisses some federates, and waits for all.
+    pub async fn finish(
+        &mut self,
+        dismissed: impl Iterator<Item = MemberId>,
+    ) -> Result<(), Failure> {
+        dismissed.for_each(self.dismisser());
+        let mut failures = vec![];
+        while let Some(outcome) = self.children.join_next().await {
+            failures.extend(outcome.unwrap_or_else(|error| Err(error.to_string())).err());
+        }
+        if failures.is_empty() { Ok(()) } else { Err(failures.join("; ").into()) }
+    }
+
+    /// Kills whatever still runs, and passes on the last of its output.
+    pub async fn disband(mut self) {
+        self.children.shutdown().await;
+        self.out.finish();
+        self.errors.finish();
+    }
+}

@@ -1,0 +1,115 @@
+//! Both ends of the one `ssh` session that runs the federates of another host.
+//!
+//! The launcher sends their files and tickets down its standard input, so that no key is ever on a
+//! command line. There they go into a private folder, and the launcher's own executable keeps an
+//! *outpost*. That starts the federates, tells of their ends, kills those whose numbers it is sent,
+//! and kills all when its input ends.
+
+use std::io;
+use std::net::SocketAddr;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+
+use lfc_program::Plan;
+use lfc_protocol::MemberId;
+use lfc_quic::Ticket;
+use tokio::process::Command;
+use tokio::sync::mpsc;
+
+use crate::Failure;
+use crate::alerts::Alert;
+use crate::crew::Crew;
+
+/// Starts a line that tells of a federate's end. What federates print starts with their names.
+const ENDED: &str = "lfc-multi: ended ";
+
+/// Takes the size of the archive, the executable's name, the RTI's host and port, and the flags.
+/// With no host, the RTI is where this session comes from.
+const SCRIPT: &str = r#"size=$1 name=$2 rti=${3:-${SSH_CONNECTION%% *}}:$4; shift 4; folder=$(mktemp -d) || exit; trap 'rm -rf "$folder"' EXIT; head -c "$size" | tar -xf - -C "$folder" && "$folder/bin/$name" "$@" --run-dir "$folder/run" --rti "$rti" --outpost"#;
+
+pub struct Errand {
+    pub command: Command,
+    /// The start of its input.
+    pub archive: Vec<u8>,
+}
+
+impl Errand {
+    pub fn new(
+        plan: &Plan,
+        own: &Path,
+        run_dir: &Path,
+        rti: SocketAddr,
+        host: &str,
+        federates: &[MemberId],
+    ) -> io::Result<Self> {
+        let name = own.file_name().unwrap_or_default();
+        let mut archive = tar::Builder::new(vec![]);
+        archive.append_path_with_name(own, Path::new("bin").join(name))?;
+        archive.append_dir_all("lib", own.with_file_name("../lib"))?;
+        let processes = federates.iter().map(|&id| &plan.program.processes[id]);
+        let mut files: Vec<_> = processes.clone().map(|process| &process.file_name).collect();
+        files.dedup();
+        for file in files {
+            archive.append_path_with_name(own.with_file_name(file), Path::new("bin").join(file))?;
+        }
+        for process in processes {
+            let [here, there] = [run_dir, "run".as_ref()].map(|it| Ticket::path(it, &process.name));
+            archive.append_path_with_name(here, there)?;
+        }
+        let archive = archive.into_inner()?;
+
+        let mut command = Command::new("ssh");
+        command.args(["-T", "-o", "BatchMode=yes"]);
+        if let Some(limit) = plan.options.settings.silence_limit() {
+            command.arg("-o").arg(format!("ServerAliveInterval={}", limit.as_secs() + 1));
+        }
+        let rti_host = if rti.ip().is_unspecified() { String::new() } else { rti.ip().to_string() };
+        if rti_host.is_empty() {
+            command.arg(if rti.is_ipv4() { "-4" } else { "-6" });
+        }
+        let (size, port) = (archive.len().to_string(), rti.port().to_string());
+        let flags: Vec<_> = std::env::args_os().skip(1).collect();
+        let start = ["sh", "-c", SCRIPT, "lfc-multi", &size].map(str::as_bytes);
+        let rest = [name.as_bytes(), rti_host.as_bytes(), port.as_bytes()];
+        let words = start.into_iter().chain(rest).chain(flags.iter().map(|it| it.as_bytes()));
+        let line = shlex::bytes::try_join(words).map_err(io::Error::other)?;
+        command.args(["--", host]).arg(std::ffi::OsString::from_vec(line));
+        Ok(Self { command, archive })
+    }
+}
+
+/// The federate that a line from an outpost says has ended, and how.
+pub fn parse_end(line: &[u8]) -> Option<(MemberId, String)> {
+    let (id, how) = str::from_utf8(line).ok()?.strip_prefix(ENDED)?.split_once(' ')?;
+    Some((id.parse().ok()?, how.trim_end().into()))
+}
+
+/// Runs the federates whose tickets are here.
+pub async fn keep_outpost(plan: &Plan, own: &Path) -> Result<(), Failure> {
+    let run_dir = plan.options.flags.run_dir.as_deref().unwrap_or(Path::new("."));
+    let (alerts, mut alerted) = mpsc::unbounded_channel();
+    let mut crew = Crew::new(plan, alerts)?;
+    for (id, process) in plan.program.processes.iter().enumerate() {
+        if Ticket::path(run_dir, &process.name).exists() {
+            crew.start_federate(id, own, run_dir)?;
+        }
+    }
+    let (dismiss, (is_open, input_ends)) =
+        (crew.dismisser(), tokio::sync::oneshot::channel::<()>());
+    std::thread::spawn(move || {
+        io::stdin().lines().map_while(|line| line.ok()?.parse().ok()).for_each(dismiss);
+        drop(is_open);
+    });
+    let tell = async {
+        while let Some(Alert::Ended(id, how)) = alerted.recv().await {
+            io::Write::write_all(&mut io::stdout(), format!("{ENDED}{id} {how}\n").as_bytes()).ok();
+        }
+    };
+    let outcome = tokio::select! {
+        outcome = crew.finish(std::iter::empty()) => outcome,
+        _ = input_ends => Err(String::from("the launcher is gone").into()),
+        () = tell => unreachable!("the crew has a sender"),
+    };
+    crew.disband().await;
+    outcome
+}
