@@ -80,6 +80,13 @@ pub fn run_text(text: &str) -> Outcome {
     project.execute("Main", &[])
 }
 
+#[track_caller]
+pub fn run_on_each_transport(text: &str) -> [Outcome; 2] {
+    let project = Project::with_main(text);
+    project.build("Main.lf").assert_success();
+    TRANSPORTS.map(|transport| project.execute("Main", &["--transport", transport]))
+}
+
 /// `lfc-multi build Main.lf`
 pub fn build_text(text: &str) -> Outcome {
     Project::with_main(text).build("Main.lf")
@@ -163,6 +170,9 @@ impl Running {
         let [stdout, stderr] = [(); 2].map(|()| tempfile::NamedTempFile::new().unwrap());
         let append = |path: &Path| File::options().append(true).open(path).unwrap();
         command.stdin(Stdio::null()).stdout(append(stdout.path())).stderr(append(stderr.path()));
+        // The tests may be a shell's background job, which ignores interrupts.
+        // SAFETY: `signal` may be called between fork and exec.
+        unsafe { command.pre_exec(|| Ok(_ = libc::signal(libc::SIGINT, libc::SIG_DFL))) };
         let child = command.process_group(0).spawn();
         let child = child.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
         Self { child, stdout, stderr }
@@ -174,25 +184,35 @@ impl Running {
         unsafe { libc::kill(self.child.id() as libc::pid_t, signal) };
     }
 
+    /// Sends it to all that the process has started too.
+    pub fn signal_group(&self, signal: libc::c_int) {
+        // SAFETY: `killpg` takes no pointers. The group is the child's own.
+        unsafe { libc::killpg(self.child.id() as libc::pid_t, signal) };
+    }
+
     /// Waits until the process has printed `text`.
     #[track_caller]
-    pub fn wait_for(&mut self, text: &str) {
+    pub fn wait_for(&mut self, text: &str) -> Outcome {
         let deadline = Instant::now() + RUN_LIMIT;
         loop {
             let so_far = self.outcome();
             if so_far.output().contains(text) {
-                return;
+                return so_far;
             }
             assert!(so_far.status.is_none() && Instant::now() < deadline, "no `{text}`: {so_far}");
             thread::sleep(Duration::from_millis(10));
         }
     }
 
-    pub fn wait(self) -> Outcome {
+    pub fn wait(mut self) -> Outcome {
+        self.wait_without_cleaning_up()
+    }
+
+    pub fn wait_without_cleaning_up(&mut self) -> Outcome {
         self.wait_at_most(RUN_LIMIT)
     }
 
-    fn wait_at_most(mut self, limit: Duration) -> Outcome {
+    fn wait_at_most(&mut self, limit: Duration) -> Outcome {
         let deadline = Instant::now() + limit;
         while self.child.try_wait().unwrap().is_none() && Instant::now() < deadline {
             thread::sleep(Duration::from_millis(10));
@@ -213,8 +233,7 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        // SAFETY: `killpg` takes no pointers. The group is the child's own.
-        unsafe { libc::killpg(self.child.id() as libc::pid_t, libc::SIGKILL) };
+        self.signal_group(libc::SIGKILL);
         self.child.wait().unwrap();
     }
 }

@@ -1,5 +1,6 @@
 //! Tests that build and run programs with the `lfc-multi` command. Each topic is a module.
 
+mod faults;
 mod harness;
 
 mod bench;
@@ -12,6 +13,7 @@ mod mistakes;
 mod programs;
 mod rebuilds;
 mod scenarios;
+mod strangers;
 mod suites;
 mod transports;
 mod types;

@@ -1,12 +1,6 @@
 //! How frames travel between federates: through shared memory or over QUIC, and in batches.
 
-use crate::harness::{Outcome, Project, TRANSPORTS};
-
-fn run_on_each_transport(text: &str) -> [Outcome; 2] {
-    let project = Project::with_main(text);
-    project.build("Main.lf").assert_success();
-    TRANSPORTS.map(|transport| project.execute("Main", &["--transport", transport]))
-}
+use crate::harness::run_on_each_transport;
 
 #[test]
 fn memory_is_shared_unless_quic_is_asked_for() {

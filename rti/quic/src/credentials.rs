@@ -100,13 +100,13 @@ impl Credentials {
         config.try_into().map_err(Error::other)
     }
 
-    pub(crate) fn client_crypto(&self) -> Result<QuicClientConfig, Error> {
+    pub(crate) fn client_crypto(&self, protocol: &[u8]) -> Result<QuicClientConfig, Error> {
         let builder = ClientConfig::builder_with_provider(provider());
         let builder = builder.with_protocol_versions(&[&TLS13]).map_err(Error::other)?;
         let builder = builder.with_root_certificates(self.roots()?);
         let config = builder.with_client_auth_cert(self.chain(), self.key());
         let mut config = config.map_err(Error::other)?;
-        config.alpn_protocols = vec![PROTOCOL.into()];
+        config.alpn_protocols = vec![protocol.into()];
         config.try_into().map_err(Error::other)
     }
 

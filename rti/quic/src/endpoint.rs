@@ -21,6 +21,7 @@ use quinn_proto::{
 };
 use quinn_udp::RecvMeta;
 
+use crate::credentials::PROTOCOL;
 use crate::link::Link;
 use crate::socket::{Buffer, Socket};
 use crate::{Credentials, Error, Identity};
@@ -30,7 +31,7 @@ const HEARTBEAT: Duration = Duration::from_secs(2);
 /// How many callers may be proving who they are. Others are ignored, and call again.
 const MOST_CALLERS: usize = 256;
 /// With more than this, a caller must first show that its address is its own.
-const TRUSTED_CALLERS: usize = 32;
+pub(crate) const TRUSTED_CALLERS: usize = 32;
 /// Larger packets double the throughput of loopback, which needs no search for its limit.
 const LOOPBACK_MTU: u16 = 6500;
 /// QUIC's default suits the internet, and makes a lost handshake packet cost a second.
@@ -50,11 +51,11 @@ pub struct Limits {
 pub struct Endpoint {
     socket: Socket,
     buffer: Buffer,
-    links: Links,
-    client: ClientConfig,
+    pub(crate) links: Links,
+    pub(crate) client: ClientConfig,
 }
 
-struct Links {
+pub(crate) struct Links {
     quic: quinn_proto::Endpoint,
     all: BTreeMap<ConnectionHandle, Link>,
     by_peer: BTreeMap<Identity, ConnectionHandle>,
@@ -112,7 +113,7 @@ impl Endpoint {
         let transport = Arc::new(transport);
         let mut server = ServerConfig::with_crypto(Arc::new(credentials.server_crypto()?));
         server.transport_config(transport.clone());
-        let mut client = ClientConfig::new(Arc::new(credentials.client_crypto()?));
+        let mut client = ClientConfig::new(Arc::new(credentials.client_crypto(PROTOCOL)?));
         client.transport_config(transport);
 
         let (config, server) = (Arc::new(config), Some(Arc::new(server)));
@@ -215,6 +216,11 @@ impl AsRawFd for Endpoint {
 }
 
 impl Links {
+    /// How many links have no known peer.
+    pub(crate) fn callers(&self) -> usize {
+        self.all.len() - self.by_peer.len()
+    }
+
     #[inline]
     fn activate(&mut self, handle: ConnectionHandle) -> Option<&mut Link> {
         let link = self.all.get_mut(&handle)?;
@@ -239,7 +245,7 @@ impl Links {
         meta: &RecvMeta,
         datagram: &[u8],
     ) -> Result<(), Error> {
-        let (now, reply) = (Instant::now(), &mut self.packets);
+        let (callers, now, reply) = (self.callers(), Instant::now(), &mut self.packets);
         let ecn = meta.ecn.and_then(|ecn| EcnCodepoint::from_bits(ecn as u8));
         reply.clear();
         let bytes = bytes::BytesMut::from(datagram);
@@ -250,7 +256,6 @@ impl Links {
                 }
             }
             Some(DatagramEvent::NewConnection(call)) => {
-                let callers = self.all.len() - self.by_peer.len();
                 if callers >= MOST_CALLERS {
                     self.quic.ignore(call);
                     return Ok(());

@@ -2,6 +2,7 @@ use std::time::{Duration, Instant};
 
 use lfc_protocol::codec;
 
+use crate::endpoint::TRUSTED_CALLERS;
 use crate::{Authority, Credentials, Endpoint, Event, Identity, Limits};
 
 const FEDERATE: Identity = Identity::Federate(3);
@@ -105,4 +106,38 @@ fn a_second_link_with_one_identity_is_refused_and_the_first_lives_on() {
     run_until(&mut call(&server, &federate), &mut server, "already joined");
     send(&mut first, "still here", 0);
     run_until(&mut server, &mut first, "still here");
+}
+
+#[test]
+fn both_ends_are_told_of_another_version() {
+    let (rti, federate) = issue();
+    let (mut server, mut client) = (bind(&rti), bind(&federate));
+    let crypto = federate.client_crypto(b"lfc-multi/0").unwrap();
+    client.0.client = quinn_proto::ClientConfig::new(std::sync::Arc::new(crypto));
+    client.0.connect(server.0.address(), Identity::Rti).unwrap();
+    run_until(&mut client, &mut server, "OtherVersion");
+    assert!(server.1[0].contains("another version of lfc-multi"), "{:?}", server.1);
+}
+
+#[test]
+fn callers_that_never_answer_take_little_room_and_keep_no_one_out() {
+    let (rti, federate) = issue();
+    let (mut server, stranger) = (bind(&rti), issue().1);
+    for _ in 0..2 * TRUSTED_CALLERS {
+        call(&server, &stranger).0.transmit();
+        while server.0.receive(|_| Ok(())) {}
+    }
+    assert_eq!(server.0.links.callers(), TRUSTED_CALLERS);
+    let mut client = call(&server, &federate);
+    run_until(&mut server, &mut client, "opened");
+}
+
+#[test]
+fn a_peer_that_does_not_read_is_dropped() {
+    let (rti, federate) = issue();
+    let mut server = bind(&rti);
+    let mut client = call(&server, &federate);
+    run_until(&mut client, &mut server, "opened");
+    (0..3).for_each(|_| send(&mut client, "a", MAX_BODY));
+    run_until(&mut client, &mut bind(&rti), "does not read");
 }

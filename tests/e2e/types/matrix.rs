@@ -13,7 +13,7 @@ use lfc_program::{Field, Number, Portable, Struct};
 
 use super::languages::{LANGUAGES, Language};
 use super::values::{Value, generate, word_matches};
-use crate::harness::run_text;
+use crate::harness::{Outcome, run_on_each_transport};
 
 const ROUNDS: usize = 12;
 const FEDERATES: usize = 2 * LANGUAGES.len();
@@ -170,7 +170,12 @@ fn program(lanes: &[Lane]) -> Result<String, std::fmt::Error> {
 fn every_type_crosses_between_every_pair_of_languages() {
     let seed = std::env::var("LF_SEED").map_or(1, |seed| seed.parse().unwrap());
     let lanes = lanes(seed);
-    let ran = run_text(&program(&lanes).unwrap());
+    for ran in run_on_each_transport(&program(&lanes).unwrap()) {
+        assert_values_arrive(&lanes, &ran, seed);
+    }
+}
+
+fn assert_values_arrive(lanes: &[Lane], ran: &Outcome, seed: u64) {
     assert!(ran.succeeded(), "seed {seed}: {:?}\n{}", ran.status, ran.stderr);
 
     let mut printed: HashMap<_, Vec<Vec<&str>>> = HashMap::new();
@@ -180,7 +185,7 @@ fn every_type_crosses_between_every_pair_of_languages() {
             printed.entry(format!("{federate} {port} {channel}")).or_default().push(words.to_vec());
         }
     }
-    for (port, n, ty) in inputs(&lanes) {
+    for (port, n, ty) in inputs(lanes) {
         let Lane { ty: sent, values, .. } = &lanes[n];
         for (from, to) in (0..FEDERATES).flat_map(|from| (0..FEDERATES).map(move |to| (from, to))) {
             let (sender, receiver) = (&LANGUAGES[from / 2], &LANGUAGES[to / 2]);

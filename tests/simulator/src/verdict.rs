@@ -136,8 +136,9 @@ pub fn check_messages(
     for (channel, &id) in wiring.channels.iter().enumerate() {
         let (connection, name) =
             (&program.connections[id], program.port_name(program.connections[id].to));
+        let is_whole = is_whole(&scenario.plan.lookahead.graph.channels[channel]);
         let sent = outcome.messages.iter().filter(|it| it.0 == channel);
-        let sent = sent.filter(|message| connection.physical || message.1 <= last);
+        let sent = sent.filter(|message| !is_whole || connection.physical || message.1 <= last);
         let sent: Vec<_> = sent.map(|message| Some(message.2)).collect();
         let received = all.deliveries.iter().filter(|it| it.0 == wiring.port(connection.to));
         let received: Vec<_> = received.map(|delivery| delivery.2).collect();
@@ -145,7 +146,6 @@ pub fn check_messages(
         if !sent.starts_with(&received) {
             return Err(format!("`{name}` receives what was not sent, or not in that order"));
         }
-        let is_whole = is_whole(&scenario.plan.lookahead.graph.channels[channel]);
         if is_whole && !connection.physical && received.len() + lost != sent.len() {
             let (sent, received) = (sent.len(), received.len());
             return Err(format!(

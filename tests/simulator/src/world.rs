@@ -100,6 +100,7 @@ pub fn run(
         }
         if let Some(loss) = loss.filter(|loss| loss.after_moves == count) {
             world.suffer(loss);
+            continue;
         }
         world.advance(&mut moves).map_err(|Fault(fault)| fault)?;
     }

@@ -391,14 +391,6 @@ snapshots! {
       @enclave
       worker = new Worker()
     }"
-
-    another_host: "
-    target C
-    reactor Node {}
-    federated reactor {
-      near = new Node() at localhost
-      far = new Node() at robot.example
-    }"
 }
 
 /// Reactors `R0` to `R<levels>`, in which each contains the next as `children` says.

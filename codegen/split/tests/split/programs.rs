@@ -279,3 +279,18 @@ fn a_physical_action_keeps_a_program_alive_unless_it_says_otherwise() {
     assert!(!keepalive("", "logical"));
     assert!(!keepalive("{ keepalive: false }", "physical"));
 }
+
+#[test]
+fn a_federate_has_the_host_that_follows_it() {
+    let program = split_c(
+        "federated reactor at hub.example:15045 {
+          a = new One() at localhost
+          b = new[2] One() at pi@arm.example
+          c = new One()
+        }",
+    );
+    let hosts = program.processes.iter().map(|it| it.host.as_ref().map(ToString::to_string));
+    let far = Some("pi@arm.example".to_owned());
+    assert_eq!(hosts.collect::<Vec<_>>(), [None, far.clone(), far, None]);
+    assert_eq!(program.host.unwrap().port, Some(15045));
+}
