@@ -13,6 +13,8 @@ const SIZES: usize = 2 * size_of::<u32>();
 const MAX_HEAD: usize = 16 << 20;
 /// Small frames are gathered into pieces of about this size.
 const PIECE: usize = 64 << 10;
+/// A frame's sizes are only a claim, so it gets room for at most this many times what has arrived.
+const GROWTH: usize = 8;
 
 /// What is waiting for room in its carrier. The protocol's own flow control bounds it.
 #[derive(Default)]
@@ -128,8 +130,11 @@ impl Inbox {
 /// Moves bytes into `part` until it has `size` of them, or none is left.
 fn fill(part: &mut Vec<u8>, size: usize, bytes: &mut &[u8]) {
     let missing = size.saturating_sub(part.len());
-    part.reserve_exact(missing);
     let (taken, rest) = bytes.split_at(missing.min(bytes.len()));
+    let arrived = part.len() + taken.len();
+    if arrived > part.capacity() {
+        part.reserve_exact(size.min(GROWTH * arrived) - part.len());
+    }
     part.extend_from_slice(taken);
     *bytes = rest;
 }
