@@ -1,5 +1,7 @@
 //! The one place that knows how frames and program descriptions become bytes.
 
+use bincode::de::{Decode, Decoder};
+use bincode::serde::Compat;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -7,6 +9,8 @@ use serde::de::DeserializeOwned;
 pub const MAX_PAYLOAD: usize = 1 << 30;
 /// Without a limit, a few bad bytes could ask for any allocation.
 const MAX_DECODED: usize = 1 << 30;
+/// bincode counts a number at its size in memory, and one byte can stand for a `u128`.
+const MAX_DECODED_PER_BYTE: usize = size_of::<u128>();
 
 const CONFIG: bincode::config::Configuration<
     bincode::config::LittleEndian,
@@ -29,9 +33,36 @@ pub fn encode_into(value: &impl Serialize, bytes: &mut Vec<u8>) {
 }
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, DecodeError> {
-    match bincode::serde::decode_from_slice(bytes, CONFIG) {
-        Ok((value, used)) if used == bytes.len() => Ok(value),
+    // The extra byte lets an input that is merely cut short be reported as that.
+    let limit = (bytes.len() + 1) * MAX_DECODED_PER_BYTE;
+    match bincode::decode_from_slice_with_context(bytes, CONFIG, limit) {
+        Ok((Limited(value), used)) if used == bytes.len() => Ok(value),
         Ok((_, used)) => Err(DecodeError(format!("{} bytes too many", bytes.len() - used))),
         Err(error) => Err(DecodeError(error.to_string())),
+    }
+}
+
+/// A value that decodes within the limit that is its context. bincode allocates a string on its
+/// claimed length, and takes only a constant as a limit, so this uses up the difference first.
+struct Limited<T>(T);
+
+impl<T: DeserializeOwned> Decode<usize> for Limited<T> {
+    fn decode<D: Decoder<Context = usize>>(
+        decoder: &mut D,
+    ) -> Result<Self, bincode::error::DecodeError> {
+        let excess = MAX_DECODED.saturating_sub(*decoder.context());
+        decoder.claim_bytes_read(excess)?;
+        Compat::decode(decoder).map(|Compat(value)| Self(value))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_densest_encoding_is_within_the_limit() {
+        let zeroes = vec![0u128; 1000];
+        assert_eq!(decode::<Vec<u128>>(&encode(&zeroes)).unwrap(), zeroes);
     }
 }
