@@ -1,0 +1,27 @@
+//! Compiles the C codec with sanitizers.
+
+const SOURCES: [&str; 2] = ["c/round_trip.c", "../../targets/c/support/src/lf_codec.c"];
+const INCLUDES: [&str; 3] = [
+    "../../federates/abi/include",
+    "../../targets/c/support/include",
+    "../../targets/c/support/src",
+];
+
+fn main() {
+    let mut build = cc::Build::new();
+    build.files(SOURCES).includes(INCLUDES).std("gnu11").debug(true);
+    // Traps need no library, and Rust's toolchain has none for undefined behaviour.
+    build.flag("-fsanitize=address,undefined").flag("-fsanitize-undefined-trap-on-error");
+    let is_guided = std::env::var_os("CARGO_CFG_FUZZING").is_some();
+    if is_guided {
+        build.flag("-fsanitize=fuzzer-no-link");
+    }
+    build.compile("round_trip");
+    // A guided build has Rust's copy of this library.
+    if !is_guided {
+        println!("cargo::rustc-link-lib=asan");
+    }
+    for path in SOURCES.iter().chain(&INCLUDES) {
+        println!("cargo::rerun-if-changed={path}");
+    }
+}

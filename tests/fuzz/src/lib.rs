@@ -1,0 +1,51 @@
+//! Feeds arbitrary bytes to all that reads what another process has written. `tests/seeded.rs`
+//! runs these targets on mutations from fixed seeds, and `run` runs them under libFuzzer.
+
+mod allocation;
+mod protocol;
+mod script;
+mod shared_memory;
+mod values;
+
+// The ring and the widening are private to their crates, so their sources are compiled here.
+#[allow(dead_code)]
+#[path = "../../../federates/shm/src/link.rs"]
+mod link;
+#[path = "../../../federates/shm/src/memory.rs"]
+mod memory;
+#[allow(dead_code)]
+#[path = "../../../federates/shm/src/pool.rs"]
+mod pool;
+#[path = "../../../federates/shm/src/ring.rs"]
+mod ring;
+#[path = "../../../federates/runtime/src/widening.rs"]
+mod widening;
+
+/// What the ring is built from.
+mod sync {
+    pub use std::sync::atomic::{AtomicU64, fence};
+
+    pub use crate::memory::Bytes;
+}
+
+use fastrand::Rng;
+use protocol::{coordinator, frames, member};
+
+pub struct Target {
+    pub name: &'static str,
+    /// Panics if a property fails. Returns whether the code under test accepted the input.
+    pub check: fn(&[u8]) -> bool,
+    /// An input that is well formed, for mutations to start from.
+    pub sample: fn(&mut Rng) -> Vec<u8>,
+}
+
+/// `run` lists their names too.
+pub static TARGETS: [Target; 7] = [
+    Target { name: "frames", check: frames::check, sample: frames::sample },
+    Target { name: "coordinator", check: coordinator::check, sample: coordinator::sample },
+    Target { name: "member", check: member::check, sample: member::sample },
+    Target { name: "c_values", check: values::c::check, sample: values::c::sample },
+    Target { name: "rust_values", check: values::rust::check, sample: values::rust::sample },
+    Target { name: "widening", check: values::widening::check, sample: values::widening::sample },
+    Target { name: "ring", check: shared_memory::check, sample: shared_memory::sample },
+];

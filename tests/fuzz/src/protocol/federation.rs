@@ -1,0 +1,97 @@
+//! A small federation, and random frames that fit it.
+
+use std::sync::{Arc, LazyLock};
+
+use fastrand::Rng;
+use lfc_protocol::{
+    Channel, ChannelId, ChannelState, Delay, Epoch, Graph, MemberId, Notice, Order, PeerFrame,
+    Report, Tag,
+};
+
+/// The payload is the place of a block in shared memory, unless it is the frame's body.
+pub type Head = PeerFrame<Option<(u32, u32)>>;
+
+pub const MEMBERS: usize = 3;
+pub const TIMEOUT: Tag = Tag::at(100);
+
+/// A cycle through all three members and one through two, and a physical connection.
+pub static GRAPH: LazyLock<Arc<Graph>> = LazyLock::new(|| {
+    let logical =
+        |from, to, feeds| Channel { from, to, physical: false, feeds, physical_lead: None };
+    let channels = vec![
+        Channel {
+            physical_lead: Some(5),
+            ..logical(0, 1, vec![(1, Delay::NONE), (3, Delay::MICROSTEP)])
+        },
+        logical(1, 2, vec![(2, Delay::of(10))]),
+        logical(2, 0, vec![(0, Delay::NONE)]),
+        logical(1, 0, vec![(0, Delay::NONE)]),
+        Channel { physical: true, ..logical(2, 1, vec![]) },
+    ];
+    Arc::new(Graph::new(MEMBERS, channels))
+});
+
+pub fn time(rng: &mut Rng) -> i64 {
+    let edges = [i64::MIN, -1, 0, TIMEOUT.time, i64::MAX - 1, i64::MAX];
+    if rng.u8(..4) == 0 { edges[rng.usize(..edges.len())] } else { rng.i64(0..120) }
+}
+
+fn tag(rng: &mut Rng) -> Tag {
+    Tag { time: time(rng), microstep: [0, 0, 1, u32::MAX][rng.usize(..4)] }
+}
+
+fn epoch(rng: &mut Rng) -> Epoch {
+    if rng.u8(..4) == 0 { Epoch::Stopping } else { Epoch::Running }
+}
+
+fn state(rng: &mut Rng) -> ChannelState {
+    ChannelState { tag: tag(rng), messages: [0, 0, 1, u64::MAX][rng.usize(..4)] }
+}
+
+fn any_of(channels: &[ChannelId], rng: &mut Rng) -> ChannelId {
+    channels[rng.usize(..channels.len())]
+}
+
+pub fn notice(from: MemberId, rng: &mut Rng) -> Notice {
+    match rng.u8(..12) {
+        0 => Notice::StopRequest(tag(rng)),
+        1..4 => Notice::StopProposal(tag(rng)),
+        4 => Notice::Done,
+        _ => Notice::Report(Report {
+            epoch: epoch(rng),
+            inputs: GRAPH.inputs[from].iter().map(|_| state(rng)).collect(),
+            outputs: GRAPH.outputs[from].iter().map(|_| state(rng)).collect(),
+            clock: time(rng),
+            waits_for: rng.bool().then(|| time(rng)),
+            idle: rng.bool(),
+        }),
+    }
+}
+
+pub fn order(to: MemberId, rng: &mut Rng) -> Order {
+    match rng.u8(..8) {
+        0 => Order::Ask(time(rng)),
+        1 => Order::StopQuery,
+        2 => Order::Stop(tag(rng)),
+        3 => Order::Lost(rng.usize(..MEMBERS)),
+        _ => {
+            let channel = any_of(&GRAPH.inputs[to], rng);
+            Order::Grant { channel, frontier: state(rng), epoch: epoch(rng) }
+        }
+    }
+}
+
+/// With its sender.
+pub fn peer_frame(to: MemberId, rng: &mut Rng) -> (MemberId, Head) {
+    if rng.u8(..3) == 0 {
+        let channel = any_of(&GRAPH.outputs[to], rng);
+        let weight = rng.u64(..) >> rng.u32(..64);
+        return (GRAPH.channels[channel].to, Head::Consumed { channel, weight });
+    }
+    let (channel, tag) = (any_of(&GRAPH.inputs[to], rng), tag(rng));
+    let frame = match rng.bool() {
+        true => Head::Data { channel, tag, payload: rng.bool().then(|| (64, rng.u32(..))) },
+        false => Head::Promise { channel, tag, epoch: epoch(rng) },
+    };
+    (GRAPH.channels[channel].from, frame)
+}

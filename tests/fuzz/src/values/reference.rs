@@ -1,0 +1,92 @@
+//! The wire format of `docs/types.md` at its plainest, to judge the real decoders by.
+
+use fastrand::Rng;
+use lfc_program::{Number, Portable};
+
+/// A value is its leaves in order. Those of a widened value differ only in kind.
+#[derive(Debug)]
+pub enum Leaf<'a> {
+    Bool(u8),
+    Integer(i128),
+    Float(f64),
+    Time(i64),
+    Text(&'a [u8]),
+    Bytes(&'a [u8]),
+    /// Of the items that follow.
+    Count(u64),
+}
+
+/// `None` if the message is too short or too long. What the leaves hold is the caller's to judge.
+pub fn read<'a>(ty: &Portable, mut message: &'a [u8]) -> Option<Vec<Leaf<'a>>> {
+    let mut leaves = vec![];
+    take(ty, &mut message, &mut leaves)?;
+    message.is_empty().then_some(leaves)
+}
+
+fn take<'a>(ty: &Portable, message: &mut &'a [u8], leaves: &mut Vec<Leaf<'a>>) -> Option<()> {
+    let leaf = match ty {
+        Portable::Bool => Leaf::Bool(unsigned(1, message)? as u8),
+        Portable::Time => Leaf::Time(unsigned(8, message)? as i64),
+        Portable::Number(number) => number_from(*number, unsigned(number.size(), message)?),
+        Portable::String => Leaf::Text(counted(message)?),
+        list if *list == Portable::bytes() => Leaf::Bytes(counted(message)?),
+        Portable::Array(item, count) => return items(item, (*count).into(), message, leaves),
+        Portable::List(item) => return items(item, unsigned(8, message)?, message, leaves),
+        Portable::Struct(definition) => {
+            return definition.fields.iter().try_for_each(|it| take(&it.ty, message, leaves));
+        }
+    };
+    leaves.push(leaf);
+    Some(())
+}
+
+fn items<'a>(
+    item: &Portable,
+    count: u64,
+    message: &mut &'a [u8],
+    leaves: &mut Vec<Leaf<'a>>,
+) -> Option<()> {
+    leaves.push(Leaf::Count(count));
+    (0..count).try_for_each(|_| take(item, message, leaves))
+}
+
+fn unsigned(size: usize, message: &mut &[u8]) -> Option<u64> {
+    message.split_off(..size).map(crate::script::number)
+}
+
+fn counted<'a>(message: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let size = unsigned(8, message)?;
+    message.split_off(..size as usize)
+}
+
+fn number_from(number: Number, bits: u64) -> Leaf<'static> {
+    let unused = 64 - 8 * number.size();
+    match number {
+        Number::F32 => Leaf::Float(f32::from_bits(bits as u32).into()),
+        Number::F64 => Leaf::Float(f64::from_bits(bits)),
+        _ if number.is_unsigned() => Leaf::Integer(bits.into()),
+        _ => Leaf::Integer(((bits << unused) as i64 >> unused).into()),
+    }
+}
+
+pub fn write_random(ty: &Portable, rng: &mut Rng, message: &mut Vec<u8>) {
+    match ty {
+        Portable::Bool => message.push(rng.u8(..2)),
+        Portable::Time => message.extend(rng.i64(0..).to_le_bytes()),
+        Portable::Number(number) => message.extend(&rng.u64(..).to_le_bytes()[..number.size()]),
+        Portable::String => {
+            let text: String = (0..rng.usize(..4)).map(|_| rng.char('\x01'..)).collect();
+            message.extend((text.len() as u64).to_le_bytes());
+            message.extend(text.bytes());
+        }
+        Portable::Array(item, count) => (0..*count).for_each(|_| write_random(item, rng, message)),
+        Portable::List(item) => {
+            let count = rng.u64(..4);
+            message.extend(count.to_le_bytes());
+            (0..count).for_each(|_| write_random(item, rng, message));
+        }
+        Portable::Struct(definition) => {
+            definition.fields.iter().for_each(|field| write_random(&field.ty, rng, message));
+        }
+    }
+}
