@@ -21,6 +21,11 @@ impl Ticket {
         run_dir.join(format!("{federate}.ticket"))
     }
 
+    /// Where an RTI finds its own ticket, if all were issued before the run.
+    pub fn rti_path(run_dir: &Path) -> PathBuf {
+        run_dir.join("RTI.credentials")
+    }
+
     /// The file appears whole, and only its owner can read it.
     pub fn write(&self, path: &Path) -> io::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;

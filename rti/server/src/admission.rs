@@ -44,7 +44,8 @@ struct Heard {
 }
 
 impl Venue {
-    /// Listens, with fresh credentials, and writes each federate's ticket.
+    /// Listens, with fresh credentials, and writes each federate's ticket. An RTI that has a ticket
+    /// of its own uses that, and the federates already have theirs.
     pub fn open(
         plan: &Plan,
         run_dir: &Path,
@@ -54,15 +55,23 @@ impl Venue {
         let address = address.unwrap_or_else(|| default_address(plan));
         let authority = Authority::new().map_err(|error| error.to_string())?;
         let issue = |identity| authority.issue(identity).map_err(|error| error.to_string());
+        let path = Ticket::rti_path(run_dir);
+        let own =
+            Ticket::read(&path).map_err(|e| format!("cannot read {}: {e}", path.display()))?;
+        let fresh = issue(Identity::Rti)?;
         // No frame for the RTI has a body.
         let silence = plan.options.settings.silence_limit();
         let limits = Limits { body: 0, backlog: MAX_BACKLOG, silence };
-        let endpoint = Endpoint::bind(address, &issue(Identity::Rti)?, limits);
+        let credentials = own.as_ref().map_or(&fresh, |ticket| &ticket.credentials);
+        let endpoint = Endpoint::bind(address, credentials, limits);
         let endpoint = endpoint.map_err(|error| error.to_string())?;
         // SAFETY: an endpoint keeps its socket open for as long as it lives.
         let endpoint = unsafe { AsyncFd::register_with_interest(endpoint, Interest::READABLE) };
         let endpoint = endpoint.map_err(|error| error.to_string())?;
         let mut venue = Self { endpoint, alerts, tickets: vec![], heard: Heard::default() };
+        if own.is_some() {
+            return Ok(venue);
+        }
 
         let cannot_write = |error| format!("cannot write to {}: {error}", run_dir.display());
         DirBuilder::new().recursive(true).mode(0o700).create(run_dir).map_err(cannot_write)?;
