@@ -12,18 +12,30 @@ pub const DEVICE_PARAMETER: &str = "cuda_device";
 
 /// Whether to build for a GPU, which takes `tool`. Under `auto` it says what it chose.
 pub fn uses_gpu(job: &Job, tool: Option<&Tool>, report: &mut Vec<Diagnostic>) -> bool {
-    let (uses_gpu, choice) = match (job.device, tool) {
-        (Device::Gpu, _) => return true,
-        (Device::Cpu, _) => return false,
+    let (uses_gpu, choice) = choose(job.device, tool);
+    report.extend(choice.map(|choice| {
+        let message = format!("the kernels of `{}` will run on {choice}", job.view.file_name);
+        Diagnostic::new(Severity::Note, message)
+    }));
+    uses_gpu
+}
+
+/// What [`uses_gpu`] answered during the build.
+pub fn used_gpu(device: Device, tool: Option<&Tool>) -> bool {
+    choose(device, tool).0
+}
+
+fn choose(device: Device, tool: Option<&Tool>) -> (bool, Option<String>) {
+    let (uses_gpu, choice) = match (device, tool) {
+        (Device::Gpu, _) => return (true, None),
+        (Device::Cpu, _) => return (false, None),
         _ if INSTALLED_ARCHITECTURES.is_empty() => (false, "the CPU, since there is no GPU".into()),
         (_, Some(tool)) if tool.command().is_err() => {
             (false, format!("the CPU, since there is a GPU but no `{}`", tool.program))
         }
         _ => (true, "the GPU".into()),
     };
-    let message = format!("the kernels of `{}` will run on {choice}", job.view.file_name);
-    report.push(Diagnostic::new(Severity::Note, message));
-    uses_gpu
+    (uses_gpu, Some(choice))
 }
 
 /// Those of this host's GPUs, such as `90`, as the driver's own tool lists them.

@@ -25,6 +25,23 @@ pub trait Target: Language {
     /// Compiles what [`Self::emit`] returned. It runs on every build, so it skips what is up to
     /// date. Several jobs may run at once, also in other processes that share the cache.
     fn build(&self, job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic>;
+
+    /// What a container must have to run the executable, besides the libraries that it links.
+    fn needs(&self, _view: &View, _device: Device) -> Result<Needs, Diagnostic> {
+        Ok(Needs::default())
+    }
+}
+
+#[derive(Default)]
+pub struct Needs {
+    pub gpu: bool,
+    pub interpreter: Option<Interpreter>,
+}
+
+pub struct Interpreter {
+    pub command: &'static str,
+    /// An image that has it, such as `node:20`, with variants such as `node:20-bookworm-slim`.
+    pub image: String,
 }
 
 /// One executable to build. All paths are absolute, and all folders exist.

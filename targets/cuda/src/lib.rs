@@ -9,7 +9,7 @@ mod toolchain;
 
 use std::sync::LazyLock;
 
-use lfc_backend::{GeneratedFile, Job, Target, write_if_changed};
+use lfc_backend::{Device, GeneratedFile, Job, Needs, Target, write_if_changed};
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
 use lfc_program::Portable;
 use lfc_target_c::CCPP_TRAITS;
@@ -60,6 +60,10 @@ impl Target for Cuda {
             return build_for_cpu(job, report);
         }
         lfc_target_c::build(&Processor::Gpu, Some(toolchain::for_gpu(job)?), job, report)
+    }
+
+    fn needs(&self, _: &View, device: Device) -> Result<Needs, Diagnostic> {
+        Ok(Needs { gpu: lfc_backend::used_gpu(device, Some(&toolchain::NVCC)), ..Needs::default() })
     }
 }
 

@@ -16,7 +16,7 @@ mod project;
 mod reactions;
 mod types;
 
-use lfc_backend::{GeneratedFile, Job, Target};
+use lfc_backend::{Device, GeneratedFile, Job, Needs, Target};
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
 use lfc_program::Portable;
 
@@ -76,5 +76,10 @@ impl Target for Rust {
             true => error,
             false => error.note(device::NOT_ON_CPU),
         })
+    }
+
+    fn needs(&self, view: &View, device: Device) -> Result<Needs, Diagnostic> {
+        let has_stream = view.classes.iter().any(device::has_stream);
+        Ok(Needs { gpu: has_stream && lfc_backend::used_gpu(device, None), ..Needs::default() })
     }
 }

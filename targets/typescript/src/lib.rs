@@ -17,7 +17,7 @@ mod tsc;
 mod types;
 mod values;
 
-use lfc_backend::{GeneratedFile, Job, Target};
+use lfc_backend::{Device, GeneratedFile, Interpreter, Job, Needs, Target, run};
 use lfc_model::{Diagnostic, Sources, View};
 
 pub struct TypeScript;
@@ -55,5 +55,12 @@ impl Target for TypeScript {
 
     fn build(&self, job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
         compile::build(job, report)
+    }
+
+    /// The major version of the build's Node, since packages with native code fit only that.
+    fn needs(&self, _: &View, _: Device) -> Result<Needs, Diagnostic> {
+        let major = run(npm::NODE.command()?.args(["-p", "process.versions.node.split('.')[0]"]))?;
+        let image = format!("node:{}", String::from_utf8_lossy(&major.stdout).trim());
+        Ok(Needs { interpreter: Some(Interpreter { command: "node", image }), ..Needs::default() })
     }
 }
