@@ -10,6 +10,7 @@ mod cuda;
 mod examples;
 mod large;
 mod mistakes;
+mod package;
 mod programs;
 mod rebuilds;
 mod scenarios;

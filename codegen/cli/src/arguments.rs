@@ -28,6 +28,13 @@ pub enum Action {
         #[arg(last = true, value_name = "ARGS")]
         arguments: Vec<OsString>,
     },
+    /// Build a program, and write a Dockerfile, a Compose file and Kubernetes manifests for it
+    Package {
+        #[command(flatten)]
+        options: BuildOptions,
+        #[command(flatten)]
+        package: PackageOptions,
+    },
     /// Report a file's errors without building it
     Check {
         /// A program or a library
@@ -53,6 +60,16 @@ pub struct BuildOptions {
     /// Show the path that each connection's values take
     #[arg(short, long)]
     pub verbose: bool,
+}
+
+#[derive(Args, Default)]
+pub struct PackageOptions {
+    /// What the image is called, such as registry.example.com/robot:1 [default: <name>:local]
+    #[arg(long, value_name = "NAME", value_parser = crate::package::parse_image_name)]
+    pub image: Option<String>,
+    /// For every process, such as `--timeout 5 sec`
+    #[arg(last = true, value_name = "ARGS")]
+    pub arguments: Vec<String>,
 }
 
 #[derive(Args)]

@@ -7,17 +7,28 @@ use lfc_backend::{GeneratedFile, Job, RUNTIME_LIBRARY, cannot, write_if_changed}
 use lfc_model::{Diagnostic, Sources, View};
 use lfc_program::PROGRAM_FILE;
 
-use crate::arguments::BuildOptions;
+use crate::arguments::{BuildOptions, PackageOptions};
 use crate::compile::{Compiled, compile};
 use crate::console::Console;
 use crate::output::{self, Output};
 use crate::targets::target_of;
-use crate::{embedded, parallel, paths};
+use crate::{embedded, package, parallel, paths};
 
-const RTI: &str = "RTI";
+pub const RTI: &str = "RTI";
+
+/// Whether a build also writes the files for containers.
+pub enum Packaging<'a> {
+    Never,
+    IfTheProgramAsks,
+    Always(&'a PackageOptions),
+}
 
 /// Returns the executable that runs the program, or `None` after showing an error.
-pub fn build(options: &BuildOptions, console: &mut Console) -> Option<PathBuf> {
+pub fn build(
+    options: &BuildOptions,
+    packaging: Packaging,
+    console: &mut Console,
+) -> Option<PathBuf> {
     let file = &options.file;
     let default = || Path::new("build").join(file.file_stem().unwrap_or_default());
     let root = options.output.clone().unwrap_or_else(default);
@@ -41,11 +52,22 @@ pub fn build(options: &BuildOptions, console: &mut Console) -> Option<PathBuf> {
         console.show(output.withdraw().err());
         return None;
     }
+    let package = match packaging {
+        Packaging::Always(package) => Some(package),
+        Packaging::IfTheProgramAsks if compiled.container.is_some() => Some(&Default::default()),
+        _ => None,
+    };
+    if let Some(package) = package {
+        let device = options.device.into();
+        let written = package::write(&compiled, &console.sources, &output.root, device, package);
+        written.map_err(|error| console.show([error])).ok()?;
+        console.packaged(&root);
+    }
     Some(root.join("bin").join(&compiled.program.name))
 }
 
 fn assemble(
-    Compiled { program, executables }: &Compiled,
+    Compiled { program, executables, .. }: &Compiled,
     output: &Output,
     options: &BuildOptions,
     console: &mut Console,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use lfc_backend::GeneratedFile;
 use lfc_frontend::Disk;
-use lfc_model::{Diagnostic, Model, Sources, View};
+use lfc_model::{Container, Diagnostic, Model, Sources, View};
 use lfc_program::Program;
 
 use crate::console::Console;
@@ -13,6 +13,7 @@ use crate::targets::{languages, target_of};
 pub struct Compiled {
     pub program: Program,
     pub executables: Vec<(View, Vec<GeneratedFile>)>,
+    pub container: Option<Container>,
 }
 
 pub fn load(file: &Path, sources: &mut Sources, report: &mut Vec<Diagnostic>) -> Option<Model> {
@@ -34,5 +35,6 @@ fn generate(file: &Path, sources: &mut Sources, report: &mut Vec<Diagnostic>) ->
         let files = target_of(view.language).emit(&view, sources, report);
         (view, files)
     };
-    Some(Compiled { program, executables: views.into_iter().map(emit).collect() })
+    let executables = views.into_iter().map(emit).collect();
+    Some(Compiled { program, executables, container: model.container })
 }

@@ -46,10 +46,19 @@ impl Console {
     }
 
     pub fn built(&self, executable: &Path) {
+        self.announce("Built", executable);
+    }
+
+    pub fn packaged(&self, folder: &Path) {
+        self.announce("Packaged", folder);
+    }
+
+    fn announce(&self, done: &str, path: &Path) {
         match self.format {
-            Format::Human => say(io::stderr(), &format!("Built {}", executable.display())),
+            Format::Human => say(io::stderr(), &format!("{done} {}", path.display())),
             Format::Json => {
-                say(io::stdout(), &json!({ "built": executable.to_string_lossy() }).to_string());
+                let object = json!({ done.to_lowercase(): path.to_string_lossy() });
+                say(io::stdout(), &object.to_string());
             }
         }
     }

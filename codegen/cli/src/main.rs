@@ -6,6 +6,7 @@ mod compile;
 mod console;
 mod embedded;
 mod output;
+mod package;
 mod parallel;
 mod paths;
 mod suite;
@@ -19,6 +20,7 @@ use clap::Parser;
 use lfc_backend::cannot;
 
 use crate::arguments::{Action, Arguments};
+use crate::build::Packaging;
 use crate::console::Console;
 
 fn main() -> ExitCode {
@@ -30,13 +32,19 @@ fn main() -> ExitCode {
             console.conclude("check", &file)
         }
         Action::Build(options) => {
-            if let Some(executable) = build::build(&options, &mut console) {
+            if let Some(executable) =
+                build::build(&options, Packaging::IfTheProgramAsks, &mut console)
+            {
                 console.built(&executable);
             }
             console.conclude("build", &options.file)
         }
+        Action::Package { options, package } => {
+            build::build(&options, Packaging::Always(&package), &mut console);
+            console.conclude("package", &options.file)
+        }
         Action::Run { options, arguments } => {
-            if let Some(executable) = build::build(&options, &mut console) {
+            if let Some(executable) = build::build(&options, Packaging::Never, &mut console) {
                 // The program takes this process's place, and so its signals and exit status.
                 let error = Command::new(&executable).args(arguments).exec();
                 console.show([cannot("run", &executable)(error)]);

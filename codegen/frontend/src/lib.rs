@@ -71,5 +71,6 @@ fn check(
         settings: properties.settings,
         keepalive_is_explicit: properties.keepalive_is_explicit,
         package_root: loader::package_root(&sources[parsed[0].source].absolute_path).into(),
+        container: properties.container,
     }
 }

@@ -26,6 +26,16 @@ pub struct Model {
     pub keepalive_is_explicit: bool,
     /// The parent of the nearest `src` folder above the main file, or else that file's folder.
     pub package_root: PathBuf,
+    /// `Some` if the main file's `docker` property asks for a package.
+    pub container: Option<Container>,
+}
+
+/// The options of the `docker` property. Paths are relative to the main file.
+#[derive(Clone, Debug, Default)]
+pub struct Container {
+    pub base_image: Option<Text>,
+    pub pre_run_script: Option<Text>,
+    pub env_file: Option<Text>,
 }
 
 #[derive(Clone, Debug)]

@@ -1,10 +1,11 @@
 //! Sorts target properties into those of the run, those of a language's build, and the rest.
 
+mod docker;
 mod settings;
 mod unsupported;
 mod values;
 
-use lfc_model::{Diagnostic, FileId, LanguageRef, Property, Shape};
+use lfc_model::{Container, Diagnostic, FileId, LanguageRef, Property, Shape};
 use lfc_program::Settings;
 
 use crate::report::{Report, either, note};
@@ -15,6 +16,7 @@ use values::Reader;
 pub struct Properties {
     pub settings: Settings,
     pub keepalive_is_explicit: bool,
+    pub container: Option<Container>,
     /// For each file, those that concern building.
     pub of_files: Vec<Vec<Property>>,
 }
@@ -24,7 +26,14 @@ pub fn read(scopes: &Scopes, languages: &[LanguageRef], report: &Report) -> Prop
     let mut properties = Properties::default();
     for file in (0..scopes.files.len()).map(FileId::new) {
         let target = scopes.file(file).root.items_of("target")[0];
-        let written = target.optional("properties").map_or(vec![], |table| reader.table(table));
+        let mut written = target.optional("properties").map_or(vec![], |table| reader.table(table));
+        for property in written.extract_if(.., |it| it.name.text == docker::NAME) {
+            match docker::read(&property, reader) {
+                container if file == MAIN_FILE => properties.container = container,
+                Some(_) => reader.report.add(docker::overridden(&property)),
+                None => {}
+            }
+        }
         let (of_run, others): (Vec<_>, Vec<_>) =
             written.into_iter().partition(|it| settings::NAMES.contains(&it.name.text.as_str()));
         if file == MAIN_FILE {
@@ -77,7 +86,8 @@ fn of_build(
     }
     if !unsupported::explain(&property, reader) {
         let declared = all.iter().flat_map(|it| it.properties()).map(|&(name, _)| name);
-        let known = settings::NAMES.into_iter().chain(declared).chain(unsupported::names());
+        let known = settings::NAMES.into_iter().chain([docker::NAME]);
+        let known = known.chain(declared).chain(unsupported::names());
         let error = Diagnostic::error(format!("unknown target property `{name}`")).at(span);
         reader.report.add(unsupported::with_successor(error, name).suggest(name, known));
     }

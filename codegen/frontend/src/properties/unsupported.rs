@@ -4,9 +4,8 @@ use lfc_model::{Diagnostic, Property, ValueKind};
 
 use super::values::Reader;
 
-const REASONS: [(&[&str], &str); 13] = [
+const REASONS: [(&[&str], &str); 12] = [
     (&["tracing", "trace-plugin"], "no trace is recorded"),
-    (&["docker"], "no container is built"),
     (&["scheduler"], "the runtime has one scheduler"),
     (&["verify"], "lfc-multi has no verifier"),
     (&["sst", "DNET"], "federates use lfc-multi's own protocol"),

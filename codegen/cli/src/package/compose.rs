@@ -1,0 +1,73 @@
+//! The Compose file, and the secret files that it mounts.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use lfc_backend::cannot;
+use lfc_model::Diagnostic;
+use serde_json::{Map, Value, json};
+
+use super::HEADER;
+use super::deployment::{Deployment, RTI_SERVICE, RUN_DIR, Role, Service, USER};
+use super::environment::Variables;
+use super::files::File;
+use super::yaml::{self, literal};
+
+const ENV_FILE: &str = "credentials/environment";
+
+pub fn files(deployment: &Deployment, root: &Path) -> Result<Vec<File>, Diagnostic> {
+    // Compose mounts a secret as it is on the host, where only its owner can read it.
+    let owner = tempfile::tempfile_in(root).and_then(|new| new.metadata());
+    let owner = owner.map_err(cannot("write to", root))?;
+    let owner = format!("${{LF_USER:-{}:{}}}", owner.uid(), owner.gid());
+
+    let (mut files, mut services, mut secrets) = (vec![], Map::new(), Map::new());
+    for service in &deployment.services {
+        services.insert(service.name.clone(), describe(deployment, service, &owner));
+        if let Some(secret) = &service.secret {
+            let path = format!("credentials/{}.ticket", service.name);
+            files.push(File::secret(&path, secret.content.clone()));
+            secrets.insert(service.name.clone(), json!({ "file": path }));
+        }
+    }
+    if !deployment.variables.is_empty() {
+        files.push(File::secret(ENV_FILE, env_file(&deployment.variables)));
+    }
+    let secrets = (!secrets.is_empty()).then_some(secrets);
+    let sections = [
+        json!({ "name": deployment.name }),
+        json!({ "services": services }),
+        json!({ "secrets": secrets }),
+    ];
+    let text = sections.map(|it| yaml::document(&it)).concat();
+    files.push(File::public("compose.yaml", format!("{HEADER}{text}")));
+    Ok(files)
+}
+
+fn describe(deployment: &Deployment, service: &Service, owner: &str) -> Value {
+    // One service builds the image for all.
+    let builds = service.role != Role::Federate;
+    let command: Vec<_> = service.command(RTI_SERVICE).iter().map(|it| literal(it)).collect();
+    let mount = |file: &str| json!([{ "source": service.name, "target": literal(&format!("{RUN_DIR}/{file}")) }]);
+    let gpu = json!({ "driver": "nvidia", "count": 1, "capabilities": ["gpu"] });
+    json!({
+        "image": deployment.image,
+        "build": builds.then_some("."),
+        "pull_policy": if builds { "build" } else { "never" },
+        "entrypoint": command,
+        "depends_on": (!builds).then_some([RTI_SERVICE]),
+        "secrets": service.secret.as_ref().map(|secret| mount(&secret.file_name)),
+        "env_file": deployment.gives_variables_to(service).then_some(ENV_FILE),
+        "deploy": service.gpu.then(|| json!({ "resources": { "reservations": { "devices": [gpu] } } })),
+        "user": if service.secret.is_some() { owner.into() } else { format!("{USER}:{USER}") },
+        "cap_drop": ["ALL"],
+        "restart": "no",
+        // A container's first process gets only the signals that it handles.
+        "init": true,
+    })
+}
+
+fn env_file(variables: &Variables) -> String {
+    let escape = |value: &str| literal(&value.replace('\\', r"\\").replace('"', "\\\""));
+    variables.iter().map(|(name, value)| format!("{name}=\"{}\"\n", escape(value))).collect()
+}

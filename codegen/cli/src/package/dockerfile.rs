@@ -1,0 +1,95 @@
+//! The one image that all of a program's containers run.
+
+use lfc_model::Diagnostic;
+use serde_json::json;
+
+use super::deployment::{Deployment, PRE_RUN_SCRIPT, PROGRAM_DIR, USER};
+use super::files::File;
+use super::libraries::{self, Libraries};
+use super::{HEADER, names, user_files};
+
+struct Debian {
+    release: &'static str,
+    glibc: u32,
+    glibcxx: u32,
+}
+
+const RELEASES: [Debian; 2] = [
+    Debian { release: "bookworm", glibc: 36, glibcxx: 30 },
+    Debian { release: "trixie", glibc: 41, glibcxx: 33 },
+];
+
+const IGNORED: &str = "\
+# Only what is named here reaches the builder, so credentials never do.
+*
+!bin
+!lib
+!image
+";
+
+/// `extras` are the package's files for the image, other than the built program.
+pub fn files(
+    deployment: &Deployment,
+    libraries: &Libraries,
+    extras: &[File],
+) -> Result<[File; 2], Diagnostic> {
+    let has = |path| extras.iter().any(|file| file.path.starts_with(path));
+    let copy = |from, to: &str| format!("COPY --chmod=755 {from} {to}");
+    let mut lines = vec![format!("FROM {}", base_image(deployment, libraries)?), String::new()];
+
+    lines.extend(["lib", "bin"].map(|it| copy(it, &format!("{PROGRAM_DIR}/{it}"))));
+    if has(user_files::SCRIPT) {
+        lines.push(copy(user_files::SCRIPT, PRE_RUN_SCRIPT));
+    }
+    if has(user_files::WORK_DIR) {
+        lines.push(copy(user_files::WORK_DIR, "/work"));
+    }
+    if has(libraries::FOLDER) {
+        lines.push(copy(libraries::FOLDER, "/usr/local/lib"));
+        lines.push("ENV LD_LIBRARY_PATH=/usr/local/lib".into());
+    }
+    if deployment.services.iter().any(|service| service.gpu) {
+        lines.push("ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility".into());
+    }
+
+    lines.push(
+        "\n# A base that lacks something fails here, and not when the program starts.".into(),
+    );
+    lines.push(format!("RUN {}", checks(deployment).join(" \\\n && ")));
+    lines.push("\nWORKDIR /work\nRUN chmod 1777 /work".into());
+    lines.push(format!("USER {USER}:{USER}\nCMD {}\n", json!(deployment.default_command)));
+    Ok([
+        File::public("Dockerfile", format!("{HEADER}{}", lines.join("\n"))),
+        File::public(".dockerignore", format!("{HEADER}{IGNORED}")),
+    ])
+}
+
+fn checks(deployment: &Deployment) -> Vec<String> {
+    let mut checks = vec!["getconf GNU_LIBC_VERSION".into()];
+    checks.extend(deployment.interpreter.iter().map(|it| format!("command -v {}", it.command)));
+    // The driver is there only once a container starts.
+    checks.push(format!(
+        "! ldd {PROGRAM_DIR}/bin/* {PROGRAM_DIR}/lib/*.so 2>&1 \
+         | grep -v -e libcuda.so -e libnvidia- | grep 'not found'"
+    ));
+    checks
+}
+
+fn base_image(deployment: &Deployment, needed: &Libraries) -> Result<String, Diagnostic> {
+    if let Some(base) = &deployment.base_image {
+        let error = Diagnostic::error("this is not the name of an image");
+        let error = error.label(base.span, "expected a name such as `ubuntu:24.04`");
+        return names::is_image_reference(&base.text).then(|| base.text.clone()).ok_or(error);
+    }
+    let Libraries { glibc, glibcxx, .. } = *needed;
+    let debian = RELEASES.iter().find(|it| it.glibc >= glibc && it.glibcxx >= glibcxx);
+    let Debian { release, .. } = debian.ok_or_else(|| {
+        Diagnostic::error("the program needs newer system libraries than the default images have")
+            .note(format!("it uses GLIBC_2.{glibc} and GLIBCXX_3.4.{glibcxx}"))
+            .help("name an image of this computer's system: `docker: { runner-base: \"IMAGE\" }`")
+    })?;
+    Ok(match &deployment.interpreter {
+        Some(interpreter) => format!("{}-{release}-slim", interpreter.image),
+        None => format!("debian:{release}-slim"),
+    })
+}

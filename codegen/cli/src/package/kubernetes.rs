@@ -1,0 +1,131 @@
+//! The Kubernetes manifests: a Job for each process, a name for the RTI, and the Secrets.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use serde_json::{Map, Value, json};
+
+use super::HEADER;
+use super::deployment::{Deployment, RTI_PORT, RTI_SERVICE, RUN_DIR, Role, Service, USER};
+use super::files::File;
+use super::yaml::{self, literal};
+
+const TICKET_KEY: &str = "ticket";
+/// No service has this name.
+const VARIABLES: &str = "environment";
+
+pub fn files(deployment: &Deployment) -> Vec<File> {
+    let services = || deployment.services.iter();
+    let rti = services().filter(|it| it.role == Role::Rti).map(|_| rti_service(deployment));
+    let workloads: Vec<_> = rti.chain(services().map(|it| job(deployment, it))).collect();
+    let mut files = vec![File::public("kubernetes/workloads.yaml", manifest(&workloads))];
+
+    let ticket = |service: &Service| {
+        let content = &service.secret.as_ref()?.content[..];
+        Some(secret(deployment, &service.name, [(TICKET_KEY, content)]))
+    };
+    let mut secrets: Vec<_> = services().filter_map(ticket).collect();
+    if !deployment.variables.is_empty() {
+        let variables = deployment.variables.iter().map(|(name, it)| (&name[..], it.as_bytes()));
+        secrets.push(secret(deployment, VARIABLES, variables));
+    }
+    if !secrets.is_empty() {
+        files.push(File::secret("kubernetes/secrets.yaml", manifest(&secrets)));
+    }
+    files
+}
+
+fn manifest(objects: &[Value]) -> String {
+    HEADER.to_owned() + &objects.iter().map(yaml::document).collect::<Vec<_>>().join("---\n")
+}
+
+/// Several programs can share a namespace.
+fn name(deployment: &Deployment, part: &str) -> String {
+    format!("{}-{part}", deployment.name)
+}
+
+fn labels(deployment: &Deployment, part: &str) -> Value {
+    json!({ "app.kubernetes.io/name": deployment.name, "app.kubernetes.io/component": part })
+}
+
+fn metadata(deployment: &Deployment, part: &str) -> Value {
+    json!({ "name": name(deployment, part), "labels": labels(deployment, part) })
+}
+
+fn secret<'a>(
+    deployment: &Deployment,
+    part: &str,
+    entries: impl IntoIterator<Item = (&'a str, &'a [u8])>,
+) -> Value {
+    let encode = |(key, bytes): (&str, _)| (key.into(), BASE64.encode(bytes).into());
+    let data: Map<_, _> = entries.into_iter().map(encode).collect();
+    json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata(deployment, part), "data": data })
+}
+
+/// It is headless, so that no proxy hides a federate's address, which the RTI gives to its peers.
+fn rti_service(deployment: &Deployment) -> Value {
+    json!({
+        "apiVersion": "v1",
+        "kind": "Service",
+        "metadata": metadata(deployment, RTI_SERVICE),
+        "spec": {
+            "clusterIP": "None",
+            "publishNotReadyAddresses": true,
+            // The RTI listens on IPv4, which a dual-stack cluster may not prefer.
+            "ipFamilies": ["IPv4"],
+            "selector": labels(deployment, RTI_SERVICE),
+            "ports": [{ "name": "quic", "protocol": "UDP", "port": RTI_PORT }],
+        },
+    })
+}
+
+/// A process cannot rejoin a run, so nothing restarts.
+fn job(deployment: &Deployment, service: &Service) -> Value {
+    let volumes = service.secret.as_ref().map(|secret| {
+        let source = json!({
+            "secretName": name(deployment, &service.name),
+            "items": [{ "key": TICKET_KEY, "path": secret.file_name }],
+            // The file is root's, and the process reads it as one of `fsGroup`.
+            "defaultMode": 0o440,
+        });
+        json!([{ "name": "credentials", "secret": source }])
+    });
+    let pod = json!({
+        "restartPolicy": "Never",
+        "automountServiceAccountToken": false,
+        // A container's first process gets only the signals that it handles.
+        "shareProcessNamespace": true,
+        "securityContext": {
+            "runAsNonRoot": true,
+            "runAsUser": USER,
+            "runAsGroup": USER,
+            "fsGroup": USER,
+            "seccompProfile": { "type": "RuntimeDefault" },
+        },
+        "containers": [container(deployment, service)],
+        "volumes": volumes,
+    });
+    json!({
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": metadata(deployment, &service.name),
+        "spec": {
+            "backoffLimit": 0,
+            "template": { "metadata": { "labels": labels(deployment, &service.name) }, "spec": pod },
+        },
+    })
+}
+
+fn container(deployment: &Deployment, service: &Service) -> Value {
+    let command = service.command(&name(deployment, RTI_SERVICE));
+    let mount = json!({ "name": "credentials", "mountPath": RUN_DIR, "readOnly": true });
+    let variables = json!({ "secretRef": { "name": name(deployment, VARIABLES) } });
+    json!({
+        "name": service.name,
+        "image": deployment.image,
+        "command": command.iter().map(|it| literal(it)).collect::<Vec<_>>(),
+        "volumeMounts": service.secret.is_some().then_some([mount]),
+        "envFrom": deployment.gives_variables_to(service).then_some([variables]),
+        "resources": service.gpu.then(|| json!({ "limits": { "nvidia.com/gpu": 1 } })),
+        "securityContext": { "allowPrivilegeEscalation": false, "capabilities": { "drop": ["ALL"] } },
+    })
+}

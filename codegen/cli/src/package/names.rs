@@ -1,0 +1,56 @@
+//! Names that Docker, Compose and Kubernetes all accept. The strictest rule is that of a DNS label:
+//! up to 63 small letters, digits and hyphens, with a letter first and no hyphen last.
+
+use std::collections::HashSet;
+
+use lfc_backend::fingerprint;
+use regex::Regex;
+
+/// A Job is named after its program and its service, and either may get a suffix.
+const PROGRAM_LENGTH: usize = 18;
+const SERVICE_LENGTH: usize = 32;
+
+pub fn of_program(name: &str) -> String {
+    let has_letter_first = name.starts_with(|first: char| first.is_ascii_alphabetic());
+    let whole = if has_letter_first { name.into() } else { format!("lf-{name}") };
+    let short = label(&whole, PROGRAM_LENGTH);
+    if whole.len() <= PROGRAM_LENGTH && whole.is_ascii() {
+        return short;
+    }
+    // Programs that differ only in what was dropped can still share a cluster.
+    format!("{short}-{:.6}", fingerprint([name]))
+}
+
+#[derive(Default)]
+pub struct UniqueNames(HashSet<String>);
+
+impl UniqueNames {
+    pub fn of_federate(&mut self, name: &str) -> String {
+        let plain = label(&format!("federate-{name}"), SERVICE_LENGTH);
+        let numbered = (2..).map(|number| format!("{plain}-{number}"));
+        let mut candidates = [plain.clone()].into_iter().chain(numbered);
+        candidates.find(|it| self.0.insert(it.clone())).expect("there is always another number")
+    }
+}
+
+fn label(text: &str, length: usize) -> String {
+    let words = text.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+    let joined = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    joined[..length.min(joined.len())].trim_end_matches('-').into()
+}
+
+/// For an image that is yet to be built, and so has no digest.
+pub fn parse_image_name(text: &str) -> Result<String, String> {
+    if is_image_reference(text) && !text.contains('@') {
+        return Ok(text.into());
+    }
+    Err("expected [REGISTRY/]NAME[:TAG], with the name in small letters".into())
+}
+
+pub fn is_image_reference(text: &str) -> bool {
+    let registry = r"[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?(:[0-9]+)?";
+    let part = r"[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*";
+    let (tag, digest) = (r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}", r"[a-z0-9]+:[0-9a-f]{32,}");
+    let pattern = format!("^({registry}/)?{part}(/{part})*(:{tag})?(@{digest})?$");
+    Regex::new(&pattern).expect("a valid pattern").is_match(text)
+}

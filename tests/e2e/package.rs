@@ -1,0 +1,243 @@
+//! `lfc-multi package`. No engine is at hand, so its commands run as plain processes, and
+//! `tests/package/check` gives its files to the tools' own checkers.
+
+use std::fs;
+use std::net::UdpSocket;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::harness::{Outcome, Project, Running, finish, repository};
+
+const MOTTO: &str = "$HOME $(HOME): \"no\" #1 \u{85}é";
+const PASSWORD: &str = r#"a$b "c" \n #d"#;
+
+fn package(project: &Project, name: &str, more: &[&str]) -> Outcome {
+    let file = repository("tests/package").join(name);
+    finish(project.lfc_command().args(["package", "-o", "out"]).arg(file).args(more))
+}
+
+fn read(project: &Project, file: &str) -> String {
+    fs::read_to_string(project.path("out").join(file)).unwrap()
+}
+
+fn documents(project: &Project, file: &str) -> Vec<Value> {
+    let text = read(project, file);
+    serde_norway::Deserializer::from_str(&text).map(|it| Value::deserialize(it).unwrap()).collect()
+}
+
+fn named<'a>(objects: &'a [Value], kind: &str, name: &Value) -> &'a Value {
+    let found = objects.iter().find(|it| it["kind"] == kind && it["metadata"]["name"] == *name);
+    found.unwrap_or_else(|| panic!("no {kind} is called {name}"))
+}
+
+/// As the tools read text in which they expand variables.
+fn expanded(text: &Value) -> String {
+    let text = text.as_str().unwrap();
+    assert!(!text.replace("$$", "").contains('$'), "`{text}` would be expanded");
+    text.replace("$$", "$")
+}
+
+fn assert_private(path: &Path) {
+    assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o777, 0o600, "{path:?}");
+}
+
+/// What an engine would give one process.
+struct Container {
+    command: Value,
+    /// Where it is mounted, and what it holds.
+    secret: (String, Vec<u8>),
+    variables: Vec<(String, String)>,
+}
+
+/// Runs them on loopback, each with a folder that holds its own secret and no other.
+fn assert_awkward_runs(project: &Project, containers: &[Container], rti_host: &str) {
+    let address = UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+    let out = project.path("out").display().to_string();
+    let start = |container: &Container| {
+        let (run_dir, (mount, content)) = (tempfile::tempdir().unwrap(), &container.secret);
+        let secret = run_dir.path().join(mount.strip_prefix("/run/lf/").unwrap());
+        fs::write(&secret, content).unwrap();
+        let localize = |word: String| match word.strip_suffix(":15045") {
+            Some(host) if host == rti_host || host == "0.0.0.0" => address.clone(),
+            _ if word == "/run/lf" => run_dir.path().display().to_string(),
+            _ => word.replace("/opt/lf/pre-run", "/opt/lf/image/pre-run").replace("/opt/lf", &out),
+        };
+        let mut words = container.command.as_array().unwrap().iter().map(expanded).map(localize);
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words).args(["--transport", "quic"]).envs(container.variables.clone());
+        (Running::start(command.current_dir(project.path("out/image/work"))), run_dir, secret)
+    };
+    let started: Vec<_> = containers.iter().map(start).collect();
+    let mut output = String::new();
+    for (process, run_dir, secret) in started {
+        output += &process.wait().assert_success().output();
+        let left: Vec<_> =
+            fs::read_dir(run_dir.path()).unwrap().map(|it| it.unwrap().path()).collect();
+        assert_eq!(left, [secret]);
+    }
+    assert_eq!(output.matches(&format!("PASS {MOTTO}\n")).count(), 5, "{output}");
+}
+
+#[test]
+fn the_compose_services_run_with_their_own_secrets() {
+    let project = Project::new();
+    package(&project, "Awkward.lf", &["--", "--motto", MOTTO]).assert_success();
+    let compose = &documents(&project, "compose.yaml")[0];
+    let container = |service: &Value| {
+        let [mount] = &service["secrets"].as_array().unwrap()[..] else { panic!("{service}") };
+        let file = &compose["secrets"][mount["source"].as_str().unwrap()]["file"];
+        let file = project.path("out").join(expanded(file));
+        assert_private(&file);
+        let variables = service["env_file"].as_str().map_or(String::new(), |file| {
+            assert_private(&project.path("out").join(file));
+            read(&project, file)
+        });
+        let variable = |line: &str| {
+            let (name, quoted) = line.split_once('=').unwrap();
+            (name.into(), expanded(&serde_json::from_str(quoted).unwrap()))
+        };
+        Container {
+            command: service["entrypoint"].clone(),
+            secret: (expanded(&mount["target"]), fs::read(file).unwrap()),
+            variables: variables.lines().map(variable).collect(),
+        }
+    };
+    let services = compose["services"].as_object().unwrap();
+    assert_awkward_runs(&project, &services.values().map(container).collect::<Vec<_>>(), "rti");
+
+    let dockerfile = read(&project, "Dockerfile");
+    assert!(dockerfile.contains("\nFROM node:"), "{dockerfile}");
+}
+
+#[test]
+fn the_kubernetes_jobs_run_with_their_own_secrets() {
+    let project = Project::new();
+    package(&project, "Awkward.lf", &["--", "--motto", MOTTO]).assert_success();
+    assert_private(&project.path("out/kubernetes/secrets.yaml"));
+    let secrets = documents(&project, "kubernetes/secrets.yaml");
+    let data = |name| named(&secrets, "Secret", name)["data"].as_object().unwrap();
+    let decode = |value: &Value| BASE64.decode(value.as_str().unwrap()).unwrap();
+    let objects = documents(&project, "kubernetes/workloads.yaml");
+    let pods = || objects.iter().filter(|it| it["kind"] == "Job").map(|it| &it["spec"]["template"]);
+
+    let mut containers = vec![];
+    for pod in pods() {
+        let (container, volume) =
+            (&pod["spec"]["containers"][0], &pod["spec"]["volumes"][0]["secret"]);
+        let [key, path] = ["key", "path"].map(|it| volume["items"][0][it].as_str().unwrap());
+        let folder = container["volumeMounts"][0]["mountPath"].as_str().unwrap();
+        let from = &container["envFrom"][0]["secretRef"]["name"];
+        let variables = from.is_string().then(|| data(from)).into_iter().flatten();
+        containers.push(Container {
+            command: container["command"].clone(),
+            secret: (format!("{folder}/{path}"), decode(&data(&volume["secretName"])[key])),
+            variables: variables
+                .map(|(name, it)| (name.clone(), String::from_utf8(decode(it)).unwrap()))
+                .collect(),
+        });
+    }
+    assert!(containers[1].variables.contains(&("PASSWORD".into(), PASSWORD.into())));
+    assert_awkward_runs(&project, &containers, "awkward-rti");
+
+    let selector = &named(&objects, "Service", &json!("awkward-rti"))["spec"]["selector"];
+    let selected = pods().filter(|pod| pod["metadata"]["labels"] == *selector);
+    let commands: Vec<_> =
+        selected.map(|pod| &pod["spec"]["containers"][0]["command"][0]).collect();
+    assert_eq!(commands, ["/opt/lf/bin/RTI"]);
+}
+
+#[test]
+fn only_federates_that_are_built_for_a_gpu_ask_for_one() {
+    let project = Project::new();
+    for (device, expected) in [("gpu", &["federate-kernel"][..]), ("cpu", &[])] {
+        package(&project, "Gpu.lf", &["--device", device]).assert_success();
+        let compose = &documents(&project, "compose.yaml")[0];
+        let asking = compose["services"].as_object().unwrap().iter().filter(|(_, service)| {
+            service["deploy"]["resources"]["reservations"]["devices"][0]["capabilities"][0] == "gpu"
+        });
+        assert_eq!(asking.map(|(name, _)| name).collect::<Vec<_>>(), expected);
+
+        let jobs = documents(&project, "kubernetes/workloads.yaml");
+        let containers = jobs.iter().map(|job| &job["spec"]["template"]["spec"]["containers"][0]);
+        let asking = containers.filter(|it| it["resources"]["limits"]["nvidia.com/gpu"] == 1);
+        assert_eq!(asking.map(|it| it["name"].as_str().unwrap()).collect::<Vec<_>>(), expected);
+    }
+}
+
+#[test]
+fn a_package_replaces_the_last_one_and_nothing_else() {
+    let project = Project::new();
+    let federation = "target C\nreactor A {}\nfederated reactor { a = new A() }";
+    project.write("Main.lf", federation).write("out/compose.yaml", "mine");
+    let package = || project.lfc(&["package", "Main.lf", "-o", "out"]);
+    package().assert_failure().assert_prints("compose.yaml is in the way");
+    assert_eq!(read(&project, "compose.yaml"), "mine");
+
+    fs::rename(project.path("out/compose.yaml"), project.path("out/compose.override.yaml"))
+        .unwrap();
+    let [first, second] = [(); 2].map(|()| {
+        package().assert_success();
+        fs::read(project.path("out/credentials/federate-a.ticket")).unwrap()
+    });
+    assert_ne!(first, second);
+
+    project.write("Main.lf", "target C { docker: true }\nmain reactor {}");
+    project.build("Main.lf").assert_success().assert_prints("Packaged out");
+    let services = &documents(&project, "compose.yaml")[0]["services"];
+    assert_eq!(services.as_object().unwrap().len(), 1);
+    assert_eq!(services["main"]["entrypoint"], json!(["/opt/lf/bin/Main"]));
+    assert!(read(&project, "Dockerfile").contains("\nFROM debian:"));
+    assert!(!project.path("out/credentials").exists());
+    assert!(!project.path("out/kubernetes/secrets.yaml").exists());
+    assert_eq!(read(&project, "compose.override.yaml"), "mine");
+}
+
+#[test]
+fn the_image_gets_libraries_and_files_but_no_secrets() {
+    let project = Project::new();
+    let docker = r#"docker: { runner-base: "ubuntu:24.04", env-file: "data/.env" }"#;
+    project.write("data/.env", "A=1").write("data/map.txt", "");
+    project.write("link.cmake", "target_link_libraries(${LF_MAIN_TARGET} PRIVATE protobuf-c)");
+    let text = format!(
+        r#"target C {{ {docker}, files: "data", cmake-include: "link.cmake" }}
+        preamble {{= const char* protobuf_c_version(void); =}}
+        main reactor {{ reaction(startup) {{= lf_print("%s", protobuf_c_version()); =}} }}"#
+    );
+    project.write("Main.lf", text).build("Main.lf").assert_success();
+    let listed =
+        finish(Command::new("find").args(["-type", "f"]).current_dir(project.path("out/image")));
+    let mut files: Vec<_> = listed.stdout.lines().collect();
+    files.sort();
+    assert_eq!(files, ["./lib/libprotobuf-c.so.1", "./work/data/map.txt"]);
+    assert!(read(&project, "Dockerfile").contains("\nFROM ubuntu:24.04\n"));
+}
+
+#[test]
+fn mistakes_are_explained() {
+    let project = Project::new();
+    for (arguments, message) in [
+        (&["--image", "Robot"][..], "with the name in small letters"),
+        (&["--", "--timout", "1 s"], "unexpected argument '--timout'"),
+        (&["--", "--rti=host:1"], "the package sets `--rti` itself"),
+    ] {
+        package(&project, "Single.lf", arguments).assert_failure().assert_prints(message);
+    }
+    project.write("bad.env", "A=1\nB='hunter2");
+    for (option, message) in [
+        (r#"runner-base: "a\nRUN b""#, "this is not the name of an image"),
+        (r#"pre-run-script: "gone.sh""#, "cannot find `gone.sh`"),
+        (r#"env-file: "gone.env""#, "cannot read"),
+        (r#"env-file: "bad.env""#, "line 2 of `bad.env` is not `NAME=value`"),
+    ] {
+        project
+            .write("Main.lf", format!("target C {{ docker: {{\n{option} }} }}\nmain reactor {{}}"));
+        let place = format!("Main.lf:2:{}", option.find('"').unwrap() + 1);
+        project.build("Main.lf").assert_error_at(&place, message).assert_omits("hunter2");
+    }
+}
