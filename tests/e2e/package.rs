@@ -113,6 +113,7 @@ fn the_compose_services_run_with_their_own_secrets() {
 
     let dockerfile = read(&project, "Dockerfile");
     assert!(dockerfile.contains("\nFROM node:"), "{dockerfile}");
+    assert!(dockerfile.ends_with(",\"--all-local\"]\n"), "{dockerfile}");
 }
 
 #[test]

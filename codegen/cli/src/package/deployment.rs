@@ -68,7 +68,10 @@ impl Deployment {
 
         let commands =
             Commands { arguments: &options.arguments, pre_run: container.pre_run_script.is_some() };
-        let default_command = commands.with_reactions(&program.name);
+        let mut default_command = commands.with_reactions(&program.name);
+        if program.processes.iter().any(|process| process.host.is_some()) {
+            default_command.push("--all-local".into());
+        }
         let services = if program.federated {
             federation(program, &needs, &commands)?
         } else {
@@ -164,7 +167,9 @@ impl Commands<'_> {
 /// A mistake would otherwise show only when the containers start.
 fn check_arguments(program: &Program, arguments: &[String]) -> Result<(), Diagnostic> {
     let is_flag = |flag| arguments.iter().any(|it| it.split('=').next() == Some(flag));
-    if let Some(flag) = ["--run-dir", "--rti", "--bank-index"].into_iter().find(|it| is_flag(*it)) {
+    if let Some(flag) =
+        ["--run-dir", "--rti", "--bank-index", "--all-local"].into_iter().find(|it| is_flag(*it))
+    {
         return Err(Diagnostic::error(format!("the package sets `{flag}` itself")));
     }
     let line = [&program.name].into_iter().chain(arguments).map(OsString::from);
