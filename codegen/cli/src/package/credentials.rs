@@ -2,10 +2,10 @@
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use lfc_model::Diagnostic;
 use lfc_program::Program;
-use lfc_protocol::codec;
 use lfc_quic::{Authority, Error, Identity, Ticket};
 
 pub struct Secret {
@@ -22,7 +22,9 @@ pub fn issue(program: &Program, port: u16) -> Result<(Secret, Vec<Secret>), Diag
         // The RTI has no address yet, so `--rti` overrides this one.
         let rti = SocketAddr::from(([127, 0, 0, 1], port));
         let ticket = Ticket { rti, credentials: authority.issue(identity).map_err(failed)? };
-        Ok(Secret { file_name: path.display().to_string(), content: codec::encode(&ticket) })
+        let content = as_file(&ticket)
+            .map_err(|error| Diagnostic::error(format!("cannot write a ticket: {error}")))?;
+        Ok(Secret { file_name: path.display().to_string(), content })
     };
     let here = Path::new("");
     let federates = program.processes.iter().enumerate();
@@ -30,4 +32,12 @@ pub fn issue(program: &Program, port: u16) -> Result<(Secret, Vec<Secret>), Diag
         .map(|(index, it)| secret(Identity::Federate(index), Ticket::path(here, &it.name)))
         .collect::<Result<_, Diagnostic>>()?;
     Ok((secret(Identity::Rti, Ticket::rti_path(here))?, federates))
+}
+
+/// Only [`Ticket::write`] knows the format.
+fn as_file(ticket: &Ticket) -> io::Result<Vec<u8>> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("ticket");
+    ticket.write(&path)?;
+    fs::read(path)
 }
