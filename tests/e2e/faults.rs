@@ -1,12 +1,13 @@
 //! Real processes that are killed, frozen, interrupted or slow. A silence limit of `forever` shows
 //! that a death is noticed at once, with no need to time it.
 
+use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use libc::{SIGCONT, SIGINT, SIGKILL, SIGSTOP, SIGTERM};
 
-use crate::harness::{Outcome, Project, Running, TRANSPORTS, repository, run_text};
+use crate::harness::{Outcome, Project, Running, TRANSPORTS, finish, repository, run_text};
 
 const FEDERATES: [&str; 3] = ["source", "relay", "sink"];
 const NO_LIMIT: [&str; 2] = ["--silence-limit", "forever"];
@@ -233,7 +234,7 @@ fn a_stall_is_explained_and_is_no_failure() {
     project.write("stall", "");
     let flags = [SHORT_LIMIT, ["--timeout", "100ms"]].concat();
     let mut launcher = Running::start(project.bin_command("Chain").args(flags));
-    launcher.wait_for("note: a federate has been waiting");
+    launcher.wait_for("note: a federate has made no progress");
     fs::remove_file(project.path("stall")).unwrap();
     let ran = launcher.wait();
     ran.assert_success().assert_prints("received 101");
@@ -267,5 +268,82 @@ fn neither_a_blocked_node_loop_nor_idleness_is_silence() {
           blocked.out -> idle.in
         }"#,
     );
-    ran.assert_passes(1).assert_omits("waiting");
+    ran.assert_passes(1).assert_omits("no progress");
+}
+
+#[test]
+fn a_federate_that_is_done_does_not_put_an_interrupt_off() {
+    // `early` is done at once, while `busy` has years to go.
+    let project = Project::with_main(
+        r#"target C { fast: true, timeout: 5000 weeks }
+        reactor Early {
+          reaction(shutdown) {= lf_print("done"); =}
+        }
+        reactor Busy {
+          timer t(0, 1 ms)
+          reaction(t) {= =}
+          reaction(shutdown) {= lf_print("PASS"); =}
+        }
+        federated reactor {
+          early = new Early()
+          busy = new Busy()
+        }"#,
+    );
+    project.build("Main.lf").assert_success();
+    let mut launcher = Running::start(&mut project.bin_command("Main"));
+    launcher.wait_for("done");
+    launcher.signal(SIGINT);
+    assert_eq!(launcher.wait().assert_failure().pass_lines(), 1);
+}
+
+#[test]
+fn a_federate_that_freezes_when_it_is_done_is_lost_too() {
+    let project = Project::with_main(
+        r#"target C { fast: true, timeout: 1 s, silence-limit: 4 s }
+        reactor Early { reaction(shutdown) {= lf_print("process %d", getpid()); =} }
+        reactor Late {
+          reaction(shutdown) {= while (access("go", F_OK) != 0) lf_sleep(MSEC(10)); =}
+        }
+        federated reactor {
+          early = new Early()
+          late = new Late()
+        }"#,
+    );
+    project.build("Main.lf").assert_success();
+    let mut launcher = Running::start(&mut project.bin_command("Main"));
+    let early = process_of(&mut launcher, "early");
+    // Most likely it has said by then that it is done. If not, the outcome is the same.
+    thread::sleep(Duration::from_millis(300));
+    kill(early, SIGSTOP);
+    project.write("go", "");
+    launcher.wait_without_cleaning_up().assert_failure().assert_prints("`early` is lost");
+    assert_ends(early);
+}
+
+#[test]
+fn a_paused_terminal_is_no_failure() {
+    let project = Project::with_main(
+        r#"target C { timeout: 1 ms, silence-limit: 3 s }
+        reactor Talker {
+          output out: int
+          reaction(startup) -> out {=
+            for (int i = 0; i < 100000; i++) lf_print("This is more than a pipe holds.");
+            lf_set(out, 1);
+          =}
+        }
+        reactor Listener {
+          input in: int
+          reaction(in) {= lf_print("PASS"); =}
+        }
+        federated reactor {
+          talker = new Talker()
+          listener = new Listener()
+          talker.out -> listener.in
+        }"#,
+    );
+    project.build("Main.lf").assert_success();
+    // Longer than it takes for the RTI to have a note to print, and then the limit.
+    let script = "(out/bin/Main; echo status $?) 2>&1 | (sleep 11; grep -v pipe)";
+    let ran = finish(Command::new("sh").args(["-c", script]).current_dir(project.path("")));
+    ran.assert_passes(1).assert_prints("status 0");
 }

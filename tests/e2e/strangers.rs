@@ -85,7 +85,7 @@ impl Rogue {
     fn say(&mut self, frame: &ToRti, body: &[u8]) -> Result<FromRti, String> {
         self.0.outbox(Identity::Rti).unwrap().push(frame, body.into());
         let (mut answer, deadline) = (None, Instant::now() + Duration::from_secs(60));
-        while answer.is_none() && Instant::now() < deadline {
+        while matches!(answer, None | Some(Ok(FromRti::Welcome(_)))) && Instant::now() < deadline {
             self.0.transmit();
             thread::sleep(Duration::from_millis(1));
             self.0.receive(|event| {
@@ -120,9 +120,9 @@ fn a_federate_that_breaks_the_protocol_is_dropped_and_the_rti_goes_on() {
     );
 
     let mut rogue = Rogue::new(&ticket);
-    assert_eq!(rogue.say(&join, b""), Ok(FromRti::Peers(vec![])));
+    assert!(matches!(rogue.say(&join, b""), Ok(FromRti::Peers(peers)) if peers.is_empty()));
     assert!(Rogue::new(&ticket).say(&join, b"").unwrap_err().contains("already joined"));
-    assert!(matches!(rogue.say(&ToRti::Ready, b""), Ok(FromRti::Start { .. })));
+    assert!(matches!(rogue.say(&ToRti::Ready, b""), Ok(FromRti::Start(_))));
     let inputs = vec![lfc_protocol::ChannelState { tag: lfc_protocol::Tag::START, messages: 0 }];
     let report = Report {
         epoch: Epoch::Running,

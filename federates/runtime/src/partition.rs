@@ -87,15 +87,24 @@ impl Partition {
         self.state.lock()
     }
 
+    #[inline]
+    pub fn try_lock_for(&self, time: Duration) -> Option<MutexGuard<'_, State>> {
+        self.state.try_lock_for(time)
+    }
+
     /// Calls the scheduler from outside its driver, and wakes that.
     pub fn change<T>(&self, change: impl FnOnce(&mut Scheduler<ProcessHost>) -> T) -> T {
         let mut state = self.state.lock();
-        let result = change(&mut state.scheduler);
+        self.note_change(&mut state);
+        change(&mut state.scheduler)
+    }
+
+    #[inline]
+    pub fn note_change(&self, state: &mut State) {
         state.has_changed = true;
         if std::mem::take(&mut state.is_asleep) {
             self.wake();
         }
-        result
     }
 
     #[cold]

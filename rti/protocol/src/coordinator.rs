@@ -16,6 +16,7 @@ pub struct Coordinator {
     /// For each channel.
     granted: Vec<Tag>,
     stop: Stop,
+    is_cut_short: bool,
     has_news: bool,
     orders: VecDeque<(MemberId, Order)>,
 }
@@ -28,8 +29,6 @@ struct MemberState {
     asked: Option<i64>,
     /// Whether it has finished, or is lost.
     done: bool,
-    /// The earliest tag at which it can stop, if it will not say.
-    proposal: Option<Tag>,
     lost: bool,
 }
 
@@ -47,7 +46,6 @@ impl Coordinator {
             physical_upstream,
             asked: None,
             done: false,
-            proposal: None,
             lost: false,
         });
         Self {
@@ -57,6 +55,7 @@ impl Coordinator {
             timeout,
             epoch: Epoch::Running,
             stop: Stop::Unasked,
+            is_cut_short: false,
             has_news: false,
             orders: VecDeque::new(),
         }
@@ -80,8 +79,7 @@ impl Coordinator {
             }
             Notice::StopRequest(tag) => self.request_stop(tag),
             Notice::StopProposal(tag) => self.propose(from, tag),
-            // A member that finishes with no stop agreed has run the timeout tag.
-            Notice::Done => self.retire(from, self.timeout),
+            Notice::Done => self.retire(from),
         }
         Ok(())
     }
@@ -90,20 +88,32 @@ impl Coordinator {
     pub fn lose(&mut self, id: MemberId) {
         (self.members[id].lost, self.has_news) = (true, true);
         self.orders.extend(self.graph.peers(id).into_iter().map(|peer| (peer, Order::Lost(id))));
-        self.retire(id, Tag::START);
+        self.retire(id);
     }
 
-    fn retire(&mut self, id: MemberId, earliest_stop: Tag) {
+    fn retire(&mut self, id: MemberId) {
         self.members[id].done = true;
-        let proposal = *self.members[id].proposal.get_or_insert(earliest_stop);
-        self.propose(id, proposal);
+        self.propose(id, self.proposal_for_retired(id));
+    }
+
+    /// A member that finished with no stop agreed has run the timeout tag.
+    fn proposal_for_retired(&self, id: MemberId) -> Tag {
+        if self.is_cut_short || self.members[id].lost { Tag::START } else { self.timeout }
+    }
+
+    /// Stops as soon as the members that still run can. In a fast run, some may have ended already.
+    pub fn cut_short(&mut self) {
+        self.is_cut_short = true;
+        self.request_stop(Tag::START);
     }
 
     /// Stops at `tag`, or at the first later one that every member still can.
     pub fn request_stop(&mut self, tag: Tag) {
         match &mut self.stop {
             Stop::Unasked => {
-                let proposals = self.members.iter().map(|member| member.proposal);
+                let retired =
+                    |id: MemberId| self.members[id].done.then(|| self.proposal_for_retired(id));
+                let proposals = (0..self.members.len()).map(retired);
                 self.stop = Stop::Polling { requested: tag, proposals: proposals.collect() };
                 self.broadcast(Order::StopQuery);
             }

@@ -12,7 +12,7 @@ use crate::Tag;
 pub const WINDOW: u64 = 8 << 20;
 
 /// A message weighs its bytes plus this, so that a window holds a few thousand small ones.
-const OVERHEAD: u64 = 2048;
+const OVERHEAD: u64 = 4096;
 
 /// At most a quarter of the window, so that large messages can still overlap in a pipeline.
 #[inline]

@@ -115,7 +115,7 @@ pub enum ToRti {
     Notice(Notice),
     /// This tag is over, which matters only if the federate is lost.
     Completed(Tag),
-    /// It has waited for [`STALL`].
+    /// It has made no progress for [`STALL`].
     Stalled,
     /// The answer to [`FromRti::Explain`].
     Doing(Activity),
@@ -159,13 +159,12 @@ pub struct ProcessKey {
 /// From the RTI to a federate.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum FromRti {
+    /// It has joined. Carries the RTI's own process.
+    Welcome(Option<ProcessKey>),
     /// The federates that it shares a channel with.
     Peers(Vec<Peer>),
-    Start {
-        /// The instant of the first tag.
-        time: i64,
-        process: Option<ProcessKey>,
-    },
+    /// The instant of the first tag.
+    Start(i64),
     ClockReply {
         probe: i64,
         time: i64,

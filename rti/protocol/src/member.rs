@@ -47,6 +47,8 @@ enum Stop {
 struct Input {
     /// The least tag that could still arrive, by what was said in each epoch.
     frontiers: [Tag; 2],
+    /// The tag after that of the last message.
+    next_free: Tag,
     received: u64,
     /// One that waits for the data that it counted.
     grant: Option<(ChannelState, Epoch)>,
@@ -91,6 +93,7 @@ impl<Payload> Member<Payload> {
         };
         let inputs = graph.inputs[id].iter().map(start).map(|tag| Input {
             frontiers: [tag; 2],
+            next_free: Tag::START,
             received: 0,
             grant: None,
             window: ReceiveWindow::default(),
@@ -213,9 +216,11 @@ impl<Payload> Member<Payload> {
                     return Ok(None);
                 }
                 if !self.graph.channels[channel].physical {
-                    if tag < self.frontier(index).min(self.earliest_stop) {
+                    let least = self.frontier(index).min(self.earliest_stop);
+                    if tag < least.max(self.inputs[index].next_free) {
                         return Err(Violation("a message came behind its channel's frontier"));
                     }
+                    self.inputs[index].next_free = tag.next();
                     self.inputs[index].raise(tag.next(), Epoch::Running);
                     self.inputs[index].raise(tag.next(), Epoch::Stopping);
                 }
@@ -255,6 +260,8 @@ impl<Payload> Member<Payload> {
                 self.inputs[index].apply_grant();
             }
             Order::Ask(time) => self.ask = Some(time),
+            // It needs nobody to end its last tag, and to say that it is done is an answer too.
+            Order::StopQuery if current == self.last_tag && self.least_frontier() > current => {}
             Order::StopQuery => {
                 self.stop = Stop::Awaited;
                 self.earliest_stop = self.last_tag.min(current.next());
@@ -365,10 +372,16 @@ impl<Payload> Member<Payload> {
         }
     }
 
-    /// Call this after the last tag.
+    /// Call this after the last tag. The promise holds even if others yet stop at an earlier one.
     pub fn close_outputs(&mut self) {
         for index in 0..self.outputs.len() {
             self.raise_promise(index, Tag::FOREVER);
+            let channel = self.graph.outputs[self.id][index];
+            if self.epoch == Epoch::Running && !self.outputs[index].is_closed {
+                let frame =
+                    PeerFrame::Promise { channel, tag: Tag::FOREVER, epoch: Epoch::Stopping };
+                self.frames.push_back((self.graph.channels[channel].to, frame));
+            }
         }
     }
 
@@ -403,5 +416,21 @@ impl<Payload> Member<Payload> {
             Some(channel) if (channel.from, channel.to) == (from, to) => Ok(()),
             _ => Err(Violation("a frame names a channel that is not its sender's")),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Channel;
+
+    #[test]
+    fn tags_on_a_channel_must_rise_even_at_the_last() {
+        let channel =
+            Channel { from: 0, to: 1, physical: false, feeds: vec![], physical_lead: None };
+        let mut member = Member::new(1, Arc::new(Graph::new(2, vec![channel])), Tag::at(9), 4);
+        let data = PeerFrame::Data { channel: 0, tag: Tag::at(9), payload: () };
+        assert!(member.handle_frame(0, data.clone()).is_ok());
+        assert!(member.handle_frame(0, data).is_err());
     }
 }

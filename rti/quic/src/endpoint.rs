@@ -32,6 +32,8 @@ const HEARTBEAT: Duration = Duration::from_secs(2);
 const MOST_CALLERS: usize = 256;
 /// With more than this, a caller must first show that its address is its own.
 pub(crate) const TRUSTED_CALLERS: usize = 32;
+/// So that a flood cannot keep the owner from its other work.
+const MOST_READS: usize = 256;
 /// Larger packets double the throughput of loopback, which needs no search for its limit.
 const LOOPBACK_MTU: u16 = 6500;
 /// QUIC's default suits the internet, and makes a lost handshake packet cost a second.
@@ -185,11 +187,18 @@ impl Endpoint {
     /// Returns whether the socket may hold more.
     pub fn receive(&mut self, mut handle: impl FnMut(Event) -> Result<(), DecodeError>) -> bool {
         let Self { socket, buffer, links, .. } = self;
-        let has_more = socket.receive(buffer, |meta, datagram| {
-            if let Err(error) = links.take_datagram(socket, meta, datagram) {
-                handle(Event::Refused(meta.addr, error)).ok();
+        let mut has_more = false;
+        // After a pause, a link must not time out while its heartbeats wait in the socket.
+        for _ in 0..MOST_READS {
+            has_more = socket.receive(buffer, |meta, datagram| {
+                if let Err(error) = links.take_datagram(socket, meta, datagram) {
+                    handle(Event::Refused(meta.addr, error)).ok();
+                }
+            });
+            if !has_more || links.next_timer.is_none_or(|time| time > Instant::now()) {
+                break;
             }
-        });
+        }
         links.run_timers();
         for index in 0..links.active.len() {
             links.tell(links.active[index], &mut handle);

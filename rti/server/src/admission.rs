@@ -9,14 +9,13 @@ use std::time::Instant;
 
 use lfc_program::Plan;
 use lfc_protocol::{FromRti, MemberId, ToRti, codec};
-use lfc_quic::{Authority, Endpoint, Identity, Limits, Ticket};
+use lfc_quic::{Authority, Endpoint, Error, Identity, Limits, Ticket};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
-use tokio::sync::mpsc;
 use tokio::time::sleep_until;
 
-use crate::Failure;
-use crate::alerts::Alert;
+use crate::alerts::{Alert, Alerted};
+use crate::console::say;
 
 /// The most that may wait to be sent to a federate that does not read.
 const MAX_BACKLOG: usize = 32 << 20;
@@ -25,15 +24,16 @@ const MOST_WARNINGS: usize = 10;
 
 pub struct Venue {
     endpoint: AsyncFd<Endpoint>,
-    alerts: mpsc::UnboundedReceiver<Alert>,
+    alerts: Alerted,
     tickets: Vec<PathBuf>,
     heard: Heard,
 }
 
 pub enum Event {
     Frame(MemberId, ToRti),
-    /// Its link or its process has ended, in this way.
-    Lost(MemberId, String),
+    Closed(MemberId, Error),
+    /// Its process has ended, in this way.
+    Ended(MemberId, String),
     Signal(i32),
 }
 
@@ -46,11 +46,7 @@ struct Heard {
 impl Venue {
     /// Listens, with fresh credentials, and writes each federate's ticket. An RTI that has a ticket
     /// of its own uses that, and the federates already have theirs.
-    pub fn open(
-        plan: &Plan,
-        run_dir: &Path,
-        alerts: mpsc::UnboundedReceiver<Alert>,
-    ) -> Result<Self, String> {
+    pub fn open(plan: &Plan, run_dir: &Path, alerts: Alerted) -> Result<Self, String> {
         let address = plan.options.flags.rti_address()?;
         let address = address.unwrap_or_else(|| default_address(plan));
         let authority = Authority::new().map_err(|error| error.to_string())?;
@@ -119,7 +115,7 @@ impl Venue {
                     self.attend();
                     self.heard.events.push_back(match alert {
                         Alert::Signal(signal) => Event::Signal(signal),
-                        Alert::Ended(id, how) => Event::Lost(id, how),
+                        Alert::Ended(id, how) => Event::Ended(id, how),
                     });
                 }
                 Ok(mut socket) = self.endpoint.readable_mut() => {
@@ -144,14 +140,15 @@ impl Venue {
         self.tickets.drain(..).for_each(|ticket| _ = std::fs::remove_file(ticket));
     }
 
-    pub fn close(&mut self, outcome: &Result<(), Failure>) {
-        self.endpoint.get_mut().close(outcome.as_ref().err().map(|it| it.message.as_str()));
+    pub fn close(&mut self, failure: Option<&str>) {
+        self.endpoint.get_mut().close(failure);
     }
 }
 
 impl Drop for Venue {
     fn drop(&mut self) {
         self.remove_tickets();
+        self.close(Some("the RTI has ended"));
     }
 }
 
@@ -173,11 +170,11 @@ impl Heard {
                 self.events.push_back(Event::Frame(id, codec::decode(frame.head)?));
             }
             Closed(Identity::Federate(id), error) => {
-                self.events.push_back(Event::Lost(id, error.to_string()))
+                self.events.push_back(Event::Closed(id, error))
             }
             Refused(address, error) if self.refusals < MOST_WARNINGS => {
                 self.refusals += 1;
-                eprintln!("warning: the RTI refused a connection from {address}: {error}");
+                say("warning", format!("the RTI refused a connection from {address}: {error}"));
             }
             _ => {}
         }

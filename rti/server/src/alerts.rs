@@ -17,6 +17,7 @@ pub enum Alert {
 }
 
 pub type Alerts = mpsc::UnboundedSender<Alert>;
+pub type Alerted = mpsc::UnboundedReceiver<Alert>;
 
 /// Passes the first SIGINT or SIGTERM on. The future ends with the second.
 pub fn watch_signals(alerts: Alerts) -> Result<impl Future<Output = Failure>, String> {

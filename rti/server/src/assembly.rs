@@ -9,6 +9,7 @@ use lfc_protocol::{FromRti, MemberId, Peer, ToRti};
 use crate::Failure;
 use crate::admission::{Event, Venue};
 use crate::alerts::{Alerts, watch_process};
+use crate::console::say;
 
 /// Lets every federate hear of the start before it comes.
 const START_DELAY: i64 = 20_000_000;
@@ -41,7 +42,7 @@ pub async fn gather(
     let limit = settings.join_limit().map(|limit| Instant::now() + limit);
     while all.ready.contains(&false) {
         if explain_at.take_if(|time| *time <= Instant::now()).is_some() {
-            eprintln!("note: waiting for {} to join", all.missing());
+            say("note", format!("waiting for {} to join", all.missing()));
         }
         if limit.is_some_and(|time| time <= Instant::now()) {
             let (missing, limit) = (all.missing(), settings.join_limit().unwrap_or_default());
@@ -51,21 +52,23 @@ pub async fn gather(
             Some(Event::Signal(signal)) => return Err(Failure::of_signal(signal, "interrupted")),
             Some(Event::Frame(from, frame)) => all.handle(from, frame)?,
             // One that was turned away may come again, with the right flags.
-            Some(Event::Lost(id, _)) if all.contacts[id].is_none() && all.watchers.is_some() => {}
-            Some(Event::Lost(id, cause)) => {
-                let name = &plan.program.processes[id].name;
-                return Err(format!("federate `{name}` is lost before the start: {cause}").into());
-            }
+            Some(Event::Closed(id, _)) if all.contacts[id].is_none() => {}
+            Some(Event::Closed(id, error)) => return Err(all.loss(id, &error.to_string())),
+            Some(Event::Ended(id, how)) => return Err(all.loss(id, &how)),
             None => {}
         }
     }
-    let time = now() + if settings.fast { 0 } else { START_DELAY };
-    let start = FromRti::Start { time, process: lfc_quic::own_process() };
+    let start = FromRti::Start(now() + if settings.fast { 0 } else { START_DELAY });
     (0..federates).for_each(|to| all.venue.send(to, &start));
     Ok(())
 }
 
 impl Assembly<'_> {
+    fn loss(&self, id: MemberId, cause: &str) -> Failure {
+        let name = &self.plan.program.processes[id].name;
+        format!("federate `{name}` is lost before the start: {cause}").into()
+    }
+
     fn handle(&mut self, from: MemberId, frame: ToRti) -> Result<(), String> {
         let name = &self.plan.program.processes[from].name;
         match (frame, self.contacts[from].is_some()) {
@@ -74,10 +77,11 @@ impl Assembly<'_> {
                     "federate `{name}` and the RTI differ in their build, or in `--timeout`, \
                      `--fast` or a parameter; give every process the same flags"
                 );
-                eprintln!("warning: {reason}");
+                say("warning", &reason);
                 self.venue.turn_away(from, &reason);
             }
             (ToRti::Join { door, process, .. }, false) => {
+                self.venue.send(from, &FromRti::Welcome(lfc_quic::own_process()));
                 self.contacts[from] = self.venue.address_of(from).map(|address| (address, door));
                 if let Some(alerts) = self.watchers.clone()
                     && let Some(process) = process.as_ref().and_then(lfc_quic::watch_process)

@@ -9,7 +9,8 @@ use std::time::Duration;
 use lfc_program::Plan;
 use lfc_protocol::MemberId;
 use rustix::process::{
-    Resource, Rlimit, Signal, getrlimit, set_parent_process_death_signal, setrlimit,
+    Resource, Rlimit, Signal, getpid, getppid, getrlimit, set_parent_process_death_signal,
+    setrlimit,
 };
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
@@ -111,8 +112,13 @@ impl<'a> Crew<'a> {
 
     fn spawn(&mut self, mut command: Command, [out, errors]: [Marking; 2]) -> io::Result<Child> {
         command.stdout(self.out.add(out)?).stderr(self.errors.add(errors)?).kill_on_drop(true);
-        let die_with_parent = || Ok(set_parent_process_death_signal(Some(Signal::KILL))?);
-        // SAFETY: the closure makes one system call, which is safe between fork and exec.
+        let launcher = getpid();
+        let die_with_parent = move || {
+            set_parent_process_death_signal(Some(Signal::KILL))?;
+            // No signal comes for a death that has already happened.
+            (getppid() == Some(launcher)).then_some(()).ok_or(io::ErrorKind::NotFound.into())
+        };
+        // SAFETY: the closure only makes system calls, which are safe between fork and exec.
         unsafe { command.pre_exec(die_with_parent) };
         command.spawn()
     }
@@ -152,9 +158,9 @@ impl<'a> Crew<'a> {
         move |id| dismissed.send_modify(|all| _ = all.insert(id))
     }
 
-    /// Dismisses some federates, and waits for all.
+    /// Dismisses some federates, and waits for all and for the last of their output.
     pub async fn finish(
-        &mut self,
+        mut self,
         dismissed: impl Iterator<Item = MemberId>,
     ) -> Result<(), Failure> {
         dismissed.for_each(self.dismisser());
@@ -162,13 +168,8 @@ impl<'a> Crew<'a> {
         while let Some(outcome) = self.children.join_next().await {
             failures.extend(outcome.unwrap_or_else(|error| Err(error.to_string())).err());
         }
+        self.out.finish().await;
+        self.errors.finish().await;
         if failures.is_empty() { Ok(()) } else { Err(failures.join("; ").into()) }
-    }
-
-    /// Kills whatever still runs, and passes on the last of its output.
-    pub async fn disband(mut self) {
-        self.children.shutdown().await;
-        self.out.finish();
-        self.errors.finish();
     }
 }

@@ -57,7 +57,7 @@ impl Inquiry {
             let more = lines.split_off(MOST_LINES - 1).len();
             lines.push(format!("  and {more} more"));
         }
-        let heading = format!("note: a federate has been waiting for {} s", STALL.as_secs());
+        let heading = format!("a federate has made no progress for {} s", STALL.as_secs());
         (!lines.is_empty()).then(|| format!("{heading}\n{}", lines.join("\n")))
     }
 }

@@ -4,49 +4,42 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use lfc_program::Plan;
-use tokio::sync::mpsc;
 
 use crate::admission::Venue;
+use crate::alerts::{Alerted, Alerts};
 use crate::crew::Crew;
 use crate::session::Session;
-use crate::{Failure, alerts, assembly, remote};
+use crate::{Failure, assembly, remote};
 
 /// `own` is this executable.
-pub async fn launch(plan: &Plan, own: &Path) -> Result<(), Failure> {
-    let (alerts, alerted) = mpsc::unbounded_channel();
-    let second_signal = alerts::watch_signals(alerts.clone())?;
+pub async fn launch(
+    plan: &Plan,
+    own: &Path,
+    alerts: Alerts,
+    alerted: Alerted,
+) -> Result<(), Failure> {
     let scratch = tempfile::Builder::new().prefix("lfc-multi-").tempdir();
     let scratch = scratch.map_err(|error| format!("cannot make a temporary folder: {error}"))?;
     let run_dir = plan.options.flags.run_dir.as_deref().unwrap_or(scratch.path()).to_owned();
     let mut venue = Venue::open(plan, &run_dir, alerted)?;
     let mut crew = Crew::new(plan, alerts)?;
 
-    let run = async {
-        let gathered = async {
-            start(plan, own, &run_dir, &mut venue, &mut crew)?;
-            assembly::gather(plan, &mut venue, None).await
-        };
-        let gathered = gathered.await;
-        // Nothing is left behind from here on, however this process ends.
-        venue.remove_tickets();
-        drop(scratch);
-        if gathered.is_err() {
-            venue.close(&gathered);
-            crew.finish(0..plan.program.processes.len()).await.ok();
-            return gathered;
-        }
-        let mut session = Session::new(plan, &mut venue);
-        let outcome = session.run().await;
-        // The launcher's own status speaks for all.
-        session.finish(None).await;
-        outcome.and(crew.finish(session.lost()).await)
+    let gathered = match start(plan, own, &run_dir, &mut venue, &mut crew) {
+        Ok(()) => assembly::gather(plan, &mut venue, None).await,
+        Err(message) => Err(message.into()),
     };
-    let outcome = tokio::select! {
-        outcome = run => outcome,
-        failure = second_signal => Err(failure),
-    };
-    crew.disband().await;
-    outcome
+    // Nothing is left behind from here on, however this process ends.
+    venue.remove_tickets();
+    drop(scratch);
+    if let Err(failure) = gathered {
+        venue.close(Some(&failure.message));
+        crew.finish(0..plan.program.processes.len()).await.ok();
+        return Err(failure);
+    }
+    let mut session = Session::new(plan, &mut venue);
+    session.run().await;
+    session.finish_launched().await;
+    session.outcome().and(crew.finish(session.lost()).await)
 }
 
 fn start(

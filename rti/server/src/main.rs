@@ -4,6 +4,7 @@
 mod admission;
 mod alerts;
 mod assembly;
+mod console;
 mod crew;
 mod explain;
 mod launcher;
@@ -11,14 +12,18 @@ mod output;
 mod remote;
 mod session;
 
-use std::path::Path;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use lfc_program::Plan;
 use tokio::sync::mpsc;
 
 use crate::admission::Venue;
+use crate::alerts::{Alerted, Alerts};
 use crate::session::Session;
+
+/// After a second signal, how long a message may take to be printed.
+const LAST_WORDS: Duration = Duration::from_millis(200);
 
 struct Failure {
     message: String,
@@ -38,51 +43,56 @@ impl Failure {
     }
 }
 
-fn main() -> ExitCode {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let runtime = runtime.map_err(|error| Failure::from(format!("cannot start: {error}")));
-    match runtime.and_then(|runtime| runtime.block_on(run())) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(Failure { message, status }) => {
-            eprintln!("error: {message}");
-            status.into()
-        }
-    }
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    let report = async |Failure { message, status }| {
+        console::say("error", message);
+        console::flush().await;
+        status
+    };
+    let (alerts, alerted) = mpsc::unbounded_channel();
+    let second_signal = match alerts::watch_signals(alerts.clone()) {
+        Ok(second_signal) => second_signal,
+        Err(message) => return report(message.into()).await.into(),
+    };
+    let whole_run = async {
+        let status = match run(alerts, alerted).await {
+            Ok(()) => 0,
+            Err(failure) => report(failure).await,
+        };
+        console::flush().await;
+        status
+    };
+    // To drop the run kills the processes that it has started.
+    let failure = tokio::select! {
+        status = whole_run => return status.into(),
+        failure = second_signal => failure,
+    };
+    let status = failure.status;
+    tokio::time::timeout(LAST_WORDS, report(failure)).await.ok();
+    status.into()
 }
 
-async fn run() -> Result<(), Failure> {
+async fn run(alerts: Alerts, alerted: Alerted) -> Result<(), Failure> {
     let path = std::env::current_exe();
     let path = path.map_err(|error| format!("cannot find this executable: {error}"))?;
     let plan = Plan::load(None, std::env::args_os())?;
     if plan.options.flags.outpost {
-        return remote::keep_outpost(&plan, &path).await;
+        return remote::keep_outpost(&plan, &path, alerts, alerted).await;
     }
     if !path.ends_with("RTI") {
-        return launcher::launch(&plan, &path).await;
+        return launcher::launch(&plan, &path, alerts, alerted).await;
     }
     let run_dir = plan.options.flags.run_dir.as_deref().ok_or(String::from(
         "the RTI needs `--run-dir DIR`, where it leaves the federates' credentials; \
          give each federate the same",
     ))?;
-    serve(&plan, run_dir).await
-}
-
-async fn serve(plan: &Plan, run_dir: &Path) -> Result<(), Failure> {
-    let (alerts, alerted) = mpsc::unbounded_channel();
-    let second_signal = alerts::watch_signals(alerts.clone())?;
-    let mut venue = Venue::open(plan, run_dir, alerted)?;
+    let mut venue = Venue::open(&plan, run_dir, alerted)?;
     println!("RTI: waiting on {} for {} federates", venue.address(), plan.program.processes.len());
-    let run = async {
-        assembly::gather(plan, &mut venue, Some(alerts)).await?;
-        let mut session = Session::new(plan, &mut venue);
-        let outcome = session.run().await;
-        session.finish(outcome.as_ref().err().map(|it| it.message.clone())).await;
-        outcome
-    };
-    let outcome = tokio::select! {
-        outcome = run => outcome,
-        failure = second_signal => Err(failure),
-    };
-    venue.close(&outcome);
-    outcome
+    let gathered = assembly::gather(&plan, &mut venue, Some(alerts)).await;
+    gathered.inspect_err(|failure| venue.close(Some(&failure.message)))?;
+    let mut session = Session::new(&plan, &mut venue);
+    session.run().await;
+    session.finish_by_hand().await;
+    session.outcome()
 }

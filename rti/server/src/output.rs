@@ -5,10 +5,9 @@ use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
-use std::thread::JoinHandle;
 
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
 /// Output with no line break is passed on in pieces of this many bytes.
@@ -43,7 +42,7 @@ impl Marking {
 pub struct Relay {
     sockets: Vec<Arc<UnixStream>>,
     additions: mpsc::UnboundedSender<(Arc<UnixStream>, Marking)>,
-    thread: JoinHandle<()>,
+    has_ended: oneshot::Receiver<()>,
 }
 
 impl Relay {
@@ -64,8 +63,12 @@ impl Relay {
             relays.join_all().await;
         };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-        let thread = std::thread::Builder::new().spawn(move || runtime.block_on(serve))?;
-        Ok(Self { sockets: vec![], additions, thread })
+        let (end, has_ended) = oneshot::channel();
+        std::thread::Builder::new().spawn(move || {
+            runtime.block_on(serve);
+            end.send(())
+        })?;
+        Ok(Self { sockets: vec![], additions, has_ended })
     }
 
     /// Returns the end for the federate to write to.
@@ -80,10 +83,10 @@ impl Relay {
 
     /// Passes on all that has been written. Unlike a pipe, a socket can be ended while a process
     /// that a federate left behind still holds it.
-    pub fn finish(self) {
+    pub async fn finish(self) {
         self.sockets.iter().for_each(|socket| drop(socket.shutdown(Shutdown::Read)));
         drop(self.additions);
-        self.thread.join().ok();
+        self.has_ended.await.ok();
     }
 }
 

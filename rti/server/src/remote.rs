@@ -14,10 +14,9 @@ use lfc_program::Plan;
 use lfc_protocol::MemberId;
 use lfc_quic::Ticket;
 use tokio::process::Command;
-use tokio::sync::mpsc;
 
 use crate::Failure;
-use crate::alerts::Alert;
+use crate::alerts::{Alert, Alerted, Alerts};
 use crate::crew::Crew;
 
 /// Starts a line that tells of a federate's end. What federates print starts with their names.
@@ -85,9 +84,13 @@ pub fn parse_end(line: &[u8]) -> Option<(MemberId, String)> {
 }
 
 /// Runs the federates whose tickets are here.
-pub async fn keep_outpost(plan: &Plan, own: &Path) -> Result<(), Failure> {
+pub async fn keep_outpost(
+    plan: &Plan,
+    own: &Path,
+    alerts: Alerts,
+    mut alerted: Alerted,
+) -> Result<(), Failure> {
     let run_dir = plan.options.flags.run_dir.as_deref().unwrap_or(Path::new("."));
-    let (alerts, mut alerted) = mpsc::unbounded_channel();
     let mut crew = Crew::new(plan, alerts)?;
     for (id, process) in plan.program.processes.iter().enumerate() {
         if Ticket::path(run_dir, &process.name).exists() {
@@ -105,11 +108,9 @@ pub async fn keep_outpost(plan: &Plan, own: &Path) -> Result<(), Failure> {
             io::Write::write_all(&mut io::stdout(), format!("{ENDED}{id} {how}\n").as_bytes()).ok();
         }
     };
-    let outcome = tokio::select! {
+    tokio::select! {
         outcome = crew.finish(std::iter::empty()) => outcome,
         _ = input_ends => Err(String::from("the launcher is gone").into()),
-        () = tell => unreachable!("the crew has a sender"),
-    };
-    crew.disband().await;
-    outcome
+        () = tell => Err(String::from("interrupted").into()),
+    }
 }

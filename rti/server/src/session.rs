@@ -4,10 +4,12 @@ use std::time::{Duration, Instant};
 
 use lfc_program::{LogLevel, OnLoss, Plan};
 use lfc_protocol::{Coordinator, FromRti, MemberId, Tag, ToRti};
+use lfc_quic::Error;
 
 use crate::Failure;
 use crate::admission::{Event, Venue};
 use crate::assembly::{clock_reply, list};
+use crate::console::say;
 use crate::explain::Inquiry;
 
 /// How long the RTI stays to see that its last frame has arrived.
@@ -36,15 +38,18 @@ impl<'a> Session<'a> {
     }
 
     /// Returns when no federate has work left.
-    pub async fn run(&mut self) -> Result<(), Failure> {
+    pub async fn run(&mut self) {
         while !self.coordinator.all_done() {
             let first = self.venue.next_event(self.inquiry.deadline()).await;
             first.into_iter().chain(self.venue.take_events()).for_each(|event| self.handle(event));
             while let Some((to, order)) = self.coordinator.poll_order() {
                 self.venue.send(to, &FromRti::Order(order));
             }
-            self.inquiry.conclude(self.plan).inspect(|explanation| eprintln!("{explanation}"));
+            self.inquiry.conclude(self.plan).inspect(|explanation| say("note", explanation));
         }
+    }
+
+    pub fn outcome(&self) -> Result<(), Failure> {
         match (self.lost().next(), self.signal) {
             (Some(_), _) => Err(format!("the run lost {}", list(self.plan, self.lost())).into()),
             (None, Some(signal)) => Err(Failure::of_signal(signal, "interrupted")),
@@ -56,14 +61,28 @@ impl<'a> Session<'a> {
         (0..self.completed.len()).filter(|&id| self.coordinator.is_lost(id))
     }
 
-    /// Lets the federates end, each with this failure as its own if there is one.
-    pub async fn finish(&mut self, failure: Option<String>) {
+    /// Lets the federates end, each with the run's failure as its own. The news of a federate's end
+    /// may be lost, so it waits for that only briefly.
+    pub async fn finish_by_hand(&mut self) {
+        let failure = self.outcome().err().map(|failure| failure.message);
+        self.finish(failure.clone(), Some(Instant::now() + FAREWELL)).await;
+        self.venue.close(failure.as_deref());
+    }
+
+    /// The launcher's own status speaks for all, and it hears of every end.
+    pub async fn finish_launched(&mut self) {
+        self.finish(None, None).await;
+    }
+
+    async fn finish(&mut self, failure: Option<String>, deadline: Option<Instant>) {
         let (all, finish) = (0..self.completed.len(), FromRti::Finish(failure));
         all.clone().for_each(|to| self.venue.send(to, &finish));
-        let deadline = Instant::now() + FAREWELL;
         while all.clone().any(|id| self.venue.address_of(id).is_some()) {
-            match self.venue.next_event(Some(deadline)).await {
-                Some(Event::Lost(id, _)) => self.venue.turn_away(id, "the run is over"),
+            match self.venue.next_event(deadline).await {
+                Some(Event::Closed(id, error @ Error::Silent)) if deadline.is_none() => {
+                    self.lose(id, &error.to_string());
+                }
+                Some(Event::Ended(id, _)) => self.venue.turn_away(id, "the run is over"),
                 Some(_) => {}
                 None => break,
             }
@@ -76,11 +95,12 @@ impl<'a> Session<'a> {
                 self.venue.turn_away(from, "this federate has been lost, and cannot come back");
             }
             Event::Frame(from, frame) => self.handle_frame(from, frame),
-            Event::Lost(id, cause) => self.lose(id, &cause),
+            Event::Closed(id, error) => self.lose(id, &error.to_string()),
+            Event::Ended(id, how) => self.lose(id, &how),
             Event::Signal(signal) => {
-                eprintln!("note: stopping; press Ctrl-C again to end at once");
+                say("note", "stopping; press Ctrl-C again to end at once");
                 self.signal = Some(signal);
-                self.coordinator.request_stop(Tag::START);
+                self.coordinator.cut_short();
             }
         }
     }
@@ -126,12 +146,12 @@ impl<'a> Session<'a> {
             OnLoss::Continue => "the others go on with its outputs absent",
             OnLoss::Stop => {
                 // First, so that no one runs ahead on the inputs that close.
-                self.coordinator.request_stop(Tag::START);
+                self.coordinator.cut_short();
                 "the others stop"
             }
         };
         let name = &self.plan.program.processes[id].name;
-        eprintln!("error: federate `{name}` is lost: {cause}\n  {progress}; {consequence}");
+        say("error", format!("federate `{name}` is lost: {cause}\n  {progress}; {consequence}"));
         self.coordinator.lose(id);
         self.venue.turn_away(id, &format!("this federate is taken for lost: {cause}"));
     }

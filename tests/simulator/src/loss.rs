@@ -44,8 +44,7 @@ pub fn judge(scenario: &Scenario, outcome: &Outcome) -> Result<(), String> {
         !matches!(outcome.victim, Some(Victim::Rti)) && outcome.victim != Some(Victim::Federate(id))
     };
     let ends = outcome.records.iter().enumerate().filter(|(id, _)| is_bound(*id));
-    let last = last_tag(ends.map(|(_, (_, tag))| *tag))?;
-    check_messages(scenario, outcome, &all, last, |it: &Channel| {
-        is_bound(it.from) && is_bound(it.to)
-    })
+    // Those that had run to the timeout before the loss have no say.
+    last_tag(ends.map(|(_, (_, tag))| *tag).filter(|&tag| tag != scenario.plan.options.timeout()))?;
+    check_messages(scenario, outcome, &all, |it: &Channel| is_bound(it.from) && is_bound(it.to))
 }

@@ -52,7 +52,7 @@ pub fn judge(scenario: &Scenario, outcome: &Outcome) -> Result<Summary, String> 
     if has_tardy && !plan.options.settings.decentralized {
         return Err(format!("a message is late: {:?}", all.warnings));
     }
-    check_messages(scenario, outcome, &all, last, |_| true)?;
+    check_messages(scenario, outcome, &all, |_| true)?;
 
     let is_physical = |signal| plan.wiring.sources.iter().any(|s| s.signal == signal && s.physical);
     let has_physical = all.deliveries.iter().any(|delivery| is_physical(delivery.0));
@@ -129,14 +129,14 @@ pub fn check_messages(
     scenario: &Scenario,
     outcome: &Outcome,
     all: &Record,
-    last: Tag,
     is_whole: impl Fn(&Channel) -> bool,
 ) -> Result<(), String> {
     let (program, wiring) = (&scenario.plan.program, &scenario.plan.wiring);
     for (channel, &id) in wiring.channels.iter().enumerate() {
         let (connection, name) =
             (&program.connections[id], program.port_name(program.connections[id].to));
-        let is_whole = is_whole(&scenario.plan.lookahead.graph.channels[channel]);
+        let ends = &scenario.plan.lookahead.graph.channels[channel];
+        let (is_whole, last) = (is_whole(ends), outcome.records[ends.to].1);
         let sent = outcome.messages.iter().filter(|it| it.0 == channel);
         let sent = sent.filter(|message| !is_whole || connection.physical || message.1 <= last);
         let sent: Vec<_> = sent.map(|message| Some(message.2)).collect();

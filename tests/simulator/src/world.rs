@@ -185,7 +185,7 @@ impl World<'_> {
                     frames.truncate(self.rng.usize(..=frames.len()));
                 }
                 if on_loss == OnLoss::Stop {
-                    self.coordinator.request_stop(Tag::START);
+                    self.coordinator.cut_short();
                 }
                 self.coordinator.lose(id);
             }

@@ -14,13 +14,20 @@ pub struct Bulletin {
     pub due: Option<Instant>,
     is_fast: bool,
     completed: Option<Tag>,
-    /// When that last changed, until a stall has been reported.
+    activity: Activity,
+    /// When either last changed, until a stall has been reported.
     moved_at: Option<Instant>,
 }
 
 impl Bulletin {
     pub fn new(is_fast: bool) -> Self {
-        Self { due: None, is_fast, completed: None, moved_at: Some(Instant::now()) }
+        Self {
+            due: None,
+            is_fast,
+            completed: None,
+            activity: Activity::Rests,
+            moved_at: Some(Instant::now()),
+        }
     }
 
     #[inline]
@@ -36,13 +43,14 @@ impl Bulletin {
         activity: Activity,
     ) -> Option<ToRti> {
         self.due = None;
-        if std::mem::replace(&mut self.completed, completed) != completed {
+        let has_completed = std::mem::replace(&mut self.completed, completed) != completed;
+        if (std::mem::replace(&mut self.activity, activity) != activity) | has_completed {
             (self.moved_at, self.due) = (Some(now), Some(now + PERIOD));
-            return completed.map(ToRti::Completed);
+            return completed.filter(|_| has_completed).map(ToRti::Completed);
         }
         // In real time, to wait for a tag that is not yet due is no stall.
         let early = match activity {
-            Activity::Runs { .. } | Activity::Rests => return None,
+            Activity::Rests => return None,
             Activity::AwaitsInput { tag, .. } | Activity::AwaitsRoom { tag, .. }
                 if !self.is_fast =>
             {

@@ -1,7 +1,7 @@
 //! From a ticket in the run's folder to the start time, with links to the RTI and to each peer.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -25,7 +25,6 @@ pub struct Joined {
     pub links: Links,
     pub clock: Synchronizer,
     pub start: i64,
-    pub rti_process: Option<OwnedFd>,
 }
 
 pub fn join(plan: &Plan, own: MemberId) -> Result<Joined, String> {
@@ -43,6 +42,10 @@ pub fn join(plan: &Plan, own: MemberId) -> Result<Joined, String> {
     let name = door.as_ref().map(|door| door.name);
     let process = lfc_quic::own_process();
     links.tell_rti(&ToRti::Join { fingerprint: plan.fingerprint(), door: name, process });
+    links.rti_process = match next_from_rti(&mut links)? {
+        FromRti::Welcome(process) => process.as_ref().and_then(lfc_quic::watch_process),
+        other => return Err(out_of_turn(&other)),
+    };
     match next_from_rti(&mut links)? {
         FromRti::Peers(mut peers) => {
             // The RTI sees those on its own host at loopback.
@@ -60,10 +63,7 @@ pub fn join(plan: &Plan, own: MemberId) -> Result<Joined, String> {
         links.tell_rti(&if clock.needs_probe() { clock.probe() } else { ToRti::Ready });
         match next_from_rti(&mut links)? {
             FromRti::ClockReply { probe, time } => clock.handle_reply(probe, time),
-            FromRti::Start { time, process } => {
-                let rti_process = process.as_ref().and_then(lfc_quic::watch_process);
-                return Ok(Joined { links, clock, start: time, rti_process });
-            }
+            FromRti::Start(start) => return Ok(Joined { links, clock, start }),
             other => return Err(out_of_turn(&other)),
         }
     }

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::time::Instant;
 
 use lfc_protocol::codec::{self, DecodeError};
@@ -11,7 +11,7 @@ use lfc_protocol::{Frame, FromRti, MemberId, PeerFrame, ToRti};
 use lfc_quic::{Endpoint, Error, Event, Identity};
 use lfc_shm::{Block, Place};
 
-use super::sleep::Files;
+use super::sleep::{Files, is_readable};
 use crate::message::Message;
 
 /// The most that one ring gives at a time, so that none keeps the others waiting.
@@ -25,6 +25,8 @@ type Head = PeerFrame<Option<Place>>;
 pub struct Links {
     pub endpoint: Endpoint,
     pub arrived: Arrived,
+    /// Readable when the RTI has ended, if it is on this host.
+    pub rti_process: Option<OwnedFd>,
     /// In the order of their peers.
     shared: Vec<(MemberId, lfc_shm::Link)>,
     buffer: Vec<u8>,
@@ -60,7 +62,13 @@ impl Arrived {
 
 impl Links {
     pub fn new(endpoint: Endpoint) -> Self {
-        Self { endpoint, arrived: Arrived::default(), shared: vec![], buffer: vec![0; READ] }
+        Self {
+            endpoint,
+            arrived: Arrived::default(),
+            rti_process: None,
+            shared: vec![],
+            buffer: vec![0; READ],
+        }
     }
 
     pub fn add_shared(&mut self, peer: MemberId, link: lfc_shm::Link) {
@@ -178,7 +186,10 @@ impl Links {
     /// The files to sleep on, and until when. Follow it with [`Self::end_sleep`].
     pub fn prepare_to_sleep(&mut self) -> (Files, Option<Instant>) {
         let bells = self.shared.iter().map(|(_, link)| link.as_fd().as_raw_fd());
-        let files = bells.chain([self.endpoint.as_raw_fd()]).collect();
+        let files = bells
+            .chain([self.endpoint.as_raw_fd()])
+            .chain(self.rti_process.iter().map(AsRawFd::as_raw_fd))
+            .collect();
         match self.shared.iter_mut().all(|(_, link)| link.prepare_to_sleep()) {
             true => (files, self.endpoint.deadline()),
             false => (files, Some(Instant::now())),
@@ -190,7 +201,20 @@ impl Links {
         self.shared.retain(|(_, link)| {
             link.end_sleep();
             // When a peer's process ends, the RTI decides what that means.
-            is_ready.next() != Some(true) || link.answer_bell()
+            is_ready.next() != Some(true) || link.answer_bell() || link.has_input()
         });
+        if self.rti_process.as_ref().is_some_and(|process| files.is_ready(process)) {
+            self.check_rti_process();
+        }
+    }
+
+    pub fn check_rti_process(&mut self) {
+        if self.rti_process.take_if(|process| is_readable(process)).is_some() {
+            // Its last words say more than its end.
+            (0..2).for_each(|_| self.read_socket());
+            if self.endpoint.address_of(Identity::Rti).is_some() {
+                self.arrived.closed.push((Identity::Rti, Error::Other("its process ended".into())));
+            }
+        }
     }
 }

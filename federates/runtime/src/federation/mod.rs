@@ -185,7 +185,7 @@ impl Federation {
             files.sleep(until);
             post.station.end_sleep(&files, &self.bell);
         }
-        post.station.links.close(None);
+        post.station.close();
     }
 
     /// The deputy's thread. Each of its turns lasts until the driver takes the post back.

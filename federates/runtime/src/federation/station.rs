@@ -1,6 +1,7 @@
 //! Passes frames between a federate's scheduler and its links.
 
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::AsRawFd;
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use lfc_program::{LogLevel, Plan};
@@ -13,16 +14,19 @@ use super::bulletin::Bulletin;
 use super::clock_sync::Synchronizer;
 use super::joining::Joined;
 use super::links::{Arrived, Links};
-use super::sleep::{Bell, Files, is_readable};
+use super::sleep::{Bell, Files};
 use super::{out_of_turn, rti_lost};
 use crate::clock::CLOCK;
-use crate::failure::{fail, say};
+use crate::failure::{fail, say, spawn};
 use crate::instances::mismatch;
 use crate::partition::{Partition, State, or_fail};
 use crate::process;
 
 /// Where only the RTI uses the socket, a system call is spent on it at most this often.
 const SOCKET_GAP: Duration = Duration::from_micros(200);
+
+/// How often the links are served while the scheduler is out of reach.
+const KEEP_ALIVE: Duration = Duration::from_millis(5);
 
 pub struct Station {
     pub partition: &'static Partition,
@@ -32,8 +36,8 @@ pub struct Station {
     pub has_finished: bool,
     plan: &'static Plan,
     clock: Synchronizer,
-    /// Readable when the RTI has ended, if it is on this host.
-    rti_process: Option<OwnedFd>,
+    /// Threads that print, since a paused terminal must not stop heartbeats.
+    criers: Vec<JoinHandle<()>>,
     socket_gap: Duration,
     socket_due: Instant,
     were_promises_idle: bool,
@@ -43,7 +47,7 @@ impl Station {
     pub fn new(
         plan: &'static Plan,
         partition: &'static Partition,
-        Joined { mut links, clock, rti_process, .. }: Joined,
+        Joined { mut links, clock, .. }: Joined,
     ) -> Self {
         let (graph, own) = (&plan.lookahead.graph, partition.id.index());
         let mut pools = vec![None; plan.program.connections.len()];
@@ -59,7 +63,7 @@ impl Station {
             partition,
             links,
             bulletin: Bulletin::new(plan.options.settings.fast),
-            rti_process,
+            criers: vec![],
             has_finished: false,
             plan,
             clock,
@@ -69,13 +73,34 @@ impl Station {
         }
     }
 
+    /// The driver holds the lock while a value is encoded, which may wait for a long GPU kernel.
+    #[inline]
+    fn lock(&mut self) -> MutexGuard<'static, State> {
+        loop {
+            if let Some(state) = self.partition.try_lock_for(KEEP_ALIVE) {
+                return state;
+            }
+            self.links.read_socket();
+            self.links.transmit();
+        }
+    }
+
+    /// For calls that may give the scheduler more to do.
+    #[inline]
+    fn lock_to_change(&mut self) -> MutexGuard<'static, State> {
+        let mut state = self.lock();
+        self.partition.note_change(&mut state);
+        state
+    }
+
     /// Promises are made here, at the last moment, so that a newer one replaces an unsent one.
     /// Where messages have lately said all, they leave first.
     pub fn send(&mut self) {
         if self.were_promises_idle {
-            self.pass_on(self.partition.lock());
+            let state = self.lock();
+            self.pass_on(state);
         }
-        let mut state = self.partition.lock();
+        let mut state = self.lock();
         let waiting = state.scheduler.frames_waiting();
         state.scheduler.promise();
         let were_idle = state.scheduler.frames_waiting() == waiting;
@@ -127,42 +152,31 @@ impl Station {
             self.links.tell_rti(&self.clock.probe());
         }
         if self.bulletin.due.is_some_and(|time| time <= now) {
-            let state = self.partition.lock();
+            let state = self.lock();
             let news =
                 self.bulletin.news(now, state.scheduler.completed(), state.scheduler.activity());
             news.inspect(|news| self.links.tell_rti(news));
             drop(state);
             // A federate that never sleeps would not see it otherwise.
-            self.check_rti_process();
-        }
-    }
-
-    fn check_rti_process(&mut self) {
-        if self.rti_process.take_if(|process| is_readable(process)).is_some() {
-            // Its last words say more than its end.
-            (0..2).for_each(|_| self.links.read_socket());
-            let end = (Identity::Rti, Error::Other("its process ended".into()));
-            self.links.arrived.closed.insert(0, end);
+            self.links.check_rti_process();
         }
     }
 
     /// Passes the peers' frames to the scheduler. A peer that breaks the protocol is dropped.
     #[inline]
     fn take_frames(&mut self) {
-        let Arrived { frames, closed, .. } = &mut self.links.arrived;
-        if frames.is_empty() {
+        if self.links.arrived.frames.is_empty() {
             return;
         }
-        let arrival = CLOCK.elapsed();
-        self.partition.change(|scheduler| {
-            for (from, frame) in frames.drain(..) {
-                if let Err(Fault(fault)) =
-                    scheduler.handle_frame(from, frame.map(Payload::Bytes), arrival)
-                {
-                    closed.push((Identity::Federate(from), Error::Other(fault)));
-                }
+        let (mut state, arrival) = (self.lock_to_change(), CLOCK.elapsed());
+        let Arrived { frames, closed, .. } = &mut self.links.arrived;
+        for (from, frame) in frames.drain(..) {
+            if let Err(Fault(fault)) =
+                state.scheduler.handle_frame(from, frame.map(Payload::Bytes), arrival)
+            {
+                closed.push((Identity::Federate(from), Error::Other(fault)));
             }
-        });
+        }
     }
 
     fn obey(&mut self, frame: FromRti) {
@@ -172,11 +186,11 @@ impl Station {
                 if let Order::Lost(peer) = order {
                     self.part_from(peer);
                 }
-                or_fail(self.partition.change(|it| it.handle_order(order)), self.partition);
+                or_fail(self.lock_to_change().scheduler.handle_order(order), self.partition);
             }
             FromRti::ClockReply { probe, time } => self.clock.handle_reply(probe, time),
             FromRti::Explain => {
-                let activity = self.partition.lock().scheduler.activity();
+                let activity = self.lock().scheduler.activity();
                 self.links.tell_rti(&ToRti::Doing(activity));
             }
             FromRti::Finish(failure) => self.finish(failure),
@@ -187,10 +201,10 @@ impl Station {
     fn part_from(&mut self, peer: MemberId) {
         self.links.drop_peer(peer, "this federate is taken for lost");
         self.take_frames();
-        let frontier = self.partition.lock().scheduler.frontier_from(peer);
+        let frontier = self.lock().scheduler.frontier_from(peer);
         if frontier < Tag::FOREVER && self.plan.options.settings.logging >= LogLevel::Warn {
             let name = &self.plan.program.processes[peer].name;
-            say(
+            self.say(
                 "warning",
                 format!(
                     "inputs from `{name}` are complete before {frontier}, and absent from there on"
@@ -201,10 +215,21 @@ impl Station {
 
     fn finish(&mut self, failure: Option<String>) {
         if let Some(message) = failure {
-            say("error", message);
+            self.say("error", message);
             process::set_status(1);
         }
-        self.partition.change(|_| self.has_finished = true);
+        self.has_finished = true;
+        drop(self.lock_to_change());
+    }
+
+    fn say(&mut self, level: &'static str, message: String) {
+        self.criers.push(spawn("lf-crier", move || say(level, message)));
+    }
+
+    /// Call it once the run has finished.
+    pub fn close(&mut self) {
+        self.links.close(None);
+        self.criers.drain(..).for_each(|crier| _ = crier.join());
     }
 
     fn note_closed_link(&mut self, peer: Identity, error: Error) {
@@ -212,10 +237,10 @@ impl Station {
             _ if self.has_finished => {}
             (Identity::Rti, Error::Finished) => self.finish(None),
             (Identity::Rti, error) => {
-                let completed = self.partition.change(|scheduler| {
-                    scheduler.lose_coordinator();
-                    scheduler.completed()
-                });
+                let mut state = self.lock_to_change();
+                state.scheduler.lose_coordinator();
+                let completed = state.scheduler.completed();
+                drop(state);
                 let progress = completed.map_or("no tag is complete".into(), |tag| {
                     format!("its last tag known complete is {tag}")
                 });
@@ -240,7 +265,7 @@ impl Station {
     /// The files to sleep on, and until when. Follow it with [`Self::end_sleep`].
     pub fn prepare_to_sleep(&mut self, bell: &Bell) -> (Files, Option<Instant>) {
         let (mut files, until) = self.links.prepare_to_sleep();
-        self.rti_process.iter().chain([&bell.0]).for_each(|file| files.add(file.as_raw_fd()));
+        files.add(bell.0.as_raw_fd());
         (files, until.into_iter().chain(self.next_chore()).min())
     }
 
@@ -250,9 +275,6 @@ impl Station {
             bell.answer();
         }
         self.links.end_sleep(files);
-        if self.rti_process.as_ref().is_some_and(|process| files.is_ready(process)) {
-            self.check_rti_process();
-        }
         self.socket_due = Instant::now();
         self.receive(self.socket_due);
     }
