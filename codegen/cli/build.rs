@@ -17,7 +17,9 @@ fn main() {
     cargo.current_dir(&workspace).args(["build", "-p", "lfc-library", "-p", "lfc-rti"]);
     cargo.arg("--target-dir").arg(&target_dir);
     if profile == "release" {
-        cargo.arg("--release");
+        // The path of every reaction and every message crosses several crates.
+        cargo.arg("--release").env("CARGO_PROFILE_RELEASE_LTO", "fat");
+        cargo.env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1");
     }
     // Under clippy these would lint the runtime a second time, and rebuild it afterwards.
     cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").env_remove("CLIPPY_ARGS");

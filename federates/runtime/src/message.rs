@@ -13,6 +13,17 @@ const SMALL: usize = 24;
 /// From this size on, to spare two copies is worth a block in shared memory.
 const LARGE: usize = 16 << 10;
 
+/// By default glibc gives large blocks back to the system as they are freed, and every large message
+/// then pays for fresh pages.
+pub fn keep_freed_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: these settings change only where the allocator gets its memory.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 64 << 20);
+    }
+}
+
 /// Its fields are whole words, since a copy stalls on narrow ones that were just written.
 #[repr(u64)]
 pub enum Message {

@@ -15,6 +15,7 @@ use crate::failure::{fail, flush_each_line, spawn};
 use crate::federation::Federation;
 use crate::instances::{Instances, mismatch};
 use crate::local::Switchboard;
+use crate::message::keep_freed_memory;
 use crate::partition::Partition;
 use crate::{driver, interrupts, watchdogs};
 
@@ -106,6 +107,7 @@ pub fn start(
     rustix::thread::set_current_timer_slack(NonZero::new(1)).ok();
     if plan.program.federated {
         flush_each_line();
+        keep_freed_memory();
     }
     process.instances.create(executable);
 

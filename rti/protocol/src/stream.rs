@@ -80,11 +80,13 @@ pub struct Inbox {
     /// Its sizes and its head.
     start: Vec<u8>,
     body: Vec<u8>,
+    /// Of those that have arrived in parts. The next gets as much room at once.
+    largest_body: usize,
 }
 
 impl Inbox {
     pub fn new(max_body: usize) -> Self {
-        Self { max_body, start: vec![], body: vec![] }
+        Self { max_body, start: vec![], body: vec![], largest_body: 0 }
     }
 
     /// Calls `take` with each frame that these bytes complete.
@@ -102,11 +104,12 @@ impl Inbox {
                 take(Frame { head: &frame[SIZES..head_end], body: frame[head_end..].into() })?;
                 continue;
             }
-            fill(&mut self.start, SIZES, &mut bytes);
+            fill(&mut self.start, SIZES, 0, &mut bytes);
             let Some((head_end, body_size)) = self.sizes(&self.start)? else { break };
-            fill(&mut self.start, head_end, &mut bytes);
-            fill(&mut self.body, body_size, &mut bytes);
+            fill(&mut self.start, head_end, 0, &mut bytes);
+            fill(&mut self.body, body_size, self.largest_body, &mut bytes);
             if (self.start.len(), self.body.len()) == (head_end, body_size) {
+                self.largest_body = self.largest_body.max(body_size);
                 let body = std::mem::take(&mut self.body).into();
                 take(Frame { head: &self.start[SIZES..], body })?;
                 self.start.clear();
@@ -128,12 +131,12 @@ impl Inbox {
 }
 
 /// Moves bytes into `part` until it has `size` of them, or none is left.
-fn fill(part: &mut Vec<u8>, size: usize, bytes: &mut &[u8]) {
+fn fill(part: &mut Vec<u8>, size: usize, likely: usize, bytes: &mut &[u8]) {
     let missing = size.saturating_sub(part.len());
     let (taken, rest) = bytes.split_at(missing.min(bytes.len()));
     let arrived = part.len() + taken.len();
     if arrived > part.capacity() {
-        part.reserve_exact(size.min(GROWTH * arrived) - part.len());
+        part.reserve_exact(size.min(likely.max(GROWTH * arrived)) - part.len());
     }
     part.extend_from_slice(taken);
     *bytes = rest;

@@ -12,7 +12,12 @@ const LARGEST_COUNT: u64 = 1 << 30;
 
 /// A trial that gives messages per second. `run` passes a count of them, and returns the seconds.
 pub fn trial<'a>(run: impl Fn(u64) -> Result<f64> + 'a) -> Result<Trial<'a>> {
-    let count = count_for(RUN_SECONDS, &run)?;
+    trial_of(RUN_SECONDS, run)
+}
+
+/// The same, for a contender that needs longer to warm up.
+pub fn trial_of<'a>(seconds: f64, run: impl Fn(u64) -> Result<f64> + 'a) -> Result<Trial<'a>> {
+    let count = count_for(seconds, &run)?;
     Ok(Box::new(move || Ok(count as f64 / run(count)?)))
 }
 

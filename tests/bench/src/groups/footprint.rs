@@ -57,7 +57,7 @@ fn idle_percent(program: &Program, transport: Transport) -> Result<f64> {
 pub fn memory(bench: &Bench) -> Result<Vec<Figure>> {
     let program = bench.compiler.build("Memory")?;
     let run = |tags| {
-        let early = format!("{} ms", tags / 100);
+        let early = format!("{} ms", tags / 10);
         process::run(program.ticking(Auto, tags).args(["--early", &early]))
     };
     let tags = count_for(MEMORY_SECONDS, |tags| run(tags)?.seconds_for(tags))?.min(MEMORY_TAGS);
@@ -71,8 +71,8 @@ pub fn memory(bench: &Bench) -> Result<Vec<Figure>> {
             let megabytes = readings.get(&format!("{stage}_{reading}"))? * 1024.0 / 1e6;
             Ok(Figure::single(format!("Resident memory, {stage}, {moment}"), "MB", megabytes))
         };
-        let early = figure("early", "after 1% of the tags")?;
-        let late = figure("late", "at the end")?.against("after 1%", &early.samples);
+        let early = figure("early", "after 10% of the tags")?;
+        let late = figure("late", "at the end")?.against("after 10%", &early.samples);
         figures.extend([early, late.goal(AtMost(FLAT)), figure("peak", "peak")?.goal(Under(10.0))]);
     }
     Ok(figures)

@@ -12,10 +12,12 @@ use crate::figure::Figure;
 use crate::figure::Goal::AtLeast;
 use crate::process;
 use crate::samples::{Trial, interleave};
-use crate::throughput::trial;
+use crate::throughput::{trial, trial_of};
 
 const ROUND_TRIPS: &str = "round trips/s";
 const TAGS: &str = "tags/s";
+/// Node spends the first half second or so compiling.
+const SCRIPT_SECONDS: f64 = 5.0;
 const RELAY: &str = "TCP relay";
 
 pub fn ping_pong(bench: &Bench) -> Result<Vec<Figure>> {
@@ -23,16 +25,22 @@ pub fn ping_pong(bench: &Bench) -> Result<Vec<Figure>> {
     let c = bench.compiler.build("PingPong")?;
     let rust = bench.compiler.build("PingPongRust")?;
     let script = bench.compiler.build("PingPongTypeScript")?;
+    let script = &script;
+    let script_on = |transport| {
+        trial_of(SCRIPT_SECONDS, move |count| {
+            process::run(&mut script.counting(transport, count))?.seconds_for(count)
+        })
+    };
     let trials = [
         trial(tcp_relay::run)?,
         trial(udp::run)?,
         trial(|count| helics.run_ping_pong(count))?,
         federation(|count| c.counting(Auto, count))?,
         federation(|count| rust.counting(Auto, count))?,
-        federation(|count| script.counting(Auto, count))?,
+        script_on(Auto)?,
         federation(|count| c.counting(Quic, count))?,
         federation(|count| rust.counting(Quic, count))?,
-        federation(|count| script.counting(Quic, count))?,
+        script_on(Quic)?,
     ];
     let [relay, udp, helics, c, rust, script, c_quic, rust_quic, script_quic] =
         interleave(bench.rounds, trials)?;
