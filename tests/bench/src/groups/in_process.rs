@@ -21,6 +21,8 @@ pub fn measure(bench: &Bench) -> Result<Vec<Figure>> {
     };
     let instructions = per_round_trip("callgrind", "Collected :")?;
     let allocations = per_round_trip("memcheck", "total heap usage:")?;
+    // A background thread may or may not have begun, with its one allocation, when a run ends.
+    let allocations = (allocations.abs() * 1000.0).round() / 1000.0;
     let name = "Round trip in one process";
     Ok(vec![
         Figure::single(name, "instructions", instructions).goal(Goal::AtMost(500.0)),
