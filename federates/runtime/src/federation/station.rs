@@ -266,7 +266,13 @@ impl Station {
     pub fn prepare_to_sleep(&mut self, bell: &Bell) -> (Files, Option<Instant>) {
         let (mut files, until) = self.links.prepare_to_sleep();
         files.add(bell.0.as_raw_fd());
-        (files, until.into_iter().chain(self.next_chore()).min())
+        // Frames may have been read while the scheduler was out of reach.
+        let Arrived { frames, from_rti, closed, .. } = &self.links.arrived;
+        let has_backlog = !(frames.is_empty() && from_rti.is_empty() && closed.is_empty());
+        (
+            files,
+            [until, self.next_chore(), has_backlog.then(Instant::now)].into_iter().flatten().min(),
+        )
     }
 
     /// Takes in whatever has ended the sleep.
