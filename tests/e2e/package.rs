@@ -229,7 +229,7 @@ fn mistakes_are_explained() {
     ] {
         package(&project, "Single.lf", arguments).assert_failure().assert_prints(message);
     }
-    project.write("bad.env", "A=1\nB='hunter2");
+    project.write("bad.env", "A=1\rB='hunter2");
     for (option, message) in [
         (r#"runner-base: "a\nRUN b""#, "this is not the name of an image"),
         (r#"pre-run-script: "gone.sh""#, "cannot find `gone.sh`"),

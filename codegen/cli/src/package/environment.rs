@@ -18,7 +18,8 @@ pub fn read(file: &Text, sources: &Sources) -> Result<Variables, Diagnostic> {
     let pattern = format!(r"^(?:export\s+)?([A-Za-z_][A-Za-z0-9_]*)={value}(?:\s+#.*)?$");
     let assignment = Regex::new(&pattern).expect("a valid pattern");
 
-    let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let lines = (1..).zip(text.split(['\n', '\r']).map(str::trim));
     let parse = |(number, line): (u32, &str)| {
         // The line is not quoted, since it may hold a password.
         let found = assignment.captures(line).ok_or_else(|| {
