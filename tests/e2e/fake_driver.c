@@ -24,6 +24,7 @@ COPIES(cuMemcpyHtoDAsync_v2)
 COPIES(cuMemcpyDtoHAsync_v2)
 COPIES(cuMemcpyDtoDAsync_v2)
 
+int cuEventElapsedTime(float* milliseconds) { return *milliseconds = 0, 0; }
 int cuDeviceGetCount(int* count) { return *count = 2, 0; }
 int cuDeviceGet(int* device, int ordinal) { return *device = ordinal, 0; }
 int cuDeviceGetAttribute(int* value) { return *value = 0, 0; }

@@ -110,6 +110,10 @@ impl Project {
         self.0.path().join(relative)
     }
 
+    pub fn read(&self, relative: &str) -> Vec<u8> {
+        fs::read(self.path(relative)).unwrap()
+    }
+
     pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) -> &Self {
         let path = self.path(relative);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -253,6 +257,13 @@ impl Outcome {
     /// Standard output, then standard error.
     pub fn output(&self) -> String {
         format!("{}{}", self.stdout, self.stderr)
+    }
+
+    /// Standard output by federate, since their lines mix differently in each run.
+    pub fn lines_by_federate(&self) -> Vec<&str> {
+        let mut lines: Vec<_> = self.stdout.lines().collect();
+        lines.sort_by_key(|line| line.split_once("] ").map(|(name, _)| name));
+        lines
     }
 
     /// How many lines have the word `PASS`.

@@ -5,9 +5,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use lfc_program::Plan;
 use lfc_protocol::{Epoch, FromRti, Notice, Report, ToRti, codec};
 use lfc_quic::{Endpoint, Event, Identity, Limits, Ticket};
+use lfc_recording::load_plan;
 
 use crate::faults::chain;
 use crate::harness::{Project, Running};
@@ -111,8 +111,7 @@ fn a_federate_that_breaks_the_protocol_is_dropped_and_the_rti_goes_on() {
     project.build("Main.lf").assert_success();
     let (rti, ticket) = start_rti(&project, "run", "members[1]");
     let honest = start(&project, "federate__members", "run", &[]);
-    let fingerprint =
-        Plan::load(Some(&project.path("out")), ["Main".into()]).unwrap().fingerprint();
+    let fingerprint = load_plan(&project.path("out"), ["Main".into()]).unwrap().0.fingerprint();
     let join = ToRti::Join { fingerprint, door: None, process: None };
     assert!(Rogue::new(&ticket).say(&join, b"a body").unwrap_err().contains("over the limit"));
     assert!(

@@ -42,6 +42,17 @@ pub enum Action {
     },
     /// Build and run every program under the paths; each passes if it exits with status 0
     Test(TestOptions),
+    /// Print a trace's lag, deadline misses and slowest path
+    Trace {
+        /// What a program's `--trace` wrote
+        file: PathBuf,
+    },
+    /// Name the first tag and port at which two recordings differ
+    Diff {
+        /// What a program's `--record` wrote
+        first: PathBuf,
+        second: PathBuf,
+    },
 }
 
 #[derive(Args)]

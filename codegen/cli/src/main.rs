@@ -9,6 +9,7 @@ mod output;
 mod package;
 mod parallel;
 mod paths;
+mod runs;
 mod suite;
 mod supervise;
 mod targets;
@@ -50,6 +51,10 @@ fn main() -> ExitCode {
                 console.show([cannot("run", &executable)(error)]);
             }
             console.conclude("run", &options.file)
+        }
+        Action::Trace { file } => runs::conclude(runs::summarize(&file), &mut console),
+        Action::Diff { first, second } => {
+            runs::conclude(runs::diff([&first, &second]), &mut console)
         }
         Action::Test(options) => suite::run(&options, message_format).unwrap_or_else(|error| {
             console.show([error]);

@@ -1,6 +1,6 @@
 //! What the compiler's checks need to know of a target language.
 
-use lfc_program::{Policy, Portable};
+use lfc_program::{Encoding, Policy, Portable};
 
 use crate::{NativeType, Type};
 
@@ -21,6 +21,11 @@ pub trait Language: Sync {
     /// process can share a value. If not, it passes between them in the wire format.
     fn keeps_alike(&self, one: &Type, other: &Type) -> bool {
         one.kind == other.kind
+    }
+
+    /// The encodings in which a recording can keep values of this type, the best first.
+    fn stored_as(&self, ty: Option<&Type>) -> &'static [Encoding] {
+        if ty.is_some_and(|ty| ty.portable.is_some()) { &[Encoding::Portable] } else { &[] }
     }
 
     /// Whether its programs tell the runtime of all that can still schedule a physical action, so

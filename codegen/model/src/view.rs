@@ -82,6 +82,8 @@ pub struct Member {
     /// The encodings that connections ask of it.
     pub encodes: BTreeSet<Encoding>,
     pub decodes: BTreeSet<Encoding>,
+    /// Those that only recordings ask of it, in both directions.
+    pub stores: BTreeSet<Encoding>,
 }
 
 impl Class {

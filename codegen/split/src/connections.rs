@@ -128,6 +128,7 @@ fn connect(
         physical: false,
         mode: None,
         wire: None,
+        stored: Default::default(),
         absent_after: Time::Fixed(0),
         location: String::new(),
     };

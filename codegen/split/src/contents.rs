@@ -2,8 +2,8 @@
 
 use lfc_model::{Item, Reference, Sources, Span};
 use lfc_program::{
-    Action, Effect, Member, Mode, ModeId, Policy, Program, Reaction, ReactorId, Tardy, Timer,
-    TimerId, Trigger, Watchdog, WatchdogId,
+    Action, Effect, Member, Mode, ModeId, Policy, Program, Reaction, ReactorId, Stored, Tardy,
+    Timer, TimerId, Trigger, Watchdog, WatchdogId,
 };
 
 use crate::classes::Specialized;
@@ -40,6 +40,7 @@ pub fn create(
         for watchdog in &declared.watchdogs {
             program.watchdogs.push(Watchdog {
                 reactor,
+                name: watchdog.name.text.clone(),
                 mode: mode_of(scope.reactor, watchdog.mode),
                 timeout: times.of(reactor, &watchdog.timeout),
                 effects: scope.effects(&watchdog.effects),
@@ -118,6 +119,12 @@ fn add_timers_and_actions(
             min_delay: times.or_zero(reactor, &action.min_delay),
             min_spacing: action.min_spacing.as_ref().map(|spacing| times.of(reactor, spacing)),
             policy: action.policy.unwrap_or(implied),
+            stored: Stored {
+                ty: action.ty.as_ref().and_then(|ty| ty.portable.clone()),
+                encodings: declared
+                    .language
+                    .map_or(vec![], |it| it.stored_as(action.ty.as_ref()).into()),
+            },
         });
     }
 }

@@ -46,6 +46,10 @@ pub fn split(
     let placement = placement::place(&tree, &mut program, reporter)?;
     imply_settings(model, &tree, &placement, &mut program.settings);
 
+    if let Some(name) = &mut program.settings.trace {
+        *name = format!("{}.pftrace", if name.is_empty() { &program.name } else { &*name });
+    }
+
     let mut times = values::Times::new(&tree);
     let channels = ports::create(&tree, &mut program, reporter);
     let reactions = contents::create(&tree, sources, &mut times, &mut program, reporter)?;

@@ -12,7 +12,7 @@ use crate::classes::{Specialized, SpecializedId, add_languages};
 use crate::instances::{MAIN, Tree};
 use crate::placement::{Executable, Placement};
 use crate::values::Times;
-use crate::wires::Codecs;
+use crate::wires::{Codec, Codecs};
 
 /// Also tells each process which reactors to create, with their classes in its view.
 pub fn derive(
@@ -142,7 +142,11 @@ impl Cutter<'_> {
         }
         let member = |(position, (item, ty, device)): (usize, (Item, &Option<_>, bool))| {
             let codec = self.codecs.get(&(self.index, id, position)).cloned().unwrap_or_default();
-            Member { item, ty: ty.clone(), device, encodes: codec.encodes, decodes: codec.decodes }
+            let Codec { encodes, decodes, mut stores } = codec;
+            if let (Item::Action(_), Some(language)) = (item, class.reactor.language) {
+                stores.extend(language.stored_as(ty.as_ref()));
+            }
+            Member { item, ty: ty.clone(), device, encodes, decodes, stores }
         };
         members.into_iter().enumerate().map(member).collect()
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use lfc_model::{ArraySuffix, Diagnostic, LanguageRef, Port, Span, Type, TypeKind};
-use lfc_program::{Encoding, PortId, Portable, Program, Wire};
+use lfc_program::{Encoding, PortId, Portable, Program, Stored, Wire};
 
 use crate::classes::{Specialized, SpecializedId, common_language};
 use crate::connections::Route;
@@ -19,6 +19,7 @@ pub type Codecs = HashMap<(usize, SpecializedId, usize), Codec>;
 pub struct Codec {
     pub encodes: BTreeSet<Encoding>,
     pub decodes: BTreeSet<Encoding>,
+    pub stores: BTreeSet<Encoding>,
 }
 
 pub fn choose(
@@ -63,13 +64,21 @@ pub fn choose(
                 None => link.wire(reporter),
             }
         };
+        let key = |port: PortId| {
+            let class = tree.instance(reactor(port)).class;
+            (executable(port), class, program.ports[port].member as usize)
+        };
         if let Some(Wire { encoding, .. }) = wire {
-            let key = |port: PortId| {
-                let class = tree.instance(reactor(port)).class;
-                (executable(port), class, program.ports[port].member as usize)
-            };
             codecs.entry(key(from)).or_default().encodes.insert(encoding);
             codecs.entry(key(to)).or_default().decodes.insert(encoding);
+        }
+        let connection = &program.connections[index];
+        if connection.physical || program.crosses_partitions(connection) {
+            let stored = link.stored(wire.is_some());
+            for port in [from, to] {
+                codecs.entry(key(port)).or_default().stores.extend(&stored.encodings);
+            }
+            program.connections[index].stored = stored;
         }
         program.connections[index].wire = wire;
     }
@@ -169,6 +178,16 @@ impl Link<'_> {
             None => {}
         }
         (!can_share).then(|| unconverted(Encoding::Native))
+    }
+
+    fn stored(&self, has_wire: bool) -> Stored {
+        let ty = self.to.portable().cloned();
+        if has_wire {
+            return Stored { ty, encodings: vec![] };
+        }
+        let [from, to] =
+            [self.from, self.to].map(|end| self.languages[0].stored_as(end.port.ty.as_ref()));
+        Stored { ty, encodings: from.iter().copied().filter(|it| to.contains(it)).collect() }
     }
 
     fn kept_alike(&self) -> bool {

@@ -76,7 +76,7 @@ typedef struct lfrt_type {
   /* Of the inline bytes. The size may be 0. */
   size_t size;
   size_t align;
-  /* Turn a slot's value into a message and back; null where no connection needs them. They return
+  /* Turn a slot's value into a message and back; null where nothing needs them. They return
    * null, or the reason for failing, valid until the thread's next call; the runtime adds the port.
    * `decode` stores value, length and token as a writer would, but leaves `is_present`. `bytes`
    * may be unaligned, and come from another process: check them. Both run on the thread that runs
@@ -169,7 +169,10 @@ const lfrt_argument* lfrt_main_argument(uint32_t parameter);
 
 lfrt_tag lfrt_current_tag(void);
 int64_t lfrt_start_time(void);
+/* What a reaction reads of it is recorded, and a replay gives it the same. */
 int64_t lfrt_physical_time(void);
+/* How long this run has really lasted, even if it is a replay. */
+int64_t lfrt_run_time(void);
 /* Whether the current tag is the last. */
 bool lfrt_is_last_tag(void);
 bool lfrt_timer_is_present(const lfrt_instance* instance, uint32_t timer);
@@ -198,6 +201,10 @@ void lfrt_update_deadline(int64_t deadline);
 /* How long this federate waits for its inputs under decentralized coordination. */
 int64_t lfrt_maxwait(void);
 void lfrt_set_maxwait(int64_t maxwait);
+
+/* If the run is traced, these add an instant, and a value of a counter. */
+void lfrt_trace_event(const char* name);
+void lfrt_trace_value(const char* name, int64_t value);
 
 size_t lfrt_workers(void);
 /* 0 for errors alone, then warnings, information, logging and debugging. */

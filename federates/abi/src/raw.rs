@@ -144,6 +144,7 @@ unsafe extern "C" {
     pub safe fn lfrt_current_tag() -> Tag;
     pub safe fn lfrt_start_time() -> i64;
     pub safe fn lfrt_physical_time() -> i64;
+    pub safe fn lfrt_run_time() -> i64;
     pub safe fn lfrt_is_last_tag() -> bool;
     pub fn lfrt_timer_is_present(instance: *const Instance, timer: u32) -> bool;
     pub fn lfrt_schedule(

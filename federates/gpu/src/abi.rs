@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use lfc_abi::raw;
 use lfc_protocol::{Tag, codec};
+use lfc_runtime::GpuWork;
 use parking_lot::Mutex;
 
 use crate::Result;
@@ -136,6 +137,7 @@ extern "C" fn lfgpu_finish() {
     if matches!(*STATE.lock(), State::Open { .. }) {
         with_gpu(|gpu| gpu.stop_borrowing().map(|()| gpu.outlive_receivers()));
         *STATE.lock() = State::Finished;
+        lfc_runtime::flush_trace();
     }
 }
 
@@ -151,7 +153,8 @@ extern "C" fn lfgpu_begin(reactor: &'static Reactor, reaction: u32) {
     RUNNING.set(Some(Running { reactor, reaction, depth }));
     with_gpu(|gpu| {
         gpu.pool.begin(reactor.queue);
-        Ok(())
+        let work = GpuWork::current().filter(|_| depth == 0);
+        work.map_or(Ok(()), |work| gpu.time(reactor.queue, work))
     });
 }
 

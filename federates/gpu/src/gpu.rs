@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+use lfc_runtime::GpuWork;
+
 use crate::Result;
 use crate::borrower::Borrower;
 use crate::device::{Address, Device};
@@ -11,6 +13,7 @@ use crate::parcel::Parcel;
 use crate::pool::Pool;
 use crate::queues::{Origin, QueueId};
 use crate::staging::Lane;
+use crate::timeline::Timeline;
 
 pub struct Gpu {
     pub pool: Pool,
@@ -19,6 +22,8 @@ pub struct Gpu {
     /// By connection; `None` where this end cannot share memory.
     lenders: HashMap<u32, Option<Lender>>,
     borrower: Borrower,
+    /// Only in a run that is traced.
+    timeline: Option<Timeline<GpuWork>>,
     /// Set by the `send` or `receive` that finds that its connection needs staging: the reason.
     pub refusal: Option<String>,
 }
@@ -28,12 +33,29 @@ impl Gpu {
         device.bind_thread()?;
         let mut pool = Pool::new(device);
         let (uploads, downloads) = (Lane::new(&mut pool)?, Lane::new(&mut pool)?);
-        let (lenders, borrower, refusal) = Default::default();
-        Ok(Self { pool, uploads, downloads, lenders, borrower, refusal })
+        let (lenders, borrower, timeline, refusal) = Default::default();
+        Ok(Self { pool, uploads, downloads, lenders, borrower, timeline, refusal })
+    }
+
+    /// Traces the queue's work up to the next [`Self::end`].
+    pub fn time(&mut self, queue: QueueId, work: GpuWork) -> Result<()> {
+        let (stream, device) = (self.pool.queues.stream(queue), self.pool.queues.device.as_mut());
+        let timeline = self.timeline.take().map_or_else(|| Timeline::new(device), Ok)?;
+        self.timeline.insert(timeline).begin(device, stream, work, GpuWork::now)
+    }
+
+    pub fn trace_finished_work(&mut self) -> Result<()> {
+        let device = self.pool.queues.device.as_mut();
+        self.timeline.iter_mut().try_for_each(|it| it.collect(device, GpuWork::trace))
     }
 
     pub fn end(&mut self, queue: QueueId, origin: Origin) -> Result<()> {
+        if let Some(timeline) = &mut self.timeline {
+            let stream = self.pool.queues.stream(queue);
+            timeline.end(self.pool.queues.device.as_mut(), stream)?;
+        }
         self.pool.end(queue, Some(origin))?;
+        self.trace_finished_work()?;
         self.borrower.return_released(&mut self.pool)
     }
 
@@ -89,6 +111,7 @@ impl Gpu {
     /// for its own receivers, so a cycle of them cannot deadlock.
     pub fn stop_borrowing(&mut self) -> Result<()> {
         self.pool.queues.drain()?;
+        self.trace_finished_work()?;
         std::mem::take(&mut self.borrower).close(self.pool.queues.device.as_mut())
     }
 

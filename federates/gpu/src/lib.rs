@@ -11,6 +11,7 @@ mod queues;
 mod staging;
 #[cfg(test)]
 mod tests;
+mod timeline;
 
 /// Why a call failed, as a sentence for the user.
 type Result<T> = std::result::Result<T, String>;

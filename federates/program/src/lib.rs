@@ -5,22 +5,26 @@
 mod causality;
 mod host;
 mod ids;
+mod lists;
 mod lookahead;
 mod options;
 mod plan;
 mod portable;
 mod program;
 mod settings;
+mod shared_file;
 pub mod units;
 mod wiring;
 
 pub use causality::{CausalityLoop, Step, check_causality};
 pub use host::Host;
 pub use ids::*;
+pub use lists::short_list;
 pub use lookahead::{Lookahead, Reach};
 pub use options::{Argument, Options, Transport};
 pub use plan::Plan;
 pub use portable::{Field, Number, Portable, Struct};
 pub use program::*;
 pub use settings::*;
+pub use shared_file::SharedFile;
 pub use wiring::*;

@@ -67,7 +67,8 @@ impl Lookahead {
             }
         });
         let mut channels: Vec<_> = channels.collect();
-        for source in wiring.sources.iter().filter(|source| source.physical) {
+        for source in wiring.sources.iter().filter(|source| source.physical && !options.is_replay())
+        {
             let own = causes.least_physical_delay(source);
             for &(channel, delay) in &signals[source.signal.index()] {
                 let lead = own.saturating_add(delay.nanos());

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::net::{SocketAddr, ToSocketAddrs};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::BoolishValueParser;
 use clap::error::ErrorKind;
@@ -47,6 +47,15 @@ pub struct Flags {
     /// How long to wait for all processes to join
     #[arg(long, value_name = "TIME", num_args = 1..=2)]
     join_limit: Option<Vec<String>>,
+    /// Write a trace that Perfetto opens
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
+    /// Store what it takes to repeat the run, and to compare it with another
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
+    /// Repeat a recorded run at full speed; a federate with no --run-dir does so alone
+    #[arg(long, value_name = "FILE")]
+    pub replay: Option<PathBuf>,
     /// Start every federate on this host, whatever its `at`
     #[arg(long)]
     pub all_local: bool,
@@ -92,6 +101,8 @@ pub struct Options {
     pub flags: Flags,
     /// One for each main parameter.
     pub arguments: Vec<Option<Argument>>,
+    /// In a replay, where it ends.
+    pub replay_until: Option<Tag>,
 }
 
 /// A main parameter's value. Times and booleans are integers.
@@ -152,12 +163,44 @@ impl Options {
             let argument = text.map(|text| parse_argument(parameter, text)).transpose();
             argument.map_err(|cause| format!("--{}: {cause}", parameter.name))
         });
-        Ok(Self { settings, flags, arguments: arguments.collect::<Result<_, _>>()? })
+        let arguments = arguments.collect::<Result<_, _>>()?;
+        Ok(Self { settings, flags, arguments, replay_until: None })
+    }
+
+    /// Makes these the options of a replay. What the command line gives beats what was recorded.
+    pub fn repeat(
+        &mut self,
+        program: &Program,
+        arguments: &[(String, String)],
+        id: &Option<String>,
+        last_tag: Tag,
+    ) -> Result<(), String> {
+        for (parameter, given) in program.parameters.iter().zip(&mut self.arguments) {
+            let recorded = arguments.iter().find(|(name, _)| *name == parameter.name);
+            if let Some((name, text)) = recorded.filter(|_| given.is_none()) {
+                let explain = |cause| format!("the recording has --{name}: {cause}");
+                *given = Some(parse_argument(parameter, text.clone()).map_err(explain)?);
+            }
+        }
+        self.flags.id = self.flags.id.take().or(id.clone());
+        let asked = if self.flags.timeout.is_some() { self.timeout() } else { Tag::FOREVER };
+        self.replay_until = Some(last_tag.min(asked));
+        (self.settings.fast, self.settings.keepalive) = (true, true);
+        Ok(())
+    }
+
+    pub fn is_replay(&self) -> bool {
+        self.replay_until.is_some()
+    }
+
+    /// What `--trace` names, or else the `tracing` property.
+    pub fn trace_file(&self) -> Option<&Path> {
+        self.flags.trace.as_deref().or(self.settings.trace.as_deref().map(Path::new))
     }
 
     /// [`Tag::FOREVER`] if there is no timeout.
     pub fn timeout(&self) -> Tag {
-        self.settings.timeout.map_or(Tag::FOREVER, Tag::at)
+        self.replay_until.unwrap_or(self.settings.timeout.map_or(Tag::FOREVER, Tag::at))
     }
 
     /// The value of a time, or 0 where only its reactor can compute it.

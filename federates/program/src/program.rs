@@ -1,6 +1,6 @@
 //! The lists that make up a program.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use lfc_protocol::{Delay, codec};
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,19 @@ use crate::{
 
 /// Where a built program keeps its description, below the output folder.
 pub const PROGRAM_FILE: &str = "lib/program.bin";
+
+/// Where an executable's build lists the members whose bytes mean nothing to a later run, below the
+/// output folder. Each line is the positions of a class and of a member.
+pub fn unstorable_file(executable: &str) -> PathBuf {
+    Path::new("lib").join(executable).join("unstorable.txt")
+}
+
+/// The output folder that the running executable is in.
+pub fn own_directory() -> Result<PathBuf, String> {
+    let path = std::env::current_exe();
+    let path = path.map_err(|error| format!("cannot find this executable: {error}"))?;
+    Ok(path.ancestors().nth(2).unwrap_or(&path).into())
+}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Program {
@@ -150,6 +163,8 @@ pub struct Connection {
     /// Set where values travel as bytes: between processes, and between ports of one process that
     /// keep their values differently.
     pub wire: Option<Wire>,
+    /// Set if it is physical, or leads to another partition.
+    pub stored: Stored,
     /// Under decentralized coordination, how long past a tag's time the input counts as unknown.
     pub absent_after: Time,
     /// `file.lf:line`, if it leads from one partition to another.
@@ -163,6 +178,15 @@ pub struct Wire {
     pub widening: Option<(Portable, Portable)>,
 }
 
+/// How a recording keeps the values of an action or a connection.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Stored {
+    pub ty: Option<Portable>,
+    /// To be tried in order. Values that travel as bytes are kept as those.
+    pub encodings: Vec<Encoding>,
+}
+
+/// Recordings hold these, as they do [`Portable`] types, so new ones go at the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Encoding {
     /// The wire format of the port's portable type.
@@ -197,6 +221,7 @@ pub struct Action {
     /// What becomes of an event that comes too soon after the last or, with no spacing, on the tag
     /// of another.
     pub policy: Policy,
+    pub stored: Stored,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -210,6 +235,7 @@ pub enum Policy {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Watchdog {
     pub reactor: ReactorId,
+    pub name: String,
     pub mode: Option<ModeId>,
     pub timeout: Time,
     pub effects: Vec<Effect>,
@@ -303,6 +329,20 @@ impl Program {
 
     pub fn port_name(&self, id: PortId) -> String {
         format!("{}.{}", self.reactor_name(self.ports[id].reactor), self.ports[id].name)
+    }
+
+    /// `a.b[2]`, or `a.b[2].member`. It has the main reactor's name only where it would be empty.
+    pub fn path(&self, id: ReactorId, member: Option<&str>) -> String {
+        let reactor = &self.reactors[id];
+        match (reactor.parent, member) {
+            (None, member) => member.unwrap_or(&reactor.name).into(),
+            (Some(parent), None) => self.path(parent.reactor, Some(&reactor.name)),
+            (Some(_), Some(member)) => format!("{}.{member}", self.path(id, None)),
+        }
+    }
+
+    pub fn port_path(&self, id: PortId) -> String {
+        self.path(self.ports[id].reactor, Some(&self.ports[id].name))
     }
 
     /// The partition of a reactor that has ports, reactions or other contents.

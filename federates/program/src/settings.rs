@@ -22,6 +22,8 @@ pub struct Settings {
     /// `None` for the defaults.
     pub silence_limit: Option<i64>,
     pub join_limit: Option<i64>,
+    /// The file that the `tracing` property asks for.
+    pub trace: Option<String>,
 }
 
 /// What the others do when a federate is lost.

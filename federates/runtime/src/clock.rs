@@ -15,6 +15,8 @@ pub struct Clock {
     /// A correction never takes the clock back behind this.
     floor: AtomicI64,
     start: AtomicI64,
+    /// The start as reactions see it, which in a replay is that of the recorded run.
+    shown_start: AtomicI64,
 }
 
 fn nanos(duration: Duration) -> i64 {
@@ -29,8 +31,9 @@ impl Clock {
             (origin.elapsed(), origin, nanos(calendar.unwrap_or_default()))
         });
         let (_, origin, calendar_at_origin) = readings.min().expect("there are three");
-        let (offset, floor, start) = (0.into(), 0.into(), calendar_at_origin.into());
-        Self { origin, calendar_at_origin, offset, floor, start }
+        let [offset, floor] = Default::default();
+        let [start, shown_start] = [calendar_at_origin; 2].map(AtomicI64::new);
+        Self { origin, calendar_at_origin, offset, floor, start, shown_start }
     }
 
     pub fn uncorrected(&self) -> i64 {
@@ -52,12 +55,17 @@ impl Clock {
         Duration::from_nanos(time.saturating_sub(self.elapsed()).try_into().unwrap_or(0))
     }
 
-    pub fn start(&self) -> i64 {
+    fn start(&self) -> i64 {
         self.start.load(Relaxed)
     }
 
-    pub fn set_start(&self, start: i64) {
+    pub fn shown_start(&self) -> i64 {
+        self.shown_start.load(Relaxed)
+    }
+
+    pub fn set_start(&self, start: i64, shown: i64) {
         self.start.store(start, Relaxed);
+        self.shown_start.store(shown, Relaxed);
     }
 
     /// Before the run, when the clock may still jump back.

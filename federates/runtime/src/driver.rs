@@ -3,10 +3,12 @@
 use std::cell::Cell;
 
 use lfc_scheduler::{Job, Progress};
-use parking_lot::MutexGuard;
+use parking_lot::{Mutex, MutexGuard};
 
+use crate::observation::Observer;
 use crate::partition::{Partition, State, or_fail};
 use crate::process::{self, Links};
+use crate::watchdogs;
 use crate::workers::Workers;
 
 pub struct Driver {
@@ -48,16 +50,33 @@ pub fn run(partition: &'static Partition) {
 
 #[inline(always)]
 fn run_job(partition: &Partition, context: &Context, job: Job) {
+    if let Some(observer) = partition.observer {
+        return run_observed_job(partition, observer, context, job);
+    }
     let call = &partition.calls[job.reaction.index()];
     context.job.set(Some(job));
-    let (lag, react) = (|| partition.lag(), |body| call.react(body));
+    let is_overdue = |job: Job| job.is_overdue(partition.current.lag());
     match call.exclusion {
-        None => job.run(lag, react),
+        None => job.run(is_overdue, |body| call.react(body)),
         Some(exclusion) => {
             let _exclusive = exclusion.lock();
-            job.run(lag, react);
+            job.run(is_overdue, |body| call.react(body));
         }
     }
+    context.job.set(None);
+}
+
+#[inline(never)]
+fn run_observed_job(partition: &Partition, observer: &Observer, context: &Context, job: Job) {
+    let call = &partition.calls[job.reaction.index()];
+    let _exclusive = call.exclusion.map(Mutex::lock);
+    if call.exclusion.is_some() {
+        observer.expiries_before(job.reaction).into_iter().for_each(watchdogs::run_handler);
+    }
+    context.job.set(Some(job));
+    observer.begin_job(job.reaction);
+    job.run(|job| observer.is_overdue(job), |body| call.react(body));
+    observer.end_job();
     context.job.set(None);
 }
 
@@ -83,6 +102,9 @@ impl Driver {
             loop {
                 let mut state = partition.lock();
                 let progress = or_fail(state.scheduler.step(), partition);
+                if let Some(observer) = partition.observer {
+                    observer.note_step(&state.scheduler, progress);
+                }
                 match progress {
                     Progress::Run(job)
                         if state.scheduler.has_ready_work() && partition.workers > 1 =>
@@ -93,7 +115,7 @@ impl Driver {
                         self.release(state);
                         run_job(partition, context, job);
                     }
-                    Progress::Again => self.reset_states(state),
+                    Progress::Again => self.end_tag(state),
                     Progress::Wait(_) | Progress::Finished => {
                         self.pause(state);
                         return progress;
@@ -114,7 +136,7 @@ impl Driver {
         drop(state);
         match links {
             Links::Local(switchboard) if has_news => switchboard.flush(process::partitions()),
-            Links::Local(_) => {}
+            Links::Local(_) | Links::Alone => {}
             Links::Federated(federation) => federation.step(has_news),
         }
     }
@@ -134,9 +156,13 @@ impl Driver {
     }
 
     #[inline(never)]
-    fn reset_states(&self, mut state: MutexGuard<State>) {
+    fn end_tag(&self, mut state: MutexGuard<State>) {
         let resets = std::mem::take(&mut state.scheduler.host.resets);
         self.release(state);
+        for id in self.partition.observer.map(Observer::remaining_expiries).unwrap_or_default() {
+            let _exclusive = watchdogs::instance(id).exclude();
+            watchdogs::run_handler(id);
+        }
         for (reactor, mode) in resets {
             let instance = process::get().instances.get(reactor);
             let _exclusive = instance.exclude();

@@ -5,6 +5,7 @@ use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{Builder, JoinHandle};
 
+use lfc_program::LogLevel;
 use parking_lot::ReentrantMutex;
 
 /// As much as a C program's threads get.
@@ -18,11 +19,18 @@ pub fn fail(message: impl Display) -> ! {
     static FIRST: ReentrantMutex<()> = ReentrantMutex::new(());
     let _first = FIRST.lock();
     say("error", message);
+    crate::observation::salvage();
     if IS_HOSTED.load(Ordering::Relaxed) {
         // SAFETY: it only ends the process.
         unsafe { libc::_exit(1) }
     }
     std::process::exit(1)
+}
+
+pub fn warn(message: impl Display) {
+    if crate::process::get().plan.options.settings.logging >= LogLevel::Warn {
+        say("warning", message);
+    }
 }
 
 /// Prints a whole line in one write, after what reactions have printed.

@@ -4,15 +4,16 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use lfc_abi::raw;
-use lfc_program::{ConnectionId, LogLevel, Plan, ReactorId, SignalId, Wire};
+use lfc_program::{ConnectionId, Plan, ReactorId, SignalId, SourceId, Wire};
 use lfc_protocol::Tag;
-use lfc_scheduler::Host;
+use lfc_scheduler::{Host, Recorded};
 use lfc_shm::Pool;
 
 use crate::clock::CLOCK;
-use crate::failure::say;
+use crate::failure::warn;
 use crate::instances::{Instances, mismatch};
 use crate::message::{Message, Writer};
+use crate::observation::Observer;
 use crate::partition::CurrentTag;
 use crate::process;
 use crate::slots::{Slot, Value};
@@ -22,6 +23,7 @@ pub struct ProcessHost {
     pub plan: &'static Plan,
     pub instances: &'static Instances,
     pub current: &'static CurrentTag,
+    pub observer: Option<&'static Observer>,
     /// State to reset, which waits until the scheduler is unlocked: initializers are users' code.
     pub resets: Vec<(ReactorId, Option<usize>)>,
     /// For each connection, where its large messages go if its receiver shares memory.
@@ -30,7 +32,7 @@ pub struct ProcessHost {
 
 /// A tag as reactions see it, counted from 1970.
 pub fn absolute(tag: Tag) -> raw::Tag {
-    raw::Tag { time: tag.time.saturating_add(CLOCK.start()), microstep: tag.microstep }
+    raw::Tag { time: tag.time.saturating_add(CLOCK.shown_start()), microstep: tag.microstep }
 }
 
 thread_local! {
@@ -42,17 +44,23 @@ pub fn current_connection() -> ConnectionId {
     CONNECTION.get()
 }
 
+pub fn set_current_connection(connection: ConnectionId) {
+    CONNECTION.set(connection);
+}
+
 /// Warns that the [`current_connection`] does what `predicate` says.
 pub fn warn_of_connection(predicate: &str) {
     let plan = process::get().plan;
     let connection = &plan.program.connections[current_connection()];
     let [from, to] = [connection.from, connection.to].map(|port| plan.program.port_name(port));
-    if plan.options.settings.logging >= LogLevel::Warn {
-        say("warning", format!("`{from}` -> `{to}` {predicate}"));
-    }
+    warn(format!("`{from}` -> `{to}` {predicate}"));
 }
 
 impl ProcessHost {
+    fn observer(&self) -> &'static Observer {
+        self.observer.expect("only an observer has the scheduler observe or replay")
+    }
+
     /// Also makes it the current connection.
     fn wire(&self, connection: ConnectionId) -> &'static Wire {
         CONNECTION.set(connection);
@@ -81,6 +89,9 @@ impl Host for ProcessHost {
     #[inline]
     fn begin_tag(&mut self, tag: Tag, is_last: bool) {
         self.current.set(tag, is_last);
+        if let Some(observer) = self.observer {
+            observer.begin_tag(tag);
+        }
     }
 
     fn slot(&self, signal: SignalId) -> Slot {
@@ -108,7 +119,7 @@ impl Host for ProcessHost {
 
     #[inline]
     fn stamp(&mut self, slot: Slot, intended: Tag, arrival: i64) {
-        slot.stamp(absolute(intended), arrival + CLOCK.start());
+        slot.stamp(absolute(intended), arrival + CLOCK.shown_start());
     }
 
     #[inline]
@@ -136,8 +147,22 @@ impl Host for ProcessHost {
     }
 
     fn warn(&mut self, message: String) {
-        if self.plan.options.settings.logging >= LogLevel::Warn {
-            say("warning", message);
-        }
+        warn(message);
+    }
+
+    fn note_input(&mut self, source: SourceId, late: Option<Tag>, message: Option<&[u8]>) {
+        self.observer().note_input(source, late, message);
+    }
+
+    fn note_output(&mut self, connection: ConnectionId, message: Option<&[u8]>) {
+        self.observer().note_output(connection, message);
+    }
+
+    fn next_recorded_tag(&mut self) -> Tag {
+        self.observer().next_recorded_tag()
+    }
+
+    fn restore_input(&mut self) -> Result<Option<Recorded>, String> {
+        self.observer().restore_input()
     }
 }

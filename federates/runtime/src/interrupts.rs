@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
 
 use crate::failure::{fail, say, spawn};
-use crate::process;
+use crate::process::{self, Links};
 
 const SIGNALS: [c_int; 2] = [libc::SIGINT, libc::SIGTERM];
 
@@ -38,11 +38,14 @@ pub fn listen() {
         let mut signal = [0];
         if signals.read_exact(&mut signal).is_ok() {
             let process = process::get();
-            if !process.plan.program.federated {
+            if !matches!(process.links, Links::Federated(_)) {
                 say("note", "stopping; press Ctrl-C again to end at once");
             }
             process::set_status(128 + i32::from(signal[0]));
-            process::partitions()[0].change(|scheduler| scheduler.request_stop(0));
+            process::partitions()[0].change(|scheduler| match process.links {
+                Links::Alone => scheduler.lose_coordinator(),
+                _ => scheduler.interrupt(),
+            });
             process.flush();
         }
     });

@@ -11,6 +11,7 @@ mod instances;
 mod interrupts;
 mod local;
 mod message;
+mod observation;
 mod partition;
 mod polled;
 mod process;
@@ -21,3 +22,4 @@ mod widening;
 mod workers;
 
 pub use host::{current_connection, warn_of_connection};
+pub use observation::{GpuWork, flush_trace};

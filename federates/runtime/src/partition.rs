@@ -13,12 +13,15 @@ use crate::clock::CLOCK;
 use crate::failure::fail;
 use crate::host::ProcessHost;
 use crate::instances::{Call, Instances};
+use crate::observation::Observer;
 use crate::process::{self, Links};
 
 pub struct Partition {
     pub id: PartitionId,
     pub workers: usize,
     pub current: &'static CurrentTag,
+    /// Set if the run is traced, recorded or replayed.
+    pub observer: Option<&'static Observer>,
     /// For each reaction.
     pub calls: &'static [Call],
     state: Mutex<State>,
@@ -53,6 +56,11 @@ impl CurrentTag {
         Tag { time: self.time.load(Relaxed), microstep: self.microstep.load(Relaxed) }
     }
 
+    /// How far the clock is past it.
+    pub fn lag(&self) -> i64 {
+        CLOCK.elapsed().saturating_sub(self.time.load(Relaxed))
+    }
+
     pub fn is_last(&self) -> bool {
         self.is_last.load(Relaxed)
     }
@@ -74,11 +82,14 @@ impl Partition {
         workers: usize,
     ) -> Self {
         let current = Box::leak(Box::default());
-        let host = ProcessHost { plan, instances, current, resets: vec![], pools: vec![] };
-        let scheduler = Scheduler::new(plan, id, host, WINDOW);
+        let observer = Observer::of(id, current).map(|it| &*Box::leak(Box::new(it)));
+        let (resets, pools) = Default::default();
+        let host = ProcessHost { plan, instances, current, observer, resets, pools };
+        let mut scheduler = Scheduler::new(plan, id, host, WINDOW);
+        observer.inspect(|observer| observer.attach(&mut scheduler));
         let state = State { scheduler, has_changed: false, is_asleep: false };
         let (state, (has_changed, watchdogs_changed)) = (Mutex::new(state), Default::default());
-        Self { id, workers, current, calls, state, has_changed, watchdogs_changed }
+        Self { id, workers, current, observer, calls, state, has_changed, watchdogs_changed }
     }
 
     /// For calls that cannot give the scheduler more to do.
@@ -110,7 +121,7 @@ impl Partition {
     #[cold]
     fn wake(&self) {
         match &process::get().links {
-            Links::Local(_) => drop(self.has_changed.notify_one()),
+            Links::Local(_) | Links::Alone => drop(self.has_changed.notify_one()),
             Links::Federated(federation) => federation.ring_bell(),
         }
     }
@@ -143,10 +154,5 @@ impl Partition {
             }
             state.is_asleep = false;
         }
-    }
-
-    /// How far the clock is past the current tag.
-    pub fn lag(&self) -> i64 {
-        CLOCK.elapsed().saturating_sub(self.current.get().time)
     }
 }

@@ -8,7 +8,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI32, AtomicI64};
 
 use lfc_abi::raw;
-use lfc_program::{PartitionId, Plan, ProcessId};
+use lfc_program::{PartitionId, Plan, ProcessId, own_directory};
+use lfc_recording::load_plan;
 
 use crate::clock::CLOCK;
 use crate::failure::{fail, flush_each_line, spawn};
@@ -16,6 +17,7 @@ use crate::federation::Federation;
 use crate::instances::{Instances, mismatch};
 use crate::local::Switchboard;
 use crate::message::keep_freed_memory;
+use crate::observation::Observation;
 use crate::partition::Partition;
 use crate::{driver, interrupts, watchdogs};
 
@@ -31,12 +33,15 @@ pub struct Process {
     /// These need the times that reactors compute, so they come after the reactors.
     partitions: OnceLock<Vec<Partition>>,
     pub links: Links,
+    pub observation: Observation,
     has_threads: bool,
 }
 
 pub enum Links {
     Local(Switchboard),
     Federated(Box<Federation>),
+    /// A federate that replays its part of a recording by itself.
+    Alone,
 }
 
 pub struct MainArgument(pub raw::Argument);
@@ -48,6 +53,10 @@ unsafe impl Sync for MainArgument {}
 
 pub fn get() -> &'static Process {
     PROCESS.get().unwrap_or_else(|| fail("the runtime was called before the program started"))
+}
+
+pub fn try_get() -> Option<&'static Process> {
+    PROCESS.get()
 }
 
 /// None while the reactors are being created.
@@ -77,7 +86,9 @@ pub fn start(
     command_line: Vec<OsString>,
     has_threads: bool,
 ) -> &'static Process {
-    let plan = Plan::load(directory, command_line).unwrap_or_else(|error| fail(error));
+    let directory = directory.map_or_else(own_directory, |path| Ok(path.into()));
+    let directory = directory.unwrap_or_else(|error| fail(error));
+    let (plan, replay) = load_plan(&directory, command_line).unwrap_or_else(|error| fail(error));
     let plan: &'static Plan = Box::leak(Box::new(plan));
     let id = identify(plan, executable.index);
     let text = |text: &str| CString::new(text).expect("a command line holds no NUL");
@@ -87,9 +98,11 @@ pub fn start(
         Some(MainArgument(raw::Argument { integer: *integer, real: *real, text }))
     });
     let links = match plan.program.federated {
+        true if replay.is_some() && plan.options.flags.run_dir.is_none() => Links::Alone,
         true => Links::Federated(Box::new(Federation::new())),
         false => Links::Local(Switchboard::new(plan)),
     };
+    let observation = Observation::new(plan, id, &links, &directory, replay);
     let process = Process {
         plan,
         instances: Box::leak(Box::new(Instances::new(plan, id, classes))),
@@ -97,6 +110,7 @@ pub fn start(
         arguments: arguments.collect(),
         partitions: OnceLock::new(),
         links,
+        observation: observation.unwrap_or_else(|error| fail(error)),
         has_threads,
     };
     if PROCESS.set(process).is_err() {
@@ -116,9 +130,13 @@ pub fn start(
     let partition =
         |(id, _)| Partition::new(plan, id, process.instances, calls, process.workers(Some(id)));
     let partitions = process.partitions.get_or_init(|| own.map(partition).collect());
+    let begin = |start| {
+        CLOCK.set_start(start, process.observation.recorded_start().unwrap_or(start));
+        process.observation.begin(start).unwrap_or_else(|error| fail(error));
+    };
     match &process.links {
-        Links::Local(_) => CLOCK.set_start(CLOCK.now()),
-        Links::Federated(federation) => federation.join(plan, &partitions[0]),
+        Links::Local(_) | Links::Alone => begin(CLOCK.now()),
+        Links::Federated(federation) => federation.join(plan, &partitions[0], begin),
     }
     interrupts::listen();
     process
@@ -150,6 +168,7 @@ impl Process {
         match &self.links {
             Links::Local(switchboard) => switchboard.flush(partitions()),
             Links::Federated(federation) => federation.ring_bell(),
+            Links::Alone => {}
         }
     }
 
@@ -170,6 +189,7 @@ impl Process {
 
     /// Call it after the last tag. Returns the exit status.
     pub fn finish(&self) -> i32 {
+        self.observation.finish();
         if let Links::Federated(federation) = &self.links {
             federation.await_finish();
         }

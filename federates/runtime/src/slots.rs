@@ -139,6 +139,10 @@ impl Slot {
         self.head().is_present
     }
 
+    pub fn has_value(mut self) -> bool {
+        self.head().has_value
+    }
+
     pub fn set_present(mut self, is_present: bool) {
         let head = self.head();
         (head.is_present, head.has_value) = (is_present, is_present);

@@ -3,6 +3,7 @@
 use lfc_program::WatchdogId;
 
 use crate::clock::CLOCK;
+use crate::instances::Instance;
 use crate::partition::Partition;
 use crate::{driver, process};
 
@@ -30,14 +31,25 @@ pub fn watch(partition: &'static Partition, id: WatchdogId) -> ! {
 }
 
 pub fn expire_if_due(partition: &Partition, id: WatchdogId) {
-    let process = process::get();
-    let reactor = process.plan.program.watchdogs[id].reactor;
-    let instance = process.instances.get(reactor);
     // A reaction that is running may yet stop the watchdog, so look only after it.
-    let _exclusive = instance.exclude();
-    if partition.lock().scheduler.begin_expiry(id) {
-        let mut siblings = process.plan.program.reactors[reactor].watchdogs.iter();
-        instance.watchdog_expired(siblings.position(|&other| other == id).expect("it is listed"));
+    let _exclusive = instance(id).exclude();
+    let mut state = partition.lock();
+    if state.scheduler.begin_expiry(id) {
+        partition.observer.inspect(|observer| observer.note_expiry(id));
+        drop(state);
+        run_handler(id);
         partition.change(|scheduler| scheduler.end_expiry(id));
     }
+}
+
+pub fn instance(id: WatchdogId) -> &'static Instance {
+    let process = process::get();
+    process.instances.get(process.plan.program.watchdogs[id].reactor)
+}
+
+/// The caller keeps the reactor's reactions out.
+pub fn run_handler(id: WatchdogId) {
+    let instance = instance(id);
+    let mut siblings = process::get().plan.program.reactors[instance.id].watchdogs.iter();
+    instance.watchdog_expired(siblings.position(|&other| other == id).expect("it is listed"));
 }

@@ -1,10 +1,10 @@
 //! The tags of scheduled events: delays, the clock, and spacing policies.
 
-use lfc_program::{Policy, SignalId, SourceId};
+use lfc_program::{Policy, SignalId};
 use lfc_protocol::{Delay, Tag};
 
 use crate::agenda::Event;
-use crate::tables::Action;
+use crate::tables::{Action, Cause};
 use crate::{Host, Payload, PayloadOf, Scheduler};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,9 +37,15 @@ impl<H: Host> Scheduler<'_, H> {
         }
         let delay = action.min_delay.saturating_add(extra_delay.max(0));
         let tag = match (action.is_physical, caller) {
-            (true, _) => self.physical_tag(delay),
             (false, Caller::Reaction) => self.tag.after(Delay::of(delay)),
-            (false, Caller::Other) => self.tag.after(Delay::of(delay)).max(Tag::at(self.floor)),
+            _ if self.is_replay => return true,
+            (true, _) => self.physical_tag(delay),
+            (false, Caller::Other) => {
+                if self.is_observed {
+                    self.tables.feeds[action.source.index()].cause = Cause::Observed;
+                }
+                self.tag.after(Delay::of(delay)).max(Tag::at(self.floor))
+            }
         };
         let payload = value.map_or(Payload::None, Payload::Value);
         if action.min_spacing >= 0 || action.policy != Policy::Defer {
@@ -75,11 +81,6 @@ impl<H: Host> Scheduler<'_, H> {
         }
         self.agenda.add(source, Event::new(tag, payload));
         tag <= self.member.last_tag()
-    }
-
-    /// Adds a physical event at the tag that it got in another run.
-    pub fn replay(&mut self, source: SourceId, tag: Tag, value: Option<H::Value>) {
-        self.agenda.add(source, Event::new(tag, value.map_or(Payload::None, Payload::Value)));
     }
 
     /// The tag of a physical event that happens now.

@@ -30,7 +30,7 @@ impl<H: Host> Scheduler<'_, H> {
             (Some(channel), _) => Activity::AwaitsRoom { tag, channel },
             _ if !is_in_tag && self.member.is_held_before(tag) => Activity::AwaitsStop,
             (_, Some((.., channel))) => Activity::AwaitsInput { tag, channel },
-            (None, None) => Activity::Rests,
+            (None, None) => Activity::AwaitsTime(tag),
         }
     }
 

@@ -41,6 +41,12 @@ impl<Payload> Event<Payload> {
     pub fn new(tag: Tag, payload: Payload) -> Self {
         Self { tag, payload, origin: None }
     }
+
+    /// Of a tardy message, the tag that it was meant for.
+    #[inline]
+    pub fn late(&self) -> Option<Tag> {
+        Some(self.origin?.intended).filter(|&intended| intended < self.tag)
+    }
 }
 
 impl<Payload> Queue<Payload> {
@@ -76,6 +82,10 @@ impl<Payload> Agenda<Payload> {
     #[inline(always)]
     pub fn source_at(&self, tag: Tag) -> Option<SourceId> {
         (self.first.0 == tag).then_some(self.first.1)
+    }
+
+    pub fn peek(&self) -> &Event<Payload> {
+        &self.queues[self.first.1.index()].events[0]
     }
 
     /// Takes the next event.
@@ -136,9 +146,7 @@ impl<Payload> Agenda<Payload> {
 
     /// The tags that the source's waiting messages were meant for, where they differ from their own.
     pub fn intended_tags(&self, source: SourceId) -> Vec<Tag> {
-        let intended =
-            |event: &Event<Payload>| Some(event.origin?.intended).filter(|&t| t < event.tag);
-        self.queues[source.index()].events.iter().filter_map(intended).collect()
+        self.queues[source.index()].events.iter().filter_map(Event::late).collect()
     }
 
     pub fn event_at(&mut self, source: SourceId, tag: Tag) -> Option<&mut Event<Payload>> {

@@ -26,8 +26,12 @@ impl<H: Host> Scheduler<'_, H> {
             })?),
             None => Payload::Value(self.host.read(self.slot(wiring.port(connection.from)))),
         };
+        if self.is_observed && (connection.physical || matches!(route, Route::Sent(..))) {
+            self.host.note_output(id, payload.message());
+        }
         match route {
             Route::Shared => unreachable!("a shared slot takes no work"),
+            Route::Queued(source) if self.is_muted(source) => {}
             Route::Copied => {
                 let signal = wiring.port(connection.to);
                 self.store(id, self.slot(signal), payload)?;
@@ -61,7 +65,7 @@ impl<H: Host> Scheduler<'_, H> {
         let event = self.agenda.pop();
         let connection = &self.plan.program.connections[id];
         let slot = self.slot(signal);
-        let late = event.origin.map(|origin| origin.intended).filter(|&tag| tag < event.tag);
+        let late = event.late();
         if let Route::Sent(channel, _) = self.plan.wiring.route(id)
             && !connection.physical
             && late.is_none()
@@ -110,6 +114,10 @@ impl<H: Host> Scheduler<'_, H> {
         let Route::Sent(_, source) = self.plan.wiring.route(id) else {
             unreachable!("a channel is a connection that sends")
         };
+        if self.is_muted(source) {
+            self.member.consume(channel, payload.size());
+            return Ok(());
+        }
         let connection = &self.plan.program.connections[id];
         let earliest = match connection.physical {
             true => self.physical_tag(connection.delay(|time| self.time(time)).nanos()),

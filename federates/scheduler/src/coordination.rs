@@ -197,7 +197,9 @@ impl<H: Host> Scheduler<'_, H> {
         let leads = self.ends.physical_leads.iter();
         let mut bounds = std::mem::take(&mut self.ends.bounds);
         bounds.clear();
-        bounds.extend(leads.map(|lead| lead.map_or(Tag::FOREVER, physical)));
+        // What is left of a recording may lead anywhere.
+        let recorded = self.agenda.head(self.recording_source());
+        bounds.extend(leads.map(|lead| lead.map_or(Tag::FOREVER, physical).min(recorded)));
         let mut add = |tag: Tag, reach: &Reach| {
             for &(channel, delay) in reach {
                 let bound = &mut bounds[self.member.output_index(channel)];

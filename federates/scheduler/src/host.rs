@@ -1,6 +1,6 @@
 //! What the scheduler needs from its surroundings. Times count from the start of the run.
 
-use lfc_program::{ConnectionId, ReactorId, SignalId};
+use lfc_program::{ConnectionId, ReactorId, SignalId, SourceId};
 use lfc_protocol::{Tag, Violation};
 
 /// The clock, and the slots in which ports and actions keep their values.
@@ -34,6 +34,24 @@ pub trait Host {
     /// `mode` is a position among the reactor's modes, or `None` for the state outside them.
     fn reset_state(&mut self, reactor: ReactorId, mode: Option<usize>);
     fn warn(&mut self, message: String);
+
+    /// After [`Scheduler::observe`](crate::Scheduler::observe), an event from outside is delivered.
+    /// Unless it has a message, its value is in its slot. `late` is as in [`Recorded`].
+    fn note_input(&mut self, source: SourceId, late: Option<Tag>, message: Option<&[u8]>);
+    /// Likewise, the value of a connection's origin leaves the partition, or logical time.
+    fn note_output(&mut self, connection: ConnectionId, message: Option<&[u8]>);
+
+    /// After [`Scheduler::replay`](crate::Scheduler::replay), the next tag of which the recording
+    /// has something to say, or [`Tag::FOREVER`].
+    fn next_recorded_tag(&mut self) -> Tag;
+    /// Takes the next recorded event of the current tag, and makes its slot present.
+    fn restore_input(&mut self) -> Result<Option<Recorded>, String>;
+}
+
+pub struct Recorded {
+    pub source: SourceId,
+    /// Of a tardy message, the tag that it was meant for.
+    pub late: Option<Tag>,
 }
 
 /// What an event or a message carries.
@@ -47,12 +65,16 @@ pub enum Payload<Value, Message> {
 pub type PayloadOf<H> = Payload<<H as Host>::Value, <H as Host>::Message>;
 
 impl<Value, Message: AsRef<[u8]>> Payload<Value, Message> {
+    pub(crate) fn message(&self) -> Option<&[u8]> {
+        match self {
+            Self::Bytes(bytes) => Some(bytes.as_ref()),
+            _ => None,
+        }
+    }
+
     /// For flow control.
     pub(crate) fn size(&self) -> usize {
-        match self {
-            Self::Bytes(bytes) => bytes.as_ref().len(),
-            _ => 0,
-        }
+        self.message().map_or(0, <[u8]>::len)
     }
 }
 

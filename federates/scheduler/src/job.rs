@@ -29,31 +29,32 @@ impl Job {
         self.first == Body::TardyHandler
     }
 
-    /// Calls `run` with each body that is due. Either handler takes the main body's place. `lag` is
-    /// how far the clock is past the tag.
+    /// Calls `run` with each body that is due. Either handler takes the main body's place.
+    /// `is_overdue` is asked only if there is a deadline.
     #[inline(always)]
-    pub fn run(&self, lag: impl Fn() -> i64, mut run: impl FnMut(Body)) {
+    pub fn run(&self, is_overdue: impl FnOnce(Self) -> bool, mut run: impl FnMut(Body)) {
         match self.deadline < 0 && !self.handles_tardiness() {
             true => run(Body::Main),
-            false => self.run_with_handlers(lag, run),
+            false => self.run_with_handlers(is_overdue, run),
         }
     }
 
     #[inline(never)]
-    fn run_with_handlers(self, lag: impl Fn() -> i64, mut run: impl FnMut(Body)) {
+    fn run_with_handlers(self, is_overdue: impl FnOnce(Self) -> bool, mut run: impl FnMut(Body)) {
         if self.handles_tardiness() {
             run(Body::TardyHandler);
         }
-        if self.is_overdue(lag) {
+        if self.deadline >= 0 && is_overdue(self) {
             run(Body::DeadlineHandler);
         } else if !self.handles_tardiness() {
             run(Body::Main);
         }
     }
 
-    /// A deadline of 0 is always missed, even where the clock is behind the tag.
+    /// `lag` is how far the clock is past the tag. A deadline of 0 is always missed, even where the
+    /// clock is behind.
     #[inline]
-    pub fn is_overdue(&self, lag: impl Fn() -> i64) -> bool {
-        self.deadline >= 0 && (self.deadline == 0 || lag() > self.deadline)
+    pub fn is_overdue(&self, lag: i64) -> bool {
+        self.deadline == 0 || (self.deadline > 0 && lag > self.deadline)
     }
 }

@@ -12,6 +12,7 @@ mod coordination;
 mod host;
 mod job;
 mod modes;
+mod observation;
 mod ready;
 mod scheduler;
 mod tables;
@@ -19,6 +20,6 @@ mod tag_work;
 mod watchdogs;
 
 pub use actions::Caller;
-pub use host::{Fault, Host, Payload, PayloadOf};
+pub use host::{Fault, Host, Payload, PayloadOf, Recorded};
 pub use job::{Body, Job};
 pub use scheduler::{Progress, Scheduler};

@@ -26,6 +26,8 @@ pub struct Scheduler<'plan, H: Host> {
     pub(crate) tables: Tables<H::Slot>,
     pub(crate) is_fast: bool,
     pub(crate) maxwait: i64,
+    pub(crate) is_observed: bool,
+    pub(crate) is_replay: bool,
 
     pub(crate) phase: Phase,
     /// The latest tag that has started.
@@ -70,7 +72,7 @@ pub(crate) enum Phase {
 pub enum Progress {
     /// Run the job, with any from [`Scheduler::parallel_job`], and step again.
     Run(Job),
-    /// Step again. Modes have changed, or a tag had no job.
+    /// Step again. A tag's work is over: modes have changed, it had no job, or this is a replay.
     Again,
     /// Step again at this time, or when anything else has called the scheduler.
     Wait(Option<i64>),
@@ -93,12 +95,14 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             partition,
             member: Member::new(partition.index(), graph, plan.options.timeout(), window),
             ends: Ends::default(),
-            agenda: Agenda::new(wiring.sources.len()),
+            agenda: Agenda::new(wiring.sources.len() + 1),
             modes: Modes::new(plan, partition),
             watches: vec![Watch::Off; program.watchdogs.len()],
             shutdowns: shutdowns.collect(),
             is_fast: plan.options.settings.fast,
             maxwait: 0,
+            is_observed: false,
+            is_replay: false,
             phase: Phase::Unstarted,
             tag: Tag::START,
             tags_started: 0,
@@ -167,17 +171,24 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
 
     /// The events that the run ended before, to be dropped.
     pub fn take_leftovers(&mut self) -> impl Sized + use<H> {
-        std::mem::replace(&mut self.agenda, Agenda::new(self.plan.wiring.sources.len()))
+        std::mem::replace(&mut self.agenda, Agenda::new(self.tables.feeds.len()))
     }
 
     /// Ends the program `delay` after the current tag, or as soon after that as all can agree on.
     pub fn request_stop(&mut self, delay: i64) {
         let tag = self.tag.after(Delay::of(delay));
         match delay > 0 {
+            // The recording has the tag that came of it.
+            _ if self.is_replay => {}
             // It is kept back, since the first request to reach the coordinator decides.
             true => self.planned_stop = self.planned_stop.min(tag),
             false => self.member.request_stop(tag),
         }
+    }
+
+    /// Ends the program as soon as it can, even a replay.
+    pub fn interrupt(&mut self) {
+        self.member.request_stop(self.tag.next());
     }
 
     /// For the later runs of a reaction that is running.
@@ -198,7 +209,7 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             if let Some(progress) = self.advance()? {
                 return Ok(progress);
             }
-            if self.end_tag() {
+            if self.end_tag() || self.is_replay {
                 return Ok(Progress::Again);
             }
         }

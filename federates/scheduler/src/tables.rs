@@ -59,11 +59,18 @@ pub(crate) enum Cause {
     Period(i64),
     ModeStart(ModeId),
     Other,
+    /// It comes from outside, and the host is to hear of it.
+    Observed,
+    /// The recording's events take the place of its own.
+    Muted,
+    /// Stands for all that the recording has at a tag.
+    Recording,
 }
 
 pub(crate) struct Tables<Slot> {
     pub tasks: Vec<Task>,
     pub lines: Vec<Line<Slot>>,
+    /// The last is that of a recording.
     pub feeds: Vec<Feed>,
 }
 
@@ -131,6 +138,7 @@ impl<Slot> Tables<Slot> {
             };
             Feed { signal: source.signal, cause }
         });
+        let feeds = feeds.chain([Feed { signal: SignalId(0), cause: Cause::Recording }]);
         Self { tasks: tasks.collect(), lines: lines.collect(), feeds: feeds.collect() }
     }
 }

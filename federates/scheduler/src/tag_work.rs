@@ -71,10 +71,7 @@ impl<H: Host> Scheduler<'_, H> {
         let Feed { signal, cause } = self.tables.feeds[id.index()];
         match cause {
             Cause::Connection(connection) => return self.arrive(connection, signal),
-            Cause::Action => match self.agenda.pop().payload {
-                Payload::Value(value) => self.host.write(self.slot(signal), Some(value)),
-                _ => self.host.write(self.slot(signal), None),
-            },
+            Cause::Action => self.write_action(signal),
             Cause::Period(period) => {
                 self.agenda.postpone(self.tag.after(Delay::of(period)));
             }
@@ -83,9 +80,19 @@ impl<H: Host> Scheduler<'_, H> {
                 self.modes.note_start(mode);
             }
             Cause::Other => drop(self.agenda.pop()),
+            Cause::Observed | Cause::Muted | Cause::Recording => return self.deliver_unusual(id),
         }
         self.raise(signal);
         Ok(())
+    }
+
+    /// Gives the action the value of the next event.
+    #[inline(always)]
+    pub(crate) fn write_action(&mut self, signal: SignalId) {
+        match self.agenda.pop().payload {
+            Payload::Value(value) => self.host.write(self.slot(signal), Some(value)),
+            _ => self.host.write(self.slot(signal), None),
+        }
     }
 
     #[inline(always)]

@@ -15,6 +15,9 @@ pub(crate) enum Watch {
 
 impl<H: Host> Scheduler<'_, H> {
     pub fn start_watchdog(&mut self, id: WatchdogId, extra_timeout: i64) {
+        if self.is_replay {
+            return;
+        }
         let timeout = self.time(self.plan.program.watchdogs[id].timeout);
         let expiry = self.tag.time.saturating_add(timeout).saturating_add(extra_timeout);
         self.watches[id.index()] = Watch::Until(expiry);

@@ -144,6 +144,8 @@ pub enum Activity {
         channel: ChannelId,
     },
     AwaitsStop,
+    /// For the clock to reach this tag.
+    AwaitsTime(Tag),
     /// It waits for nobody in particular.
     Rests,
 }

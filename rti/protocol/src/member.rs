@@ -281,9 +281,14 @@ impl<Payload> Member<Payload> {
 
     /// Without a coordinator nothing can be agreed, so the member stops at its own next tag.
     pub fn lose_coordinator(&mut self, current: Tag) {
+        self.stand_alone(current.next());
+    }
+
+    /// From now on it waits for nobody and sends to nobody, and it ends by this tag.
+    pub fn stand_alone(&mut self, last_tag: Tag) {
         self.close_channels(|_| true);
         (self.stop, self.ask) = (Stop::Agreed, None);
-        self.last_tag = self.last_tag.min(current.next());
+        self.last_tag = self.last_tag.min(last_tag);
     }
 
     fn close_channels(&mut self, is_lost: impl Fn(MemberId) -> bool) {

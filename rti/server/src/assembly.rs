@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::time::{Duration, Instant, SystemTime};
 
-use lfc_program::Plan;
+use lfc_program::{Plan, short_list};
 use lfc_protocol::{FromRti, MemberId, Peer, ToRti};
 
 use crate::Failure;
@@ -15,7 +15,6 @@ use crate::console::say;
 const START_DELAY: i64 = 20_000_000;
 /// After this long the RTI says who it is waiting for.
 const EXPLAIN_AFTER: Duration = Duration::from_secs(5);
-const MOST_NAMES: usize = 10;
 
 struct Assembly<'a> {
     plan: &'a Plan,
@@ -28,12 +27,12 @@ struct Assembly<'a> {
     ready: Vec<bool>,
 }
 
-/// Returns when every federate has been told the start time.
+/// Returns the start time, when every federate has been told it.
 pub async fn gather(
     plan: &Plan,
     venue: &mut Venue,
     watchers: Option<Alerts>,
-) -> Result<(), Failure> {
+) -> Result<i64, Failure> {
     let (federates, settings) = (plan.program.processes.len(), &plan.options.settings);
     let (contacts, ready) = (vec![None; federates], vec![false; federates]);
     let mut all =
@@ -58,9 +57,9 @@ pub async fn gather(
             None => {}
         }
     }
-    let start = FromRti::Start(now() + if settings.fast { 0 } else { START_DELAY });
-    (0..federates).for_each(|to| all.venue.send(to, &start));
-    Ok(())
+    let start = now() + if settings.fast { 0 } else { START_DELAY };
+    (0..federates).for_each(|to| all.venue.send(to, &FromRti::Start(start)));
+    Ok(start)
 }
 
 impl Assembly<'_> {
@@ -132,13 +131,10 @@ impl Assembly<'_> {
 
 /// "federate `a`", or "federates `a`, `b`".
 pub fn list(plan: &Plan, federates: impl Iterator<Item = MemberId>) -> String {
-    let mut names: Vec<_> =
+    let names: Vec<_> =
         federates.map(|id| format!("`{}`", plan.program.processes[id].name)).collect();
-    if names.len() > MOST_NAMES {
-        let more = names.split_off(MOST_NAMES - 1).len();
-        names.push(format!("and {more} more"));
-    }
-    format!("federate{} {}", if names.len() == 1 { "" } else { "s" }, names.join(", "))
+    let plural = if names.len() == 1 { "" } else { "s" };
+    format!("federate{plural} {}", short_list(names.into_iter(), ", "))
 }
 
 pub fn clock_reply(probe: i64) -> FromRti {

@@ -19,11 +19,14 @@ use tokio::task::JoinSet;
 
 use crate::Failure;
 use crate::alerts::{Alert, Alerts};
+use crate::files::Spool;
 use crate::output::{Marking, Relay};
 use crate::remote::{self, Errand};
 
 /// How long a federate that is no longer part of the run has to end by itself.
 const GRACE: Duration = Duration::from_secs(2);
+/// The same for a host that has files to send.
+const GRACE_TO_SEND: Duration = Duration::from_secs(60);
 
 pub struct Crew<'a> {
     plan: &'a Plan,
@@ -68,7 +71,13 @@ impl<'a> Crew<'a> {
         }
         let child = self.spawn(command, [(); 2].map(|()| Marking::Name(process.name.clone())));
         let child = child.map_err(|error| format!("cannot start {}: {error}", path.display()))?;
-        self.attend(child, format!("federate `{}`", process.name), "its process".into(), vec![id]);
+        self.attend(
+            child,
+            format!("federate `{}`", process.name),
+            "its process".into(),
+            vec![id],
+            GRACE,
+        );
         Ok(())
     }
 
@@ -77,12 +86,15 @@ impl<'a> Crew<'a> {
         host: &str,
         federates: Vec<MemberId>,
         errand: Errand,
+        mut spool: Spool,
     ) -> Result<(), String> {
         let Errand { mut command, archive } = errand;
         let (alerts, own) = (self.alerts.clone(), federates.clone());
+        let grace = if spool.is_used() { GRACE_TO_SEND } else { GRACE };
         let hear = move |line: &[u8]| {
             let ended = remote::parse_end(line).filter(|(id, _)| own.contains(id));
             ended.map(|(id, how)| alerts.send(Alert::Ended(id, how)).ok()).is_some()
+                || spool.take(line)
         };
         // Ctrl-C must stop its federates through the RTI, and not cut them off.
         command.stdin(Stdio::piped()).process_group(0);
@@ -106,7 +118,7 @@ impl<'a> Crew<'a> {
             io::Result::Ok(())
         });
         let name = format!("`ssh {host}`");
-        self.attend(child, name.clone(), name, federates);
+        self.attend(child, name.clone(), name, federates, grace);
         Ok(())
     }
 
@@ -130,12 +142,13 @@ impl<'a> Crew<'a> {
         name: String,
         subject: String,
         federates: Vec<MemberId>,
+        grace: Duration,
     ) {
         let (alerts, mut dismissed) = (self.alerts.clone(), self.dismissed.subscribe());
         self.children.spawn(async move {
             let is_overdue = async {
                 dismissed.wait_for(|all| federates.iter().all(|id| all.contains(id))).await.ok();
-                tokio::time::sleep(GRACE).await;
+                tokio::time::sleep(grace).await;
             };
             let status: io::Result<ExitStatus> = tokio::select! {
                 status = child.wait() => status,

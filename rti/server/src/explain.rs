@@ -2,12 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use lfc_program::{Plan, ReactionId};
+use lfc_program::{Plan, ReactionId, short_list};
 use lfc_protocol::{Activity, ChannelId, MemberId, STALL};
 
 /// How long federates have to say what they are doing.
 const ANSWER_WITHIN: Duration = Duration::from_secs(1);
-const MOST_LINES: usize = 20;
 
 pub struct Inquiry {
     /// Of those that have been asked, while one is open.
@@ -50,15 +49,11 @@ impl Inquiry {
         let mut answers = std::mem::take(&mut self.answers);
         answers.sort_by_key(|it| it.1.is_some_and(|it| !matches!(it, Activity::Runs { .. })));
         let lines = answers.into_iter().filter_map(|(id, activity)| {
-            Some(format!("  `{}` {}", plan.program.processes[id].name, describe(plan, activity)?))
+            Some(format!("`{}` {}", plan.program.processes[id].name, describe(plan, activity)?))
         });
-        let mut lines: Vec<_> = lines.collect();
-        if lines.len() > MOST_LINES {
-            let more = lines.split_off(MOST_LINES - 1).len();
-            lines.push(format!("  and {more} more"));
-        }
+        let lines = short_list(lines, "\n  ");
         let heading = format!("a federate has made no progress for {} s", STALL.as_secs());
-        (!lines.is_empty()).then(|| format!("{heading}\n{}", lines.join("\n")))
+        (!lines.is_empty()).then(|| format!("{heading}\n  {lines}"))
     }
 }
 
@@ -84,6 +79,6 @@ fn describe(plan: &Plan, activity: Option<Activity>) -> Option<String> {
             format!("waits at {tag} for its receiver to catch up on {}", connection(channel)?)
         }
         Activity::AwaitsStop => "waits for the others to agree on a stop".into(),
-        Activity::Rests => return None,
+        Activity::AwaitsTime(_) | Activity::Rests => return None,
     })
 }

@@ -4,42 +4,56 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use lfc_program::Plan;
+use lfc_recording::Replay;
 
 use crate::admission::Venue;
 use crate::alerts::{Alerted, Alerts};
+use crate::console::say;
 use crate::crew::Crew;
+use crate::files::Files;
 use crate::session::Session;
 use crate::{Failure, assembly, remote};
 
 /// `own` is this executable.
 pub async fn launch(
     plan: &Plan,
+    replay: Option<&Replay>,
     own: &Path,
     alerts: Alerts,
     alerted: Alerted,
 ) -> Result<(), Failure> {
+    let mut files = Files::open(plan)?;
     let scratch = tempfile::Builder::new().prefix("lfc-multi-").tempdir();
     let scratch = scratch.map_err(|error| format!("cannot make a temporary folder: {error}"))?;
     let run_dir = plan.options.flags.run_dir.as_deref().unwrap_or(scratch.path()).to_owned();
     let mut venue = Venue::open(plan, &run_dir, alerted)?;
     let mut crew = Crew::new(plan, alerts)?;
 
-    let gathered = match start(plan, own, &run_dir, &mut venue, &mut crew) {
+    let gathered = match start(plan, own, &run_dir, &mut venue, &mut crew, &mut files) {
         Ok(()) => assembly::gather(plan, &mut venue, None).await,
         Err(message) => Err(message.into()),
     };
     // Nothing is left behind from here on, however this process ends.
     venue.remove_tickets();
     drop(scratch);
-    if let Err(failure) = gathered {
-        venue.close(Some(&failure.message));
-        crew.finish(0..plan.program.processes.len()).await.ok();
-        return Err(failure);
-    }
+    let start = match gathered {
+        Ok(start) => start,
+        Err(failure) => {
+            venue.close(Some(&failure.message));
+            crew.finish(0..plan.program.processes.len()).await.ok();
+            return Err(failure);
+        }
+    };
     let mut session = Session::new(plan, &mut venue);
     session.run().await;
     session.finish_launched().await;
-    session.outcome().and(crew.finish(session.lost()).await)
+    let outcome = session.outcome().and(crew.finish(session.lost()).await);
+    let files = files.finish(plan, replay, start).inspect_err(|error| {
+        if outcome.is_err() {
+            say("error", error);
+        }
+    });
+    outcome.and(files.map_err(Failure::from))
 }
 
 fn start(
@@ -48,6 +62,7 @@ fn start(
     run_dir: &Path,
     venue: &mut Venue,
     crew: &mut Crew,
+    files: &mut Files,
 ) -> Result<(), String> {
     let mut hosts = BTreeMap::<_, Vec<_>>::new();
     for (id, process) in plan.program.processes.iter().enumerate() {
@@ -64,6 +79,7 @@ fn start(
             &host,
             federates,
             errand.map_err(|e| format!("cannot pack the files for {host}: {e}"))?,
+            files.spool().map_err(|error| format!("cannot make a temporary file: {error}"))?,
         )?;
         venue.attend();
     }

@@ -7,6 +7,7 @@ mod assembly;
 mod console;
 mod crew;
 mod explain;
+mod files;
 mod launcher;
 mod output;
 mod remote;
@@ -15,7 +16,8 @@ mod session;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use lfc_program::Plan;
+use lfc_program::{LogLevel, own_directory};
+use lfc_recording::load_plan;
 use tokio::sync::mpsc;
 
 use crate::admission::Venue;
@@ -76,12 +78,15 @@ async fn main() -> ExitCode {
 async fn run(alerts: Alerts, alerted: Alerted) -> Result<(), Failure> {
     let path = std::env::current_exe();
     let path = path.map_err(|error| format!("cannot find this executable: {error}"))?;
-    let plan = Plan::load(None, std::env::args_os())?;
+    let (plan, replay) = load_plan(&own_directory()?, std::env::args_os())?;
     if plan.options.flags.outpost {
         return remote::keep_outpost(&plan, &path, alerts, alerted).await;
     }
+    if plan.options.settings.logging >= LogLevel::Warn {
+        replay.iter().filter_map(|it| it.caveat()).for_each(|it| console::say("warning", it));
+    }
     if !path.ends_with("RTI") {
-        return launcher::launch(&plan, &path, alerts, alerted).await;
+        return launcher::launch(&plan, replay.as_ref(), &path, alerts, alerted).await;
     }
     let run_dir = plan.options.flags.run_dir.as_deref().ok_or(String::from(
         "the RTI needs `--run-dir DIR`, where it leaves the federates' credentials; \

@@ -18,6 +18,7 @@ use tokio::process::Command;
 use crate::Failure;
 use crate::alerts::{Alert, Alerted, Alerts};
 use crate::crew::Crew;
+use crate::files::{self, Kind};
 
 /// Starts a line that tells of a federate's end. What federates print starts with their names.
 const ENDED: &str = "lfc-multi: ended ";
@@ -55,7 +56,16 @@ impl Errand {
             let [here, there] = [run_dir, "run".as_ref()].map(|it| Ticket::path(it, &process.name));
             archive.append_path_with_name(here, there)?;
         }
+        if let Some(recording) = &plan.options.flags.replay {
+            archive.append_path_with_name(recording, "run/replay")?;
+        }
         let archive = archive.into_inner()?;
+        // Of two flags of one name, the later counts.
+        let written = Kind::wanted(&plan.options).map(|(kind, _)| kind.flag());
+        let files = written.chain(plan.options.is_replay().then_some("replay"));
+        let script = files.fold(SCRIPT.into(), |it: String, flag| {
+            format!(r#"{it} --{flag} "$folder/run/{flag}""#)
+        });
 
         let mut command = Command::new("ssh");
         command.args(["-T", "-o", "BatchMode=yes"]);
@@ -68,7 +78,7 @@ impl Errand {
         }
         let (size, port) = (archive.len().to_string(), rti.port().to_string());
         let flags: Vec<_> = std::env::args_os().skip(1).collect();
-        let start = ["sh", "-c", SCRIPT, "lfc-multi", &size].map(str::as_bytes);
+        let start = ["sh", "-c", &script, "lfc-multi", &size].map(str::as_bytes);
         let rest = [name.as_bytes(), rti_host.as_bytes(), port.as_bytes()];
         let words = start.into_iter().chain(rest).chain(flags.iter().map(|it| it.as_bytes()));
         let line = shlex::bytes::try_join(words).map_err(io::Error::other)?;
@@ -81,6 +91,10 @@ impl Errand {
 pub fn parse_end(line: &[u8]) -> Option<(MemberId, String)> {
     let (id, how) = str::from_utf8(line).ok()?.strip_prefix(ENDED)?.split_once(' ')?;
     Some((id.parse().ok()?, how.trim_end().into()))
+}
+
+fn tell_of_end(id: MemberId, how: &str) {
+    io::Write::write_all(&mut io::stdout(), format!("{ENDED}{id} {how}\n").as_bytes()).ok();
 }
 
 /// Runs the federates whose tickets are here.
@@ -105,11 +119,18 @@ pub async fn keep_outpost(
     });
     let tell = async {
         while let Some(Alert::Ended(id, how)) = alerted.recv().await {
-            io::Write::write_all(&mut io::stdout(), format!("{ENDED}{id} {how}\n").as_bytes()).ok();
+            tell_of_end(id, &how);
         }
     };
     tokio::select! {
-        outcome = crew.finish(std::iter::empty()) => outcome,
+        outcome = crew.finish(std::iter::empty()) => {
+            // The launcher must hear of the last federate's end before the files hold it up.
+            while let Ok(Alert::Ended(id, how)) = alerted.try_recv() {
+                tell_of_end(id, &how);
+            }
+            let sent = files::send_home(&plan.options);
+            outcome.and(sent.map_err(|error| format!("cannot send the run's files: {error}").into()))
+        }
         _ = input_ends => Err(String::from("the launcher is gone").into()),
         () = tell => Err(String::from("interrupted").into()),
     }

@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use lfc_model::{ArraySuffix, NativeType, Shape, Traits};
-use lfc_program::{Number, Policy, Portable};
+use lfc_model::{ArraySuffix, NativeType, Shape, Traits, Type, TypeKind};
+use lfc_program::{Encoding, Number, Policy, Portable};
 use regex::Regex;
 
 pub const C_TRAITS: Traits = Traits {
@@ -69,6 +69,18 @@ pub fn portable(native: &NativeType, named: &dyn Fn(&str) -> Option<Portable>) -
         Some(ArraySuffix::Fixed(length)) => Portable::Array(Box::new(item), length),
         Some(ArraySuffix::Variable) => Portable::List(Box::new(item)),
     })
+}
+
+/// See [`Language::stored_as`](lfc_model::Language::stored_as).
+pub fn stored_as(ty: Option<&Type>) -> &'static [Encoding] {
+    match ty.map(|ty| (&ty.portable, &ty.kind)) {
+        // A `char*` has a length, and may hold a NUL.
+        Some((Some(Portable::String), TypeKind::Native(native))) if native.base != "string" => {
+            &[Encoding::Native]
+        }
+        Some((Some(_), _)) => &[Encoding::Portable],
+        _ => &[Encoding::Native],
+    }
 }
 
 fn scalar(words: &[&str], named: &dyn Fn(&str) -> Option<Portable>) -> Option<Portable> {

@@ -13,7 +13,7 @@ pub use emit::emit;
 pub use language::{C_TRAITS, CCPP_TRAITS, PROPERTIES, defines_type, portable};
 use lfc_backend::{GeneratedFile, Job, Target};
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
-use lfc_program::Portable;
+use lfc_program::{Encoding, Portable};
 pub use support::{HEADER_DIR, SOURCE_DIR};
 
 pub struct C;
@@ -45,6 +45,10 @@ macro_rules! target {
             /// Every spelling of a portable type has one layout in C.
             fn keeps_alike(&self, _: &Type, _: &Type) -> bool {
                 true
+            }
+
+            fn stored_as(&self, ty: Option<&Type>) -> &'static [Encoding] {
+                language::stored_as(ty)
             }
 
             fn defines_type(&self, preamble: &str, name: &str) -> bool {

@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 
 use lfc_backend::{Device, GeneratedFile, Job, Needs, Target, write_if_changed};
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
-use lfc_program::Portable;
+use lfc_program::{Encoding, Portable};
 use lfc_target_c::CCPP_TRAITS;
 
 use crate::dialect::Processor;
@@ -36,6 +36,10 @@ impl Language for Cuda {
 
     fn keeps_alike(&self, one: &Type, other: &Type) -> bool {
         lfc_target_c::C.keeps_alike(one, other)
+    }
+
+    fn stored_as(&self, ty: Option<&Type>) -> &'static [Encoding] {
+        lfc_target_c::C.stored_as(ty)
     }
 
     fn defines_type(&self, preamble: &str, name: &str) -> bool {

@@ -22,8 +22,8 @@ pub enum Codec {
 
 impl Codec {
     pub fn all_of(member: &Member) -> impl Iterator<Item = Self> {
-        let encodings = member.encodes.union(&member.decodes).filter(|_| !member.device);
-        encodings.map(|encoding| match encoding {
+        let encodings = &(&member.encodes | &member.decodes) | &member.stores;
+        encodings.into_iter().filter(|_| !member.device).map(|encoding| match encoding {
             Encoding::Portable => Self::Portable,
             Encoding::Native if member.ty.as_ref().is_none_or(types::is_unit) => Self::Signal,
             Encoding::Native => Self::Serde,

@@ -18,7 +18,7 @@ mod types;
 
 use lfc_backend::{Device, GeneratedFile, Job, Needs, Target};
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
-use lfc_program::Portable;
+use lfc_program::{Encoding, Portable};
 
 pub struct Rust;
 
@@ -37,6 +37,15 @@ impl Language for Rust {
 
     fn keeps_alike(&self, one: &Type, other: &Type) -> bool {
         language::keeps_alike(one, other)
+    }
+
+    /// Its own types would need serde, which a program that is never recorded should not.
+    fn stored_as(&self, ty: Option<&Type>) -> &'static [Encoding] {
+        match ty {
+            _ if ty.is_none_or(types::is_unit) => &[Encoding::Native],
+            Some(Type { portable: Some(_), .. }) => &[Encoding::Portable],
+            _ => &[],
+        }
     }
 
     fn counts_event_sources(&self) -> bool {

@@ -1,7 +1,7 @@
 //! What the compiler's checks need to know of TypeScript.
 
 use lfc_model::{Language, NativeType, Shape, Traits, Type};
-use lfc_program::{Policy, Portable};
+use lfc_program::{Encoding, Policy, Portable};
 
 use crate::TypeScript;
 use crate::preambles::{Kind, declarations};
@@ -52,6 +52,14 @@ impl Language for TypeScript {
         match (Representation::of(one), Representation::of(other)) {
             (Some(one), Some(other)) => one.can_be_shared_as(&other),
             _ => one.kind == other.kind,
+        }
+    }
+
+    /// Any action can be scheduled with `null`, which no portable type holds.
+    fn stored_as(&self, ty: Option<&Type>) -> &'static [Encoding] {
+        match ty.and_then(|ty| ty.portable.as_ref()) {
+            Some(_) => &[Encoding::Portable, Encoding::Native],
+            None => &[Encoding::Native],
         }
     }
 

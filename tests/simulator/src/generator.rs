@@ -157,6 +157,7 @@ impl Builder<'_> {
                 physical: self.is_physical && one_in(self.rng, 6),
                 mode: None,
                 wire: None,
+                stored: Default::default(),
                 absent_after: self.time(&[0, 0, 5, units::FOREVER]),
                 location: String::new(),
             };
@@ -189,7 +190,8 @@ impl Builder<'_> {
         }
         if self.is_physical && one_in(self.rng, 8) {
             let timeout = self.time(&[1, 8]);
-            let watchdog = Watchdog { reactor, mode: None, timeout, effects: vec![] };
+            let watchdog =
+                Watchdog { reactor, name: String::new(), mode: None, timeout, effects: vec![] };
             let id = WatchdogId::push(&mut self.program.watchdogs, watchdog);
             triggers.push((Trigger::Watchdog(id), None));
             effects.push(Effect::Watchdog(id));
@@ -243,6 +245,7 @@ impl Builder<'_> {
             min_delay: self.time(&[0, 0, 2]),
             min_spacing: one_in(self.rng, 4).then(|| self.time(&[0, 3])),
             policy: pick(self.rng, &[Policy::Defer, Policy::Drop, Policy::Replace, Policy::Update]),
+            stored: Default::default(),
         };
         ActionId::push(&mut self.program.actions, action)
     }

@@ -1,10 +1,14 @@
 //! Reactions whose every choice follows from all that their reactor has seen, so that one wrong
 //! input changes the rest of the trace.
 
+use std::collections::VecDeque;
+
 use fastrand::Rng;
-use lfc_program::{ConnectionId, Effect, Kind, PartitionId, Plan, ReactorId, SignalId, Trigger};
+use lfc_program::{
+    ConnectionId, Effect, Kind, PartitionId, Plan, ReactorId, SignalId, SourceId, Trigger,
+};
 use lfc_protocol::Tag;
-use lfc_scheduler::{Body, Caller, Host, Job, Scheduler};
+use lfc_scheduler::{Body, Caller, Host, Job, Recorded, Scheduler};
 
 use crate::generator::Scenario;
 
@@ -15,8 +19,10 @@ pub type Simulated<'a> = Scheduler<'a, Memory>;
 pub struct Memory {
     pub now: i64,
     pub is_kept_alive: bool,
-    /// In a replay, physical events and the stop tag are given.
-    pub is_replay: bool,
+    /// What a replay has yet to be given.
+    pub script: VecDeque<Input>,
+    /// For each source, its signal.
+    signals: Vec<SignalId>,
     tag: Option<Tag>,
     is_last_tag: bool,
     /// For each signal: whether it is present, and its latest value.
@@ -29,11 +35,22 @@ pub struct Memory {
 #[derive(Default)]
 pub struct Record {
     pub runs: Vec<Run>,
-    /// What came out of a queue or over a channel, and the watchdogs that reactions saw.
+    /// What came out of a queue or over a channel.
     pub deliveries: Vec<(SignalId, Tag, Option<u64>)>,
+    /// What a recording would hold.
+    pub inputs: Vec<Input>,
     pub stop_requests: Vec<Tag>,
     pub tardy_messages: usize,
     pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Input {
+    pub tag: Tag,
+    pub source: SourceId,
+    pub late: Option<Tag>,
+    /// `None` for a watchdog.
+    pub value: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,9 +65,12 @@ pub fn scheduler<'a>(scenario: &Scenario, plan: &'a Plan, partition: usize) -> S
     let memory = Memory {
         slots: vec![(false, 0); plan.wiring.signals.len()],
         states: (0..plan.program.reactors.len() as u64).map(|id| (id, scenario.fuel)).collect(),
+        signals: plan.wiring.sources.iter().map(|source| source.signal).collect(),
         ..Memory::default()
     };
-    Scheduler::new(plan, PartitionId::new(partition), memory, scenario.window)
+    let mut scheduler = Scheduler::new(plan, PartitionId::new(partition), memory, scenario.window);
+    scheduler.observe();
+    scheduler
 }
 
 fn mix(state: u64, news: u64) -> u64 {
@@ -59,7 +79,7 @@ fn mix(state: u64, news: u64) -> u64 {
 
 pub fn run(scheduler: &mut Simulated, plan: &Plan, stop_odds: u64, job: Job) {
     let mut bodies = vec![];
-    job.run(|| 0, |body| bodies.push(body));
+    job.run(|job| job.is_overdue(0), |body| bodies.push(body));
     for body in bodies {
         let state = observe(scheduler, plan, job, body);
         act(scheduler, plan, stop_odds, job, Rng::with_seed(state));
@@ -82,11 +102,6 @@ fn observe(scheduler: &mut Simulated, plan: &Plan, job: Job, body: Body) -> u64 
         let (is_present, value) = scheduler.host.slots[signal.index()];
         let is_raised = scheduler.is_present(signal);
         state = [is_present.into(), is_raised.into(), value].into_iter().fold(state, mix);
-        let deliveries = &mut scheduler.host.record.deliveries;
-        let seen = (signal, tag, None);
-        if matches!(trigger, Trigger::Watchdog(_)) && is_raised && !deliveries.contains(&seen) {
-            deliveries.push(seen);
-        }
     }
     scheduler.host.states[reactor.index()].0 = state;
     scheduler.host.record.runs.push(Run { tag, reactor, reaction: reaction.index, state });
@@ -95,7 +110,7 @@ fn observe(scheduler: &mut Simulated, plan: &Plan, job: Job, body: Body) -> u64 
 
 fn act(scheduler: &mut Simulated, plan: &Plan, stop_odds: u64, job: Job, mut rng: Rng) {
     let reaction = &plan.program.reactions[job.reaction];
-    let (is_live, is_last) = (!scheduler.host.is_replay, scheduler.host.is_last_tag);
+    let is_last = scheduler.host.is_last_tag;
     let fuel = &mut scheduler.host.states[reaction.reactor.index()].1;
     if *fuel == 0 && !is_last {
         return;
@@ -108,16 +123,15 @@ fn act(scheduler: &mut Simulated, plan: &Plan, stop_odds: u64, job: Job, mut rng
             Effect::Port(port) => {
                 scheduler.host.slots[plan.wiring.port(port).index()] = (true, value)
             }
-            Effect::Action(action) if is_live || !plan.program.actions[action].physical => {
+            Effect::Action(action) => {
                 let signal = plan.wiring.signal(Kind::Action(action));
                 scheduler.schedule(signal, delay, Some(value), Caller::Reaction);
             }
             Effect::Mode(mode) => scheduler.set_mode(mode, delay > 0),
-            Effect::Watchdog(watchdog) if is_live => scheduler.start_watchdog(watchdog, delay),
-            Effect::Action(_) | Effect::Watchdog(_) => {}
+            Effect::Watchdog(watchdog) => scheduler.start_watchdog(watchdog, delay),
         }
     }
-    if stop_odds > 0 && rng.u64(..stop_odds) == 0 && is_live && !is_last {
+    if stop_odds > 0 && rng.u64(..stop_odds) == 0 && !is_last {
         let delay = [0, 0, 0, 6][rng.usize(..4)];
         let tag = scheduler.tag().after(lfc_protocol::Delay::of(delay));
         scheduler.host.record.stop_requests.push(tag);
@@ -188,5 +202,29 @@ impl Host for Memory {
 
     fn warn(&mut self, message: String) {
         self.record.warnings.push(message);
+    }
+
+    fn note_input(&mut self, source: SourceId, late: Option<Tag>, _: Option<&[u8]>) {
+        let (is_present, value) = self.slots[self.signals[source.index()].index()];
+        let tag = self.tag.expect("a tag has begun");
+        self.record.inputs.push(Input { tag, source, late, value: is_present.then_some(value) });
+    }
+
+    fn note_output(&mut self, _: ConnectionId, _: Option<&[u8]>) {}
+
+    fn next_recorded_tag(&mut self) -> Tag {
+        self.script.front().map_or(Tag::FOREVER, |input| input.tag)
+    }
+
+    fn restore_input(&mut self) -> Result<Option<Recorded>, String> {
+        let Some(Input { source, late, value, .. }) =
+            self.script.pop_front_if(|input| Some(input.tag) == self.tag)
+        else {
+            return Ok(None);
+        };
+        if value.is_some() {
+            self.write(self.signals[source.index()], value);
+        }
+        Ok(Some(Recorded { source, late }))
     }
 }

@@ -1,30 +1,29 @@
 //! The same program in one process, given the federation's physical events.
 
-use lfc_program::{Kind, PartitionId, Plan, Port, PortId, SignalId, SourceId};
+use lfc_program::{Kind, PartitionId, Plan, Source, SourceId};
 use lfc_protocol::{Coordinator, Order, Tag};
 use lfc_scheduler::Progress;
 
 use crate::generator::Scenario;
-use crate::reactors::{self, Run};
+use crate::reactors::{self, Input, Run};
 
 /// Returns the runs of reactions and the last tag. With no `stop`, it finds its own end.
-pub fn run(
-    scenario: &Scenario,
-    deliveries: &[(SignalId, Tag, Option<u64>)],
-    stop: Option<Tag>,
-) -> (Vec<Run>, Tag) {
+pub fn run(scenario: &Scenario, inputs: &[Input], stop: Option<Tag>) -> (Vec<Run>, Tag) {
     let plan = merge(&scenario.plan);
     let mut scheduler = reactors::scheduler(scenario, &plan, 0);
-    scheduler.host.is_replay = true;
-    for (id, source) in SourceId::all(&plan.wiring.sources).filter(|(_, source)| source.physical) {
-        let signal = match plan.wiring.signals[source.signal].kind {
-            Kind::Port(port) => scenario.plan.wiring.port(port),
-            kind => scenario.plan.wiring.signal(kind),
-        };
-        for &(_, tag, value) in deliveries.iter().filter(|delivery| delivery.0 == signal) {
-            scheduler.replay(id, tag, value);
-        }
-    }
+    let meaning = |plan: &Plan, source: &Source| {
+        let kind = plan.wiring.signals[source.signal].kind;
+        (source.connection, Some(kind).filter(|kind| !matches!(kind, Kind::Port(_))))
+    };
+    let physical = inputs.iter().filter_map(|&input| {
+        let wanted = meaning(&scenario.plan, &scenario.plan.wiring.sources[input.source]);
+        let mut sources = SourceId::all(&plan.wiring.sources);
+        let (source, _) = sources.find(|(_, it)| it.physical && meaning(&plan, it) == wanted)?;
+        Some(Input { source, ..input })
+    });
+    scheduler.host.script = physical.collect();
+    scheduler.host.script.make_contiguous().sort_by_key(|input| input.tag);
+    scheduler.replay(|_| true);
     if let Some(tag) = stop {
         scheduler.handle_order(Order::Stop(tag)).expect("a stop is always in order");
     }
@@ -54,10 +53,6 @@ fn merge(federated: &Plan) -> Plan {
     program.federated = false;
     program.partitions.truncate(1);
     program.reactors.iter_mut().for_each(|reactor| reactor.partition = Some(PartitionId(0)));
-    // What arrived over physical connections is replayed, so nothing is sent on them.
-    let silent = Port { name: "silent".into(), ..program.ports[0].clone() };
-    let silent = PortId::push(&mut program.ports, silent);
-    program.connections.iter_mut().filter(|it| it.physical).for_each(|it| it.from = silent);
     (options.settings.fast, options.settings.runs_to_timeout) = (true, true);
     Plan::new(program, options).expect("merging adds no loop")
 }

@@ -16,7 +16,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub const NAMES: [&str; 10] = [
+    pub const NAMES: [&str; 11] = [
         "reactions",
         "messages",
         "grants",
@@ -26,11 +26,16 @@ impl Summary {
         "runs that were asked to stop",
         "runs that ran out of events",
         "runs with tardy messages",
+        "runs replayed, whole and one federate at a time",
         "runs repeated with the loss of a process",
     ];
 
     pub(crate) fn count_loss(&mut self) {
         self.counts[Self::NAMES.len() - 1] += 1;
+    }
+
+    pub(crate) fn count_replay(&mut self) {
+        self.counts[Self::NAMES.len() - 2] += 1;
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -69,9 +74,8 @@ pub fn judge(scenario: &Scenario, outcome: &Outcome) -> Result<Summary, String> 
         return Err(format!("the run ends at {last}, and nobody asked it to"));
     }
     if !has_tardy {
-        // A watchdog that no reaction sees makes a tag that a replay cannot know of.
-        let is_given = requested.is_some() || has_echo || !plan.program.watchdogs.is_empty();
-        let (expected, end) = reference::run(scenario, &all.deliveries, is_given.then_some(last));
+        let is_given = requested.is_some() || has_echo;
+        let (expected, end) = reference::run(scenario, &all.inputs, is_given.then_some(last));
         compare(all.runs.clone(), expected)?;
         if end != last {
             return Err(format!("the run ends at {last}, but in one process at {end}"));
@@ -88,7 +92,7 @@ pub fn judge(scenario: &Scenario, outcome: &Outcome) -> Result<Summary, String> 
     ];
     let [a, b, c, d, e, f] = features.map(usize::from);
     Ok(Summary {
-        counts: [all.runs.len(), outcome.messages.len(), outcome.grants, a, b, c, d, e, f, 0],
+        counts: [all.runs.len(), outcome.messages.len(), outcome.grants, a, b, c, d, e, f, 0, 0],
     })
 }
 
@@ -97,6 +101,7 @@ pub fn merge(outcome: &Outcome) -> Record {
     for (record, _) in &outcome.records {
         all.runs.extend_from_slice(&record.runs);
         all.deliveries.extend(&record.deliveries);
+        all.inputs.extend(&record.inputs);
         all.stop_requests.extend(&record.stop_requests);
         all.warnings.extend_from_slice(&record.warnings);
         all.tardy_messages += record.tardy_messages;
@@ -112,7 +117,7 @@ pub fn last_tag(mut tags: impl Iterator<Item = Tag>) -> Result<Tag, String> {
     }
 }
 
-fn compare(mut actual: Vec<Run>, mut expected: Vec<Run>) -> Result<(), String> {
+pub fn compare(mut actual: Vec<Run>, mut expected: Vec<Run>) -> Result<(), String> {
     actual.sort();
     expected.sort();
     let Some(at) =
@@ -120,7 +125,7 @@ fn compare(mut actual: Vec<Run>, mut expected: Vec<Run>) -> Result<(), String> {
     else {
         return Ok(());
     };
-    Err(format!("the trace has {:?} where one process has {:?}", actual.get(at), expected.get(at)))
+    Err(format!("the trace has {:?} where it should have {:?}", actual.get(at), expected.get(at)))
 }
 
 /// Each channel delivers in order, and every message up to the last tag is delivered or reported

@@ -8,10 +8,10 @@ use lfc_program::{Kind, OnLoss, Plan, SignalId, WatchdogId};
 use lfc_protocol::{ChannelId, Coordinator, MemberId, Notice, Order, PeerFrame, Tag};
 use lfc_scheduler::{Caller, Fault, Job, Payload, PayloadOf, Progress};
 
-use crate::Sabotage;
 use crate::generator::Scenario;
 use crate::loss::{Loss, Victim};
 use crate::reactors::{self, Memory, Record, Simulated};
+use crate::{Sabotage, replay};
 
 /// Far more than any correct run takes.
 const MOST_MOVES: usize = 300_000;
@@ -24,6 +24,14 @@ pub struct Outcome {
     pub moves: usize,
     /// Set if the loss came before the end.
     pub victim: Option<Victim>,
+}
+
+/// How a run differs from the scenario's first.
+#[derive(Clone, Copy)]
+pub enum Variation<'a> {
+    None,
+    Loss(Loss),
+    Replay(&'a Outcome),
 }
 
 struct Federate<'a> {
@@ -72,12 +80,20 @@ pub fn run(
     scenario: &Scenario,
     mut rng: Rng,
     sabotage: Option<Sabotage>,
-    loss: Option<Loss>,
+    variation: Variation,
     verbose: bool,
 ) -> Result<Outcome, String> {
     let plan = &scenario.plan;
     let count = plan.program.partitions.len();
-    let federates = (0..count).map(|id| Federate::new(scenario, id, rng.i64(-2..=2))).collect();
+    let federates = (0..count).map(|id| Federate::new(scenario, id, rng.i64(-2..=2)));
+    let mut federates: Vec<_> = federates.collect();
+    if let Variation::Replay(original) = variation {
+        let mut records = original.records.iter().map(|(record, _)| record);
+        let is_regular = records.all(|it| it.tardy_messages == 0 && it.warnings.is_empty());
+        for (id, federate) in federates.iter_mut().enumerate() {
+            replay::prepare(&mut federate.scheduler, plan, original, id, |_| is_regular);
+        }
+    }
     let mut world = World {
         scenario,
         plan,
@@ -98,7 +114,9 @@ pub fn run(
             });
             return Ok(Outcome { records: records.collect(), moves: count, ..world.outcome });
         }
-        if let Some(loss) = loss.filter(|loss| loss.after_moves == count) {
+        if let Variation::Loss(loss) = variation
+            && loss.after_moves == count
+        {
             world.suffer(loss);
             continue;
         }

@@ -1,13 +1,13 @@
 //! The target properties that concern a whole run.
 
-use lfc_model::{Diagnostic, Property};
+use lfc_model::{Diagnostic, Property, Shape, ValueKind};
 use lfc_program::units::FOREVER;
 use lfc_program::{ClockSync, ClockSyncMode, LogLevel, OnLoss, Settings};
 
 use super::values::Reader;
 use crate::report::{note, offer};
 
-pub const NAMES: [&str; 15] = [
+pub const NAMES: [&str; 16] = [
     "timeout",
     "fast",
     "keepalive",
@@ -21,6 +21,7 @@ pub const NAMES: [&str; 15] = [
     "on-federate-loss",
     "silence-limit",
     "join-limit",
+    "tracing",
     "auth",
     "comm-type",
 ];
@@ -86,6 +87,7 @@ pub fn apply(property: &Property, settings: &mut Settings, reader: Reader) -> Op
         }
         "silence-limit" => settings.silence_limit = Some(limit(property, reader)?),
         "join-limit" => settings.join_limit = Some(limit(property, reader)?),
+        "tracing" => settings.trace = trace_name(property, reader)?,
         // Peers always authenticate each other, and QUIC always uses TLS.
         "auth" if reader.boolean(property)? => {}
         "comm-type" if reader.choice(property, &["TLS", "TCP", "SST"])? == 0 => {}
@@ -96,6 +98,22 @@ pub fn apply(property: &Property, settings: &mut Settings, reader: Reader) -> Op
         }
     }
     Some(())
+}
+
+/// An empty name stands for the program's.
+fn trace_name(property: &Property, reader: Reader) -> Option<Option<String>> {
+    const NAME: &str = "trace-file-name";
+    let ValueKind::Table(options) = &property.value.kind else {
+        return Some(reader.boolean(property)?.then(String::new));
+    };
+    let mut name = String::new();
+    for option in options {
+        if option.name.text != NAME {
+            return reader.report.fail(unknown_option(option, &[NAME]));
+        }
+        name = reader.shaped(option, Shape::Text)?.value.text()?.into();
+    }
+    Some(Some(name))
 }
 
 fn limit(property: &Property, reader: Reader) -> Option<i64> {

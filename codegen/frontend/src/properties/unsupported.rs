@@ -5,7 +5,7 @@ use lfc_model::{Diagnostic, Property, ValueKind};
 use super::values::Reader;
 
 const REASONS: [(&[&str], &str); 12] = [
-    (&["tracing", "trace-plugin"], "no trace is recorded"),
+    (&["trace-plugin"], "traces are always in Perfetto's format"),
     (&["scheduler"], "the runtime has one scheduler"),
     (&["verify"], "lfc-multi has no verifier"),
     (&["sst", "DNET"], "federates use lfc-multi's own protocol"),

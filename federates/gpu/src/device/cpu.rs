@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::MetadataExt;
+use std::time::Instant;
 
 use super::{Address, Device, EXPORT_GRANULE, Event, Handle, Part, Pinned, Stream, shield};
 use crate::Result;
@@ -14,6 +15,8 @@ pub struct Cpu {
     /// Of the GPU that it stands for, so that connections take the paths that they would with GPUs.
     ordinal: u8,
     streams: usize,
+    /// When each was last recorded. Their events count from 1.
+    timers: Vec<Instant>,
     pinned: Vec<Vec<u8>>,
     /// Behind the allocations that can be exported.
     files: HashMap<Address, File>,
@@ -21,7 +24,7 @@ pub struct Cpu {
 
 impl Cpu {
     pub fn new(ordinal: u8) -> Self {
-        Self { ordinal, streams: 0, pinned: vec![], files: HashMap::new() }
+        Self { ordinal, streams: 0, timers: vec![], pinned: vec![], files: HashMap::new() }
     }
 }
 
@@ -63,7 +66,19 @@ impl Device for Cpu {
         Ok(Event(0))
     }
 
-    fn record(&mut self, _: Event, _: Stream) -> Result<()> {
+    fn create_timer(&mut self) -> Result<Event> {
+        self.timers.push(Instant::now());
+        Ok(Event(self.timers.len()))
+    }
+
+    fn time_between(&mut self, earlier: Event, later: Event) -> Result<i64> {
+        Ok((self.timers[later.0 - 1] - self.timers[earlier.0 - 1]).as_nanos() as i64)
+    }
+
+    fn record(&mut self, event: Event, _: Stream) -> Result<()> {
+        if let Some(timer) = event.0.checked_sub(1) {
+            self.timers[timer] = Instant::now();
+        }
         Ok(())
     }
 

@@ -73,6 +73,18 @@ impl Device for Cuda {
         Self::event_with(0)
     }
 
+    fn create_timer(&mut self) -> Result<Event> {
+        let mut event = std::ptr::null_mut();
+        call!(cuEventCreate(&mut event, CUevent_flags::CU_EVENT_DEFAULT as u32))?;
+        Ok(Event(event as usize))
+    }
+
+    fn time_between(&mut self, earlier: Event, later: Event) -> Result<i64> {
+        let mut milliseconds = 0.0;
+        call!(cuEventElapsedTime(&mut milliseconds, earlier.0 as _, later.0 as _))?;
+        Ok((f64::from(milliseconds) * 1e6) as i64)
+    }
+
     fn record(&mut self, event: Event, stream: Stream) -> Result<()> {
         call!(cuEventRecord(event.0 as _, stream.0 as _))
     }

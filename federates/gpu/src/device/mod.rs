@@ -42,6 +42,10 @@ pub trait Device: Send {
 
     fn create_stream(&mut self) -> Result<Stream>;
     fn create_event(&mut self) -> Result<Event>;
+    /// An event that also notes when its stream reaches it.
+    fn create_timer(&mut self) -> Result<Event>;
+    /// In nanoseconds. Both timers must be done.
+    fn time_between(&mut self, earlier: Event, later: Event) -> Result<i64>;
     /// Makes the event stand for the work submitted to the stream so far.
     fn record(&mut self, event: Event, stream: Stream) -> Result<()>;
     /// Orders the stream's later work behind what the event stands for now.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::simulated::{Simulated, Work, World};
 use super::{Process, Value};
 use crate::device::EXPORT_GRANULE;
+use crate::timeline::Timeline;
 
 fn frame(tag: usize) -> Vec<u8> {
     vec![tag as u8; 1000]
@@ -211,4 +212,31 @@ fn a_sender_goes_on_when_its_receiver_is_lost() {
     drop(receiver);
     assert!(!sender.send(0, &value).is_loan());
     sender.gpu.outlive_receivers();
+}
+
+#[test]
+fn a_timeline_reports_each_span_once_it_is_over_and_reuses_its_timers() {
+    for seed in 0..50 {
+        let world = World::new(seed, 0.3);
+        let mut process = Process::new(&world, 0, 1);
+        let (value, stream) =
+            (process.upload(frame(0)), process.gpu.pool.queues.stream(process.reactors[0]));
+        process.gpu.pool.queues.drain().unwrap();
+        let mut device = Simulated { world: world.clone(), process: 0, identity: 0 };
+        let (mut timeline, mut spans) = (Timeline::new(&mut device).unwrap(), vec![]);
+        let before = world.lock().allocations;
+        for tag in 0..200 {
+            timeline.begin(&mut device, stream, tag, || tag * 100_000_000).unwrap();
+            (0..tag % 4).for_each(|_| process.check(0, &value));
+            timeline.end(&mut device, stream).unwrap();
+            if tag % 10 == 9 {
+                world.lock().run_alone(stream);
+            }
+            timeline
+                .collect(&mut device, |tag, start, end| spans.push((tag, end - start)))
+                .unwrap();
+        }
+        assert!(spans.into_iter().eq((0..200).map(|tag| (tag, tag % 4))), "seed {seed}");
+        assert!(world.lock().allocations - before <= 23, "seed {seed}");
+    }
 }

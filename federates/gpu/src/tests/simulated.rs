@@ -198,6 +198,18 @@ impl Device for Simulated {
         Ok(Event(world.events.len() - 1))
     }
 
+    fn create_timer(&mut self) -> Result<Event> {
+        self.create_event()
+    }
+
+    /// Each piece of work on a stream takes a nanosecond.
+    fn time_between(&mut self, earlier: Event, later: Event) -> Result<i64> {
+        let mut world = self.world.lock();
+        assert!(world.is_done(earlier)? && world.is_done(later)?, "a timer is read too soon");
+        let [earlier, later] = [earlier, later].map(|it| world.event(it).expect("it is set").1);
+        Ok(later as i64 - earlier as i64)
+    }
+
     fn record(&mut self, event: Event, stream: Stream) -> Result<()> {
         let mut world = self.world.lock();
         let (waiting, done) = &world.streams[stream.0];

@@ -3,6 +3,7 @@
 mod creation;
 mod reactions;
 mod running;
+mod tracing;
 
 use lfc_abi::raw;
 

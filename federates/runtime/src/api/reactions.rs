@@ -19,7 +19,7 @@ use crate::slots::{Slot, Value};
 
 /// That of the calling thread. A thread of the user's belongs to the first.
 #[inline]
-fn own_partition() -> Option<&'static Partition> {
+pub(super) fn own_partition() -> Option<&'static Partition> {
     CONTEXT.with(|it| it.partition.get()).or_else(|| process::partitions().first())
 }
 
@@ -58,12 +58,20 @@ extern "C" fn lfrt_current_tag() -> raw::Tag {
 
 #[unsafe(no_mangle)]
 extern "C" fn lfrt_start_time() -> i64 {
-    CLOCK.start()
+    CLOCK.shown_start()
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn lfrt_physical_time() -> i64 {
-    CLOCK.now()
+    match own_partition().and_then(|partition| partition.observer) {
+        None => CLOCK.now(),
+        Some(observer) => observer.read_clock(),
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_run_time() -> i64 {
+    CLOCK.elapsed()
 }
 
 #[unsafe(no_mangle)]
@@ -164,13 +172,17 @@ unsafe extern "C" fn lfrt_watchdog_stop(handle: *const raw::Instance, watchdog: 
 
 #[unsafe(no_mangle)]
 extern "C" fn lfrt_check_deadline(invoke_handler: bool) -> bool {
-    let Some((partition, job)) = own_job().filter(|(own, job)| job.is_overdue(|| own.lag())) else {
+    let Some((partition, job)) = own_job().filter(|(_, job)| job.deadline >= 0) else {
         return false;
     };
-    if invoke_handler {
+    let is_overdue = match partition.observer {
+        None => job.is_overdue(partition.current.lag()),
+        Some(observer) => observer.is_overdue(job),
+    };
+    if is_overdue && invoke_handler {
         partition.calls[job.reaction.index()].react(Body::DeadlineHandler);
     }
-    true
+    is_overdue
 }
 
 #[unsafe(no_mangle)]

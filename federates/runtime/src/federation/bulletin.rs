@@ -50,7 +50,7 @@ impl Bulletin {
         }
         // In real time, to wait for a tag that is not yet due is no stall.
         let early = match activity {
-            Activity::Rests => return None,
+            Activity::AwaitsTime(_) | Activity::Rests => return None,
             Activity::AwaitsInput { tag, .. } | Activity::AwaitsRoom { tag, .. }
                 if !self.is_fast =>
             {

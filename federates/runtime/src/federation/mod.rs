@@ -57,10 +57,15 @@ impl Federation {
         Self { post: OnceLock::new(), bell: Bell::new(), ticker: Ticker::new() }
     }
 
-    /// Returns once the start time is agreed.
-    pub fn join(&'static self, plan: &'static Plan, partition: &'static Partition) {
+    /// Calls `begin` with the start time, once that is agreed.
+    pub fn join(
+        &'static self,
+        plan: &'static Plan,
+        partition: &'static Partition,
+        begin: impl FnOnce(i64),
+    ) {
         let joined = joining::join(plan, partition.id.index()).unwrap_or_else(|error| fail(error));
-        CLOCK.set_start(joined.start);
+        begin(joined.start);
         let needs_grants = plan.lookahead.graph.needs_grants();
         let post = self.post.get_or_init(|| {
             Mutex::new(Post {

@@ -1,28 +1,25 @@
-//! Finds pointers in the values that go to another process as bytes. Only the C compiler knows what
-//! a type is made of, so this reads its debug information.
+//! Finds pointers in the values that go to another process, or into a recording, as bytes. Only the
+//! C compiler knows what a type is made of, so this reads its debug information.
 
 use std::fs;
 
 use gimli::{AttributeValue, EndianSlice, LittleEndian, UnitOffset, UnitRef, constants as dw};
-use lfc_backend::{Job, cannot};
+use lfc_backend::{Job, cannot, write_if_changed};
 use lfc_model::Diagnostic;
+use lfc_program::unstorable_file;
 use object::{Object, ObjectSection};
 
 use crate::emit::NATIVE_MARK;
 
 type Unit<'a> = UnitRef<'a, EndianSlice<'a, LittleEndian>>;
 
+/// A pointer on a connection is an error. One in an action only keeps it out of recordings.
 pub fn check(job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
-    if !job.files.iter().any(|file| file.text.contains(NATIVE_MARK)) {
-        return Ok(());
-    }
-    let executable = fs::read(job.executable).map_err(cannot("read", job.executable))?;
-    let found = marks_with_pointers(&executable).map_err(|cause| {
-        Diagnostic::error(format!("cannot read the types in {}: {cause}", job.executable.display()))
-    })?;
-    for (mark, field) in found {
+    let mut unstorable = String::new();
+    for (mark, field) in find(job)? {
         let position = |text: &str| text.parse::<usize>().expect("marks are generated");
         let (class, member) = mark.split_once('_').expect("marks are generated");
+        unstorable += &format!("{class} {member}\n");
         let member = &job.view.classes[position(class)].members[position(member)];
         // The sender's error covers the connection.
         let Some(ty) = member.ty.as_ref().filter(|_| !member.encodes.is_empty()) else { continue };
@@ -37,7 +34,21 @@ pub fn check(job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> 
                 .help("use `string`, `T[]`, a `struct` declared in LF, or `serializer \"proto\"`"),
         );
     }
-    Ok(())
+    let list = job.output_dir.join(unstorable_file(&job.view.file_name));
+    if unstorable.is_empty() && !list.exists() {
+        return Ok(());
+    }
+    write_if_changed(&list, unstorable.as_bytes()).map(drop)
+}
+
+fn find(job: &Job) -> Result<Vec<Finding>, Diagnostic> {
+    if !job.files.iter().any(|file| file.text.contains(NATIVE_MARK)) {
+        return Ok(vec![]);
+    }
+    let executable = fs::read(job.executable).map_err(cannot("read", job.executable))?;
+    marks_with_pointers(&executable).map_err(|cause| {
+        Diagnostic::error(format!("cannot read the types in {}: {cause}", job.executable.display()))
+    })
 }
 
 /// What follows the mark in a variable's name, and the fields that lead to a pointer.

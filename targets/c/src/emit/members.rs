@@ -9,8 +9,9 @@ use super::portable::{define_layouts, has_inner_pointers, has_strings, layout_na
 use super::types::{CType, Shape};
 use super::unit::Unit;
 
-/// Starts the name of a variable that points to a type whose bytes go to another process. The
-/// positions of the class and the member follow. The build looks for pointers in those types.
+/// Starts the name of a variable that points to a type whose bytes go to another process, or into a
+/// recording. The positions of the class and the member follow. The build looks for pointers in
+/// those types.
 pub const NATIVE_MARK: &str = "lf_sent_as_bytes_";
 
 /// A member, as C code sees it.
@@ -216,7 +217,8 @@ impl Unit<'_> {
             return code.line(format!("{start} {{{fields}, {message}}};"));
         }
         code.at(ty.span, format!("{start} {{{fields}, {message}}};"));
-        if is_native && !value.is_void() {
+        let is_stored = slots.member.stores.contains(&Encoding::Native) && !is_opaque;
+        if (is_native || is_stored) && !value.is_void() {
             let mark = format!("{NATIVE_MARK}{}_{index}", self.id.index());
             code.at(ty.span, format!("__attribute__((used)) {element}* {mark};"));
         }
@@ -226,6 +228,7 @@ impl Unit<'_> {
         match self.emitter.dialect.device_codec() {
             Some(codec) if slots.member.device => codec,
             _ if slots.uses(Encoding::Proto) => ("lf_encode_proto", "lf_decode_proto"),
+            _ if matches!(slots.member.item, Item::Action(_)) => ("lf_encode", "lf_decode_payload"),
             _ => ("lf_encode", "lf_decode"),
         }
     }

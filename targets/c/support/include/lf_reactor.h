@@ -53,7 +53,7 @@ void lf_watchdog_stop(watchdog_t* watchdog);
 #define lf_get_stp_offset lfrt_maxwait
 #define lf_set_stp_offset lfrt_set_maxwait
 
-/* Trace events are printed as messages of the level `debug`. */
+/* In a trace, an event is an instant and a value is a counter. Neither needs registering. */
 int register_user_trace_event(void* self, const char* description);
 void tracepoint_user_event(void* self, const char* description);
 void tracepoint_user_value(void* self, const char* description, long long value);

@@ -76,6 +76,8 @@ void lf_hold_token(lfrt_slot* slot, lfrt_token* token);
 /* For `lfrt_type`: the portable and native encodings. */
 const char* lf_encode(const lfrt_slot* slot, uint32_t encoding, lfrt_writer* writer);
 const char* lf_decode(lfrt_slot* slot, uint32_t encoding, const uint8_t* bytes, size_t size);
+/* For an action, whose payload it leaves as lf_schedule_copy would. */
+const char* lf_decode_payload(lfrt_slot* slot, uint32_t encoding, const uint8_t* bytes, size_t size);
 
 LF_END_C
 

@@ -65,7 +65,9 @@ static size_t message_size(const lf_layout_t* layout, const void* values, size_t
 
 /* Whether the slot's pointer is to text whose end only its terminator tells. */
 static bool ends_at_terminator(const lfrt_slot* slot) {
-  return lf_is_text(lf_type_info(slot)) && !(slot->token && slot->token->element_size);
+  const lf_token_t* token = slot->token;
+  bool has_extent = token && token->element_size && token->value == lf_slot_pointer(slot);
+  return lf_is_text(lf_type_info(slot)) && !has_extent;
 }
 
 static const char* encode_text(const lfrt_slot* slot, lfrt_writer* writer) {
@@ -85,24 +87,27 @@ static const char* encode_text(const lfrt_slot* slot, lfrt_writer* writer) {
   return NULL;
 }
 
-static void encode_native(const lfrt_slot* slot, lfrt_writer* writer) {
+static const char* encode_native(const lfrt_slot* slot, lfrt_writer* writer) {
   const lf_type_info_t* info = lf_type_info(slot);
   const void* bytes = lf_slot_value(slot);
   size_t size = slot->lfrt_type->size;
   if (info->storage != LF_INLINE) {
+    if (info->element_size == 0) {
+      return "it points to something of unknown size";
+    }
     bytes = lf_slot_pointer(slot);
     size = !bytes                     ? 0
            : ends_at_terminator(slot) ? strlen(bytes) + 1
                                       : slot->length * info->element_size;
   }
   put(&(output_t){lfrt_write(writer, size), 0}, bytes, size);
+  return NULL;
 }
 
 const char* lf_encode(const lfrt_slot* slot, uint32_t encoding, lfrt_writer* writer) {
   const lf_type_info_t* info = lf_type_info(slot);
   if (encoding == LFRT_NATIVE) {
-    encode_native(slot, writer);
-    return NULL;
+    return encode_native(slot, writer);
   }
   if (lf_is_text(info)) {
     return encode_text(slot, writer);
@@ -284,5 +289,26 @@ static const char* decode_native(lfrt_slot* slot, const uint8_t* bytes, size_t s
 }
 
 const char* lf_decode(lfrt_slot* slot, uint32_t encoding, const uint8_t* bytes, size_t size) {
-  return (encoding == LFRT_NATIVE ? decode_native : decode_portable)(slot, bytes, size);
+  const char* error = (encoding == LFRT_NATIVE ? decode_native : decode_portable)(slot, bytes, size);
+  const lf_type_info_t* info = lf_type_info(slot);
+  /* Only a replay gets here. Such text was its sender's to keep, so a reaction may still hold it. */
+  if (!error && slot->token && info->storage == LF_BORROWED && lf_is_text(info) && !info->copies) {
+    slot->token->destructor = NULL;
+  }
+  return error;
+}
+
+const char* lf_decode_payload(lfrt_slot* slot, uint32_t encoding, const uint8_t* bytes,
+                              size_t size) {
+  const char* error = lf_decode(slot, encoding, bytes, size);
+  const lf_type_info_t* info = lf_type_info(slot);
+  if (error || info->storage != LF_INLINE) {
+    return error;
+  }
+  slot->length = info->fixed_length ? info->fixed_length : 1;
+  if (info->needs_token && !info->copies) {
+    size = slot->lfrt_type->size;
+    lf_hold_token(slot, lf_token_of(memcpy(lf_malloc(size), lf_slot_value(slot), size), 1, size));
+  }
+  return NULL;
 }

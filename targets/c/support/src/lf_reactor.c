@@ -24,12 +24,12 @@ int register_user_trace_event(LF_UNUSED void* self, const char* description) {
   return description != NULL;
 }
 
-void tracepoint_user_event(void* self, const char* description) {
-  LF_PRINT_DEBUG("%s: %s", lf_reactor_full_name(self), description);
+void tracepoint_user_event(LF_UNUSED void* self, const char* description) {
+  lfrt_trace_event(description);
 }
 
-void tracepoint_user_value(void* self, const char* description, long long value) {
-  LF_PRINT_DEBUG("%s: %s: %lld", lf_reactor_full_name(self), description, value);
+void tracepoint_user_value(LF_UNUSED void* self, const char* description, long long value) {
+  lfrt_trace_value(description, value);
 }
 
 /* ---- Memory ---- */

@@ -143,7 +143,7 @@ pub(crate) fn since_start(instant: i64) -> Duration {
 /// The runtime's start time on the standard library's clock.
 pub(crate) fn start_instant() -> Instant {
     static START: LazyLock<Instant> = LazyLock::new(|| {
-        let elapsed = raw::lfrt_physical_time() - raw::lfrt_start_time();
+        let elapsed = raw::lfrt_run_time();
         Instant::now() - duration(elapsed) + duration(-elapsed)
     });
     *START

@@ -4,6 +4,7 @@ mod builds;
 mod footprint;
 mod in_process;
 mod latency;
+mod observed;
 mod rates;
 mod scaling;
 
@@ -35,6 +36,8 @@ pub enum Group {
     Large,
     /// Instructions and allocations of a round trip in one process
     InProcess,
+    /// The cost of a trace and of a recording
+    Observed,
     /// Lag at 1 kHz through three federates
     RealTime,
     /// Time to the first tag
@@ -57,6 +60,7 @@ impl Group {
             Self::FanIn => rates::fan_in(bench),
             Self::Large => rates::large_messages(bench),
             Self::InProcess => in_process::measure(bench),
+            Self::Observed => observed::measure(bench),
             Self::RealTime => latency::real_time(bench),
             Self::Launch => latency::launch(bench),
             Self::Idle => footprint::idle(bench),

@@ -1,0 +1,85 @@
+//! `lfc-multi trace` and `lfc-multi diff`, which look at what runs have left.
+
+use std::fs::File;
+use std::io::{self, BufReader, Write};
+use std::path::Path;
+
+use lfc_model::Diagnostic;
+use lfc_program::short_list;
+use lfc_recording::{Difference, Recording, compare};
+use lfc_trace::Summary;
+
+use crate::console::Console;
+
+pub struct Report {
+    text: String,
+    succeeded: bool,
+}
+
+pub fn conclude(report: Result<Report, String>, console: &mut Console) -> bool {
+    match report {
+        Ok(Report { text, succeeded }) => {
+            // The reader may be `head`, which leaves early.
+            io::stdout().write_all(text.as_bytes()).ok();
+            succeeded
+        }
+        Err(message) => {
+            console.show([Diagnostic::error(message)]);
+            false
+        }
+    }
+}
+
+pub fn summarize(path: &Path) -> Result<Report, String> {
+    let file = File::open(path).map_err(|error| error.to_string());
+    let summary = file.and_then(|file| Summary::read(BufReader::new(file)));
+    let summary = summary.map_err(|cause| format!("cannot read {}: {cause}", path.display()))?;
+    Ok(Report { text: summary.to_string(), succeeded: true })
+}
+
+/// Succeeds only if both are complete and the same.
+pub fn diff(paths: [&Path; 2]) -> Result<Report, String> {
+    let recordings = [Recording::open(paths[0])?, Recording::open(paths[1])?];
+    let names = paths.map(|path| path.display().to_string());
+    let comparison = compare(recordings.each_ref());
+    if comparison.parts.is_empty() {
+        return Err(format!("{} and {} have no federate in common", names[0], names[1]));
+    }
+    let mut lines = vec![];
+    let is_complete = comparison.is_complete;
+    match &comparison.difference {
+        Some(difference) => lines.extend(describe(difference, &names)),
+        None => {
+            let extent = if is_complete { "" } else { " as far as both go" };
+            lines.push(format!("The runs are the same{extent}, in {} events.", comparison.events));
+        }
+    }
+    if recordings.iter().any(|it| it.parts.len() != comparison.parts.len()) {
+        let parts = short_list(comparison.parts.iter().map(|name| format!("`{name}`")), ", ");
+        lines.push(format!("Only what both have was compared: {parts}."));
+    }
+    if comparison.unstored > 0 {
+        let count = comparison.unstored;
+        lines.push(format!("Of {count} events only the tags were compared: no value was stored."));
+    }
+    for (name, recording) in names.iter().zip(&recordings) {
+        lines.extend(recording.shortfall().map(|it| format!("{name} is incomplete: {it}.")));
+    }
+    let succeeded = comparison.difference.is_none() && is_complete;
+    Ok(Report { text: lines.join("\n") + "\n", succeeded })
+}
+
+fn describe(difference: &Difference, names: &[String; 2]) -> Vec<String> {
+    let Difference { tag, subject, values, detail } = difference;
+    let width = names.iter().map(|name| name.chars().count() + 1).max().unwrap_or(0);
+    let both = |values: &[String; 2]| {
+        [0, 1].map(|side| format!("  {:width$} {}", format!("{}:", names[side]), values[side]))
+    };
+    let mut lines = vec![format!("The runs first differ at {tag}, in {subject}.")];
+    lines.extend(both(values));
+    if let Some((path, values)) = detail {
+        lines.push(format!("The values first differ at {path}."));
+        lines.extend(both(values));
+    }
+    lines
+}

@@ -1,0 +1,12 @@
+//! Lists in messages, which a large federation would otherwise fill pages with.
+
+const MOST_ITEMS: usize = 10;
+
+pub fn short_list(items: impl Iterator<Item = String>, separator: &str) -> String {
+    let mut items: Vec<_> = items.collect();
+    if items.len() > MOST_ITEMS {
+        let more = items.split_off(MOST_ITEMS - 1).len();
+        items.push(format!("and {more} more"));
+    }
+    items.join(separator)
+}

@@ -1,0 +1,40 @@
+//! The file of a trace or a recording. A robot must not stop because a disk is full, so a failure
+//! ends only the writing, and shows in the exit status.
+
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+
+use lfc_program::SharedFile;
+
+use crate::failure::say;
+use crate::process;
+
+pub struct Output {
+    file: SharedFile,
+    is_open: AtomicBool,
+}
+
+impl Output {
+    pub fn open(path: &Path) -> Result<Self, String> {
+        Ok(Self { file: SharedFile::open(path)?, is_open: false.into() })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.file.path()
+    }
+
+    pub fn begin(&self, header: &[u8]) -> Result<(), String> {
+        self.file.begin(header).inspect(|()| self.is_open.store(true, SeqCst))
+    }
+
+    pub fn append(&self, piece: &[u8]) {
+        if self.is_open.load(SeqCst)
+            && let Err(error) = self.file.append(piece)
+            && self.is_open.swap(false, SeqCst)
+        {
+            say("error", format!("{error}; the run goes on, and the file is incomplete"));
+            process::set_status(1);
+        }
+    }
+}

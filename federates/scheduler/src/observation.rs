@@ -1,0 +1,110 @@
+//! What comes into a partition from outside logical time, or from another partition: the host may
+//! watch it, or give what an earlier run had in its place.
+//!
+//! Both work by changing the causes of sources, so a run that does neither pays nothing for them.
+
+use lfc_program::{ConnectionId, Kind, Route, Source, SourceId};
+use lfc_protocol::Tag;
+
+use crate::agenda::Event;
+use crate::tables::{Cause, Feed};
+use crate::{Fault, Host, Payload, Recorded, Scheduler};
+
+impl<H: Host> Scheduler<'_, H> {
+    /// Tells the host of every input and output from now on. A logical action counts as an input
+    /// once something other than a reaction has scheduled it.
+    pub fn observe(&mut self) {
+        self.is_observed = true;
+        self.set_cause_of_inputs(Cause::Observed, |_| true);
+    }
+
+    /// Takes physical events from the host's recording, and the messages of the channels that are
+    /// not live. Call it before the first step, and after any call of [`Self::observe`].
+    pub fn replay(&mut self, is_live: impl Fn(ConnectionId) -> bool) {
+        self.is_replay = true;
+        let is_recorded =
+            |source: &Source| source.physical || !source.connection.is_some_and(&is_live);
+        self.set_cause_of_inputs(Cause::Muted, is_recorded);
+        self.await_recorded_tag();
+    }
+
+    /// For a replay in which no other partition runs. It ends at `last_tag`, if not before.
+    pub fn stand_alone(&mut self, last_tag: Tag) {
+        self.member.stand_alone(last_tag);
+    }
+
+    fn set_cause_of_inputs(&mut self, cause: Cause, is_meant: impl Fn(&Source) -> bool) {
+        let wiring = &self.plan.wiring;
+        for (source, feed) in wiring.sources.iter().zip(&mut self.tables.feeds) {
+            let is_sent =
+                source.connection.is_some_and(|id| matches!(wiring.route(id), Route::Sent(..)));
+            if (source.physical || is_sent) && is_meant(source) {
+                feed.cause = cause;
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_muted(&self, source: SourceId) -> bool {
+        matches!(self.tables.feeds[source.index()].cause, Cause::Muted)
+    }
+
+    /// It has one event, at the recording's next tag. Being the last, it is delivered last.
+    #[inline]
+    pub(crate) fn recording_source(&self) -> SourceId {
+        SourceId(self.plan.wiring.sources.len() as u32)
+    }
+
+    fn await_recorded_tag(&mut self) {
+        let tag = self.host.next_recorded_tag();
+        if tag < Tag::FOREVER {
+            self.agenda.add(self.recording_source(), Event::new(tag, Payload::None));
+        }
+    }
+
+    #[cold]
+    pub(crate) fn deliver_unusual(&mut self, id: SourceId) -> Result<(), Fault> {
+        match self.tables.feeds[id.index()].cause {
+            Cause::Observed => return self.deliver_observed(id),
+            Cause::Recording => {
+                self.agenda.pop();
+                while let Some(input) = self.host.restore_input().map_err(Fault)? {
+                    self.deliver_recorded(input);
+                }
+                self.await_recorded_tag();
+            }
+            _ => drop(self.agenda.pop()),
+        }
+        Ok(())
+    }
+
+    fn deliver_observed(&mut self, id: SourceId) -> Result<(), Fault> {
+        let (wiring, event) = (&self.plan.wiring, self.agenda.peek());
+        let (&Source { signal, connection, .. }, late) = (&wiring.sources[id], event.late());
+        let message = event.payload.message();
+        let is_noted = message.inspect(|_| self.host.note_input(id, late, message)).is_some();
+        match (connection, wiring.signals[signal].kind) {
+            (Some(connection), _) => self.arrive(connection, signal)?,
+            (None, Kind::Action(_)) => self.write_action(signal),
+            (None, _) => drop(self.agenda.pop()),
+        }
+        if connection.is_none() {
+            self.raise(signal);
+        }
+        if !is_noted {
+            self.host.note_input(id, late, None);
+        }
+        Ok(())
+    }
+
+    fn deliver_recorded(&mut self, Recorded { source, late }: Recorded) {
+        let Feed { signal, cause } = &mut self.tables.feeds[source.index()];
+        // From its first recorded event on, the recording has all of a logical action's.
+        *cause = Cause::Muted;
+        let signal = *signal;
+        if self.plan.wiring.sources[source].connection.is_some() {
+            self.host.stamp(self.slot(signal), late.unwrap_or(self.tag), self.tag.time);
+        }
+        self.raise_late(signal, late);
+    }
+}
