@@ -53,6 +53,14 @@ pub enum Action {
         first: PathBuf,
         second: PathBuf,
     },
+    /// Lay out source files in the standard way
+    Fmt(crate::format::FormatOptions),
+    /// Serve an editor with the Language Server Protocol, on standard input and output
+    Lsp {
+        /// Changes nothing; some editors pass it
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
 }
 
 #[derive(Args)]

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use lfc_backend::GeneratedFile;
-use lfc_frontend::Disk;
+use lfc_frontend::{Disk, Files};
 use lfc_model::{Container, Diagnostic, Model, Sources, View};
 use lfc_program::Program;
 
@@ -23,13 +23,18 @@ pub fn load(file: &Path, sources: &mut Sources, report: &mut Vec<Diagnostic>) ->
 /// Returns `None` for a library, and after showing an error.
 pub fn compile(file: &Path, console: &mut Console) -> Option<Compiled> {
     let mut report = vec![];
-    let compiled = generate(file, &mut console.sources, &mut report);
+    let compiled = generate(file, &Disk, &mut console.sources, &mut report);
     console.show(report);
     compiled.filter(|_| console.errors() == 0)
 }
 
-fn generate(file: &Path, sources: &mut Sources, report: &mut Vec<Diagnostic>) -> Option<Compiled> {
-    let model = load(file, sources, report)?;
+pub fn generate(
+    file: &Path,
+    files: &dyn Files,
+    sources: &mut Sources,
+    report: &mut Vec<Diagnostic>,
+) -> Option<Compiled> {
+    let model = lfc_frontend::load(file, &languages(), files, sources, report)?;
     let (program, views) = lfc_split::split(&model, sources, report)?;
     let emit = |view: View| {
         let files = target_of(view.language).emit(&view, sources, report);

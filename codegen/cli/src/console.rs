@@ -53,6 +53,10 @@ impl Console {
         self.announce("Packaged", folder);
     }
 
+    pub fn formatted(&self, file: &Path) {
+        self.announce("Formatted", file);
+    }
+
     fn announce(&self, done: &str, path: &Path) {
         match self.format {
             Format::Human => say(io::stderr(), &format!("{done} {}", path.display())),

@@ -5,11 +5,14 @@ mod build;
 mod compile;
 mod console;
 mod embedded;
+mod format;
+mod lsp;
 mod output;
 mod package;
 mod parallel;
 mod paths;
 mod runs;
+mod search;
 mod suite;
 mod supervise;
 mod targets;
@@ -56,6 +59,8 @@ fn main() -> ExitCode {
         Action::Diff { first, second } => {
             runs::conclude(runs::diff([&first, &second]), &mut console)
         }
+        Action::Fmt(options) => format::run(&options, &mut console),
+        Action::Lsp { .. } => lsp::run(&mut console),
         Action::Test(options) => suite::run(&options, message_format).unwrap_or_else(|error| {
             console.show([error]);
             false

@@ -1,21 +1,20 @@
 //! `lfc-multi test`.
 
-use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
-use std::{env, fs, io};
+use std::{env, io};
 
 use clap::ValueEnum;
-use lfc_backend::{cannot, fingerprint};
+use lfc_backend::fingerprint;
 use lfc_model::Diagnostic;
 use serde_json::json;
 
 use crate::arguments::{Format, TestOptions};
 use crate::console::say;
 use crate::supervise::{self, Finished};
-use crate::{compile, parallel};
+use crate::{compile, parallel, search};
 
 struct Failure {
     reason: String,
@@ -24,11 +23,7 @@ struct Failure {
 
 /// Returns whether every program passed.
 pub fn run(options: &TestOptions, format: Format) -> Result<bool, Diagnostic> {
-    // By canonical path, so that a file which is reached twice runs once.
-    let mut files = BTreeMap::new();
-    options.paths.iter().try_for_each(|path| find(path, &mut files))?;
-    let files: Vec<_> = files.into_iter().collect();
-
+    let files = search::sources(&options.paths)?;
     supervise::catch_interrupts();
     let jobs = options.jobs.unwrap_or_else(parallel::cores);
     let outcomes = parallel::map(&files, jobs, |(canonical, file)| {
@@ -54,26 +49,6 @@ pub fn run(options: &TestOptions, format: Format) -> Result<bool, Diagnostic> {
     };
     say(io::stdout(), &summary);
     Ok(failed.is_empty())
-}
-
-/// Adds the file, or those below the folder. It follows no links to folders, which can form loops.
-fn find(path: &Path, files: &mut BTreeMap<PathBuf, PathBuf>) -> Result<(), Diagnostic> {
-    if !path.is_dir() {
-        files.insert(path.canonicalize().map_err(cannot("read", path))?, path.into());
-        return Ok(());
-    }
-    for entry in fs::read_dir(path).map_err(cannot("read", path))? {
-        let entry = entry.map_err(cannot("read", path))?;
-        let (name, path) = (entry.file_name(), entry.path());
-        let wanted = match entry.file_type().map_err(cannot("read", &path))?.is_dir() {
-            true => !["node_modules", "src-gen", "fed-gen"].iter().any(|&skipped| name == skipped),
-            false => path.extension().is_some_and(|it| it == "lf") && !path.is_dir(),
-        };
-        if wanted && !name.as_bytes().starts_with(b".") {
-            find(&path, files)?;
-        }
-    }
-    Ok(())
 }
 
 /// Returns `None` for a library.

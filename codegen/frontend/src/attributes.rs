@@ -59,6 +59,11 @@ const FOR_MICRO_LF: [&str; 7] =
     ["timeout", "fast", "keepalive", "logging", "build_type", "clock_sync", "platform"];
 const OTHERS: [&str; 3] = ["sparse", "property", "transient"];
 
+/// Those that have an effect.
+pub fn names<'a>() -> impl Iterator<Item = &'a str> {
+    SUPPORTED.iter().map(|supported| supported.name)
+}
+
 /// The well-formed, supported attributes of one declaration.
 pub struct Attributes<'a>(Vec<Attribute<'a>>);
 

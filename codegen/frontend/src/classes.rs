@@ -123,10 +123,14 @@ impl<'a> Class<'a> {
         Some((kind, index, self.members(kind)[index]))
     }
 
+    /// The members that have names.
+    pub fn named(&self) -> impl Iterator<Item = (&'a str, Kind, Member<'a>)> {
+        self.names.iter().map(|(key, &(kind, index))| (key.1, kind, self.members(kind)[index]))
+    }
+
     /// The names of the members that `wanted` accepts.
     pub fn names(&self, wanted: impl Fn(Kind, Member) -> bool) -> impl Iterator<Item = &'a str> {
-        let names = self.names.iter();
-        names.filter(move |(_, it)| wanted(it.0, self.members(it.0)[it.1])).map(|(key, _)| key.1)
+        self.named().filter(move |&(_, kind, member)| wanted(kind, member)).map(|(name, ..)| name)
     }
 
     fn add(&mut self, member: Member<'a>, report: &Report) {

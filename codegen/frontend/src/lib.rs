@@ -4,6 +4,7 @@
 
 mod attributes;
 mod classes;
+pub mod editor;
 mod files;
 mod limits;
 mod literals;
@@ -17,9 +18,11 @@ mod syntax;
 
 use std::path::Path;
 
-use lfc_model::{DefinitionId, Diagnostic, File, LanguageRef, Model, Sources};
+use lfc_model::{DefinitionId, Diagnostic, File, LanguageRef, Model, SourceId, Sources};
+use tree_sitter::Tree;
 
 pub use files::{Disk, Files, Memory};
+pub use limits::READ_LIMIT;
 
 use crate::report::Report;
 use crate::scopes::Scopes;
@@ -39,6 +42,26 @@ pub fn load(
     let succeeded = !found.has_errors();
     report.extend(found.finish());
     model.filter(|_| succeeded)
+}
+
+/// Reads the syntax of one file, and nothing of its meaning. Gives `None` if it adds an error to
+/// `report`.
+pub fn parse(
+    path: &Path,
+    bytes: &[u8],
+    sources: &mut Sources,
+    report: &mut Vec<Diagnostic>,
+) -> Option<(SourceId, Tree)> {
+    if bytes.len() > limits::FILE_BYTES {
+        let message = format!("cannot read `{}`: {}", path.display(), loader::too_large());
+        report.push(Diagnostic::error(message));
+        return None;
+    }
+    let found = Report::default();
+    let parsed = loader::decode(path, path, bytes, sources, &found)
+        .and_then(|source| Some((source, syntax::parse(&sources[source].text, source, &found)?)));
+    report.extend(found.finish().into_iter().filter(Diagnostic::is_error));
+    parsed
 }
 
 fn check(

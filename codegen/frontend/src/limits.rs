@@ -5,6 +5,8 @@ use lfc_model::{Diagnostic, Span};
 use crate::report::Report;
 
 pub const FILE_BYTES: usize = 4 << 20;
+/// Reading this much of a file is enough to tell that it is too large.
+pub const READ_LIMIT: u64 = FILE_BYTES as u64 + 1;
 /// Of each severity.
 pub const DIAGNOSTICS: usize = 100;
 /// In each file.

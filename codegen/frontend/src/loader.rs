@@ -8,7 +8,7 @@ use lfc_model::{Diagnostic, FileId, LanguageRef, Source, SourceId, Sources, Span
 use tree_sitter::Tree;
 
 use crate::files::{Files, normalize};
-use crate::limits::{FILE_BYTES, FILES};
+use crate::limits::{FILE_BYTES, FILES, READ_LIMIT};
 use crate::literals;
 use crate::report::{Report, offer, repeated};
 use crate::syntax::{self, Node};
@@ -106,12 +106,9 @@ impl Loader<'_> {
         if let Some(span) = wanted_at {
             FILES.check(self.seen.len() + 1, span, self.report)?;
         }
-        let file = match self.files.read(&absolute, FILE_BYTES as u64 + 1) {
+        let file = match self.files.read(&absolute, READ_LIMIT) {
             Err(error) => self.report.fail(cannot_read(cause(&error))),
-            Ok(bytes) if bytes.len() > FILE_BYTES => {
-                let cause = format!("a file can have at most {} MiB", FILE_BYTES >> 20);
-                self.report.fail(cannot_read(cause))
-            }
+            Ok(bytes) if bytes.len() > FILE_BYTES => self.report.fail(cannot_read(too_large())),
             Ok(bytes) => self.parse(shown, &absolute, &bytes),
         };
         self.seen.insert(absolute, file);
@@ -119,18 +116,8 @@ impl Loader<'_> {
     }
 
     fn parse(&mut self, shown: &Path, absolute: &Path, bytes: &[u8]) -> Option<FileId> {
-        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-        let source =
-            SourceId::push(self.sources, Source::new(shown.into(), absolute.into(), &text));
+        let source = decode(shown, absolute, bytes, self.sources, self.report)?;
         let text = &self.sources[source].text;
-        let is_unreadable = |it| it == '\0' || (is_malformed && it == char::REPLACEMENT_CHARACTER);
-        if let Some((start, found)) = text.match_indices(is_unreadable).next() {
-            return self.report.fail(
-                Diagnostic::error("this file is not UTF-8 text")
-                    .label(Span { source, start, end: start + found.len() }, "this is no character")
-                    .help("save the file with the UTF-8 encoding"),
-            );
-        }
         let tree = syntax::parse(text, source, self.report)?;
         let language = self.target(Node::root(&tree, text, source))?;
         self.parsed.push(Parsed { source, tree, language, imports: HashMap::new() });
@@ -220,6 +207,32 @@ impl Loader<'_> {
         let path = found.join("src/lib").join(inside);
         Some(if inside.ends_with(".lf") { path } else { path.join(format!("{name}.lf")) })
     }
+}
+
+/// Adds a file's text to the sources.
+pub fn decode(
+    shown: &Path,
+    absolute: &Path,
+    bytes: &[u8],
+    sources: &mut Sources,
+    report: &Report,
+) -> Option<SourceId> {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    let source = SourceId::push(sources, Source::new(shown.into(), absolute.into(), &text));
+    let text = &sources[source].text;
+    let is_unreadable = |it| it == '\0' || (is_malformed && it == char::REPLACEMENT_CHARACTER);
+    if let Some((start, found)) = text.match_indices(is_unreadable).next() {
+        return report.fail(
+            Diagnostic::error("this file is not UTF-8 text")
+                .label(Span { source, start, end: start + found.len() }, "this is no character")
+                .help("save the file with the UTF-8 encoding"),
+        );
+    }
+    Some(source)
+}
+
+pub fn too_large() -> String {
+    format!("a file can have at most {} MiB", FILE_BYTES >> 20)
 }
 
 fn cause(error: &io::Error) -> String {

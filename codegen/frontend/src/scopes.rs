@@ -71,6 +71,11 @@ impl<'a> FileScope<'a> {
         Some(name.symbol)
     }
 
+    /// Each name in scope, what it stands for, and whether it is imported.
+    pub fn symbols(&self) -> impl Iterator<Item = (&'a str, Symbol, bool)> {
+        self.names.iter().map(|(&text, name)| (text, name.symbol, name.is_imported))
+    }
+
     /// The structs in scope, as their names here and their positions in [`Scopes::structs`].
     pub fn structs(&self) -> impl Iterator<Item = (&'a str, usize)> {
         self.names.iter().filter_map(|(&text, name)| match name.symbol {

@@ -163,9 +163,7 @@ impl<'a> Structs<'a> {
         let name = ty.optional("name").map_or("", Node::text);
         let written = ty.text().split_whitespace().collect::<Vec<_>>().join(" ");
         let error = Diagnostic::error(format!("`{written}` is not a portable type")).at(ty.span());
-        let built_in =
-            ["bool", "time", "string", "bytes"].into_iter().chain(Number::ALL.map(Number::name));
-        let known = built_in.chain(self.scopes.file(file).structs().map(|(name, _)| name));
+        let known = built_in_names().chain(self.scopes.file(file).structs().map(|(name, _)| name));
         match HABITS.iter().find(|(_, habits)| habits.contains(&name)) {
             Some((portable, _)) => error.help(format!("write `{portable}` for `{name}`")),
             None => error
@@ -235,4 +233,8 @@ fn least_size(ty: &Portable) -> usize {
         Portable::Struct(it) => it.fields.iter().map(|it| least_size(&it.ty)).sum(),
         _ => ty.wire_size().unwrap_or(size_of::<u64>()),
     }
+}
+
+pub fn built_in_names<'a>() -> impl Iterator<Item = &'a str> {
+    ["bool", "time", "string", "bytes"].into_iter().chain(Number::ALL.map(Number::name))
 }

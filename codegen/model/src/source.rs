@@ -9,7 +9,7 @@ lfc_program::index_types! {
 /// Every file that was read, whether or not it compiled.
 pub type Sources = Vec<Source>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Source {
     /// As it is shown to the user.
     pub path: PathBuf,

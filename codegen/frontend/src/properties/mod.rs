@@ -5,6 +5,8 @@ mod settings;
 mod unsupported;
 mod values;
 
+use std::collections::BTreeSet;
+
 use lfc_model::{Container, Diagnostic, FileId, LanguageRef, Property, Shape};
 use lfc_program::Settings;
 
@@ -50,6 +52,12 @@ pub fn read(scopes: &Scopes, languages: &[LanguageRef], report: &Report) -> Prop
         properties.of_files.push(of_build.collect());
     }
     properties
+}
+
+/// Those that a file in these languages can set.
+pub fn names(languages: &[LanguageRef]) -> BTreeSet<&'static str> {
+    let declared = languages.iter().flat_map(|it| it.properties()).map(|&(name, _)| name);
+    settings::NAMES.into_iter().chain([docker::NAME]).chain(declared).collect()
 }
 
 fn note_if_overridden(property: &Property, of_main_file: &Settings, reader: Reader) {

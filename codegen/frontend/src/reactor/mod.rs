@@ -23,6 +23,8 @@ use crate::report::Report;
 use crate::scopes::{Definition, Scopes};
 use crate::structs::Structs;
 use crate::syntax::Node;
+pub use references::Role;
+pub use types::parameter_name;
 
 /// One reactor for each definition. After an error, their lists lack the faulty members.
 pub fn check_all<'a>(

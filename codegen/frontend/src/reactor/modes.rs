@@ -11,12 +11,15 @@ use crate::syntax::Node;
 
 impl Checker<'_> {
     pub(super) fn modes(self) -> Vec<Mode> {
-        let modes = self.each(Kind::Mode, |_, Member { node, .. }, _| {
+        let mut modes = self.each(Kind::Mode, |_, Member { node, .. }, _| {
             let span = node.field("keyword").span();
-            let unnamed = || Text { text: format!("mode_at_{}", span.start), span };
+            let unnamed = || Text { text: String::new(), span };
             let name = node.optional("name").map_or_else(unnamed, |name| name.to_text());
             Some(Mode { name, initial: node.has("initial") })
         });
+        for (index, mode) in modes.iter_mut().enumerate().filter(|it| it.1.name.text.is_empty()) {
+            mode.name.text = format!("unnamed_mode_{index}");
+        }
         let initial: Vec<_> = modes.iter().filter(|mode| mode.initial).collect();
         match (&initial[..], modes.first()) {
             ([], Some(Mode { name, .. })) if !self.class().is_partial => self.report.add(

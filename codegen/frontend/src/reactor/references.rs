@@ -20,7 +20,7 @@ pub enum Role {
 }
 
 impl Role {
-    fn accepts(self, kind: Kind, member: Member, of_child: bool) -> bool {
+    pub fn accepts(self, kind: Kind, member: Member, of_child: bool) -> bool {
         let is_readable = member.is_input() != of_child;
         match (kind, self) {
             (Kind::Port, Self::Trigger | Self::Source | Self::From) => is_readable,

@@ -17,7 +17,7 @@ pub fn time_type(span: Span) -> Type {
 }
 
 /// The first word of `T`, `T extends U`, `{= T: Sync =}` or `{= const N: usize =}`.
-fn parameter_name<'a>(parameter: Node<'a>) -> &'a str {
+pub fn parameter_name<'a>(parameter: Node<'a>) -> &'a str {
     let words = parameter.text().split(|it: char| !it.is_alphanumeric() && it != '_');
     words.into_iter().find(|&word| !word.is_empty() && word != "const").unwrap_or_default()
 }
@@ -49,7 +49,10 @@ impl<'a> Checker<'a> {
             let declaration = match node.items()[..] {
                 [code] if code.kind() == "code" => Some(code.code()),
                 [_] => None,
-                _ => Some(node.to_text()),
+                ref words => {
+                    let words: Vec<_> = words.iter().map(|word| word.text()).collect();
+                    Some(Text { text: words.join(" "), span: node.span() })
+                }
             };
             parameters.push(TypeParameter { name, declaration });
         }
@@ -135,10 +138,10 @@ impl<'a> Checker<'a> {
         );
         let mut spelled = match self.named(name.text(), language).filter(|_| is_struct) {
             Some(definition) => definition.to_string(),
-            None => name.text().split_whitespace().collect(),
+            None => name.spelling(),
         };
         let arguments = ty.all("type_argument").into_iter().map(|argument| {
-            let suffixes = argument.all("array").into_iter().map(Node::text);
+            let suffixes = argument.all("array").into_iter().map(Node::spelling);
             self.spell(argument, language) + &suffixes.collect::<String>()
         });
         if ty.has("type_argument") {

@@ -66,7 +66,7 @@ impl<'a> Fragment<'a> {
 }
 
 /// The end of the last token that the parser can accept. Only its log tells this.
-fn first_error(text: &str) -> Option<usize> {
+pub fn first_error(text: &str) -> Option<usize> {
     let ((log, points), mut is_stuck) = (mpsc::channel(), false);
     let mut parser = super::parser();
     parser.set_logger(Some(Box::new(move |kind, line| {

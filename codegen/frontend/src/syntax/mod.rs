@@ -3,6 +3,7 @@
 mod errors;
 mod explain;
 mod habits;
+mod mend;
 mod tokens;
 
 use lfc_model::{Diagnostic, SourceId, Span, Text};
@@ -10,6 +11,8 @@ use tree_sitter::{ParseOptions, Parser, Tree};
 
 use crate::limits::{NESTING, PARAMETERS};
 use crate::report::Report;
+pub use mend::{BLANK, Mended};
+pub use tokens::{ITEM_KEYWORDS, MEMBER_KEYWORDS};
 
 /// Gives `None` after reporting syntax errors.
 pub fn parse(text: &str, source: SourceId, report: &Report) -> Option<Tree> {
@@ -125,6 +128,15 @@ impl<'a> Node<'a> {
         &self.text[self.inner.byte_range()]
     }
 
+    /// Its tokens, without the spaces and comments between them.
+    pub fn spelling(self) -> String {
+        let children = self.children();
+        match children.is_empty() {
+            true => self.text().into(),
+            false => children.into_iter().map(Self::spelling).collect(),
+        }
+    }
+
     pub fn span(self) -> Span {
         Span { source: self.source, start: self.inner.start_byte(), end: self.inner.end_byte() }
     }
@@ -167,6 +179,35 @@ impl<'a> Node<'a> {
     /// Every child in a repeated field.
     pub fn all(self, field: &str) -> Vec<Self> {
         self.wrap(self.inner.children_by_field_name(field, &mut self.inner.walk()))
+    }
+
+    /// The smallest node below this one that has the byte, or else this one.
+    pub fn at(self, offset: usize) -> Self {
+        let inner = self.inner.descendant_for_byte_range(offset, offset + 1);
+        Self { inner: inner.unwrap_or(self.inner), ..self }
+    }
+
+    pub fn parent(self) -> Option<Self> {
+        Some(Self { inner: self.inner.parent()?, ..self })
+    }
+
+    /// From its parent to the root.
+    pub fn ancestors(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(self.parent(), |it| it.parent())
+    }
+
+    /// The field of its parent that it is in. Empty if there is none.
+    pub fn field_name(self) -> &'a str {
+        let name = self.inner.parent().and_then(|parent| {
+            let index = parent.children(&mut parent.walk()).position(|it| it == self.inner)?;
+            parent.field_name_for_child(index as u32)
+        });
+        name.unwrap_or_default()
+    }
+
+    /// The children other than comments.
+    pub fn children(self) -> Vec<Self> {
+        self.wrap(self.inner.children(&mut self.inner.walk()))
     }
 
     /// The children other than punctuation, keywords and comments.

@@ -1,6 +1,8 @@
 //! Tests of the front end with the real target languages.
 
 mod diagnostics;
+mod editor;
+mod queries;
 mod robustness;
 
 use std::path::Path;
@@ -8,6 +10,7 @@ use std::path::Path;
 use lfc_backend::Target;
 use lfc_frontend::{Files, Memory};
 use lfc_model::{Diagnostic, LanguageRef, Model, Sources, render};
+use tree_sitter::{Node, Tree};
 
 const TARGETS: [&dyn Target; 5] = [
     &lfc_target_c::C,
@@ -34,18 +37,35 @@ impl Loaded {
         Self { model, sources, report }
     }
 
-    /// `text` is the main file. In it, a line `--- PATH` begins another file.
     fn from_text(text: &str) -> Self {
-        let mut parts = text.split("\n--- ");
-        let main = Memory::default().with(MAIN, parts.next().unwrap());
-        let files = parts.fold(main, |files, part| {
-            let (path, text) = part.split_once('\n').unwrap();
-            files.with(path, text)
-        });
-        Self::new(MAIN, &files)
+        Self::new(MAIN, &files(text))
     }
 
     fn messages(&self) -> String {
         self.report.iter().map(|it| render(it, &self.sources, false) + "\n").collect()
     }
+}
+
+/// `text` is the main file. In it, a line `--- PATH` begins another file.
+fn files(text: &str) -> Memory {
+    let mut parts = text.split("\n--- ");
+    let main = Memory::default().with(MAIN, parts.next().unwrap());
+    parts.fold(main, |files, part| {
+        let (path, text) = part.split_once('\n').unwrap();
+        files.with(path, text)
+    })
+}
+
+/// Each before its children.
+fn nodes(tree: &Tree) -> Vec<Node<'_>> {
+    let (mut pending, mut nodes) = (vec![tree.root_node()], vec![]);
+    while let Some(node) = pending.pop() {
+        pending.extend(node.children(&mut node.walk()).collect::<Vec<_>>().into_iter().rev());
+        nodes.push(node);
+    }
+    nodes
+}
+
+fn parse(text: &str) -> Tree {
+    lfc_frontend::parse(Path::new(MAIN), text.as_bytes(), &mut vec![], &mut vec![]).unwrap().1
 }

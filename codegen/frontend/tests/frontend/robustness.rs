@@ -8,7 +8,7 @@ use lfc_frontend::{Disk, Files, Memory};
 use crate::{Loaded, MAIN, TARGETS};
 
 /// The disk, with other content in one file.
-struct Edited<'a>(&'a Path, &'a [u8]);
+pub struct Edited<'a>(pub &'a Path, pub &'a [u8]);
 
 impl Files for Edited<'_> {
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
@@ -24,7 +24,7 @@ impl Files for Edited<'_> {
     }
 }
 
-fn our_programs() -> Vec<(PathBuf, String)> {
+pub fn our_programs() -> Vec<(PathBuf, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/programs");
     let entries = walkdir::WalkDir::new(root.canonicalize().unwrap()).sort_by_file_name();
     let paths = entries.into_iter().map(|entry| entry.unwrap().into_path());
@@ -49,7 +49,7 @@ fn compile(path: &Path, content: &[u8]) -> Option<String> {
     code
 }
 
-fn mutate(text: &str, other: &str, rng: &mut fastrand::Rng) -> Vec<u8> {
+pub fn mutate(text: &str, other: &str, rng: &mut fastrand::Rng) -> Vec<u8> {
     const ODD: &[&str] = &[
         "0",
         "-1",

@@ -1,0 +1,36 @@
+//! Finds the source files that a command's paths stand for.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use lfc_backend::cannot;
+use lfc_model::Diagnostic;
+
+/// Each file once, however often it is reached: its canonical path, and the one to show.
+pub fn sources(paths: &[PathBuf]) -> Result<Vec<(PathBuf, PathBuf)>, Diagnostic> {
+    let mut files = BTreeMap::new();
+    paths.iter().try_for_each(|path| find(path, &mut files))?;
+    Ok(files.into_iter().collect())
+}
+
+/// Adds the file, or those below the folder. It follows no links to folders, which can form loops.
+fn find(path: &Path, files: &mut BTreeMap<PathBuf, PathBuf>) -> Result<(), Diagnostic> {
+    if !path.is_dir() {
+        files.insert(path.canonicalize().map_err(cannot("read", path))?, path.into());
+        return Ok(());
+    }
+    for entry in fs::read_dir(path).map_err(cannot("read", path))? {
+        let entry = entry.map_err(cannot("read", path))?;
+        let (name, path) = (entry.file_name(), entry.path());
+        let wanted = match entry.file_type().map_err(cannot("read", &path))?.is_dir() {
+            true => !["node_modules", "src-gen", "fed-gen"].iter().any(|&skipped| name == skipped),
+            false => path.extension().is_some_and(|it| it == "lf") && !path.is_dir(),
+        };
+        if wanted && !name.as_bytes().starts_with(b".") {
+            find(&path, files)?;
+        }
+    }
+    Ok(())
+}
