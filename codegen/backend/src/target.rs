@@ -30,6 +30,35 @@ pub trait Target: Language {
     fn needs(&self, _view: &View, _device: Device) -> Result<Needs, Diagnostic> {
         Ok(Needs::default())
     }
+
+    /// `None` if `lfc-multi new` cannot write in this language.
+    fn starter(&self) -> Option<Starter> {
+        None
+    }
+}
+
+/// The reactors of a new project, each as the text between its braces. Those of any languages make
+/// a chain, along which lists of `i32` travel. Their ports are called `numbers`, but for the
+/// doubler's output, `doubled`.
+pub struct Starter {
+    /// Every 100 ms, sends four numbers in a row: from 1, then from 2, and so on.
+    pub counter: &'static str,
+    /// Passes each list on with its numbers doubled.
+    pub doubler: &'static str,
+    /// Prints a line such as `100 ms: the sum is 14` for each list.
+    pub printer: &'static str,
+}
+
+/// The [`Starter`] in the calling crate's `starter` folder.
+#[macro_export]
+macro_rules! starter {
+    () => {
+        $crate::Starter {
+            counter: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/starter/counter.lf.in")),
+            doubler: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/starter/doubler.lf.in")),
+            printer: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/starter/printer.lf.in")),
+        }
+    };
 }
 
 #[derive(Default)]

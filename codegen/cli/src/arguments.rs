@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint, value_parser};
 
 #[derive(Parser)]
 #[command(name = "lfc-multi", version, about)]
@@ -38,6 +38,7 @@ pub enum Action {
     /// Report a file's errors without building it
     Check {
         /// A program or a library
+        #[arg(value_hint = ValueHint::FilePath)]
         file: PathBuf,
     },
     /// Build and run every program under the paths; each passes if it exits with status 0
@@ -61,14 +62,21 @@ pub enum Action {
         #[arg(long, hide = true)]
         stdio: bool,
     },
+    /// Draw a program's federates and connections as SVG
+    Diagram(crate::diagram::Options),
+    /// Start a project that runs, with a federate for each language
+    New(crate::new::Options),
+    /// Print the script that makes a shell complete this command
+    Completions(crate::completions::Options),
 }
 
 #[derive(Args)]
 pub struct BuildOptions {
     /// The file with the main or federated reactor
+    #[arg(value_hint = ValueHint::FilePath)]
     pub file: PathBuf,
     /// The output folder [default: build/<Name>]
-    #[arg(short, long, value_name = "DIR")]
+    #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub output: Option<PathBuf>,
     /// Where CUDA kernels run
     #[arg(long, default_value = "auto")]
@@ -94,7 +102,7 @@ pub struct PackageOptions {
 #[derive(Args)]
 pub struct TestOptions {
     /// Programs, or folders to search for them
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(required = true, value_name = "PATH", value_hint = ValueHint::AnyPath)]
     pub paths: Vec<PathBuf>,
     /// How many programs to test at once [default: one per core]
     #[arg(short, long, value_name = "N")]
@@ -108,7 +116,7 @@ pub struct TestOptions {
     #[arg(value_parser = value_parser!(u32).range(1..))]
     pub build_time_limit: u32,
     /// Keep the builds below this folder [default: build in a temporary one]
-    #[arg(short, long, value_name = "DIR")]
+    #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub output: Option<PathBuf>,
     /// Where CUDA kernels run
     #[arg(long, default_value = "auto")]

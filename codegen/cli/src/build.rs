@@ -11,6 +11,7 @@ use crate::arguments::{BuildOptions, PackageOptions};
 use crate::compile::{Compiled, compile};
 use crate::console::Console;
 use crate::output::{self, Output};
+use crate::progress::Progress;
 use crate::targets::target_of;
 use crate::{embedded, package, parallel, paths};
 
@@ -91,11 +92,14 @@ fn assemble(
     }
 
     let builder = Builder { output, options, sources: &console.sources, cache_dir: cache_dir()? };
+    let progress = Progress::start(executables.len(), console.is_for_people());
     let reports = parallel::map(executables, parallel::cores(), |(view, files)| {
         let mut report = vec![];
-        let outcome = builder.executable(view, files, &mut report);
+        let build = || builder.executable(view, files, &mut report);
+        let outcome = progress.track(&view.file_name, build);
         report.into_iter().chain(outcome.err())
     });
+    drop(progress);
     console.show(reports.into_iter().flatten());
     if console.errors() == 0 {
         rti_names.iter().try_for_each(|name| embedded::RTI.install(&output.executable(name)))?;

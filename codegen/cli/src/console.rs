@@ -41,6 +41,10 @@ impl Console {
         }
     }
 
+    pub fn is_for_people(&self) -> bool {
+        self.format == Format::Human
+    }
+
     pub fn errors(&self) -> usize {
         self.shown.iter().filter(|diagnostic| diagnostic.is_error()).count()
     }
@@ -53,11 +57,8 @@ impl Console {
         self.announce("Packaged", folder);
     }
 
-    pub fn formatted(&self, file: &Path) {
-        self.announce("Formatted", file);
-    }
-
-    fn announce(&self, done: &str, path: &Path) {
+    /// Says what was made: `Built PATH`, or `{"built": PATH}`.
+    pub fn announce(&self, done: &str, path: &Path) {
         match self.format {
             Format::Human => say(io::stderr(), &format!("{done} {}", path.display())),
             Format::Json => {
@@ -82,6 +83,17 @@ impl Console {
 /// Prints a line. A reader that has gone, as `head` does, changes nothing about the outcome.
 pub fn say(mut stream: impl Write, line: &str) {
     let _ = stream.write_all(format!("{line}\n").as_bytes());
+}
+
+/// Prints a command's result on standard output, where it matters if some of it is lost.
+pub fn deliver(bytes: &[u8]) -> Result<(), Diagnostic> {
+    let mut stdout = io::stdout();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Diagnostic::error(format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn colour() -> bool {

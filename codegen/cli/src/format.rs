@@ -60,7 +60,7 @@ fn rewrite(
     let old = Disk.read(canonical, READ_LIMIT).map_err(cannot("read", shown))?;
     if let Some(new) = formatted(shown, &old, check, console).filter(|new| *new != old) {
         replace(canonical, &new).map_err(cannot("write", shown))?;
-        console.formatted(shown);
+        console.announce("Formatted", shown);
     }
     Ok(())
 }

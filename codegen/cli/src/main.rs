@@ -3,14 +3,18 @@
 mod arguments;
 mod build;
 mod compile;
+mod completions;
 mod console;
+mod diagram;
 mod embedded;
 mod format;
 mod lsp;
+mod new;
 mod output;
 mod package;
 mod parallel;
 mod paths;
+mod progress;
 mod runs;
 mod search;
 mod suite;
@@ -65,6 +69,9 @@ fn main() -> ExitCode {
             console.show([error]);
             false
         }),
+        Action::Diagram(options) => diagram::run(&options, &mut console),
+        Action::New(options) => new::run(&options, &mut console),
+        Action::Completions(options) => completions::run(&options, &mut console),
     };
     if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -4,7 +4,7 @@ use lfc_backend::Target;
 use lfc_model::LanguageRef;
 
 #[rustfmt::skip]
-const TARGETS: &[&dyn Target] = &[
+pub const TARGETS: &[&dyn Target] = &[
     &lfc_target_c::C,
     &lfc_target_c::CCpp,
     &lfc_target_cuda::Cuda,

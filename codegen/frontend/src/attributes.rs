@@ -145,7 +145,7 @@ fn unsupported(name: &str, span: Span) -> Diagnostic {
         "property" => Diagnostic::warning(no_effect).label(span, "lfc-multi has no verifier"),
         "sparse" => note(no_effect).label(span, "all multiports are handled alike"),
         _ if FOR_DIAGRAMS.contains(&name) => {
-            note(no_effect).label(span, "it is for diagrams, which lfc-multi does not draw")
+            note(no_effect).label(span, "`lfc-multi diagram` does not use it")
         }
         _ if FOR_MICRO_LF.contains(&name) => Diagnostic::warning(no_effect)
             .label(span, "it is for micro-LF")

@@ -59,6 +59,9 @@ pub struct Traits {
     /// Whether reactions can run on several threads, as enclaves need.
     pub threads: bool,
     pub device_ports: bool,
+    /// Its colour in diagrams, as `#rrggbb`: dark enough for white text, and not red, which marks
+    /// errors.
+    pub colour: &'static str,
 }
 
 /// The values that a property accepts.

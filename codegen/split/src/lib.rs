@@ -1,5 +1,5 @@
 //! Turns a checked model into the flat [`Program`] that the runtime reads, and one [`View`] for
-//! each executable. Each step has a module, and [`split`] shows their order.
+//! each executable. Each step has a module, and `steps` shows their order.
 
 mod causality;
 mod classes;
@@ -8,6 +8,7 @@ mod contents;
 mod generics;
 mod instances;
 mod limits;
+mod outline;
 mod placement;
 mod ports;
 mod reporter;
@@ -21,14 +22,36 @@ use lfc_model::{Diagnostic, Model, Sources, View};
 use lfc_program::{Parameter, Program, Settings};
 
 use crate::instances::Tree;
+pub use crate::outline::{Class, Outline};
 use crate::placement::Placement;
+use crate::ports::Channels;
 use crate::reporter::Reporter;
+pub use crate::wires::spelling;
 
 /// Returns `None` for a library, and after reporting an error.
 pub fn split(
     model: &Model,
     sources: &Sources,
     report: &mut Vec<Diagnostic>,
+) -> Option<(Program, Vec<View>)> {
+    steps(model, sources, report, |_, _, _| {})
+}
+
+/// Reports what [`split`] does, but also gives a result where the only error is a causality loop.
+pub fn outline(model: &Model, sources: &Sources, report: &mut Vec<Diagnostic>) -> Option<Outline> {
+    let mut outline = None;
+    steps(model, sources, report, |tree, channels, program| {
+        outline = Some(Outline::new(tree, channels, program));
+    });
+    outline
+}
+
+/// Calls `when_connected` if there is no error before the search for loops.
+fn steps(
+    model: &Model,
+    sources: &Sources,
+    report: &mut Vec<Diagnostic>,
+    when_connected: impl FnOnce(&Tree, &Channels, &Program),
 ) -> Option<(Program, Vec<View>)> {
     let reporter = &mut Reporter::new(report);
     let classes = classes::specialize(model, model.main?, reporter)?;
@@ -57,6 +80,9 @@ pub fn split(
         connections::create(&tree, sources, &channels, &mut times, &mut program, reporter)?;
     let codecs = wires::choose(&tree, &placement, &channels, &routes, &mut program, reporter);
     waits::set(&tree, &placement, &routes, &mut times, &mut program, reporter);
+    if reporter.succeeded().is_some() {
+        when_connected(&tree, &channels, &program);
+    }
     causality::check(&program, &reactions, &routes, reporter);
     reporter.succeeded()?;
 

@@ -85,6 +85,18 @@ pub fn choose(
     codecs
 }
 
+/// A type as its reactor writes it.
+pub fn spelling(ty: &Type) -> Option<String> {
+    let TypeKind::Native(native) = &ty.kind else {
+        return ty.portable.as_ref().map(Portable::to_string);
+    };
+    Some(match native.array {
+        None => native.base.clone(),
+        Some(ArraySuffix::Variable) => format!("{}[]", native.base),
+        Some(ArraySuffix::Fixed(length)) => format!("{}[{length}]", native.base),
+    })
+}
+
 #[derive(Clone, Copy)]
 struct End<'a> {
     class: &'a Specialized,
@@ -105,15 +117,7 @@ impl End<'_> {
     }
 
     fn spelling(&self) -> Option<String> {
-        let ty = self.port.ty.as_ref()?;
-        let TypeKind::Native(native) = &ty.kind else {
-            return ty.portable.as_ref().map(Portable::to_string);
-        };
-        Some(match native.array {
-            None => native.base.clone(),
-            Some(ArraySuffix::Variable) => format!("{}[]", native.base),
-            Some(ArraySuffix::Fixed(length)) => format!("{}[{length}]", native.base),
-        })
+        spelling(self.port.ty.as_ref()?)
     }
 
     /// Labels the port with its type.

@@ -16,10 +16,16 @@ pub const C_TRAITS: Traits = Traits {
     runs_to_timeout: false,
     threads: true,
     device_ports: false,
+    colour: "#4a5a6e",
 };
 
-pub const CCPP_TRAITS: Traits =
-    Traits { name: "CCpp", includes: &["C"], reserved_words: CPP_WORDS, ..C_TRAITS };
+pub const CCPP_TRAITS: Traits = Traits {
+    name: "CCpp",
+    includes: &["C"],
+    reserved_words: CPP_WORDS,
+    colour: "#96357f",
+    ..C_TRAITS
+};
 
 pub const PROPERTIES: &[(&str, Shape)] = &[
     ("build", Shape::Texts),

@@ -11,7 +11,7 @@ pub use compile::{build, column_flag};
 pub use dialect::{Dialect, Toolchain};
 pub use emit::emit;
 pub use language::{C_TRAITS, CCPP_TRAITS, PROPERTIES, defines_type, portable};
-use lfc_backend::{GeneratedFile, Job, Target};
+use lfc_backend::{GeneratedFile, Job, Starter, Target, starter};
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
 use lfc_program::{Encoding, Portable};
 pub use support::{HEADER_DIR, SOURCE_DIR};
@@ -72,6 +72,10 @@ macro_rules! target {
 
             fn build(&self, job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
                 build(self, None, job, report)
+            }
+
+            fn starter(&self) -> Option<Starter> {
+                Some(starter!())
             }
         }
     };

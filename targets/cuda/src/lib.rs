@@ -9,7 +9,7 @@ mod toolchain;
 
 use std::sync::LazyLock;
 
-use lfc_backend::{Device, GeneratedFile, Job, Needs, Target, write_if_changed};
+use lfc_backend::{Device, GeneratedFile, Job, Needs, Starter, Target, starter, write_if_changed};
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
 use lfc_program::{Encoding, Portable};
 use lfc_target_c::CCPP_TRAITS;
@@ -18,8 +18,13 @@ use crate::dialect::Processor;
 
 pub struct Cuda;
 
-const TRAITS: Traits =
-    Traits { name: "CUDA", includes: &["C", "CCpp"], device_ports: true, ..CCPP_TRAITS };
+const TRAITS: Traits = Traits {
+    name: "CUDA",
+    includes: &["C", "CCpp"],
+    device_ports: true,
+    colour: "#447a10",
+    ..CCPP_TRAITS
+};
 
 impl Language for Cuda {
     fn traits(&self) -> &'static Traits {
@@ -68,6 +73,10 @@ impl Target for Cuda {
 
     fn needs(&self, _: &View, device: Device) -> Result<Needs, Diagnostic> {
         Ok(Needs { gpu: lfc_backend::used_gpu(device, Some(&toolchain::NVCC)), ..Needs::default() })
+    }
+
+    fn starter(&self) -> Option<Starter> {
+        Some(starter!())
     }
 }
 

@@ -19,6 +19,7 @@ pub const TRAITS: Traits = Traits {
     runs_to_timeout: true,
     threads: true,
     device_ports: true,
+    colour: "#94502a",
 };
 
 pub const PROPERTIES: &[(&str, Shape)] = &[

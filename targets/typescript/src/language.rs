@@ -17,6 +17,7 @@ const TRAITS: Traits = Traits {
     runs_to_timeout: true,
     threads: false,
     device_ports: false,
+    colour: "#2467b5",
 };
 
 /// What cannot name a variable in a module.

@@ -17,7 +17,7 @@ mod tsc;
 mod types;
 mod values;
 
-use lfc_backend::{Device, GeneratedFile, Interpreter, Job, Needs, Target, run};
+use lfc_backend::{Device, GeneratedFile, Interpreter, Job, Needs, Starter, Target, run, starter};
 use lfc_model::{Diagnostic, Sources, View};
 
 pub struct TypeScript;
@@ -62,5 +62,9 @@ impl Target for TypeScript {
         let major = run(npm::NODE.command()?.args(["-p", "process.versions.node.split('.')[0]"]))?;
         let image = format!("node:{}", String::from_utf8_lossy(&major.stdout).trim());
         Ok(Needs { interpreter: Some(Interpreter { command: "node", image }), ..Needs::default() })
+    }
+
+    fn starter(&self) -> Option<Starter> {
+        Some(starter!())
     }
 }
