@@ -19,6 +19,7 @@ mod recordings;
 mod scenarios;
 mod strangers;
 mod suites;
+mod tools;
 mod traces;
 mod transports;
 mod types;
