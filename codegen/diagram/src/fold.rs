@@ -40,6 +40,7 @@ pub fn diagram(outline: &Outline, depth: usize) -> Result<Diagram, Diagnostic> {
             }
         }
     }
+    folder.count_empty_members();
     Ok(Diagram { graphs: folder.graphs })
 }
 
@@ -117,6 +118,16 @@ impl<'a> Folder<'a> {
         });
         edges[index].channels.add(frame);
         edges[index].cycle = edges[index].cycle.max(link.cycle);
+    }
+
+    /// In some members of a bank, an inner bank or a multiport may have the width 0.
+    fn count_empty_members(&mut self) {
+        for (id, _) in ReactorId::all(&self.outline.program.reactors) {
+            let Some(&graph) = self.insides.get(&self.firsts[id.index()]) else { continue };
+            let Graph { nodes, edges } = &mut self.graphs[graph];
+            let banks = nodes.iter_mut().filter_map(|node| node.bank.as_mut());
+            banks.chain(edges.iter_mut().map(|edge| &mut edge.channels)).for_each(|it| it.include(id));
+        }
     }
 
     fn first(&self, part: Part) -> Part {

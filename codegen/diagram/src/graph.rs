@@ -71,6 +71,10 @@ impl Tally {
         *self.0.entry(frame).or_default() += 1;
     }
 
+    pub fn include(&mut self, frame: ReactorId) {
+        self.0.entry(frame).or_default();
+    }
+
     pub fn counts(&self) -> BTreeSet<usize> {
         self.0.values().copied().collect()
     }

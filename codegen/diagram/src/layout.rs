@@ -1,6 +1,7 @@
 //! Has ELK's layered algorithm place the cards and labels and route the edges. It speaks JSON:
 //! <https://eclipse.dev/elk/documentation/tooldevelopers/graphdatastructure/jsonformat.html>
 
+use std::collections::HashMap;
 use std::thread;
 
 use lfc_model::{Diagnostic, Direction};
@@ -68,7 +69,8 @@ pub fn arrange(cards: &[Card], edges: &[Edge], border: &[Pin]) -> Result<Layout,
     if border.is_empty() && width > WIDE && width > THIN * height {
         graph["layoutOptions"]["elk.layered.wrapping.strategy"] = "MULTI_EDGE".into();
         graph["layoutOptions"]["elk.aspectRatio"] = 2.5.into();
-        placed = run(&graph)?;
+        give_each_edge_its_ports(&mut graph, edges);
+        placed = run(&graph).ok().filter(edges_reach_their_ports).unwrap_or(placed);
     }
 
     let route = |(edge, placed): (&Edge, &Value)| {
@@ -90,6 +92,37 @@ pub fn arrange(cards: &[Card], edges: &[Edge], border: &[Pin]) -> Result<Layout,
         cards: corners,
         border: terminals.iter().map(|corner| corner.y + ROW / 2.0).collect(),
         routes: edges.iter().zip(items(&placed["edges"])).map(route).collect(),
+    })
+}
+
+/// When it wraps, ELK loses the ends of edges that share a port.
+fn give_each_edge_its_ports(graph: &mut Value, edges: &[Edge]) {
+    for (index, edge) in edges.iter().enumerate() {
+        for (side, end) in [("sources", edge.from), ("targets", edge.to)] {
+            let ports = &mut graph["children"][end.node.expect("there is no border")]["ports"];
+            let (id, mut copy) = (format!("{side} {index}"), ports[end.pin].clone());
+            copy["id"] = id.as_str().into();
+            ports.as_array_mut().expect("a list of ports").push(copy);
+            graph["edges"][index][side] = json!([id]);
+        }
+    }
+}
+
+/// Even so, it loses some, and one long row is better than a wrong picture.
+fn edges_reach_their_ports(placed: &Value) -> bool {
+    let mut ports = HashMap::new();
+    for node in items(&placed["children"]) {
+        let corner = position(node);
+        for port in items(&node["ports"]) {
+            let at = position(port);
+            ports.insert(port["id"].as_str(), point(corner.x + at.x, corner.y + at.y));
+        }
+    }
+    items(&placed["edges"]).all(|edge| {
+        [("sources", "startPoint"), ("targets", "endPoint")].iter().all(|&(side, end)| {
+            let (port, end) = (ports[&edge[side][0].as_str()], position(&edge["sections"][0][end]));
+            (port.x - end.x).abs().max((port.y - end.y).abs()) <= PIN + 1.0
+        })
     })
 }
 
