@@ -49,7 +49,7 @@ impl<'a> Comments<'a> {
         let newline = |breaks: usize, is_first: bool, is_last: bool| {
             let is_kept = match gap {
                 Line | EmptyLine => !(is_last && is_at_end),
-                Break => !is_first && !(is_last && is_at_end),
+                Break => !(is_first || (is_last && is_at_end)),
                 _ => false,
             };
             let is_empty = is_kept && breaks > 1 || gap == EmptyLine && is_first;

@@ -161,6 +161,7 @@ impl Observer {
     pub fn note_output(&self, id: ConnectionId, message: Option<&[u8]>) {
         self.trace(What::Sent(id, self.current.get()));
         let thing = Thing::Connection(id);
+        #[expect(clippy::redundant_closure, reason = "the variant alone has one fixed lifetime")]
         self.record(|it| it.add_value(thing, End::Origin, message, |value| Event::Output(value)));
     }
 
