@@ -32,3 +32,8 @@ fn c_to_typescript() {
 fn mandelbrot() {
     run_as_documented("mandelbrot");
 }
+
+#[test]
+fn trellis() {
+    run_as_documented("trellis");
+}

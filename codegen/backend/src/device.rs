@@ -5,16 +5,21 @@ use std::sync::LazyLock;
 
 use lfc_model::{Diagnostic, Severity};
 
-use crate::{Device, Job, Tool, run};
+use crate::{Device, Tool, run};
 
 /// The parameter by which a reactor chooses its federate's GPU.
 pub const DEVICE_PARAMETER: &str = "cuda_device";
 
 /// Whether to build for a GPU, which takes `tool`. Under `auto` it says what it chose.
-pub fn uses_gpu(job: &Job, tool: Option<&Tool>, report: &mut Vec<Diagnostic>) -> bool {
-    let (uses_gpu, choice) = choose(job.device, tool);
+pub fn uses_gpu(
+    device: Device,
+    name: &str,
+    tool: Option<&Tool>,
+    report: &mut Vec<Diagnostic>,
+) -> bool {
+    let (uses_gpu, choice) = choose(device, tool);
     report.extend(choice.map(|choice| {
-        let message = format!("the kernels of `{}` will run on {choice}", job.view.file_name);
+        let message = format!("the kernels of `{name}` will run on {choice}");
         Diagnostic::new(Severity::Note, message)
     }));
     uses_gpu

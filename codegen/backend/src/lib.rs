@@ -4,10 +4,12 @@ mod device;
 mod files;
 mod target;
 mod tool;
+mod wrapper;
 mod writer;
 
 pub use device::*;
 pub use files::*;
 pub use target::*;
 pub use tool::*;
+pub use wrapper::*;
 pub use writer::*;

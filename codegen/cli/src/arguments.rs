@@ -6,6 +6,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint, value_parser};
 
+use crate::guests;
+
 #[derive(Parser)]
 #[command(name = "lfc-multi", version, about)]
 pub struct Arguments {
@@ -19,7 +21,12 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Action {
     /// Build a program, which DIR/bin/<Name> then runs
-    Build(BuildOptions),
+    Build {
+        #[command(flatten)]
+        options: BuildOptions,
+        #[command(flatten)]
+        guest: guests::Options,
+    },
     /// Build what changed, and run the program
     Run {
         #[command(flatten)]
@@ -27,6 +34,8 @@ pub enum Action {
         /// For the program, such as `--timeout 5 sec`
         #[arg(last = true, value_name = "ARGS")]
         arguments: Vec<OsString>,
+        #[command(flatten)]
+        guest: guests::Options,
     },
     /// Build a program, and write a Dockerfile, a Compose file and Kubernetes manifests for it
     Package {
@@ -40,6 +49,9 @@ pub enum Action {
         /// A program or a library
         #[arg(value_hint = ValueHint::FilePath)]
         file: PathBuf,
+        /// The file's language, if its extension does not say
+        #[arg(long)]
+        language: Option<guests::Language>,
     },
     /// Build and run every program under the paths; each passes if it exits with status 0
     Test(TestOptions),
@@ -72,11 +84,11 @@ pub enum Action {
 
 #[derive(Args)]
 pub struct BuildOptions {
-    /// The file with the main or federated reactor
+    /// The file with the main or federated reactor, or one of another language
     #[arg(value_hint = ValueHint::FilePath)]
     pub file: PathBuf,
     /// The output folder [default: build/<Name>]
-    #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    #[arg(short, long, alias = "output-dir", value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub output: Option<PathBuf>,
     /// Where CUDA kernels run
     #[arg(long, default_value = "auto")]

@@ -8,7 +8,7 @@ use lfc_model::{Container, Diagnostic, Model, Sources, View};
 use lfc_program::Program;
 
 use crate::console::Console;
-use crate::targets::{languages, target_of};
+use crate::targets::{GUESTS, languages, target_of};
 
 pub struct Compiled {
     pub program: Program,
@@ -17,7 +17,7 @@ pub struct Compiled {
 }
 
 pub fn load(file: &Path, sources: &mut Sources, report: &mut Vec<Diagnostic>) -> Option<Model> {
-    lfc_frontend::load(file, &languages(), &Disk, sources, report)
+    lfc_frontend::load(file, &languages(), GUESTS, &Disk, sources, report)
 }
 
 /// Returns `None` for a library, and after showing an error.
@@ -34,8 +34,10 @@ pub fn generate(
     sources: &mut Sources,
     report: &mut Vec<Diagnostic>,
 ) -> Option<Compiled> {
-    let model = lfc_frontend::load(file, &languages(), files, sources, report)?;
-    let (program, views) = lfc_split::split(&model, sources, report)?;
+    let model = lfc_frontend::load(file, &languages(), GUESTS, files, sources, report)?;
+    let parts = lfc_split::split(&model, sources, report);
+    report.iter_mut().for_each(|diagnostic| diagnostic.lead_to_originals(sources));
+    let (program, views) = parts?;
     let emit = |view: View| {
         let files = target_of(view.language).emit(&view, sources, report);
         (view, files)

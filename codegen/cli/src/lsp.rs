@@ -10,6 +10,7 @@ use crate::{compile, targets};
 pub fn run(console: &mut Console) -> bool {
     let compiler = Compiler {
         languages: targets::languages(),
+        guests: targets::GUESTS,
         check: |file, files, sources, report| drop(compile::generate(file, files, sources, report)),
     };
     console.show(lfc_lsp::serve(&compiler).err().map(|error| Diagnostic::error(error.to_string())));

@@ -8,6 +8,7 @@ mod console;
 mod diagram;
 mod embedded;
 mod format;
+mod guests;
 mod lsp;
 mod new;
 mod output;
@@ -22,6 +23,7 @@ mod supervise;
 mod targets;
 
 use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use clap::Parser;
@@ -30,20 +32,20 @@ use lfc_backend::cannot;
 use crate::arguments::{Action, Arguments};
 use crate::build::Packaging;
 use crate::console::Console;
+use crate::guests::Goal;
 
 fn main() -> ExitCode {
     let Arguments { action, message_format } = Arguments::parse();
     let mut console = Console::new(message_format);
     let succeeded = match action {
-        Action::Check { file } => {
-            compile::compile(&file, &mut console);
+        Action::Check { file, language } => {
+            make(&file, Goal::Check, &guests::Options::of(language), &mut console);
             console.conclude("check", &file)
         }
-        Action::Build(options) => {
-            if let Some(executable) =
-                build::build(&options, Packaging::IfTheProgramAsks, &mut console)
+        Action::Build { options, guest } => {
+            if let Some(product) = make(&options.file, Goal::Build(&options), &guest, &mut console)
             {
-                console.built(&executable);
+                console.built(&product);
             }
             console.conclude("build", &options.file)
         }
@@ -51,8 +53,9 @@ fn main() -> ExitCode {
             build::build(&options, Packaging::Always(&package), &mut console);
             console.conclude("package", &options.file)
         }
-        Action::Run { options, arguments } => {
-            if let Some(executable) = build::build(&options, Packaging::Never, &mut console) {
+        Action::Run { options, arguments, guest } => {
+            if let Some(executable) = make(&options.file, Goal::Run(&options), &guest, &mut console)
+            {
                 // The program takes this process's place, and so its signals and exit status.
                 let error = Command::new(&executable).args(arguments).exec();
                 console.show([cannot("run", &executable)(error)]);
@@ -74,4 +77,20 @@ fn main() -> ExitCode {
         Action::Completions(options) => completions::run(&options, &mut console),
     };
     if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Returns the executable, if one was made.
+fn make(
+    file: &Path,
+    goal: Goal,
+    guest: &guests::Options,
+    console: &mut Console,
+) -> Option<PathBuf> {
+    let language = guest.language_of(file).map_err(|error| console.show([error])).ok()?;
+    match (language, goal) {
+        (Some(language), _) => guests::compile(language, file, goal, guest, console),
+        (None, Goal::Check) => compile::compile(file, console).and(None),
+        (None, Goal::Build(options)) => build::build(options, Packaging::IfTheProgramAsks, console),
+        (None, Goal::Run(options)) => build::build(options, Packaging::Never, console),
+    }
 }

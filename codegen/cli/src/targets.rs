@@ -1,7 +1,7 @@
 //! The languages that this compiler knows.
 
 use lfc_backend::Target;
-use lfc_model::LanguageRef;
+use lfc_model::{GuestRef, LanguageRef};
 
 #[rustfmt::skip]
 pub const TARGETS: &[&dyn Target] = &[
@@ -11,6 +11,8 @@ pub const TARGETS: &[&dyn Target] = &[
     &lfc_target_rust::Rust,
     &lfc_target_typescript::TypeScript,
 ];
+
+pub const GUESTS: &[GuestRef] = &[&lfc_trellis::Trellis];
 
 pub fn languages() -> Vec<LanguageRef> {
     TARGETS.iter().map(|&target| target as LanguageRef).collect()

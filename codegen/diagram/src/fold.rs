@@ -126,7 +126,9 @@ impl<'a> Folder<'a> {
             let Some(&graph) = self.insides.get(&self.firsts[id.index()]) else { continue };
             let Graph { nodes, edges } = &mut self.graphs[graph];
             let banks = nodes.iter_mut().filter_map(|node| node.bank.as_mut());
-            banks.chain(edges.iter_mut().map(|edge| &mut edge.channels)).for_each(|it| it.include(id));
+            banks
+                .chain(edges.iter_mut().map(|edge| &mut edge.channels))
+                .for_each(|it| it.include(id));
         }
     }
 

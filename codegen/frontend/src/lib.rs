@@ -11,6 +11,7 @@ mod literals;
 mod loader;
 mod properties;
 mod reactor;
+mod reading;
 mod report;
 mod scopes;
 mod structs;
@@ -18,12 +19,13 @@ mod syntax;
 
 use std::path::Path;
 
-use lfc_model::{DefinitionId, Diagnostic, File, LanguageRef, Model, SourceId, Sources};
+use lfc_model::{DefinitionId, Diagnostic, File, GuestRef, LanguageRef, Model, SourceId, Sources};
 use tree_sitter::Tree;
 
 pub use files::{Disk, Files, Memory};
 pub use limits::READ_LIMIT;
 
+use crate::reading::{Reader, Wanted};
 use crate::report::Report;
 use crate::scopes::Scopes;
 use crate::structs::Structs;
@@ -32,16 +34,27 @@ use crate::structs::Structs;
 pub fn load(
     path: &Path,
     languages: &[LanguageRef],
+    guests: &[GuestRef],
     files: &dyn Files,
     sources: &mut Sources,
     report: &mut Vec<Diagnostic>,
 ) -> Option<Model> {
     let found = Report::default();
-    let parsed = loader::load(path, languages, files, sources, &found);
+    let parsed = loader::load(path, languages, guests, files, sources, &found);
     let model = parsed.map(|parsed| check(&parsed, languages, sources, &found));
     let succeeded = !found.has_errors();
     report.extend(found.finish());
+    report.iter_mut().for_each(|diagnostic| diagnostic.lead_to_originals(sources));
     model.filter(|_| succeeded)
+}
+
+/// Adds the text of a file in any language to the sources.
+pub fn read(path: &Path, files: &dyn Files, sources: &mut Sources) -> Result<SourceId, Diagnostic> {
+    let found = Report::default();
+    let mut reader = Reader { files, sources, report: &found };
+    let wanted = Wanted { path, shown: path, at: None };
+    let source = reader.locate(wanted).and_then(|absolute| reader.read(&absolute, wanted));
+    source.ok_or_else(|| found.finish().remove(0))
 }
 
 /// Reads the syntax of one file, and nothing of its meaning. Gives `None` if it adds an error to
@@ -53,12 +66,12 @@ pub fn parse(
     report: &mut Vec<Diagnostic>,
 ) -> Option<(SourceId, Tree)> {
     if bytes.len() > limits::FILE_BYTES {
-        let message = format!("cannot read `{}`: {}", path.display(), loader::too_large());
+        let message = format!("cannot read `{}`: {}", path.display(), reading::too_large());
         report.push(Diagnostic::error(message));
         return None;
     }
     let found = Report::default();
-    let parsed = loader::decode(path, path, bytes, sources, &found)
+    let parsed = reading::decode(path, path, bytes, sources, &found)
         .and_then(|source| Some((source, syntax::parse(&sources[source].text, source, &found)?)));
     report.extend(found.finish().into_iter().filter(Diagnostic::is_error));
     parsed
@@ -77,7 +90,9 @@ fn check(
     let reactors = reactor::check_all(&scopes, &structs, &classes, &properties.settings, report);
     scopes.warn_of_unused_imports(report);
 
-    let files = scopes.files.iter().zip(properties.of_files).map(|(file, properties)| File {
+    let files = scopes.files.iter().zip(properties.of_files).zip(parsed);
+    let files = files.map(|((file, properties), parsed)| File {
+        attachments: parsed.attachments.clone(),
         source: file.root.span().source,
         language: file.language,
         imports: file.imports.clone(),

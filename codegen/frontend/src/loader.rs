@@ -1,16 +1,18 @@
 //! Finds, reads and parses the main file and all that it imports.
 
-use std::collections::HashMap;
-use std::io;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use lfc_model::{Diagnostic, FileId, LanguageRef, Source, SourceId, Sources, Span, Text};
+use lfc_model::{
+    Attachment, Diagnostic, FileId, GuestRef, LanguageRef, Source, SourceId, Sources, Span, Text,
+};
 use tree_sitter::Tree;
 
 use crate::files::{Files, normalize};
-use crate::limits::{FILE_BYTES, FILES, READ_LIMIT};
+use crate::limits::FILES;
 use crate::literals;
-use crate::report::{Report, offer, repeated};
+use crate::reading::{Reader, Wanted};
+use crate::report::{Report, offer, one_of, repeated};
 use crate::syntax::{self, Node};
 
 /// The names of the target whose files hold several languages.
@@ -23,6 +25,10 @@ pub struct Parsed {
     pub language: Option<LanguageRef>,
     /// The file of each imported name, by its place. One that failed to load is left out.
     pub imports: HashMap<Span, FileId>,
+    /// For each instantiation of a guest's reactor, by the place of its class, the file that was
+    /// written for its arguments.
+    pub variants: HashMap<Span, FileId>,
+    pub attachments: Vec<Attachment>,
 }
 
 impl Parsed {
@@ -35,13 +41,15 @@ impl Parsed {
 pub fn load(
     path: &Path,
     languages: &[LanguageRef],
+    guests: &[GuestRef],
     files: &dyn Files,
     sources: &mut Sources,
     report: &Report,
 ) -> Option<Vec<Parsed>> {
-    let mut loader =
-        Loader { languages, files, sources, report, parsed: vec![], seen: HashMap::new() };
-    loader.open(path, path, None)?;
+    let (parsed, seen, of_guests) = Default::default();
+    let reader = Reader { files, sources, report };
+    let mut loader = Loader { languages, guests, reader, report, parsed, seen, of_guests };
+    loader.open(Wanted { path, shown: path, at: None })?;
     let mut next = 0;
     while next < loader.parsed.len() {
         for import in loader.imports_of(next) {
@@ -76,52 +84,94 @@ pub fn language(
 
 struct Import {
     name: Text,
+    /// Its name in the importing file.
+    alias: String,
     from: Text,
     is_package: bool,
 }
 
 struct Loader<'a> {
     languages: &'a [LanguageRef],
-    files: &'a dyn Files,
-    sources: &'a mut Sources,
+    guests: &'a [GuestRef],
+    reader: Reader<'a>,
     report: &'a Report,
     parsed: Vec<Parsed>,
     /// By canonical path, so that a file is read once however it is reached.
     seen: HashMap<PathBuf, Option<FileId>>,
+    of_guests: HashMap<PathBuf, Option<SourceId>>,
 }
 
 impl Loader<'_> {
-    fn open(&mut self, path: &Path, shown: &Path, wanted_at: Option<Span>) -> Option<FileId> {
-        let cannot_read = |cause: String| {
-            let error = Diagnostic::error(format!("cannot read `{}`: {cause}", shown.display()));
-            wanted_at.into_iter().fold(error, Diagnostic::at)
-        };
-        let absolute = match self.files.canonical(path) {
-            Ok(absolute) => absolute,
-            Err(error) => return self.report.fail(cannot_read(cause(&error))),
-        };
+    fn open(&mut self, wanted: Wanted) -> Option<FileId> {
+        let absolute = self.reader.locate(wanted)?;
         if let Some(&file) = self.seen.get(&absolute) {
             return file;
         }
-        if let Some(span) = wanted_at {
-            FILES.check(self.seen.len() + 1, span, self.report)?;
+        if let Some(span) = wanted.at {
+            FILES.check(self.seen.len() + self.of_guests.len() + 1, span, self.report)?;
         }
-        let file = match self.files.read(&absolute, READ_LIMIT) {
-            Err(error) => self.report.fail(cannot_read(cause(&error))),
-            Ok(bytes) if bytes.len() > FILE_BYTES => self.report.fail(cannot_read(too_large())),
-            Ok(bytes) => self.parse(shown, &absolute, &bytes),
-        };
+        let file = self.reader.read(&absolute, wanted).and_then(|it| self.parse(it, vec![]));
         self.seen.insert(absolute, file);
         file
     }
 
-    fn parse(&mut self, shown: &Path, absolute: &Path, bytes: &[u8]) -> Option<FileId> {
-        let source = decode(shown, absolute, bytes, self.sources, self.report)?;
-        let text = &self.sources[source].text;
+    fn parse(&mut self, source: SourceId, attachments: Vec<Attachment>) -> Option<FileId> {
+        let text = &self.reader.sources[source].text;
         let tree = syntax::parse(text, source, self.report)?;
         let language = self.target(Node::root(&tree, text, source))?;
-        self.parsed.push(Parsed { source, tree, language, imports: HashMap::new() });
+        let (imports, variants) = Default::default();
+        self.parsed.push(Parsed { source, tree, language, imports, variants, attachments });
         Some(FileId::new(self.parsed.len() - 1))
+    }
+
+    /// Has the guest write the reactor, for each set of arguments that the importer gives it.
+    fn open_guest(
+        &mut self,
+        guest: GuestRef,
+        wanted: Wanted,
+        (importer, import): (usize, &Import),
+    ) -> Option<FileId> {
+        let absolute = self.reader.locate(wanted)?;
+        let known = self.of_guests.entry(absolute.clone());
+        let source = (*known.or_insert_with(|| self.reader.read(&absolute, wanted)))?;
+
+        let mut uses = self.instantiations(importer, &import.alias);
+        uses.extend(uses.is_empty().then(|| (import.name.span, BTreeSet::new())));
+        let bindings: Vec<_> = uses.iter().map(|(_, bound)| bound).collect();
+        let mut found = vec![];
+        let imported =
+            guest.import(source, self.reader.sources, &import.name, &bindings, &mut found);
+        found.into_iter().for_each(|diagnostic| self.report.add(diagnostic));
+        let imported = imported?;
+
+        let mut first = None;
+        for ((place, _), wrapper) in uses.into_iter().zip(imported.wrappers) {
+            let is_same = |it: &Parsed| self.reader.sources[it.source].text == wrapper.text;
+            let file = match self.parsed.iter().position(is_same) {
+                Some(file) => FileId::new(file),
+                None => {
+                    let [shown, absolute] =
+                        [wanted.shown, &absolute].map(|it| it.with_added_extension("lf"));
+                    let mut written = Source::new(shown, absolute, &wrapper.text);
+                    written.made_from = wrapper.made_from;
+                    let written = SourceId::push(self.reader.sources, written);
+                    self.parse(written, imported.attachments.clone())?
+                }
+            };
+            self.parsed[importer].variants.insert(place, file);
+            first.get_or_insert(file);
+        }
+        first
+    }
+
+    /// Where a file instantiates a class, and the names of the arguments there.
+    fn instantiations(&self, file: usize, class: &str) -> Vec<(Span, BTreeSet<String>)> {
+        let nodes = self.parsed[file].root(self.reader.sources).descendants().map(|it| it.0);
+        let uses =
+            nodes.filter(|it| it.kind() == "instantiation" && it.field("class").text() == class);
+        let names =
+            |it: Node| it.all("argument").iter().map(|it| it.name().text().into()).collect();
+        uses.map(|it| (it.field("class").span(), names(it))).collect()
     }
 
     /// The inner `None` stands for `target Polyglot`.
@@ -149,7 +199,7 @@ impl Loader<'_> {
 
     fn imports_of(&self, file: usize) -> Vec<Import> {
         let mut imports = vec![];
-        for import in self.parsed[file].root(self.sources).items_of("import") {
+        for import in self.parsed[file].root(self.reader.sources).items_of("import") {
             let from = match import.optional("path") {
                 Some(path) => Text { text: literals::string(path, self.report), span: path.span() },
                 None => import.field("package").to_text(),
@@ -157,6 +207,7 @@ impl Loader<'_> {
             let from = Text { text: from.text.replace('\\', "/"), ..from };
             imports.extend(import.all("item").into_iter().map(|item| Import {
                 name: item.name().to_text(),
+                alias: item.optional("alias").unwrap_or(item.name()).text().into(),
                 from: from.clone(),
                 is_package: import.has("package"),
             }));
@@ -166,36 +217,40 @@ impl Loader<'_> {
 
     fn import(&mut self, importer: usize, import: &Import) -> Option<FileId> {
         let Import { from, is_package, .. } = import;
-        let importer = &self.sources[self.parsed[importer].source];
+        let beside = &self.reader.sources[self.parsed[importer].source];
+        let at = Some(from.span);
         if *is_package {
-            let path = self.in_package(&importer.absolute_path, import)?;
-            return self.open(&path, &path, Some(from.span));
+            let path = self.in_package(&beside.absolute_path, import)?;
+            return self.open(Wanted { path: &path, shown: &path, at });
         }
-        let path = importer.absolute_path.with_file_name(&from.text);
-        let shown = normalize(&importer.path.with_file_name(&from.text));
-        match path.extension().and_then(|extension| extension.to_str()) {
-            Some("lf") => {}
-            None if self.files.canonical(&path.with_extension("lf")).is_ok() => {
-                let error = Diagnostic::error("an import names a file with its extension");
-                return self
-                    .report
-                    .fail(error.at(from.span).help(format!("write `\"{from}.lf\"`")));
-            }
-            _ => {
-                let error = Diagnostic::error("only `.lf` files can be imported");
-                return self.report.fail(error.at(from.span));
-            }
+        let path = beside.absolute_path.with_file_name(&from.text);
+        let shown = normalize(&beside.path.with_file_name(&from.text));
+        let wanted = Wanted { path: &path, shown: &shown, at };
+        let extension = path.extension().unwrap_or_default();
+        if extension == "lf" {
+            return self.open(wanted);
         }
-        self.open(&path, &shown, Some(from.span))
+        if let Some(&guest) = self.guests.iter().find(|guest| extension == guest.extension()) {
+            return self.open_guest(guest, wanted, (importer, import));
+        }
+        if extension.is_empty() && self.reader.files.canonical(&path.with_extension("lf")).is_ok() {
+            let error = Diagnostic::error("an import names a file with its extension");
+            return self.report.fail(error.at(from.span).help(format!("write `\"{from}.lf\"`")));
+        }
+        let known = ["lf"].into_iter().chain(self.guests.iter().map(|guest| guest.extension()));
+        let known: Vec<_> = known.map(|extension| format!(".{extension}")).collect();
+        let message =
+            format!("only {} files can be imported", one_of(known.iter().map(|it| &**it)));
+        self.report.fail(Diagnostic::error(message).at(from.span))
     }
 
     fn in_package(&self, importer: &Path, Import { name, from, .. }: &Import) -> Option<PathBuf> {
         let (package, inside) = from.text.split_once('/').unwrap_or((&from.text, ""));
         let root = package_root(importer);
         let mut folders = vec![root.join("build/lfc_include"), root.join("lf-packages")];
-        folders.extend(self.files.shared_packages());
+        folders.extend(self.reader.files.shared_packages());
         let mut places = folders.iter().map(|folder| folder.join(package));
-        let Some(found) = places.find(|place| self.files.canonical(place).is_ok()) else {
+        let Some(found) = places.find(|place| self.reader.files.canonical(place).is_ok()) else {
             let error = Diagnostic::error(format!("cannot find the package `{package}`"));
             let error = folders.iter().fold(error.at(from.span), |error, folder| {
                 error.note(format!("it is not in `{}`", folder.display()))
@@ -206,39 +261,5 @@ impl Loader<'_> {
         };
         let path = found.join("src/lib").join(inside);
         Some(if inside.ends_with(".lf") { path } else { path.join(format!("{name}.lf")) })
-    }
-}
-
-/// Adds a file's text to the sources.
-pub fn decode(
-    shown: &Path,
-    absolute: &Path,
-    bytes: &[u8],
-    sources: &mut Sources,
-    report: &Report,
-) -> Option<SourceId> {
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    let source = SourceId::push(sources, Source::new(shown.into(), absolute.into(), &text));
-    let text = &sources[source].text;
-    let is_unreadable = |it| it == '\0' || (is_malformed && it == char::REPLACEMENT_CHARACTER);
-    if let Some((start, found)) = text.match_indices(is_unreadable).next() {
-        return report.fail(
-            Diagnostic::error("this file is not UTF-8 text")
-                .label(Span { source, start, end: start + found.len() }, "this is no character")
-                .help("save the file with the UTF-8 encoding"),
-        );
-    }
-    Some(source)
-}
-
-pub fn too_large() -> String {
-    format!("a file can have at most {} MiB", FILE_BYTES >> 20)
-}
-
-fn cause(error: &io::Error) -> String {
-    match error.kind() {
-        io::ErrorKind::NotFound => "there is no such file".into(),
-        io::ErrorKind::IsADirectory => "it is a folder".into(),
-        kind => kind.to_string(),
     }
 }

@@ -1,7 +1,7 @@
 //! What each file defines and imports, and in which language.
 
 use std::cell::Cell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use lfc_model::{DefinitionId, Diagnostic, FileId, LanguageRef, Sources, Span, Text};
 
@@ -27,6 +27,7 @@ pub struct FileScope<'a> {
     pub imports: Vec<FileId>,
     pub preambles: Vec<(LanguageRef, Text)>,
     names: BTreeMap<&'a str, Name>,
+    variants: &'a HashMap<Span, FileId>,
 }
 
 struct Name {
@@ -160,7 +161,12 @@ impl<'a> Scopes<'a> {
                 Diagnostic::error(format!("`{text}` is the main reactor, so no other can use it"))
                     .at(span),
             ),
-            Some(Symbol::Reactor(id)) => Some(id),
+            Some(Symbol::Reactor(id)) => {
+                let variant = self.file(file).variants.get(&span);
+                let found =
+                    variant.and_then(|&to| self.definitions.iter().position(|it| it.file == to));
+                Some(found.map_or(id, DefinitionId::new))
+            }
             Some(Symbol::Struct(_)) => report
                 .fail(Diagnostic::error(format!("`{text}` is a struct, not a reactor")).at(span)),
             Some(Symbol::Broken) => None,
@@ -230,13 +236,15 @@ struct Definer<'a, 'b> {
 impl<'a> Definer<'a, '_> {
     fn add_file(&mut self, parsed: &'a Parsed) {
         let id = FileId::new(self.scopes.files.len());
-        let imports: BTreeSet<_> = parsed.imports.values().copied().collect();
+        let imports: BTreeSet<_> =
+            parsed.imports.values().chain(parsed.variants.values()).copied().collect();
         let mut file = FileScope {
             root: parsed.root(self.sources),
             language: parsed.language,
             imports: imports.into_iter().collect(),
             preambles: vec![],
             names: BTreeMap::new(),
+            variants: &parsed.variants,
         };
         for node in file.root.items() {
             let symbol = match node.kind() {

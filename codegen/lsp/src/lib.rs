@@ -12,7 +12,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use lfc_frontend::Files;
-use lfc_model::{Diagnostic, LanguageRef, Sources};
+use lfc_model::{Diagnostic, GuestRef, LanguageRef, Sources};
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
 use serde_json::{Value, json};
 
@@ -22,6 +22,7 @@ use crate::requests::Requests;
 
 pub struct Compiler {
     pub languages: Vec<LanguageRef>,
+    pub guests: &'static [GuestRef],
     /// Reports what `lfc-multi check` does.
     pub check: fn(&Path, &dyn Files, &mut Sources, &mut Vec<Diagnostic>),
 }

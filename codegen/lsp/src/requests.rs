@@ -46,8 +46,13 @@ impl Requests<'_> {
         let source = document.source();
         let offset =
             position.ok_or_else(|| invalid("`position` is missing".into()))?.offset(&source);
-        let cursor =
-            Cursor { path, offset, languages: &self.compiler.languages, files: self.documents };
+        let cursor = Cursor {
+            path,
+            offset,
+            languages: &self.compiler.languages,
+            guests: self.compiler.guests,
+            files: self.documents,
+        };
         Ok(at_cursor(self, cursor, &source))
     }
 

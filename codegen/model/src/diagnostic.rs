@@ -1,6 +1,6 @@
 //! What the compiler has to say about a program, as data.
 
-use crate::Span;
+use crate::{Sources, Span};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
@@ -57,6 +57,11 @@ impl Diagnostic {
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self
+    }
+
+    /// Moves its labels to [`Span::original`].
+    pub fn lead_to_originals(&mut self, sources: &Sources) {
+        self.labels.iter_mut().for_each(|label| label.span = label.span.original(sources));
     }
 
     pub fn is_error(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Sources, diagnostics and the checked model that every compiler phase shares.
 
 mod diagnostic;
+mod guest;
 mod language;
 mod model;
 mod reactor;
@@ -10,6 +11,7 @@ mod types;
 mod view;
 
 pub use diagnostic::*;
+pub use guest::*;
 pub use language::*;
 pub use model::*;
 pub use reactor::*;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use lfc_program::{Settings, Struct};
 
-use crate::{LanguageRef, Reactor, SourceId, Span, Text};
+use crate::{Attachment, LanguageRef, Reactor, SourceId, Span, Text};
 
 lfc_program::index_types! {
     FileId => File;
@@ -51,6 +51,8 @@ pub struct File {
     /// Those that some language declares in [`Language::properties`](crate::Language::properties),
     /// in the declared shape. Paths in them are relative to this file.
     pub properties: Vec<Property>,
+    /// What the reactors of a [`Guest`](crate::Guest) are built with.
+    pub attachments: Vec<Attachment>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

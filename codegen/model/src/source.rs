@@ -17,6 +17,8 @@ pub struct Source {
     pub absolute_path: PathBuf,
     /// Without a byte-order mark, and with `\n` for line ends.
     pub text: String,
+    /// If the compiler wrote this text for a [`Guest`](crate::Guest), what each line stands for.
+    pub made_from: Vec<Span>,
     line_starts: Vec<usize>,
 }
 
@@ -47,7 +49,7 @@ impl Source {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let breaks = text.match_indices('\n').map(|(offset, _)| offset + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
-        Self { path, absolute_path, text, line_starts }
+        Self { path, absolute_path, text, made_from: vec![], line_starts }
     }
 
     pub fn position(&self, offset: usize) -> Position {
@@ -59,6 +61,14 @@ impl Source {
     pub fn line(&self, line: usize) -> Option<(usize, &str)> {
         let start = *self.line_starts.get(line.checked_sub(1)?)?;
         Some((start, self.text[start..].split('\n').next()?))
+    }
+}
+
+impl Span {
+    /// The place in a file that the user wrote.
+    pub fn original(self, sources: &Sources) -> Self {
+        let source = &sources[self.source];
+        source.made_from.get(source.position(self.start).line - 1).copied().unwrap_or(self)
     }
 }
 

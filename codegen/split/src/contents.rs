@@ -71,14 +71,15 @@ pub fn create(
     Some(spans)
 }
 
-/// The innermost mode around something that `reactor` declares in the mode `written_in`.
 /// For messages at run time.
 pub fn location(sources: &Sources, span: Span) -> String {
+    let span = span.original(sources);
     let source = &sources[span.source];
     let file = source.path.file_name().unwrap_or_default().display();
     format!("{file}:{}", source.position(span.start).line)
 }
 
+/// The innermost mode around something that `reactor` declares in the mode `written_in`.
 pub fn mode_of(reactor: &lfc_program::Reactor, written_in: Option<usize>) -> Option<ModeId> {
     written_in.and_then(|mode| reactor.modes.get(mode).copied()).or(reactor.mode)
 }

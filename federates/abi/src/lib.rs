@@ -7,4 +7,5 @@ pub mod raw;
 pub const HEADER: &str = include_str!("../include/lf_runtime.h");
 /// The source of [`raw`], likewise.
 pub const RUST_SOURCE: &str = include_str!("raw.rs");
+pub const NUMERIC_HEADER: &str = include_str!("../include/lf_numeric.h");
 pub const GPU_HEADER: &str = include_str!("../include/lf_gpu.h");

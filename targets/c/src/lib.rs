@@ -7,9 +7,9 @@ mod emit;
 mod language;
 mod support;
 
-pub use compile::{build, column_flag};
+pub use compile::{CC, CLANG, LLVM_FLAGS, NUMERIC_FLAGS, build, column_flag};
 pub use dialect::{Dialect, Toolchain};
-pub use emit::emit;
+pub use emit::{emit, identifier, quote};
 pub use language::{C_TRAITS, CCPP_TRAITS, PROPERTIES, defines_type, portable};
 use lfc_backend::{GeneratedFile, Job, Starter, Target, starter};
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};

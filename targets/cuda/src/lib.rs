@@ -4,6 +4,7 @@ mod dialect;
 mod libraries;
 mod linkage;
 mod rewrite;
+pub mod standalone;
 mod tokens;
 mod toolchain;
 
@@ -15,6 +16,7 @@ use lfc_program::{Encoding, Portable};
 use lfc_target_c::CCPP_TRAITS;
 
 use crate::dialect::Processor;
+pub use crate::toolchain::NVCC;
 
 pub struct Cuda;
 
@@ -65,7 +67,7 @@ impl Target for Cuda {
     }
 
     fn build(&self, job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
-        if !lfc_backend::uses_gpu(job, Some(&toolchain::NVCC), report) {
+        if !lfc_backend::uses_gpu(job.device, &job.view.file_name, Some(&toolchain::NVCC), report) {
             return build_for_cpu(job, report);
         }
         lfc_target_c::build(&Processor::Gpu, Some(toolchain::for_gpu(job)?), job, report)

@@ -19,7 +19,7 @@ pub const NVCC: Tool = Tool {
     how_to_install: "build with `--device cpu`, or install NVIDIA's CUDA Toolkit",
 };
 
-const CXX: Tool = Tool {
+pub const CXX: Tool = Tool {
     program: "c++",
     variable: "CXX",
     purpose: "compile CUDA reactors for the CPU",
@@ -40,8 +40,14 @@ pub fn for_cpu() -> Result<Toolchain, Diagnostic> {
 }
 
 pub fn for_gpu(job: &Job) -> Result<Toolchain, Diagnostic> {
+    let texts = job.view.files.values().map(|file| &job.sources[file.source].text);
+    let used = texts.flat_map(|text| libraries::included_by(text));
+    nvcc(&architectures(job)?, used.filter_map(|library| library.link_flag).collect())
+}
+
+/// `shared` has the flags that link NVIDIA's shared libraries.
+pub fn nvcc(architectures: &[String], shared: Vec<&str>) -> Result<Toolchain, Diagnostic> {
     let program = PathBuf::from(NVCC.command()?.get_program());
-    let architectures = architectures(job)?;
     let targets = architectures.iter().map(|it| {
         OsString::from(format!("-gencode=arch=compute_{it},code=[sm_{it},compute_{it}]"))
     });
@@ -53,9 +59,6 @@ pub fn for_gpu(job: &Job) -> Result<Toolchain, Diagnostic> {
     // nvcc looks in `lib64`, but NVIDIA's wheels have `lib`.
     let home = program.canonicalize().ok().and_then(|it| Some(it.parent()?.parent()?.to_owned()));
     link_flags.extend(home.iter().flat_map(|home| ["-L".into(), home.join("lib").into()]));
-    let texts = job.view.files.values().map(|file| &job.sources[file.source].text);
-    let used = texts.flat_map(|text| libraries::included_by(text));
-    let shared: Vec<_> = used.filter_map(|library| library.link_flag).collect();
     // A toolkit's libraries need not be where the loader looks.
     for home in home.iter().filter(|_| !shared.is_empty()) {
         let search = |name| ["-Xlinker".into(), format!("-rpath={}/{name}", home.display()).into()];
@@ -71,14 +74,14 @@ pub fn for_gpu(job: &Job) -> Result<Toolchain, Diagnostic> {
 }
 
 /// Numbers such as `90`.
+pub fn default_architectures() -> Vec<String> {
+    let installed = INSTALLED_ARCHITECTURES.clone();
+    if installed.is_empty() { vec![DEFAULT_ARCHITECTURE.into()] } else { installed }
+}
+
 fn architectures(job: &Job) -> Result<Vec<String>, Diagnostic> {
     let Some(property) = job.view.property("cuda-architectures").next() else {
-        let installed = INSTALLED_ARCHITECTURES.clone();
-        return Ok(if installed.is_empty() {
-            vec![DEFAULT_ARCHITECTURE.into()]
-        } else {
-            installed
-        });
+        return Ok(default_architectures());
     };
     let number = |value: &lfc_model::Value| {
         let text = value.text().unwrap_or_default();

@@ -80,7 +80,7 @@ impl Target for Rust {
         if !job.view.classes.iter().any(device::has_stream) {
             return cargo::build(job, false, report);
         }
-        let uses_gpu = lfc_backend::uses_gpu(job, None, report);
+        let uses_gpu = lfc_backend::uses_gpu(job.device, &job.view.file_name, None, report);
         cargo::build(job, uses_gpu, report).map_err(|error| match uses_gpu {
             true => error,
             false => error.note(device::NOT_ON_CPU),

@@ -22,7 +22,8 @@ const LANGUAGES: &[LanguageRef] = &[
 fn try_draw(file: &str, text: &str, depth: usize) -> Result<String, Diagnostic> {
     let files = Memory::default().with(file, text);
     let (mut sources, mut report) = (vec![], vec![]);
-    let model = lfc_frontend::load(Path::new(file), LANGUAGES, &[], &files, &mut sources, &mut report);
+    let model =
+        lfc_frontend::load(Path::new(file), LANGUAGES, &[], &files, &mut sources, &mut report);
     let outline = model.and_then(|model| lfc_split::outline(&model, &sources, &mut report));
     let Some(outline) = outline else {
         let shown: Vec<_> = report.iter().map(|it| render(it, &sources, false)).collect();

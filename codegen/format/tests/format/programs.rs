@@ -49,7 +49,8 @@ fn model(path: &Path, text: &str) -> Result<String, Vec<String>> {
         &lfc_target_typescript::TypeScript,
     ];
     let mut report = vec![];
-    let model = lfc_frontend::load(path, &languages, &Edited(path, text), &mut vec![], &mut report);
+    let model =
+        lfc_frontend::load(path, &languages, &[], &Edited(path, text), &mut vec![], &mut report);
     let model = model.ok_or_else(|| report.into_iter().map(|it| it.message).collect::<Vec<_>>())?;
     let without_layout = |found: &Captures| {
         let text = found.get(1).map_or("", |it| &it.as_str()[1..it.len() - 1]).replace(r"\t", " ");

@@ -7,7 +7,7 @@ mod names;
 
 use std::path::Path;
 
-use lfc_model::{LanguageRef, Source, Span};
+use lfc_model::{GuestRef, LanguageRef, Source, Span};
 
 use crate::classes;
 use crate::files::Files;
@@ -25,6 +25,7 @@ pub struct Cursor<'a> {
     /// In the text of the file's [`Source`].
     pub offset: usize,
     pub languages: &'a [LanguageRef],
+    pub guests: &'a [GuestRef],
     pub files: &'a dyn Files,
 }
 
@@ -87,6 +88,7 @@ impl Cursor<'_> {
                 "file" => Span { start: 0, end: 0, ..declaration.span() },
                 _ => declaration.optional("name").unwrap_or(declaration).span(),
             };
+            let name = drafts.original(name);
             Some(Meaning {
                 word: drafts.range(word.span()),
                 source: drafts.source(name.source),
@@ -140,8 +142,9 @@ impl Cursor<'_> {
         ask: impl for<'a> FnOnce(&Names<'a>, Node<'a>) -> Option<T>,
     ) -> Option<T> {
         let (mut sources, ignored) = (vec![], Report::default());
-        let parsed = loader::load(self.path, self.languages, drafts, &mut sources, &ignored)?;
-        let mut scopes = Scopes::new(&parsed, self.languages, &sources, &ignored);
+        let parsed =
+            loader::load(self.path, self.languages, self.guests, drafts, &mut sources, &ignored)?;
+        let mut scopes = Scopes::new(&parsed, self.languages, drafts.keep(sources), &ignored);
         // Mending hides the files' languages, and a mismatch would hide a base's members.
         scopes.definitions.iter_mut().for_each(|definition| definition.language = None);
         let classes = classes::flatten(&scopes, &ignored);

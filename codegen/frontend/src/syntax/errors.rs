@@ -1,10 +1,7 @@
 //! Finds syntax errors. tree-sitter's recovery blurs where an error is and can cause more, so each
 //! is found as the first error of a parse, and the next parse starts at the next declaration.
 
-use std::sync::mpsc;
-
 use lfc_model::SourceId;
-use tree_sitter::LogType;
 
 use super::explain::Mistake;
 use super::tokens::{self, Declaration, Token};
@@ -65,30 +62,6 @@ impl<'a> Fragment<'a> {
     }
 }
 
-/// The end of the last token that the parser can accept. Only its log tells this.
 pub fn first_error(text: &str) -> Option<usize> {
-    let ((log, points), mut is_stuck) = (mpsc::channel(), false);
-    let mut parser = super::parser();
-    parser.set_logger(Some(Box::new(move |kind, line| {
-        // The parser resumes an alternative, to recover, once all of them have failed.
-        is_stuck |= line.starts_with("resume version");
-        if kind == LogType::Parse
-            && !is_stuck
-            && let Some(point) = processed_point(line)
-        {
-            log.send(point).ok();
-        }
-    })));
-    if super::parse_to_first_error(&mut parser, text).is_some() {
-        return None;
-    }
-    let (row, column) = points.try_iter().max().unwrap_or_default();
-    Some(text.split_inclusive('\n').take(row).map(str::len).sum::<usize>() + column)
-}
-
-/// Reads `process version:0, version_count:1, state:1, row:0, col:0`.
-fn processed_point(line: &str) -> Option<(usize, usize)> {
-    let (_, point) = line.strip_prefix("process version:")?.split_once("row:")?;
-    let (row, column) = point.split_once(", col:")?;
-    Some((row.parse().ok()?, column.parse().ok()?))
+    lfc_syntax::first_error(lfc_grammar::LANGUAGE, text)
 }

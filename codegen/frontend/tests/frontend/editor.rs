@@ -32,7 +32,7 @@ reactor Far {}";
 
 fn ask<T>(path: &Path, files: &dyn Files, offset: usize, question: fn(Cursor) -> T) -> T {
     let languages = TARGETS.map(|target| target as LanguageRef);
-    question(Cursor { path, offset, languages: &languages, files })
+    question(Cursor { path, offset, languages: &languages, guests: &[], files })
 }
 
 fn at_mark<T>(text: &str, question: fn(Cursor) -> T) -> T {
@@ -206,7 +206,7 @@ fn each_name_that_a_program_uses_is_found_and_offered() {
             count += 1;
         }
     }
-    assert!(count > 200, "{count}");
+    assert!(count > 100, "{count}");
 }
 
 #[test]

@@ -32,7 +32,8 @@ impl Loaded {
     fn new(path: impl AsRef<Path>, files: &dyn Files) -> Self {
         let languages = TARGETS.map(|target| target as LanguageRef);
         let (mut sources, mut report) = (vec![], vec![]);
-        let model = lfc_frontend::load(path.as_ref(), &languages, files, &mut sources, &mut report);
+        let model =
+            lfc_frontend::load(path.as_ref(), &languages, &[], files, &mut sources, &mut report);
         assert_eq!(model.is_none(), report.iter().any(Diagnostic::is_error));
         Self { model, sources, report }
     }

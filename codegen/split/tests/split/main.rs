@@ -22,7 +22,7 @@ fn split(text: &str) -> (Option<(Program, Vec<View>)>, String) {
     let files = Memory::default().with("Main.lf", text);
     let (mut sources, mut report) = (vec![], vec![]);
     let model =
-        lfc_frontend::load(Path::new("Main.lf"), LANGUAGES, &files, &mut sources, &mut report);
+        lfc_frontend::load(Path::new("Main.lf"), LANGUAGES, &[], &files, &mut sources, &mut report);
     let shown = |report: &[_]| {
         report.iter().map(|it| render(it, &sources, false)).collect::<Vec<_>>().join("\n\n")
     };

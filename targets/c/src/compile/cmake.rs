@@ -20,8 +20,12 @@ const CMAKE: Tool = Tool {
     how_to_install: "install CMake (`apt install cmake make` on Debian and Ubuntu)",
 };
 
-pub fn build(plan: &Plan, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
-    write_project(plan)?;
+pub fn build(
+    plan: &Plan,
+    objects: &[PathBuf],
+    report: &mut Vec<Diagnostic>,
+) -> Result<(), Diagnostic> {
+    write_project(plan, objects)?;
     let job = plan.job;
     let mut arguments = vec![format!("-DCMAKE_C_COMPILER={}", plan.c_compiler.display())];
     arguments.extend(
@@ -67,7 +71,7 @@ fn target_name(plan: &Plan) -> String {
     if is_reserved { name + "_" } else { name }
 }
 
-pub fn write_project(plan: &Plan) -> Result<(), Diagnostic> {
+pub fn write_project(plan: &Plan, objects: &[PathBuf]) -> Result<(), Diagnostic> {
     let options = &plan.options;
     let include = |path: &PathBuf| format!("include({})", in_source_dir(path));
     let mut lines = vec![
@@ -81,7 +85,7 @@ pub fn write_project(plan: &Plan) -> Result<(), Diagnostic> {
     let languages = if plan.extension == "c" { "C" } else { "C CXX" };
     let by_cmake =
         |path: &&PathBuf| plan.toolchain.is_none() || !has_extension(path, plan.extension);
-    let sources = words(plan.sources.iter().filter(by_cmake));
+    let sources = words(plan.sources.iter().filter(by_cmake).chain(objects));
     let folders = INCLUDE_DIRS.map(in_source_dir).join(" ");
     let column_flag = column_flag(&plan.c_compiler).unwrap_or_default();
     lines.push(format!(

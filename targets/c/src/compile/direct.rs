@@ -9,15 +9,20 @@ use std::{env, fs, thread};
 use lfc_backend::{cannot, fingerprint, write_if_changed};
 use lfc_model::Diagnostic;
 
-use super::{CONFIG_HEADER, INCLUDE_DIRS, LINK_FLAGS_FILE, OBJECT_DIR, Plan, Printed, messages};
+use super::{
+    CLANG, CONFIG_HEADER, INCLUDE_DIRS, LINK_FLAGS_FILE, LLVM_FLAGS, NUMERIC_FLAGS, OBJECT_DIR,
+    Plan, Printed, messages,
+};
 use crate::support;
 
 pub const C_STANDARD: &str = "-std=gnu11";
 pub const CPP_STANDARD: &str = "-std=gnu++17";
 
-pub fn build(plan: &Plan, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
-    let folder = plan.job.source_dir.join(OBJECT_DIR);
-    fs::create_dir_all(&folder).map_err(cannot("create", &folder))?;
+pub fn build(
+    plan: &Plan,
+    attached: &[PathBuf],
+    report: &mut Vec<Diagnostic>,
+) -> Result<(), Diagnostic> {
     let c = Compiler::host(&plan.c_compiler, C_STANDARD, "CFLAGS");
     let of_dialect = match (&plan.toolchain, &plan.cpp_compiler) {
         (Some(it), _) => Compiler { program: it.program.clone(), flags: it.compile_flags.clone() },
@@ -35,8 +40,45 @@ pub fn build(plan: &Plan, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic
     })?;
     let (own_objects, printed): (Vec<_>, Vec<_>) = compiled.into_iter().unzip();
     messages::report(plan.job, &printed, report)?;
-    objects.extend(own_objects);
+    objects.extend(own_objects.into_iter().chain(attached.iter().cloned()));
     messages::report(plan.job, &[link(plan, &of_dialect.program, &objects)?], report)
+}
+
+/// Guests' code is optimised in every type of build: nobody debugs it line by line.
+pub fn compile_attached(
+    plan: &Plan,
+    report: &mut Vec<Diagnostic>,
+) -> Result<Vec<PathBuf>, Diagnostic> {
+    let compiled = in_parallel(&plan.attached, |source| match &plan.toolchain {
+        Some(toolchain) if source.extension().is_some_and(|it| it == plan.extension) => {
+            let for_host = |flag| toolchain.host_flag_prefix.into_iter().chain([flag]);
+            let own = ["-O3"].into_iter().chain(NUMERIC_FLAGS.into_iter().flat_map(for_host));
+            let flags = toolchain.compile_flags.iter().cloned().chain(own.map(OsString::from));
+            compile(
+                plan,
+                &Compiler { program: toolchain.program.clone(), flags: flags.collect() },
+                source,
+            )
+        }
+        _ => {
+            let name = source.to_string_lossy().replace('/', ".");
+            let object = object_dir(plan)?.join(format!("{name}.o"));
+            let mut clang = CLANG.command()?;
+            clang.args(LLVM_FLAGS).args(["-fPIE", "-c"]).arg(source).arg("-o").arg(&object);
+            let printed =
+                run_if_stale(plan, &mut clang, (&object, &name), || vec![source.clone()])?;
+            Ok((object, printed))
+        }
+    })?;
+    let (objects, printed): (Vec<_>, Vec<_>) = compiled.into_iter().unzip();
+    messages::report(plan.job, &printed, report).map(|()| objects)
+}
+
+/// Creates it, and gives its path from the source folder.
+fn object_dir(plan: &Plan) -> Result<&'static Path, Diagnostic> {
+    let folder = plan.job.source_dir.join(OBJECT_DIR);
+    fs::create_dir_all(&folder).map_err(cannot("create", &folder))?;
+    Ok(Path::new(OBJECT_DIR))
 }
 
 #[derive(Clone)]
@@ -108,7 +150,8 @@ fn compile(
     source: &Path,
 ) -> Result<(PathBuf, Printed), Diagnostic> {
     let name = source.to_string_lossy().replace('/', ".");
-    let [object, rule] = ["o", "d"].map(|it| Path::new(OBJECT_DIR).join(format!("{name}.{it}")));
+    let folder = object_dir(plan)?;
+    let [object, rule] = ["o", "d"].map(|it| folder.join(format!("{name}.{it}")));
     let mut command = compiler.command(plan.options.build_flags);
     command.args(["-include", CONFIG_HEADER, "-MMD", "-MF"]).arg(&rule);
     command.arg("-c").arg(source).arg("-o").arg(&object);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use lfc_backend::{Job, Tool, cannot, write_if_changed};
-use lfc_model::{Diagnostic, Span, Value};
+use lfc_model::{Attachment, Diagnostic, Span, Value};
 
 use super::options::folder_of;
 use super::remove;
@@ -29,6 +29,8 @@ const PROTOBUF_PACKAGES: &str = "install protoc and protobuf-c (`apt install pro
 #[derive(Default)]
 pub struct Inputs {
     pub sources: Vec<PathBuf>,
+    /// The sources among the attachments.
+    pub attached: Vec<PathBuf>,
     pub libraries: Vec<&'static str>,
     pub cmake_includes: Vec<PathBuf>,
     pub cmake_init_includes: Vec<PathBuf>,
@@ -49,6 +51,17 @@ pub fn gather(dialect: &dyn Dialect, job: &Job) -> Result<Inputs, Diagnostic> {
         for value in values(property) {
             let path = copier.copy_fragment(&Origin::find(job, value)?, value.span)?;
             paths.extend((!paths.contains(&path)).then_some(path));
+        }
+    }
+    for file in job.view.files.values() {
+        for Attachment { path, content } in &file.attachments {
+            let span = job.sources[file.source].made_from[0];
+            copier.store(path.clone(), &dialect.rewrite_file(path, content.to_vec()), span)?;
+            let is_source =
+                path.extension().is_some_and(|it| it == dialect.extension() || it == "ll");
+            inputs
+                .attached
+                .extend((is_source && !inputs.attached.contains(path)).then(|| path.clone()));
         }
     }
     for value in values("protobufs") {

@@ -26,7 +26,7 @@ const CONFIG_HEADER: &str = "lf_config.h";
 const LINK_FLAGS_FILE: &str = "link_flags.txt";
 const INCLUDE_DIRS: [&str; 3] = [".", "include", support::HEADER_DIR];
 
-const CC: Tool = Tool {
+pub const CC: Tool = Tool {
     program: "cc",
     variable: "CC",
     purpose: "compile C reactors",
@@ -39,6 +39,19 @@ const CXX: Tool = Tool {
     purpose: "compile C++ reactors",
     how_to_install: "install g++ or clang (`apt install g++` on Debian and Ubuntu)",
 };
+
+pub const CLANG: Tool = Tool {
+    program: "clang",
+    variable: "CLANG",
+    purpose: "compile LLVM IR",
+    how_to_install: "install clang (`apt install clang` on Debian and Ubuntu)",
+};
+
+/// The IR names no target, which clang would warn of.
+pub const LLVM_FLAGS: [&str; 2] = ["-O2", "-Wno-override-module"];
+
+/// For numerical code. They let loops be vectorised, and change no result.
+pub const NUMERIC_FLAGS: [&str; 3] = ["-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off"];
 
 /// With no `toolchain`, C++ goes to the host's compiler.
 pub fn build(
@@ -68,6 +81,7 @@ pub fn build(
             .filter(|path| path.extension().is_some_and(|it| it == "c" || it == extension))
             .chain(inputs.sources)
             .collect(),
+        attached: inputs.attached,
         libraries: ["lfrt", "m"].into_iter().chain(inputs.libraries).collect(),
         cmake_includes: inputs.cmake_includes,
         cmake_init_includes: inputs.cmake_init_includes,
@@ -87,6 +101,8 @@ struct Plan<'a> {
     cpp_compiler: Option<PathBuf>,
     toolchain: Option<Toolchain>,
     sources: Vec<PathBuf>,
+    /// The code of guests, which CMake is given as objects.
+    attached: Vec<PathBuf>,
     libraries: Vec<&'static str>,
     cmake_includes: Vec<PathBuf>,
     cmake_init_includes: Vec<PathBuf>,
@@ -96,8 +112,9 @@ impl Plan<'_> {
     fn run(&self, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
         let Options { no_compile, commands, cmake_arguments, .. } = &self.options;
         let has_fragments = !self.cmake_includes.is_empty() || !self.cmake_init_includes.is_empty();
+        let attached = direct::compile_attached(self, report)?;
         if *no_compile || !commands.is_empty() {
-            cmake::write_project(self)?;
+            cmake::write_project(self, &attached)?;
             remove(self.job.executable)?;
         }
         if *no_compile {
@@ -110,9 +127,9 @@ impl Plan<'_> {
         if !commands.is_empty() {
             self.run_commands()?;
         } else if has_fragments || !cmake_arguments.is_empty() {
-            cmake::build(self, report)?;
+            cmake::build(self, &attached, report)?;
         } else {
-            direct::build(self, report)?;
+            direct::build(self, &attached, report)?;
         }
         pointers::check(self.job, report)
     }

@@ -97,6 +97,8 @@ pub fn quote(text: &str) -> String {
         match character {
             '"' | '\\' => literal.extend(['\\', character]),
             '\n' => literal.push_str("\\n"),
+            // It may stand in a `{= =}`.
+            '}' if literal.ends_with('=') => literal.push_str("\\175"),
             // Strict C reads `??/` as a backslash.
             '?' if literal.ends_with('?') => literal.push_str("\\?"),
             _ if character.is_ascii_control() => {

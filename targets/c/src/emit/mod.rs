@@ -14,7 +14,7 @@ mod values;
 
 use std::collections::{BTreeMap, HashSet};
 
-pub(crate) use code::{identifier, quote};
+pub use code::{identifier, quote};
 use lfc_backend::GeneratedFile;
 use lfc_model::{ChildClass, ClassId, FileId, Sources, ValueKind, View};
 pub(crate) use members::NATIVE_MARK;

@@ -1,0 +1,34 @@
+//! Names for the reactors that wrap a guest's code.
+
+use std::path::PathBuf;
+
+use lfc_model::{Attachment, Source, Traits};
+
+use crate::fingerprint;
+
+/// What the symbols and files of one imported thing are named after. One executable may hold several.
+pub struct Namespace(pub String);
+
+impl Namespace {
+    pub fn new(language: &str, source: &Source, name: &str) -> Self {
+        let file = source.path.file_name().unwrap_or_default().to_string_lossy();
+        Self(format!("{language}_{:.8}", fingerprint([&*file, &source.text, name])))
+    }
+
+    pub fn path(&self, file: &str) -> String {
+        format!("{}/{file}", self.0)
+    }
+
+    pub fn attach(&self, file: &str, content: impl AsRef<[u8]>) -> Attachment {
+        Attachment { path: PathBuf::from(self.path(file)), content: content.as_ref().into() }
+    }
+}
+
+/// A guest's name as that of a port or parameter in a reactor of this language.
+pub fn member_name(name: &str, language: &Traits) -> String {
+    let name = name.replace(|it: char| !it.is_ascii_alphanumeric(), "_");
+    let name = if name.starts_with("__") { format!("x{name}") } else { name };
+    let is_taken = language.reserved_words.contains(&&*name)
+        || ["base", "bank_index", "startup", "shutdown", "reset", "interleaved"].contains(&&*name);
+    if is_taken { name + "_" } else { name }
+}

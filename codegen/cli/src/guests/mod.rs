@@ -1,0 +1,98 @@
+//! Files of the guest languages on their own, outside any Lingua Franca program.
+
+mod native;
+mod trellis;
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use lfc_frontend::Disk;
+use lfc_model::{Diagnostic, SourceId};
+
+use crate::arguments::BuildOptions;
+use crate::console::Console;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Language {
+    Trellis,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "For files of other languages")]
+#[group(id = "guest")]
+pub struct Options {
+    /// The file's language, if its extension does not say
+    #[arg(long)]
+    language: Option<Language>,
+    /// Let the compilers trade accuracy for speed
+    #[arg(long)]
+    use_fast_math: bool,
+    /// Build the CUDA form, and run its kernels on the CPU, which is slow
+    #[arg(long, conflicts_with = "device")]
+    kernels_on_cpu: bool,
+    #[command(flatten)]
+    trellis: Option<trellis::Flags>,
+}
+
+/// What to do with a file.
+#[derive(Clone, Copy)]
+pub enum Goal<'a> {
+    Check,
+    Build(&'a BuildOptions),
+    Run(&'a BuildOptions),
+}
+
+struct Job<'a> {
+    source: SourceId,
+    goal: Goal<'a>,
+    options: &'a Options,
+}
+
+impl Options {
+    pub fn of(language: Option<Language>) -> Self {
+        Self { language, ..Self::default() }
+    }
+
+    /// `None` for Lingua Franca. It is an error if a flag is for another language.
+    pub fn language_of(&self, file: &Path) -> Result<Option<Language>, Diagnostic> {
+        let language = self.language.or(match file.extension().and_then(|it| it.to_str()) {
+            Some("trellis") => Some(Language::Trellis),
+            _ => None,
+        });
+        let numeric = &[Language::Trellis][..];
+        let flags = [
+            (self.trellis.is_some(), "the flags for Trellis do", &[Language::Trellis][..]),
+            (self.use_fast_math, "`--use-fast-math` does", numeric),
+            (self.kernels_on_cpu, "`--kernels-on-cpu` does", numeric),
+        ];
+        for (is_given, subject, languages) in flags {
+            if is_given && !language.is_some_and(|it| languages.contains(&it)) {
+                return Err(Diagnostic::error(format!(
+                    "{subject} not apply to `{}`",
+                    file.display()
+                )));
+            }
+        }
+        Ok(language)
+    }
+}
+
+/// Returns the executable, if one was made.
+pub fn compile(
+    language: Language,
+    file: &Path,
+    goal: Goal,
+    options: &Options,
+    console: &mut Console,
+) -> Option<PathBuf> {
+    let outcome = lfc_frontend::read(file, &Disk, &mut console.sources).and_then(|source| {
+        let job = Job { source, goal, options };
+        match language {
+            Language::Trellis => trellis::compile(&job, console).map(|()| None),
+        }
+    });
+    outcome.unwrap_or_else(|error| {
+        console.show([error]);
+        None
+    })
+}

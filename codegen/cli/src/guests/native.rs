@@ -1,0 +1,39 @@
+//! Compiles the C or CUDA that a guest's compiler has written.
+
+use std::path::Path;
+
+use lfc_backend::{RUNTIME_LIBRARY, cannot, uses_gpu};
+use lfc_model::Diagnostic;
+use lfc_target_cuda::NVCC;
+use lfc_target_cuda::standalone::{Form, Standalone};
+
+use super::Options;
+use crate::arguments::BuildOptions;
+use crate::console::Console;
+use crate::embedded;
+
+pub fn form(build: &BuildOptions, options: &Options, console: &mut Console) -> Form {
+    if options.kernels_on_cpu {
+        return Form::KernelsOnCpu;
+    }
+    let (name, mut report) = (build.file.display().to_string(), vec![]);
+    let uses_gpu = uses_gpu(build.device.into(), &name, Some(&NVCC), &mut report);
+    console.show(report);
+    if uses_gpu { Form::Gpu } else { Form::Cpu }
+}
+
+/// The product is a new file, since a running program may be using the old one.
+pub fn compile(standalone: Standalone) -> Result<(), Diagnostic> {
+    if let Some(folder) = standalone.runtime_dir {
+        embedded::RUNTIME.install(&folder.join(RUNTIME_LIBRARY))?;
+    }
+    let folder = standalone.product.parent().unwrap_or(Path::new("."));
+    let scratch = tempfile::tempdir_in(folder).map_err(cannot("write to", folder))?;
+    let fresh = scratch.path().join("product");
+    let mut command = Standalone { product: &fresh, ..standalone }.command(scratch.path())?;
+    lfc_backend::run(&mut command).map_err(|failure| {
+        let error = Diagnostic::error("Compilation of generated CUDA code failed");
+        [failure.message].into_iter().chain(failure.notes).fold(error, Diagnostic::note)
+    })?;
+    std::fs::rename(fresh, standalone.product).map_err(cannot("write", standalone.product))
+}

@@ -1,0 +1,63 @@
+// ---- What the reactions call. A failure ends the run. ----
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+extern "C" const unsigned char HMM(lists)[];
+
+namespace {
+
+void check(const char* failure) {
+  if (failure) lfrt_fail(failure);
+}
+
+// For a port to take over.
+template <class T> T* allocate(size_t count) {
+  T* items = static_cast<T*>(malloc(std::max<size_t>(count, 1) * sizeof(T)));
+  if (!items) lfrt_fail("There is not enough memory");
+  return items;
+}
+
+void* load_model(std::vector<std::string> paths, size_t batch_size, size_t batch_overlap) {
+  std::vector<lfrt_numbers> files(paths.size());
+  std::vector<const double*> tables;
+  std::vector<size_t> sizes;
+  for (size_t table = 0; table < paths.size(); table++) {
+    const std::string folder = paths[table][0] == '/' ? "" : LF_SOURCE_DIRECTORY "/";
+    check(lfrt_read_npy((folder + paths[table]).c_str(), &files[table]));
+    tables.push_back(files[table].values);
+    sizes.push_back(files[table].columns);
+  }
+  const HmmSettings settings = {tables.data(), sizes.data(),  HMM(lists),
+                                batch_size,    batch_overlap, HMM_ANY_DEVICE};
+  void* model;
+  check(HMM(create)(&settings, &model));
+  for (lfrt_numbers& file : files) lfrt_free_numbers(&file);
+  return model;
+}
+
+double score(void* model, const int64_t* observations, size_t length) {
+  const HmmSignal signal = {observations, length};
+  double result;
+  check(HMM(forward)(model, &signal, 1, &result));
+  return result;
+}
+
+template <class Code> Code* decode(void* model, const int64_t* observations, size_t length) {
+  const HmmSignal signal = {observations, length};
+  std::vector<int64_t> states(length);
+  int64_t* const paths[] = {states.data()};
+  check(HMM(viterbi)(model, &signal, 1, 1, paths));
+  Code* path = allocate<Code>(length);
+  std::copy(states.begin(), states.end(), path);
+  return path;
+}
+
+int64_t filter(void* model, int64_t observation, double* belief) {
+  int64_t state;
+  check(HMM(filter)(model, observation, belief, &state));
+  return state;
+}
+
+}  // namespace

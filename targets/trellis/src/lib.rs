@@ -1,0 +1,117 @@
+//! The compiler of Trellis. `docs/trellis.md` is its manual, and [`compile`] shows its steps.
+
+mod analysis;
+mod check;
+mod emit;
+mod lists;
+mod model;
+mod print;
+mod reactor;
+mod search;
+mod syntax;
+mod types;
+
+use lfc_model::{Diagnostic, SourceId, Sources};
+
+pub use crate::emit::{LIBRARY_FILE, MODULE_FILE, SOURCE_FILE};
+use crate::model::Model;
+pub use crate::reactor::Trellis;
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub batch_size: u32,
+    /// Less than the size.
+    pub batch_overlap: u32,
+    pub double_precision: bool,
+    pub on_failed_analysis: OnFailedAnalysis,
+    pub force_lists: bool,
+    pub merge_cases: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnFailedAnalysis {
+    FallBack,
+    Warn,
+    Fail,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            batch_size: 1024,
+            batch_overlap: 128,
+            double_precision: false,
+            on_failed_analysis: OnFailedAnalysis::FallBack,
+            force_lists: false,
+            merge_cases: true,
+        }
+    }
+}
+
+pub struct Compiled {
+    model: Model,
+    predecessors: Predecessors,
+    options: Options,
+}
+
+enum Predecessors {
+    /// Each branch has cases of which no two lead to the same state.
+    Derived(Vec<Vec<analysis::Derivation>>),
+    /// One for each case.
+    Listed(Vec<lists::List>),
+}
+
+/// Gives `None` after reporting an error.
+pub fn compile(
+    source: SourceId,
+    sources: &Sources,
+    options: Options,
+    report: &mut Vec<Diagnostic>,
+) -> Option<Compiled> {
+    let model = syntax::with_tree(source, sources, check::model);
+    let model = model.flatten().map_err(|error| report.push(error)).ok()?;
+    let predecessors = match analysis::constraints(&model) {
+        _ if options.force_lists => lists::all(&model).map(Predecessors::Listed),
+        Ok(cases) => {
+            analysis::branches(&model, &cases, options.merge_cases).map(Predecessors::Derived)
+        }
+        Err(errors) if options.on_failed_analysis == OnFailedAnalysis::Fail => Err(errors),
+        Err(errors) => {
+            let is_wanted = options.on_failed_analysis == OnFailedAnalysis::Warn;
+            report.extend(errors.into_iter().filter(|_| is_wanted).map(analysis::as_warning));
+            lists::all(&model).map(Predecessors::Listed)
+        }
+    };
+    let predecessors = predecessors.map_err(|errors| report.extend(errors)).ok()?;
+    search::check_indices(&model).map_err(|error| report.push(error)).ok()?;
+    Some(Compiled { model, predecessors, options })
+}
+
+/// The program with one declaration on each line, and each operation in parentheses.
+pub fn print_parse(source: SourceId, sources: &Sources) -> Result<String, Diagnostic> {
+    syntax::with_tree(source, sources, print::parsed)
+}
+
+impl Compiled {
+    /// With names resolved, constants folded, and patterns turned into conditions.
+    pub fn print_model(&self) -> String {
+        print::model(&self.model)
+    }
+
+    /// The name and content of each file that a build writes, before it compiles [`SOURCE_FILE`].
+    pub fn files(&self) -> Vec<(String, Vec<u8>)> {
+        let texts = [(SOURCE_FILE, emit::source(self, "hmm")), (MODULE_FILE, emit::python(self))];
+        let texts = texts.into_iter().map(|(name, text)| (name.into(), text.into_bytes()));
+        let lists = self.lists().iter().enumerate();
+        texts
+            .chain(lists.map(|(case, list)| (format!("pred{case}.npy"), list.npy(&self.model))))
+            .collect()
+    }
+
+    fn lists(&self) -> &[lists::List] {
+        match &self.predecessors {
+            Predecessors::Derived(_) => &[],
+            Predecessors::Listed(lists) => lists,
+        }
+    }
+}

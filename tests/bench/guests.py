@@ -1,0 +1,76 @@
+"""The benchmarks of the guest languages. `guests`, beside this file, runs it."""
+
+import importlib
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from hmmlearn.hmm import CategoricalHMM
+
+PROGRAMS = Path(__file__).resolve().parent / "programs"
+ROUNDS = 5
+
+
+def run(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def build(file: str, folder: Path) -> None:
+    run(os.environ["LFC_MULTI"], "build", "--device=cpu", "-o", folder, PROGRAMS / file)
+
+
+def seconds(work: Callable[[], object]) -> Callable[[], float]:
+    def measure() -> float:
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    return measure
+
+
+def compare(name: str, ours: Callable[[], float], theirs: Callable[[], float], goal: float) -> None:
+    """The two take turns, and the ratio is the median of the rounds' ratios."""
+    rounds = [(ours(), theirs()) for _ in range(ROUNDS)]
+    ratios = [other / own for own, other in rounds]
+    own, other = (statistics.median(times) * 1000 for times in zip(*rounds, strict=True))
+    print(
+        f"{name}: {own:.1f} ms against {other:.1f} ms, {statistics.median(ratios):.2f}x as fast"
+        f" ({min(ratios):.2f}-{max(ratios):.2f}; the goal is {goal}x)"
+    )
+
+
+def trellis(folder: Path) -> None:
+    build("register.trellis", folder)
+    sys.path.insert(0, str(folder))
+    rng, count = np.random.default_rng(1), 1024
+    # Scaling is the faster of hmmlearn's two implementations.
+    dense = CategoricalHMM(count, n_features=100, implementation="scaling")
+    dense.startprob_ = rng.dirichlet(np.ones(count))
+    dense.emissionprob_ = rng.dirichlet(np.ones(100), count)
+    append, dense.transmat_ = rng.dirichlet(np.ones(4), count), np.zeros((count, count))
+    for state in range(count):
+        dense.transmat_[state, state * 4 % count :][:4] = append[state]
+    tables = {"begin": dense.startprob_, "emit": dense.emissionprob_.T, "append": append}
+    hmm = importlib.import_module("trellis").HMM({k: np.log(v) for k, v in tables.items()})
+    signal = rng.integers(100, size=1000)
+    column = signal[:, None]
+    np.testing.assert_allclose(hmm.forward([signal])[0], dense.score(column), rtol=1e-6)
+    np.testing.assert_array_equal(hmm.viterbi([signal])[0], dense.predict(column))
+    for name, ours, theirs in [
+        ("Forward", lambda: hmm.forward([signal]), lambda: dense.score(column)),
+        ("Viterbi", lambda: hmm.viterbi([signal]), lambda: dense.decode(column)),
+    ]:
+        compare(f"{name} and hmmlearn", seconds(ours), seconds(theirs), 50)
+
+
+BENCHMARKS = {"trellis": trellis}
+
+for chosen in sys.argv[1:] or BENCHMARKS:
+    with tempfile.TemporaryDirectory() as temporary:
+        BENCHMARKS[chosen](Path(temporary))

@@ -1,0 +1,44 @@
+"""Runs the command that LFC_MULTI names, or else this checkout's debug build."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+COMPILER = Path(os.environ.get("LFC_MULTI", ROOT / "target/debug/lfc-multi")).resolve()
+
+
+def seeds(count):
+    """LF_SEEDS asks for more than the usual `count`."""
+    return range(int(os.environ.get("LF_SEEDS", count)))
+
+
+class Folder:
+    def __init__(self, path):
+        self.path = path
+
+    def write(self, name, content):
+        (self.path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return name
+
+    def run(self, *command, status=0, **variables):
+        ran = subprocess.run(
+            command,
+            cwd=self.path,
+            env=os.environ | variables,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert status in (None, ran.returncode), ran.stdout[-2000:] + ran.stderr[-6000:]
+        return ran
+
+    def lfc(self, *arguments, **options):
+        return self.run(COMPILER, *arguments, **options)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Folder(tmp_path)
