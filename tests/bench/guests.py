@@ -1,6 +1,7 @@
 """The benchmarks of the guest languages. `guests`, beside this file, runs it."""
 
 import importlib
+import json
 import os
 import statistics
 import subprocess
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from hmmlearn.hmm import CategoricalHMM
+from numpy.typing import NDArray
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 ROUNDS = 5
@@ -69,7 +71,30 @@ def trellis(folder: Path) -> None:
         compare(f"{name} and hmmlearn", seconds(ours), seconds(theirs), 50)
 
 
-BENCHMARKS = {"trellis": trellis}
+def mlang(folder: Path) -> None:
+    build("epochs.mlang", folder)
+    rows = np.arange(1_000_000)
+    data, labels = (np.outer(rows, 2 * np.arange(32) + 1) % 101 - 50) / 50, rows % 7 * 1.0
+
+    def with_numpy() -> NDArray[np.float64]:
+        weights = np.zeros(32)
+        for _ in range(10):
+            weights -= 0.1 / len(data) * (data.T @ (data @ weights - labels))
+        return weights
+
+    def until_line(number: int) -> float:
+        command = ["stdbuf", "-oL", str(folder / "bin/epochs")]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as program:
+            lines = [(time.perf_counter(), line) for line in program.stdout or []]
+        np.testing.assert_allclose(json.loads(lines[number][1]), expected, atol=1e-12)
+        return lines[number][0] - lines[number - 1][0]
+
+    expected = with_numpy()
+    compare("Ten built-in epochs and NumPy", lambda: until_line(1), seconds(with_numpy), 1.5)
+    compare("Ten written epochs and NumPy", lambda: until_line(2), seconds(with_numpy), 1.5)
+
+
+BENCHMARKS = {"trellis": trellis, "mlang": mlang}
 
 for chosen in sys.argv[1:] or BENCHMARKS:
     with tempfile.TemporaryDirectory() as temporary:

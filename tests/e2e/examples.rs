@@ -37,3 +37,8 @@ fn mandelbrot() {
 fn trellis() {
     run_as_documented("trellis");
 }
+
+#[test]
+fn mlang() {
+    run_as_documented("mlang");
+}

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint, value_parser};
 
@@ -99,6 +99,13 @@ pub struct BuildOptions {
     /// Show the path that each connection's values take
     #[arg(short, long)]
     pub verbose: bool,
+}
+
+impl BuildOptions {
+    pub fn output_folder(&self) -> PathBuf {
+        let default = || Path::new("build").join(self.file.file_stem().unwrap_or_default());
+        self.output.clone().unwrap_or_else(default)
+    }
 }
 
 #[derive(Args, Default)]

@@ -1,6 +1,6 @@
 //! From a source file to an output folder that runs.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{env, fs};
 
 use lfc_backend::{GeneratedFile, Job, RUNTIME_LIBRARY, cannot, write_if_changed};
@@ -31,15 +31,14 @@ pub fn build(
     console: &mut Console,
 ) -> Option<PathBuf> {
     let file = &options.file;
-    let default = || Path::new("build").join(file.file_stem().unwrap_or_default());
-    let root = options.output.clone().unwrap_or_else(default);
+    let root = options.output_folder();
 
     let Some(compiled) = compile(file, console) else {
         if console.errors() == 0 {
             let message = format!("`{}` has no main or federated reactor", file.display());
             console.show([Diagnostic::error(message).help("build the program that imports it")]);
-        } else if file.is_file() && Output::was_built(&root) {
-            console.show(Output::open(&root).and_then(|output| output.withdraw()).err());
+        } else if file.is_file() {
+            console.show(output::withdraw_earlier(&root).err());
         }
         return None;
     };

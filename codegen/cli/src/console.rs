@@ -8,16 +8,25 @@ use serde_json::json;
 
 use crate::arguments::Format;
 
+/// A guest language's own wording. `None` leaves a diagnostic to the usual one.
+type Renderer = fn(&Diagnostic, &Sources) -> Option<String>;
+
 pub struct Console {
     /// What the diagnostics point into.
     pub sources: Sources,
     format: Format,
     shown: Vec<Diagnostic>,
+    renderer: Option<Renderer>,
 }
 
 impl Console {
     pub fn new(format: Format) -> Self {
-        Self { sources: vec![], format, shown: vec![] }
+        Self { sources: vec![], format, shown: vec![], renderer: None }
+    }
+
+    /// The errors are then not summed up.
+    pub fn render_with(&mut self, renderer: Renderer) {
+        self.renderer = Some(renderer);
     }
 
     /// Prints those that are new: federates that share a file also share its mistakes.
@@ -35,7 +44,9 @@ impl Console {
         match self.format {
             Format::Human => {
                 let gap = if diagnostic.labels.is_empty() { "" } else { "\n" };
-                say(io::stderr(), &(render(diagnostic, &self.sources, colour()) + gap));
+                let own = self.renderer.and_then(|render| render(diagnostic, &self.sources));
+                let usual = || render(diagnostic, &self.sources, colour()) + gap;
+                say(io::stderr(), &own.unwrap_or_else(usual));
             }
             Format::Json => say(io::stdout(), &render_json(diagnostic, &self.sources)),
         }
@@ -71,7 +82,7 @@ impl Console {
     /// Sums up the errors, and returns whether there were none.
     pub fn conclude(&self, verb: &str, file: &Path) -> bool {
         let errors = self.errors();
-        if errors > 0 && self.format == Format::Human {
+        if errors > 0 && self.format == Format::Human && self.renderer.is_none() {
             let (file, plural) = (file.display(), if errors == 1 { "" } else { "s" });
             let summary = format!("could not {verb} `{file}` because of {errors} error{plural}");
             say(io::stderr(), &render(&Diagnostic::error(summary), &self.sources, colour()));

@@ -25,10 +25,6 @@ impl Output {
         Ok(Self { root: root.canonicalize().map_err(cannot("open", root))?, _lock })
     }
 
-    pub fn was_built(root: &Path) -> bool {
-        root.join(EXECUTABLES_FILE).exists()
-    }
-
     pub fn executable(&self, name: &str) -> PathBuf {
         self.root.join("bin").join(name)
     }
@@ -76,4 +72,9 @@ pub fn remove<'a>(path: &'a Path, how: fn(&'a Path) -> io::Result<()>) -> Result
         Err(error) if error.kind() != ErrorKind::NotFound => Err(cannot("remove", path)(error)),
         _ => Ok(()),
     }
+}
+
+/// After an error in the source, what was built from its earlier version must not run.
+pub fn withdraw_earlier(root: &Path) -> Result<(), Diagnostic> {
+    if root.join(EXECUTABLES_FILE).exists() { Output::open(root)?.withdraw() } else { Ok(()) }
 }

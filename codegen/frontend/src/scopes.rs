@@ -27,7 +27,8 @@ pub struct FileScope<'a> {
     pub imports: Vec<FileId>,
     pub preambles: Vec<(LanguageRef, Text)>,
     names: BTreeMap<&'a str, Name>,
-    variants: &'a HashMap<Span, FileId>,
+    /// The class that a guest wrote for each instantiation, by the place of the class's name.
+    variants: HashMap<Span, DefinitionId>,
 }
 
 struct Name {
@@ -70,6 +71,12 @@ impl<'a> FileScope<'a> {
         let name = self.names.get(name)?;
         name.is_used.set(true);
         Some(name.symbol)
+    }
+
+    /// What a name stands for where a class is wanted.
+    pub fn class(&self, name: Node) -> Option<Symbol> {
+        let symbol = self.lookup(name.text())?;
+        Some(self.variants.get(&name.span()).map_or(symbol, |&id| Symbol::Reactor(id)))
     }
 
     /// Each name in scope, what it stands for, and whether it is imported.
@@ -122,6 +129,10 @@ impl<'a> Scopes<'a> {
                 let name = item.optional("alias").unwrap_or(item.name());
                 scopes.files[file].declare(name, symbol.unwrap_or(Symbol::Broken), true, report);
             }
+            for (&place, &written) in &parsed.variants {
+                let class = scopes.definitions.iter().position(|it| it.file == written);
+                scopes.files[file].variants.extend(class.map(|id| (place, DefinitionId::new(id))));
+            }
         }
         scopes
     }
@@ -156,17 +167,12 @@ impl<'a> Scopes<'a> {
     /// The reactor class that `name` stands for in a file.
     pub fn reactor(&self, file: FileId, name: Node, report: &Report) -> Option<DefinitionId> {
         let (text, span) = (name.text(), name.span());
-        match self.file(file).lookup(text) {
+        match self.file(file).class(name) {
             Some(Symbol::Reactor(id)) if self.definition(id).is_main() => report.fail(
                 Diagnostic::error(format!("`{text}` is the main reactor, so no other can use it"))
                     .at(span),
             ),
-            Some(Symbol::Reactor(id)) => {
-                let variant = self.file(file).variants.get(&span);
-                let found =
-                    variant.and_then(|&to| self.definitions.iter().position(|it| it.file == to));
-                Some(found.map_or(id, DefinitionId::new))
-            }
+            Some(Symbol::Reactor(id)) => Some(id),
             Some(Symbol::Struct(_)) => report
                 .fail(Diagnostic::error(format!("`{text}` is a struct, not a reactor")).at(span)),
             Some(Symbol::Broken) => None,
@@ -244,7 +250,7 @@ impl<'a> Definer<'a, '_> {
             imports: imports.into_iter().collect(),
             preambles: vec![],
             names: BTreeMap::new(),
-            variants: &parsed.variants,
+            variants: HashMap::new(),
         };
         for node in file.root.items() {
             let symbol = match node.kind() {

@@ -53,7 +53,7 @@ impl Grammar {
 
         let could_come = |(sample, _): &&(&str, &str)| {
             let probe = format!("{}\n{sample}", &text[..accepted]);
-            first_error(self.language, &probe).is_none_or(|offset| offset == probe.len())
+            first_error(self.language, &probe).is_none_or(|offset| offset >= probe.trim_end().len())
         };
         let mut groups = self.expectations.iter().map(|group| {
             group.iter().filter(could_come).map(|it| it.1).collect::<Vec<_>>().join(" or ")

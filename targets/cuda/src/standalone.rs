@@ -1,11 +1,11 @@
-//! Compiles one file of CUDA that is no reactor: the code of a guest, on its own.
+//! Compiles one file of CUDA or C that is no reactor: the code of a guest, on its own.
 
 use std::path::Path;
 use std::process::Command;
 
 use lfc_backend::{RUNTIME_SEARCH_FLAG, write_if_changed};
 use lfc_model::Diagnostic;
-use lfc_target_c::{Dialect, HEADER_DIR, NUMERIC_FLAGS, SOURCE_DIR};
+use lfc_target_c::{CC, Dialect, HEADER_DIR, NUMERIC_FLAGS, SOURCE_DIR, Toolchain};
 
 use crate::dialect::Processor;
 use crate::{rewrite, toolchain};
@@ -13,7 +13,7 @@ use crate::{rewrite, toolchain};
 /// Such a file has a form for the CPU, and has kernels under `__CUDACC__` or this macro.
 const KERNELS_MACRO: &str = "-DLF_KERNELS_ON_CPU";
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
     Cpu,
     Gpu,
@@ -38,6 +38,12 @@ impl Standalone<'_> {
     pub fn command(&self, scratch: &Path) -> Result<Command, Diagnostic> {
         let toolchain = match self.form {
             Form::Gpu => toolchain::nvcc(&toolchain::default_architectures(), vec![])?,
+            _ if self.source.extension().is_some_and(|it| it == "c") => Toolchain {
+                program: CC.command()?.get_program().into(),
+                compile_flags: vec!["-std=gnu11".into()],
+                link_flags: vec![],
+                host_flag_prefix: None,
+            },
             _ => toolchain::for_cpu()?,
         };
         let mut command = Command::new(&toolchain.program);

@@ -1,5 +1,6 @@
 //! Files of the guest languages on their own, outside any Lingua Franca program.
 
+mod mlang;
 mod native;
 mod trellis;
 
@@ -15,6 +16,16 @@ use crate::console::Console;
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Language {
     Trellis,
+    Mlang,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Emit {
+    Tokens,
+    Ast,
+    Python,
+    C,
+    Cuda,
 }
 
 #[derive(Args, Default)]
@@ -24,6 +35,12 @@ pub struct Options {
     /// The file's language, if its extension does not say
     #[arg(long)]
     language: Option<Language>,
+    /// Print this, and build nothing
+    #[arg(long, value_name = "WHAT")]
+    emit: Option<Emit>,
+    /// Fold, remove and fuse nothing
+    #[arg(long)]
+    no_optimize: bool,
     /// Let the compilers trade accuracy for speed
     #[arg(long)]
     use_fast_math: bool,
@@ -57,11 +74,14 @@ impl Options {
     pub fn language_of(&self, file: &Path) -> Result<Option<Language>, Diagnostic> {
         let language = self.language.or(match file.extension().and_then(|it| it.to_str()) {
             Some("trellis") => Some(Language::Trellis),
+            Some("mlang" | "txt") => Some(Language::Mlang),
             _ => None,
         });
-        let numeric = &[Language::Trellis][..];
+        let numeric = &[Language::Trellis, Language::Mlang][..];
         let flags = [
             (self.trellis.is_some(), "the flags for Trellis do", &[Language::Trellis][..]),
+            (self.emit.is_some(), "this `--emit` does", &[Language::Mlang]),
+            (self.no_optimize, "`--no-optimize` does", &[Language::Mlang]),
             (self.use_fast_math, "`--use-fast-math` does", numeric),
             (self.kernels_on_cpu, "`--kernels-on-cpu` does", numeric),
         ];
@@ -89,6 +109,7 @@ pub fn compile(
         let job = Job { source, goal, options };
         match language {
             Language::Trellis => trellis::compile(&job, console).map(|()| None),
+            Language::Mlang => mlang::compile(&job, console),
         }
     });
     outcome.unwrap_or_else(|error| {

@@ -72,7 +72,7 @@ impl<'a> Names<'a> {
             "instantiation" => {
                 let mut files = self.scopes.files.iter();
                 let file = files.find(|it| it.root.span().source == node.span().source)?;
-                match file.lookup(node.field("class").text())? {
+                match file.class(node.field("class"))? {
                     Symbol::Reactor(id) => Some(id.index()),
                     _ => None,
                 }

@@ -133,7 +133,7 @@ impl<'a> Checker<'a> {
     /// The class of an instantiation. Checking that statement reports a missing one.
     fn class_of(self, instance: Member) -> Option<DefinitionId> {
         let file = self.shared.scopes.file(self.shared.scopes.definition(instance.owner).file);
-        match file.lookup(instance.node.field("class").text())? {
+        match file.class(instance.node.field("class"))? {
             Symbol::Reactor(id) => Some(id),
             _ => None,
         }

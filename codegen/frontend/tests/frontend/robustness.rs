@@ -27,7 +27,9 @@ impl Files for Edited<'_> {
 pub fn our_programs() -> Vec<(PathBuf, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/programs");
     let entries = walkdir::WalkDir::new(root.canonicalize().unwrap()).sort_by_file_name();
-    let paths = entries.into_iter().map(|entry| entry.unwrap().into_path());
+    // The front end alone has no compilers for the guest languages.
+    let entries = entries.into_iter().filter_entry(|entry| entry.file_name() != "guests");
+    let paths = entries.map(|entry| entry.unwrap().into_path());
     let programs = paths.filter(|path| path.extension().is_some_and(|it| it == "lf"));
     programs.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }

@@ -1,0 +1,295 @@
+//! A program whose names are resolved and whose types are checked.
+
+use std::fmt;
+
+use lfc_model::{Span, Text};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Element {
+    Int,
+    Float,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Type {
+    Void,
+    Text,
+    Scalar(Element),
+    Vector(Element),
+    Matrix(Element),
+    Dataset,
+}
+
+pub const INT: Type = Type::Scalar(Element::Int);
+pub const FLOAT: Type = Type::Scalar(Element::Float);
+pub const FLOATS: Type = Type::Vector(Element::Float);
+
+#[derive(Clone)]
+pub struct Program {
+    pub functions: Vec<Function>,
+}
+
+#[derive(Clone)]
+pub struct Function {
+    pub name: Text,
+    /// Those of all blocks. The parameters come first.
+    pub variables: Vec<Variable>,
+    pub parameter_count: usize,
+    pub result: Type,
+    pub body: Vec<Statement>,
+}
+
+#[derive(Clone)]
+pub struct Variable {
+    pub name: Text,
+    pub ty: Type,
+}
+
+/// An index into [`Function::variables`].
+pub type VariableId = usize;
+
+#[derive(Clone)]
+pub enum Statement {
+    /// Declarations too.
+    Assign(VariableId, Expression),
+    /// Sets an element, or a matrix's row. The checks come after the value is evaluated.
+    Store {
+        variable: VariableId,
+        indices: Vec<Expression>,
+        value: Expression,
+        span: Span,
+    },
+    Evaluate(Expression),
+    Return(Option<Expression>),
+    If(Expression, Vec<Statement>, Vec<Statement>),
+    While(Expression, Vec<Statement>),
+    For(VariableId, [Expression; 2], Vec<Statement>),
+}
+
+#[derive(Clone)]
+pub struct Expression {
+    pub kind: Kind,
+    pub ty: Type,
+    /// Where a failure is reported.
+    pub span: Span,
+}
+
+#[derive(Clone)]
+pub enum Kind {
+    Int(i64),
+    /// Finite.
+    Float(f64),
+    Text(String),
+    Variable(VariableId),
+    Apply(Operation, Vec<Expression>),
+}
+
+/// The operands of arithmetic, comparisons, products and lists have one type of element.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operation {
+    Widen,
+    Negate,
+    /// Element by element, where a scalar goes with each.
+    Arithmetic(Arithmetic),
+    /// With its symbol, which C and Python share.
+    Compare(&'static str),
+    /// Of two containers.
+    Product,
+    Index,
+    /// The number of rows for 0, or of columns for 1. A vector's elements are rows.
+    Size(usize),
+    Transpose,
+    List,
+    Zeros,
+    /// With an index into [`Program::functions`].
+    Call(usize),
+    Print,
+    Load,
+    Train,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Arithmetic {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+}
+
+impl Program {
+    pub fn find(&self, name: &str) -> Option<&Function> {
+        self.functions.iter().find(|function| function.name.text == name)
+    }
+}
+
+impl Function {
+    pub fn parameters(&self) -> &[Variable] {
+        &self.variables[..self.parameter_count]
+    }
+}
+
+impl Type {
+    pub fn of(dimensions: usize, element: Element) -> Self {
+        [Self::Scalar, Self::Vector, Self::Matrix][dimensions](element)
+    }
+
+    /// The dimensions and the element, if it holds numbers.
+    pub fn numeric(self) -> Option<(usize, Element)> {
+        match self {
+            Self::Void | Self::Text => None,
+            Self::Scalar(element) => Some((0, element)),
+            Self::Vector(element) => Some((1, element)),
+            Self::Matrix(element) => Some((2, element)),
+            Self::Dataset => Some((2, Element::Float)),
+        }
+    }
+
+    pub fn dimensions(self) -> usize {
+        self.numeric().map_or(0, |it| it.0)
+    }
+
+    pub fn is_container(self) -> bool {
+        self.dimensions() > 0
+    }
+
+    pub fn has_floats(self) -> bool {
+        matches!(self.numeric(), Some((_, Element::Float)))
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Text => f.write_str("String"),
+            Self::Scalar(element) => write!(f, "{element:?}"),
+            Self::Vector(element) => write!(f, "Vector<{element:?}>"),
+            Self::Matrix(element) => write!(f, "Matrix<{element:?}>"),
+            other => write!(f, "{other:?}"),
+        }
+    }
+}
+
+impl Arithmetic {
+    pub const ALL: [Self; 5] =
+        [Self::Add, Self::Subtract, Self::Multiply, Self::Divide, Self::Remainder];
+
+    pub fn symbol(self) -> &'static str {
+        ["+", "-", "*", "/", "%"][self as usize]
+    }
+
+    pub fn divides(self) -> bool {
+        matches!(self, Self::Divide | Self::Remainder)
+    }
+}
+
+impl Statement {
+    /// Its own, without those of its blocks.
+    pub fn expressions(&self) -> Vec<&Expression> {
+        match self {
+            Self::Assign(_, it) | Self::Evaluate(it) | Self::If(it, ..) | Self::While(it, _) => {
+                vec![it]
+            }
+            Self::Store { indices, value, .. } => indices.iter().chain([value]).collect(),
+            Self::Return(value) => value.iter().collect(),
+            Self::For(_, bounds, _) => bounds.iter().collect(),
+        }
+    }
+
+    /// The variables that its own expressions read, each as often as they do.
+    pub fn reads(&self) -> Vec<VariableId> {
+        let parts = self.expressions().into_iter().flat_map(Expression::parts);
+        let read =
+            parts.filter_map(|it| if let Kind::Variable(id) = it.kind { Some(id) } else { None });
+        read.chain(self.stored()).collect()
+    }
+
+    pub fn stored(&self) -> Option<VariableId> {
+        if let Self::Store { variable, .. } = self { Some(*variable) } else { None }
+    }
+
+    pub fn assigned(&self) -> Option<VariableId> {
+        if let Self::Assign(variable, _) = self { Some(*variable) } else { None }
+    }
+
+    /// Whether no path leads on to the next statement.
+    pub fn never_ends(&self) -> bool {
+        match self {
+            Self::Return(_) => true,
+            Self::If(_, then, otherwise) => {
+                [then, otherwise].iter().all(|it| it.iter().any(Self::never_ends))
+            }
+            Self::While(condition, _) => matches!(condition.kind, Kind::Int(value) if value != 0),
+            _ => false,
+        }
+    }
+}
+
+/// The statements of a block, and of the blocks within it.
+pub fn all_statements(block: &[Statement]) -> Vec<&Statement> {
+    let mut found: Vec<_> = block.iter().collect();
+    for next in 0.. {
+        match found.get(next) {
+            Some(Statement::If(_, then, otherwise)) => found.extend(then.iter().chain(otherwise)),
+            Some(Statement::While(_, body) | Statement::For(_, _, body)) => found.extend(body),
+            Some(_) => {}
+            None => break,
+        }
+    }
+    found
+}
+
+impl Expression {
+    pub fn apply(operation: Operation, operands: Vec<Self>, ty: Type, span: Span) -> Self {
+        Self { kind: Kind::Apply(operation, operands), ty, span }
+    }
+
+    pub fn int(value: i64, span: Span) -> Self {
+        Self { kind: Kind::Int(value), ty: INT, span }
+    }
+
+    /// Itself, and every expression within it.
+    pub fn parts(&self) -> impl Iterator<Item = &Self> {
+        let mut waiting = vec![self];
+        std::iter::from_fn(move || {
+            let next = waiting.pop()?;
+            if let Kind::Apply(_, operands) = &next.kind {
+                waiting.extend(operands);
+            }
+            Some(next)
+        })
+    }
+
+    /// What it transposes, if that is what it does.
+    pub fn transposed(&self) -> Option<&Self> {
+        if let Kind::Apply(Operation::Transpose, operands) = &self.kind {
+            operands.first()
+        } else {
+            None
+        }
+    }
+
+    /// Whether its own operation is a division of Ints that needs a check.
+    pub fn may_divide_by_zero(&self) -> bool {
+        let Kind::Apply(Operation::Arithmetic(operation), operands) = &self.kind else {
+            return false;
+        };
+        let is_safe = matches!(operands[1].kind, Kind::Int(value) if value != 0);
+        operation.divides() && !self.ty.has_floats() && !is_safe
+    }
+
+    /// Whether it can print, fail or loop.
+    pub fn has_effects(&self) -> bool {
+        use Operation::*;
+        self.parts().any(|part| match &part.kind {
+            Kind::Apply(Arithmetic(_), operands) => {
+                part.may_divide_by_zero() || operands.iter().all(|it| it.ty.is_container())
+            }
+            Kind::Apply(List, _) => part.ty.dimensions() == 2,
+            Kind::Apply(operation, _) => {
+                !matches!(operation, Widen | Negate | Compare(_) | Size(_) | Transpose)
+            }
+            _ => false,
+        })
+    }
+}
