@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -94,7 +95,25 @@ def mlang(folder: Path) -> None:
     compare("Ten written epochs and NumPy", lambda: until_line(2), seconds(with_numpy), 1.5)
 
 
-BENCHMARKS = {"trellis": trellis, "mlang": mlang}
+def minijava(folder: Path) -> None:
+    for name in ["Sorting", "Trees", "Dispatch"]:
+        source, own = PROGRAMS / f"{name}.java", folder / name
+        printed = run(os.environ["LFC_MULTI"], "run", "-o", own, source)
+        run("javac", "-d", own / "classes", source)
+        ours, java = (
+            partial(run, own / "bin" / name),
+            partial(run, "java", "-cp", own / "classes", name),
+        )
+        np.testing.assert_equal(printed, java())
+        compare(f"{name} and the JDK", seconds(ours), seconds(java), 1)
+    build("Garbage.lf", folder / "garbage")
+    print(
+        "KiB resident after 100,000 and 10 million tags:",
+        *run(folder / "garbage/bin/Garbage").split(),
+    )
+
+
+BENCHMARKS = {"trellis": trellis, "mlang": mlang, "minijava": minijava}
 
 for chosen in sys.argv[1:] or BENCHMARKS:
     with tempfile.TemporaryDirectory() as temporary:

@@ -42,3 +42,8 @@ fn trellis() {
 fn mlang() {
     run_as_documented("mlang");
 }
+
+#[test]
+fn minijava() {
+    run_as_documented("minijava");
+}

@@ -24,6 +24,9 @@ pub enum Action {
     Build {
         #[command(flatten)]
         options: BuildOptions,
+        /// Are built in turn, whether or not one fails
+        #[arg(value_name = "MORE_FILES", value_hint = ValueHint::FilePath, conflicts_with = "output")]
+        more_files: Vec<PathBuf>,
         #[command(flatten)]
         guest: guests::Options,
     },

@@ -42,12 +42,18 @@ fn main() -> ExitCode {
             make(&file, Goal::Check, &guests::Options::of(language), &mut console);
             console.conclude("check", &file)
         }
-        Action::Build { options, guest } => {
-            if let Some(product) = make(&options.file, Goal::Build(&options), &guest, &mut console)
-            {
-                console.built(&product);
+        Action::Build { mut options, more_files, guest } => {
+            let mut succeeded = true;
+            for file in [options.file.clone()].into_iter().chain(more_files) {
+                (options.file, console) = (file, Console::new(message_format));
+                if let Some(product) =
+                    make(&options.file, Goal::Build(&options), &guest, &mut console)
+                {
+                    console.built(&product);
+                }
+                succeeded &= console.conclude("build", &options.file);
             }
-            console.conclude("build", &options.file)
+            succeeded
         }
         Action::Package { options, package } => {
             build::build(&options, Packaging::Always(&package), &mut console);

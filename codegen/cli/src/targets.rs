@@ -12,7 +12,8 @@ pub const TARGETS: &[&dyn Target] = &[
     &lfc_target_typescript::TypeScript,
 ];
 
-pub const GUESTS: &[GuestRef] = &[&lfc_trellis::Trellis, &lfc_mlang::MLang];
+pub const GUESTS: &[GuestRef] =
+    &[&lfc_trellis::Trellis, &lfc_mlang::MLang, &lfc_minijava::MiniJava];
 
 pub fn languages() -> Vec<LanguageRef> {
     TARGETS.iter().map(|&target| target as LanguageRef).collect()

@@ -30,6 +30,7 @@ pub(super) fn compile(job: &Job, console: &mut Console) -> Result<Option<PathBuf
         Some(Emit::Python) => compiled().map(|it| it.python(source)),
         Some(Emit::C) => compiled().map(|it| it.native(source, Dialect::C)),
         Some(Emit::Cuda) => compiled().map(|it| it.native(source, Dialect::Cuda)),
+        Some(Emit::Offsets) => unreachable!("that is refused for MLang"),
         None => {
             let compiled = compiled();
             console.show(report);

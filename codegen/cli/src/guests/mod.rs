@@ -1,5 +1,6 @@
 //! Files of the guest languages on their own, outside any Lingua Franca program.
 
+mod minijava;
 mod mlang;
 mod native;
 mod trellis;
@@ -17,6 +18,7 @@ use crate::console::Console;
 pub enum Language {
     Trellis,
     Mlang,
+    Minijava,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -26,6 +28,7 @@ enum Emit {
     Python,
     C,
     Cuda,
+    Offsets,
 }
 
 #[derive(Args, Default)]
@@ -75,12 +78,15 @@ impl Options {
         let language = self.language.or(match file.extension().and_then(|it| it.to_str()) {
             Some("trellis") => Some(Language::Trellis),
             Some("mlang" | "txt") => Some(Language::Mlang),
+            Some("java") => Some(Language::Minijava),
             _ => None,
         });
         let numeric = &[Language::Trellis, Language::Mlang][..];
+        let emitter =
+            if self.emit == Some(Emit::Offsets) { Language::Minijava } else { Language::Mlang };
         let flags = [
             (self.trellis.is_some(), "the flags for Trellis do", &[Language::Trellis][..]),
-            (self.emit.is_some(), "this `--emit` does", &[Language::Mlang]),
+            (self.emit.is_some(), "this `--emit` does", &[emitter]),
             (self.no_optimize, "`--no-optimize` does", &[Language::Mlang]),
             (self.use_fast_math, "`--use-fast-math` does", numeric),
             (self.kernels_on_cpu, "`--kernels-on-cpu` does", numeric),
@@ -110,6 +116,7 @@ pub fn compile(
         match language {
             Language::Trellis => trellis::compile(&job, console).map(|()| None),
             Language::Mlang => mlang::compile(&job, console),
+            Language::Minijava => minijava::compile(&job, console),
         }
     });
     outcome.unwrap_or_else(|error| {

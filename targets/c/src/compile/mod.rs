@@ -47,8 +47,9 @@ pub const CLANG: Tool = Tool {
     how_to_install: "install clang (`apt install clang` on Debian and Ubuntu)",
 };
 
-/// The IR names no target, which clang would warn of.
-pub const LLVM_FLAGS: [&str; 2] = ["-O2", "-Wno-override-module"];
+/// The IR names no target, which clang would warn of. A short loop that straddles two blocks of
+/// the instruction fetch can take half as long again.
+pub const LLVM_FLAGS: [&str; 3] = ["-O2", "-falign-loops=32", "-Wno-override-module"];
 
 /// For numerical code. They let loops be vectorised, and change no result.
 pub const NUMERIC_FLAGS: [&str; 3] = ["-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off"];

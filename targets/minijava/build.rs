@@ -1,0 +1,5 @@
+fn main() {
+    let (folder, file) = ("grammar/src", "grammar/src/parser.c");
+    cc::Build::new().std("c11").include(folder).file(file).warnings(false).compile("minijava");
+    println!("cargo::rerun-if-changed={file}");
+}

@@ -1,0 +1,45 @@
+//! The compiler of MiniJava. `docs/minijava.md` is its manual, and [`compile`] shows its steps.
+
+mod bodies;
+mod classes;
+mod errors;
+mod llvm;
+mod program;
+mod reactor;
+mod syntax;
+
+use lfc_model::{Diagnostic, SourceId, Sources};
+use lfc_syntax::Node;
+
+use crate::errors::Errors;
+pub use crate::errors::render;
+use crate::program::Program;
+pub use crate::reactor::MiniJava;
+
+pub struct Compiled(Program);
+
+/// The first error ends the work. `on_parsed` is called if there is none in the syntax.
+pub fn compile(
+    source: SourceId,
+    sources: &Sources,
+    on_parsed: impl FnOnce(),
+) -> Result<Compiled, Diagnostic> {
+    let errors = Errors(&sources[source]);
+    let tree = syntax::parse(source, errors)?;
+    on_parsed();
+    let file = Node::root(&tree, &sources[source].text, source);
+    let classes = classes::declare(file, errors)?;
+    bodies::check(file, classes, errors).map(Compiled)
+}
+
+impl Compiled {
+    /// The layout of each class but the main one.
+    pub fn offsets(&self) -> String {
+        self.0.classes.listing()
+    }
+
+    /// A whole program, if the file has a main class.
+    pub fn llvm(&self) -> Option<String> {
+        llvm::program(&self.0)
+    }
+}

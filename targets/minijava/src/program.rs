@@ -1,0 +1,85 @@
+//! A program that has passed every check.
+
+use crate::classes::{ClassId, Classes, MethodId, Type};
+
+pub struct Program {
+    pub classes: Classes,
+    /// One for each method, in the same order.
+    pub bodies: Vec<Body>,
+    pub main: Option<Body>,
+}
+
+pub struct Body {
+    /// A method's begin with `this` and its parameters.
+    pub locals: Vec<Local>,
+    pub statements: Vec<Statement>,
+    /// `main` has none.
+    pub result: Option<Expression>,
+    pub line: usize,
+    /// Whether it has a `new` of its own.
+    pub allocates: bool,
+    /// As the static types resolve them.
+    pub callees: Vec<MethodId>,
+}
+
+pub struct Local {
+    pub name: String,
+    pub ty: Type,
+}
+
+/// The position of `this` among a method's locals.
+pub const THIS: usize = 0;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Variable {
+    Local(usize),
+    /// Of `this`, at an offset from the first field.
+    Field(usize),
+}
+
+pub enum Statement {
+    Block(Vec<Statement>),
+    Assign(Variable, Expression),
+    /// The operands are the array, the index and the value.
+    Store {
+        operands: Box<[Expression; 3]>,
+        line: usize,
+    },
+    If {
+        condition: Expression,
+        then: Box<Statement>,
+        otherwise: Box<Statement>,
+    },
+    While {
+        condition: Expression,
+        body: Box<Statement>,
+    },
+    Print(Expression),
+}
+
+pub struct Expression {
+    pub operation: Operation,
+    /// In the order of evaluation.
+    pub operands: Vec<Expression>,
+    pub ty: Type,
+    pub line: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operation {
+    Integer(i32),
+    Truth(bool),
+    Read(Variable),
+    Add,
+    Subtract,
+    Multiply,
+    Less,
+    And,
+    Not,
+    Element,
+    Length,
+    NewArray,
+    NewObject(ClassId),
+    /// The first operand is the receiver.
+    Call(MethodId),
+}

@@ -1,0 +1,34 @@
+//! The parser, which `grammar/grammar.js` defines.
+
+use lfc_model::{Diagnostic, SourceId};
+use lfc_syntax::{Grammar, Tree};
+use tree_sitter_language::LanguageFn;
+
+use crate::errors::Errors;
+
+unsafe extern "C" {
+    fn tree_sitter_minijava() -> *const ();
+}
+
+const GRAMMAR: Grammar = Grammar {
+    // SAFETY: tree-sitter generated this function, which returns a pointer to a static language.
+    language: unsafe { LanguageFn::from_raw(tree_sitter_minijava) },
+    expectations: &[
+        &[("else {", "'else'"), ("class X {", "'class'"), ("void main(", "'void'")],
+        &[("main(", "'main'"), ("String[", "'String'")],
+        &[("while (", "a statement"), ("return 1;", "'return'")],
+        &[("public int f(", "a field, a method or '}'")],
+        &[("1", "an expression")],
+        &[("int[] x", "a type")],
+        &[("x", "a name"), ("= 1", "'='")],
+        &[(";", "';'"), (",", "','"), (")", "')'"), ("]", "']'"), ("{", "'{'"), ("}", "'}'")],
+        &[("(", "'('"), ("[", "'['")],
+    ],
+    deepest: 250,
+};
+
+pub fn parse(source: SourceId, errors: Errors) -> Result<Tree, Diagnostic> {
+    let text = &errors.0.text;
+    let unexpected = |error: Diagnostic| errors.syntax(error.labels[0].span, error.message);
+    GRAMMAR.parse(text, source).map_err(|error| unexpected(error.diagnostic(text)))
+}
