@@ -86,7 +86,8 @@ class Program:
             self.cost[number] = max(self.cost[number], self.calls)
         head = ", ".join(f"{ty} {it}" for it, ty in parameters.items())
         body = "".join(f"    {it}\n" for it in lines)
-        return f"  public {result} {f'm{number}' if number < METHODS else 'run'}({head}) {{\n{body}  }}"
+        called = f"m{number}" if number < METHODS else "run"
+        return f"  public {result} {called}({head}) {{\n{body}  }}"
 
     def statement(self, depth):
         kind = self.rng.randrange(7 if depth else 5)
@@ -128,7 +129,8 @@ class Program:
             ):
                 self.calls += cost
                 receiver = self.value("C0", depth - 1, POSTFIX)
-                return f"{receiver}.m{number}({', '.join(self.value(it, depth - 1) for it in parameters)})"
+                arguments = ", ".join(self.value(it, depth - 1) for it in parameters)
+                return f"{receiver}.m{number}({arguments})"
         return None
 
     def expression(self, ty, depth):

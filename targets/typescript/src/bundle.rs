@@ -39,6 +39,13 @@ pub fn command(job: &Job, tools: &Tools, entry: &str, bundle: &Path) -> Command 
     let mut esbuild = tools.esbuild();
     esbuild.current_dir(job.source_dir).arg(entry).arg(format!("--outfile={}", bundle.display()));
     esbuild.args(["--bundle", "--packages=external", "--platform=node", "--target=node20"]);
+    // The bundle is CommonJS, where `import.meta` would be empty. A banner comes before the directive.
+    esbuild.args([
+        "--define:import.meta.dirname=__dirname",
+        "--define:import.meta.filename=__filename",
+        "--define:import.meta.url=lf_bundle_url",
+        "--banner:js='use strict'; const lf_bundle_url = require('node:url').pathToFileURL(__filename).href;",
+    ]);
     esbuild.args(["--log-level=error", "--color=false"]);
     esbuild
 }

@@ -67,7 +67,7 @@ impl Unit<'_> {
             let value = format!("*(__typeof__({place})*){given}");
             let assignment = match c_type.shape {
                 Shape::Array(_) => format!("lf_copy_items({place}, {value});"),
-                _ => format!("{place} = {};", self.moved(&value)),
+                _ => format!("lf_assign({place}, {value});"),
             };
             (given, assignment)
         };

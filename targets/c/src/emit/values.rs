@@ -32,7 +32,7 @@ impl Unit<'_> {
         code.block("{", "}", |code| {
             if !(is_array || is_list && ty.is_pointer()) {
                 self.declare_value(code, ty, "lf_value", value);
-                return code.line(format!("{place} = {};", self.moved("lf_value")));
+                return code.line(format!("lf_assign({place}, lf_value);"));
             }
             // With no length, a large array that is mostly zeros takes little of the stack.
             code.line(format!("{} lf_items[] =", ty.item));
@@ -61,13 +61,6 @@ impl Unit<'_> {
         };
         code.line(ty.declare(name) + " =");
         self.write_value(code, value, text);
-    }
-
-    pub fn moved(&self, name: &str) -> String {
-        match self.emitter.is_cpp() {
-            true => format!("std::move({name})"),
-            false => name.into(),
-        }
     }
 
     /// Ends a declaration with its initial value, at the value's place in the source.

@@ -10,6 +10,8 @@
 #ifndef __cplusplus
 
 #define lf_clear(variable) memset((void*)&(variable), 0, sizeof(variable))
+/* Unlike `=`, it also takes arrays, which a typedef may hide. */
+#define lf_assign(place, value) memcpy((void*)&(place), &(value), sizeof(place))
 #define lf_copy_items(place, items) memcpy((void*)(place), (items), sizeof(items))
 
 #else
@@ -28,6 +30,16 @@ template <typename T> void lf_clear(T& variable) {
     }
   } else {
     variable = T();
+  }
+}
+
+template <typename T, typename From> void lf_assign(T& place, From& value) {
+  if constexpr (std::is_array_v<T>) {
+    for (size_t i = 0; i < std::extent_v<T>; i++) {
+      lf_assign(place[i], value[i]);
+    }
+  } else {
+    place = std::move(value);
   }
 }
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 COMPILER = Path(os.environ.get("LFC_MULTI", ROOT / "target/debug/lfc-multi")).resolve()
 
 

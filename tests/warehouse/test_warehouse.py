@@ -1,0 +1,131 @@
+"""Checks examples/warehouse. With LF_PICTURE=FILE, it also takes the picture for the README."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import urllib.error
+import urllib.request
+from contextlib import contextmanager, suppress
+
+import pytest
+from conftest import ROOT, Folder
+from playwright.sync_api import expect, sync_playwright
+
+EXAMPLE = ROOT / "examples/warehouse"
+DEVICE = f"--device={os.environ.get('LF_DEVICE', 'cpu')}"
+PATIENCE_MS = 120_000
+
+
+@pytest.fixture(scope="module")
+def warehouse(tmp_path_factory):
+    folder = Folder(tmp_path_factory.mktemp("warehouse"))
+    folder.lfc("build", DEVICE, EXAMPLE / "Warehouse.lf", "-o", "out")
+    return [folder.path / "out/bin/Warehouse", "--port", "0"]
+
+
+@contextmanager
+def running(*command):
+    """Gives the process, and its page's address."""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, start_new_session=True, **options) as process:
+        try:
+            yield process, wait_for(process, r"http://\S+")[0]
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def wait_for(process, pattern):
+    """The program's timeout ends the wait."""
+    lines = []
+    for line in process.stdout:
+        if found := re.search(pattern, line):
+            return found
+        lines.append(line)
+    pytest.fail(f"No `{pattern}` in:\n{''.join(lines)}")
+
+
+@pytest.fixture
+def page():
+    flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        page, errors = browser.new_page(viewport={"width": 1000, "height": 700}), []
+        page.on("pageerror", lambda error: errors.append(error))
+        page.set_default_timeout(PATIENCE_MS)
+        expect.set_options(timeout=PATIENCE_MS)
+        yield page
+        assert errors == []
+
+
+@pytest.mark.parametrize(
+    ("check", "line"),
+    [
+        ("Braking", "From 1.5000 m/s, the robot stopped in 0.6075 m."),
+        ("Ranges", "All 180 ranges are right"),
+        ("Veto", "4 commands were judged"),
+    ],
+)
+def test_check(folder, check, line):
+    assert line in folder.lfc("run", DEVICE, EXAMPLE / f"checks/{check}.lf").stdout
+
+
+def test_it_delivers_to_every_station(folder, warehouse):
+    assert "Order 4 reached the charger" in folder.run(*warehouse, "--fast").stdout
+
+
+def test_every_way_of_running_gives_one_recording(folder, warehouse):
+    ways = {"live": [], "fast": ["--fast"], "quic": ["--fast", "--transport", "quic"]}
+    ways |= {"replayed": ["--replay", "live"], "fewer": ["--fast", "--rollouts", "255"]}
+    for name, flags in ways.items():
+        folder.run(*warehouse, "--timeout", "2 s", "--record", name, *flags)
+    for name in ["fast", "quic", "replayed"]:
+        folder.lfc("diff", "live", name)
+    assert "planner.command" in folder.lfc("diff", "live", "fewer", status=1).stdout
+
+
+def test_the_button_stops_the_robot_and_a_replay_repeats_that(folder, warehouse, page):
+    with running(*warehouse, "--record", folder.path / "live") as (process, address):
+        page.goto(address)
+        speed, state, robot = (page.locator(it) for it in ("#speed", "#state", "#robot"))
+        expect(speed).to_have_text(re.compile(r"^1\."))
+        assert page.locator(".shelf").count() == 8
+        assert len(page.locator("#scan").get_attribute("points").split()) == 180
+        page.get_by_role("button", name="Stop").click()
+        expect(state).to_have_text("stopped by the operator")
+        expect(speed).to_have_text("0.00 m/s")
+        wait_for(process, "braked to rest: stopped by the operator")
+
+        foreign = {"method": "POST", "headers": {"Origin": "http://example.com"}}
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with pytest.raises(urllib.error.HTTPError, match="403"):
+            direct.open(urllib.request.Request(f"{address}/resume", **foreign))
+
+        at_rest = robot.bounding_box()
+        page.get_by_role("button", name="Resume").click()
+        expect(speed).to_have_text(re.compile(r"^1\."))
+        assert robot.bounding_box() != at_rest
+        if picture := os.environ.get("LF_PICTURE"):
+            expect(page.locator("#time")).to_have_text(re.compile(r"^25\."))
+            page.screenshot(path=picture)
+        process.terminate()
+        assert process.wait() == 143
+        expect(state).to_have_text("not connected")
+    replayed = folder.run(*warehouse, "--replay", "live", "--record", "again")
+    assert "braked to rest: stopped by the operator" in replayed.stdout
+    folder.lfc("diff", "live", "again")
+
+
+def test_the_robot_brakes_when_the_planner_is_killed(warehouse, page):
+    with running(*warehouse) as (process, address):
+        page.goto(address)
+        expect(page.locator("#speed")).to_have_text(re.compile(r"^1\."))
+        search = ["pgrep", "--session", str(process.pid), "--full", "federate__planner"]
+        os.kill(int(subprocess.check_output(search)), signal.SIGKILL)
+        wait_for(process, "braked to rest: the planner is silent")
+        expect(page.locator("#speed")).to_have_text("0.00 m/s")
+        process.terminate()
+        wait_for(process, "the run lost federate `planner`")
+        assert process.wait() != 0
