@@ -1,17 +1,26 @@
 //! Builds the runtime library and the RTI, which `lfc-multi` embeds. Cargo has no stable way to
 //! depend on another package's binary, so this runs a second cargo with a target folder of its own.
 
-use std::env;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs, io};
 
-fn main() {
-    let variable = |name| env::var(name).expect("cargo sets this for build scripts");
-    let workspace = PathBuf::from(variable("CARGO_MANIFEST_DIR")).join("../..");
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+fn variable(name: &str) -> String {
+    env::var(name).expect("cargo sets this for build scripts")
+}
+
+fn main() -> io::Result<()> {
+    let [package, out] = ["CARGO_MANIFEST_DIR", "OUT_DIR"].map(|it| PathBuf::from(variable(it)));
+    // `cargo package` leaves this file.
+    let workspace = match package.join("Cargo.toml.orig").exists() {
+        true => write_workspace(&package, &out)?,
+        false => package.join("../.."),
+    };
     // Above `OUT_DIR`, whose name changes with the features and the command in use.
-    let target_dir = PathBuf::from(variable("OUT_DIR")).join("../../../embedded");
-    let profile = variable("PROFILE");
+    let (target_dir, profile) = (out.join("../../../embedded"), variable("PROFILE"));
 
     let mut cargo = Command::new(variable("CARGO"));
     cargo.current_dir(&workspace).args(["build", "-p", "lfc-library", "-p", "lfc-rti"]);
@@ -23,16 +32,40 @@ fn main() {
     }
     // Under clippy these would lint the runtime a second time, and rebuild it afterwards.
     cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").env_remove("CLIPPY_ARGS");
-    assert!(cargo.status().expect("cargo starts").success(), "the runtime did not build");
+    assert!(cargo.status()?.success(), "the runtime did not build");
 
-    let built = target_dir.join(profile);
     for (name, file) in [("LFC_RUNTIME_LIBRARY", "liblfrt.so"), ("LFC_RTI", "lfc-rti")] {
-        let path = built.join(file);
+        let path = target_dir.join(&profile).join(file);
         println!("cargo::rustc-env={name}={}", path.display());
-        let seconds = path.metadata().expect("cargo made it").mtime();
-        println!("cargo::rustc-env={name}_TIME={seconds}");
+        println!("cargo::rustc-env={name}_TIME={}", path.metadata()?.mtime());
     }
-    for input in ["federates", "rti", "Cargo.lock"] {
-        println!("cargo::rerun-if-changed={}", workspace.join(input).display());
+    println!("cargo::rerun-if-changed=build.rs");
+    let inputs = ["federates", "rti", "Cargo.lock"].map(|it| workspace.join(it));
+    for input in inputs.iter().filter(|it| it.exists() && !it.starts_with(&out)) {
+        println!("cargo::rerun-if-changed={}", input.display());
     }
+    Ok(())
+}
+
+/// Takes this project's other crates from beside the package, where `cargo package` and
+/// `cargo vendor` unpack them, or else from the registry.
+fn write_workspace(package: &Path, out: &Path) -> io::Result<PathBuf> {
+    let mut manifest = format!(
+        "[workspace]\n[package]\nname = \"embedded\"\nedition = \"2024\"\n[lib]\npath = \"empty.rs\"\n\
+         [dependencies]\nlfc-library = \"={VERSION}\"\nlfc-rti = \"={VERSION}\"\n\
+         [profile.dev]\ndebug = false\n[patch.crates-io]\n"
+    );
+    for entry in fs::read_dir(package.join(".."))? {
+        let path = entry?.path();
+        let folder = path.file_name().unwrap_or_default().to_string_lossy();
+        if let Some(name) = folder.strip_suffix(&format!("-{VERSION}"))
+            && name.starts_with("lfc-")
+        {
+            manifest += &format!("{name} = {{ path = {path:?} }}\n");
+        }
+    }
+    fs::write(out.join("Cargo.toml"), manifest)?;
+    fs::write(out.join("empty.rs"), "")?;
+    fs::write(out.join("Cargo.lock"), fs::read(package.join("Cargo.lock"))?)?;
+    Ok(out.into())
 }

@@ -70,3 +70,28 @@ fn only_a_terminal_shows_the_progress_of_a_slow_build() {
         .write("Main.lf", format!("target C {{ build: \"sleep 1.5; {wait}\" }} main reactor {{}}"));
     project.build("Main.lf").assert_success().assert_omits("Building");
 }
+
+#[test]
+fn doctor_says_what_is_missing_old_or_broken() {
+    use std::os::unix::fs::PermissionsExt;
+    let project = Project::new();
+    project.write("old-node", "#!/bin/sh\necho v9.11.2");
+    std::fs::set_permissions(project.path("old-node"), PermissionsExt::from_mode(0o755)).unwrap();
+    let doctor = |format| {
+        let mut command = project.lfc_command();
+        command.env("NODE", project.path("old-node")).env("CARGO", "absent").env("CMAKE", "false");
+        finish(command.args(["doctor", "--message-format", format]))
+    };
+    let ran = doctor("human");
+    let words = ran.assert_success().stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+    for expected in [
+        "cc ok",
+        "node too old 9.11.2",
+        "cmake does not run",
+        "cargo missing - needed to build Rust reactors help: install",
+        "C ready CCpp ready CUDA ready Rust needs cargo TypeScript needs node GPU",
+    ] {
+        assert!(words.contains(expected), "no `{expected}`: {ran}");
+    }
+    doctor("json").assert_prints(r#"{"name":"Rust","lacks":["cargo"]}"#);
+}

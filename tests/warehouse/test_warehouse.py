@@ -76,6 +76,11 @@ def test_it_delivers_to_every_station(folder, warehouse):
     assert "Order 4 reached the charger" in folder.run(*warehouse, "--fast").stdout
 
 
+def test_a_late_order_fails_the_run(folder, warehouse):
+    failed = folder.run(*warehouse, "--fast", "--allowed", "1 s", status=1)
+    assert "the order for the loading bay is overdue" in failed.stderr
+
+
 def test_every_way_of_running_gives_one_recording(folder, warehouse):
     ways = {"live": [], "fast": ["--fast"], "quic": ["--fast", "--transport", "quic"]}
     ways |= {"replayed": ["--replay", "live"], "fewer": ["--fast", "--rollouts", "255"]}

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use lfc_model::{Diagnostic, Language, Sources, View};
 
-use crate::GeneratedFile;
+use crate::{GeneratedFile, Toolset};
 
 /// The runtime's file in the output's `lib/`.
 pub const RUNTIME_LIBRARY: &str = "liblfrt.so";
@@ -25,6 +25,9 @@ pub trait Target: Language {
     /// Compiles what [`Self::emit`] returned. It runs on every build, so it skips what is up to
     /// date. Several jobs may run at once, also in other processes that share the cache.
     fn build(&self, job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic>;
+
+    /// What `lfc-multi doctor` looks for.
+    fn tools(&self) -> Toolset;
 
     /// What a container must have to run the executable, besides the libraries that it links.
     fn needs(&self, _view: &View, _device: Device) -> Result<Needs, Diagnostic> {

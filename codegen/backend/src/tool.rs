@@ -11,7 +11,23 @@ pub struct Tool {
     /// Completes "it is needed to ...".
     pub purpose: &'static str,
     pub how_to_install: &'static str,
+    /// Such as `1.85`. Empty if any will do.
+    pub least_version: &'static str,
 }
+
+pub struct Toolset {
+    /// Every program of the language needs these.
+    pub required: &'static [&'static Tool],
+    pub optional: &'static [&'static Tool],
+}
+
+pub const PROTOC: Tool = Tool {
+    program: "protoc",
+    variable: "PROTOC",
+    purpose: "compile the files in `protobufs`",
+    how_to_install: "install protoc (`apt install protobuf-compiler` on Debian and Ubuntu)",
+    least_version: "",
+};
 
 impl Tool {
     /// A command that runs the tool, or an error that says how to get it.
@@ -20,8 +36,12 @@ impl Tool {
         which::which(&program).map(Command::new).map_err(|_| {
             let (name, purpose) = (program.display(), self.purpose);
             Diagnostic::error(format!("cannot find `{name}`, which is needed to {purpose}"))
-                .help(format!("{}, or set {} to its path", self.how_to_install, self.variable))
+                .help(self.help())
         })
+    }
+
+    pub fn help(&self) -> String {
+        format!("{}, or set {} to its path", self.how_to_install, self.variable)
     }
 }
 

@@ -79,6 +79,8 @@ pub enum Action {
     },
     /// Draw a program's federates and connections as SVG
     Diagram(crate::diagram::Options),
+    /// List the tools that are found, and say how to get the others
+    Doctor,
     /// Start a project that runs, with a federate for each language
     New(crate::new::Options),
     /// Print the script that makes a shell complete this command

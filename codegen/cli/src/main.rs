@@ -6,6 +6,7 @@ mod compile;
 mod completions;
 mod console;
 mod diagram;
+mod doctor;
 mod embedded;
 mod format;
 mod guests;
@@ -79,6 +80,10 @@ fn main() -> ExitCode {
             false
         }),
         Action::Diagram(options) => diagram::run(&options, &mut console),
+        Action::Doctor => {
+            doctor::run(&console);
+            true
+        }
         Action::New(options) => new::run(&options, &mut console),
         Action::Completions(options) => completions::run(&options, &mut console),
     };

@@ -7,11 +7,11 @@ mod emit;
 mod language;
 mod support;
 
-pub use compile::{CC, CLANG, LLVM_FLAGS, NUMERIC_FLAGS, build, column_flag};
+pub use compile::{CC, CLANG, CMAKE, CXX, LLVM_FLAGS, NUMERIC_FLAGS, build, column_flag};
 pub use dialect::{Dialect, Toolchain};
 pub use emit::{emit, identifier, quote};
 pub use language::{C_TRAITS, CCPP_TRAITS, PROPERTIES, defines_type, portable};
-use lfc_backend::{GeneratedFile, Job, Starter, Target, starter};
+use lfc_backend::{GeneratedFile, Job, PROTOC, Starter, Target, Toolset, starter};
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
 use lfc_program::{Encoding, Portable};
 pub use support::{HEADER_DIR, SOURCE_DIR};
@@ -22,7 +22,7 @@ pub struct C;
 pub struct CCpp;
 
 macro_rules! target {
-    ($name:ident, $traits:ident, $extension:literal) => {
+    ($name:ident, $traits:ident, $extension:literal, $compilers:expr) => {
         impl Dialect for $name {
             fn extension(&self) -> &'static str {
                 $extension
@@ -74,6 +74,10 @@ macro_rules! target {
                 build(self, None, job, report)
             }
 
+            fn tools(&self) -> Toolset {
+                Toolset { required: $compilers, optional: &[&CMAKE, &PROTOC, &CLANG] }
+            }
+
             fn starter(&self) -> Option<Starter> {
                 Some(starter!())
             }
@@ -81,5 +85,5 @@ macro_rules! target {
     };
 }
 
-target!(C, C_TRAITS, "c");
-target!(CCpp, CCPP_TRAITS, "cpp");
+target!(C, C_TRAITS, "c", &[&CC]);
+target!(CCpp, CCPP_TRAITS, "cpp", &[&CC, &CXX]);

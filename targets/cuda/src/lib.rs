@@ -10,7 +10,9 @@ mod toolchain;
 
 use std::sync::LazyLock;
 
-use lfc_backend::{Device, GeneratedFile, Job, Needs, Starter, Target, starter, write_if_changed};
+use lfc_backend::{
+    Device, GeneratedFile, Job, Needs, Starter, Target, Toolset, starter, write_if_changed,
+};
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
 use lfc_program::{Encoding, Portable};
 use lfc_target_c::CCPP_TRAITS;
@@ -75,6 +77,10 @@ impl Target for Cuda {
 
     fn needs(&self, _: &View, device: Device) -> Result<Needs, Diagnostic> {
         Ok(Needs { gpu: lfc_backend::used_gpu(device, Some(&toolchain::NVCC)), ..Needs::default() })
+    }
+
+    fn tools(&self) -> Toolset {
+        Toolset { optional: &[&NVCC], ..lfc_target_c::CCpp.tools() }
     }
 
     fn starter(&self) -> Option<Starter> {

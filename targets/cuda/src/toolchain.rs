@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use lfc_backend::{INSTALLED_ARCHITECTURES, Job, Tool};
 use lfc_model::Diagnostic;
+use lfc_target_c::CXX;
 use lfc_target_c::Toolchain;
 
 use crate::libraries;
@@ -17,13 +18,7 @@ pub const NVCC: Tool = Tool {
     variable: "NVCC",
     purpose: "compile CUDA reactors for a GPU",
     how_to_install: "build with `--device cpu`, or install NVIDIA's CUDA Toolkit",
-};
-
-pub const CXX: Tool = Tool {
-    program: "c++",
-    variable: "CXX",
-    purpose: "compile CUDA reactors for the CPU",
-    how_to_install: "install g++ (`apt install g++` on Debian and Ubuntu)",
+    least_version: "",
 };
 
 pub fn for_cpu() -> Result<Toolchain, Diagnostic> {

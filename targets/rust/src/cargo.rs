@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use lfc_backend::{Job, Tool, cannot, fingerprint, lock, output, write_if_changed};
+use lfc_backend::{Job, PROTOC, Tool, cannot, fingerprint, lock, output, write_if_changed};
 use lfc_model::Diagnostic;
 
 use crate::code::Output;
@@ -18,33 +18,28 @@ use crate::messages::Messages;
 use crate::names::snake_case;
 use crate::project;
 
-const CARGO: Tool = Tool {
+pub const CARGO: Tool = Tool {
     program: "cargo",
     variable: "CARGO",
     purpose: "build Rust reactors",
-    how_to_install: "install Rust with rustup",
-};
-
-const PROTOC: Tool = Tool {
-    program: "protoc",
-    variable: "PROTOC",
-    purpose: "compile `protobufs`",
-    how_to_install: "install the package `protobuf-compiler`",
+    how_to_install: "install the latest Rust from https://rustup.rs",
+    least_version: "1.85",
 };
 
 /// How long the cache keeps its copy of a program. Losing one costs only that program's compilation.
 const EXECUTABLE_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 
+// `support` is a link to `reactor_rt/src`, since `cargo package` leaves out the folder of another crate.
 macro_rules! support_files {
     ($($name:literal),+) => {
         &[
             ("lfc-abi/Cargo.toml", "[package]\nname = \"lfc-abi\"\nedition = \"2024\"\n"),
             ("lfc-abi/src/lib.rs", "pub mod raw;\n"),
             ("lfc-abi/src/raw.rs", lfc_abi::RUST_SOURCE),
-            ("reactor_rt/Cargo.toml", include_str!("../reactor_rt/standalone.toml")),
+            ("reactor_rt/Cargo.toml", include_str!("../support.toml")),
             $((
                 concat!("reactor_rt/src/", $name, ".rs"),
-                include_str!(concat!("../reactor_rt/src/", $name, ".rs")),
+                include_str!(concat!("../support/", $name, ".rs")),
             ),)+
         ]
     };
@@ -202,7 +197,7 @@ mod tests {
 
     #[test]
     fn every_file_of_the_support_crate_is_embedded() {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("reactor_rt/src");
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("support");
         for entry in fs::read_dir(folder).unwrap() {
             let path = entry.unwrap().path();
             assert!(SUPPORT_FILES.iter().any(|(name, _)| path.ends_with(name)), "{path:?}");

@@ -16,7 +16,7 @@ mod project;
 mod reactions;
 mod types;
 
-use lfc_backend::{Device, GeneratedFile, Job, Needs, Starter, Target, starter};
+use lfc_backend::{Device, GeneratedFile, Job, Needs, Starter, Target, Toolset, starter};
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
 use lfc_program::{Encoding, Portable};
 
@@ -90,6 +90,10 @@ impl Target for Rust {
     fn needs(&self, view: &View, device: Device) -> Result<Needs, Diagnostic> {
         let has_stream = view.classes.iter().any(device::has_stream);
         Ok(Needs { gpu: has_stream && lfc_backend::used_gpu(device, None), ..Needs::default() })
+    }
+
+    fn tools(&self) -> Toolset {
+        Toolset { required: &[&cargo::CARGO], optional: &[&lfc_backend::PROTOC] }
     }
 
     fn starter(&self) -> Option<Starter> {

@@ -17,7 +17,9 @@ mod tsc;
 mod types;
 mod values;
 
-use lfc_backend::{Device, GeneratedFile, Interpreter, Job, Needs, Starter, Target, run, starter};
+use lfc_backend::{
+    Device, GeneratedFile, Interpreter, Job, Needs, Starter, Target, Toolset, run, starter,
+};
 use lfc_model::{Diagnostic, Sources, View};
 
 pub struct TypeScript;
@@ -62,6 +64,10 @@ impl Target for TypeScript {
         let major = run(npm::NODE.command()?.args(["-p", "process.versions.node.split('.')[0]"]))?;
         let image = format!("node:{}", String::from_utf8_lossy(&major.stdout).trim());
         Ok(Needs { interpreter: Some(Interpreter { command: "node", image }), ..Needs::default() })
+    }
+
+    fn tools(&self) -> Toolset {
+        Toolset { required: &[&npm::NODE, &npm::NPM], optional: &[] }
     }
 
     fn starter(&self) -> Option<Starter> {

@@ -18,13 +18,15 @@ pub const NODE: Tool = Tool {
     variable: "NODE",
     purpose: "build and run TypeScript reactors",
     how_to_install: HOW_TO_INSTALL,
+    least_version: "20",
 };
 
-const NPM: Tool = Tool {
+pub const NPM: Tool = Tool {
     program: "npm",
     variable: "NPM",
     purpose: "install the TypeScript compiler and npm dependencies",
     how_to_install: HOW_TO_INSTALL,
+    least_version: "",
 };
 
 /// The folder in the cache where the tools are.

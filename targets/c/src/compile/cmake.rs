@@ -13,11 +13,12 @@ use crate::Toolchain;
 
 pub const PROJECT_FILE: &str = "CMakeLists.txt";
 
-const CMAKE: Tool = Tool {
+pub const CMAKE: Tool = Tool {
     program: "cmake",
     variable: "CMAKE",
     purpose: "build a program that has `cmake-include` or `cmake-args`",
     how_to_install: "install CMake (`apt install cmake make` on Debian and Ubuntu)",
+    least_version: "",
 };
 
 pub fn build(

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use lfc_backend::{Job, Tool, cannot, write_if_changed};
+use lfc_backend::{Job, PROTOC, cannot, write_if_changed};
 use lfc_model::{Attachment, Diagnostic, Span, Value};
 
 use super::options::folder_of;
@@ -16,12 +16,6 @@ use crate::support::UTILITIES;
 /// Lists what the last build brought, so that a file which is no longer named cannot be used.
 const MANIFEST: &str = ".inputs";
 
-const PROTOC: Tool = Tool {
-    program: "protoc",
-    variable: "PROTOC",
-    purpose: "compile the files in `protobufs`",
-    how_to_install: PROTOBUF_PACKAGES,
-};
 const PROTOBUF_PACKAGES: &str = "install protoc and protobuf-c (`apt install protobuf-compiler \
     protobuf-c-compiler libprotobuf-c-dev` on Debian and Ubuntu)";
 

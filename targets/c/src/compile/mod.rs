@@ -15,6 +15,7 @@ use std::process::Command;
 use lfc_backend::{Job, Tool, cannot, write_if_changed};
 use lfc_model::{Diagnostic, Severity};
 
+pub use self::cmake::CMAKE;
 pub use self::direct::column_flag;
 use self::options::Options;
 use crate::{Dialect, Toolchain, support};
@@ -31,20 +32,23 @@ pub const CC: Tool = Tool {
     variable: "CC",
     purpose: "compile C reactors",
     how_to_install: "install gcc or clang (`apt install gcc` on Debian and Ubuntu)",
+    least_version: "",
 };
 
-const CXX: Tool = Tool {
+pub const CXX: Tool = Tool {
     program: "c++",
     variable: "CXX",
-    purpose: "compile C++ reactors",
+    purpose: "compile C++ reactors, and CUDA ones for the CPU",
     how_to_install: "install g++ or clang (`apt install g++` on Debian and Ubuntu)",
+    least_version: "",
 };
 
 pub const CLANG: Tool = Tool {
     program: "clang",
     variable: "CLANG",
-    purpose: "compile LLVM IR",
-    how_to_install: "install clang (`apt install clang` on Debian and Ubuntu)",
+    purpose: "compile MiniJava's LLVM IR",
+    how_to_install: "install clang 14 or later (`apt install clang` on Debian and Ubuntu)",
+    least_version: "14",
 };
 
 /// The IR names no target, which clang would warn of. A short loop that straddles two blocks of
