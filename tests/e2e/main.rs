@@ -11,6 +11,7 @@ mod examples;
 mod format;
 mod large;
 mod lsp;
+mod manual;
 mod mistakes;
 mod package;
 mod programs;

@@ -6,10 +6,10 @@ use crate::harness::{Project, finish, repository};
 
 #[test]
 fn the_diagram_in_the_manual_is_what_the_command_draws() {
-    let (project, example) = (Project::new(), repository("examples/mandelbrot/Mandelbrot.lf"));
+    let (project, example) = (Project::new(), repository("examples/warehouse/Warehouse.lf"));
     project.lfc(&["diagram", example.to_str().unwrap()]).assert_success();
     let shown = std::fs::read(repository("docs/diagram.svg")).unwrap();
-    assert!(project.read("Mandelbrot.svg") == shown, "draw docs/diagram.svg again");
+    assert!(project.read("Warehouse.svg") == shown, "draw docs/diagram.svg again");
 }
 
 #[test]
