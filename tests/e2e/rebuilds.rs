@@ -81,3 +81,20 @@ fn a_bundle_follows_what_it_imports_and_is_restored() {
     project.write("out/lib/Main/main.cjs", "damaged").build("Main.lf").assert_success();
     project.execute("Main", &[]).assert_success().assert_prints("two");
 }
+
+#[test]
+fn a_file_that_is_no_longer_named_cannot_be_included_in_rust() {
+    let program = |files| {
+        format!(
+            "target Rust {{ files: {files} }}
+            main reactor {{ reaction(startup) {{= print!(\"{{}}\", include_str!(\"note.txt\")); =}} }}"
+        )
+    };
+    let project = Project::with_main(&program(r#"["note.txt"]"#));
+    project.write("note.txt", "one").write("other/note.txt", "two").write("rest.txt", "");
+    project.build("Main.lf").assert_success();
+    project.write("Main.lf", program(r#"["note.txt", "other/note.txt"]"#));
+    project.build("Main.lf").assert_failure().assert_prints("two different files");
+    project.write("Main.lf", program(r#"["rest.txt"]"#));
+    project.build("Main.lf").assert_failure().assert_prints("note.txt`: No such file");
+}

@@ -1,11 +1,7 @@
-//! Compiles the C codec with sanitizers.
+//! Compiles the C codec with sanitizers. `tested` links to other crates' files, so that it can be packaged.
 
-const SOURCES: [&str; 2] = ["c/round_trip.c", "../../targets/c/support/src/lf_codec.c"];
-const INCLUDES: [&str; 3] = [
-    "../../federates/abi/include",
-    "../../targets/c/support/include",
-    "../../targets/c/support/src",
-];
+const SOURCES: [&str; 2] = ["c/round_trip.c", "tested/c/src/lf_codec.c"];
+const INCLUDES: [&str; 3] = ["tested/abi", "tested/c/include", "tested/c/src"];
 
 fn main() {
     let mut build = cc::Build::new();

@@ -116,6 +116,24 @@ def test_a_failed_check_in_a_reactor_names_its_line(folder):
     assert "Table.java:3: Out of bounds" in ran.stderr and "3 ms" in ran.stderr
 
 
+def test_a_reactor_can_be_in_cpp_and_in_a_mode_that_is_reset(folder):
+    program = f"""target CCpp {{ fast: true, timeout: 3 ms }}
+      import Ledger from "{ROOT}/tests/programs/guests/models/Ledger.java"
+      main reactor {{
+        initial mode Only {{
+          ledger = new Ledger(sum=10)
+          timer t(0, 1 ms)
+          reaction(t) -> ledger.add_n {{= lf_set(ledger.add_n, 1); =}}
+          reaction(ledger.add_result) -> reset(Only) {{=
+            lf_print("%d", ledger.add_result->value);
+            if (ledger.add_result->value == 13) lf_set_mode(Only);
+          =}}
+        }}
+      }}"""
+    ran = folder.lfc("run", folder.write("Main.lf", program))
+    assert (ran.stdout.split(), ran.stderr) == (["11", "12", "13", "11", "12"], "")
+
+
 def test_the_memory_of_a_reactor_stays_flat(folder):
     ran = folder.lfc("run", ROOT / "tests/bench/programs/Garbage.lf", "--", "--timeout", "300 ms")
     early, late = (int(re.search(f"{it}=(\\d+)", ran.stdout)[1]) for it in ("early", "late"))

@@ -78,7 +78,7 @@ def test_it_delivers_to_every_station(folder, warehouse):
 
 def test_a_late_order_fails_the_run(folder, warehouse):
     failed = folder.run(*warehouse, "--fast", "--allowed", "1 s", status=1)
-    assert "the order for the loading bay is overdue" in failed.stderr
+    assert failed.stderr.count("the order for the loading bay is overdue") == 1
 
 
 def test_every_way_of_running_gives_one_recording(folder, warehouse):

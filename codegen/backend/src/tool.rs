@@ -11,7 +11,7 @@ pub struct Tool {
     /// Completes "it is needed to ...".
     pub purpose: &'static str,
     pub how_to_install: &'static str,
-    /// Such as `1.85`. Empty if any will do.
+    /// Such as `1.95`. Empty if any will do.
     pub least_version: &'static str,
 }
 
@@ -20,6 +20,14 @@ pub struct Toolset {
     pub required: &'static [&'static Tool],
     pub optional: &'static [&'static Tool],
 }
+
+pub const CC: Tool = Tool {
+    program: "cc",
+    variable: "CC",
+    purpose: "compile C reactors, and link Rust ones",
+    how_to_install: "install gcc or clang (`apt install gcc` on Debian and Ubuntu)",
+    least_version: "",
+};
 
 pub const PROTOC: Tool = Tool {
     program: "protoc",

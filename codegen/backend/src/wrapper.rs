@@ -6,6 +6,10 @@ use lfc_model::{Attachment, Source, Traits};
 
 use crate::fingerprint;
 
+/// Those of C that a program in another language is likely to have as names.
+const MACROS: &str = "EOF NULL NAN INFINITY INT_MAX INT_MIN LONG_MAX LONG_MIN RAND_MAX SIZE_MAX \
+    BUFSIZ M_E M_PI NEVER FOREVER errno linux unix";
+
 /// What the symbols and files of one imported thing are named after. One executable may hold several.
 pub struct Namespace(pub String);
 
@@ -29,6 +33,7 @@ pub fn member_name(name: &str, language: &Traits) -> String {
     let name = name.replace(|it: char| !it.is_ascii_alphanumeric(), "_");
     let name = if name.starts_with("__") { format!("x{name}") } else { name };
     let is_taken = language.reserved_words.contains(&&*name)
-        || ["base", "bank_index", "startup", "shutdown", "reset", "interleaved"].contains(&&*name);
+        || ["base", "bank_index", "startup", "shutdown", "reset", "interleaved"].contains(&&*name)
+        || MACROS.split(' ').any(|it| it == name);
     if is_taken { name + "_" } else { name }
 }

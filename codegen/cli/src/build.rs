@@ -87,7 +87,7 @@ fn assemble(
     // It comes back last, so that a build which is cut short leaves no mixture that runs.
     let (description_file, description) = (output.root.join(PROGRAM_FILE), program.to_bytes());
     if !fs::read(&description_file).is_ok_and(|old| old == description) {
-        output::remove(&description_file, fs::remove_file)?;
+        lfc_backend::remove(&description_file, fs::remove_file)?;
     }
 
     let builder = Builder { output, options, sources: &console.sources, cache_dir: cache_dir()? };
@@ -122,7 +122,7 @@ impl Builder<'_> {
         report: &mut Vec<Diagnostic>,
     ) -> Result<(), Diagnostic> {
         let source_dir = self.output.source_dir(&view.file_name);
-        output::create(&source_dir)?;
+        lfc_backend::create_folder(&source_dir)?;
         for file in files {
             write_if_changed(&source_dir.join(&file.path), file.text.as_bytes())?;
         }
@@ -150,6 +150,6 @@ fn cache_dir() -> Result<PathBuf, Diagnostic> {
     let help = "set LFC_MULTI_CACHE to a folder that you can write to";
     let folder = variable("LFC_MULTI_CACHE").or_else(shared);
     let folder = folder.ok_or_else(|| Diagnostic::error("no folder for the cache").help(help))?;
-    output::create(&folder).map_err(|error| error.help(help))?;
+    lfc_backend::create_folder(&folder).map_err(|error| error.help(help))?;
     folder.canonicalize().map_err(cannot("open", &folder))
 }

@@ -2,10 +2,9 @@
 //! its executables, and only those are ever removed.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use lfc_backend::{cannot, lock, write_if_changed};
+use lfc_backend::{cannot, create_folder, lock, remove, write_if_changed};
 use lfc_model::Diagnostic;
 use lfc_program::PROGRAM_FILE;
 
@@ -20,7 +19,7 @@ pub struct Output {
 impl Output {
     /// Creates the folder, and waits until no other build is using it.
     pub fn open(root: &Path) -> Result<Self, Diagnostic> {
-        create(&root.join("bin"))?;
+        create_folder(&root.join("bin"))?;
         let _lock = lock(&root.join("lib"))?;
         Ok(Self { root: root.canonicalize().map_err(cannot("open", root))?, _lock })
     }
@@ -60,18 +59,6 @@ impl Output {
 /// Whether joining `name` to a folder names something directly in that folder.
 pub fn is_file_name(name: &str) -> bool {
     Path::new(name).file_name().is_some_and(|last| last == name)
-}
-
-pub fn create(folder: &Path) -> Result<(), Diagnostic> {
-    fs::create_dir_all(folder).map_err(cannot("create", folder))
-}
-
-/// Removes something, if it is there.
-pub fn remove<'a>(path: &'a Path, how: fn(&'a Path) -> io::Result<()>) -> Result<(), Diagnostic> {
-    match how(path) {
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(cannot("remove", path)(error)),
-        _ => Ok(()),
-    }
 }
 
 /// After an error in the source, what was built from its earlier version must not run.

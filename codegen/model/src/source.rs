@@ -1,6 +1,6 @@
 //! The text of the files being compiled, and places in it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 lfc_program::index_types! {
     SourceId => Source;
@@ -50,6 +50,11 @@ impl Source {
         let breaks = text.match_indices('\n').map(|(offset, _)| offset + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
         Self { path, absolute_path, text, made_from: vec![], line_starts }
+    }
+
+    /// Absolute. The paths that the file names start from here.
+    pub fn folder(&self) -> &Path {
+        self.absolute_path.parent().expect("a file is in a folder")
     }
 
     pub fn position(&self, offset: usize) -> Position {

@@ -18,7 +18,6 @@ pub struct View {
     pub index: u32,
     /// Of the executable in `bin/`: `federate__a`, or the program's name.
     pub file_name: String,
-    pub program_name: String,
     pub federated: bool,
     /// Includes the language of every class.
     pub language: LanguageRef,

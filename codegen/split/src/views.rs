@@ -175,7 +175,6 @@ impl Cutter<'_> {
         View {
             index: self.index as u32,
             file_name: self.executable.file_name.clone(),
-            program_name: program.name.clone(),
             federated: program.federated,
             language: self.executable.language,
             classes,

@@ -1,15 +1,18 @@
 //! The command line of a built program, which its RTI and its federates all accept.
 
+mod parameters;
+
 use std::ffi::OsString;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 
 use clap::builder::BoolishValueParser;
 use clap::error::ErrorKind;
-use clap::{Arg, ArgMatches, Command, CommandFactory, FromArgMatches, Parser};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 use lfc_protocol::Tag;
 
-use crate::{LogLevel, Number, OnLoss, Parameter, Portable, Program, Settings, Time, units};
+use self::parameters::{parameter_flag, parameter_id, parse_argument, parse_time};
+use crate::{LogLevel, OnLoss, Program, Settings, Time, units};
 
 #[derive(Clone, Debug, Default, Parser)]
 #[command(args_override_self = true, about = None, long_about = None)]
@@ -215,85 +218,10 @@ impl Options {
     }
 }
 
-fn parameter_id(parameter: &Parameter) -> String {
-    format!("parameter {}", parameter.name)
-}
-
-/// `--name`, and `--main-name`, which also serves where a built-in flag has the name.
-fn parameter_flag(command: &Command, parameter: &Parameter) -> Arg {
-    let name = parameter.name.as_str();
-    let (dashed, prefixed) = (name.replace('_', "-"), format!("main-{}", name.replace('_', "-")));
-    let is_free = |name: &str| {
-        let mut taken = command.get_arguments().flat_map(|flag| {
-            flag.get_long().into_iter().chain(flag.get_all_aliases().unwrap_or_default())
-        });
-        name != "help" && !name.starts_with('-') && !taken.any(|other| other == name)
-    };
-    let mut names = vec![name.to_owned(), dashed, prefixed];
-    names.dedup();
-    let mut names = names.into_iter().filter(|name| is_free(name));
-    let is_time = parameter.ty == Some(Portable::Time);
-    Arg::new(parameter_id(parameter))
-        .long(names.next().unwrap_or_else(|| format!("main.{name}")))
-        .aliases(names)
-        .value_name(parameter.ty.as_ref().map_or("VALUE".into(), |ty| ty.to_string()))
-        .num_args(1..=1 + usize::from(is_time))
-        .allow_negative_numbers(true)
-        .help(format!("[default: {}]", parameter.default))
-        .help_heading("Parameters")
-        .hide(parameter.fixed_because.is_some())
-}
-
-fn parse_argument(parameter: &Parameter, text: String) -> Result<Argument, String> {
-    if let Some(reason) = &parameter.fixed_because {
-        return Err(format!("this parameter cannot change after the build, because {reason}"));
-    }
-    let not_a = |ty: &Portable| format!("`{text}` is not a value of type `{ty}`");
-    let (integer, real) = match &parameter.ty {
-        Some(Portable::Time) => (parse_time(&text)?, 0.0),
-        Some(ty @ Portable::Bool) => match text.to_lowercase().as_str() {
-            "true" | "1" => (1, 1.0),
-            "false" | "0" => (0, 0.0),
-            _ => return Err(not_a(ty)),
-        },
-        Some(ty @ Portable::Number(number)) if number.is_float() => {
-            (0, text.parse().map_err(|_| not_a(ty))?)
-        }
-        Some(ty @ Portable::Number(number)) => {
-            let value = text.parse().ok().filter(|&value| holds(*number, value));
-            // A `u64` keeps its bits.
-            value.map(|value| (value as i64, value as f64)).ok_or_else(|| not_a(ty))?
-        }
-        _ => (text.parse().unwrap_or(0), text.parse().unwrap_or(0.0)),
-    };
-    Ok(Argument { integer, real, text })
-}
-
-fn holds(number: Number, value: i128) -> bool {
-    let values = 1i128 << (8 * number.size());
-    let least = if number.is_unsigned() { 0 } else { -values / 2 };
-    (least..least + values).contains(&value)
-}
-
-/// `5 sec`, `5sec`, `0`, `forever` or `never`.
-fn parse_time(text: &str) -> Result<i64, String> {
-    let text = text.trim();
-    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(0));
-    match (text, units::nanoseconds(unit.trim())) {
-        ("0", _) => Ok(0),
-        ("forever", _) => Ok(units::FOREVER),
-        ("never", _) => Ok(units::NEVER),
-        (_, Some(unit)) if !digits.is_empty() => {
-            let time = digits.parse().ok().and_then(|count: i64| count.checked_mul(unit));
-            time.ok_or_else(|| format!("`{text}` is more than the 292 years that a time can hold"))
-        }
-        _ => Err(format!("`{text}` is not a time; write a whole number and a unit, as in `5 ms`")),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{Parameter, Portable};
 
     fn parse(line: &str) -> Result<Options, String> {
         let parameter = |name: &str, ty, fixed: Option<&str>| Parameter {

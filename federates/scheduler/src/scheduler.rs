@@ -164,11 +164,6 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
         matches!(self.phase, Phase::AfterLastTag | Phase::Finished)
     }
 
-    /// Whether, after that, every message up to the last tag has arrived.
-    pub fn is_finished(&self) -> bool {
-        self.phase == Phase::Finished
-    }
-
     /// The events that the run ended before, to be dropped.
     pub fn take_leftovers(&mut self) -> impl Sized + use<H> {
         std::mem::replace(&mut self.agenda, Agenda::new(self.tables.feeds.len()))

@@ -1,5 +1,7 @@
 //! Turns the events of one process into packets.
 
+mod packets;
+
 use std::collections::{BTreeSet, HashMap};
 
 use lfc_program::{
@@ -8,7 +10,8 @@ use lfc_program::{
 };
 use lfc_protocol::{Activity, Tag};
 
-use crate::schema::{self, *};
+use self::packets::{Packets, at_tag, begin, instant, number, text};
+use crate::schema::*;
 use crate::words::{Argument, Category, FORMAT_VERSION};
 use crate::{Event, Track, What};
 
@@ -24,12 +27,6 @@ pub struct Writer<'a> {
     stages: Vec<u32>,
     /// For a port's signal, those that pass it their values within a tag.
     feeders: HashMap<SignalId, Vec<SignalId>>,
-}
-
-/// A sequence, in Perfetto's words: packets that share their names.
-struct Packets {
-    sequence: u32,
-    bytes: Vec<u8>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -63,33 +60,6 @@ pub fn preamble(plan: &Plan, partitions: &[PartitionId], start: i64) -> Vec<u8> 
     let event = TrackEvent { track_uuid: TRACK, debug_annotations, ..instant(Category::Run, 1) };
     packets.event(start, event);
     packets.bytes
-}
-
-fn number(name: Argument, value: i64) -> DebugAnnotation {
-    DebugAnnotation { name_iid: name.iid(), int_value: Some(value), string_value: None }
-}
-
-fn text(name: Argument, value: String) -> DebugAnnotation {
-    DebugAnnotation { name_iid: name.iid(), int_value: None, string_value: Some(value) }
-}
-
-fn instant(category: Category, name_iid: u64) -> TrackEvent {
-    TrackEvent {
-        kind: INSTANT,
-        name_iid,
-        category_iids: vec![category.iid()],
-        ..Default::default()
-    }
-}
-
-fn at_tag(tag: Tag, event: TrackEvent) -> TrackEvent {
-    let debug_annotations =
-        vec![number(Argument::Time, tag.time), number(Argument::Microstep, tag.microstep.into())];
-    TrackEvent { debug_annotations, ..event }
-}
-
-fn begin(category: Category, name_iid: u64) -> TrackEvent {
-    TrackEvent { kind: SLICE_BEGIN, ..instant(category, name_iid) }
 }
 
 impl<'a> Writer<'a> {
@@ -288,41 +258,4 @@ impl<'a> Writer<'a> {
 /// A partition's own track has the number 0.
 fn uuid(partition: PartitionId, number: u32) -> u64 {
     u64::from(number) << 16 | (u64::from(partition.0) + 2)
-}
-
-impl Packets {
-    fn new(sequence: u32) -> Self {
-        fn names<T>(all: &[(T, &str)]) -> Vec<InternedName> {
-            (1..).zip(all).map(|(iid, it)| InternedName { iid, name: it.1.into() }).collect()
-        }
-        let interned_data = Some(InternedData {
-            event_categories: names(Category::ALL),
-            event_names: vec![],
-            debug_annotation_names: names(Argument::ALL),
-        });
-        let mut packets = Self { sequence, bytes: vec![] };
-        packets.add(STATE_CLEARED, TracePacket { interned_data, ..Default::default() });
-        packets
-    }
-
-    fn add(&mut self, sequence_flags: u32, mut packet: TracePacket) {
-        (packet.trusted_packet_sequence_id, packet.sequence_flags) =
-            (self.sequence, sequence_flags);
-        prost::encoding::message::encode(schema::PACKET, &packet, &mut self.bytes);
-    }
-
-    fn describe(&mut self, track: TrackDescriptor) {
-        self.add(0, TracePacket { track_descriptor: Some(track), ..Default::default() });
-    }
-
-    fn intern(&mut self, iid: u64, name: String) {
-        let names =
-            InternedData { event_names: vec![InternedName { iid, name }], ..Default::default() };
-        self.add(NEEDS_STATE, TracePacket { interned_data: Some(names), ..Default::default() });
-    }
-
-    fn event(&mut self, time: i64, event: TrackEvent) {
-        let (timestamp, track_event) = (Some(time as u64), Some(event));
-        self.add(NEEDS_STATE, TracePacket { timestamp, track_event, ..Default::default() });
-    }
 }

@@ -7,11 +7,11 @@ mod emit;
 mod language;
 mod support;
 
-pub use compile::{CC, CLANG, CMAKE, CXX, LLVM_FLAGS, NUMERIC_FLAGS, build, column_flag};
+pub use compile::{CLANG, CMAKE, CXX, LLVM_FLAGS, NUMERIC_FLAGS, build, column_flag};
 pub use dialect::{Dialect, Toolchain};
 pub use emit::{emit, identifier, quote};
 pub use language::{C_TRAITS, CCPP_TRAITS, PROPERTIES, defines_type, portable};
-use lfc_backend::{GeneratedFile, Job, PROTOC, Starter, Target, Toolset, starter};
+use lfc_backend::{CC, GeneratedFile, Job, PROTOC, Starter, Target, Toolset, starter};
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
 use lfc_program::{Encoding, Portable};
 pub use support::{HEADER_DIR, SOURCE_DIR};

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::process::Command;
 
-use lfc_backend::{RUNTIME_SEARCH_FLAG, write_if_changed};
+use lfc_backend::{CC, RUNTIME_SEARCH_FLAG, write_if_changed};
 use lfc_model::Diagnostic;
-use lfc_target_c::{CC, Dialect, HEADER_DIR, NUMERIC_FLAGS, SOURCE_DIR, Toolchain};
+use lfc_target_c::{Dialect, HEADER_DIR, NUMERIC_FLAGS, SOURCE_DIR, Toolchain};
 
 use crate::dialect::Processor;
 use crate::{rewrite, toolchain};

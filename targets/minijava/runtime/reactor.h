@@ -7,6 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __cplusplus
+#define MINIJAVA_EXTERN extern "C"
+#else
+#define MINIJAVA_EXTERN extern
+#endif
+
 // The collector's `%Heap`.
 typedef struct {
   void *next, *limit, *space;
@@ -60,10 +66,12 @@ static inline void minijava_enter(MiniJava* java) { java->code->enter(&java->hea
 static inline void minijava_leave(MiniJava* java) { java->code->leave(&java->heap); }
 
 static inline MiniJava* minijava_create(const MiniJavaClass* code, size_t inputs, size_t roots) {
-  MiniJava* java = minijava_checked(calloc(1, sizeof(MiniJava) + inputs * sizeof(MiniJavaInput)));
+  MiniJava* java =
+      (MiniJava*)minijava_checked(calloc(1, sizeof(MiniJava) + inputs * sizeof(MiniJavaInput)));
   java->code = code;
   java->input_count = inputs;
-  java->frame = minijava_checked(calloc(1, sizeof(MiniJavaFrame) + roots * sizeof(void*)));
+  java->frame =
+      (MiniJavaFrame*)minijava_checked(calloc(1, sizeof(MiniJavaFrame) + roots * sizeof(void*)));
   java->frame->count = roots;
   minijava_enter(java);
   java->frame->roots[0] = code->new_state();
@@ -71,7 +79,7 @@ static inline MiniJava* minijava_create(const MiniJavaClass* code, size_t inputs
   return java;
 }
 
-// A reactor in a mode that never began has none.
+// There is none before the first start.
 static inline void minijava_destroy(MiniJava* java) {
   if (!java) return;
   for (size_t input = 0; input < java->input_count; input++) free(java->inputs[input].items);

@@ -9,6 +9,9 @@ use crate::classes::{ClassId, Classes, Method, Type};
 use crate::errors::Errors;
 use crate::program::{Body, Expression, Local, Operation, Program, Statement, THIS, Variable};
 
+/// Several frames have to fit in the margin that `check_stack` leaves.
+const MOST_VARIABLES: usize = 2000;
+
 type Checked<T> = Result<T, Diagnostic>;
 /// An expression, but for its line.
 type Parts = (Operation, Vec<Expression>, Type);
@@ -77,6 +80,10 @@ impl<'a> Checker<'a> {
     }
 
     fn contents(&mut self, node: Node, owner: &str) -> Checked<()> {
+        if self.body.locals.len() + node.all("local").len() > MOST_VARIABLES {
+            let text = format!("There can be at most {MOST_VARIABLES} variables in {owner}");
+            return Err(self.errors.plain(node.name(), text));
+        }
         for local in node.all("local") {
             let name = local.name().text();
             let ty = self.classes.resolve(local.field("type"), |node, ty| {

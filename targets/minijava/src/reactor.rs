@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use lfc_backend::{Namespace, member_name};
 use lfc_model::{Diagnostic, Guest, Imported, SourceId, Sources, Text, Wrapper};
-use lfc_target_c::C_TRAITS;
+use lfc_target_c::CCPP_TRAITS;
 
 use crate::classes::{ClassId, Method, MethodId, Type};
 use crate::llvm::{self, HEADER_BYTES};
@@ -83,13 +83,15 @@ fn c_type(ty: Type) -> &'static str {
 }
 
 fn header(program: &Program, methods: &[MethodId], prefix: &str) -> String {
-    let mut text =
-        format!("{}\nextern const MiniJavaClass {prefix};\n", include_str!("../runtime/reactor.h"));
+    let mut text = format!(
+        "{}\nMINIJAVA_EXTERN const MiniJavaClass {prefix};\n",
+        include_str!("../runtime/reactor.h")
+    );
     for method in methods.iter().map(|&id| &program.classes.methods[id]) {
         let parameters: String =
             method.parameters.iter().map(|it| format!(", {}", c_type(it.1))).collect();
         text += &format!(
-            "{} {prefix}_method_{}(void*{parameters});\n",
+            "MINIJAVA_EXTERN {} {prefix}_method_{}(void*{parameters});\n",
             c_type(method.result),
             method.slot
         );
@@ -107,9 +109,13 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn claim(&mut self, wish: &str) -> String {
-        let mut name = member_name(wish, &C_TRAITS);
-        while !self.names.insert(name.clone()) {
+        let mut name = member_name(wish, &CCPP_TRAITS);
+        // A port is a variable in its reaction, and must not hide what that uses.
+        if name == "int32_t" || name.starts_with("minijava_") || name.starts_with("lf_") {
             name += "_";
+        }
+        while !self.names.insert(name.clone()) {
+            name = member_name(&format!("{name}_"), &CCPP_TRAITS);
         }
         name
     }
@@ -117,7 +123,6 @@ impl Writer<'_> {
     fn reactor(mut self, id: ClassId, methods: &[MethodId]) -> Wrapper {
         let classes = &self.program.classes;
         let (class, span) = (&classes.all[id], classes.all[id].name.span);
-        self.names.extend(["lf_java", "lf_result"].map(String::from));
 
         self.wrapper.write(span, format!("target C\n\nreactor {}(", class.name));
         let mut settings = vec![];
@@ -133,7 +138,7 @@ impl Writer<'_> {
                 settings.push((
                     field.name.span,
                     format!(
-                        "    minijava_set_field(self->lf_java, {offset}, &self->{name}, {bytes});"
+                        "    minijava_set_field((MiniJava*)self->lf_java, {offset}, &self->{name}, {bytes});"
                     ),
                 ));
             }
@@ -147,7 +152,7 @@ impl Writer<'_> {
                 ") {{\n  preamble {{=\n    #include \"{header}\"\n  =}}\n  state lf_java: void*\n"
             ),
         );
-        self.wrapper.write(span, format!("  reaction(startup) {{=\n    self->lf_java = minijava_create(&{prefix}, {inputs}, {roots});"));
+        self.wrapper.write(span, format!("  reaction(startup, reset) {{=\n    minijava_destroy((MiniJava*)self->lf_java);\n    self->lf_java = minijava_create(&{prefix}, {inputs}, {roots});"));
         settings.into_iter().for_each(|(span, line)| self.wrapper.write(span, line));
         self.wrapper.write(span, "  =}");
 
@@ -158,7 +163,7 @@ impl Writer<'_> {
         }
         self.wrapper.write(
             span,
-            "\n  reaction(shutdown) {=\n    minijava_destroy(self->lf_java);\n  =}\n}",
+            "\n  reaction(shutdown) {=\n    minijava_destroy((MiniJava*)self->lf_java);\n  =}\n}",
         );
         self.wrapper
     }
@@ -181,7 +186,7 @@ impl Writer<'_> {
                     format!("minijava_keep(lf_java, {input}, {port}->value)")
                 }
                 Some(bytes) => {
-                    arguments += &format!(", lf_java->frame->roots[{root}]");
+                    arguments += &format!(", (MiniJavaArray*)lf_java->frame->roots[{root}]");
                     lending.push(format!(
                         "minijava_lend_array(lf_java, {input}, {root}, {bytes}, {line});"
                     ));
@@ -208,14 +213,14 @@ impl Writer<'_> {
             "{} lf_result = {callee}(lf_java->frame->roots[0]{arguments});",
             c_type(method.result)
         );
-        let set = match method.result.element().map(Type::bytes) {
+        let set = match method.result.element().map(|it| (c_type(it), it.bytes())) {
             None => format!("lf_set({output}, lf_result);"),
-            Some(bytes) => format!(
-                "if (lf_result) lf_set_array({output}, minijava_copy(lf_result, {bytes}), lf_result->length);"
+            Some((element, bytes)) => format!(
+                "if (lf_result) lf_set_array({output}, ({element}*)minijava_copy(lf_result, {bytes}), lf_result->length);"
             ),
         };
         let code = [
-            vec!["MiniJava* lf_java = self->lf_java;".into()],
+            vec!["MiniJava* lf_java = (MiniJava*)self->lf_java;".into()],
             keeping,
             vec!["minijava_enter(lf_java);".into()],
             lending,

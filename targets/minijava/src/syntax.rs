@@ -17,7 +17,7 @@ const GRAMMAR: Grammar = Grammar {
         &[("else {", "'else'"), ("class X {", "'class'"), ("void main(", "'void'")],
         &[("main(", "'main'"), ("String[", "'String'")],
         &[("while (", "a statement"), ("return 1;", "'return'")],
-        &[("public int f(", "a field, a method or '}'")],
+        &[("public int f(", "a method or '}'")],
         &[("1", "an expression")],
         &[("int[] x", "a type")],
         &[("x", "a name"), ("= 1", "'='")],
@@ -29,6 +29,18 @@ const GRAMMAR: Grammar = Grammar {
 
 pub fn parse(source: SourceId, errors: Errors) -> Result<Tree, Diagnostic> {
     let text = &errors.0.text;
-    let unexpected = |error: Diagnostic| errors.syntax(error.labels[0].span, error.message);
-    GRAMMAR.parse(text, source).map_err(|error| unexpected(error.diagnostic(text)))
+    GRAMMAR.parse(text, source).map_err(|error| {
+        let error = error.diagnostic(text);
+        let span = error.labels[0].span;
+        let explained = errors.syntax(span, &error.message);
+        match error.message {
+            _ if text[span.start..].starts_with("/*") => {
+                errors.syntax(span, "This comment is not closed")
+            }
+            message if message.starts_with("Expected a method") => {
+                explained.note("a class has its fields before its methods")
+            }
+            _ => explained,
+        }
+    })
 }

@@ -90,6 +90,7 @@ const SYNTAX: &[[&str; 2]] = &[
     ["n = 1; int late;", "8: Expected a statement but found 'int'"],
     ["int length;", "5: Expected a name but found 'length'"],
     ["int interface;", "5: Expected a name but found 'interface'"],
+    ["n = 1; /* open", "8: This comment is not closed"],
     ["n = a.f(1;", "10: Expected ',' or ')' but found ';'"],
 ];
 
@@ -130,6 +131,8 @@ fn what_is_within_the_limits_compiles_and_the_rest_is_refused() {
         assert!(compile(&in_main(&nested(240))).unwrap().llvm().is_some());
         assert!(error_of(&in_main(&nested(5000))).ends_with("can be nested at most 250 deep."));
     }
+    let locals: String = (0..2000).map(|it| format!("A v{it};")).collect();
+    assert!(error_of(&in_main(&locals)).contains("at most 2000 variables"));
     let chain: String =
         (0..1500).map(|it| format!("class C{} extends C{it} {{}}", it + 1)).collect();
     assert!(error_of(&format!("class C0 {{}} {chain}")).ends_with("at most 1000000 members."));

@@ -1,6 +1,7 @@
 //! Builds the generated project. All programs share one target folder in the cache, so the support
 //! crate and any dependencies are compiled once.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
@@ -9,7 +10,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use lfc_backend::{Job, PROTOC, Tool, cannot, fingerprint, lock, output, write_if_changed};
+use lfc_backend::{
+    Job, PROTOC, Tool, cannot, files_to_copy, fingerprint, install, lock, output,
+    remove_stale_copies, write_if_changed,
+};
 use lfc_model::Diagnostic;
 
 use crate::code::Output;
@@ -23,7 +27,7 @@ pub const CARGO: Tool = Tool {
     variable: "CARGO",
     purpose: "build Rust reactors",
     how_to_install: "install the latest Rust from https://rustup.rs",
-    least_version: "1.85",
+    least_version: env!("CARGO_PKG_RUST_VERSION"),
 };
 
 /// How long the cache keeps its copy of a program. Losing one costs only that program's compilation.
@@ -46,8 +50,21 @@ macro_rules! support_files {
 }
 
 const SUPPORT_FILES: &[(&str, &str)] = support_files![
-    "actions", "codec", "context", "device", "handles", "lib", "log", "ports", "reactor", "slices",
-    "slot", "threads", "time", "wire"
+    "actions",
+    "arguments",
+    "codec",
+    "context",
+    "device",
+    "handles",
+    "lib",
+    "log",
+    "ports",
+    "reactor",
+    "slices",
+    "slot",
+    "threads",
+    "time",
+    "wire"
 ];
 
 pub fn build(job: &Job, uses_gpu: bool, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
@@ -99,6 +116,7 @@ fn gather_inputs(job: &Job, generated: &Output) -> Result<(), Diagnostic> {
     for (path, span) in modules.chain(protobufs) {
         fs::metadata(&path).map_err(|error| cannot("read", &path)(error).at(span))?;
     }
+    let mut copies = BTreeMap::new();
     for (path, span) in project::paths(job.view, job.sources, "files") {
         let name = Path::new("src").join(path.file_name().unwrap_or_default());
         if generated.files.iter().any(|file| file.path == name) {
@@ -108,24 +126,20 @@ fn gather_inputs(job: &Job, generated: &Output) -> Result<(), Diagnostic> {
         // A Polyglot file may also list what only another language can find.
         let is_shared =
             |file: &lfc_model::File| file.source == span.source && file.language.is_none();
-        if path.exists() || !job.view.files.values().any(is_shared) {
-            copy(&path, &job.source_dir.join(name), job.output_dir).map_err(|it| it.at(span))?;
+        if !path.exists() && job.view.files.values().any(is_shared) {
+            continue;
+        }
+        for (from, to) in files_to_copy(&path, &name, job.output_dir).map_err(|it| it.at(span))? {
+            let content = fs::read(&from).map_err(|it| cannot("read", &from)(it).at(span))?;
+            let digest = fingerprint([&content]);
+            if copies.insert(to.clone(), digest.clone()).is_some_and(|other| other != digest) {
+                let message = format!("two different files would both be `{}`", to.display());
+                return Err(Diagnostic::error(message).at(span).help("rename one of them"));
+            }
+            write_if_changed(&job.source_dir.join(to), &content)?;
         }
     }
-    Ok(())
-}
-
-fn copy(from: &Path, to: &Path, output_dir: &Path) -> Result<(), Diagnostic> {
-    if !from.is_dir() {
-        return write_if_changed(to, &fs::read(from).map_err(cannot("read", from))?).map(drop);
-    }
-    for entry in fs::read_dir(from).map_err(cannot("read", from))? {
-        let entry = entry.map_err(cannot("read", from))?;
-        if entry.path() != output_dir {
-            copy(&entry.path(), &to.join(entry.file_name()), output_dir)?;
-        }
-    }
-    Ok(())
+    remove_stale_copies(job, &copies)
 }
 
 /// Returns the folder of `reactor_rt`. Each version of the compiler has its own.
@@ -155,18 +169,6 @@ fn add_rustc_flags(cargo: &mut Command, job: &Job, generated: &Output) {
             cargo.arg(flag);
         }
     }
-}
-
-fn install(built: &Path, executable: &Path) -> Result<(), Diagnostic> {
-    let content = fs::read(built).map_err(cannot("read", built))?;
-    let can_run = fs::metadata(executable).is_ok_and(|old| old.permissions().mode() & 0o100 != 0);
-    if can_run && fs::read(executable).is_ok_and(|old| old == content) {
-        return Ok(());
-    }
-    // A program that is running keeps the old file, which could not be written to.
-    let fresh = executable.with_added_extension("new");
-    fs::copy(built, &fresh).map_err(cannot("write", &fresh))?;
-    fs::rename(&fresh, executable).map_err(cannot("write", executable))
 }
 
 /// Cargo never removes anything, and each program leaves megabytes. What cannot be removed stays.
@@ -199,8 +201,8 @@ mod tests {
     fn every_file_of_the_support_crate_is_embedded() {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("support");
         for entry in fs::read_dir(folder).unwrap() {
-            let path = entry.unwrap().path();
-            assert!(SUPPORT_FILES.iter().any(|(name, _)| path.ends_with(name)), "{path:?}");
+            let path = Path::new("reactor_rt/src").join(entry.unwrap().file_name());
+            assert!(SUPPORT_FILES.iter().any(|(name, _)| path == Path::new(name)), "{path:?}");
         }
     }
 }

@@ -93,7 +93,7 @@ impl Target for Rust {
     }
 
     fn tools(&self) -> Toolset {
-        Toolset { required: &[&cargo::CARGO], optional: &[&lfc_backend::PROTOC] }
+        Toolset { required: &[&cargo::CARGO, &lfc_backend::CC], optional: &[&lfc_backend::PROTOC] }
     }
 
     fn starter(&self) -> Option<Starter> {

@@ -1,11 +1,10 @@
 //! From the generated module to `lib/<file name>/main.cjs` and its launcher.
 
 use std::fs::{self, Permissions};
-use std::io::ErrorKind;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
-use lfc_backend::{Job, cannot, fingerprint, run, write_if_changed};
+use lfc_backend::{Job, cannot, create_folder, files_to_copy, fingerprint, run, write_if_changed};
 use lfc_model::Diagnostic;
 
 use crate::bundle::{self, BUNDLE};
@@ -76,32 +75,23 @@ fn copy_files(job: &Job, library: &Path) -> Result<String, Diagnostic> {
         contents.extend([name.clone(), npm::content_of(&path)?]);
         names.push(name.clone());
         write_if_changed(&record, serde_json::json!(names).to_string().as_bytes())?;
-        places(&name).iter().try_for_each(|place| copy(&path, place))?;
+        places(&name).iter().try_for_each(|place| copy(&path, place, job.output_dir))?;
     }
     Ok(fingerprint(contents))
 }
 
-fn copy(from: &Path, to: &Path) -> Result<(), Diagnostic> {
-    let folder = if from.is_dir() { to } else { to.parent().expect("a file is in a folder") };
-    fs::create_dir_all(folder).map_err(cannot("create", folder))?;
-    if !from.is_dir() {
-        return fs::copy(from, to).map(drop).map_err(cannot("copy", from));
+fn copy(from: &Path, to: &Path, output_dir: &Path) -> Result<(), Diagnostic> {
+    for (from, to) in files_to_copy(from, to, output_dir)? {
+        create_folder(to.parent().expect("a file is in a folder"))?;
+        fs::copy(&from, to).map_err(cannot("copy", &from))?;
     }
-    fs::read_dir(from).map_err(cannot("read", from))?.try_for_each(|entry| {
-        let name = entry.map_err(cannot("read", from))?.file_name();
-        copy(&from.join(&name), &to.join(&name))
-    })
+    Ok(())
 }
 
 /// Removes a file, a link or a whole folder, if it is there.
 pub fn remove(path: &Path) -> Result<(), Diagnostic> {
-    let removed = match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
-        Ok(_) => fs::remove_file(path),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        Err(error) => Err(error),
-    };
-    removed.map_err(cannot("remove", path))
+    let is_folder = path.symlink_metadata().is_ok_and(|it| it.is_dir());
+    lfc_backend::remove(path, if is_folder { fs::remove_dir_all } else { fs::remove_file })
 }
 
 /// Generates the classes of the messages, and returns their code.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use lfc_backend::{Job, Tool, cannot, fingerprint, lock, run, write_if_changed};
+use lfc_backend::{Job, Tool, cannot, fingerprint, lock, run, unless_stamped, write_if_changed};
 use lfc_model::Diagnostic;
 use serde_json::{Value, json};
 
@@ -129,15 +129,13 @@ fn install(
     flags: &[&str],
 ) -> Result<String, Diagnostic> {
     let (modules, key) = (folder.join("node_modules"), fingerprint([manifest, more]));
-    let stamp = modules.join(".installed");
-    if !fs::read_to_string(&stamp).is_ok_and(|old| old == key) {
+    unless_stamped(&modules.join(".installed"), &key, || {
         crate::compile::remove(&modules)?;
         write_if_changed(&folder.join("package.json"), manifest.as_bytes())?;
         let mut npm = NPM.command()?;
         npm.current_dir(folder).args(["install", "--prefix", ".", "--no-package-lock"]);
         npm.args(["--no-audit", "--no-fund", "--include=optional", "--loglevel=error"]);
-        run(npm.args(flags))?;
-        write_if_changed(&stamp, key.as_bytes())?;
-    }
+        run(npm.args(flags)).map(drop)
+    })?;
     Ok(key)
 }

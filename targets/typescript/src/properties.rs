@@ -14,7 +14,7 @@ pub fn paths(
 ) -> Result<Vec<(PathBuf, Span)>, Diagnostic> {
     let mut paths: Vec<(PathBuf, Span)> = vec![];
     for (text, span) in texts(view, name) {
-        let candidates = [folder_of(span, sources).join(text), view.package_root.join(text)];
+        let candidates = [sources[span.source].folder().join(text), view.package_root.join(text)];
         let found =
             candidates.iter().find_map(|path| path.canonicalize().ok()).ok_or_else(|| {
                 let note = format!("there is nothing at {}", candidates[0].display());
@@ -30,10 +30,6 @@ pub fn paths(
 fn texts<'a>(view: &'a View, name: &'a str) -> impl Iterator<Item = (&'a str, Span)> {
     let items = view.property(name).flat_map(|property| property.value.items());
     items.filter_map(|item| Some((item.text()?, item.span)))
-}
-
-fn folder_of(span: Span, sources: &Sources) -> &Path {
-    sources[span.source].absolute_path.parent().expect("a file is in a folder")
 }
 
 /// The name through which code reaches the messages of a `.proto` file.
@@ -64,7 +60,7 @@ pub fn npm_dependencies(view: &View, sources: &Sources) -> Result<Dependencies, 
                     .at(*span)
                     .help(r#"write what `package.json` would, such as "^1.2.0" or "file:./lib""#)
             })?;
-            let version = anchored(version, folder_of(*span, sources));
+            let version = anchored(version, sources[span.source].folder());
             let (first, first_span) = found.entry(&name.text).or_insert((version.clone(), *span));
             if *first != version {
                 return Err(Diagnostic::error(format!(

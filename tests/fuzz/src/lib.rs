@@ -9,16 +9,16 @@ mod values;
 
 // The ring and the widening are private to their crates, so their sources are compiled here.
 #[allow(dead_code)]
-#[path = "../../../federates/shm/src/link.rs"]
+#[path = "../tested/shm/link.rs"]
 mod link;
-#[path = "../../../federates/shm/src/memory.rs"]
+#[path = "../tested/shm/memory.rs"]
 mod memory;
 #[allow(dead_code)]
-#[path = "../../../federates/shm/src/pool.rs"]
+#[path = "../tested/shm/pool.rs"]
 mod pool;
-#[path = "../../../federates/shm/src/ring.rs"]
+#[path = "../tested/shm/ring.rs"]
 mod ring;
-#[path = "../../../federates/runtime/src/widening.rs"]
+#[path = "../tested/widening.rs"]
 mod widening;
 
 /// What the ring is built from.

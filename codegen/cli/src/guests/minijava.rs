@@ -10,7 +10,7 @@ use lfc_target_c::{CLANG, LLVM_FLAGS};
 use super::{Goal, Job};
 use crate::arguments::BuildOptions;
 use crate::console::{Console, deliver, say};
-use crate::output::{self, Output};
+use crate::output::Output;
 
 pub(super) fn compile(job: &Job, console: &mut Console) -> Result<Option<PathBuf>, Diagnostic> {
     console.render_with(lfc_minijava::render);
@@ -66,7 +66,7 @@ fn link(code: &str, options: &BuildOptions) -> Result<PathBuf, Diagnostic> {
     output.reserve(&[&name])?;
     let (source, executable) = (output.source_dir(&name).join("main.ll"), output.executable(&name));
     if fs::read(&source).ok().as_deref() != Some(code.as_bytes()) || !executable.exists() {
-        output::remove(&executable, fs::remove_file)?;
+        lfc_backend::remove(&executable, fs::remove_file)?;
         write_if_changed(&source, code.as_bytes())?;
         lfc_backend::run(
             CLANG

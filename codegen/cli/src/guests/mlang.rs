@@ -77,7 +77,7 @@ fn build(
     if write_if_changed(&output.source_dir(&name).join("stamp"), stamp.as_bytes())?
         || !standalone.product.exists()
     {
-        output::remove(standalone.product, fs::remove_file)?;
+        lfc_backend::remove(standalone.product, fs::remove_file)?;
         write_if_changed(standalone.source, code.as_bytes())?;
         native::compile(standalone)?;
     }

@@ -12,7 +12,6 @@ use lfc_trellis::{Compiled, LIBRARY_FILE, MODULE_FILE, OnFailedAnalysis, SOURCE_
 use super::{Goal, Job, native};
 use crate::arguments::BuildOptions;
 use crate::console::{Console, deliver};
-use crate::output;
 
 #[derive(Args, Clone, Copy, Default)]
 #[command(next_help_heading = "For Trellis")]
@@ -100,11 +99,11 @@ fn write(
     console: &mut Console,
 ) -> Result<(), Diagnostic> {
     let shown = build.output.as_deref().unwrap_or(Path::new("."));
-    output::create(shown)?;
+    lfc_backend::create_folder(shown)?;
     let folder = shown.canonicalize().map_err(cannot("open", shown))?;
     // If this build fails, the new module must not find the library of another model.
     let product = folder.join(LIBRARY_FILE);
-    output::remove(&product, fs::remove_file)?;
+    lfc_backend::remove(&product, fs::remove_file)?;
     for (name, content) in compiled.files() {
         write_if_changed(&folder.join(name), &content)?;
     }

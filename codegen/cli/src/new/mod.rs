@@ -14,7 +14,6 @@ use lfc_model::Diagnostic;
 
 use self::project::{Link, Project};
 use crate::console::{Console, say};
-use crate::output;
 use crate::targets::TARGETS;
 
 #[derive(Args)]
@@ -69,7 +68,7 @@ fn chain(languages: &[String]) -> Result<Vec<Link>, Diagnostic> {
 }
 
 fn write(folder: &Path, project: &Project) -> Result<(), Diagnostic> {
-    folder.parent().map_or(Ok(()), output::create)?;
+    folder.parent().map_or(Ok(()), lfc_backend::create_folder)?;
     fs::create_dir(folder).map_err(|error| match error.kind() {
         ErrorKind::AlreadyExists => {
             let message = format!("`{}` already exists", folder.display());

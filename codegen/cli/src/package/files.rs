@@ -9,8 +9,6 @@ use std::path::{Component, Path, PathBuf};
 use lfc_backend::{cannot, write_if_changed};
 use lfc_model::Diagnostic;
 
-use crate::output;
-
 const LIST: &str = "lib/packaged.json";
 
 pub struct File {
@@ -67,7 +65,7 @@ pub fn replace(root: &Path, files: &[File]) -> Result<(), Diagnostic> {
     let list = list.map_err(|it| Diagnostic::error(format!("cannot package a file: {it}")))?;
 
     for path in &previous {
-        output::remove(&root.join(path), fs::remove_file)?;
+        lfc_backend::remove(&root.join(path), fs::remove_file)?;
         // Only empty folders go.
         let folders = path.ancestors().skip(1).filter(|it| !it.as_os_str().is_empty());
         folders.for_each(|folder| drop(fs::remove_dir(root.join(folder))));

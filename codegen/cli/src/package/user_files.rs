@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use lfc_backend::cannot;
+use lfc_backend::files_to_copy;
 use lfc_model::{Diagnostic, Sources, Span};
-use walkdir::WalkDir;
 
 use super::files::File;
 use crate::compile::Compiled;
@@ -47,27 +46,26 @@ fn working_files(
     sources: &Sources,
     root: &Path,
 ) -> Result<BTreeMap<PathBuf, PathBuf>, Diagnostic> {
-    let properties = compiled.executables.iter().flat_map(|(view, _)| view.property("files"));
+    let views = compiled.executables.iter().map(|(view, _)| view);
+    let values = views.flat_map(|view| {
+        view.property("files").flat_map(|it| it.value.items()).map(move |it| (view, it))
+    });
     let mut copies = BTreeMap::new();
-    for value in properties.flat_map(|property| property.value.items()) {
-        let written = resolve(value.text().unwrap_or_default(), value.span, sources);
+    for (view, value) in values {
+        let text = value.text().unwrap_or_default();
+        let places = [resolve(text, value.span, sources), view.package_root.join(text)];
         // What the build found elsewhere is a library's source, and is compiled in.
-        let Ok(top) = written.canonicalize() else { continue };
-        let name = written.file_name().or(top.file_name()).unwrap_or_default();
-        // The output folder has the credentials.
-        let is_output = |path: &Path| path.canonicalize().is_ok_and(|it| it.starts_with(root));
-        let walk = WalkDir::new(&top).follow_links(true).into_iter();
-        for entry in walk.filter_entry(|it| !it.file_type().is_dir() || !is_output(it.path())) {
-            let from = entry.map_err(|it| cannot("read", &top)(it.into()).at(value.span))?;
-            if !from.file_type().is_file() {
-                continue;
-            }
-            let below = from.path().strip_prefix(&top).expect("the walk stays below its top");
-            let to: PathBuf = Path::new(WORK_DIR).join(name).iter().chain(below).collect();
-            if let Some(other) = copies.insert(to, from.path().to_owned())
-                && other != from.path()
+        let Some((top, written)) = places.iter().find_map(|it| Some((it.canonicalize().ok()?, it)))
+        else {
+            continue;
+        };
+        let name =
+            Path::new(WORK_DIR).join(written.file_name().or(top.file_name()).unwrap_or_default());
+        for (from, to) in files_to_copy(&top, &name, root).map_err(|it| it.at(value.span))? {
+            if let Some(other) = copies.insert(to, from.clone())
+                && other != from
             {
-                let [one, other] = [from.path(), &other].map(Path::display);
+                let [one, other] = [&from, &other].map(|it| it.display());
                 let message = format!("{one} and {other} would be one file in the image");
                 return Err(Diagnostic::error(message).at(value.span).help("rename one of them"));
             }

@@ -1,11 +1,13 @@
 //! Passes frames between a federate's scheduler and its links.
 
+mod orders;
+
 use std::os::fd::AsRawFd;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use lfc_program::{LogLevel, Plan};
-use lfc_protocol::{FromRti, MemberId, Order, Tag, ToRti};
+use lfc_program::Plan;
+use lfc_protocol::ToRti;
 use lfc_quic::{Error, Identity};
 use lfc_scheduler::{Fault, Payload};
 use parking_lot::MutexGuard;
@@ -15,12 +17,9 @@ use super::clock_sync::Synchronizer;
 use super::joining::Joined;
 use super::links::{Arrived, Links};
 use super::sleep::{Bell, Files};
-use super::{out_of_turn, rti_lost};
 use crate::clock::CLOCK;
-use crate::failure::{fail, say, spawn};
 use crate::instances::mismatch;
-use crate::partition::{Partition, State, or_fail};
-use crate::process;
+use crate::partition::{Partition, State};
 
 /// Where only the RTI uses the socket, a system call is spent on it at most this often.
 const SOCKET_GAP: Duration = Duration::from_micros(200);
@@ -175,89 +174,6 @@ impl Station {
                 state.scheduler.handle_frame(from, frame.map(Payload::Bytes), arrival)
             {
                 closed.push((Identity::Federate(from), Error::Other(fault)));
-            }
-        }
-    }
-
-    fn obey(&mut self, frame: FromRti) {
-        match frame {
-            _ if self.has_finished => {}
-            FromRti::Order(order) => {
-                if let Order::Lost(peer) = order {
-                    self.part_from(peer);
-                }
-                or_fail(self.lock_to_change().scheduler.handle_order(order), self.partition);
-            }
-            FromRti::ClockReply { probe, time } => self.clock.handle_reply(probe, time),
-            FromRti::Explain => {
-                let activity = self.lock().scheduler.activity();
-                self.links.tell_rti(&ToRti::Doing(activity));
-            }
-            FromRti::Finish(failure) => self.finish(failure),
-            other => fail(out_of_turn(&other)),
-        }
-    }
-
-    fn part_from(&mut self, peer: MemberId) {
-        self.links.drop_peer(peer, "this federate is taken for lost");
-        self.take_frames();
-        let frontier = self.lock().scheduler.frontier_from(peer);
-        if frontier < Tag::FOREVER && self.plan.options.settings.logging >= LogLevel::Warn {
-            let name = &self.plan.program.processes[peer].name;
-            self.say(
-                "warning",
-                format!(
-                    "inputs from `{name}` are complete before {frontier}, and absent from there on"
-                ),
-            );
-        }
-    }
-
-    fn finish(&mut self, failure: Option<String>) {
-        if let Some(message) = failure {
-            self.say("error", message);
-            process::set_status(1);
-        }
-        self.has_finished = true;
-        drop(self.lock_to_change());
-    }
-
-    fn say(&mut self, level: &'static str, message: String) {
-        self.criers.push(spawn("lf-crier", move || say(level, message)));
-    }
-
-    /// Call it once the run has finished.
-    pub fn close(&mut self) {
-        self.links.close(None);
-        self.criers.drain(..).for_each(|crier| _ = crier.join());
-    }
-
-    fn note_closed_link(&mut self, peer: Identity, error: Error) {
-        match (peer, error) {
-            _ if self.has_finished => {}
-            (Identity::Rti, Error::Finished) => self.finish(None),
-            (Identity::Rti, error) => {
-                let mut state = self.lock_to_change();
-                state.scheduler.lose_coordinator();
-                let completed = state.scheduler.completed();
-                drop(state);
-                let progress = completed.map_or("no tag is complete".into(), |tag| {
-                    format!("its last tag known complete is {tag}")
-                });
-                let message = rti_lost(error);
-                self.links.close(Some(&message));
-                self.finish(Some(format!("{message}\n  this federate stops; {progress}")));
-            }
-            // A peer closes its links only when the RTI has let it go, or has lost it.
-            (Identity::Federate(_), Error::Finished | Error::Aborted(_)) => {}
-            (Identity::Federate(peer), error) => {
-                let cause = error.to_string();
-                self.links.drop_peer(peer, &cause);
-                self.links.arrived.frames.retain(|(from, _)| *from != peer);
-                self.take_frames();
-                if self.plan.lookahead.graph.peers(self.partition.id.index()).contains(&peer) {
-                    self.links.tell_rti(&ToRti::Unreachable { peer, cause });
-                }
             }
         }
     }

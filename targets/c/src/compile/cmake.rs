@@ -4,11 +4,11 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use lfc_backend::{Tool, cannot, fingerprint, write_if_changed};
+use lfc_backend::{Tool, fingerprint, install, remove, unless_stamped, write_if_changed};
 use lfc_model::Diagnostic;
 
 use super::direct::column_flag;
-use super::{CONFIG_HEADER, INCLUDE_DIRS, LINK_FLAGS_FILE, OBJECT_DIR, Plan, messages, remove};
+use super::{CONFIG_HEADER, INCLUDE_DIRS, LINK_FLAGS_FILE, OBJECT_DIR, Plan, messages};
 use crate::Toolchain;
 
 pub const PROJECT_FILE: &str = "CMakeLists.txt";
@@ -41,28 +41,17 @@ pub fn build(
     let place = job.source_dir.display().to_string();
     let key = fingerprint(arguments.iter().chain(&variables).chain([&place]));
     let folder = job.source_dir.join(OBJECT_DIR).join("cmake");
-    let record = folder.join("configured");
-    if !fs::read_to_string(&record).is_ok_and(|old| old == key) {
-        if folder.exists() {
-            fs::remove_dir_all(&folder).map_err(cannot("remove", &folder))?;
-        }
+    unless_stamped(&folder.join("configured"), &key, || {
+        remove(&folder, fs::remove_dir_all)?;
         let mut configure = CMAKE.command()?;
         configure.args(["-S", ".", "-B"]).arg(&folder).args(&arguments);
-        messages::report(job, &[plan.run_tool(&mut configure)?], report)?;
-        write_if_changed(&record, key.as_bytes())?;
-    }
+        messages::report(job, &[plan.run_tool(&mut configure)?], report)
+    })?;
     // Jobs that run at once would mix their messages.
     let printed = plan.run_tool(CMAKE.command()?.arg("--build").arg(&folder))?;
     messages::report(job, &[printed], report)?;
 
-    let built = folder.join(target_name(plan));
-    let content = fs::read(&built).map_err(cannot("read", &built))?;
-    if !fs::read(job.executable).is_ok_and(|old| old == content) {
-        // The old one may be running.
-        remove(job.executable)?;
-        fs::copy(&built, job.executable).map_err(cannot("write", job.executable))?;
-    }
-    Ok(())
+    install(&folder.join(target_name(plan)), job.executable)
 }
 
 fn target_name(plan: &Plan) -> String {

@@ -194,7 +194,7 @@ fn run_if_stale(
     if let Some(text) = old.strip_prefix(&state(command)) {
         return Ok(Printed { text: text.into(), failure: None });
     }
-    super::remove(&record)?;
+    lfc_backend::remove(&record, fs::remove_file)?;
     let printed = plan.run_tool(command)?;
     if printed.failure.is_none() {
         write_if_changed(&record, (state(command) + &printed.text).as_bytes())?;

@@ -1,20 +1,16 @@
 //! Brings the files that target properties name into the executable's source folder.
 
 use std::collections::BTreeMap;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use lfc_backend::{Job, PROTOC, cannot, write_if_changed};
+use lfc_backend::{
+    Job, PROTOC, cannot, create_folder, files_to_copy, remove_stale_copies, write_if_changed,
+};
 use lfc_model::{Attachment, Diagnostic, Span, Value};
 
-use super::options::folder_of;
-use super::remove;
 use crate::Dialect;
 use crate::support::UTILITIES;
-
-/// Lists what the last build brought, so that a file which is no longer named cannot be used.
-const MANIFEST: &str = ".inputs";
 
 const PROTOBUF_PACKAGES: &str = "install protoc and protobuf-c (`apt install protobuf-compiler \
     protobuf-c-compiler libprotobuf-c-dev` on Debian and Ubuntu)";
@@ -63,7 +59,7 @@ pub fn gather(dialect: &dyn Dialect, job: &Job) -> Result<Inputs, Diagnostic> {
         inputs.sources.extend((!inputs.sources.contains(&source)).then_some(source));
         inputs.libraries = vec!["protobuf-c"];
     }
-    copier.remove_stale()?;
+    remove_stale_copies(job, &copier.copied)?;
     Ok(inputs)
 }
 
@@ -76,7 +72,7 @@ enum Origin {
 impl Origin {
     fn find(job: &Job, value: &Value) -> Result<Self, Diagnostic> {
         let written = value.text().unwrap_or_default();
-        let folder = folder_of(job, value.span.source);
+        let folder = job.sources[value.span.source].folder();
         let lists = ["LF_CLASSPATH", "CLASSPATH"].map(|it| env::var_os(it).unwrap_or_default());
         let listed = lists.iter().filter(|it| !it.is_empty()).flat_map(env::split_paths);
         let mut candidates = [folder.into()].into_iter().chain(listed).map(|it| it.join(written));
@@ -123,17 +119,10 @@ impl Copier<'_> {
     fn copy(&mut self, origin: &Origin, to: PathBuf, span: Span) -> Result<(), Diagnostic> {
         let Origin::Disk(path) = origin else { return self.store(to, &origin.read()?, span) };
         let at_span = |error: Diagnostic| error.at(span);
-        let is_output = |entry: &walkdir::DirEntry| entry.path() == self.job.output_dir;
-        let root = path.canonicalize().map_err(cannot("read", path)).map_err(at_span)?;
-        let walk = walkdir::WalkDir::new(&root).follow_links(true).into_iter();
-        let entries: Result<Vec<_>, _> = walk.filter_entry(|entry| !is_output(entry)).collect();
-        let entries = entries.map_err(|error| at_span(cannot("read", path)(error.into())))?;
-        for entry in entries.iter().filter(|entry| entry.file_type().is_file()) {
-            let inside = entry.path().strip_prefix(&root).expect("the walk stays below its root");
-            let to: PathBuf = to.iter().chain(inside).collect();
-            let content = Origin::Disk(entry.path().into()).read().map_err(at_span)?;
+        for (from, to) in files_to_copy(path, &to, self.job.output_dir).map_err(at_span)? {
+            let content = fs::read(&from).map_err(cannot("read", &from)).map_err(at_span)?;
             self.store(to.clone(), &self.dialect.rewrite_file(&to, content), span)?;
-            copy_right_to_run(entry.path(), &self.job.source_dir.join(to)).map_err(at_span)?;
+            copy_right_to_run(&from, &self.job.source_dir.join(to)).map_err(at_span)?;
         }
         Ok(())
     }
@@ -175,7 +164,7 @@ impl Copier<'_> {
             return Err(Diagnostic::error("this is not a `.proto` file"));
         };
         let scratch = self.job.source_dir.join(super::OBJECT_DIR).join("protobufs");
-        fs::create_dir_all(&scratch).map_err(cannot("create", &scratch))?;
+        create_folder(&scratch)?;
         let name = Path::new(proto.file_name().unwrap_or_default());
         let mut protoc = PROTOC.command()?;
         protoc.current_dir(proto.parent().unwrap_or(&proto)).arg("--c_out").arg(&scratch);
@@ -189,19 +178,6 @@ impl Copier<'_> {
             self.store(path.clone(), &content, value.span).map_err(without_place)?;
         }
         Ok(made[0].clone())
-    }
-
-    fn remove_stale(&self) -> Result<(), Diagnostic> {
-        let manifest = self.job.source_dir.join(MANIFEST);
-        let old = fs::read(&manifest).unwrap_or_default();
-        for name in old.split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
-            let path = Path::new(std::ffi::OsStr::from_bytes(name));
-            if !self.copied.contains_key(path) && self.job.files.iter().all(|it| it.path != path) {
-                remove(&self.job.source_dir.join(path))?;
-            }
-        }
-        let names: Vec<_> = self.copied.keys().map(|path| path.as_os_str().as_bytes()).collect();
-        write_if_changed(&manifest, &names.join(&0)).map(drop)
     }
 }
 

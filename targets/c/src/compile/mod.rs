@@ -12,7 +12,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use lfc_backend::{Job, Tool, cannot, write_if_changed};
+use lfc_backend::{CC, Job, Tool, cannot, remove, write_if_changed};
 use lfc_model::{Diagnostic, Severity};
 
 pub use self::cmake::CMAKE;
@@ -26,14 +26,6 @@ const CONFIG_HEADER: &str = "lf_config.h";
 /// A file of flags spares `$ORIGIN` the quoting of make, CMake and nvcc.
 const LINK_FLAGS_FILE: &str = "link_flags.txt";
 const INCLUDE_DIRS: [&str; 3] = [".", "include", support::HEADER_DIR];
-
-pub const CC: Tool = Tool {
-    program: "cc",
-    variable: "CC",
-    purpose: "compile C reactors",
-    how_to_install: "install gcc or clang (`apt install gcc` on Debian and Ubuntu)",
-    least_version: "",
-};
 
 pub const CXX: Tool = Tool {
     program: "c++",
@@ -120,7 +112,7 @@ impl Plan<'_> {
         let attached = direct::compile_attached(self, report)?;
         if *no_compile || !commands.is_empty() {
             cmake::write_project(self, &attached)?;
-            remove(self.job.executable)?;
+            remove(self.job.executable, fs::remove_file)?;
         }
         if *no_compile {
             let (name, folder) = (&self.job.view.file_name, self.job.source_dir.display());
@@ -145,7 +137,7 @@ impl Plan<'_> {
         let here = std::env::current_dir().map_err(cannot("find", Path::new(".")))?;
         for (line, span) in &self.options.commands {
             let mut command = Command::new("sh");
-            command.args(["-c", line]).current_dir(options::folder_of(job, span.source));
+            command.args(["-c", line]).current_dir(job.sources[span.source].folder());
             command.envs(options::directories(job)).env("LF_CURRENT_WORKING_DIRECTORY", &here);
             command.env("LF_BIN_DIRECTORY", job.output_dir.join("bin"));
             lfc_backend::run(&mut command).map_err(|error| error.at(*span))?;
@@ -181,13 +173,4 @@ fn link_flags(job: &Job) -> String {
     let folder = job.output_dir.join("lib").to_string_lossy().replace('\\', "\\\\");
     let search = lfc_backend::RUNTIME_SEARCH_FLAG;
     format!("-L\"{}\"\n{search}\n-pthread\n", folder.replace('"', "\\\""))
-}
-
-fn remove(path: &Path) -> Result<(), Diagnostic> {
-    match fs::remove_file(path) {
-        Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
-            Err(cannot("remove", path)(error))
-        }
-        _ => Ok(()),
-    }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use lfc_backend::Job;
-use lfc_model::{Diagnostic, FileId, Property, SourceId, Span, Value, ValueKind};
+use lfc_model::{Diagnostic, FileId, Property, Span, Value, ValueKind};
 
 use crate::emit::{identifier, quote};
 
@@ -86,25 +86,20 @@ impl Options {
 /// What code knows as macros, and `build` commands as variables.
 pub fn directories<'a>(job: &Job<'a>) -> [(&'static str, &'a Path); 3] {
     [
-        ("LF_SOURCE_DIRECTORY", folder_of(job, job.view.files[&FileId(0)].source)),
+        ("LF_SOURCE_DIRECTORY", job.sources[job.view.files[&FileId(0)].source].folder()),
         ("LF_PACKAGE_DIRECTORY", &job.view.package_root),
         ("LF_SOURCE_GEN_DIRECTORY", job.source_dir),
     ]
 }
 
-pub fn folder_of<'a>(job: &Job<'a>, source: SourceId) -> &'a Path {
-    job.sources[source].absolute_path.parent().expect("a file is in a folder")
-}
-
 fn find_compiler(job: &Job, value: &Value) -> Result<PathBuf, Diagnostic> {
     let name = value.text().unwrap_or_default();
-    which::which_in(name, std::env::var_os("PATH"), folder_of(job, value.span.source)).map_err(
-        |_| {
+    which::which_in(name, std::env::var_os("PATH"), job.sources[value.span.source].folder())
+        .map_err(|_| {
             Diagnostic::error(format!("cannot find the compiler `{name}`"))
                 .at(value.span)
                 .help("install it, or remove `compiler` to use the default")
-        },
-    )
+        })
 }
 
 /// The entries of a property in all files. The first to set a name decides its value.

@@ -6,6 +6,7 @@
 #![warn(missing_docs)]
 
 mod actions;
+mod arguments;
 mod codec;
 mod context;
 mod device;
@@ -50,6 +51,7 @@ pub mod prelude {
 
 /// What generated code needs besides.
 pub mod glue {
+    pub use crate::arguments::{Argument, Parser, Unparsable};
     #[cfg(feature = "proto")]
     pub use crate::codec::Proto;
     pub use crate::codec::{Codec, Portable, Signal};
@@ -57,8 +59,6 @@ pub mod glue {
     pub use crate::codec::{Serde, Serializable};
     pub use crate::log::{Level, enabled};
     pub use crate::ports::MutableInput;
-    pub use crate::reactor::{
-        Argument, Body, Class, ConnectsTo, Parameter, Parser, Reactor, Setup, Unparsable, run,
-    };
+    pub use crate::reactor::{Body, Class, ConnectsTo, Parameter, Reactor, Setup, run};
     pub use crate::wire::{Failure, Sink, Wire};
 }

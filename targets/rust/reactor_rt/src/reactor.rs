@@ -1,14 +1,10 @@
 //! Presents generated reactors to the runtime as its classes.
 
-use std::any::type_name;
 use std::collections::BTreeMap;
 use std::ffi::{CString, c_void};
-use std::fmt::Display;
-use std::marker::PhantomData;
 use std::os::unix::ffi::OsStringExt;
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
-use std::str::FromStr;
 use std::time::Duration;
 
 use lfc_abi::raw;
@@ -297,7 +293,7 @@ pub(crate) fn guard<T>(what: &str, code: impl FnOnce() -> T) -> T {
         .unwrap_or_else(|_| fail(&format!("{what} panicked")))
 }
 
-fn fail(message: &str) -> ! {
+pub(crate) fn fail(message: &str) -> ! {
     // SAFETY: it is a C string.
     unsafe { raw::lfrt_fail(codec::c_string(message).as_ptr()) }
 }
@@ -321,68 +317,4 @@ pub fn run<R: Reactor>(index: u32) -> ExitCode {
     let status = unsafe { raw::lfrt_run(executable, argv.len() as i32, argv.as_ptr()) };
     threads::announce_end();
     ExitCode::from(status as u8)
-}
-
-/// A parameter of the main reactor that the command line sets.
-pub struct Argument {
-    name: &'static str,
-    given: &'static raw::Argument,
-}
-
-impl Argument {
-    /// `None` if the command line leaves it alone.
-    pub fn of(parameter: u32, name: &'static str) -> Option<Self> {
-        // SAFETY: it is null, or kept as long as the process.
-        unsafe { raw::lfrt_main_argument(parameter).as_ref() }.map(|given| Self { name, given })
-    }
-
-    /// Its value, if it is a `bool`.
-    pub fn flag(self) -> bool {
-        self.given.integer != 0
-    }
-
-    /// Its value, if it is a time.
-    pub fn time(self) -> Duration {
-        match self.given.integer {
-            0.. => time::duration(self.given.integer),
-            _ => self.refuse("a `Duration` cannot be negative"),
-        }
-    }
-
-    /// For any other type. `.parse()` on the result compiles whether or not `T` is `FromStr`.
-    pub fn parser<T>(self) -> Parser<T> {
-        Parser(self, PhantomData)
-    }
-
-    fn text(&self) -> &'static str {
-        // SAFETY: it is always set, and kept as long as the process.
-        unsafe { crate::context::text(self.given.text) }
-    }
-
-    fn refuse(&self, reason: impl Display) -> ! {
-        fail(&format!("invalid value '{}' for '--{}': {reason}", self.text(), self.name))
-    }
-}
-
-/// Turns an [`Argument`] into a `T`.
-pub struct Parser<T>(Argument, PhantomData<T>);
-
-impl<T: FromStr> Parser<T> {
-    /// A method of the type's own, which Rust prefers to [`Unparsable::parse`] where it applies.
-    pub fn parse(self) -> T {
-        let refuse = |_| self.0.refuse(format_args!("it is not a `{}`", type_name::<T>()));
-        self.0.text().parse().unwrap_or_else(refuse)
-    }
-}
-
-/// What a [`Parser`] does for a type that has no way to be read from text.
-pub trait Unparsable<T> {
-    /// Ends the program with the reason.
-    fn parse(self) -> T;
-}
-
-impl<T> Unparsable<T> for Parser<T> {
-    fn parse(self) -> T {
-        self.0.refuse(format_args!("`{}` does not implement `FromStr`", type_name::<T>()))
-    }
 }

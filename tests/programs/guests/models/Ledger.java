@@ -10,7 +10,11 @@ class Tally {
 class Ledger extends Tally {
   boolean doubles;
   int[] last;
+  // These cannot be names in C, or in a reactor.
   int register;
+  int EOF;
+  int α;
+  int β;
 
   public int add(int n) {
     if (doubles) sum = sum + 2 * n; else sum = sum + n;

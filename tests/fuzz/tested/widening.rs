@@ -1,0 +1,1 @@
+../../../federates/runtime/src/widening.rs
