@@ -29,7 +29,7 @@ pub fn check_jitter(project: &Project) {
     let text = decode(project, "trace");
     let set = |field| values(&text, field).into_iter().collect::<BTreeSet<_>>();
     assert_eq!(set("process_name"), ["filter", "panel", "scanner", "wheel"].into());
-    for name in ["panel reaction 3", "sends wheel.out -> scanner.in", "GPU: scanner", "count"] {
+    for name in ["panel reaction 3", "sends wheel.out -> scanner.in", "Device: scanner", "count"] {
         assert!(set("name").contains(name), "no `{name}` in {:?}", set("name"));
     }
     // Which federate waits for which is a matter of timing.

@@ -71,7 +71,7 @@ impl Summary {
                 (it.name.to_string(), it.runs.to_string(), duration(it.longest));
             [name, runs, mean(it.total), longest, on_gpu, it.location.clone()]
         });
-        table(f, ["Reaction", "Runs", "Mean", "Longest", "Mean on GPU", "Source"], rows)
+        table(f, ["Reaction", "Runs", "Mean", "Longest", "Mean on device", "Source"], rows)
     }
 
     fn write_misses(&self, f: &mut Formatter) -> fmt::Result {
