@@ -240,7 +240,9 @@ impl<'a> Writer<'a> {
             let name = match track {
                 Track::Thread(0) => "scheduler".into(),
                 Track::Thread(number) => format!("thread {number}"),
-                Track::Gpu(reactor) => format!("Device: {}", self.plan.program.path(*reactor, None)),
+                Track::Gpu(reactor) => {
+                    format!("Device: {}", self.plan.program.path(*reactor, None))
+                }
                 Track::Counter(name) => name.to_string(),
             };
             self.packets.describe(TrackDescriptor {

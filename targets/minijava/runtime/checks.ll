@@ -50,17 +50,14 @@ define internal i32 @length(i8* %array, i32 %line) alwaysinline {
   ret i32 %length
 }
 
-; Of an element, from the start of its array.
-define internal i64 @checked_offset(i8* %array, i32 %index, i64 %bytes_each, i32 %line) alwaysinline {
+define internal i64 @checked_index(i8* %array, i32 %index, i32 %line) alwaysinline {
   %length = call i32 @length(i8* %array, i32 %line)
   ; Unsigned, so that a negative index is too large.
   %is_inside = icmp ult i32 %index, %length
   br i1 %is_inside, label %good, label %bad
 good:
   %wide = zext i32 %index to i64
-  %scaled = mul nuw nsw i64 %wide, %bytes_each
-  %offset = add nuw nsw i64 %scaled, 8
-  ret i64 %offset
+  ret i64 %wide
 bad:
   call void @throw_oob(i32 %line)
   unreachable

@@ -12,3 +12,6 @@
 !5 = !{!{!"int element", !0, i64 0}, !{!"int element", !0, i64 0}, i64 0}
 !6 = !{!{!"boolean element", !0, i64 0}, !{!"boolean element", !0, i64 0}, i64 0}
 !7 = !{!{!"stack limit", !0, i64 0}, !{!"stack limit", !0, i64 0}, i64 0}
+
+; For small loops. Unasked, LLVM does not unroll one that a failed check may leave.
+!8 = distinct !{!8, !{!"llvm.loop.unroll.count", i32 4}}

@@ -57,12 +57,34 @@ pub enum Statement {
     Print(Expression),
 }
 
+impl Statement {
+    pub fn loops_or_calls(&self) -> bool {
+        match self {
+            Self::Block(statements) => statements.iter().any(Self::loops_or_calls),
+            Self::Assign(_, expression) => expression.calls(),
+            Self::Store { operands, .. } => operands.iter().any(Expression::calls),
+            Self::If { condition, then, otherwise } => {
+                condition.calls() || then.loops_or_calls() || otherwise.loops_or_calls()
+            }
+            Self::While { .. } | Self::Print(_) => true,
+        }
+    }
+}
+
 pub struct Expression {
     pub operation: Operation,
     /// In the order of evaluation.
     pub operands: Vec<Expression>,
     pub ty: Type,
     pub line: usize,
+}
+
+impl Expression {
+    /// A method, or the allocator.
+    pub fn calls(&self) -> bool {
+        matches!(self.operation, Operation::Call(_) | Operation::NewArray | Operation::NewObject(_))
+            || self.operands.iter().any(Self::calls)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

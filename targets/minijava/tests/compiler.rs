@@ -151,3 +151,15 @@ fn a_damaged_program_never_panics() {
     };
     assert!((10..190).contains(&(0..200).filter(compiles).count()));
 }
+
+#[test]
+fn only_short_innermost_loops_with_no_call_are_unrolled() {
+    let unrolled = |text: &str| {
+        compile(&in_main(text)).unwrap().llvm().unwrap().matches(", !llvm.loop").count()
+    };
+    assert_eq!(unrolled("while (v[n] < 9) n = n + 1;"), 1);
+    assert_eq!(unrolled("while (b) while (v[n] < 9) n = n + 1;"), 1);
+    assert_eq!(unrolled("while (n < a.g()) n = n + 1;"), 0);
+    assert_eq!(unrolled("while (b) if (b) {} else v = new int[n];"), 0);
+    assert_eq!(unrolled(&format!("while (b) {{ {} }}", "n = n + 1;".repeat(50))), 0);
+}

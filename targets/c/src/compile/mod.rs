@@ -43,9 +43,16 @@ pub const CLANG: Tool = Tool {
     least_version: "14",
 };
 
-/// The IR names no target, which clang would warn of. A short loop that straddles two blocks of
-/// the instruction fetch can take half as long again.
-pub const LLVM_FLAGS: [&str; 3] = ["-O2", "-falign-loops=32", "-Wno-override-module"];
+pub const LLVM_FLAGS: &[&str] = &[
+    "-O2",
+    // A short loop that straddles two blocks of the instruction fetch can take half as long again.
+    "-falign-loops=32",
+    // Intel's Skylake family does not cache the decoding of a branch that crosses such a block.
+    #[cfg(target_arch = "x86_64")]
+    "-mbranches-within-32B-boundaries",
+    // The IR names no target.
+    "-Wno-override-module",
+];
 
 /// For numerical code. They let loops be vectorised, and change no result.
 pub const NUMERIC_FLAGS: [&str; 3] = ["-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off"];

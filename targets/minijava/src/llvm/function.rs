@@ -3,14 +3,16 @@
 use super::builder::{Builder, Place, Region};
 use super::effects::Effects;
 use super::{
-    BOOLEAN_ELEMENT_TAG, FIRST_FIELD_TAG, HEADER_BYTES, INT_ELEMENT_TAG, new_object, register,
-    signature, symbol,
+    BOOLEAN_ELEMENT_TAG, FIRST_FIELD_TAG, HEADER_BYTES, INT_ELEMENT_TAG, UNROLL_TAG, new_object,
+    register, signature, symbol,
 };
 use crate::classes::{MethodId, Type};
 use crate::program::{Body, Expression, Operation, Program, Statement, THIS, Variable};
 
 /// The link to the caller's frame, and the number of roots.
 const FRAME_HEADER: usize = 2;
+/// In lines of IR. A longer loop gains little from unrolling, and takes longer to compile.
+const LONGEST_UNROLLED_LOOP: usize = 80;
 
 pub struct Function<'a> {
     program: &'a Program,
@@ -121,11 +123,17 @@ impl<'a> Function<'a> {
             Statement::While { condition, body } => {
                 let [test, again, end] = ["while", "do", "end_while"].map(|it| self.code.fresh(it));
                 self.code.jump(&test);
+                let start = self.code.text.len();
                 self.code.begin(&test);
-                let condition = self.value(condition);
-                self.code.branch(&condition, &again, &end);
+                let goes_on = self.value(condition);
+                self.code.branch(&goes_on, &again, &end);
                 self.statement(body);
-                self.code.jump(&test);
+                let is_short = self.code.text[start..].lines().nth(LONGEST_UNROLLED_LOOP).is_none();
+                if is_short && !condition.calls() && !body.loops_or_calls() {
+                    self.code.perform(format!("br label {test}, !llvm.loop !{UNROLL_TAG}"));
+                } else {
+                    self.code.jump(&test);
+                }
                 self.code.begin(&end);
             }
             Statement::Print(expression) => {
@@ -147,16 +155,18 @@ impl<'a> Function<'a> {
 
     /// `values` begin with the array and the index.
     fn element(&mut self, values: &[String], ty: Type, line: usize) -> Place {
-        let (array, index, bytes) = (&values[0], &values[1], ty.bytes());
-        let offset = self.code.compute(format!(
-            "call i64 @checked_offset(i8* {array}, i32 {index}, i64 {bytes}, i32 {line})"
+        let (array, index) = (&values[0], &values[1]);
+        let index = self
+            .code
+            .compute(format!("call i64 @checked_index(i8* {array}, i32 {index}, i32 {line})"));
+        let tag = if ty == Type::Int { INT_ELEMENT_TAG } else { BOOLEAN_ELEMENT_TAG };
+        let first = self.code.place_in(array, HEADER_BYTES, ty, tag);
+        let element = first.stored_type();
+        let address = self.code.compute(format!(
+            "getelementptr inbounds {element}, {element}* {}, i64 {index}",
+            first.address
         ));
-        self.code.place_in(
-            array,
-            offset,
-            ty,
-            if ty == Type::Int { INT_ELEMENT_TAG } else { BOOLEAN_ELEMENT_TAG },
-        )
+        Place { address, ..first }
     }
 
     /// Evaluates from left to right. A reference waits in a root while a later operand may move it.

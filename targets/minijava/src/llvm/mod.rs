@@ -18,6 +18,7 @@ pub const HEADER_BYTES: usize = 8;
 const ROOT_TAG: usize = 2;
 const INT_ELEMENT_TAG: usize = 5;
 const BOOLEAN_ELEMENT_TAG: usize = 6;
+const UNROLL_TAG: usize = 8;
 const FIRST_FIELD_TAG: usize = 10;
 
 pub fn program(program: &Program) -> Option<String> {
