@@ -2,6 +2,7 @@
 
 mod device;
 mod files;
+pub mod parallel;
 mod target;
 mod tool;
 mod wrapper;

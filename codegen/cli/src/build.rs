@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
-use lfc_backend::{GeneratedFile, Job, RUNTIME_LIBRARY, cannot, write_if_changed};
+use lfc_backend::{GeneratedFile, Job, RUNTIME_LIBRARY, cannot, parallel, write_if_changed};
 use lfc_model::{Diagnostic, Sources, View};
 use lfc_program::PROGRAM_FILE;
 
@@ -13,7 +13,7 @@ use crate::console::Console;
 use crate::output::{self, Output};
 use crate::progress::Progress;
 use crate::targets::target_of;
-use crate::{embedded, package, parallel, paths};
+use crate::{embedded, package, paths};
 
 pub const RTI: &str = "RTI";
 

@@ -14,7 +14,6 @@ mod lsp;
 mod new;
 mod output;
 mod package;
-mod parallel;
 mod paths;
 mod progress;
 mod runs;

@@ -7,14 +7,14 @@ use std::time::{Duration, Instant};
 use std::{env, io};
 
 use clap::ValueEnum;
-use lfc_backend::fingerprint;
+use lfc_backend::{fingerprint, parallel};
 use lfc_model::Diagnostic;
 use serde_json::json;
 
 use crate::arguments::{Format, TestOptions};
 use crate::console::say;
 use crate::supervise::{self, Finished};
-use crate::{compile, parallel, search};
+use crate::{compile, search};
 
 struct Failure {
     reason: String,

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use lfc_backend::parallel;
 use lfc_frontend::{Disk, Files, Memory};
 
 use crate::{Loaded, MAIN, TARGETS};
@@ -96,18 +97,15 @@ pub fn mutate(text: &str, other: &str, rng: &mut fastrand::Rng) -> Vec<u8> {
 fn no_mutation_of_our_programs_makes_the_compiler_panic() {
     let programs = our_programs();
     let count = std::env::var("LF_MUTATIONS").map_or(3000, |count| count.parse().unwrap());
-    let compiles = |&seed: &u64| {
+    let outcomes = parallel::map(&Vec::from_iter(0..count), parallel::cores(), |&seed| {
         let mut rng = fastrand::Rng::with_seed(seed);
         let [(path, text), (_, other)] = [(); 2].map(|()| &programs[rng.usize(..programs.len())]);
         let mutant = mutate(text, other, &mut rng);
         let outcome = std::panic::catch_unwind(|| compile(path, &mutant));
         let shown = || format!("seed {seed}:\n{}", String::from_utf8_lossy(&mutant));
         outcome.unwrap_or_else(|_| panic!("{}", shown())).is_some()
-    };
-    let compiled = std::thread::scope(|scope| {
-        let first_half = scope.spawn(|| (0..count / 2).filter(compiles).count());
-        (count / 2..count).filter(compiles).count() + first_half.join().unwrap()
-    }) as u64;
+    });
+    let compiled = outcomes.into_iter().map(u64::from).sum();
     assert!((count / 5..count * 9 / 10).contains(&compiled), "{compiled} mutants compiled");
 }
 

@@ -3,10 +3,9 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{env, fs, thread};
+use std::{env, fs};
 
-use lfc_backend::{cannot, fingerprint, write_if_changed};
+use lfc_backend::{cannot, fingerprint, parallel, write_if_changed};
 use lfc_model::Diagnostic;
 
 use super::{
@@ -223,18 +222,7 @@ fn in_parallel<T: Sync, R: Send>(
     items: &[T],
     work: impl Fn(&T) -> Result<R, Diagnostic> + Sync,
 ) -> Result<Vec<R>, Diagnostic> {
-    let next = AtomicUsize::new(0);
-    let worker = || {
-        let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        indices.map_while(|index| Some((index, work(items.get(index)?)))).collect::<Vec<_>>()
-    };
-    let count = thread::available_parallelism().map_or(1, usize::from).min(items.len());
-    let mut results: Vec<_> = thread::scope(|scope| {
-        let workers: Vec<_> = (0..count).map(|_| scope.spawn(worker)).collect();
-        workers.into_iter().flat_map(|it| it.join().expect("a worker does not panic")).collect()
-    });
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
+    parallel::map(items, parallel::cores(), work).into_iter().collect()
 }
 
 #[cfg(test)]
