@@ -1,0 +1,1 @@
+//! Forms of the language that programs for upstream use.

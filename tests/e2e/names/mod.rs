@@ -1,0 +1,1 @@
+//! What `check` accepts must build, whatever its names are.
