@@ -57,13 +57,14 @@ const SUPPORT_FILES: &[(&str, &str)] = support_files![
     "device",
     "handles",
     "lib",
-    "log",
+    "logging",
     "ports",
     "reactor",
     "slices",
     "slot",
     "threads",
     "time",
+    "units",
     "wire"
 ];
 

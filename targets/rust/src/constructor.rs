@@ -53,7 +53,10 @@ pub fn write(code: &mut Code, unit: Unit) {
     code.line("");
     let header =
         "fn new(lf_setup: &mut reactor_rt::glue::Setup, lf_arguments: Self::Arguments) -> Self {";
-    code.blame(reactor.name.span).block(header, "}", |code| {
+    // A parameter need not be used, and its default may be a `panic!`.
+    code.blame(reactor.name.span);
+    code.line("#[allow(unreachable_code, unused_parens, unused_variables)]");
+    code.block(header, "}", |code| {
         constructor.write_parameters(code);
         if let Some(opening) = device::opening(unit.class) {
             code.line(opening);
@@ -117,7 +120,8 @@ impl<'a> Constructor<'a> {
                 return match (from.is_float(), to.is_float()) {
                     (_, true) if from != to => format!("{variable} as _"),
                     (false, false) if from != to || from.size() == size_of::<usize>() => {
-                        format!("{variable}.try_into().expect(\"`{name}` is out of range\")")
+                        let converted = format!("::std::convert::TryInto::try_into({variable})");
+                        format!("{converted}.expect(\"`{name}` is out of range\")")
                     }
                     _ => variable,
                 };

@@ -163,6 +163,7 @@ fn write_fields(code: &mut Code, unit: Unit) {
 
 fn write_description(code: &mut Code, unit: Unit) {
     code.line("");
+    code.line("#[allow(unused_variables)]");
     code.block("fn describe(lf_class: &mut reactor_rt::glue::Class) {", "}", |code| {
         for (member, handle) in unit.class.members.iter().zip(handles(unit)) {
             let names = Codec::all_of(member).map(|it| it.name_and_bound().0);

@@ -9,6 +9,7 @@ mod expressions;
 mod glue;
 mod language;
 mod manifest;
+mod mentions;
 mod messages;
 mod modules;
 mod names;

@@ -11,6 +11,7 @@ use lfc_model::{ClassId, Diagnostic, FileId, Sources, Span, Text, ValueKind, Vie
 use lfc_program::{Portable, Struct};
 
 use crate::code::{Code, Output};
+use crate::manifest::Manifest;
 use crate::modules::Modules;
 use crate::names::{Unique, identifier, snake_case};
 use crate::{glue, manifest, reactions, types};
@@ -72,9 +73,18 @@ fn write_root(code: &mut Code, view: &View, sources: &Sources) {
     code.line("// Names come from Lingua Franca, and preambles serve several executables.");
     code.line("#![allow(dead_code, nonstandard_style, private_interfaces)]");
     code.line("#![allow(unused_imports, unused_macros)]");
+    code.line("// The `{=` and `=}` around the user's code become braces.");
+    code.line("#![allow(unused_braces)]");
+    code.line("// A module's later preambles are included, and may export macros too.");
+    code.line("#![allow(macro_expanded_macro_exports_accessed_by_absolute_paths)]");
     code.line("");
     code.line("#[macro_use]");
     code.line("extern crate reactor_rt;");
+    for name in Manifest::of(view, sources, &mut vec![]).named_crates() {
+        code.line(format!("extern crate {};", identifier(&name)));
+    }
+    code.line("");
+    code.line("use ::reactor_rt::glue::in_root::*;");
     code.line("");
     let included = included(view, sources);
     for (index, Included { name, file, span }) in included.iter().enumerate() {
@@ -180,7 +190,7 @@ impl<'a> Scopes<'a> {
 }
 
 fn write_shared(code: &mut Code, view: &View) {
-    code.line("pub use reactor_rt::prelude::*;");
+    code.line("pub use ::reactor_rt::glue::in_reactors::*;");
     if let Some(protobufs) = view.property("protobufs").next() {
         code.line("");
         code.blame(protobufs.value.span);

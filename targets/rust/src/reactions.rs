@@ -245,9 +245,10 @@ fn write_function(code: &mut Code, unit: Unit, function: &Function, named: Optio
     code.blame(function.span).line(format!("// {}:{line}", file.escape_debug()));
     code.block(format!("fn {}(", function.name), ")", |code| {
         code.line("&mut self,");
-        code.line("ctx: &mut reactor_rt::ReactionCtx,");
+        code.line("#[allow(unused_variables)] ctx: &mut reactor_rt::ReactionCtx,");
         for Argument { name, ty, span, .. } in &function.arguments {
-            code.blame(*span).line(format!("{}: {ty},", identifier(name)));
+            code.blame(*span)
+                .line(format!("#[allow(unused_variables)] {}: {ty},", identifier(name)));
         }
         code.blame(function.span);
     });

@@ -11,7 +11,7 @@ mod codec;
 mod context;
 mod device;
 mod handles;
-mod log;
+mod logging;
 mod ports;
 mod reactor;
 #[cfg(feature = "gpu")]
@@ -19,6 +19,7 @@ mod slices;
 mod slot;
 mod threads;
 mod time;
+mod units;
 mod wire;
 
 pub use std::time::{Duration, Instant};
@@ -27,26 +28,18 @@ pub use actions::{LogicalAction, PhysicalActionRef, SchedulableAsAction};
 pub use context::{ReactionCtx, ReactionTrigger};
 pub use device::{DeviceArray, Element};
 pub use handles::{Mode, Timer, Watchdog};
+#[cfg(feature = "log")]
+pub use log::{debug, error, info, log, log_enabled, trace, warn};
 pub use ports::{Multiport, Port};
 pub use slot::Value;
 pub use threads::{AsyncCtx, SendError};
-pub use time::{EventTag, FOREVER, MicroStep, Offset, units};
+pub use time::{EventTag, FOREVER, MicroStep, Offset};
+pub use units::{TimeUnit, try_parse_duration};
 
 /// What every reactor's code can name without importing it.
 pub mod prelude {
-    #[cfg(feature = "gpu")]
-    pub use cudarc;
-
-    pub use crate::Offset::{After, Asap};
-    pub use crate::{
-        AsyncCtx, DeviceArray, Duration, EventTag, Instant, LogicalAction, Multiport,
-        PhysicalActionRef, Port, ReactionCtx, Timer, after, assert_tag_is, debug, delay, error,
-        info, tag, trace, warn,
-    };
-
-    /// `()`, in a spelling that Lingua Franca's types allow.
-    #[allow(non_camel_case_types)]
-    pub type unit = ();
+    pub use crate::glue::in_reactors::*;
+    pub use crate::{after, assert_tag_is, debug, delay, error, info, tag, trace, warn};
 }
 
 /// What generated code needs besides.
@@ -57,8 +50,37 @@ pub mod glue {
     pub use crate::codec::{Codec, Portable, Signal};
     #[cfg(feature = "serde")]
     pub use crate::codec::{Serde, Serializable};
-    pub use crate::log::{Level, enabled};
+    pub use crate::logging::{Level, enabled, print};
     pub use crate::ports::MutableInput;
     pub use crate::reactor::{Body, Class, ConnectsTo, Parameter, Reactor, Setup, run};
+    pub use crate::units::nanos_in;
     pub use crate::wire::{Failure, Sink, Wire};
+
+    /// The prelude without its macros. They come by `#[macro_use]`, so a preamble's can hide them.
+    pub mod in_reactors {
+        #[cfg(feature = "gpu")]
+        pub use cudarc;
+
+        pub use crate::Offset::{After, Asap};
+        pub use crate::{
+            AsyncCtx, DeviceArray, Duration, EventTag, Instant, LogicalAction, Multiport,
+            PhysicalActionRef, Port, ReactionCtx, Timer,
+        };
+
+        /// `()`, in a spelling that Lingua Franca's types allow.
+        #[allow(non_camel_case_types)]
+        pub type unit = ();
+    }
+
+    /// What a program's code finds at `crate::`.
+    pub mod in_root {
+        #[cfg(feature = "log")]
+        pub use log::LevelFilter;
+
+        pub use crate::{
+            AsyncCtx, Duration, EventTag, Instant, LogicalAction, MicroStep, Multiport, Offset,
+            PhysicalActionRef, Port, ReactionCtx, ReactionTrigger, SchedulableAsAction, TimeUnit,
+            Timer, after, assert_tag_is, delay, prelude, tag, try_parse_duration,
+        };
+    }
 }

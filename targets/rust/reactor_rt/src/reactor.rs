@@ -225,6 +225,8 @@ unsafe fn enter<R: Reactor, T>(
 }
 
 unsafe extern "C" fn create_main<R: Reactor>(instance: *const raw::Instance) -> *mut c_void {
+    #[cfg(feature = "log")]
+    crate::logging::install();
     guard("an initialiser", || create::<R>(instance, 0, R::Arguments::default()))
 }
 

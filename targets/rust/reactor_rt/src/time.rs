@@ -157,28 +157,9 @@ macro_rules! delay {
     };
     ($amount:tt $unit:ident) => {{
         #[allow(unused_parens)]
-        let amount: u64 = $amount;
-        $crate::Duration::from_nanos(amount.saturating_mul($crate::units::$unit))
+        let __amount: ::std::primitive::u64 = $amount;
+        $crate::Duration::from_nanos(__amount.saturating_mul($crate::glue::nanos_in::$unit))
     }};
-}
-
-/// The nanoseconds in each unit, by every name that it has.
-#[doc(hidden)]
-#[allow(non_upper_case_globals)]
-pub mod units {
-    pub const ns: u64 = 1;
-    pub const us: u64 = 1000 * ns;
-    pub const ms: u64 = 1000 * us;
-    pub const s: u64 = 1000 * ms;
-    pub const min: u64 = 60 * s;
-    pub const h: u64 = 60 * min;
-    pub const d: u64 = 24 * h;
-    pub const week: u64 = 7 * d;
-
-    pub use {d as day, d as days, h as hour, h as hours, week as weeks};
-    pub use {min as mins, min as minute, min as minutes};
-    pub use {ms as msec, ms as msecs, ns as nsec, ns as nsecs, us as usec, us as usecs};
-    pub use {s as sec, s as secs, s as second, s as seconds};
 }
 
 /// An [`Offset`]: `after!(20 ms)`.
@@ -207,8 +188,8 @@ macro_rules! tag {
 #[macro_export]
 macro_rules! assert_tag_is {
     ($ctx:expr, ($($tag:tt)+)) => {{
-        let (actual, expected) = ($ctx.get_tag(), $crate::tag!($($tag)+));
-        assert!(actual == expected, "the tag is {}, not {}", actual, expected)
+        let (__actual, __expected) = ($ctx.get_tag(), $crate::tag!($($tag)+));
+        ::std::assert!(__actual == __expected, "the tag is {}, not {}", __actual, __expected)
     }};
     ($ctx:expr, $($tag:tt)+) => {
         $crate::assert_tag_is!($ctx, ($($tag)+))

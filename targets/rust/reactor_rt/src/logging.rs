@@ -1,0 +1,124 @@
+//! Messages that the run's logging level turns on and off.
+//!
+//! With the feature `log`, the macros are those of the `log` crate, and this is its logger. Without
+//! it they are the ones below, so that a program which only prints needs no other crate.
+
+use std::fmt::Arguments;
+use std::sync::LazyLock;
+
+use lfc_abi::raw;
+
+/// How much a message matters. The order is that of Lingua Franca's levels.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub enum Level {
+    Error,
+    Warn,
+    Info,
+    Debug,
+    Trace,
+}
+
+/// How many of the levels are printed. The command line comes first, then `RUST_LOG`, then the
+/// `logging` property.
+static PRINTED_LEVELS: LazyLock<usize> = LazyLock::new(|| {
+    let mut flags = std::env::args_os().skip(1).filter_map(|word| word.into_string().ok());
+    let has_flag =
+        flags.any(|flag| matches!(flag.split('=').next(), Some("--logging" | "--log-level")));
+    let wanted = std::env::var("RUST_LOG").ok().filter(|_| !has_flag).unwrap_or_default();
+    let names = ["off", "error", "warn", "info", "debug", "trace"];
+    let named = names.iter().position(|name| name.eq_ignore_ascii_case(&wanted));
+    named.unwrap_or(raw::lfrt_log_level() as usize + 1)
+});
+
+/// Whether messages of this level are printed.
+#[inline]
+pub fn enabled(level: Level) -> bool {
+    (level as usize) < *PRINTED_LEVELS
+}
+
+/// Prints a message, whatever the run's level is.
+pub fn print(level: Level, message: Arguments) {
+    let label = ["error", "warning", "info", "debug", "trace"][level as usize];
+    eprintln!("{label}: {message}");
+}
+
+/// Becomes the logger of the `log` crate. The runtime must have read the command line.
+#[cfg(feature = "log")]
+pub(crate) fn install() {
+    struct Logger;
+
+    impl log::Log for Logger {
+        fn enabled(&self, metadata: &log::Metadata) -> bool {
+            metadata.level() <= log::max_level()
+        }
+
+        fn log(&self, record: &log::Record) {
+            let level = match record.level() {
+                log::Level::Error => Level::Error,
+                log::Level::Warn => Level::Warn,
+                log::Level::Info => Level::Info,
+                log::Level::Debug => Level::Debug,
+                log::Level::Trace => Level::Trace,
+            };
+            if self.enabled(record.metadata()) {
+                print(level, *record.args());
+            }
+        }
+
+        fn flush(&self) {}
+    }
+
+    // A library may have installed its own before `main`.
+    if log::set_logger(&Logger).is_ok() {
+        let filter = log::LevelFilter::iter().nth(*PRINTED_LEVELS);
+        log::set_max_level(filter.unwrap_or(log::LevelFilter::Trace));
+    }
+}
+
+#[cfg(not(feature = "log"))]
+mod macros {
+    #[doc(hidden)]
+    #[macro_export]
+    macro_rules! __log_at {
+        ($level:ident, target: $target:expr, $($message:tt)+) => {{
+            let _ = &$target;
+            $crate::__log_at!($level, $($message)+)
+        }};
+        ($level:ident, $($message:tt)+) => {
+            if $crate::glue::enabled($crate::glue::Level::$level) {
+                $crate::glue::print($crate::glue::Level::$level, ::std::format_args!($($message)+))
+            }
+        };
+    }
+
+    /// Prints a line to standard error.
+    #[macro_export]
+    macro_rules! error {
+        ($($message:tt)+) => { $crate::__log_at!(Error, $($message)+) };
+    }
+
+    /// The same from `logging: warn` on.
+    #[macro_export]
+    macro_rules! warn {
+        ($($message:tt)+) => { $crate::__log_at!(Warn, $($message)+) };
+    }
+
+    /// The same from `logging: info` on, which is the default.
+    #[macro_export]
+    macro_rules! info {
+        ($($message:tt)+) => { $crate::__log_at!(Info, $($message)+) };
+    }
+
+    /// The same from `logging: log` on.
+    #[macro_export]
+    macro_rules! debug {
+        ($($message:tt)+) => { $crate::__log_at!(Debug, $($message)+) };
+    }
+
+    /// The same with `logging: debug`.
+    #[macro_export]
+    macro_rules! trace {
+        ($($message:tt)+) => { $crate::__log_at!(Trace, $($message)+) };
+    }
+}
