@@ -1,7 +1,6 @@
 //! Precomputed predecessors, for models that the analysis cannot take.
 
 use lfc_model::Diagnostic;
-use npyz::WriterBuilder;
 
 use crate::model::{Case, Integer, Model, Side};
 use crate::search::{self, Search, Stop};
@@ -83,23 +82,16 @@ impl List {
         }
     }
 
+    /// A file for `numpy.load`, in version 1.0 of its format.
     pub fn npy(&self, model: &Model) -> Vec<u8> {
-        match model.state.space.code_bits() {
-            8 => self.npy_of(|it| it as u8),
-            16 => self.npy_of(|it| it as u16),
-            32 => self.npy_of(|it| it),
-            _ => self.npy_of(u64::from),
-        }
-    }
-
-    fn npy_of<T: npyz::AutoSerialize>(&self, convert: fn(u32) -> T) -> Vec<u8> {
-        let (mut file, shape) = (vec![], [self.rows.len() as u64, self.rows[0].len() as u64]);
-        let options = npyz::WriteOptions::new().default_dtype().shape(&shape).writer(&mut file);
-        let written = options.begin_nd().and_then(|mut writer| {
-            writer.extend(self.rows.iter().flatten().map(|&it| convert(it)))?;
-            writer.finish()
-        });
-        written.expect("memory can be written");
-        file
+        let order = if cfg!(target_endian = "big") { '>' } else { '<' };
+        let (bytes, shape) =
+            (model.state.space.code_bits() / 8, (self.rows.len(), self.rows[0].len()));
+        let header =
+            format!("{{'descr': '{order}u{bytes}', 'fortran_order': False, 'shape': {shape:?}}}");
+        // The entries are aligned: with the 10 bytes before it, the header takes 128.
+        let header = format!("{header:117}\n");
+        let length = (header.len() as u16).to_le_bytes();
+        [&b"\x93NUMPY\x01\x00"[..], &length, header.as_bytes(), &self.bytes(model)].concat()
     }
 }
