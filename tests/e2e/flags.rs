@@ -1,1 +1,90 @@
 //! Parameters on the command line, in every language.
+
+use crate::harness::Project;
+
+const PARAMETERS: &str = r#"gains: Gains = {1, 2, "", {0}}, table: i16[3] = {0, 0, 0},
+  path: f64[] = {0}, maxGain: f32 = 1, big: u64 = 0, on: bool = false, name: string = "",
+  period: time = 1 s"#;
+
+#[test]
+fn one_spelling_gives_each_language_the_same_values() {
+    let arguments = "gains=gains, table=table, path=path, maxGain=maxGain, big=big, on=on, \
+                     name=name, period=period";
+    let project = Project::with_main(&format!(
+        r#"target Polyglot {{ timeout: 0 }}
+        struct Gains {{ kp: f64, ki: f64, label: string, taps: u8[1] }}
+        @language(C) reactor InC({PARAMETERS}) {{
+          timer t(0, period)
+          reaction(t) {{=
+            lf_print("%g %g %s %d|%d|%g|%g|%llu|%s|%s|%lld", self->gains.kp, self->gains.ki,
+              self->gains.label, self->gains.taps[0], self->table[2], self->path[1], self->maxGain,
+              (unsigned long long)self->big, self->on ? "true" : "false", self->name,
+              (long long)self->period);
+          =}}
+        }}
+        @language(Rust) reactor InRust({PARAMETERS}) {{
+          reaction(startup) {{=
+            let Gains {{ kp, ki, label, taps }} = &self.gains;
+            println!("{{kp}} {{ki}} {{label}} {{}}|{{}}|{{}}|{{}}|{{}}|{{}}|{{}}|{{}}", taps[0],
+              self.table[2], self.path[1], self.maxGain, self.big, self.on, self.name,
+              self.period.as_nanos());
+          =}}
+        }}
+        @language(TypeScript) reactor InTypeScript({PARAMETERS}) {{
+          reaction(startup) {{=
+            const first = [gains.kp, gains.ki, gains.label, gains.taps[0]].join(" ");
+            const rest = [table[2], path[1], maxGain, big, on, name, period.toNanoseconds()];
+            console.log([first, ...rest].join("|"));
+          =}}
+        }}
+        federated reactor({PARAMETERS}) {{
+          c = new InC({arguments})
+          rust = new InRust({arguments})
+          typescript = new InTypeScript({arguments})
+        }}"#
+    ));
+    project.build("Main.lf").assert_success();
+    let flags = [
+        ["--gains", r#"{ki: -0.5, kp: 3, taps: [7], label: "a, \"b\""}"#],
+        ["--table", "{4, 5, -6}"],
+        ["--path", "[1, 2.25]"],
+        ["--main-max-gain", "-1.25e-1"],
+        ["--big", "18446744073709551615"],
+        ["--on", "TRUE"],
+        ["--name", "{x}"],
+        ["--period", "5 ms"],
+    ];
+    let ran = project.execute("Main", flags.as_flattened());
+    let values = r#"3 -0.5 a, "b" 7|-6|2.25|-0.125|18446744073709551615|true|{x}|5000000"#;
+    let expected = ["c", "rust", "typescript"].map(|name| format!("[{name}] {values}"));
+    assert_eq!(ran.assert_success().lines_by_federate(), expected);
+
+    for (flag, value, message) in [
+        ("--maxGain", "1e50", "--maxGain: `1e50` is not a value of type `f32`: it is too large"),
+        ("--table", "{1, 2}", "--table: `i16[3]` has 3 items, and this has 2"),
+        ("--period", "-5ms", "--period: it sets a timer"),
+    ] {
+        let refused = project.execute("Main", &[flag, value]);
+        refused.assert_failure().assert_prints(message).assert_omits("[c]");
+    }
+}
+
+#[test]
+fn help_lists_only_the_flags_that_work() {
+    let project = Project::with_main(
+        r#"target C
+        preamble {= typedef struct { int x; } point_t; =}
+        main reactor(origin: point_t = {7}, lead: time = 0, samples: int[] = {1}) {
+          reaction(startup) {=
+            lf_print("%d %lld %d", self->origin.x, (long long)self->lead, self->samples[0]);
+          =}
+        }"#,
+    );
+    project.build("Main.lf").assert_success();
+    let help = project.execute("Main", &["--help"]);
+    help.assert_prints("--samples <i32[]>").assert_omits("--origin").assert_omits("--transport");
+    let ran = project.execute("Main", &["--lead", "-2", "us", "--samples", "[9]"]);
+    ran.assert_success().assert_prints("7 -2000 9");
+    let refused = project.execute("Main", &["--origin", "{1}"]);
+    refused.assert_failure().assert_prints("its type is not portable");
+}

@@ -34,6 +34,11 @@ pub trait Language: Sync {
         false
     }
 
+    /// What it makes of a flag for a main parameter whose type is not portable.
+    fn reads_flag(&self, _: Option<&Type>) -> FlagReading {
+        FlagReading::Never
+    }
+
     /// Whether this preamble defines a type called `name`.
     fn defines_type(&self, preamble: &str, name: &str) -> bool;
 
@@ -62,6 +67,14 @@ pub struct Traits {
     /// Its colour in diagrams, as `#rrggbb`: dark enough for white text, and not red, which marks
     /// errors.
     pub colour: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum FlagReading {
+    Always,
+    /// That depends on code which the compiler cannot see.
+    Perhaps,
+    Never,
 }
 
 /// The values that a property accepts.

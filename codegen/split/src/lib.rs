@@ -18,7 +18,7 @@ mod waits;
 mod wires;
 mod writers;
 
-use lfc_model::{Diagnostic, Model, Sources, View};
+use lfc_model::{Diagnostic, FlagReading, Model, Sources, View};
 use lfc_program::{Parameter, Program, Settings};
 
 use crate::instances::Tree;
@@ -95,11 +95,17 @@ fn main_parameters(tree: &Tree, sources: &Sources) -> Vec<Parameter> {
     let describe = |(parameter, fixed_because): (&lfc_model::Parameter, &Option<String>)| {
         let span = parameter.default.as_ref().map(|default| default.span);
         let default = span.map_or("", |span| &sources[span.source].text[span.start..span.end]);
+        let ty = parameter.ty.as_ref().and_then(|ty| ty.portable.clone());
+        let language = tree.classes[0].reactor.language.filter(|_| ty.is_none());
+        let reading =
+            language.map_or(FlagReading::Always, |it| it.reads_flag(parameter.ty.as_ref()));
+        let unreadable = (reading == FlagReading::Never).then(|| "its type is not portable".into());
         Parameter {
             name: parameter.name.text.clone(),
-            ty: parameter.ty.as_ref().and_then(|ty| ty.portable.clone()),
+            ty,
             default: default.into(),
-            fixed_because: fixed_because.clone(),
+            fixed_because: fixed_because.clone().or(unreadable),
+            is_listed: reading == FlagReading::Always,
         }
     };
     parameters.map(describe).collect()

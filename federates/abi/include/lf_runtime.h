@@ -155,12 +155,12 @@ void lfrt_define_time(const lfrt_instance* instance, uint32_t index, int64_t tim
 const char* lfrt_name(const lfrt_instance* instance);
 const char* lfrt_full_name(const lfrt_instance* instance);
 
-/* A parameter of the main reactor as given on the command line, already checked against its type.
- * Times, integers and booleans are in `integer`, other numbers in `real`; `text` is always set. */
+/* A parameter of the main reactor as given on the command line. If its type is portable, it has been
+ * checked, and `bytes` is its value in the wire format. */
 typedef struct lfrt_argument {
-  int64_t integer;
-  double real;
   const char* text;
+  const uint8_t* bytes;
+  size_t size;
 } lfrt_argument;
 /* Null if the command line leaves the parameter alone. */
 const lfrt_argument* lfrt_main_argument(uint32_t parameter);

@@ -105,9 +105,9 @@ pub struct Executable {
 
 #[repr(C)]
 pub struct Argument {
-    pub integer: i64,
-    pub real: f64,
     pub text: *const c_char,
+    pub bytes: *const u8,
+    pub size: usize,
 }
 
 unsafe extern "C" {

@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_char};
 use std::ptr;
 
 use lfc_abi::raw::{self, Instance};
-use napi::bindgen_prelude::{BigInt, i64n};
+use napi::bindgen_prelude::{BigInt, Buffer, i64n};
 use napi::{Error, Result};
 use napi_derive::napi;
 
@@ -26,8 +26,7 @@ impl From<raw::Tag> for Tag {
 
 #[napi(object, object_from_js = false)]
 pub struct Argument {
-    pub integer: i64n,
-    pub real: f64,
+    pub bytes: Buffer,
     pub text: String,
 }
 
@@ -75,10 +74,10 @@ pub fn full_name(reactor: u32) -> Result<String> {
 
 #[napi]
 pub fn main_argument(parameter: u32) -> Option<Argument> {
-    // SAFETY: the result is null or valid, and then its text is set.
+    // SAFETY: the result is null or valid, and then so are its text and its bytes.
     unsafe {
-        let raw::Argument { integer, real, text } = *raw::lfrt_main_argument(parameter).as_ref()?;
-        Some(Argument { integer: i64n(integer), real, text: string(text) })
+        let raw::Argument { text, bytes, size } = *raw::lfrt_main_argument(parameter).as_ref()?;
+        Some(Argument { bytes: std::slice::from_raw_parts(bytes, size).into(), text: string(text) })
     }
 }
 

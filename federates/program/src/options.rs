@@ -1,6 +1,7 @@
 //! The command line of a built program, which its RTI and its federates all accept.
 
 mod parameters;
+mod values;
 
 use std::ffi::OsString;
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -11,7 +12,8 @@ use clap::error::ErrorKind;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 use lfc_protocol::Tag;
 
-use self::parameters::{parameter_flag, parameter_id, parse_argument, parse_time};
+use self::parameters::{parameter_id, parse_argument, with_parameters};
+use self::values::parse_time;
 use crate::{LogLevel, OnLoss, Program, Settings, Time, units};
 
 #[derive(Clone, Debug, Default, Parser)]
@@ -31,8 +33,11 @@ pub struct Flags {
     /// Threads that run reactions, in each federate; 0 for one per core
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=1024))]
     workers: Option<u32>,
+    /// The same as `--workers 1`
+    #[arg(long, conflicts_with = "workers")]
+    single_threaded: bool,
     /// How much to print
-    #[arg(long, alias = "log-level", value_name = "LEVEL", ignore_case = true)]
+    #[arg(short, long, alias = "log-level", value_name = "LEVEL", ignore_case = true)]
     #[arg(value_parser = clap::builder::EnumValueParser::<LogLevel>::new())]
     logging: Option<LogLevel>,
     /// A name for this run, which reactions can read
@@ -76,6 +81,19 @@ pub struct Flags {
     pub bank_index: u32,
 }
 
+/// A program in one process accepts these, so that a script can serve both kinds, but they change
+/// nothing there.
+const FEDERATION_FLAGS: [&str; 8] = [
+    "transport",
+    "on_federate_loss",
+    "silence_limit",
+    "join_limit",
+    "all_local",
+    "run_dir",
+    "rti",
+    "bank_index",
+];
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Transport {
     /// Through shared memory
@@ -108,12 +126,42 @@ pub struct Options {
     pub replay_until: Option<Tag>,
 }
 
-/// A main parameter's value. Times and booleans are integers.
+/// A main parameter's value.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Argument {
-    pub integer: i64,
-    pub real: f64,
     pub text: String,
+    /// In the wire format, if its type is portable.
+    pub bytes: Vec<u8>,
+}
+
+impl Argument {
+    fn time(&self) -> i64 {
+        self.bytes.as_slice().try_into().map_or(0, i64::from_le_bytes)
+    }
+}
+
+/// Joins a flag and a value such as `-1.5e-3` or `-5ms`, which clap would take for short flags.
+fn attach_negative_values(words: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
+    let is_negative = |word: &str| {
+        let starts_as_number = |rest: &str| rest.starts_with(|c: char| c.is_ascii_digit());
+        // A whole number is left to clap, since its unit may be the next word.
+        word.parse::<i128>().is_err()
+            && (word.strip_prefix('-'))
+                .is_some_and(|rest| starts_as_number(rest) || rest.parse::<f64>().is_ok())
+    };
+    let is_flag = |word: &str| word.starts_with("--") && !word.contains('=');
+    let mut line: Vec<OsString> = vec![];
+    for word in words {
+        match (line.last_mut(), word.to_str()) {
+            (Some(flag), Some(value))
+                if is_negative(value) && flag.to_str().is_some_and(is_flag) =>
+            {
+                flag.push(format!("={value}"));
+            }
+            _ => line.push(word),
+        }
+    }
+    line
 }
 
 impl Options {
@@ -123,11 +171,11 @@ impl Options {
         arguments: impl IntoIterator<Item = OsString>,
     ) -> Result<Self, clap::Error> {
         let mut command = Flags::command().name(program.name.clone());
-        for parameter in &program.parameters {
-            let flag = parameter_flag(&command, parameter);
-            command = command.arg(flag);
+        for id in FEDERATION_FLAGS {
+            command = command.mut_arg(id, |flag| flag.hide(!program.federated));
         }
-        let matches = command.try_get_matches_from_mut(arguments)?;
+        let mut command = with_parameters(command, &program.parameters);
+        let matches = command.try_get_matches_from_mut(attach_negative_values(arguments))?;
         let flags = Flags::from_arg_matches(&matches)?;
         let options = Self::interpret(program, flags, &matches);
         options.map_err(|message| command.error(ErrorKind::ValueValidation, message))
@@ -138,7 +186,8 @@ impl Options {
         settings.fast = flags.fast.unwrap_or(settings.fast);
         settings.keepalive = flags.keepalive.unwrap_or(settings.keepalive);
         settings.logging = flags.logging.unwrap_or(settings.logging);
-        settings.workers = flags.workers.or(settings.workers).filter(|&workers| workers > 0);
+        let workers = flags.single_threaded.then_some(1).or(flags.workers);
+        settings.workers = workers.or(settings.workers).filter(|&workers| workers > 0);
         settings.on_loss = flags.on_federate_loss.unwrap_or(settings.on_loss);
         for (name, words, least, setting) in [
             ("timeout", &flags.timeout, units::NEVER, &mut settings.timeout),
@@ -153,6 +202,9 @@ impl Options {
             let Some(words) = words else { continue };
             let time =
                 parse_time(&words.join(" ")).map_err(|cause| format!("--{name}: {cause}"))?;
+            if (units::NEVER + 1..0).contains(&time) {
+                return Err(format!("--{name}: it cannot be negative"));
+            }
             if time < least {
                 return Err(format!("--{name}: the least is 100 ms, and `forever` is no limit"));
             }
@@ -160,10 +212,10 @@ impl Options {
         }
         settings.timeout = settings.timeout.filter(|time| (0..units::FOREVER).contains(time));
 
-        let arguments = program.parameters.iter().map(|parameter| {
+        let arguments = program.parameters.iter().enumerate().map(|(index, parameter)| {
             let words = matches.get_many::<String>(&parameter_id(parameter));
             let text = words.map(|words| words.cloned().collect::<Vec<_>>().join(" "));
-            let argument = text.map(|text| parse_argument(parameter, text)).transpose();
+            let argument = text.map(|text| parse_argument(program, index, text)).transpose();
             argument.map_err(|cause| format!("--{}: {cause}", parameter.name))
         });
         let arguments = arguments.collect::<Result<_, _>>()?;
@@ -178,11 +230,12 @@ impl Options {
         id: &Option<String>,
         last_tag: Tag,
     ) -> Result<(), String> {
-        for (parameter, given) in program.parameters.iter().zip(&mut self.arguments) {
-            let recorded = arguments.iter().find(|(name, _)| *name == parameter.name);
+        for (index, given) in self.arguments.iter_mut().enumerate() {
+            let recorded =
+                arguments.iter().find(|(name, _)| *name == program.parameters[index].name);
             if let Some((name, text)) = recorded.filter(|_| given.is_none()) {
                 let explain = |cause| format!("the recording has --{name}: {cause}");
-                *given = Some(parse_argument(parameter, text.clone()).map_err(explain)?);
+                *given = Some(parse_argument(program, index, text.clone()).map_err(explain)?);
             }
         }
         self.flags.id = self.flags.id.take().or(id.clone());
@@ -211,7 +264,7 @@ impl Options {
         match time {
             Time::Fixed(time) => time,
             Time::Parameter { index, default } => {
-                self.arguments[index as usize].as_ref().map_or(default, |given| given.integer)
+                self.arguments[index as usize].as_ref().map_or(default, Argument::time)
             }
             Time::Computed { .. } => 0,
         }
@@ -229,12 +282,16 @@ mod tests {
             ty: Portable::named(ty),
             default: "0".into(),
             fixed_because: fixed.map(Into::into),
+            is_listed: true,
         };
         let parameters = vec![
             parameter("min_gap", "time", None),
             parameter("count", "i8", None),
             parameter("timeout", "string", None),
             parameter("width", "i32", Some("it sets a width")),
+            parameter("maxGain", "f64", None),
+            parameter("N", "i8", None),
+            parameter("n", "i8", None),
         ];
         let program = Program { parameters, ..Program::default() };
         let words = std::iter::once("main").chain(line.split(' ')).map(OsString::from);
@@ -247,16 +304,32 @@ mod tests {
         let Options { settings, arguments, .. } = parse(line).unwrap();
         assert!(settings.fast && settings.keepalive);
         assert_eq!((settings.timeout, settings.workers), (Some(5_000_000_000), Some(3)));
-        assert_eq!(arguments[0].as_ref().unwrap().integer, 3_000_000);
-        assert_eq!(arguments[1].as_ref().unwrap().integer, -128);
+        assert_eq!(arguments[0].as_ref().unwrap().time(), 3_000_000);
+        assert_eq!(arguments[1].as_ref().unwrap().bytes, [0x80]);
         assert_eq!(arguments[2].as_ref().unwrap().text, "x");
         assert_eq!(arguments[3], None);
+    }
+
+    #[test]
+    fn upstreams_spellings_and_negative_values_are_read() {
+        for (line, index, text) in [
+            ("--main-max-gain -1.5e-3 --keep-alive true", 4, "-1.5e-3"),
+            ("--maxGain -.5 -l warn", 4, "-.5"),
+            ("--max-gain -inf --single-threaded", 4, "-inf"),
+            ("--min-gap -5 ms --log-level trace", 0, "-5 ms"),
+            ("--min-gap -5ms --log-level off", 0, "-5ms"),
+            ("--N 1 --n 2", 5, "1"),
+            ("--N 1 --n 2", 6, "2"),
+        ] {
+            assert_eq!(parse(line).unwrap().arguments[index].as_ref().unwrap().text, text);
+        }
     }
 
     #[test]
     fn bad_values_are_named() {
         for (line, message) in [
             ("--timeout 5", "--timeout: `5` is not a time"),
+            ("--timeout -5s", "--timeout: it cannot be negative"),
             ("--timeout 1.5 s", "`1.5 s` is not a time"),
             ("--min-gap 99999 weeks", "more than the 292 years"),
             ("--count 128", "--count: `128` is not a value of type `i8`"),

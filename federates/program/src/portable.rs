@@ -1,6 +1,7 @@
 //! The types that cross languages. `docs/types.md` gives their wire format.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -65,6 +66,13 @@ impl Number {
 
     pub fn is_unsigned(self) -> bool {
         matches!(self, Self::U8 | Self::U16 | Self::U32 | Self::U64)
+    }
+
+    /// `None` for floating-point numbers.
+    pub fn range(self) -> Option<RangeInclusive<i128>> {
+        let count = 1i128 << (8 * self.size());
+        let least = if self.is_unsigned() { 0 } else { -count / 2 };
+        (!self.is_float()).then_some(least..=least + count - 1)
     }
 
     /// Whether `other` holds every value of this type exactly.

@@ -59,6 +59,8 @@ pub struct Parameter {
     pub default: String,
     /// Why the command line cannot set it, such as "it sets the width of `a.out`".
     pub fixed_because: Option<String>,
+    /// False where only the running program can tell whether text can give its value.
+    pub is_listed: bool,
 }
 
 /// A time that may not be known until the program starts.

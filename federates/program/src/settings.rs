@@ -70,11 +70,13 @@ fn limit(given: Option<i64>, default: Duration) -> Option<Duration> {
     clap::ValueEnum,
 )]
 pub enum LogLevel {
+    #[value(alias = "off")]
     Error,
     Warn,
     #[default]
     Info,
     Log,
+    #[value(alias = "trace")]
     Debug,
 }
 

@@ -46,7 +46,7 @@ pub enum Links {
 
 pub struct MainArgument(pub raw::Argument);
 
-// SAFETY: the text that it points to is never changed or freed.
+// SAFETY: what it points to is never changed or freed.
 unsafe impl Send for MainArgument {}
 // SAFETY: likewise.
 unsafe impl Sync for MainArgument {}
@@ -93,9 +93,9 @@ pub fn start(
     let id = identify(plan, executable.index);
     let text = |text: &str| CString::new(text).expect("a command line holds no NUL");
     let arguments = plan.options.arguments.iter().map(|argument| {
-        let lfc_program::Argument { integer, real, text: given } = argument.as_ref()?;
+        let lfc_program::Argument { text: given, bytes } = argument.as_ref()?;
         let text = text(given).into_raw().cast_const();
-        Some(MainArgument(raw::Argument { integer: *integer, real: *real, text }))
+        Some(MainArgument(raw::Argument { text, bytes: bytes.as_ptr(), size: bytes.len() }))
     });
     let links = match plan.program.federated {
         true if replay.is_some() && plan.options.flags.run_dir.is_none() => Links::Alone,

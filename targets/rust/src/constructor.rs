@@ -6,6 +6,7 @@ use lfc_program::{Number, Portable};
 
 use crate::code::Code;
 use crate::expressions::{self, Expected, leaves};
+use crate::language::is_text;
 use crate::modules::Unit;
 use crate::names::{identifier, mentions};
 use crate::reactions::{Handle, is_field};
@@ -143,7 +144,8 @@ impl<'a> Constructor<'a> {
 
     fn write_parameters(&self, code: &mut Code) {
         let is_main = self.unit.id.index() == 0;
-        if is_main && !self.parameters.is_empty() {
+        let is_parsed = |it: &Typed| it.portable.is_none() && !is_text(&it.spelling);
+        if is_main && self.parameters.iter().any(is_parsed) {
             code.line("use reactor_rt::glue::Unparsable as _;");
         }
         for Typed { index, declared, spelling, portable, span } in &self.parameters {
@@ -158,8 +160,8 @@ impl<'a> Constructor<'a> {
             }
             let given = match portable {
                 _ if !is_main => format!("lf_arguments.{variable}"),
-                Some(Portable::Bool) => command_line(*index, name, "flag()"),
-                Some(Portable::Time) => command_line(*index, name, "time()"),
+                Some(_) => command_line(*index, name, "value()"),
+                _ if is_text(spelling) => command_line(*index, name, "text()"),
                 _ => command_line(*index, name, &format!("parser::<{spelling}>().parse()")),
             };
             let otherwise = match default {

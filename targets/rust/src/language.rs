@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use lfc_model::{ArraySuffix, NativeType, Shape, Traits, Type, TypeKind};
+use lfc_model::{ArraySuffix, FlagReading, NativeType, Shape, Traits, Type, TypeKind};
 use lfc_program::{Number, Policy, Portable};
 use regex::Regex;
 
@@ -77,6 +77,34 @@ pub fn keeps_alike(one: &Type, other: &Type) -> bool {
         TypeKind::Portable => false,
     };
     is_pointer_sized(one) == is_pointer_sized(other)
+}
+
+/// See [`Language::reads_flag`](lfc_model::Language::reads_flag). Any type that is `FromStr` can.
+pub fn reads_flag(ty: Option<&Type>) -> FlagReading {
+    const FROM_STR: [&str; 9] = [
+        "char",
+        "i128",
+        "u128",
+        "PathBuf",
+        "OsString",
+        "IpAddr",
+        "Ipv4Addr",
+        "Ipv6Addr",
+        "SocketAddr",
+    ];
+    let is_known = |base: &str| {
+        is_text(base) || base.rsplit("::").next().is_some_and(|name| FROM_STR.contains(&name))
+    };
+    match ty.map(|ty| &ty.kind) {
+        Some(TypeKind::Native(NativeType { base, array: None, .. })) if is_known(base) => {
+            FlagReading::Always
+        }
+        _ => FlagReading::Perhaps,
+    }
+}
+
+pub fn is_text(spelling: &str) -> bool {
+    spelling.replace(char::is_whitespace, "") == "&'staticstr"
 }
 
 /// See [`Language::defines_type`](lfc_model::Language::defines_type).

@@ -40,6 +40,10 @@ impl Language for Rust {
         language::keeps_alike(one, other)
     }
 
+    fn reads_flag(&self, ty: Option<&Type>) -> lfc_model::FlagReading {
+        language::reads_flag(ty)
+    }
+
     /// Its own types would need serde, which a program that is never recorded should not.
     fn stored_as(&self, ty: Option<&Type>) -> &'static [Encoding] {
         match ty {

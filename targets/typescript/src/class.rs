@@ -9,7 +9,7 @@ use crate::bodies::{self, Body};
 use crate::code::{braced, ends_in_comment, list, string_literal};
 use crate::representation::{Representation, is_bigint};
 use crate::types::{Scope, codec};
-use crate::values::flag_parser;
+use crate::values::flag_reading;
 
 /// `names` has the identifier of each class in the view.
 pub fn write(out: &mut Writer, scope: Scope, names: &[String], index: usize) {
@@ -149,8 +149,8 @@ fn parameters(out: &mut Writer, scope: Scope, is_main: bool) {
             (None, _) => "undefined!".into(),
         };
         if is_main {
-            let parser = flag_parser(&parameter.ty);
-            out.line(format!("__given.{name} = __lf.flag<{ty}>({index}, \"{name}\", {parser});"));
+            let reading = flag_reading(parameter);
+            out.line(format!("__given.{name} = __lf.flag<{ty}>({index}, \"{name}\", {reading});"));
         }
         // Unlike `??`, this keeps a null that is given.
         let value = format!("__given.{name} !== undefined ? __given.{name} : {default}");

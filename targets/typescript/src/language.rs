@@ -1,6 +1,6 @@
 //! What the compiler's checks need to know of TypeScript.
 
-use lfc_model::{Language, NativeType, Shape, Traits, Type};
+use lfc_model::{FlagReading, Language, NativeType, Shape, Traits, Type};
 use lfc_program::{Encoding, Policy, Portable};
 
 use crate::TypeScript;
@@ -41,6 +41,11 @@ impl Language for TypeScript {
         named: &dyn Fn(&str) -> Option<Portable>,
     ) -> Option<Portable> {
         Some(Representation::parse(&native.base, named)?.with_suffix(native.array).portable())
+    }
+
+    fn reads_flag(&self, ty: Option<&lfc_model::Type>) -> FlagReading {
+        // JSON spells many of its own types, but no class.
+        if ty.is_none() { FlagReading::Always } else { FlagReading::Perhaps }
     }
 
     fn defines_type(&self, preamble: &str, name: &str) -> bool {

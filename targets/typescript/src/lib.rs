@@ -35,8 +35,8 @@ macro_rules! support {
 }
 
 const SUPPORT: &[(&str, &str)] = support! {
-    "addon" "api" "cells" "index" "log" "message" "objects" "portable" "protoc" "reactor" "run"
-    "time" "util" "wire"
+    "addon" "api" "cells" "flags" "index" "log" "message" "objects" "portable" "protoc" "reactor"
+    "run" "time" "util" "wire"
 };
 
 impl Target for TypeScript {

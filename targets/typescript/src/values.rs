@@ -1,11 +1,11 @@
 //! Writes expressions. What a literal becomes depends on the type that is expected of it.
 
-use lfc_model::{Expression, ExpressionKind, Type};
+use lfc_model::{Expression, ExpressionKind, Parameter, Type};
 use lfc_program::units::{FOREVER, NEVER};
 
 use crate::code::{braced, list, mentions, string_literal};
 use crate::representation::{Representation, is_bigint, typed_array};
-use crate::types::Scope;
+use crate::types::{Scope, codec};
 
 impl Scope<'_> {
     pub fn value(self, expression: &Expression, ty: &Option<Type>) -> String {
@@ -112,22 +112,15 @@ fn time(nanoseconds: i64) -> String {
     format!("__lf.TimeValue.{call}")
 }
 
-/// How the support module reads a main parameter from the command line: the arguments of `flag`
-/// that follow the name.
-pub fn flag_parser(ty: &Option<Type>) -> String {
-    match ty.as_ref().and_then(Representation::of) {
-        Some(Representation::Bool) => r#""boolean""#.into(),
-        Some(Representation::Number(number)) if is_bigint(number) => r#""bigint""#.into(),
-        Some(Representation::Number(_)) => r#""number""#.into(),
-        Some(Representation::Time) => r#""time""#.into(),
-        Some(Representation::String) => r#""string""#.into(),
-        Some(Representation::Buffer) => r#""string", (text) => Buffer.from(text)"#.into(),
-        Some(Representation::TypedArray(number, _)) => {
-            let convert = if is_bigint(number) { "BigInt" } else { "Number" };
-            format!(r#""json", (items) => {}.from(items, {convert})"#, typed_array(number))
-        }
-        _ if ty.is_none() => r#""any""#.into(),
-        _ => r#""json""#.into(),
+/// How the support module reads a main parameter from the command line.
+pub fn flag_reading(parameter: &Parameter) -> String {
+    let default = parameter.default.as_ref().map(|default| &default.kind);
+    match (parameter.ty.as_ref().map(Representation::of), default) {
+        (Some(Some(representation)), _) => codec(&representation),
+        (Some(None), _) => r#""json""#.into(),
+        (None, Some(ExpressionKind::String(_))) => r#""text""#.into(),
+        (None, Some(ExpressionKind::Code(_))) => r#""any""#.into(),
+        (None, _) => r#""json""#.into(),
     }
 }
 

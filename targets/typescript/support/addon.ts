@@ -22,9 +22,9 @@ export interface RawTag {
 }
 
 export interface Argument {
-  integer: bigint;
-  real: number;
   text: string;
+  /** In the wire format, if the type is portable. */
+  bytes: Buffer;
 }
 
 export interface Creation {

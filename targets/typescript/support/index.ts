@@ -2,9 +2,10 @@
 
 import "./api.ts";
 
+export { flag } from "./flags.ts";
 export { copy, proto } from "./objects.ts";
 export * from "./portable.ts";
-export { type Behavior, type Context, flag, type Reactor, type ReactorClass } from "./reactor.ts";
+export { type Behavior, type Context, type Reactor, type ReactorClass } from "./reactor.ts";
 export { run } from "./run.ts";
 export { Tag, TimeValue } from "./time.ts";
 export { util } from "./util.ts";

@@ -1,6 +1,6 @@
 /** What generated code binds a reactor's names to. */
 
-import { type Access, addon, type Argument } from "./addon.ts";
+import { type Access, addon } from "./addon.ts";
 import * as cells from "./cells.ts";
 import type { Codec } from "./portable.ts";
 import { Tag, TimeValue } from "./time.ts";
@@ -216,37 +216,5 @@ export class Reactor {
     }
     const { time, microstep } = addon.intendedTag(this.firstCells[member] + channel);
     return new Tag(TimeValue.fromNanoseconds(time), microstep);
-  }
-}
-
-const parsers = {
-  boolean: ({ integer }: Argument) => integer !== 0n,
-  number: ({ real }: Argument) => real,
-  bigint: ({ text }: Argument) => BigInt(text),
-  string: ({ text }: Argument) => text,
-  time: ({ integer }: Argument) => TimeValue.fromNanoseconds(integer),
-  json: ({ text }: Argument) => JSON.parse(text),
-  /** For a parameter with no type. */
-  any({ text }: Argument): unknown {
-    try {
-      return JSON.parse(text);
-    } catch {
-      return text;
-    }
-  },
-};
-
-/** A parameter of the main reactor, if the command line sets it. */
-export function flag<T>(
-  parameter: number,
-  name: string,
-  kind: keyof typeof parsers,
-  convert = (it: any): T => it,
-): T | undefined {
-  const argument = addon.mainArgument(parameter);
-  try {
-    return argument === null ? undefined : convert(parsers[kind](argument));
-  } catch (error) {
-    return addon.fail(`--${name}: ${error}`);
   }
 }

@@ -1,12 +1,12 @@
 //! The functions that create a reactor and its children, and that reset its state.
 
 use lfc_model::{Child, ChildClass, ClassId, Expression, Parameter, State};
-use lfc_program::Portable;
 
-use super::code::{Code, quote};
+use super::code::Code;
 use super::declarations::Argument;
 use super::members::{ChildView, Slots};
 use super::parts::{Step, Switch};
+use super::portable::layout_name;
 use super::types::{CType, Shape};
 use super::unit::Unit;
 
@@ -48,20 +48,12 @@ impl Unit<'_> {
         let Some(ty) = &parameter.ty else { return };
         let (place, c_type) = (format!("self->{}", parameter.name), self.c_type(ty));
         let (given, assignment) = if self.id.index() == 0 {
-            let given = format!("lfrt_main_argument({index})");
-            let field = match ty.portable {
-                Some(Portable::Number(number)) if number.is_float() => Some("real"),
-                Some(Portable::Number(_) | Portable::Bool | Portable::Time) => Some("integer"),
-                Some(Portable::String) => Some("text"),
-                _ => None,
+            let Some(layout) = ty.portable.as_ref().map(layout_name) else {
+                let default = parameter.default.as_ref().expect("a main parameter has one");
+                return self.assign(code, (&place, &c_type), default, "NULL");
             };
-            let refusal =
-                format!("the command line cannot set `{}`, given its type", parameter.name);
-            let assignment = match field {
-                Some(field) => format!("{place} = ({}){given}->{field};", c_type.name()),
-                None => format!("lfrt_fail({});", quote(&refusal)),
-            };
-            (given, assignment)
+            let assignment = format!("lf_read_argument({index}, &{layout}, (void*)&{place});");
+            (format!("lfrt_main_argument({index})"), assignment)
         } else {
             let given = format!("lf_arguments[{index}]");
             let value = format!("*(__typeof__({place})*){given}");

@@ -147,16 +147,18 @@ impl Unit<'_> {
         format!("{}{}_t", self.prefix, self.view_field(view))
     }
 
-    /// Defines `lf_member_types`.
+    /// Defines `lf_member_types`, and the layouts that they and the flags need.
     pub fn define_member_types(&self, code: &mut Code) {
+        code.line("");
+        let flags = self.reactor.parameters.iter().filter(|_| self.id.index() == 0);
+        let of_flags = flags.filter_map(|parameter| parameter.ty.as_ref()?.portable.as_ref());
+        define_layouts(code, self.members.iter().filter_map(Slots::portable).chain(of_flags));
         if self.members.is_empty() {
             return;
         }
-        code.line("");
         if self.members.iter().any(|slots| slots.uses(Encoding::Proto)) {
             code.include("lf_proto.h");
         }
-        define_layouts(code, self.members.iter().filter_map(Slots::portable));
         let needs_tokens = self.emitter.usage.tokens;
         for slots in &self.members {
             self.define_info(code, slots, needs_tokens);

@@ -235,6 +235,25 @@ void* lf_deep_copy(const lf_layout_t* layout, const void* values, size_t count) 
   return input.heap;
 }
 
+void lf_read_argument(uint32_t parameter, const lf_layout_t* layout, void* place) {
+  const lfrt_argument* argument = lfrt_main_argument(parameter);
+  input_t input = {argument->bytes, argument->size, NULL, 0, NULL};
+  input_t measured = measure(input, layout, 1);
+  if (measured.error) {
+    lf_print_error_and_exit("cannot use `%s`: %s", argument->text, measured.error);
+  }
+  /* The reactor keeps it until the process ends. */
+  input.heap = measured.used > 0 ? lf_malloc(measured.used) : NULL;
+  if (layout->kind != LF_LIST) {
+    take_values(&input, layout, place, 1);
+    return;
+  }
+  /* A parameter that is a list is only a pointer. */
+  lf_list_t list;
+  take_values(&input, layout, (char*)&list, 1);
+  memcpy(place, &list.value, sizeof list.value);
+}
+
 static const char* decode_portable(lfrt_slot* slot, const uint8_t* bytes, size_t size) {
   const lf_type_info_t* info = lf_type_info(slot);
   /* A token's value is the value that it stands for, so an inline one also heads its heap. */

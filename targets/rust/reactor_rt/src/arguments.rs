@@ -4,12 +4,11 @@ use std::any::type_name;
 use std::fmt::Display;
 use std::marker::PhantomData;
 use std::str::FromStr;
-use std::time::Duration;
 
 use lfc_abi::raw;
 
 use crate::reactor::fail;
-use crate::time;
+use crate::wire::Wire;
 
 /// A parameter of the main reactor that the command line sets.
 pub struct Argument {
@@ -24,17 +23,11 @@ impl Argument {
         unsafe { raw::lfrt_main_argument(parameter).as_ref() }.map(|given| Self { name, given })
     }
 
-    /// Its value, if it is a `bool`.
-    pub fn flag(self) -> bool {
-        self.given.integer != 0
-    }
-
-    /// Its value, if it is a time.
-    pub fn time(self) -> Duration {
-        match self.given.integer {
-            0.. => time::duration(self.given.integer),
-            _ => self.refuse("a `Duration` cannot be negative"),
-        }
+    /// Its value, if its type is portable.
+    pub fn value<T: Wire>(self) -> T {
+        // SAFETY: the runtime keeps these bytes as long as the process.
+        let mut bytes = unsafe { std::slice::from_raw_parts(self.given.bytes, self.given.size) };
+        T::decode(&mut bytes).unwrap_or_else(|reason| self.refuse(reason))
     }
 
     /// For any other type. `.parse()` on the result compiles whether or not `T` is `FromStr`.
@@ -42,7 +35,8 @@ impl Argument {
         Parser(self, PhantomData)
     }
 
-    fn text(&self) -> &'static str {
+    /// As it was given.
+    pub fn text(&self) -> &'static str {
         // SAFETY: it is always set, and kept as long as the process.
         unsafe { crate::context::text(self.given.text) }
     }
