@@ -269,7 +269,8 @@ export default grammar({
         seq("tardy", optional(field("body", $.code))),
         seq(choice("STP", "STAA"), "(", field("time", $._expression), ")", field("body", $.code)),
       ),
-    deadline: ($) => seq("deadline", "(", field("time", $._expression), ")", field("body", $.code)),
+    deadline: ($) =>
+      seq("deadline", "(", field("time", $._expression), ")", optional(field("body", $.code))),
 
     reference: ($) => {
       const path = seq(optional(seq(field("child", $.identifier), ".")), name($));

@@ -1,6 +1,6 @@
 //! What the compiler's checks need to know of a target language.
 
-use lfc_program::{Encoding, Policy, Portable};
+use lfc_program::{Encoding, Number, Policy, Portable};
 
 use crate::{NativeType, Type};
 
@@ -90,7 +90,38 @@ pub enum Shape {
     Table,
 }
 
+/// How a language computes with numbers, which the compiler follows to find a width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arithmetic {
+    /// As in C: a literal is an `int`, and operands are converted to the wider type.
+    Promoting,
+    /// As in Rust: a literal takes the type of its use.
+    Inferring,
+    /// As in TypeScript: a number is an `f64`, unless it is a `bigint`.
+    Floating,
+}
+
 impl dyn Language + '_ {
+    /// The type of number that code in this language calls `name`.
+    pub fn number_type(&self, name: &str) -> Option<Number> {
+        let native = NativeType { base: name.into(), array: None, is_code: true };
+        match self.portable(&native, &Portable::named)? {
+            Portable::Number(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    /// It follows from the type that the language counts in.
+    pub fn arithmetic(&self) -> Arithmetic {
+        if self.number_type("int").is_some() {
+            Arithmetic::Promoting
+        } else if self.number_type("number").is_some() {
+            Arithmetic::Floating
+        } else {
+            Arithmetic::Inferring
+        }
+    }
+
     pub fn name(&self) -> &'static str {
         self.traits().name
     }

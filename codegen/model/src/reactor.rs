@@ -15,7 +15,7 @@ pub struct Reactor {
     /// `None` for a structural reactor, which has no target code.
     pub language: Option<LanguageRef>,
     /// Of a federated reactor.
-    pub host: Option<lfc_program::Host>,
+    pub host: Option<At>,
     pub type_parameters: Vec<TypeParameter>,
     pub preambles: Vec<Text>,
     pub parameters: Vec<Parameter>,
@@ -96,6 +96,8 @@ pub enum WidthTerm {
     Literal(u32),
     Parameter(usize),
     WidthOf(PortRef),
+    /// The compiler computes it, so no target sees it run.
+    Code(Text),
 }
 
 #[derive(Clone, Debug)]
@@ -143,11 +145,20 @@ pub struct Child {
     pub arguments: Vec<(usize, Expression)>,
     /// Set for a bank.
     pub width: Option<Width>,
-    pub host: Option<lfc_program::Host>,
+    pub host: Option<At>,
     pub enclave: Option<Enclave>,
     /// `@maxwait`
     pub maxwait: Option<Expression>,
     pub mode: Option<usize>,
+}
+
+/// What follows `at`.
+#[derive(Clone, Debug)]
+pub struct At {
+    pub host: lfc_program::Host,
+    /// Set if the host's name is that of a parameter, whose value then takes its place.
+    pub parameter: Option<usize>,
+    pub span: Span,
 }
 
 #[derive(Clone, Debug)]
@@ -180,6 +191,8 @@ pub struct Connection {
     /// `@absent_after`
     pub absent_after: Option<Expression>,
     pub mode: Option<usize>,
+    /// The reactor itself, or the ancestor that it inherits the connection from.
+    pub written_in: DefinitionId,
     pub span: Span,
 }
 
@@ -201,7 +214,10 @@ pub struct Reaction {
 #[derive(Clone, Debug)]
 pub struct Deadline {
     pub time: Expression,
+    /// Empty if none is written.
     pub handler: Text,
+    /// Without one, the reaction's body runs even when it is late.
+    pub has_handler: bool,
 }
 
 /// `tardy`, `STP` or `STAA`.

@@ -34,8 +34,8 @@ pub fn create<'a>(
     program: &mut Program,
     reporter: &mut Reporter,
 ) -> Option<Vec<Route<'a>>> {
-    let hops = hops(tree, channels, reporter)?;
-    // A bypassed port has at most one writer, since its reactor has no modes.
+    let hops = hops(tree, channels, reporter);
+    check_merges(&hops, channels, program, reporter)?;
     let into_bypassed: HashMap<_, _> = (hops.iter())
         .filter(|hop| channels.all[hop.to].port.is_none())
         .map(|hop| (hop.to, hop))
@@ -48,7 +48,7 @@ pub fn create<'a>(
         let backwards =
             std::iter::successors(Some(&last), |it| into_bypassed.get(&it.from).copied());
         let mut route: Route = backwards.take(into_bypassed.len() + 1).copied().collect();
-        reporter.spend(route.len(), last.span)?;
+        reporter.spend(route.len() - 1, last.span)?;
         route.reverse();
         let Some(from) = channels.all[route[0].from].port else { continue };
         let mut connection = connect(from, to, &route, times, program, reporter);
@@ -62,21 +62,15 @@ pub fn create<'a>(
     Some(routes)
 }
 
-fn hops<'a>(tree: &Tree<'a>, channels: &Channels, reporter: &mut Reporter) -> Option<Vec<Hop<'a>>> {
+fn hops<'a>(tree: &Tree<'a>, channels: &Channels, reporter: &mut Reporter) -> Vec<Hop<'a>> {
     let mut hops = vec![];
     for written_in in tree.ids() {
         for statement in &tree.class(written_in).reactor.connections {
             let span = statement.span;
-            let mut side = |references: &[PortRef]| {
-                let mut side = vec![];
-                for reference in references {
-                    let more = channels.of(tree, written_in, reference);
-                    reporter.spend(1 + more.len(), span)?;
-                    side.extend(more);
-                }
-                Some(side)
+            let side = |references: &[PortRef]| -> Vec<_> {
+                references.iter().flat_map(|it| channels.of(tree, written_in, it)).collect()
             };
-            let (sources, destinations) = (side(&statement.from)?, side(&statement.to)?);
+            let (sources, destinations) = (side(&statement.from), side(&statement.to));
             if let Some(warning) = imbalance(statement, sources.len(), destinations.len()) {
                 reporter.add(warning);
             }
@@ -93,7 +87,32 @@ fn hops<'a>(tree: &Tree<'a>, channels: &Channels, reporter: &mut Reporter) -> Op
         statement: None,
         span: it.span,
     }));
-    Some(hops)
+    hops
+}
+
+/// Only one scheduler can put in order the connections that lead to one port. This also leaves a
+/// bypassed port with one writer.
+fn check_merges(
+    hops: &[Hop],
+    channels: &Channels,
+    program: &Program,
+    reporter: &mut Reporter,
+) -> Option<()> {
+    let mut writers = vec![0u8; channels.all.len()];
+    for hop in hops {
+        writers[hop.to.index()] = writers[hop.to.index()].saturating_add(1);
+    }
+    let partition = |channel: ChannelId| {
+        channels.all[channel].port.map(|port| program.partition_of(program.ports[port].reactor))
+    };
+    // `connect` has its own error for a connection in a mode.
+    let merging = hops.iter().filter(|hop| writers[hop.to.index()] > 1);
+    let crossing = (merging.filter(|hop| hop.statement.is_none_or(|it| it.mode.is_none())))
+        .find(|hop| partition(hop.to).is_none() || partition(hop.from) != partition(hop.to));
+    crossing.map_or(Some(()), |hop| {
+        let message = "a connection between federates or enclaves needs a port of its own";
+        reporter.fail(Diagnostic::error(message).label(hop.span, "another leads to the same port"))
+    })
 }
 
 fn imbalance(statement: &lfc_model::Connection, left: usize, right: usize) -> Option<Diagnostic> {

@@ -2,13 +2,12 @@
 
 use lfc_model::{Item, Reference, Sources, Span};
 use lfc_program::{
-    Action, Effect, Member, Mode, ModeId, Policy, Program, Reaction, ReactorId, Stored, Tardy,
-    Timer, TimerId, Trigger, Watchdog, WatchdogId,
+    Action, Effect, Member, Mode, ModeId, Policy, Program, Reaction, ReactionId, ReactorId, Stored,
+    Tardy, Timer, TimerId, Trigger, Watchdog, WatchdogId,
 };
 
 use crate::classes::Specialized;
 use crate::instances::Tree;
-use crate::reporter::Reporter;
 use crate::values::Times;
 
 /// Returns where each reaction is written.
@@ -17,8 +16,7 @@ pub fn create(
     sources: &Sources,
     times: &mut Times,
     program: &mut Program,
-    reporter: &mut Reporter,
-) -> Option<Vec<Span>> {
+) -> Vec<Span> {
     let mut spans = vec![];
     for reactor in tree.ids() {
         if program.reactors[reactor].partition.is_none() {
@@ -26,8 +24,6 @@ pub fn create(
         }
         let class = tree.class(reactor);
         let declared = &class.reactor;
-        let parts = declared.modes.len() + declared.timers.len() + declared.actions.len();
-        reporter.spend(parts + declared.watchdogs.len(), declared.name.span)?;
 
         add_modes(tree, reactor, program);
         let first_timer = program.timers.len();
@@ -62,13 +58,14 @@ pub fn create(
                     Some(_) => Tardy::Handle,
                 },
             };
-            let parts = reaction.triggers.len() + reaction.sources.len() + reaction.effects.len();
-            reporter.spend(1 + parts, written.span)?;
-            program.reactions.push(reaction);
+            let id = ReactionId::push(&mut program.reactions, reaction);
+            if written.deadline.as_ref().is_some_and(|deadline| !deadline.has_handler) {
+                program.unhandled_deadlines.insert(id);
+            }
             spans.push(written.span);
         }
     }
-    Some(spans)
+    spans
 }
 
 /// For messages at run time.

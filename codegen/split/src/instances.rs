@@ -1,34 +1,49 @@
 //! Unrolls banks into a tree of instances, and settles every width.
 
-use lfc_model::{Diagnostic, PortRef, Text, Width, WidthTerm};
-use lfc_program::{Parent, ReactorId};
+use std::rc::Rc;
+
+use lfc_model::{Model, Text, Width};
+use lfc_program::{Host, Parent, ReactorId};
 
 use crate::classes::{Specialized, SpecializedId};
-use crate::limits::{PORTS, REACTORS, WIDTH};
+use crate::constants::{Evaluator, Findings, Place};
+use crate::limits::{CONTENTS, PORTS, REACTORS, WIDTH};
 use crate::reporter::Reporter;
-use crate::values::{self, Instantiation, Known, Value};
+use crate::values::{self, Value};
+use crate::widths::{self, Unsettled};
+use crate::{hosts, sizes};
 
 pub const MAIN: ReactorId = ReactorId(0);
 
 pub struct Tree<'a> {
+    model: &'a Model,
     pub classes: &'a Vec<Specialized>,
     /// In the order of the program's reactors.
     instances: Vec<Instance>,
     /// For each parameter of the main reactor, why the command line cannot set it.
     pub fixed_because: Vec<Option<String>>,
+    findings: Findings<'a>,
     ports: usize,
+    contents: usize,
 }
 
 pub struct Instance {
     pub class: SpecializedId,
     pub parent: Option<Parent>,
-    pub parameters: Vec<Value>,
+    /// The same for all members of a bank.
+    pub parameters: Rc<[Value]>,
+    /// What its own `at` names.
+    pub host: Option<Box<Host>>,
     /// `None` only while the instance is being unrolled.
     port_widths: Vec<Option<usize>>,
     banks: Vec<Option<Vec<ReactorId>>>,
 }
 
 impl Instance {
+    pub fn place(&self) -> Place {
+        Place { class: self.class, parent: self.parent }
+    }
+
     pub fn port_width(&self, port: usize) -> usize {
         self.port_widths[port].unwrap_or_default()
     }
@@ -43,19 +58,18 @@ impl Instance {
     }
 }
 
-pub fn unroll<'a>(classes: &'a Vec<Specialized>, reporter: &mut Reporter) -> Option<Tree<'a>> {
+pub fn unroll<'a>(
+    model: &'a Model,
+    classes: &'a Vec<Specialized>,
+    reporter: &mut Reporter,
+) -> Option<Tree<'a>> {
     let parameters = values::parameters(&classes[0].reactor, None);
     let fixed_because = vec![None; parameters.len()];
-    let mut tree = Tree { classes, instances: vec![], fixed_because, ports: 0 };
-    tree.instantiate(SpecializedId(0), None, parameters, reporter)?;
+    let (instances, findings) = Default::default();
+    let mut tree =
+        Tree { model, classes, instances, fixed_because, findings, ports: 0, contents: 0 };
+    tree.instantiate(Place { class: SpecializedId(0), parent: None }, parameters.into(), reporter)?;
     Some(tree)
-}
-
-/// Why a width has no value.
-enum Unsettled {
-    /// It depends on a width that is not settled yet.
-    Waiting,
-    Wrong(Diagnostic),
 }
 
 impl<'a> Tree<'a> {
@@ -79,30 +93,39 @@ impl<'a> Tree<'a> {
 
     fn instantiate(
         &mut self,
-        class: SpecializedId,
-        parent: Option<Parent>,
-        parameters: Vec<Value>,
+        Place { class, parent }: Place,
+        parameters: Rc<[Value]>,
         reporter: &mut Reporter,
     ) -> Option<ReactorId> {
         let reactor = &self.classes[class].reactor;
         let (ports, children) = (&reactor.ports, &reactor.children);
         let id = ReactorId::new(self.instances.len());
         let (port_widths, banks) = (vec![None; ports.len()], vec![None; children.len()]);
-        self.instances.push(Instance { class, parent, parameters, port_widths, banks });
+        self.instances.push(Instance { class, parent, parameters, host: None, port_widths, banks });
+        self.instances[id.index()].host = match hosts::of(self, id) {
+            Ok(host) => host.map(Box::new),
+            Err(error) => return reporter.fail(error),
+        };
 
         // Widths may refer to each other in any order, so each round settles those that it can.
         let mut pending: Vec<_> = (0..ports.len() + children.len()).collect();
         while !pending.is_empty() {
-            reporter.spend(pending.len() + reactor.parameters.len(), reactor.name.span)?;
+            reporter.spend(pending.len(), reactor.name.span)?;
             let mut waiting = vec![];
             for &item in &pending {
                 let child = item.checked_sub(ports.len());
                 let (name, width) = self.declaration(id, item);
                 let settled = match (width, child) {
                     (None, _) => Ok(1),
-                    (Some(width), Some(child)) if width.terms.is_empty() => self.infer(id, child),
-                    (Some(width), _) => self.sum(id, name, width),
+                    (Some(width), Some(child)) if width.terms.is_empty() => {
+                        widths::infer(self, id, child)
+                    }
+                    (Some(width), _) => widths::sum(self, id, name, width),
                 };
+                self.fix_used_parameters(|| {
+                    format!("it sets the width of `{name}` in `{}`", reactor.name)
+                });
+                reporter.spend(std::mem::take(&mut self.findings.work), name.span)?;
                 let count = match settled {
                     Ok(count) => count,
                     Err(Unsettled::Wrong(error)) => return reporter.fail(error),
@@ -123,10 +146,13 @@ impl<'a> Tree<'a> {
                 }
             }
             if waiting.len() == pending.len() {
-                return reporter.fail(unknown_width(self.declaration(id, waiting[0])));
+                return reporter.fail(widths::unknown(self.declaration(id, waiting[0])));
             }
             pending = waiting;
         }
+        self.contents += sizes::contents(reactor);
+        CONTENTS.check(self.contents, reactor.name.span, reporter)?;
+        sizes::spend_on_references(self, id, reporter)?;
         Some(id)
     }
 
@@ -146,114 +172,43 @@ impl<'a> Tree<'a> {
         width: usize,
         reporter: &mut Reporter,
     ) -> Option<()> {
-        let class = self.class(id).children[child];
+        let (class, scope) = (self.class(id), &self.instance(id).parameters);
+        let (written, inner) =
+            (&class.reactor.children[child], &self.classes[class.children[child]]);
+        let parameters: Rc<[_]> = values::parameters(&inner.reactor, Some((written, scope))).into();
+        reporter.spend(parameters.len(), written.name.span)?;
         let members = (0..width).map(|bank_index| {
-            let parent = Parent { reactor: id, child: child as u32, bank_index: bank_index as u32 };
-            let parameters = self.child_parameters(id, child, bank_index);
-            self.instantiate(class, Some(parent), parameters, reporter)
+            self.instantiate(self.place_of(id, child, bank_index), parameters.clone(), reporter)
         });
         let members = members.collect::<Option<_>>()?;
         self.instances[id.index()].banks[child] = Some(members);
         Some(())
     }
 
-    fn child_parameters(&self, id: ReactorId, child: usize, bank_index: usize) -> Vec<Value> {
-        let (class, scope) = (self.class(id), &self.instance(id).parameters);
-        let instantiation =
-            Instantiation { child: &class.reactor.children[child], scope, bank_index };
-        values::parameters(&self.classes[class.children[child]].reactor, Some(instantiation))
+    pub fn evaluator(&mut self) -> Evaluator<'a, '_> {
+        let Self { model, classes, instances, findings, .. } = self;
+        Evaluator { model, classes, instances, findings }
     }
 
-    fn sum(&mut self, id: ReactorId, name: &Text, width: &Width) -> Result<usize, Unsettled> {
-        if width.terms.is_empty() {
-            return Err(Unsettled::Waiting);
+    /// Keeps the command line from setting the parameters that the last evaluation used.
+    pub fn fix_used_parameters(&mut self, reason: impl Fn() -> String) {
+        for index in self.findings.main_parameters.drain(..) {
+            self.fixed_because[index].get_or_insert_with(&reason);
         }
-        let mut sum = 0usize;
-        for term in &width.terms {
-            sum = sum.saturating_add(match term {
-                WidthTerm::Literal(count) => *count as usize,
-                WidthTerm::WidthOf(port) => self.channels(id, port).ok_or(Unsettled::Waiting)?,
-                WidthTerm::Parameter(parameter) => {
-                    let value = self.instance(id).parameters[*parameter];
-                    if let Some(index) = value.main_parameter {
-                        let class = &self.class(id).reactor.name;
-                        self.fixed_because[index as usize].get_or_insert_with(|| {
-                            format!("it sets the width of `{name}` in `{class}`")
-                        });
-                    }
-                    count(value).ok_or_else(|| Unsettled::Wrong(bad_width(name, width, value)))?
-                }
-            });
-        }
-        Ok(sum)
     }
 
     /// How many channels a reference stands for, if that is settled.
-    fn channels(&self, id: ReactorId, reference: &PortRef) -> Option<usize> {
-        let width = |&id: &ReactorId| self.instance(id).port_widths[reference.port];
-        match reference.child {
+    pub fn channels(&self, id: ReactorId, child: Option<usize>, port: usize) -> Option<usize> {
+        let width = |&id: &ReactorId| self.instance(id).port_widths[port];
+        match child {
             Some(child) => self.instance(id).banks[child].as_ref()?.iter().map(width).sum(),
             None => width(&id),
         }
     }
 
-    /// The width of a `new[]` bank that balances one of the connections to it.
-    fn infer(&self, id: ReactorId, child: usize) -> Result<usize, Unsettled> {
-        let class = self.class(id);
-        let ports = &self.classes[class.children[child]].reactor.ports;
-        let parameters = self.child_parameters(id, child, 0);
-        let member_width = |port: usize| {
-            let Some(width) = &ports[port].width else { return Some(1) };
-            width.terms.iter().try_fold(0usize, |sum, term| match term {
-                WidthTerm::Literal(count) => sum.checked_add(*count as usize),
-                WidthTerm::Parameter(index) => sum.checked_add(count(parameters[*index])?),
-                WidthTerm::WidthOf(_) => None,
-            })
-        };
-        // The channels of one side: those of each member of the bank, and all the others.
-        let measure = |side: &[PortRef]| {
-            side.iter().try_fold((0usize, 0), |(each, others), reference| {
-                Some(match reference.child == Some(child) {
-                    true => (each.checked_add(member_width(reference.port)?)?, others),
-                    false => (each, others + self.channels(id, reference)?),
-                })
-            })
-        };
-        let balance = |connection: &lfc_model::Connection| {
-            let (each, rest) = match (measure(&connection.from)?, measure(&connection.to)?) {
-                ((0, given), (each, taken)) => (each, given.checked_sub(taken)?),
-                ((each, given), (0, taken)) => (each, taken.checked_sub(given)?),
-                _ => return None,
-            };
-            (rest.checked_rem(each)? == 0).then(|| rest / each)
-        };
-        let connections = class.reactor.connections.iter();
-        connections.filter(|it| !it.broadcast).find_map(balance).ok_or(Unsettled::Waiting)
+    /// Of one member of a child of `id`.
+    pub fn place_of(&self, id: ReactorId, child: usize, bank_index: usize) -> Place {
+        let parent = Parent { reactor: id, child: child as u32, bank_index: bank_index as u32 };
+        Place { class: self.class(id).children[child], parent: Some(parent) }
     }
-}
-
-fn count(value: Value) -> Option<usize> {
-    match value.known {
-        Known::Integer(count) => count.try_into().ok(),
-        _ => None,
-    }
-}
-
-fn bad_width(name: &Text, width: &Width, value: Value) -> Diagnostic {
-    let problem = match value.known {
-        Known::Integer(_) => "is negative",
-        _ => "is not a number that the compiler can read",
-    };
-    let error = Diagnostic::error(format!("the width of `{name}` {problem}"));
-    values::explain(error, width.span, value).help("give the parameter a whole number, such as `4`")
-}
-
-fn unknown_width((name, width): (&Text, Option<&Width>)) -> Diagnostic {
-    let reason = match width {
-        Some(width) if !width.terms.is_empty() => "it depends on a width that is not known",
-        _ => "no connection decides it",
-    };
-    Diagnostic::error(format!("cannot tell the width of `{name}`"))
-        .label(width.map_or(name.span, |width| width.span), reason)
-        .help("write the width as a number or a parameter")
 }

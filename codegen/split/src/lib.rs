@@ -4,17 +4,21 @@
 mod causality;
 mod classes;
 mod connections;
+mod constants;
 mod contents;
 mod generics;
+mod hosts;
 mod instances;
 mod limits;
 mod outline;
 mod placement;
 mod ports;
 mod reporter;
+mod sizes;
 mod values;
 mod views;
 mod waits;
+mod widths;
 mod wires;
 mod writers;
 
@@ -56,12 +60,12 @@ fn steps(
     let reporter = &mut Reporter::new(report);
     let classes = classes::specialize(model, model.main?, reporter)?;
     classes.iter().for_each(|class| writers::check(class, &classes, reporter));
-    let tree = instances::unroll(&classes, reporter)?;
+    let tree = instances::unroll(model, &classes, reporter)?;
 
     let mut program = Program {
         name: classes[0].reactor.name.text.clone(),
         federated: model.federated,
-        host: classes[0].reactor.host.clone(),
+        host: tree.instance(instances::MAIN).host.as_deref().cloned(),
         settings: model.settings.clone(),
         parameters: main_parameters(&tree, sources),
         ..Program::default()
@@ -75,7 +79,7 @@ fn steps(
 
     let mut times = values::Times::new(&tree);
     let channels = ports::create(&tree, &mut program, reporter);
-    let reactions = contents::create(&tree, sources, &mut times, &mut program, reporter)?;
+    let reactions = contents::create(&tree, sources, &mut times, &mut program);
     let routes =
         connections::create(&tree, sources, &channels, &mut times, &mut program, reporter)?;
     let codecs = wires::choose(&tree, &placement, &channels, &routes, &mut program, reporter);

@@ -9,13 +9,15 @@ pub struct Limit {
     of: &'static str,
 }
 
-pub const WIDTH: Limit = Limit { most: 100_000, of: "members in a bank or multiport" };
+pub const WIDTH: Limit = Limit { most: 1_000_000, of: "members in a bank or multiport" };
 pub const DEPTH: Limit = Limit { most: 100, of: "levels of nested reactors" };
 pub const CLASSES: Limit = Limit { most: 10_000, of: "reactor classes" };
-pub const REACTORS: Limit = Limit { most: 250_000, of: "reactors" };
-pub const PORTS: Limit = Limit { most: 1_000_000, of: "ports" };
+pub const REACTORS: Limit = Limit { most: 1_000_000, of: "reactors" };
+pub const PORTS: Limit = Limit { most: 10_000_000, of: "ports" };
+pub const CONTENTS: Limit =
+    Limit { most: 5_000_000, of: "reactions, timers, actions, watchdogs and modes" };
 pub const PARTITIONS: Limit = Limit { most: 1_000, of: "federates or enclaves" };
-pub const PARTS: Limit = Limit { most: 10_000_000, of: "parts, such as triggers and connections" };
+pub const PARTS: Limit = Limit { most: 50_000_000, of: "parts, such as triggers and connections" };
 
 impl Limit {
     pub fn check(&self, count: usize, span: Span, reporter: &mut Reporter) -> Option<()> {

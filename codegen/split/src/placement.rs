@@ -235,9 +235,9 @@ impl Placer<'_, '_> {
 
     /// The innermost `at` around a federate decides.
     fn host_of(&self, root: ReactorId) -> Option<Host> {
-        let outwards =
-            successors(self.tree.instantiation(root), |it| self.tree.instantiation(it.0));
-        outwards.filter_map(|(_, child)| child.host.clone()).next().filter(|it| !it.is_local())
+        let outwards = successors(Some(root), |&id| Some(self.tree.instantiation(id)?.0));
+        let mut below_main = outwards.filter(|&id| id != MAIN).map(|id| self.tree.instance(id));
+        below_main.find_map(|it| it.host.as_deref()).filter(|it| !it.is_local()).cloned()
     }
 
     /// A mode switches all that it contains at one tag, which takes one scheduler.

@@ -1,4 +1,4 @@
-//! What the compiler can know of a parameter's value, and the times made from it.
+//! What the compiler can know of the times that parameters hold, and the times made from them.
 
 use std::collections::HashMap;
 
@@ -10,79 +10,54 @@ use crate::instances::Tree;
 
 #[derive(Clone, Copy)]
 pub struct Value {
-    pub known: Known,
+    /// `None` for target code, and for a value that is not a time.
+    nanos: Option<i64>,
     /// The parameter of the main reactor that it came from, which the command line may set.
-    pub main_parameter: Option<u32>,
+    main_parameter: Option<u32>,
     /// Where the value itself is written.
-    pub span: Span,
-}
-
-#[derive(Clone, Copy)]
-pub enum Known {
-    Integer(i64),
-    Time(i64),
-    /// Target code, or a kind of value that shapes nothing.
-    Nothing,
+    span: Span,
 }
 
 impl Value {
     /// Evaluates an expression of the reactor whose parameters are `scope`.
-    pub fn of(expression: &Expression, scope: &[Value]) -> Self {
-        let integer = |text: &str| text.trim().parse().map_or(Known::Nothing, Known::Integer);
-        let known = match &expression.kind {
+    fn of(expression: &Expression, scope: &[Value]) -> Self {
+        let zero = |text: &str| text.trim().parse().ok().filter(|&nanos| nanos == 0);
+        let nanos = match &expression.kind {
             ExpressionKind::Parameter(index) if *index < scope.len() => return scope[*index],
-            ExpressionKind::Integer(digits) => integer(digits),
-            ExpressionKind::Code(code) => integer(&code.text),
-            ExpressionKind::Time(nanos) => Known::Time(*nanos),
-            _ => Known::Nothing,
+            ExpressionKind::Integer(digits) => zero(digits),
+            ExpressionKind::Code(code) => zero(&code.text),
+            ExpressionKind::Time(nanos) => Some(*nanos),
+            _ => None,
         };
-        Self { known, main_parameter: None, span: expression.span }
+        Self { nanos, main_parameter: None, span: expression.span }
     }
 
     /// `None` if only the running program can tell.
-    pub fn time(self) -> Option<Time> {
-        let nanos = match self.known {
-            Known::Time(nanos) | Known::Integer(nanos @ 0) => nanos,
-            _ => return None,
-        };
+    fn time(self) -> Option<Time> {
+        let nanos = self.nanos?;
         let parameter = |index| Time::Parameter { index, default: nanos };
         Some(self.main_parameter.map_or(Time::Fixed(nanos), parameter))
     }
 }
 
-/// How a reactor is instantiated: by which `child` of a parent with which parameters.
-#[derive(Clone, Copy)]
-pub struct Instantiation<'a> {
-    pub child: &'a Child,
-    pub scope: &'a [Value],
-    pub bank_index: usize,
-}
-
-/// The parameters of one instance of `reactor`. The main reactor has no instantiation.
-pub fn parameters(reactor: &Reactor, instantiation: Option<Instantiation>) -> Vec<Value> {
-    let mut values = Vec::with_capacity(reactor.parameters.len());
-    for (index, parameter) in reactor.parameters.iter().enumerate() {
-        let written = |known| Value { known, main_parameter: None, span: parameter.name.span };
-        let given = instantiation.and_then(|Instantiation { child, scope, bank_index }| {
-            let position = written(Known::Integer(bank_index as i64));
-            match child.arguments.iter().find(|(parameter, _)| *parameter == index) {
-                Some((_, argument)) if is_bank_index(argument) => Some(position),
-                Some((_, argument)) => Some(Value::of(argument, scope)),
-                None => (parameter.name.text == "bank_index").then_some(position),
-            }
-        });
-        let default = || parameter.default.as_ref().map(|default| Value::of(default, &values));
-        let mut value = given.or_else(default).unwrap_or(written(Known::Nothing));
-        if instantiation.is_none() {
-            value.main_parameter = Some(index as u32);
+/// The parameters of `reactor`, as a child of a parent with these parameters. The main reactor has
+/// no instantiation.
+pub fn parameters(reactor: &Reactor, instantiation: Option<(&Child, &[Value])>) -> Vec<Value> {
+    let defaults = reactor.parameters.iter().zip(0..).map(|(parameter, index)| {
+        let is_position = instantiation.is_some() && parameter.name.text == "bank_index";
+        let value = match &parameter.default {
+            Some(default) if !is_position => Value::of(default, &[]),
+            _ => Value { nanos: None, main_parameter: None, span: parameter.name.span },
+        };
+        Value { main_parameter: instantiation.is_none().then_some(index), ..value }
+    });
+    let mut values: Vec<_> = defaults.collect();
+    if let Some((child, scope)) = instantiation {
+        for (index, argument) in &child.arguments {
+            values[*index] = Value::of(argument, scope);
         }
-        values.push(value);
     }
     values
-}
-
-fn is_bank_index(expression: &Expression) -> bool {
-    matches!(&expression.kind, ExpressionKind::Code(code) if code.text.trim() == "bank_index")
 }
 
 /// Makes times, and gathers for each class those that its instances have to compute.
@@ -118,7 +93,7 @@ impl<'a> Times<'a> {
         let value = Value::of(expression, &self.tree.instance(reactor).parameters);
         value.time().ok_or_else(|| {
             let message = "a time between federates or enclaves cannot depend on target code";
-            explain(Diagnostic::error(message), expression.span, value)
+            explain(Diagnostic::error(message), expression.span, value.span)
                 .help("use a time such as `10 ms`, or a parameter that is given one")
         })
     }
@@ -129,10 +104,10 @@ impl<'a> Times<'a> {
 }
 
 /// Points at the use of a value, and at its origin if that is elsewhere.
-pub fn explain(diagnostic: Diagnostic, used_at: Span, value: Value) -> Diagnostic {
+pub fn explain(diagnostic: Diagnostic, used_at: Span, origin: Span) -> Diagnostic {
     let diagnostic = diagnostic.at(used_at);
-    if value.span == used_at {
+    if origin == used_at {
         return diagnostic;
     }
-    diagnostic.label(value.span, "the value comes from here")
+    diagnostic.label(origin, "the value comes from here")
 }

@@ -1,16 +1,25 @@
-//! Checks that no port has two writers at once. All of a port's writers are in one reactor.
+//! Checks the writers of each port, which are all in one reactor. Connections may share a port
+//! where upstream lets them, and `lfc_program` then puts them in order.
 
 use std::collections::HashMap;
 
-use lfc_model::{Diagnostic, Item, Span};
+use lfc_model::{Connection, Diagnostic, Item, Span};
 
 use crate::classes::Specialized;
 use crate::reporter::Reporter;
 
-struct Writer {
-    is_connection: bool,
+struct Writer<'a> {
+    /// `None` for a reaction or a watchdog.
+    connection: Option<&'a Connection>,
     mode: Option<usize>,
     span: Span,
+}
+
+/// Whether two connections that can be active together may lead to one port.
+fn may_share(one: &Connection, other: &Connection) -> bool {
+    (one.mode.is_some() && other.mode.is_some())
+        || one.written_in != other.written_in
+        || one.span == other.span
 }
 
 pub fn check(class: &Specialized, classes: &[Specialized], reporter: &mut Reporter) {
@@ -27,7 +36,7 @@ pub fn check(class: &Specialized, classes: &[Specialized], reporter: &mut Report
                 Item::ChildPort { child, port } => (Some(child), port),
                 _ => continue,
             };
-            let writer = Writer { is_connection: false, mode, span: effect.span };
+            let writer = Writer { connection: None, mode, span: effect.span };
             writers.entry(port).or_default().push(writer);
         }
     }
@@ -37,17 +46,25 @@ pub fn check(class: &Specialized, classes: &[Specialized], reporter: &mut Report
         for to in &connection.to {
             let others = writers.entry((to.child, to.port)).or_default();
             let overlaps = |it: &&Writer| it.mode.is_none() || mode.is_none() || it.mode == mode;
-            if let Some(other) = others.iter().find(overlaps) {
-                let (_, name) = class.port(classes, to.child, to.port);
-                let kind = if other.is_connection { "connection" } else { "reaction" };
+            let clashes = |it: &&Writer| it.connection.is_none_or(|it| !may_share(it, connection));
+            let name = || class.port(classes, to.child, to.port).1;
+            if let Some(other) = others.iter().filter(overlaps).find(clashes) {
+                let kind = if other.connection.is_some() { "connection" } else { "reaction" };
                 reporter.add(
-                    Diagnostic::error(format!("`{name}` has more than one writer"))
+                    Diagnostic::error(format!("`{}` has more than one writer", name()))
                         .label(to.span, "this connection writes it")
                         .label(other.span, format!("and so does this {kind}"))
                         .help("give each writer a port of its own, or put them in different modes"),
                 );
+            } else if let Some(other) = others.iter().find(|it| it.mode.and(mode).is_none()) {
+                reporter.add(
+                    Diagnostic::warning(format!("two connections lead to `{}`", name()))
+                        .at(to.span)
+                        .at(other.span)
+                        .note("where both bring a value at one tag, only one value is seen"),
+                );
             }
-            others.push(Writer { is_connection: true, mode, span: to.span });
+            others.push(Writer { connection: Some(connection), mode, span: to.span });
         }
     }
 }

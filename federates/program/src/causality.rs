@@ -89,11 +89,16 @@ fn precedence(program: &Program) -> Precedence {
     let ports: Vec<_> = program.ports.iter().map(|_| graph.add_node(None)).collect();
     let vertex = |port: PortId| ports[port.index()];
 
+    // Of several connections to one port, the last that brings a value decides.
+    let mut last_into = vec![None; ports.len()];
     for (id, connection) in ConnectionId::all(&program.connections) {
         let step = graph.add_node(Some(Step::Connection(id)));
         graph.add_edge(vertex(connection.from), step, ());
         if connection.is_instant() {
             graph.add_edge(step, vertex(connection.to), ());
+            if let Some(before) = last_into[connection.to.index()].replace(step) {
+                graph.add_edge(before, step, ());
+            }
         }
     }
 

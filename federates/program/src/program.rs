@@ -1,13 +1,14 @@
 //! The lists that make up a program.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use lfc_protocol::{Delay, codec};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ActionId, Host, ModeId, PartitionId, PortId, Portable, ProcessId, ReactorId, Settings, TimerId,
-    WatchdogId, units,
+    ActionId, Host, ModeId, PartitionId, PortId, Portable, ProcessId, ReactionId, ReactorId,
+    Settings, TimerId, WatchdogId, units,
 };
 
 /// Where a built program keeps its description, below the output folder.
@@ -48,6 +49,8 @@ pub struct Program {
     pub modes: Vec<Mode>,
     /// Those of one reactor stand in the order in which they run.
     pub reactions: Vec<Reaction>,
+    /// The reactions that have a deadline and no handler for it, so that they run even when late.
+    pub unhandled_deadlines: BTreeSet<ReactionId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ pub const NEVER: i64 = i64::MIN;
 
 const SECOND: i64 = 1_000_000_000;
 
-/// Each unit's nanoseconds and spellings, the shortest first.
+/// Each unit's nanoseconds and spellings, the usual one first.
 pub const UNITS: [(i64, &[&str]); 8] = [
     (1, &["ns", "nsec", "nsecs"]),
     (1_000, &["us", "usec", "usecs"]),
@@ -16,7 +16,7 @@ pub const UNITS: [(i64, &[&str]); 8] = [
     (60 * SECOND, &["min", "m", "mins", "minute", "minutes"]),
     (3_600 * SECOND, &["h", "hour", "hours"]),
     (86_400 * SECOND, &["d", "day", "days"]),
-    (604_800 * SECOND, &["week", "weeks"]),
+    (604_800 * SECOND, &["week", "wk", "weeks"]),
 ];
 
 /// The nanoseconds in one `unit`.

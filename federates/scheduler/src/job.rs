@@ -9,10 +9,13 @@ pub struct Job {
     pub deadline: i64,
     /// The tardy handler, if an input came late and the reaction has one.
     pub(crate) first: Body,
+    /// What runs if the deadline is missed.
+    pub(crate) when_overdue: Body,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u32)]
+// Two of these leave a job without padding.
+#[repr(u16)]
 pub enum Body {
     Main,
     DeadlineHandler,
@@ -20,8 +23,9 @@ pub enum Body {
 }
 
 impl Job {
-    pub(crate) fn new(reaction: ReactionId, deadline: i64) -> Self {
-        Self { reaction, deadline, first: Body::Main }
+    pub(crate) fn new(reaction: ReactionId, deadline: i64, runs_when_overdue: bool) -> Self {
+        let when_overdue = if runs_when_overdue { Body::Main } else { Body::DeadlineHandler };
+        Self { reaction, deadline, first: Body::Main, when_overdue }
     }
 
     #[inline]
@@ -44,7 +48,8 @@ impl Job {
         if self.handles_tardiness() {
             run(Body::TardyHandler);
         }
-        if self.deadline >= 0 && is_overdue(self) {
+        // A miss is traced and recorded even where nothing handles it.
+        if self.deadline >= 0 && is_overdue(self) && self.when_overdue == Body::DeadlineHandler {
             run(Body::DeadlineHandler);
         } else if !self.handles_tardiness() {
             run(Body::Main);

@@ -89,7 +89,8 @@ impl<Slot> Tables<Slot> {
         let work = |node: &Node| match node.step {
             Step::Reaction(id) => {
                 let deadline = program.reactions[id].deadline;
-                Work::Reaction(Job::new(id, deadline.map_or(-1, |it| time(node.partition, it))))
+                let deadline = deadline.map_or(-1, |it| time(node.partition, it));
+                Work::Reaction(Job::new(id, deadline, program.unhandled_deadlines.contains(&id)))
             }
             Step::Connection(connection) => {
                 let delay = program.connections[connection].delay(|it| time(node.partition, it));

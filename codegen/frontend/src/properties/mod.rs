@@ -28,7 +28,8 @@ pub fn read(scopes: &Scopes, languages: &[LanguageRef], report: &Report) -> Prop
     let mut properties = Properties::default();
     for file in (0..scopes.files.len()).map(FileId::new) {
         let target = scopes.file(file).root.items_of("target")[0];
-        let mut written = target.optional("properties").map_or(vec![], |table| reader.table(table));
+        let mut written =
+            target.optional("properties").map_or(vec![], |table| reader.properties(table));
         for property in written.extract_if(.., |it| it.name.text == docker::NAME) {
             match docker::read(&property, reader) {
                 container if file == MAIN_FILE => properties.container = container,

@@ -8,7 +8,7 @@ const REASONS: [(&[&str], &str); 12] = [
     (&["trace-plugin"], "traces are always in Perfetto's format"),
     (&["scheduler"], "the runtime has one scheduler"),
     (&["verify"], "lfc-multi has no verifier"),
-    (&["sst", "DNET"], "federates use lfc-multi's own protocol"),
+    (&["sst", "dnet"], "federates use lfc-multi's own protocol"),
     (&["runtime-version", "external-runtime-path"], "lfc-multi brings its own runtime"),
     (&["build", "cmake-args", "cmake-init-include"], "lfc-multi runs the compilers itself"),
     (&["no-compile"], "to check a program without compiling it, run `lfc-multi check`"),

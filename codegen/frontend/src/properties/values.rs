@@ -9,16 +9,35 @@ use crate::literals;
 use crate::report::{Report, one_of, repeated};
 use crate::syntax::Node;
 
+/// The properties whose tables hold options, and not names of the user's such as macros or crates.
+const WITH_OPTIONS: [&str; 5] =
+    ["clock-sync-options", "coordination-options", "docker", "platform", "tracing"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Keys {
+    /// Words of the language, whose letter case does not matter.
+    Known,
+    Chosen,
+}
+
 #[derive(Clone, Copy)]
 pub struct Reader<'a> {
     pub report: &'a Report,
 }
 
 impl Reader<'_> {
-    pub fn table(self, table: Node) -> Vec<Property> {
+    /// The properties of a `target`, with their names and those of their options in lower case.
+    pub fn properties(self, table: Node) -> Vec<Property> {
+        self.table(table, Keys::Known)
+    }
+
+    fn table(self, table: Node, keys: Keys) -> Vec<Property> {
         let mut names = HashMap::new();
         let read = |property: Node| {
-            let name = Text { text: self.text(property.name()), span: property.name().span() };
+            let mut name = Text { text: self.text(property.name()), span: property.name().span() };
+            if keys == Keys::Known {
+                name.text.make_ascii_lowercase();
+            }
             if let Some(first) = names.insert(name.text.clone(), name.span) {
                 return self.report.fail(repeated(
                     format!("`{name}` is set twice"),
@@ -26,17 +45,19 @@ impl Reader<'_> {
                     name.span,
                 ));
             }
-            Some(Property { name, value: self.value(property.field("value"))? })
+            let has_options = keys == Keys::Known && WITH_OPTIONS.contains(&name.text.as_str());
+            let inner = if has_options { Keys::Known } else { Keys::Chosen };
+            Some(Property { name, value: self.value(property.field("value"), inner)? })
         };
         table.items().into_iter().filter_map(read).collect()
     }
 
-    fn value(self, node: Node) -> Option<Value> {
+    fn value(self, node: Node, keys: Keys) -> Option<Value> {
         let kind = match (node.kind(), node.text()) {
-            ("table", _) => ValueKind::Table(self.table(node)),
-            ("array", _) => {
-                ValueKind::List(node.items().into_iter().filter_map(|it| self.value(it)).collect())
-            }
+            ("table", _) => ValueKind::Table(self.table(node, keys)),
+            ("array", _) => ValueKind::List(
+                node.items().into_iter().filter_map(|it| self.value(it, keys)).collect(),
+            ),
             ("time", _) => ValueKind::Time(literals::time(node, self.report)?),
             (_, "true" | "True") => ValueKind::Bool(true),
             (_, "false" | "False") => ValueKind::Bool(false),

@@ -149,7 +149,23 @@ impl Checker<'_> {
         self.report.fail(warning.label(attributes.get(name)?.span, reason))
     }
 
-    pub(super) fn connection(
+    /// A connection that repeats an inherited one is the same connection.
+    pub(super) fn connections(self) -> Vec<Connection> {
+        let mut connections = self.each(Kind::Connection, Self::connection);
+        let mut first_of = HashMap::new();
+        connections.retain(|it| {
+            let ends = [&it.from, &it.to].map(|side| {
+                side.iter().map(|end| (end.child, end.port, end.interleaved)).collect::<Vec<_>>()
+            });
+            let times = [&it.delay, &it.absent_after].map(|time| Some(time.clone()?.kind));
+            let key = (ends, it.broadcast, it.physical, it.proto.is_some(), it.mode);
+            let first = first_of.entry(key).or_insert((it.written_in, times.clone()));
+            first.0 == it.written_in || first.1 != times
+        });
+        connections
+    }
+
+    fn connection(
         self,
         Member { node, mode, .. }: Member,
         attributes: &Attributes,
@@ -166,6 +182,7 @@ impl Checker<'_> {
             proto: node.optional("serializer").and_then(|name| self.serializer(name)),
             absent_after: self.waiting_time(attributes, "absent_after"),
             mode,
+            written_in: self.owner,
             span: match node.has("attribute") {
                 true => node.field("from").span_to(node),
                 false => node.span(),

@@ -111,11 +111,10 @@ impl Checker<'_> {
                 Some(WidthTerm::Parameter(index))
             }
             "width_of" => self.any_port(term.items()[0]).map(WidthTerm::WidthOf),
-            _ => self.report.fail(
-                Diagnostic::error("a width cannot be target code")
-                    .label(term.span(), "the compiler has to know every width")
-                    .help("use numbers, parameters and `widthof(port)`, joined by `+`"),
-            ),
+            _ if self.language().is_none() => {
+                self.report.fail(self.not_structure("target code", term.span()))
+            }
+            _ => Some(WidthTerm::Code(term.code())),
         });
         Some(Width { terms: terms.collect(), span: width.span() })
     }

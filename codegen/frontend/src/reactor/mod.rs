@@ -13,7 +13,7 @@ mod types;
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use lfc_model::{DefinitionId, Diagnostic, FileId, LanguageRef, Parameter, Reactor, Span};
+use lfc_model::{At, DefinitionId, Diagnostic, FileId, LanguageRef, Parameter, Reactor, Span};
 use lfc_program::Host;
 use lfc_program::Settings;
 
@@ -161,7 +161,7 @@ impl<'a> Checker<'a> {
             watchdogs: self.each(Kind::Watchdog, Self::watchdog),
             modes: self.modes(),
             children: self.each(Kind::Child, Self::child),
-            connections: self.each(Kind::Connection, Self::connection),
+            connections: self.connections(),
             host: self.definition().node.optional("host").and_then(|node| self.host(node)),
             reactions: self.each(Kind::Reaction, Self::reaction),
         }
@@ -181,9 +181,15 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn host(self, node: Node) -> Option<Host> {
-        Host::parse(node.text()).or_else(|| {
-            self.report.fail(Diagnostic::error("a port is a number below 65536").at(node.span()))
-        })
+    fn host(self, node: Node) -> Option<At> {
+        let span = node.span();
+        let Some(host) = Host::parse(node.text()) else {
+            return self.report.fail(Diagnostic::error("a port is a number below 65536").at(span));
+        };
+        let parameter = match self.class().find(&host.name) {
+            Some((Kind::Parameter, index, _)) => Some(index),
+            _ => None,
+        };
+        Some(At { host, parameter, span })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use lfc_model::{Deadline, Diagnostic, Item, Reaction, Reference, Span, Tardy, Watchdog};
+use lfc_model::{Deadline, Diagnostic, Item, Reaction, Reference, Span, Tardy, Text, Watchdog};
 
 use super::Checker;
 use super::references::Role;
@@ -38,16 +38,22 @@ impl Checker<'_> {
             sources: self.references(sources, Role::Source, &mut read),
             effects: self.references(effects, Role::Effect, &mut HashMap::new()),
             body: node.optional("body").map(Node::code),
-            deadline: node.optional("deadline").and_then(|deadline| {
-                let handler = deadline.field("body").code();
-                Some(Deadline { time: self.time_in(deadline, "time")?, handler })
-            }),
+            deadline: node.optional("deadline").and_then(|deadline| self.deadline(deadline)),
             tardy: node.optional("tardy").map(|tardy| Tardy {
                 absent_after: self.time_in(tardy, "time"),
                 handler: tardy.optional("body").map(Node::code),
             }),
             mode,
             span,
+        })
+    }
+
+    fn deadline(self, node: Node) -> Option<Deadline> {
+        let nothing = Text { text: String::new(), span: node.span() };
+        Some(Deadline {
+            time: self.time_in(node, "time")?,
+            handler: node.optional("body").map_or(nothing, Node::code),
+            has_handler: node.has("body"),
         })
     }
 

@@ -324,7 +324,7 @@ snapshots! {
     too_many_parts: "
     target C
     reactor Cell {
-      input[100000] in: int
+      input[1000000] in: int
       reaction(in) {= =} reaction(in) {= =} reaction(in) {= =} reaction(in) {= =}
       reaction(in) {= =} reaction(in) {= =} reaction(in) {= =} reaction(in) {= =}
       reaction(in) {= =} reaction(in) {= =} reaction(in) {= =} reaction(in) {= =}

@@ -2,6 +2,7 @@
 
 mod diagnostics;
 mod programs;
+mod widths;
 
 use std::path::Path;
 
