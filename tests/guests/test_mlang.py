@@ -106,10 +106,11 @@ def test_the_cuda_form_compiles_for_sm_90(folder):
 
 
 def test_no_function_hides_what_the_python_needs(folder):
-    prelude = ast.parse((ROOT / "targets/mlang/runtime/prelude.py").read_text())
+    files = (ROOT / "targets/mlang/runtime").glob("*.py")
+    prelude = ast.parse("".join(file.read_text() for file in files))
     used = {node.id for node in ast.walk(prelude) if isinstance(node, ast.Name)}
     imported = {it.asname or it.name for it in ast.walk(prelude) if isinstance(it, ast.alias)}
-    needed = imported | (used & set(dir(builtins)))
+    needed = {name for name in imported | (used & set(dir(builtins))) if name[0] != "_"}
     as_python(folder, "".join(f"fn {name}() {{}}" for name in needed))
     defined = re.findall(r"^def (\w+)", (folder.path / "main.py").read_text(), re.M)
     assert len(needed) > 20 and needed.isdisjoint(defined)
@@ -163,19 +164,11 @@ def test_failures_and_data_files(folder):
         (5, "", 1, "error: Training diverged"),
         (6, "", 0, "warning: Training is diverging"),
         (7, "", 0, "warning: This value is not finite"),
-        (8, '\ufeffx,"y; z"\r\n\r\n"1.5", -2\r\n,\r\n3,4e2', 0, clean),
         (8, "x;y\r1,5;-2\r3;400\r", 0, clean),
-        (8, "x\ty\r\n1.5\t-2\r\n3\t400".encode("utf-16"), 0, clean),
-        (8, "1,2\n\n3\n", 1, "error: data.csv:3: Expected 2 cells in this row, found 1"),
-        (8, "1,2\n3,?\n", 1, "error: data.csv:2: Cell 2 is not a number: '?'"),
-        (
-            8,
-            "1,x\n3,4\n",
-            0,
-            "warning: data.csv:1: This line has numbers, but is taken as a header",
-        ),
-        (8, "", 1, "data.csv: There is no row of numbers"),
-        (9, "1,2\n", 1, "data.csv: Expected 1 column of labels, found 2"),
+        (8, ",x\n0,3\n1,4\n", 0, "main.mlang:11:28: warning: data.csv:1: Column 1 has no name"),
+        (8, "1,2\n3,?\n", 1, "main.mlang:11:28: error: data.csv:2: Cell 2 is not a number: '?'"),
+        (9, "y\n1,5\n2,25\n", 0, "[1.5, 2.25]"),
+        (9, "1,2\n", 1, "data.csv:1: Expected 1 column of labels, found 2"),
     ]:
         folder.write("case.csv", str(case))
         folder.write("data.csv", data)

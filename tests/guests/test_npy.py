@@ -8,32 +8,20 @@ import random
 import numpy as np
 import pytest
 from conftest import Folder
-
-
-class Numbers(ctypes.Structure):
-    _fields_ = [
-        ("values", ctypes.POINTER(ctypes.c_double)),
-        ("rows", ctypes.c_size_t),
-        ("columns", ctypes.c_size_t),
-        ("warning", ctypes.c_char_p),
-    ]
+from numbers_api import Numbers, load_runtime
 
 
 @pytest.fixture(scope="module")
 def read(tmp_path_factory):
     """Gives the values of a file with some content, or the message that refuses it."""
     folder = Folder(tmp_path_factory.mktemp("npy"))
-    folder.lfc("build", folder.write("main.mlang", "fn main() {}"), "-o", "out", "--device=cpu")
-    runtime = ctypes.CDLL(folder.path / "out/lib/liblfrt.so")
-    runtime.lfrt_read_npy.restype = ctypes.c_char_p
+    runtime = load_runtime(folder)
 
     def read(content):
         path, numbers = folder.path / folder.write("table.npy", content), Numbers()
         if failure := runtime.lfrt_read_npy(bytes(path), ctypes.byref(numbers)):
             return failure.decode()
-        values = numbers.values[: numbers.rows * numbers.columns]
-        runtime.lfrt_free_numbers(ctypes.byref(numbers))
-        return values
+        return numbers.take(runtime)[0]
 
     return read
 

@@ -16,8 +16,11 @@ typedef struct lfrt_numbers {
   const char* warning;
 } lfrt_numbers;
 
-/* These return null, or else what is wrong. A `.npy` array of any shape is one row, in C order. */
+/* These return null, or else what is wrong. */
 const char* lfrt_read_csv(const char* path, lfrt_numbers* numbers);
+/* The file must have one column, so a comma below a header is within a number. */
+const char* lfrt_read_csv_column(const char* path, lfrt_numbers* numbers);
+/* An array of any shape is one row, in C order. */
 const char* lfrt_read_npy(const char* path, lfrt_numbers* numbers);
 void lfrt_free_numbers(lfrt_numbers* numbers);
 

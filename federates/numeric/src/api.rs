@@ -5,7 +5,8 @@ use std::ffi::{CStr, CString, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::ptr;
 
-use crate::{Numbers, csv, format, npy};
+use crate::csv::{self, Wanted};
+use crate::{Numbers, format, npy};
 
 #[repr(C)]
 struct RawNumbers {
@@ -54,7 +55,16 @@ unsafe fn read(
 #[unsafe(no_mangle)]
 unsafe extern "C" fn lfrt_read_csv(path: *const c_char, numbers: *mut RawNumbers) -> *const c_char {
     // SAFETY: the caller follows the header.
-    unsafe { read(path, numbers, csv::parse) }
+    unsafe { read(path, numbers, |name, bytes| csv::parse(name, bytes, Wanted::Table)) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lfrt_read_csv_column(
+    path: *const c_char,
+    numbers: *mut RawNumbers,
+) -> *const c_char {
+    // SAFETY: the caller follows the header.
+    unsafe { read(path, numbers, |name, bytes| csv::parse(name, bytes, Wanted::OneColumn)) }
 }
 
 #[unsafe(no_mangle)]

@@ -45,9 +45,10 @@ HELPER void print_array(Array array, int dimensions, bool has_floats, const char
   if (has_floats) warn_unless_finite((const double*)items, array->rows * array->columns, place);
 }
 
-HELPER Array load_data(const char* path, const char* place) {
+static Array load(const char* (*read)(const char*, lfrt_numbers*), const char* path,
+                  const char* place) {
   lfrt_numbers numbers;
-  const char* failure = lfrt_read_csv(path, &numbers);
+  const char* failure = read(path, &numbers);
   if (failure) fail(place, "%s", failure);
   if (numbers.warning) warn(place, numbers.warning);
   Array data = copy_of(numbers.values, numbers.rows, numbers.columns);
@@ -55,10 +56,12 @@ HELPER Array load_data(const char* path, const char* place) {
   return data;
 }
 
+HELPER Array load_data(const char* path, const char* place) {
+  return load(lfrt_read_csv, path, place);
+}
+
 HELPER Array load_labels(const char* path, const char* place) {
-  Array labels = load_data(path, place);
-  if (labels->columns == 1) return labels;
-  fail(place, "%s: Expected 1 column of labels, found %" PRId64, path, labels->columns);
+  return load(lfrt_read_csv_column, path, place);
 }
 
 typedef struct {

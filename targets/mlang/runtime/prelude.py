@@ -1,9 +1,5 @@
 """An MLang program, written by lfc-multi. Its functions are at the end."""
 
-import codecs
-import csv
-import io
-import math
 import sys
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeAlias
@@ -24,9 +20,13 @@ def _fail(message: str, place: str) -> NoReturn:
 
 
 def _warn(message: str, place: str) -> None:
+    print(f"{_FILE}:{place}: warning: {message}", file=sys.stderr)
+
+
+def _warn_once(message: str, place: str) -> None:
     if message not in _warnings:
         _warnings.add(message)
-        print(f"{_FILE}:{place}: warning: {message}", file=sys.stderr)
+        _warn(message, place)
 
 
 def _run(entry: Callable[[], int | None]) -> None:
@@ -114,52 +114,7 @@ def _store(array: _Array, indices: list[int], value: Any, place: str) -> None:
 def _print(value: Any, place: str) -> None:
     print(value.tolist() if isinstance(value, np.ndarray) else value)
     if not isinstance(value, str) and not np.isfinite(value).all():
-        _warn("This value is not finite; if training diverged, lower the rate", place)
-
-
-def _number(cell: str, delimiter: str) -> float | None:
-    cell = cell.strip().strip('"')
-    try:
-        value = float(cell.replace(",", ".") if delimiter == ";" else cell)
-    except ValueError:
-        return None
-    return value if math.isfinite(value) and cell.isascii() and "_" not in cell else None
-
-
-def _load_data(path: str, place: str) -> _Array:
-    try:
-        with open(path, "rb") as file:
-            content = file.read()
-    except OSError as error:
-        _fail(f"Cannot read '{path}': {error.strerror}", place)
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = io.StringIO(content.decode("utf-16" if is_wide else "utf-8-sig", "replace"), None)
-    last = text.getvalue().rstrip().rpartition("\n")[2]
-    delimiter = next((it for it in ";\t" if it in last), ",")
-    reader = csv.reader(text, delimiter=delimiter)
-    rows: list[list[float | None]] = []
-    for position, cells in enumerate(it for it in reader if "".join(it).strip()):
-        line, row = f"{path}:{reader.line_num}", [_number(it, delimiter) for it in cells]
-        if position == 0 and None in row:
-            if row.count(None) < len(row):
-                _warn(f"{line}: This line has numbers, but is taken as a header", place)
-        elif rows and len(row) != len(rows[0]):
-            _fail(f"{line}: Expected {len(rows[0])} cells in this row, found {len(row)}", place)
-        elif None in row:
-            bad = row.index(None)
-            _fail(f"{line}: Cell {bad + 1} is not a number: '{cells[bad].strip():.40}'", place)
-        else:
-            rows.append(row)
-    if not rows:
-        _fail(f"{path}: There is no row of numbers", place)
-    return np.array(rows, np.float64)
-
-
-def _load_labels(path: str, place: str) -> _Array:
-    data = _load_data(path, place)
-    if data.shape[1] != 1:
-        _fail(f"{path}: Expected 1 column of labels, found {data.shape[1]}", place)
-    return data[:, 0]
+        _warn_once("This value is not finite; if training diverged, lower the rate", place)
 
 
 def _train(data: _Array, labels: _Array, rate: float, epochs: int, place: str) -> _Array:
@@ -173,5 +128,5 @@ def _train(data: _Array, labels: _Array, rate: float, epochs: int, place: str) -
     if not np.isfinite(weights).all():
         _fail("Training diverged: the weights are not finite; lower the rate", place)
     if not errors @ errors <= labels @ labels * 1.000001:
-        _warn("Training is diverging: the error has grown; lower the rate", place)
+        _warn_once("Training is diverging: the error has grown; lower the rate", place)
     return weights

@@ -7,13 +7,15 @@ use lfc_model::{Source, Span};
 use crate::program::*;
 
 const PRELUDE: &str = include_str!("../runtime/prelude.py");
+const CSV_FILE: &str = include_str!("../runtime/csv_file.py");
 /// Keywords, and what the functions below the prelude use. Its own names start with `_`.
 const TAKEN: &str = "False None True and as assert async await break class continue def del elif except \
     finally from global import is lambda nonlocal not or pass raise try with yield float int np range";
 /// A function of one of these names would hide it.
-const USED_BY_PRELUDE: &str = "Any Callable Exception MemoryError NoReturn OSError RecursionError \
-    TypeAlias ValueError bool codecs csv enumerate io isinstance len list map math min next open \
-    print set str sys tuple type zip";
+const USED_BY_PRELUDE: &str = "Any Callable Exception Iterator MemoryError NamedTuple NoReturn \
+    OSError RecursionError TypeAlias ValueError all any bool codecs csv dict enumerate filter io \
+    isinstance itertools len list map math max min next open print re reversed set str sys tuple \
+    type zip";
 
 struct Emitter<'a> {
     source: &'a Source,
@@ -33,7 +35,7 @@ pub fn module(program: &Program, source: &Source) -> String {
     taken.extend(functions.iter().cloned());
 
     let file = format!("_FILE = {}", quote(&source.path.to_string_lossy()));
-    let mut text = PRELUDE.replacen("_FILE = \"\"", &file, 1) + "\n\n";
+    let mut text = String::new();
     for (function, name) in program.functions.iter().zip(&functions) {
         let variables: Vec<_> =
             function.variables.iter().map(|it| fresh(&it.name.text, &mut taken)).collect();
@@ -50,7 +52,13 @@ pub fn module(program: &Program, source: &Source) -> String {
     if program.find("main").is_some() {
         text += "if __name__ == \"__main__\":\n    _run(main)\n";
     }
-    text
+    let mut prelude = PRELUDE.replacen("_FILE = \"\"", &file, 1) + "\n\n";
+    if text.contains("_load_") {
+        // Its import of the prelude is for the type checker: here the two are one module.
+        let lines = CSV_FILE.lines().skip(2).filter(|line| !line.starts_with("from prelude "));
+        prelude.extend(lines.chain(["", ""]).flat_map(|line| [line, "\n"]));
+    }
+    prelude + &text
 }
 
 fn fresh(name: &str, taken: &mut HashSet<String>) -> String {
