@@ -42,6 +42,13 @@ def test_what_java_refuses_has_its_own_meaning(folder):
       class llvm extends Größe { public int memcpy(int frame) { return frame * 6; } } // The end"""
     ran = folder.lfc("run", folder.write("a b.java", with_main(statements, classes)))
     assert ran.stdout == "0\n0\n42\n"
+    assert "warning: `unset` may be read before it is set, and is then 0" in ran.stderr
+
+
+def test_a_class_may_be_public(folder):
+    text = "public " + with_main("System.out.println(1);", "public class Other {}")
+    ran = folder.lfc("run", folder.write("Main.java", text))
+    assert (ran.stdout, ran.stderr) == ("1\n", "")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 //! Languages that have no reactors of their own, but whose files can be imported as reactors.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use crate::{Diagnostic, SourceId, Sources, Span, Text};
 pub type GuestRef = &'static dyn Guest;
 
 pub trait Guest: Sync {
-    /// Of its files, without the dot.
+    /// Of its files, in lower case and without the dot.
     fn extension(&self) -> &'static str;
 
     /// Compiles a file, and wraps what it calls `name` in a reactor of that name. `bindings` has
@@ -44,6 +44,32 @@ pub struct Wrapper {
 pub struct Attachment {
     pub path: PathBuf,
     pub content: Arc<[u8]>,
+}
+
+/// Gives each port and parameter of a wrapper a name of its own.
+pub struct MemberNames(HashSet<String>);
+
+impl MemberNames {
+    /// A port is a variable in its reaction, so it must not hide these, which the API's macros use.
+    const API_TYPES: &str = "int32_t int64_t interval_t self_base_t size_t tag_t watchdog_t";
+    const OUR_PREFIXES: &str = "lf_ LF_ lfrt_ LFRT_ lfgpu_ minijava_";
+
+    /// `own` has the wrapper's other members, and the names that its reactions use.
+    pub fn new(own: &[&str]) -> Self {
+        Self(Self::API_TYPES.split(' ').chain(own.iter().copied()).map(String::from).collect())
+    }
+
+    /// Adds `_` to a name until it is free.
+    pub fn claim(&mut self, mut name: String) -> String {
+        if Self::OUR_PREFIXES.split(' ').any(|prefix| name.starts_with(prefix)) {
+            name += "_";
+        }
+        while !self.0.insert(name.clone()) {
+            // Names that begin with `__` are kept for generated code.
+            name = if name == "_" { "x__".into() } else { name + "_" };
+        }
+        name
+    }
 }
 
 impl Wrapper {

@@ -21,7 +21,7 @@ export default grammar({
   rules: {
     // A file that is imported as a reactor needs no main class.
     file: ($) => seq(optional($.main_class), repeat($.class)),
-    main_class: ($) => seq("class", field("name", $.name), "{", field("main", $.main), "}"),
+    main_class: ($) => seq(optional("public"), "class", field("name", $.name), "{", field("main", $.main), "}"),
     main: ($) =>
       seq(
         ...["public", "static", "void", "main", optional($._unused), "(", "String", "[", "]"],
@@ -33,6 +33,7 @@ export default grammar({
       ),
     class: ($) =>
       seq(
+        optional("public"),
         "class",
         field("name", $.name),
         optional(seq("extends", field("parent", $.name))),

@@ -7,6 +7,7 @@ use lfc_syntax::Node;
 
 use crate::classes::{ClassId, Classes, Method, Type};
 use crate::errors::Errors;
+use crate::full_java::{self, MAIN_PARAMETER, OTHER_PRINTS};
 use crate::program::{Body, Expression, Local, Operation, Program, Statement, THIS, Variable};
 
 /// Several frames have to fit in the margin that `check_stack` leaves.
@@ -120,7 +121,7 @@ impl<'a> Checker<'a> {
                 _ => {
                     let text = "Incompatible type argument in 'println' function";
                     let error = self.errors.with_line(node.field("value"), text);
-                    return Err(error.note("only an int can be printed"));
+                    return Err(OTHER_PRINTS.explain(error));
                 }
             },
         })
@@ -147,9 +148,8 @@ impl<'a> Checker<'a> {
             let fields = self.class.iter().flat_map(|&it| &self.classes.all[it].fields);
             let names =
                 self.body.locals.iter().map(|it| &*it.name).chain(fields.map(|it| &*it.name.text));
-            self.errors
-                .with_line(node, format!("Identifier '{name}' is undefined"))
-                .suggest(name, names)
+            let error = self.errors.with_line(node, format!("Identifier '{name}' is undefined"));
+            full_java::explain_name(name, error.suggest(name, names))
         })
     }
 
@@ -171,7 +171,10 @@ impl<'a> Checker<'a> {
         let array = self.expression(node)?;
         let found = self.classes.spell(array.ty);
         let text = || format!("The type of expression must be 'int[]' but resolved to '{found}'");
-        let element = array.ty.element().ok_or_else(|| self.errors.with_line(node, text()))?;
+        let element = array.ty.element().ok_or_else(|| {
+            let error = self.errors.with_line(node, text());
+            if array.ty == Type::StringArray { MAIN_PARAMETER.explain(error) } else { error }
+        })?;
         Ok((array, element))
     }
 
@@ -219,7 +222,7 @@ impl<'a> Checker<'a> {
                 let class = self.classes.find(name).ok_or_else(|| {
                     let error = errors
                         .with_line(node.name(), format!("'{name}' cannot be resolved to a type"));
-                    error.suggest(name, self.classes.names())
+                    full_java::explain_name(name, error.suggest(name, self.classes.names()))
                 })?;
                 self.body.allocates = true;
                 (Operation::NewObject(class), Type::Object(class))

@@ -6,6 +6,7 @@ use lfc_model::{Diagnostic, Text};
 use lfc_syntax::Node;
 
 use crate::errors::Errors;
+use crate::full_java::{self, COVARIANCE, LATER_PARENT, OVERLOADING};
 
 /// Each class has tables that repeat what it inherits, so a small file can ask for a vast one.
 const MOST_MEMBERS: usize = 1_000_000;
@@ -127,9 +128,14 @@ impl Classes {
         let find_parent = |parent: Node| {
             let text =
                 format!("Class '{}' is being extended without having been declared", parent.text());
-            let error =
-                || errors.plain(parent, text).note("a parent must come earlier in the file");
-            self.find(parent.text()).ok_or_else(error)
+            self.find(parent.text()).ok_or_else(|| {
+                let (error, classes) = (errors.plain(parent, text), node.parent().map(Node::items));
+                let is_parent = |class: &Node| class.name().text() == parent.text();
+                match parent.text() != name.text && classes.iter().flatten().any(is_parent) {
+                    true => LATER_PARENT.explain(error),
+                    false => error.note("a parent must come earlier in the file"),
+                }
+            })
         };
         let parent = node.optional("parent").map(find_parent).transpose()?;
         self.by_name.insert(name.text.clone(), self.all.len());
@@ -165,9 +171,15 @@ impl Classes {
 
     fn add_method(&mut self, id: ClassId, node: Node, errors: Errors) -> Result<(), Diagnostic> {
         let (name, class) = (node.name().to_text(), &self.all[id]);
-        if class.own_methods.contains_key(&name.text) {
+        let overloads = |other: &Method| {
+            let types = node.all("parameter").into_iter().map(|it| it.field("type").spelling());
+            !types.eq(other.parameters.iter().map(|it| self.spell(it.1)))
+        };
+        if let Some(&slot) = class.own_methods.get(&name.text) {
             let text = format!("Method '{name}' declared more than once in class '{}'", class.name);
-            return Err(errors.plain(node.name(), text));
+            let (error, first) =
+                (errors.plain(node.name(), text), &self.methods[class.vtable[slot]]);
+            return Err(if overloads(first) { OVERLOADING.explain(error) } else { error });
         }
         if name.text == class.name.text {
             return Err(errors.with_line(node.name(), "This method has a constructor name"));
@@ -178,21 +190,24 @@ impl Classes {
         let parameters = self.parameters(node, errors)?;
 
         let (new_id, mut slot) = (self.methods.len(), class.vtable.len());
-        if let Some(inherited) = self.method(id, &name.text) {
-            let inherited = &mut self.methods[inherited];
-            let types = inherited.parameters.iter().map(|it| it.1);
-            if inherited.result != result || !types.eq(parameters.iter().map(|it| it.1)) {
+        if let Some(inherited_id) = self.method(id, &name.text) {
+            let inherited = &self.methods[inherited_id];
+            if inherited.result != result || overloads(inherited) {
                 let text = format!(
                     "Method '{name}' in class '{}' is incorrectly overriding a superclass method",
                     class.name
                 );
                 let error = errors.plain(node.name(), text);
-                return Err(
-                    error.label(inherited.name.span, "it must have exactly this one's types")
-                );
+                let error =
+                    error.label(inherited.name.span, "it must have exactly this one's types");
+                return Err(match overloads(inherited) {
+                    true => OVERLOADING.explain(error),
+                    false if self.fits(result, inherited.result) => COVARIANCE.explain(error),
+                    false => error,
+                });
             }
-            inherited.overrides.push(new_id);
             slot = inherited.slot;
+            self.methods[inherited_id].overrides.push(new_id);
         }
         let class = &mut self.all[id];
         class.own_methods.insert(name.text.clone(), slot);
@@ -231,9 +246,9 @@ impl Classes {
             "boolean" => Type::Boolean,
             "int[]" => Type::IntArray,
             "boolean[]" => Type::BooleanArray,
-            name => Type::Object(
-                self.find(name).ok_or_else(|| undefined(node, name).suggest(name, self.names()))?,
-            ),
+            name => Type::Object(self.find(name).ok_or_else(|| {
+                full_java::explain_name(name, undefined(node, name).suggest(name, self.names()))
+            })?),
         })
     }
 

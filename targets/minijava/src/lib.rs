@@ -3,10 +3,12 @@
 mod bodies;
 mod classes;
 mod errors;
+mod full_java;
 mod llvm;
 mod program;
 mod reactor;
 mod syntax;
+mod unset;
 
 use lfc_model::{Diagnostic, SourceId, Sources};
 use lfc_syntax::Node;
@@ -16,7 +18,10 @@ pub use crate::errors::render;
 use crate::program::Program;
 pub use crate::reactor::MiniJava;
 
-pub struct Compiled(Program);
+pub struct Compiled {
+    program: Program,
+    pub warnings: Vec<Diagnostic>,
+}
 
 /// The first error ends the work. `on_parsed` is called if there is none in the syntax.
 pub fn compile(
@@ -29,17 +34,17 @@ pub fn compile(
     on_parsed();
     let file = Node::root(&tree, &sources[source].text, source);
     let classes = classes::declare(file, errors)?;
-    bodies::check(file, classes, errors).map(Compiled)
+    Ok(Compiled { program: bodies::check(file, classes, errors)?, warnings: unset::warnings(file) })
 }
 
 impl Compiled {
     /// The layout of each class but the main one.
     pub fn offsets(&self) -> String {
-        self.0.classes.listing()
+        self.program.classes.listing()
     }
 
     /// A whole program, if the file has a main class.
     pub fn llvm(&self) -> Option<String> {
-        llvm::program(&self.0)
+        llvm::program(&self.program)
     }
 }

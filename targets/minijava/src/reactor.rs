@@ -1,11 +1,12 @@
 //! A class as a C reactor.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use lfc_backend::{Namespace, member_name};
-use lfc_model::{Diagnostic, Guest, Imported, SourceId, Sources, Text, Wrapper};
+use lfc_model::{Diagnostic, Guest, Imported, MemberNames, SourceId, Sources, Text, Wrapper};
 use lfc_target_c::CCPP_TRAITS;
 
+use crate::Compiled;
 use crate::classes::{ClassId, Method, MethodId, Type};
 use crate::llvm::{self, HEADER_BYTES};
 use crate::program::Program;
@@ -25,7 +26,9 @@ impl Guest for MiniJava {
         bindings: &[&BTreeSet<String>],
         report: &mut Vec<Diagnostic>,
     ) -> Option<Imported> {
-        let program = crate::compile(source, sources, || ()).map_err(|it| report.push(it)).ok()?.0;
+        let Compiled { program, warnings } =
+            crate::compile(source, sources, || ()).map_err(|it| report.push(it)).ok()?;
+        report.extend(warnings);
         let (source, classes) = (&sources[source], &program.classes);
         let Some(class) = classes.find(&name.text) else {
             let message = format!("`{}` has no class `{name}`", source.path.display());
@@ -49,7 +52,7 @@ impl Guest for MiniJava {
         let writer = Writer {
             program: &program,
             namespace: &namespace,
-            names: HashSet::new(),
+            names: MemberNames::new(&[]),
             wrapper: Wrapper::default(),
         };
         Some(Imported {
@@ -102,22 +105,13 @@ fn header(program: &Program, methods: &[MethodId], prefix: &str) -> String {
 struct Writer<'a> {
     program: &'a Program,
     namespace: &'a Namespace,
-    /// Of the members so far.
-    names: HashSet<String>,
+    names: MemberNames,
     wrapper: Wrapper,
 }
 
 impl Writer<'_> {
     fn claim(&mut self, wish: &str) -> String {
-        let mut name = member_name(wish, &CCPP_TRAITS);
-        // A port is a variable in its reaction, and must not hide what that uses.
-        if name == "int32_t" || name.starts_with("minijava_") || name.starts_with("lf_") {
-            name += "_";
-        }
-        while !self.names.insert(name.clone()) {
-            name = member_name(&format!("{name}_"), &CCPP_TRAITS);
-        }
-        name
+        self.names.claim(member_name(wish, &CCPP_TRAITS))
     }
 
     fn reactor(mut self, id: ClassId, methods: &[MethodId]) -> Wrapper {

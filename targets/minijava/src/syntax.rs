@@ -1,10 +1,11 @@
 //! The parser, which `grammar/grammar.js` defines.
 
 use lfc_model::{Diagnostic, SourceId};
-use lfc_syntax::{Grammar, Tree};
+use lfc_syntax::{Grammar, SyntaxError, Tree};
 use tree_sitter_language::LanguageFn;
 
 use crate::errors::Errors;
+use crate::full_java;
 
 unsafe extern "C" {
     fn tree_sitter_minijava() -> *const ();
@@ -30,17 +31,21 @@ const GRAMMAR: Grammar = Grammar {
 pub fn parse(source: SourceId, errors: Errors) -> Result<Tree, Diagnostic> {
     let text = &errors.0.text;
     GRAMMAR.parse(text, source).map_err(|error| {
+        let lack = match &error {
+            SyntaxError::Unexpected { span, expected } => {
+                full_java::at_syntax_error(text, span.start, expected)
+            }
+            SyntaxError::OverLimit(_) => None,
+        };
         let error = error.diagnostic(text);
         let span = error.labels[0].span;
         let explained = errors.syntax(span, &error.message);
-        match error.message {
+        match lack {
             _ if text[span.start..].starts_with("/*") => {
                 errors.syntax(span, "This comment is not closed")
             }
-            message if message.starts_with("Expected a method") => {
-                explained.note("a class has its fields before its methods")
-            }
-            _ => explained,
+            Some(lack) => lack.explain(explained),
+            None => explained,
         }
     })
 }

@@ -3,16 +3,16 @@
 use lfc_minijava::Compiled;
 use lfc_model::{Source, SourceId};
 
+/// An error is given whole, with its notes.
 fn compile(text: &str) -> Result<Compiled, String> {
     let mut sources = vec![];
     let source = SourceId::push(&mut sources, Source::new("M.java".into(), "/M.java".into(), text));
-    lfc_minijava::compile(source, &sources, || ()).map_err(|error| {
-        lfc_minijava::render(&error, &sources).unwrap().lines().next().unwrap().into()
-    })
+    lfc_minijava::compile(source, &sources, || ())
+        .map_err(|error| lfc_minijava::render(&error, &sources).unwrap())
 }
 
 fn error_of(text: &str) -> String {
-    compile(text).err().unwrap_or("none".into())
+    compile(text).err().unwrap_or("none".into()).lines().next().unwrap().into()
 }
 
 /// The text is on line 2.
@@ -107,6 +107,109 @@ fn each_mistake_has_its_message() {
         assert_eq!(error_of(&in_main(text)), format!("Syntax Error: Line 2, column {message}."));
     }
     assert_eq!(error_of(&in_main("M m; m = new M(); a = d; n = d.f(d, 2147483647);")), "none");
+}
+
+/// Statements of Java, and the start of what the message calls each.
+#[rustfmt::skip]
+const JAVA_STATEMENTS: &[[&str; 2]] = &[
+    ["for (int i = 0; i < 3; i++) {}", "`for`"], ["do {} while (b);", "`do`"],
+    ["switch (n) {}", "`switch`"], ["n = 1; while (b) { if (b) break; else {} }", "`break`"],
+    ["try {} catch (A e) {}", "exceptions"], ["throw new A();", "exceptions"],
+    ["b = n == 1;", "`==`"], ["b = n != 1;", "`==`"], ["b = n > 1;", "`>`"], ["b = n <= 1;", "`>`"],
+    ["b = b || b;", "`||`"], ["n = n / 2;", "division"], ["n = n % 2;", "division"],
+    ["n++;", "`++`"], ["--n;", "`++`"], ["n += 1;", "compound"], ["n = n << 1;", "operators on bits"],
+    ["n = b ? 1 : 2;", "the operator `?:`"], ["n = -1;", "a sign"], ["n = 1.5;", "other forms of number"],
+    ["n = 07;", "other forms of number"], ["n = 0xff;", "other forms of number"],
+    ["System.out.println(\"n\");", "strings"], ["String s;", "strings"], ["n = 'c';", "strings"],
+    ["System.out.println(b);", "printing"], ["System.out.println();", "an empty"],
+    ["System.out.print(n);", "its library"], ["n = Math.abs(n);", "its library"],
+    ["if (b) n = 1; n = 2;", "`if` without"], ["if (b) { n = 1; }", "`if` without"],
+    ["int m = 1;", "a value in a declaration"], ["A c = new A();", "a value in a declaration"],
+    ["int i, j;", "several variables"], ["int w[];", "`[]` after"], ["final int m;", "this modifier"],
+    ["n = 1; int m;", "a declaration after"], ["n = 1; A c;", "a declaration after"],
+    ["while (b) { int[] w; }", "a declaration after"], ["long m;", "other types"],
+    ["A[] all;", "arrays of objects"], ["int[][] w;", "arrays of arrays"],
+    ["v = new int[] {1};", "array initialisers"], ["List<A> all;", "generics"],
+    ["a = null;", "`null`"], ["d = (B) a;", "casts"], ["n = (int) n;", "casts"],
+    ["b = a instanceof B;", "`instanceof`"], ["a = new A(1);", "constructors"],
+    ["n = a.size;", "`object.field`"], ["a.size = 1;", "`object.field`"],
+    ["a.g();", "a call as a statement"], ["new A().g();", "a call as a statement"],
+    ["n = g();", "a call with no receiver"], ["n = args.length;", "use of the parameter"],
+];
+
+#[rustfmt::skip]
+const JAVA_DECLARATIONS: &[[&str; 2]] = &[
+    ["import java.util.List; class A {}", "packages"], ["package p; class A {}", "packages"],
+    ["interface I {}", "interfaces"], ["class A implements I {}", "interfaces"],
+    ["public abstract class A {}", "interfaces"], ["enum E { X }", "enums"], ["class A<T> {}", "generics"],
+    ["class A { class B {} }", "nested classes"], ["class B extends A {} class A {}", "a parent after"],
+    ["class A { private int n; }", "this modifier"], ["class A { public int n; }", "public fields"],
+    ["class A { static int n; }", "static members"], ["class A { int n = 1; }", "a value in"],
+    ["class A { A() {} }", "constructors"], ["class A { public A(int n) {} }", "constructors"],
+    ["class A { int f() { return 1; } }", "methods that are not"],
+    ["class A { public void f() {} }", "`void`"], ["class A { @Override public int f() {} }", "annotations"],
+    ["class A { public int f() { return 1; } int n; }", "fields after methods"],
+    ["class A { public int f() throws E { return 1; } }", "exceptions"],
+    ["class A { public int f() { if (true) return 1; else return 2; } }", "`return` anywhere"],
+    ["class A { public int f() { while (true) { return 1; } } }", "`return` anywhere"],
+    ["class A { int n; public int f() { this.n = 1; return n; } }", "`object.field`"],
+    ["class A { public int f() { return super.f(); } }", "`super`"],
+    ["class A { public int f() { return 1; } public int f(int n) { return n; } }", "overloading"],
+    ["class A { public int f() { return 1; } } class B extends A { public int f(A a) { return 1; } }", "overloading"],
+    ["class A { public A f() { return this; } } class B extends A { public B f() { return this; } }", "an override to return"],
+    ["class M { public static void main(String args[]) {} }", "other forms and places of `main`"],
+    ["class A {} class M { public static void main(String[] a) {} }", "other forms and places of `main`"],
+    ["class M { public static void main(String[] a) {} public int f() { return 1; } }", "other members"],
+    ["class M { public static void main(String[] a) {} static int n; }", "static members"],
+];
+
+#[test]
+fn what_only_java_has_is_named() {
+    let statements = JAVA_STATEMENTS.iter().map(|[text, named]| (in_main(text), named));
+    let declarations = JAVA_DECLARATIONS.iter().map(|[text, named]| (text.to_string(), named));
+    let unnamed: Vec<_> = (statements.chain(declarations))
+        .map(|(text, named)| (compile(&text).err().expect(&text), format!("Java allows {named}")))
+        .filter_map(|(error, note)| (!error.contains(&note)).then_some(error))
+        .collect();
+    assert!(unnamed.is_empty(), "{}", unnamed.join("\n"));
+}
+
+#[test]
+fn a_mistake_in_java_too_is_not_put_down_to_minijava() {
+    let statements =
+        ["n = 1 }", "n = 1 n = 2;", "n = a.f(1;", "n = ;", "n = x;", "int 5;", "n = (n;"];
+    let declarations = [
+        "class A { public int f() { return 1; } public int f() { return 2; } }",
+        "class A { public int f() { return 1; } } class B extends A { public A f() { return this; } }",
+        "class A extends B {}",
+        "class M { public static void main(String[] a {} }",
+    ];
+    for text in statements.map(in_main).into_iter().chain(declarations.map(String::from)) {
+        let error = compile(&text).err().expect(&text);
+        assert!(!error.contains("Java allows"), "{error}");
+    }
+}
+
+#[test]
+fn a_local_that_some_path_leaves_unset_gets_one_warning() {
+    for (text, expected) in [
+        ("n = n + n;", &["`n` may be read before it is set, and is then 0"][..]),
+        (
+            "if (b) v[0] = 1; else {}",
+            &[
+                "`b` may be read before it is set, and is then false",
+                "`v` may be read before it is set, and is then null",
+            ],
+        ),
+        ("if (1 < 2) n = 1; else {} n = n;", &["`n` may be read before it is set, and is then 0"]),
+        ("while (1 < 2) n = 1; n = n;", &["`n` may be read before it is set, and is then 0"]),
+        ("if (1 < 2) n = 1; else { n = 2; n = n; } n = n;", &[]),
+        ("if (1 < 2) n = 1; else while (true) {} n = n;", &[]),
+        ("int g; int A; n = new A().g();", &[]),
+    ] {
+        let warnings = compile(&in_main(text)).unwrap().warnings;
+        assert_eq!(warnings.iter().map(|it| &it.message).collect::<Vec<_>>(), expected, "{text}");
+    }
 }
 
 #[test]

@@ -25,6 +25,8 @@ pub(super) fn compile(job: &Job, console: &mut Console) -> Result<Option<PathBuf
             say(io::stderr(), "Program parsed successfully.");
         }
     })?;
+    let file = file.clone();
+    console.show(compiled.warnings.clone());
     let program = || {
         compiled.llvm().ok_or_else(|| {
             Diagnostic::error(format!("`{}` does not begin with a main class", file.display()))
