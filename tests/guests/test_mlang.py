@@ -165,8 +165,8 @@ def test_failures_and_data_files(folder):
         (6, "", 0, "warning: Training is diverging"),
         (7, "", 0, "warning: This value is not finite"),
         (8, "x;y\r1,5;-2\r3;400\r", 0, clean),
-        (8, ",x\n0,3\n1,4\n", 0, "main.mlang:11:28: warning: data.csv:1: Column 1 has no name"),
-        (8, "1,2\n3,?\n", 1, "main.mlang:11:28: error: data.csv:2: Cell 2 is not a number: '?'"),
+        (8, ",x\n0,3\n1,4\n", 0, "main.mlang:12:28: warning: data.csv:1: Column 1 has no name"),
+        (8, "1,2\n3,?\n", 1, "main.mlang:12:28: error: data.csv:2: Cell 2 is not a number: '?'"),
         (9, "y\n1,5\n2,25\n", 0, "[1.5, 2.25]"),
         (9, "1,2\n", 1, "data.csv:1: Expected 1 column of labels, found 2"),
     ]:

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use lfc_backend::{DEVICE_PARAMETER, Namespace, member_name};
-use lfc_model::{Diagnostic, Guest, Imported, SourceId, Sources, Text, Wrapper};
+use lfc_model::{Diagnostic, Guest, Imported, MemberNames, SourceId, Sources, Text, Wrapper};
 use lfc_target_c::CCPP_TRAITS;
 
 use crate::program::{Function, Type, Variable};
@@ -58,10 +58,10 @@ struct Argument<'a> {
 }
 
 fn wrapper(function: &Function, bound: &BTreeSet<String>, namespace: &Namespace) -> Wrapper {
+    let mut names = MemberNames::new(&["result", "MlangValue", DEVICE_PARAMETER]);
     let arguments = function.parameters().iter().enumerate().map(|(position, variable)| {
-        let name = member_name(&variable.name.text, &CCPP_TRAITS);
-        let is_taken = ["result", "lf_call", "lf_value", DEVICE_PARAMETER].contains(&&*name);
-        Argument { position, name: if is_taken { name + "_" } else { name }, variable }
+        let name = names.claim(member_name(&variable.name.text, &CCPP_TRAITS));
+        Argument { position, name, variable }
     });
     let (parameters, inputs): (Vec<_>, Vec<_>) = arguments.partition(|it| bound.contains(&it.name));
     let (mut wrapper, span) = (Wrapper::default(), function.name.span);

@@ -3,10 +3,17 @@
 use std::collections::BTreeSet;
 
 use lfc_backend::{DEVICE_PARAMETER, Namespace, member_name};
-use lfc_model::{Diagnostic, Guest, Imported, SourceId, Sources, Text, Wrapper};
+use lfc_model::{Diagnostic, Guest, Imported, MemberNames, SourceId, Sources, Text, Wrapper};
 use lfc_target_c::CCPP_TRAITS;
 
 use crate::{Compiled, Options, SOURCE_FILE, compile, emit};
+
+/// Those of the wrapper, beside its tables.
+#[rustfmt::skip]
+const MEMBERS: &[&str] = &[
+    "batch_size", "batch_overlap", DEVICE_PARAMETER, "observations", "path", "log_likelihood",
+    "observation", "filtered_state", "belief",
+];
 
 pub struct Trellis;
 
@@ -71,9 +78,9 @@ fn wrapper(
         span,
         format!("target CUDA\n\n// A hidden Markov model of {states} states.\nreactor {name}("),
     );
-    let mut paths = String::new();
+    let (mut paths, mut names) = (String::new(), MemberNames::new(MEMBERS));
     for table in &model.tables {
-        let parameter = member_name(&table.name.text, &CCPP_TRAITS);
+        let parameter = names.claim(member_name(&table.name.text, &CCPP_TRAITS));
         wrapper.write(table.name.span, format!("    {parameter}: string,"));
         paths += &format!("self->{parameter}, ");
     }

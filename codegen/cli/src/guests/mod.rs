@@ -75,7 +75,8 @@ impl Options {
 
     /// `None` for Lingua Franca. It is an error if a flag is for another language.
     pub fn language_of(&self, file: &Path) -> Result<Option<Language>, Diagnostic> {
-        let language = self.language.or(match file.extension().and_then(|it| it.to_str()) {
+        let extension = file.extension().unwrap_or_default().to_ascii_lowercase();
+        let language = self.language.or(match extension.to_str() {
             Some("trellis") => Some(Language::Trellis),
             Some("mlang" | "txt") => Some(Language::Mlang),
             Some("java") => Some(Language::Minijava),

@@ -24,6 +24,7 @@ class Ledger extends Tally {
   // It changes its argument, and moves it by making garbage.
   public int[] scale(int[] values, int result) {
     int i;
+    i = 0;
     while (i < values.length) {
       values[i] = values[i] * result + new int[400000][0];
       i = i + 1;
