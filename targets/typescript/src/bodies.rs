@@ -67,7 +67,9 @@ impl<'a> Body<'a> {
     }
 
     pub fn write(&self, out: &mut Writer, scope: Scope, code: &Text) {
-        let locals = self.locals(scope, &|name| mentions(&code.text, name));
+        let is_used =
+            |name: &str| mentions(&code.text.replace(&format!("actions.{name}."), "."), name);
+        let locals = self.locals(scope, &is_used);
         self.around(out, scope, &locals, |out| scope.quotes.statements(out, code));
     }
 
@@ -111,7 +113,7 @@ impl<'a> Body<'a> {
         out.line("}");
     }
 
-    /// `is_used` saves the call that finding a timer's presence takes.
+    /// `is_used` saves reading a timer or a scheduled action that the code does not name.
     fn locals(&self, scope: Scope, is_used: &dyn Fn(&str) -> bool) -> Locals {
         let reactor = &scope.class.reactor;
         let mut locals = Locals::default();
@@ -140,9 +142,12 @@ impl<'a> Body<'a> {
                 Item::Action(action) => {
                     let (name, handle) =
                         (named(&reactor.actions[action].name), handle(scope, item));
-                    match is_effect {
-                        true => actions.push(format!("{name}: {handle}")),
-                        false => locals.declare("let", &name, format!("{handle}.get()")),
+                    if is_effect {
+                        actions.push(format!("{name}: {handle}"));
+                    }
+                    let is_taken = name == "actions" || scope.type_names.is_declared(&name);
+                    if !is_effect || (is_used(&name) && !is_taken) {
+                        locals.declare("let", &name, format!("{handle}.get()"));
                     }
                 }
                 Item::Timer(timer) => {

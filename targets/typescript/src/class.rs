@@ -2,12 +2,15 @@
 //! are that function's variables, so the user's code reaches them by their bare names.
 
 use lfc_backend::Writer;
-use lfc_model::{ChildClass, Item, Member, Method, PortRef, Reference, State, Text, TypeKind};
+use lfc_model::{
+    ChildClass, Item, Member, Method, Parameter, PortRef, Reference, State, Text, TypeKind,
+};
 use lfc_program::Encoding;
 
 use crate::bodies::{self, Body};
 use crate::code::{braced, ends_in_comment, list, string_literal};
 use crate::representation::{Representation, is_bigint};
+use crate::type_names::TYPE_KEYWORDS;
 use crate::types::{Scope, codec};
 use crate::values::flag_reading;
 
@@ -17,7 +20,7 @@ pub fn write(out: &mut Writer, scope: Scope, names: &[String], index: usize) {
     if !reactor.parameters.is_empty() {
         out.block(format!("interface {name} {{"), "}", |out| {
             for parameter in &reactor.parameters {
-                out.line(format!("{}?: {};", parameter.name, scope.ty(&parameter.ty)));
+                out.line(format!("{}?: {};", argument_key(parameter), scope.ty(&parameter.ty)));
             }
         });
     }
@@ -68,8 +71,11 @@ fn layout(out: &mut Writer, scope: Scope) {
         let members = |references: &[&Reference]| {
             list(references.iter().filter_map(|reference| class.member(reference.item)))
         };
-        let ports = body.effects.iter().filter(|it| !matches!(it.item, Item::Action(_)));
-        let (reads, writes) = (members(&body.inputs), members(&ports.copied().collect::<Vec<_>>()));
+        // An action that the body may schedule can be read too.
+        let (mut actions, ports): (Vec<_>, Vec<_>) =
+            body.effects.iter().partition(|it| matches!(it.item, Item::Action(_)));
+        actions.retain(|action: &&Reference| body.inputs.iter().all(|it| it.item != action.item));
+        let (reads, writes) = (members(&[body.inputs, actions].concat()), members(&ports));
         out.line(format!("{{ reads: [{reads}], writes: [{writes}] }},"));
     };
     array(out, "reactions", class.reactor.reactions.iter().map(Body::of_reaction), access);
@@ -92,12 +98,15 @@ pub fn member_name(scope: Scope, item: Item) -> String {
 
 /// The variable through which bodies reach a member.
 pub fn handle(scope: Scope, item: Item) -> String {
-    format!("${}", member_name(scope, item).replace('.', "$"))
+    format!("__${}", member_name(scope, item).replace('.', "$"))
 }
 
 fn variables(out: &mut Writer, scope: Scope, is_main: bool) {
     let (class, reactor, quotes) = (scope.class, &scope.class.reactor, scope.quotes);
-    for (index, parameter) in reactor.type_parameters.iter().enumerate() {
+    let type_parameters = reactor.type_parameters.iter().enumerate();
+    for (index, parameter) in
+        type_parameters.filter(|(_, it)| !TYPE_KEYWORDS.contains(&&*it.name.text))
+    {
         let ty =
             quotes.standing_for(scope.type_argument(index), class.type_arguments[index].ty.span);
         out.line(format!("type {} = {ty};", parameter.name));
@@ -134,6 +143,11 @@ fn variables(out: &mut Writer, scope: Scope, is_main: bool) {
     }
 }
 
+/// Every object seems to have a `toString` and a `constructor`, even if none is given.
+fn argument_key(parameter: &Parameter) -> String {
+    format!("${}", parameter.name)
+}
+
 fn parameters(out: &mut Writer, scope: Scope, is_main: bool) {
     for (index, parameter) in scope.class.reactor.parameters.iter().enumerate() {
         let (name, ty) = (&parameter.name, scope.ty(&parameter.ty));
@@ -142,18 +156,19 @@ fn parameters(out: &mut Writer, scope: Scope, is_main: bool) {
             (_, Some(Representation::Number(number)))
                 if name.text == "bank_index" && is_bigint(number) =>
             {
-                "BigInt(__self.bankIndex)".into()
+                "__lf.BigInt(__self.bankIndex)".into()
             }
             _ if name.text == "bank_index" => "__self.bankIndex".into(),
             (Some(default), _) => scope.value(default, &parameter.ty),
             (None, _) => "undefined!".into(),
         };
+        let given = format!("__given.{}", argument_key(parameter));
         if is_main {
             let reading = flag_reading(parameter);
-            out.line(format!("__given.{name} = __lf.flag<{ty}>({index}, \"{name}\", {reading});"));
+            out.line(format!("{given} = __lf.flag<{ty}>({index}, \"{name}\", {reading});"));
         }
         // Unlike `??`, this keeps a null that is given.
-        let value = format!("__given.{name} !== undefined ? __given.{name} : {default}");
+        let value = format!("{given} !== undefined ? {given} : {default}");
         out.line(format!("const {}: {ty} = {value};", scope.quotes.copy(name)));
     }
 }
@@ -214,7 +229,7 @@ fn behavior(out: &mut Writer, scope: Scope, names: &[String]) {
         };
         let arguments = child.arguments.iter().map(|(parameter, value)| {
             let parameter = &scope.view.classes[*id].reactor.parameters[*parameter];
-            let name = scope.quotes.standing_for(&parameter.name.text, value.span);
+            let name = scope.quotes.standing_for(argument_key(parameter), value.span);
             format!("{name}: {}", scope.argument(value, &parameter.ty))
         });
         let (ty, arguments) = (&names[id.index()], braced(arguments));

@@ -102,7 +102,7 @@ pub fn ends_in_comment(text: &str) -> &'static str {
 impl Code {
     pub fn user_words(&self) -> HashSet<&str> {
         let texts = self.marks.iter().map(|mark| &self.text[mark.range.clone()]);
-        texts.flat_map(|text| text.split(|c| !is_word_character(c))).collect()
+        texts.flat_map(words).collect()
     }
 
     /// What the user wrote at this offset, or else next on the same line.
@@ -131,8 +131,12 @@ pub fn is_word_character(character: char) -> bool {
     character.is_alphanumeric() || matches!(character, '_' | '$')
 }
 
+pub fn words(code: &str) -> impl Iterator<Item = &str> {
+    code.split(|c| !is_word_character(c))
+}
+
 pub fn mentions(code: &str, name: &str) -> bool {
-    code.split(|c| !is_word_character(c)).any(|word| word == name)
+    words(code).any(|word| word == name)
 }
 
 pub fn string_literal(text: &str) -> String {

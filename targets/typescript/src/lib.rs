@@ -14,6 +14,7 @@ mod properties;
 mod representation;
 mod source_map;
 mod tsc;
+mod type_names;
 mod types;
 mod values;
 
@@ -35,8 +36,8 @@ macro_rules! support {
 }
 
 const SUPPORT: &[(&str, &str)] = support! {
-    "addon" "api" "cells" "flags" "index" "log" "message" "objects" "portable" "protoc" "reactor"
-    "run" "time" "util" "wire"
+    "addon" "api" "builtins" "cells" "flags" "index" "log" "message" "objects" "portable" "protoc"
+    "reactor" "run" "shapes" "time" "util" "web" "wire"
 };
 
 impl Target for TypeScript {

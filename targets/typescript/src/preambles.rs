@@ -34,7 +34,7 @@ pub fn declarations(code: &str) -> impl Iterator<Item = (Kind, &str)> {
     })
 }
 
-pub fn declares(preambles: &[&Text], name: &str) -> bool {
+fn declares(preambles: &[&Text], name: &str) -> bool {
     preambles.iter().flat_map(|code| declarations(&code.text)).any(|(_, other)| other == name)
 }
 

@@ -80,6 +80,10 @@ impl Representation {
         if let Some(item) = bracketed().or_else(generic) {
             return Some(Self::Array(Box::new(Self::parse(item, named)?), None));
         }
+        // A struct may be called `Buffer`.
+        if let Some(Portable::Struct(definition)) = named(text) {
+            return Some(Self::Struct(definition));
+        }
         Some(match text {
             "boolean" => Self::Bool,
             "number" => Self::Number(Number::F64),

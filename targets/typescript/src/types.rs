@@ -1,11 +1,11 @@
 //! Writes types, and the codecs that carry their values.
 
-use lfc_model::{ChildClass, Class, Item, Member, Sources, Text, Type, TypeKind, View};
-use lfc_program::Struct;
+use lfc_model::{ChildClass, Class, Item, Member, Sources, Type, TypeKind, View};
+use lfc_program::Number;
 
-use crate::code::{Quotes, ends_in_comment, is_word_character};
-use crate::preambles::declares;
+use crate::code::{Quotes, ends_in_comment, is_word_character, words};
 use crate::representation::{Representation, is_bigint, typed_array};
+use crate::type_names::TypeNames;
 
 /// A class, as the place where types and expressions are written.
 #[derive(Clone, Copy)]
@@ -13,7 +13,7 @@ pub struct Scope<'a> {
     pub view: &'a View,
     pub sources: &'a Sources,
     pub quotes: &'a Quotes,
-    pub preambles: &'a [&'a Text],
+    pub type_names: &'a TypeNames<'a>,
     pub class: &'a Class,
 }
 
@@ -45,9 +45,10 @@ impl<'a> Scope<'a> {
 
     pub fn member_type(self, member: &Member) -> String {
         let Item::ChildPort { child, .. } = member.item else { return self.ty(&member.ty) };
-        match (self.child(child), member.ty.as_ref().and_then(Representation::of)) {
+        let Some(ty) = &member.ty else { return self.ty(&None) };
+        match (self.child(child), Representation::of(ty)) {
             (Some(child), _) => child.ty(&member.ty),
-            (None, Some(representation)) => self.type_name(&representation),
+            (None, Some(portable)) => self.type_names.unhidden(self.type_name(&portable), ty.span),
             (None, None) => self.ty(&member.ty),
         }
     }
@@ -75,9 +76,21 @@ impl<'a> Scope<'a> {
     }
 
     fn spell(self, ty: &Type) -> String {
+        self.type_names.unhidden(self.spell_at_top_level(ty), ty.span)
+    }
+
+    fn spell_at_top_level(self, ty: &Type) -> String {
+        let representation = Representation::of(ty);
         let TypeKind::Native(native) = &ty.kind else {
-            return self.type_name(&Representation::of(ty).expect("a portable type"));
+            return self.type_name(&representation.expect("a portable type"));
         };
+        // The struct of another file may have taken a name such as `Buffer`.
+        let is_users =
+            |word| self.type_names.is_declared(word) || self.type_parameter(word).is_some();
+        if let Some(representation) = representation.filter(|_| !words(&native.base).any(is_users))
+        {
+            return self.type_name(&representation);
+        }
         let substitute = |piece: &str| {
             let word = piece.trim_end_matches(|c| !is_word_character(c));
             let Some(index) = self.type_parameter(word) else { return piece.to_owned() };
@@ -94,17 +107,17 @@ impl<'a> Scope<'a> {
             Representation::Number(_) => "number".into(),
             Representation::Time => "__lf.TimeValue".into(),
             Representation::String => "string".into(),
-            Representation::Buffer => "Buffer".into(),
-            Representation::TypedArray(number, _) => typed_array(*number).into(),
+            Representation::Buffer => "__lf.Buffer".into(),
+            Representation::TypedArray(number, _) => builtin(*number),
             Representation::Array(item, _) => self.type_name(item) + "[]",
-            Representation::Struct(definition) => self.struct_name(definition),
+            Representation::Struct(definition) => self.type_names.of_struct(definition),
         }
     }
+}
 
-    /// A type of the user's own keeps the name, if there is one.
-    pub fn struct_name(self, Struct { name, .. }: &Struct) -> String {
-        if declares(self.preambles, name) { format!("__{name}") } else { name.clone() }
-    }
+/// The class of a typed array, by a name that nothing of the user's can hide.
+pub fn builtin(number: Number) -> String {
+    format!("__lf.{}", typed_array(number))
 }
 
 fn grouped(ty: String) -> String {
@@ -117,8 +130,8 @@ pub fn codec(representation: &Representation) -> String {
         None => format!("__lf.{function}({item})"),
     };
     match representation {
-        Representation::Buffer => array("typed", "Uint8Array", &None),
-        Representation::TypedArray(number, length) => array("typed", typed_array(*number), length),
+        Representation::Buffer => array("typed", &builtin(Number::U8), &None),
+        Representation::TypedArray(number, length) => array("typed", &builtin(*number), length),
         Representation::Array(item, length) => array("array", &codec(item), length),
         Representation::Struct(definition) => format!("__codec_{}", definition.name),
         scalar => format!("__lf.{}", scalar.portable()),

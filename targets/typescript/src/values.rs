@@ -4,8 +4,8 @@ use lfc_model::{Expression, ExpressionKind, Parameter, Type};
 use lfc_program::units::{FOREVER, NEVER};
 
 use crate::code::{braced, list, mentions, string_literal};
-use crate::representation::{Representation, is_bigint, typed_array};
-use crate::types::{Scope, codec};
+use crate::representation::{Representation, is_bigint};
+use crate::types::{Scope, builtin, codec};
 
 impl Scope<'_> {
     pub fn value(self, expression: &Expression, ty: &Option<Type>) -> String {
@@ -49,7 +49,7 @@ impl Scope<'_> {
                 let is_small_integer = matches!(given, Some(Representation::Number(number))
                     if !number.is_float() && !is_bigint(number));
                 match is_small_integer && expects_bigint(expected) {
-                    true => format!("BigInt({})", parameter.name),
+                    true => format!("__lf.BigInt({})", parameter.name),
                     false => parameter.name.text.clone(),
                 }
             }
@@ -67,10 +67,10 @@ impl Scope<'_> {
             list(items.iter().map(|each| self.value_as(each, item, is_argument)))
         };
         match expected {
-            Some(Representation::Buffer) => format!("Buffer.from([{}])", all_as(None)),
+            Some(Representation::Buffer) => format!("__lf.Buffer.from([{}])", all_as(None)),
             Some(&Representation::TypedArray(number, _)) => {
                 let items = all_as(Some(&Representation::Number(number)));
-                format!("{}.of({items})", typed_array(number))
+                format!("{}.of({items})", builtin(number))
             }
             Some(Representation::Array(item, _)) => format!("[{}]", all_as(Some(item))),
             Some(Representation::Struct(definition)) if definition.fields.len() == items.len() => {

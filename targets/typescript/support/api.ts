@@ -5,12 +5,16 @@
 
 import * as logging from "./log.ts";
 import type * as reactor from "./reactor.ts";
+import type * as shapes from "./shapes.ts";
 import * as time from "./time.ts";
 import * as utilities from "./util.ts";
 
 export { Log } from "./log.ts";
 export type { Sched } from "./reactor.ts";
+export type * from "./shapes.ts";
 export { Tag, TimeUnit, TimeValue, UnitBasedTimeValue } from "./time.ts";
+
+export const getCurrentPhysicalTime = utilities.util.getCurrentPhysicalTime;
 
 declare global {
   var Log: typeof logging.Log;
@@ -25,7 +29,19 @@ declare global {
   type TimeValue = time.TimeValue;
   type UnitBasedTimeValue = time.UnitBasedTimeValue;
   type Sched<T> = reactor.Sched<T>;
-  type Present = number | bigint | string | boolean | symbol | object | null;
+  type Present = shapes.Present;
+  type Read<T> = shapes.Read<T>;
+  type Write<T> = shapes.Write<T>;
+  type ReadWrite<T> = shapes.ReadWrite<T>;
+  type MultiReadWrite<T> = shapes.MultiReadWrite<T>;
+
+  namespace Log {
+    type LogLevel = logging.Level;
+  }
+
+  // Upstream's reactions have `Tag` only by this name.
+  var __Tag: typeof time.Tag;
+  type __Tag = time.Tag;
 
   type bool = boolean;
   type i8 = number;
@@ -54,4 +70,4 @@ declare global {
   ): NodeJS.Timeout;
 }
 
-Object.assign(globalThis, time, logging, utilities);
+Object.assign(globalThis, time, utilities, { Log: logging.Log, __Tag: time.Tag });

@@ -2,6 +2,7 @@
 
 import "./api.ts";
 
+export * from "./builtins.ts";
 export { flag } from "./flags.ts";
 export { copy, proto } from "./objects.ts";
 export * from "./portable.ts";

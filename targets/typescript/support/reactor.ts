@@ -3,6 +3,7 @@
 import { type Access, addon } from "./addon.ts";
 import * as cells from "./cells.ts";
 import type { Codec } from "./portable.ts";
+import type { Read } from "./shapes.ts";
 import { Tag, TimeValue } from "./time.ts";
 import { type Util, util } from "./util.ts";
 
@@ -43,7 +44,7 @@ export interface Context {
   getIntendedTag(port: string, channel?: number): Tag;
 }
 
-export interface Sched<T> {
+export interface Sched<T> extends Read<T> {
   /** Returns whether the event was kept, which a spacing policy may refuse. */
   schedule(extraDelay: TimeValue | 0, value?: T): boolean;
 }

@@ -3,7 +3,7 @@
 import { inspect } from "node:util";
 import { addon, type Callbacks, outputDirectory } from "./addon.ts";
 import * as cells from "./cells.ts";
-import { Log } from "./log.ts";
+import { Log, useLevelOfProgram } from "./log.ts";
 import { native } from "./objects.ts";
 import type { Codec } from "./portable.ts";
 import { type Behavior, end, Reactor, type ReactorClass } from "./reactor.ts";
@@ -53,6 +53,7 @@ function reactorCallbacks(classes: ReactorClass[]): Omit<Callbacks, "encode" | "
   return {
     create: ({ parent, child, class: index, bankIndex, cells: firstCells }) =>
       guarded(() => {
+        if (reactors.length === 0) useLevelOfProgram();
         const { members, create } = classes[index];
         const given = reactors[parent ?? -1]?.children?.[child]?.(bankIndex) ?? {};
         const self = new Reactor(reactors.length, members, firstCells, bankIndex);

@@ -1,22 +1,21 @@
 /** Times and tags. */
 
-/** The nanoseconds in each unit. */
-export const TimeUnit = {
-  nsec: 1,
-  usec: 1e3,
-  msec: 1e6,
-  sec: 1e9,
-  secs: 1e9,
-  minute: 60e9,
-  minutes: 60e9,
-  hour: 3600e9,
-  hours: 3600e9,
-  day: 86400e9,
-  days: 86400e9,
-  week: 604800e9,
-  weeks: 604800e9,
-} as const;
-export type TimeUnit = (typeof TimeUnit)[keyof typeof TimeUnit];
+/** The nanoseconds in each unit. Of two names for one, `TimeUnit[unit]` gives the later. */
+export enum TimeUnit {
+  nsec = 1,
+  usec = 1e3,
+  msec = 1e6,
+  secs = 1e9,
+  sec = secs,
+  minutes = 60e9,
+  minute = minutes,
+  hours = 3600e9,
+  hour = hours,
+  days = 86400e9,
+  day = days,
+  weeks = 604800e9,
+  week = weeks,
+}
 
 const BILLION = 1_000_000_000n;
 const NEVER = -(2n ** 63n);
@@ -179,7 +178,7 @@ export class UnitBasedTimeValue extends TimeValue {
 
   constructor(count: number, unit: TimeUnit) {
     super(...split(count, unit));
-    this.#text = `${count} ${Object.entries(TimeUnit).find(([, size]) => size === unit)?.[0]}`;
+    this.#text = `${count} ${TimeUnit[unit]}`;
   }
 
   override toString(): string {

@@ -52,7 +52,8 @@ struct Language {
     /// The main file's.
     preamble: &'static str,
     /// The code for each `$phrase[...]` in [`PLACES`], where `#0` is the first argument. It may use
-    /// no name that a word could rightly hide.
+    /// no name that a word could rightly hide. An entry such as `"get in out"` is for those words
+    /// alone, and comes before the general one.
     phrases: &'static [(&'static str, &'static str)],
 }
 
@@ -91,9 +92,11 @@ fn cases(language: &Language, project: &Project) -> Vec<Case> {
     for (place, (name, _)) in PLACES.iter().enumerate() {
         random.shuffle(&mut sampled);
         if chosen_places.as_ref().is_none_or(|names| names.split(',').any(|it| it == *name)) {
-            // LF itself gives `bank_index` its value.
+            // LF gives `bank_index` its value, and the type `time` its meaning.
+            let is_of_lf =
+                |word| word == "bank_index" || (word, *name) == ("time", "type parameter");
             let words = always.iter().chain(sampled.iter().take(language.sample));
-            for word in words.filter(|word| *word != "bank_index") {
+            for word in words.filter(|word| !is_of_lf(word.as_str())) {
                 cases.push(Case { number: cases.len() + 1, place, word: word.clone() });
             }
         }

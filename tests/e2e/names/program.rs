@@ -64,13 +64,18 @@ impl<'a> Program<'a> {
 
     fn write_file(&mut self, path: &str, template: &str, cases: &[Case]) {
         let mut lines = vec![(format!("target {}", self.language.target), None)];
-        for line in template.lines().map(|line| self.translate(line.trim())) {
+        let exceptions =
+            self.language.phrases.iter().flat_map(|it| it.0.split_whitespace().skip(1));
+        let exceptions: HashSet<_> = exceptions.collect();
+        for written in template.lines().map(str::trim) {
+            let line = self.translate(written, "");
             if !["WORD", "NUMBER", "INDEX"].iter().any(|blank| line.contains(blank)) {
                 lines.push((line, None));
                 continue;
             }
             for (Case { number, word, .. }, index) in cases.iter().zip(1..) {
-                let line = line.replace("NUMBER", &number.to_string());
+                let own = exceptions.contains(word.as_str()).then(|| self.translate(written, word));
+                let line = own.as_ref().unwrap_or(&line).replace("NUMBER", &number.to_string());
                 let line = line.replace("INDEX", &format!("{index}")).replace("WORD", word);
                 lines.push((line, Some(*number)));
             }
@@ -81,18 +86,24 @@ impl<'a> Program<'a> {
     }
 
     /// Replaces the innermost phrases until none is left.
-    fn translate(&self, line: &str) -> String {
+    fn translate(&self, line: &str, word: &str) -> String {
         static PHRASE: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\$(\w+)\[([^$\]]*)\]").unwrap());
         if !PHRASE.is_match(line) {
             return line.into();
         }
-        self.translate(&PHRASE.replace_all(line, |found: &Captures| {
-            let phrase = self.language.phrases.iter().find(|(name, _)| *name == &found[1]);
+        let line = PHRASE.replace_all(line, |found: &Captures| {
+            let phrase = self.language.phrases.iter().find(|(key, _)| match key.split_once(' ') {
+                Some((name, words)) => {
+                    name == &found[1] && words.split_whitespace().any(|it| it == word)
+                }
+                None => *key == &found[1],
+            });
             let (_, code) = phrase.unwrap_or_else(|| panic!("no phrase `{}`", &found[1]));
             let fill = |code: String, (index, text)| code.replace(&format!("#{index}"), text);
             found[2].split('|').enumerate().fold(code.to_string(), fill)
-        }))
+        });
+        self.translate(&line, word)
     }
 
     /// The errors of `check`.

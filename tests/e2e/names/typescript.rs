@@ -30,12 +30,17 @@ const TYPESCRIPT: Language = Language {
         ("fired", "#0"),
         ("enter", "#0.set();"),
         ("start_and_stop", "#0.start(); #0.stop();"),
+        // In code, these keep their meaning as types.
+        (
+            "has_type any as bigint boolean infer intrinsic keyof never number object readonly
+                satisfies string symbol unique unknown",
+            "",
+        ),
         ("has_type", "{ const probe_copy: #1 = #0; }"),
     ],
 };
 
 #[test]
-#[ignore = "does not hold yet"]
 fn in_typescript() {
     names_build_or_are_refused(&TYPESCRIPT);
 }

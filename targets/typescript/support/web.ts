@@ -1,0 +1,3 @@
+/** Brings in the types of the web's standard APIs, for a program that names one. */
+
+/// <reference lib="webworker" />
