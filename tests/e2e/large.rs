@@ -1,6 +1,6 @@
-//! Classes so large that their generated functions are split.
+//! Large programs, and classes so large that their generated functions are split.
 
-use crate::harness::{Project, finish};
+use crate::harness::{Project, finish, run_text};
 
 /// Runs of children with and without arguments, each with a reaction and a delay from code.
 #[test]
@@ -43,4 +43,20 @@ fn each_of_many_children_keeps_its_arguments_ports_and_times() {
         finish(build.envs(flags)).assert_success();
         project.execute("Main", &[]).assert_passes(2 * COUNT);
     }
+}
+
+#[test]
+fn a_program_can_have_over_a_million_ports() {
+    let ran = run_text(
+        r#"target C
+        reactor Row(bank_index: int = 0) {
+          output[101000] cells: bool
+          reaction(startup) -> cells {= if (self->bank_index == 9) lf_set(cells[100999], true); =}
+        }
+        main reactor {
+          rows = new[10] Row()
+          reaction(rows.cells) {= if (rows[9].cells[100999]->is_present) lf_print("PASS"); =}
+        }"#,
+    );
+    ran.assert_passes(1);
 }

@@ -15,7 +15,7 @@ pub const CLASSES: Limit = Limit { most: 10_000, of: "reactor classes" };
 pub const REACTORS: Limit = Limit { most: 1_000_000, of: "reactors" };
 pub const PORTS: Limit = Limit { most: 10_000_000, of: "ports" };
 pub const CONTENTS: Limit =
-    Limit { most: 5_000_000, of: "reactions, timers, actions, watchdogs and modes" };
+    Limit { most: 10_000_000, of: "reactions, timers, actions, watchdogs and modes" };
 pub const PARTITIONS: Limit = Limit { most: 1_000, of: "federates or enclaves" };
 pub const PARTS: Limit = Limit { most: 50_000_000, of: "parts, such as triggers and connections" };
 

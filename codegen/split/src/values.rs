@@ -64,19 +64,30 @@ pub fn parameters(reactor: &Reactor, instantiation: Option<(&Child, &[Value])>) 
 pub struct Times<'a> {
     tree: &'a Tree<'a>,
     computed: HashMap<SpecializedId, Vec<Expression>>,
+    positions: HashMap<(SpecializedId, Identity), usize>,
+}
+
+/// What tells the computed times of a class apart.
+#[derive(PartialEq, Eq, Hash)]
+enum Identity {
+    Parameter(usize),
+    WrittenAt(Span),
 }
 
 impl<'a> Times<'a> {
     pub fn new(tree: &'a Tree<'a>) -> Self {
-        Self { tree, computed: HashMap::new() }
+        Self { tree, computed: HashMap::new(), positions: HashMap::new() }
     }
 
     pub fn of(&mut self, reactor: ReactorId, expression: &Expression) -> Time {
         let instance = self.tree.instance(reactor);
         Value::of(expression, &instance.parameters).time().unwrap_or_else(|| {
             let computed = self.computed.entry(instance.class).or_default();
-            let known = computed.iter().position(|other| other.kind == expression.kind);
-            let index = known.unwrap_or_else(|| {
+            let identity = match expression.kind {
+                ExpressionKind::Parameter(index) => Identity::Parameter(index),
+                _ => Identity::WrittenAt(expression.span),
+            };
+            let index = *self.positions.entry((instance.class, identity)).or_insert_with(|| {
                 computed.push(expression.clone());
                 computed.len() - 1
             });

@@ -1,12 +1,12 @@
 //! What must run before what within one tag, over the whole program.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use petgraph::Direction::Outgoing;
 use petgraph::algo::{astar, kosaraju_scc, toposort};
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use crate::{ConnectionId, Effect, ModeId, PortId, Program, ReactionId, ReactorId, Time, Trigger};
+use crate::{ConnectionId, Effect, ModeId, PortId, Program, ReactionId, Time, Trigger};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Step {
@@ -103,18 +103,20 @@ fn precedence(program: &Program) -> Precedence {
     }
 
     // Reactions in different modes of one reactor exclude each other, so they need no order.
-    let mut latest: HashMap<ReactorId, Vec<(Option<ModeId>, NodeIndex)>> = HashMap::new();
+    let mut latest: Vec<BTreeMap<Option<ModeId>, NodeIndex>> =
+        vec![BTreeMap::new(); program.reactors.len()];
     for (id, reaction) in ReactionId::all(&program.reactions) {
         let step = graph.add_node(Some(Step::Reaction(id)));
         let mode = reaction.mode.filter(|&mode| program.modes[mode].reactor == reaction.reactor);
-        let earlier = latest.entry(reaction.reactor).or_default();
-        for &(other, before) in earlier.iter() {
-            if mode.is_none() || other.is_none() || other == mode {
-                graph.add_edge(before, step, ());
+        let earlier = &mut latest[reaction.reactor.index()];
+        let mut follow = |before| _ = graph.add_edge(before, step, ());
+        match mode {
+            None => std::mem::take(earlier).into_values().for_each(follow),
+            Some(_) => {
+                [None, mode].iter().filter_map(|it| earlier.get(it)).for_each(|&it| follow(it))
             }
         }
-        earlier.retain(|&(other, _)| mode.is_some() && other != mode);
-        earlier.push((mode, step));
+        earlier.insert(mode, step);
 
         for effect in &reaction.effects {
             if let Effect::Port(port) = *effect {

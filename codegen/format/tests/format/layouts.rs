@@ -126,3 +126,11 @@ fn what_cannot_be_formatted_is_refused_with_the_reason() {
         assert!(error.contains(reason), "{error}");
     }
 }
+
+#[test]
+fn a_deadline_needs_no_handler() {
+    assert_eq!(
+        members("reaction(a) {= =}deadline( 1 wk );input[{=n+1=}+1] b"),
+        "  reaction(a) {= =} deadline(1 wk)\n  input[{= n+1 =} + 1] b"
+    );
+}

@@ -1,6 +1,6 @@
 //! The checks of modal reactors.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use lfc_model::{DefinitionId, Diagnostic, Item, Mode, Reactor, Span, State, Text};
 
@@ -61,7 +61,8 @@ pub fn check_resets(reactors: &[Reactor], report: &Report) {
     if report.has_errors() {
         return;
     }
-    for reactor in reactors {
+    let kept = kept_states(reactors);
+    for (id, reactor) in DefinitionId::all(reactors) {
         let in_modes = reactor.reactions.iter().filter(|reaction| reaction.mode.is_some());
         let mut resets = BTreeMap::new();
         for effect in in_modes.flat_map(|reaction| &reaction.effects) {
@@ -69,13 +70,16 @@ pub fn check_resets(reactors: &[Reactor], report: &Report) {
                 resets.entry(mode).or_insert(effect.span);
             }
         }
+        let mut children: HashMap<_, Vec<_>> = HashMap::new();
+        for child in &reactor.children {
+            children.entry(child.mode).or_default().push(child.definition);
+        }
         for (mode, transition) in resets {
-            for state in kept_states(reactor, Some(mode)) {
+            for state in kept.get(&(id, Some(mode))).into_iter().flatten() {
                 report.add(not_reset(Diagnostic::error, state, transition));
             }
-            let children = reactor.children.iter().filter(|child| child.mode == Some(mode));
-            for inner in contents(children.map(|child| child.definition), reactors) {
-                for state in kept_states(inner, None) {
+            for inner in contents(children.remove(&Some(mode)).unwrap_or_default(), reactors) {
+                for state in kept.get(&(inner, None)).into_iter().flatten() {
                     report.add(not_reset(Diagnostic::warning, state, transition));
                 }
             }
@@ -83,19 +87,26 @@ pub fn check_resets(reactors: &[Reactor], report: &Report) {
     }
 }
 
-/// The state variables of a mode, or outside all modes, that nothing resets.
-fn kept_states(reactor: &Reactor, mode: Option<usize>) -> impl Iterator<Item = &State> {
-    let reactions = reactor.reactions.iter().filter(|reaction| reaction.mode == mode);
-    let is_handled = reactions.flat_map(|it| &it.triggers).any(|it| it.item == Item::Reset);
-    reactor.states.iter().filter(move |state| !is_handled && state.mode == mode && !state.reset)
+/// The state variables that nothing resets, by their reactor and the mode that they are in.
+fn kept_states(reactors: &[Reactor]) -> HashMap<(DefinitionId, Option<usize>), Vec<&State>> {
+    let mut kept: HashMap<_, Vec<_>> = HashMap::new();
+    for (id, reactor) in DefinitionId::all(reactors) {
+        let handlers = (reactor.reactions.iter())
+            .filter(|reaction| reaction.triggers.iter().any(|it| it.item == Item::Reset));
+        let handled: HashSet<_> = handlers.map(|reaction| reaction.mode).collect();
+        for state in reactor.states.iter().filter(|it| !it.reset && !handled.contains(&it.mode)) {
+            kept.entry((id, state.mode)).or_default().push(state);
+        }
+    }
+    kept
 }
 
 /// These classes and all that they contain.
-fn contents(outer: impl Iterator<Item = DefinitionId>, reactors: &[Reactor]) -> Vec<&Reactor> {
-    let (mut found, mut seen, mut pending) = (vec![], HashSet::new(), Vec::from_iter(outer));
+fn contents(outer: Vec<DefinitionId>, reactors: &[Reactor]) -> Vec<DefinitionId> {
+    let (mut found, mut seen, mut pending) = (vec![], HashSet::new(), outer);
     while let Some(id) = pending.pop() {
         if seen.insert(id) {
-            found.push(&reactors[id.index()]);
+            found.push(id);
             pending.extend(reactors[id.index()].children.iter().map(|child| child.definition));
         }
     }

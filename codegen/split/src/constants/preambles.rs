@@ -24,6 +24,8 @@ pub enum Definition<'a> {
 const CONDITIONAL: Definition = Definition::Unclear("is defined under a condition");
 /// Of one expression, once its macros are replaced.
 const MOST_TOKENS: usize = 10_000;
+/// Of the words before the `=` of a constant.
+const LONGEST_HEAD: usize = 8;
 
 impl<'a> Definitions<'a> {
     pub fn get(&self, name: &str) -> Option<&Definition<'a>> {
@@ -58,9 +60,9 @@ impl<'a> Definitions<'a> {
         let mut conditions: Vec<bool> = vec![];
         let (mut rest, mut braces) = (&tokens[..], 0usize);
         // Where the statement began, and whether it has an attribute such as `#[cfg(test)]`.
-        let (mut statement, mut has_attribute) = (rest, false);
+        let (mut statement, mut has_cfg) = (rest, false);
         while let [first, after @ ..] = rest {
-            let is_conditional = conditions.contains(&true) || has_attribute;
+            let is_conditional = conditions.contains(&true) || has_cfg;
             if first.text == "#" && arithmetic == Arithmetic::Promoting {
                 let (line, after) = after.split_at(line_length(after));
                 self.directive(line, after, &mut conditions);
@@ -70,11 +72,11 @@ impl<'a> Definitions<'a> {
             match first.text {
                 "{" | "(" => braces += 1,
                 "}" | ")" => braces = braces.saturating_sub(1),
-                "#" => has_attribute = true,
+                "cfg" => has_cfg = arithmetic == Arithmetic::Inferring,
                 "const" | "constexpr" | "static" if braces == 0 => {
-                    let before = &statement[..statement.len() - rest.len()];
-                    let is_first =
-                        !before.iter().rev().take(4).any(|it| is_qualifier(it, arithmetic));
+                    let end = statement.len() - rest.len();
+                    let before = &statement[end.saturating_sub(LONGEST_HEAD)..end];
+                    let is_first = !before.iter().any(|it| is_qualifier(it, arithmetic));
                     if is_first && let Some((name, constant)) = constant(before, rest, arithmetic) {
                         self.add(name, if is_conditional { CONDITIONAL } else { constant });
                     }
@@ -87,7 +89,7 @@ impl<'a> Definitions<'a> {
                 _ => {}
             }
             if matches!(first.text, ";" | "}") {
-                (statement, has_attribute) = (after, false);
+                (statement, has_cfg) = (after, false);
             }
             rest = after;
         }
@@ -139,8 +141,6 @@ fn constant<'a>(
     tokens: &[Token<'a>],
     arithmetic: Arithmetic,
 ) -> Option<(&'a str, Definition<'a>)> {
-    /// Of the words before the `=`.
-    const LONGEST_HEAD: usize = 8;
     let equals = tokens.iter().take(LONGEST_HEAD).position(|it| !it.is_word() && it.text != ":")?;
     let (head, [Token { text: "=", .. }, value @ ..]) = tokens.split_at(equals) else {
         return None;
@@ -157,12 +157,13 @@ fn constant<'a>(
     };
     // TypeScript needs no `;` where the next line cannot continue the expression.
     let mut previous = "=";
-    let value = value.iter().take(MOST_TOKENS).take_while(|token| {
+    let value = value.iter().take_while(|token| {
         let is_complete =
             previous.ends_with(|last: char| last.is_alphanumeric() || "_)\"'`]}".contains(last));
         let is_next_statement = token.starts_line && token.is_word() && is_complete;
         previous = token.text;
-        token.text != ";" && !(is_next_statement && arithmetic == Arithmetic::Floating)
+        !matches!(token.text, ";" | "const" | "constexpr" | "static")
+            && !(is_next_statement && arithmetic == Arithmetic::Floating)
     });
     Some((name.text, Definition::Constant { ty, value: value.copied().collect() }))
 }

@@ -222,6 +222,31 @@ snapshots! {
       reaction(startup) -> c.in {= =}
     }"
 
+    two_writers_between_federates: "
+    target C
+    reactor Source { output out: int }
+    reactor Sink { input in: int }
+    federated reactor {
+      a = new Source()
+      b = new Source()
+      c = new Sink()
+      a.out, b.out -> c.in, c.in
+    }"
+
+    host_from_code: "
+    target C
+    reactor Arm {}
+    federated reactor(host: string = {= find_arm() =}) {
+      arm = new Arm() at host
+    }"
+
+    host_that_is_an_option: "
+    target C
+    reactor Arm {}
+    federated reactor(host: string = \"-v\") {
+      arm = new Arm() at host
+    }"
+
     negative_width: "
     target C
     reactor Sink(width: int = 1) { input[width] in: int }
@@ -426,4 +451,13 @@ fn too_many_classes() {
     22 | reactor R19<T> { r0 = new R20<int>() r1 = new R20<double>() r2 = new R20<T*>() }
        |                  ^^ this goes over the limit
     ");
+}
+
+#[test]
+fn too_many_timers() {
+    let timers: String = (0..1000).map(|index| format!("timer t{index}\n")).collect();
+    let text =
+        format!("target C reactor Cell {{ {timers} }} main reactor {{ c = new[10001] Cell() }}");
+    let shown = crate::split(&text).1;
+    assert!(shown.contains("at most 10000000 reactions, timers"), "{shown}");
 }

@@ -294,3 +294,26 @@ fn a_federate_has_the_host_that_follows_it() {
     assert_eq!(hosts.collect::<Vec<_>>(), [None, far.clone(), far, None]);
     assert_eq!(program.host.unwrap().port, Some(15045));
 }
+
+#[test]
+fn a_host_can_be_a_parameter_which_the_build_then_fixes() {
+    let program = split_c(
+        r#"federated reactor(hub: string = "hub.example:9", arm: string = "arm.example") at hub {
+          a = new One() at pi@arm
+          b = new One() at arm.local
+        }"#,
+    );
+    let hosts = program.processes.iter().map(|it| it.host.as_ref().unwrap().to_string());
+    assert_eq!(hosts.collect::<Vec<_>>(), ["pi@arm.example", "arm.local"]);
+    assert_eq!(program.host.unwrap().port, Some(9));
+    assert_eq!(program.parameters[1].fixed_because.as_deref(), Some("it is the host of `a`"));
+}
+
+#[test]
+fn a_connection_that_repeats_an_inherited_one_is_the_same() {
+    let program = split_c(
+        "reactor Base { a = new One() b = new One() a.out -> b.in after 1 s }
+        main reactor extends Base { a.out -> b.in after 1000 ms }",
+    );
+    assert_eq!(connections(&program, nothing), ["a.out -> b.in"]);
+}

@@ -5,7 +5,7 @@
 fn width(target: &str, ty: &str, preamble: &str, code: &str) -> Result<usize, String> {
     let (result, shown) = crate::split(&format!(
         "target {target}
-        reactor Sink(width: {{= {ty} =}} = 1) {{ input[width] in: bool }}
+        reactor Sink(width: {{= {ty} =}} = 1) {{ input[width] items: bool }}
         main reactor(n: {{= {ty} =}} = 7) {{
           preamble {{=\n{preamble}\n=}}
           sink = new Sink(width = {{= {code} =}})
@@ -18,7 +18,7 @@ fn width(target: &str, ty: &str, preamble: &str, code: &str) -> Result<usize, St
 fn assert_refused(width: Result<usize, String>, reason: &str) {
     let shown = width.expect_err(reason);
     assert!(
-        shown.contains("cannot compute the width of `in`") && shown.contains(reason),
+        shown.contains("cannot compute the width of `items`") && shown.contains(reason),
         "{shown}"
     );
 }
