@@ -168,7 +168,7 @@ impl Code<'_> {
         let mut file =
             self.output.generate(sources, stem, |code| contents(code, others.unwrap_or_default()));
         if let Some(own) = own {
-            let rest = format!("include!({file:?});");
+            let rest = format!("::std::include!({file:?});");
             file = self.output.copy(sources, &format!("{stem}.preamble"), own, Some(&rest));
         }
         self.line(format!("#[path = {file:?}]"));
@@ -186,6 +186,6 @@ impl Code<'_> {
 
     fn include(&mut self, what: &str, code: &Text, rest: Option<&str>) -> String {
         let stem = format!("{}.{what}", self.stem);
-        format!("include!({:?})", self.output.copy(self.writer.sources(), &stem, code, rest))
+        format!("::std::include!({:?})", self.output.copy(self.writer.sources(), &stem, code, rest))
     }
 }

@@ -11,7 +11,7 @@ pub fn write_checks(code: &mut Code, unit: Unit) {
     for connection in &unit.class.reactor.connections {
         for (from, to) in pairs(unit, connection).filter(|&(from, to)| may_share(unit, from, to)) {
             let [from, to] = [from, to].map(|end| unit.spell_port(end.child, end.port));
-            code.blame(connection.span).line(format!("lf_class.connection::<{from}, {to}>();"));
+            code.blame(connection.span).line(format!("__class.connection::<{from}, {to}>();"));
         }
     }
 }

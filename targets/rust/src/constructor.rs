@@ -1,7 +1,7 @@
 //! A class's `new`. It evaluates parameters, times, the children's arguments and the state, in that
 //! order, as local variables that later code can name.
 
-use lfc_model::{Child, Expression, ExpressionKind, Parameter, Reactor, Span, State};
+use lfc_model::{Child, Expression, ExpressionKind, Parameter, Reactor, Span, State, Text};
 use lfc_program::{Number, Portable};
 
 use crate::code::Code;
@@ -10,7 +10,7 @@ use crate::language::is_text;
 use crate::modules::Unit;
 use crate::names::{identifier, mentions};
 use crate::reactions::{Handle, is_field};
-use crate::{device, glue, types};
+use crate::{device, glue, types, variables};
 
 const BANK_INDEX: &str = "bank_index";
 
@@ -53,11 +53,14 @@ pub fn write(code: &mut Code, unit: Unit) {
     let reactor = &unit.class.reactor;
     code.line("");
     let header =
-        "fn new(lf_setup: &mut reactor_rt::glue::Setup, lf_arguments: Self::Arguments) -> Self {";
+        "fn new(__setup: &mut ::reactor_rt::glue::Setup, __arguments: Self::Arguments) -> Self {";
     // A parameter need not be used, and its default may be a `panic!`.
     code.blame(reactor.name.span);
     code.line("#[allow(unreachable_code, unused_parens, unused_variables)]");
     code.block(header, "}", |code| {
+        for (name, readers) in &constructor.read_patterns {
+            variables::make_room(code, name, readers.iter().copied());
+        }
         constructor.write_parameters(code);
         if let Some(opening) = device::opening(unit.class) {
             code.line(opening);
@@ -83,6 +86,8 @@ struct Constructor<'a> {
     last_uses: Vec<Option<&'a Expression>>,
     /// For each of them, the result of [`is_kept`].
     kept: Vec<bool>,
+    /// See [`read_patterns`].
+    read_patterns: Vec<(&'a Text, Vec<&'a Text>)>,
 }
 
 impl<'a> Constructor<'a> {
@@ -98,13 +103,20 @@ impl<'a> Constructor<'a> {
         let indices = 0..reactor.parameters.len();
         let last_uses = indices.clone().map(last_use).collect();
         let kept = indices.map(|index| is_kept(reactor, index)).collect();
-        Self { unit, reactor, parameters: parameters(unit).collect(), last_uses, kept }
+        let (parameters, read_patterns) = (parameters(unit).collect(), read_patterns(unit, &uses));
+        Self { unit, reactor, parameters, last_uses, kept, read_patterns }
+    }
+
+    /// The variable that holds a parameter or a state variable for the user's code.
+    fn local(&self, name: &str) -> String {
+        let is_read = self.read_patterns.iter().any(|(it, _)| it.text == name);
+        if is_read { identifier(name) } else { self.unit.safe_variable(name) }
     }
 
     /// The variable that holds a parameter for Lingua Franca's own expressions.
     fn variable(&self, index: usize) -> String {
         let name = &self.reactor.parameters[index].name.text;
-        if self.kept[index] { format!("lf_kept_{name}") } else { identifier(name) }
+        if self.kept[index] { format!("__kept_{name}") } else { self.local(name) }
     }
 
     /// The last use moves a parameter, so one that is used once need not be `Clone`.
@@ -146,10 +158,10 @@ impl<'a> Constructor<'a> {
         let is_main = self.unit.id.index() == 0;
         let is_parsed = |it: &Typed| it.portable.is_none() && !is_text(&it.spelling);
         if is_main && self.parameters.iter().any(is_parsed) {
-            code.line("use reactor_rt::glue::Unparsable as _;");
+            code.line("use ::reactor_rt::glue::Unparsable as _;");
         }
         for Typed { index, declared, spelling, portable, span } in &self.parameters {
-            let (name, variable) = (&declared.name.text, identifier(&declared.name.text));
+            let (name, variable) = (&declared.name.text, self.local(&declared.name.text));
             let is_used = self.last_uses[*index].is_some();
             let default = declared.default.as_ref();
             // It may be meant for the runtime or for another language, which have `never`.
@@ -159,28 +171,28 @@ impl<'a> Constructor<'a> {
                 continue;
             }
             let given = match portable {
-                _ if !is_main => format!("lf_arguments.{variable}"),
+                _ if !is_main => format!("__arguments.{}", identifier(name)),
                 Some(_) => command_line(*index, name, "value()"),
                 _ if is_text(spelling) => command_line(*index, name, "text()"),
                 _ => command_line(*index, name, &format!("parser::<{spelling}>().parse()")),
             };
             let otherwise = match default {
-                _ if name == BANK_INDEX && !is_main => "lf_setup.bank_index() as _".into(),
+                _ if name == BANK_INDEX && !is_main => "__setup.bank_index() as _".into(),
                 Some(default) => {
                     let expected = Expected::of(&declared.ty);
                     self.spell(code, name, default, expected)
                 }
-                None => format!("panic!(\"the parameter `{name}` needs a value\")"),
+                None => format!("::std::panic!(\"the parameter `{name}` needs a value\")"),
             };
             code.blame(*span).line(format!("let {variable}: {spelling} = {given}"));
             code.blame(default.map_or(*span, |default| default.span));
             code.line(format!("    .unwrap_or_else(|| {otherwise});"));
             code.blame(*span);
             if !is_main && self.unit.modules.view.settings.workers != Some(1) {
-                code.line(format!("lf_setup.parameter::<{spelling}>();"));
+                code.line(format!("__setup.parameter::<{spelling}>();"));
             }
             if self.kept[*index] {
-                code.line(format!("let lf_kept_{name} = Clone::clone(&{variable});"));
+                code.line(format!("let __kept_{name} = ::std::clone::Clone::clone(&{variable});"));
             }
         }
     }
@@ -188,16 +200,16 @@ impl<'a> Constructor<'a> {
     fn write_times(&self, code: &mut Code) {
         let time = |code: &mut Code, value: Option<&Expression>| match value {
             Some(value) => self.spell(code, "time", value, Expected::portable(&Portable::Time)),
-            None => "std::time::Duration::ZERO".into(),
+            None => "::std::time::Duration::ZERO".into(),
         };
         for (index, value) in self.unit.class.computed_times.iter().enumerate() {
             let value = time(code, Some(value));
-            code.line(format!("lf_setup.define_time({index}, {value});"));
+            code.line(format!("__setup.define_time({index}, {value});"));
         }
         for (index, timer) in glue::timers(self.unit) {
             let [offset, period] = [&timer.offset, &timer.period].map(|it| time(code, it.as_ref()));
-            let value = format!("lf_setup.timer({index}, {offset}, {period})");
-            code.line(format!("let lf_timer_{} = {value};", timer.name));
+            let value = format!("__setup.timer({index}, {offset}, {period})");
+            code.line(format!("let __timer_{} = {value};", timer.name));
         }
     }
 
@@ -214,15 +226,18 @@ impl<'a> Constructor<'a> {
                     expected.portable = typed.portable.as_ref();
                     let value =
                         self.spell(code, &format!("{}.{name}", child.name), value, expected);
-                    code.line(format!("{}: Some({value}),", identifier(name)));
+                    code.line(format!(
+                        "{}: ::std::option::Option::Some({value}),",
+                        identifier(name)
+                    ));
                 }
-                code.blame(child.name.span).line("..Default::default()");
+                code.blame(child.name.span).line("..::std::default::Default::default()");
             });
         };
         let ty = glue::child_type(self.unit, index, inner);
         let method = if child.width.is_some() { "bank" } else { "child" };
         code.blame(child.name.span);
-        code.block(format!("lf_setup.{method}::<{ty}>({index}, {{"), "});", |code| {
+        code.block(format!("__setup.{method}::<{ty}>({index}, {{"), "});", |code| {
             let values = || child.arguments.iter().map(|(_, value)| value);
             if child.width.is_some() {
                 return self.write_closure(code, "|bank_index|", values(), 0, write_arguments);
@@ -233,7 +248,7 @@ impl<'a> Constructor<'a> {
             if wants_position
                 && !self.reactor.parameters.iter().any(|it| it.name.text == BANK_INDEX)
             {
-                code.line("let bank_index: usize = 0;");
+                code.line("let bank_index: ::std::primitive::usize = 0;");
             }
             write_arguments(code);
         });
@@ -247,20 +262,20 @@ impl<'a> Constructor<'a> {
             let value = match (&state.initial, expected.portable) {
                 (Some(initial), _) => self.spell(code, name, initial, expected),
                 (None, Some(portable)) => types::default_value(portable),
-                (None, None) => "Default::default()".into(),
+                (None, None) => "::std::default::Default::default()".into(),
             };
             code.line(format!("{before}{value}{after}"));
         };
         code.blame(type_span);
         if !state.reset {
-            code.line(format!("let {}: {ty} =", identifier(name)));
+            code.line(format!("let {}: {ty} =", self.local(name)));
             return write_value(code, "    ", ";");
         }
-        code.block(format!("let lf_reset_{name} = {{"), "};", |code| {
+        code.block(format!("let __reset_{name} = {{"), "};", |code| {
             let (header, values) = (format!("|| -> {ty}"), state.initial.iter());
             self.write_closure(code, &header, values, index, |code| write_value(code, "", ""));
         });
-        code.line(format!("let {} = lf_reset_{name}();", identifier(name)));
+        code.line(format!("let {} = __reset_{name}();", self.local(name)));
     }
 
     /// A closure that can run many times, each with its own clones of the variables that `values`
@@ -282,14 +297,14 @@ impl<'a> Constructor<'a> {
                 ExpressionKind::Code(text) => variables.extend(
                     (names.clone())
                         .filter(|name| mentions(&text.text, name) && !mentions(header, name))
-                        .map(|name| identifier(name)),
+                        .map(|name| self.local(name)),
                 ),
                 _ => {}
             }
         }
         let clone_all = |code: &mut Code| {
             for variable in &variables {
-                code.line(format!("let {variable} = Clone::clone(&{variable});"));
+                code.line(format!("let {variable} = ::std::clone::Clone::clone(&{variable});"));
             }
         };
         clone_all(code);
@@ -302,19 +317,24 @@ impl<'a> Constructor<'a> {
     fn write_result(&self, code: &mut Code) {
         let reactor = self.reactor;
         let kept = self.parameters.iter().map(|it| it.declared).filter(|it| is_field(reactor, it));
-        let fields = (kept.map(|it| format!("{}: lf_kept_{}", identifier(&it.name.text), it.name)))
-            .chain(reactor.states.iter().map(|state| identifier(&state.name.text)))
-            .chain(self.unit.marker().map(|_| "lf_generics: Default::default()".into()));
+        let fields = (kept.map(|it| format!("{}: __kept_{}", identifier(&it.name.text), it.name)))
+            .chain(reactor.states.iter().map(|state| {
+                let (field, value) = (identifier(&state.name.text), self.local(&state.name.text));
+                if field == value { field } else { format!("{field}: {value}") }
+            }))
+            .chain(
+                self.unit.marker().map(|_| "__generics: ::std::default::Default::default()".into()),
+            );
         let fields = fields.collect::<Vec<_>>().join(", ");
         code.blame(reactor.name.span).block("Self {", "}", |code| {
             code.line(format!("state: {} {{ {fields} }},", self.unit.names.state));
             for (index, Handle { field, kind, is_mutable_input, .. }) in
                 glue::handles(self.unit).enumerate()
             {
-                let handle = |method| format!("lf_setup.{method}({index})");
+                let handle = |method| format!("__setup.{method}({index})");
                 let value = match kind {
                     _ if is_mutable_input => {
-                        format!("reactor_rt::glue::MutableInput::new({})", handle("multiport"))
+                        format!("::reactor_rt::glue::MutableInput::new({})", handle("multiport"))
                     }
                     "Port" => handle("port"),
                     "Multiport" => handle("multiport"),
@@ -324,13 +344,46 @@ impl<'a> Constructor<'a> {
                 code.line(format!("{field}: {value},"));
             }
             for (_, timer) in glue::timers(self.unit) {
-                code.line(format!("timer_{0}: lf_timer_{0},", timer.name));
+                code.line(format!("timer_{0}: __timer_{0},", timer.name));
             }
             for state in reactor.states.iter().filter(|state| state.reset) {
-                code.line(format!("reset_{0}: std::boxed::Box::new(lf_reset_{0}),", state.name));
+                code.line(format!("reset_{0}: ::std::boxed::Box::new(__reset_{0}),", state.name));
             }
         });
     }
+}
+
+/// The parameters and state variables that have [`variables::pattern_names`], each with the code
+/// after it that reads it, if any does. `leaves_in_order` are those of all of `new`.
+fn read_patterns<'a>(
+    unit: Unit<'a>,
+    leaves_in_order: &[&'a Expression],
+) -> Vec<(&'a Text, Vec<&'a Text>)> {
+    let reactor = &unit.class.reactor;
+    let count = |value: &Option<Expression>| value.iter().flat_map(leaves).count();
+    let mut end = 0;
+    let mut declarations = vec![];
+    for parameter in &reactor.parameters {
+        end += count(&parameter.default);
+        declarations.push((&parameter.name, end));
+    }
+    end = leaves_in_order.len() - reactor.states.iter().map(|it| count(&it.initial)).sum::<usize>();
+    for state in &reactor.states {
+        end += count(&state.initial);
+        declarations.push((&state.name, end));
+    }
+    let mut read: Vec<(&Text, Vec<_>)> = vec![];
+    for (name, end) in declarations.into_iter().filter(|(name, _)| unit.is_pattern(&name.text)) {
+        let readers = leaves_in_order[end..].iter().filter_map(|leaf| match &leaf.kind {
+            ExpressionKind::Code(it) if variables::is_read(&it.text, &name.text) => Some(it),
+            _ => None,
+        });
+        let readers: Vec<_> = readers.collect();
+        if !readers.is_empty() && !read.iter().any(|(other, _)| other.text == name.text) {
+            read.push((name, readers));
+        }
+    }
+    read
 }
 
 /// Whether a parameter needs a second variable: to end up in the state, or because a state
@@ -354,5 +407,5 @@ fn is_used_by(reactor: &Reactor, index: usize, leaf: &Expression) -> bool {
 }
 
 fn command_line(index: usize, name: &str, conversion: &str) -> String {
-    format!("reactor_rt::glue::Argument::of({index}, {name:?}).map(|it| it.{conversion})")
+    format!("::reactor_rt::glue::Argument::of({index}, {name:?}).map(|__flag| __flag.{conversion})")
 }

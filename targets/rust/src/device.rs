@@ -34,5 +34,6 @@ pub fn unsupported_types(view: &View) -> impl Iterator<Item = Diagnostic> {
 pub fn opening(class: &Class) -> Option<String> {
     let chooses = class.reactor.parameters.iter().any(|it| it.name.text == DEVICE_PARAMETER);
     let ordinal = if chooses { format!("Some({DEVICE_PARAMETER} as i64)") } else { "None".into() };
-    (chooses || has_stream(class)).then(|| format!("lf_setup.open_device({ordinal});"))
+    (chooses || has_stream(class))
+        .then(|| format!("__setup.open_device(::std::option::Option::{ordinal});"))
 }

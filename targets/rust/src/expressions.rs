@@ -5,6 +5,7 @@ use lfc_program::Portable;
 
 use crate::code::Code;
 use crate::names::identifier;
+use crate::types::struct_path;
 
 /// What is known of the type that a value is to have.
 #[derive(Clone, Copy, Default)]
@@ -84,14 +85,14 @@ fn list<'e, 't>(
                 )
             });
             let fields = fields.collect::<Vec<_>>().join(", ");
-            return format!("{} {{ {fields} }}", identifier(&definition.name));
+            return format!("{} {{ {fields} }}", struct_path(definition));
         }
         _ => Expected::default(),
     };
     let items = items.iter().map(|item| spell(item, of_items)).collect::<Vec<_>>().join(", ");
     match (expected.portable, brackets) {
-        _ if expected.is_vector => format!("vec![{items}]"),
-        (Some(Portable::List(_)), _) => format!("vec![{items}]"),
+        _ if expected.is_vector => format!("::std::vec![{items}]"),
+        (Some(Portable::List(_)), _) => format!("::std::vec![{items}]"),
         (Some(Portable::Array(..)), _) => format!("[{items}]"),
         (_, Brackets::Round) => format!("({items})"),
         // Arrays, maps, sets and queues can all be made from an array.
@@ -109,12 +110,12 @@ fn float(digits: &str) -> String {
 
 fn time(nanos: i64) -> String {
     if nanos == lfc_program::units::FOREVER {
-        return "reactor_rt::FOREVER".into();
+        return "::reactor_rt::FOREVER".into();
     }
     let units = [("secs", 1_000_000_000), ("millis", 1_000_000), ("micros", 1_000)];
     let (unit, size) =
         units.into_iter().find(|(_, size)| nanos % size == 0).unwrap_or(("nanos", 1));
-    format!("std::time::Duration::from_{unit}({})", nanos / size)
+    format!("::std::time::Duration::from_{unit}({})", nanos / size)
 }
 
 /// The parts of an expression that are not lists, in order.

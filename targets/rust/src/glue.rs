@@ -35,10 +35,10 @@ impl Codec {
     /// Its type in `reactor_rt::glue`, and the traits that it needs of a value.
     fn name_and_bound(self) -> (&'static str, &'static str) {
         match self {
-            Self::Portable => ("Portable", " + reactor_rt::glue::Wire"),
+            Self::Portable => ("Portable", " + ::reactor_rt::glue::Wire"),
             Self::Signal => ("Signal", ""),
-            Self::Serde => ("Serde", " + reactor_rt::glue::Serializable"),
-            Self::Proto => ("Proto", " + prost::Message + Default"),
+            Self::Serde => ("Serde", " + ::reactor_rt::glue::Serializable"),
+            Self::Proto => ("Proto", " + ::prost::Message + ::std::default::Default"),
         }
     }
 }
@@ -74,16 +74,20 @@ pub fn write(code: &mut Code, unit: Unit) {
     code.blame(reactor.name.span);
     let bounds = reactor.type_parameters.iter().enumerate().map(|(index, parameter)| {
         let needs = codecs_using(unit, index).into_iter().map(|it| it.name_and_bound().1);
-        format!(" {}: reactor_rt::Value{},", parameter.name, needs.collect::<String>())
+        format!(
+            " {}: ::reactor_rt::Value{},",
+            identifier(&parameter.name.text),
+            needs.collect::<String>()
+        )
     });
     let bounds = bounds.fold(String::new(), |all, bound| match all.as_str() {
         "" => format!(" where{bound}"),
         _ => all + &bound,
     });
-    let header = format!("unsafe impl{declared} reactor_rt::glue::Reactor for {glue}{generics}");
+    let header = format!("unsafe impl{declared} ::reactor_rt::glue::Reactor for {glue}{generics}");
     code.block(format!("{header}{bounds} {{"), "}", |code| {
         code.line(format!("type Arguments = {glue}Arguments{generics};"));
-        code.line(format!("const CLASS: usize = {};", unit.id.index()));
+        code.line(format!("const CLASS: ::std::primitive::usize = {};", unit.id.index()));
         write_description(code, unit);
         constructor::write(code, unit);
         write_dispatch(code, unit);
@@ -119,18 +123,18 @@ fn write_arguments(code: &mut Code, unit: Unit) {
         for parameter in constructor::parameters(unit) {
             let field = identifier(&parameter.declared.name.text);
             code.blame(parameter.span)
-                .line(format!("pub {field}: Option<{}>,", parameter.spelling));
-            defaults.push(format!("{field}: Default::default()"));
+                .line(format!("pub {field}: ::std::option::Option<{}>,", parameter.spelling));
+            defaults.push(format!("{field}: ::std::default::Default::default()"));
         }
         if let Some(marker) = unit.marker() {
-            code.blame(span).line(format!("pub lf_generics: {marker},"));
-            defaults.push("lf_generics: Default::default()".into());
+            code.blame(span).line(format!("pub __generics: {marker},"));
+            defaults.push("__generics: ::std::default::Default::default()".into());
         }
     });
     // Deriving it would ask every type parameter for a default.
     code.line("");
     code.blame(span).block(
-        format!("impl{declared} Default for {name}{generics} {{"),
+        format!("impl{declared} ::std::default::Default for {name}{generics} {{"),
         "}",
         |code| {
             code.block("fn default() -> Self {", "}", |code| {
@@ -148,15 +152,18 @@ fn write_fields(code: &mut Code, unit: Unit) {
         code.line(format!("state: {}{},", unit.names.state, unit.generics()));
         for Handle { field, kind, value_type, is_mutable_input, span, .. } in handles(unit) {
             let kind = if is_mutable_input { "glue::MutableInput" } else { kind };
-            code.blame(span).line(format!("{field}: reactor_rt::{kind}<{value_type}>,"));
+            code.blame(span).line(format!("{field}: ::reactor_rt::{kind}<{value_type}>,"));
         }
         for (_, timer) in timers(unit) {
-            code.line(format!("timer_{}: reactor_rt::Timer,", timer.name));
+            code.line(format!("timer_{}: ::reactor_rt::Timer,", timer.name));
         }
         for state in reactor.states.iter().filter(|state| state.reset) {
             code.blame(state.ty.as_ref().map_or(state.name.span, |ty| ty.span));
             let ty = unit.spell(&state.ty);
-            code.line(format!("reset_{}: std::boxed::Box<dyn Fn() -> {ty}>,", state.name));
+            code.line(format!(
+                "reset_{}: ::std::boxed::Box<dyn ::std::ops::Fn() -> {ty}>,",
+                state.name
+            ));
         }
     });
 }
@@ -164,21 +171,21 @@ fn write_fields(code: &mut Code, unit: Unit) {
 fn write_description(code: &mut Code, unit: Unit) {
     code.line("");
     code.line("#[allow(unused_variables)]");
-    code.block("fn describe(lf_class: &mut reactor_rt::glue::Class) {", "}", |code| {
+    code.block("fn describe(__class: &mut ::reactor_rt::glue::Class) {", "}", |code| {
         for (member, handle) in unit.class.members.iter().zip(handles(unit)) {
             let names = Codec::all_of(member).map(|it| it.name_and_bound().0);
-            let codecs = names.map(|name| format!("reactor_rt::glue::{name}"));
+            let codecs = names.map(|name| format!("::reactor_rt::glue::{name}"));
             let codec = codecs.reduce(|a, b| format!("({a}, {b})")).unwrap_or("()".into());
             code.blame(handle.span);
             code.line(match device::element(&member.ty).filter(|_| member.device) {
-                Some(element) => format!("lf_class.device_member::<{element}>();"),
-                None => format!("lf_class.member::<{}, {codec}>();", handle.value_type),
+                Some(element) => format!("__class.device_member::<{element}>();"),
+                None => format!("__class.member::<{}, {codec}>();", handle.value_type),
             });
         }
         for (index, child) in unit.class.reactor.children.iter().enumerate() {
             if let Some(inner) = unit.child(index) {
                 code.blame(child.name.span);
-                code.line(format!("lf_class.child::<{}>();", child_type(unit, index, inner)));
+                code.line(format!("__class.child::<{}>();", child_type(unit, index, inner)));
             }
         }
         connections::write_checks(code, unit);
@@ -191,7 +198,7 @@ fn write_dispatch(code: &mut Code, unit: Unit) {
         let arguments = function.arguments.iter().map(|it| format!(", {}", it.value));
         (
             function.span,
-            format!("self.state.{}(ctx{})", function.name, arguments.collect::<String>()),
+            format!("self.state.{}(__ctx{})", function.name, arguments.collect::<String>()),
         )
     };
     let mut write_match = |signature: &str, subject: &str, arms: Vec<(String, (_, String))>| {
@@ -208,21 +215,23 @@ fn write_dispatch(code: &mut Code, unit: Unit) {
             });
         });
     };
-    let context = "&mut self, ctx: &mut reactor_rt::ReactionCtx";
+    let context = "&mut self, __ctx: &mut ::reactor_rt::ReactionCtx";
 
     let mut arms = vec![];
     for index in 0..reactor.reactions.len() {
         for (body, function) in reactions::functions(unit, index) {
-            arms.push((format!("({index}, reactor_rt::glue::Body::{body})"), call(function)));
+            arms.push((format!("({index}, ::reactor_rt::glue::Body::{body})"), call(function)));
         }
     }
-    let signature = format!("react({context}, lf_reaction: u32, lf_body: reactor_rt::glue::Body)");
-    write_match(&signature, "(lf_reaction, lf_body)", arms);
+    let signature = format!(
+        "react({context}, __reaction: ::std::primitive::u32, __body: ::reactor_rt::glue::Body)"
+    );
+    write_match(&signature, "(__reaction, __body)", arms);
 
     let arms = (0..reactor.watchdogs.len())
         .map(|index| (index.to_string(), call(reactions::watchdog_handler(unit, index))));
-    let signature = format!("watchdog_expired({context}, lf_watchdog: u32)");
-    write_match(&signature, "lf_watchdog", arms.collect());
+    let signature = format!("watchdog_expired({context}, __watchdog: ::std::primitive::u32)");
+    write_match(&signature, "__watchdog", arms.collect());
 
     let resets = || reactor.states.iter().filter(|state| state.reset);
     let modes: BTreeSet<_> = resets().map(|state| state.mode).collect();
@@ -231,9 +240,13 @@ fn write_dispatch(code: &mut Code, unit: Unit) {
             format!(" self.state.{} = (self.reset_{})();", identifier(&state.name.text), state.name)
         });
         (
-            format!("{mode:?}"),
+            format!("::std::option::Option::{mode:?}"),
             (reactor.name.span, format!("{{{} }}", assignments.collect::<String>())),
         )
     });
-    write_match("reset_state(&mut self, lf_mode: Option<u32>)", "lf_mode", arms.collect());
+    write_match(
+        "reset_state(&mut self, __mode: ::std::option::Option<::std::primitive::u32>)",
+        "__mode",
+        arms.collect(),
+    );
 }

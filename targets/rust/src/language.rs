@@ -1,11 +1,9 @@
 //! What the compiler's checks need to know of Rust.
 
-use std::sync::LazyLock;
-
 use lfc_model::{ArraySuffix, FlagReading, NativeType, Shape, Traits, Type, TypeKind};
 use lfc_program::{Number, Policy, Portable};
-use regex::Regex;
 
+use crate::items::{self, Kind};
 use crate::names::words;
 
 pub const TRAITS: Traits = Traits {
@@ -60,13 +58,14 @@ fn parse(spelling: &str, named: &dyn Fn(&str) -> Option<Portable>) -> Option<Por
         let length = length.replace('_', "").parse().ok()?;
         return Some(Portable::Array(Box::new(parse(item, named)?), length));
     }
-    match spelling {
+    // A struct may have taken one of the names below.
+    named(spelling).or(match spelling {
         "String" | "std::string::String" => Some(Portable::String),
         "Duration" | "std::time::Duration" | "core::time::Duration" => Some(Portable::Time),
         "usize" => Some(Portable::Number(Number::U64)),
         "isize" => Some(Portable::Number(Number::I64)),
-        name => named(name),
-    }
+        _ => None,
+    })
 }
 
 /// See [`Language::keeps_alike`](lfc_model::Language::keeps_alike). Only `usize` and `isize` are
@@ -109,23 +108,7 @@ pub fn is_text(spelling: &str) -> bool {
 
 /// See [`Language::defines_type`](lfc_model::Language::defines_type).
 pub fn defines_type(preamble: &str, name: &str) -> bool {
-    // Comments and strings match as well, so that what they hold is passed over.
-    static ITEM: LazyLock<Regex> = LazyLock::new(|| {
-        let forms = [
-            r#"//.*|(?s:/\*.*?\*/)|'\\?"'|"(?s:\\.|[^"\\])*""#,
-            r"\b(?:struct|enum|union|type)\s+(?<defined>\w+)",
-            r"\buse\s(?<imported>[^;]*);",
-        ];
-        Regex::new(&forms.join("|")).expect("a valid pattern")
-    });
-    ITEM.captures_iter(preamble).any(|item| match (item.name("defined"), item.name("imported")) {
-        (Some(defined), _) => defined.as_str() == name,
-        // `use std::time;` and `use std::f64;` name modules, and types start with a capital.
-        (_, Some(tree)) if name.starts_with(char::is_uppercase) => {
-            tree.as_str().split([',', '}']).any(|path| words(path).last() == Some(name))
-        }
-        _ => false,
-    })
+    items::of(preamble).any(|item| item == (Kind::Type, name))
 }
 
 #[cfg(test)]

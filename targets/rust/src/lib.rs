@@ -7,6 +7,7 @@ mod constructor;
 mod device;
 mod expressions;
 mod glue;
+mod items;
 mod language;
 mod manifest;
 mod mentions;
@@ -16,6 +17,7 @@ mod names;
 mod project;
 mod reactions;
 mod types;
+mod variables;
 
 use lfc_backend::{Device, GeneratedFile, Job, Needs, Starter, Target, Toolset, starter};
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};

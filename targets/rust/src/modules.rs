@@ -3,18 +3,22 @@
 //! A definition has one module and one state struct, which is generic if the reactor is. Each of
 //! its classes adds a struct that binds it to the runtime.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use lfc_model::{ChildClass, Class, ClassId, Port, Sources, View};
 
+use crate::items::{self, Kind};
 use crate::language::defines_type;
 use crate::names::{Unique, identifier, snake_case};
+use crate::variables::pattern_names;
 
 /// Names that a reactor's struct would hide from its own code.
 #[rustfmt::skip]
 const PRELUDE_TYPES: &[&str] = &[
-    "AsyncCtx", "Box", "Clone", "Default", "DeviceArray", "Duration", "EventTag", "Fn", "Instant", "Option",
-    "ReactionCtx", "Result", "String", "Vec", "reactor_rt", "std",
+    "AsyncCtx", "Box", "Clone", "::std::default::Default", "DeviceArray", "Duration", "EventTag", "Fn", "Instant", "Option",
+    "ReactionCtx", "Result", "String", "Vec", "reactor_rt", "std", "unit",
+    "bool", "char", "str", "f32", "f64", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32",
+    "u64", "u128", "usize",
 ];
 
 pub struct Modules<'a> {
@@ -23,11 +27,12 @@ pub struct Modules<'a> {
     names: Vec<Names>,
 }
 
-#[derive(Clone)]
 pub struct Names {
     pub module: String,
     pub state: String,
     pub glue: String,
+    /// See [`pattern_names`].
+    pub patterns: HashSet<String>,
 }
 
 /// A class, with all that writing it needs.
@@ -47,12 +52,13 @@ impl<'a> Modules<'a> {
         let name_class = |class: &Class| {
             let name = &class.reactor.name;
             let (module, glues) = definitions.entry(name.span).or_insert_with(|| {
-                (identifier(&modules.take(&snake_case(&name.text))), Unique::default())
+                (modules.take(&identifier(&snake_case(&name.text))), Unique::default())
             });
             Names {
                 module: module.clone(),
                 state: state_name(view, class),
-                glue: glues.take("LfGlue"),
+                glue: glues.take("__Glue"),
+                patterns: pattern_names(view, class),
             }
         };
         let mut names: Vec<_> =
@@ -80,16 +86,22 @@ impl<'a> Modules<'a> {
 
 /// Whether a preamble that the class can see defines a type of this name.
 pub fn user_defines(view: &View, class: &Class, name: &str) -> bool {
-    let of_files = view.files.values().flat_map(|file| &file.preambles).map(|(_, text)| text);
-    of_files.chain(&class.reactor.preambles).any(|preamble| defines_type(&preamble.text, name))
+    items::visible_preambles(view, class).any(|preamble| defines_type(preamble, name))
 }
 
 fn state_name(view: &View, class: &Class) -> String {
     let name = class.reactor.name.text.as_str();
-    let is_taken = PRELUDE_TYPES.contains(&name)
-        || view.structs.iter().any(|it| it.name == name)
-        || user_defines(view, class, name);
-    identifier(&format!("{name}{}", if is_taken { "State" } else { "" }))
+    let items = items::visible_preambles(view, class).flat_map(items::of);
+    let taken: HashSet<_> = (items.filter(|(kind, _)| *kind != Kind::Constant).map(|(_, it)| it))
+        .chain(PRELUDE_TYPES.iter().copied())
+        .chain(view.structs.iter().map(|it| it.name.as_str()))
+        .chain(class.reactor.type_parameters.iter().map(|it| it.name.text.as_str()))
+        .collect();
+    let mut name = name.to_string();
+    while taken.contains(name.as_str()) {
+        name += "State";
+    }
+    identifier(&name)
 }
 
 impl<'a> Unit<'a> {

@@ -15,11 +15,15 @@ const KEYWORDS: &[&str] = &[
 pub fn identifier(name: &str) -> String {
     let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     match name.as_str() {
-        keyword if KEYWORDS.contains(&keyword) => format!("r#{name}"),
+        keyword if is_keyword(keyword) => format!("r#{name}"),
         "" | "_" | "self" | "Self" | "super" | "crate" => format!("{name}__"),
         _ if name.starts_with(|c: char| c.is_ascii_digit()) => format!("_{name}"),
         _ => name,
     }
+}
+
+pub fn is_keyword(name: &str) -> bool {
+    KEYWORDS.contains(&name)
 }
 
 /// `HTTPServer2` becomes `http_server2`.
@@ -64,11 +68,23 @@ fn occurrences<'a>(code: &'a str, name: &'a str) -> impl Iterator<Item = &'a str
     matching.map(|word| &code[..word.as_ptr().addr() - code.as_ptr().addr()])
 }
 
+/// The code before and after each such place, up to the nearest other token.
+pub fn surroundings<'a>(code: &'a str, name: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+    occurrences(code, name).map(|before| {
+        let after = &code[before.len() + name.len()..];
+        (before.trim_end_matches("r#").trim_end(), after.trim_start())
+    })
+}
+
 /// Hands out names that differ from each other.
 #[derive(Default)]
 pub struct Unique(HashSet<String>);
 
 impl Unique {
+    pub fn avoiding(taken: impl IntoIterator<Item = String>) -> Self {
+        Self(taken.into_iter().collect())
+    }
+
     pub fn take(&mut self, wanted: &str) -> String {
         let mut name = wanted.to_string();
         let mut number = 1;

@@ -1,13 +1,15 @@
 //! A reactor's state struct, whose methods are its reactions, handlers and methods.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use lfc_model::{Item, Parameter, Reaction, Reactor, Reference, Span, Text, Watchdog};
+use lfc_model::{Diagnostic, Item, Parameter, Reaction, Reactor, Reference, Span, Text, Watchdog};
 
 use crate::code::Code;
 use crate::modules::Unit;
 use crate::names::{identifier, mentions_field};
-use crate::{constructor, project, types};
+use crate::{constructor, project, types, variables};
+
+const CONTEXT: &str = "ctx";
 
 /// A member as the glue keeps it.
 pub struct Handle {
@@ -28,12 +30,16 @@ impl Handle {
         let reactor = &unit.class.reactor;
         let of_port = |child: Option<usize>, index| {
             let port = unit.port(child, index);
-            let name = match child {
-                Some(child) => format!("{}__{}", reactor.children[child].name, port.name),
-                None => port.name.text.clone(),
+            // Another port may be called `a__b` too.
+            let (name, field) = match child {
+                Some(child) => {
+                    let name = format!("{}__{}", reactor.children[child].name, port.name);
+                    (name.clone(), format!("child{child}_{index}_{name}"))
+                }
+                None => (port.name.text.clone(), format!("port_{}", port.name)),
             };
             Self {
-                field: format!("port_{name}"),
+                field,
                 name,
                 kind: if unit.has_channels(child, index) { "Multiport" } else { "Port" },
                 value_type: unit.spell_port(child, index),
@@ -62,7 +68,8 @@ impl Handle {
 
 /// What a reaction gets for something that it declares.
 pub struct Argument {
-    name: String,
+    /// Its span is where the reaction declares it.
+    name: Text,
     ty: String,
     span: Span,
     /// How the glue passes it.
@@ -72,21 +79,22 @@ pub struct Argument {
 impl Argument {
     fn new(unit: Unit, item: Item, is_effect: bool, span: Span) -> Option<Self> {
         let reactor = &unit.class.reactor;
+        let declared = |text| Text { text, span };
         let plain = |name: &Text, ty: &str, value| {
-            Some(Self { name: name.text.clone(), ty: ty.into(), span, value })
+            Some(Self { name: declared(name.text.clone()), ty: ty.into(), span, value })
         };
         match item {
             Item::Timer(timer) => {
                 let name = &reactor.timers[timer].name;
-                plain(name, "&reactor_rt::Timer", format!("&self.timer_{name}"))
+                plain(name, "&::reactor_rt::Timer", format!("&self.timer_{name}"))
             }
             Item::Watchdog(index) => {
-                let value = format!("&mut reactor_rt::Watchdog({index})");
-                plain(&reactor.watchdogs[index].name, "&mut reactor_rt::Watchdog", value)
+                let value = format!("&mut ::reactor_rt::Watchdog({index})");
+                plain(&reactor.watchdogs[index].name, "&mut ::reactor_rt::Watchdog", value)
             }
             Item::Mode { mode, history } => {
-                let value = format!("&reactor_rt::Mode {{ index: {mode}, history: {history} }}");
-                plain(&reactor.modes[mode].name, "&reactor_rt::Mode", value)
+                let value = format!("&::reactor_rt::Mode {{ index: {mode}, history: {history} }}");
+                plain(&reactor.modes[mode].name, "&::reactor_rt::Mode", value)
             }
             _ => {
                 let Handle { name, field, kind, value_type, is_mutable_input, span } =
@@ -97,8 +105,8 @@ impl Argument {
                     (true, _) => format!("self.{field}.fresh()"),
                     (false, _) => format!("{borrow}self.{field}"),
                 };
-                let ty = format!("{borrow}reactor_rt::{kind}<{value_type}>");
-                Some(Self { name, ty, span, value })
+                let ty = format!("{borrow}::reactor_rt::{kind}<{value_type}>");
+                Some(Self { name: declared(name), ty, span, value })
             }
         }
     }
@@ -123,9 +131,9 @@ fn arguments<'a>(
         let is_effect = effects.contains(item);
         let Some(mut argument) = Argument::new(unit, *item, is_effect, *span) else { continue };
         if let Some(alias) = alias {
-            argument.name.clone_from(&alias.text);
+            argument.name.clone_from(alias);
         }
-        if seen.insert((argument.name.clone(), argument.value.clone())) {
+        if seen.insert((argument.name.text.clone(), argument.value.clone())) {
             arguments.push(argument);
         }
     }
@@ -136,7 +144,7 @@ fn arguments<'a>(
 pub fn functions<'a>(unit: Unit<'a>, index: usize) -> Vec<(&'static str, Function<'a>)> {
     let reaction: &Reaction = &unit.class.reactor.reactions[index];
     let function = |suffix: &str, code| Function {
-        name: format!("lf_reaction_{}{suffix}", index + 1),
+        name: format!("__reaction_{}{suffix}", index + 1),
         arguments: arguments(unit, reaction.references(), &reaction.effects),
         span: reaction.span,
         code,
@@ -156,7 +164,7 @@ pub fn watchdog_handler<'a>(unit: Unit<'a>, index: usize) -> Function<'a> {
     let Watchdog { name, effects, handler, .. } = &unit.class.reactor.watchdogs[index];
     let itself = Reference { item: Item::Watchdog(index), alias: None, span: name.span };
     Function {
-        name: format!("lf_watchdog_{name}"),
+        name: format!("__watchdog_{name}"),
         arguments: arguments(unit, std::iter::once(&itself).chain(effects), effects),
         span: name.span,
         code: Some(handler),
@@ -199,7 +207,7 @@ pub fn write_state(code: &mut Code, unit: Unit) {
             code.blame(span).line(format!("pub {}: {ty},", identifier(&name.text)));
         }
         if let Some(marker) = unit.marker() {
-            code.blame(reactor.name.span).line(format!("lf_generics: {marker},"));
+            code.blame(reactor.name.span).line(format!("__generics: {marker},"));
         }
     });
     if reactor.reactions.is_empty() && reactor.bodies().next().is_none() {
@@ -227,13 +235,16 @@ fn write_methods(code: &mut Code, unit: Unit) {
     for method in &unit.class.reactor.methods {
         let mut arguments = vec![if method.is_const { "&self" } else { "&mut self" }.to_string()];
         for (name, ty) in &method.arguments {
-            arguments.push(format!("{}: {}", identifier(&name.text), unit.spell(ty)));
+            arguments.push(format!("{}: {}", unit.safe_variable(&name.text), unit.spell(ty)));
         }
         let result = method.result.as_ref().map(|ty| format!(" -> {}", unit.spell_type(ty)));
         let (name, result) = (identifier(&method.name.text), result.unwrap_or_default());
         let header = format!("pub fn {name}({}){result} {{", arguments.join(", "));
         code.blame(method.name.span);
-        code.block(header, "}", |code| code.user_body(&method.name.text, &method.body));
+        code.block(header, "}", |code| {
+            let names = method.arguments.iter().map(|(name, _)| name);
+            variables::write_body(code, unit, names, (&method.name.text, &method.body));
+        });
     }
 }
 
@@ -243,25 +254,55 @@ fn write_function(code: &mut Code, unit: Unit, function: &Function, named: Optio
     let file = source.path.file_name().unwrap_or_default().to_string_lossy();
     let line = source.position(function.span.start).line;
     code.blame(function.span).line(format!("// {}:{line}", file.escape_debug()));
+    check_names(code, function);
+    let context = Text { text: CONTEXT.into(), span: function.span };
+    let names = || std::iter::once(&context).chain(function.arguments.iter().map(|it| &it.name));
+    let declare = |name: &Text, ty: &str| {
+        format!("#[allow(unused_variables)] {}: {ty},", unit.safe_variable(&name.text))
+    };
     code.block(format!("fn {}(", function.name), ")", |code| {
         code.line("&mut self,");
-        code.line("#[allow(unused_variables)] ctx: &mut reactor_rt::ReactionCtx,");
+        code.line(declare(&context, "&mut ::reactor_rt::ReactionCtx"));
         for Argument { name, ty, span, .. } in &function.arguments {
-            code.blame(*span)
-                .line(format!("#[allow(unused_variables)] {}: {ty},", identifier(name)));
+            code.blame(*span).line(declare(name, ty));
         }
         code.blame(function.span);
     });
     code.block("{", "}", |code| match function.code {
-        Some(body) => code.user_body(function.name.trim_start_matches("lf_"), body),
+        Some(body) => variables::write_body(
+            code,
+            unit,
+            names(),
+            (function.name.trim_start_matches('_'), body),
+        ),
         None => {
             for module in project::included(unit.modules.view, unit.modules.sources) {
                 code.line(format!("use crate::{}::*;", module.name));
             }
             let named = named.expect("a reaction has a body or a name");
-            let names = function.arguments.iter().map(|it| format!(", {}", identifier(&it.name)));
+            let names = names().map(|name| format!(", {}", unit.safe_variable(&name.text)));
             let (callee, names) = (identifier(&named.text), names.collect::<String>());
-            code.blame(named.span).line(format!("{callee}(self, ctx{names})"));
+            code.blame(named.span).line(format!("{callee}(self{names})"));
         }
     });
+}
+
+/// Each argument needs a name of its own.
+fn check_names(code: &mut Code, function: &Function) {
+    let mut seen = HashMap::new();
+    for Argument { name, .. } in &function.arguments {
+        let error = match seen.insert(&name.text, name.span) {
+            _ if name.text == CONTEXT => {
+                Diagnostic::error(format!("in Rust, `{CONTEXT}` is a reaction's context"))
+                    .at(name.span)
+            }
+            Some(first) => {
+                Diagnostic::error(format!("Rust code has one name, `{name}`, for two things"))
+                    .at(name.span)
+                    .label(first, "the other one")
+            }
+            None => continue,
+        };
+        code.report(error.help("rename it, or give it another name here with `as`"));
+    }
 }

@@ -3,23 +3,29 @@
 use std::sync::LazyLock;
 
 use lfc_model::{ArraySuffix, Port, Type, TypeKind, TypeParameter};
-use lfc_program::Portable;
+use lfc_program::{Portable, Struct};
 use regex::{Captures, Regex};
 
 use crate::device;
 use crate::modules::{Unit, user_defines};
-use crate::names::{identifier, mentions};
+use crate::names::{identifier, is_keyword, mentions};
+use crate::project::SHARED;
 
 pub fn portable(ty: &Portable) -> String {
     match ty {
         Portable::Bool => "bool".into(),
         Portable::Number(number) => number.name().into(),
-        Portable::Time => "std::time::Duration".into(),
-        Portable::String => "String".into(),
+        Portable::Time => "::std::time::Duration".into(),
+        Portable::String => "::std::string::String".into(),
         Portable::Array(item, length) => format!("[{}; {length}]", portable(item)),
-        Portable::List(item) => format!("Vec<{}>", portable(item)),
-        Portable::Struct(definition) => identifier(&definition.name),
+        Portable::List(item) => format!("::std::vec::Vec<{}>", portable(item)),
+        Portable::Struct(definition) => struct_path(definition),
     }
+}
+
+/// Where generated code finds a struct, whatever else has its name.
+pub fn struct_path(definition: &Struct) -> String {
+    format!("crate::{SHARED}::{}", identifier(&definition.name))
 }
 
 pub fn is_copy(ty: &Portable) -> bool {
@@ -29,8 +35,8 @@ pub fn is_copy(ty: &Portable) -> bool {
 /// Unlike `Default::default()`, this makes arrays of any length.
 pub fn default_value(ty: &Portable) -> String {
     match ty {
-        Portable::Array(item, _) => format!("std::array::from_fn(|_| {})", default_value(item)),
-        _ => "Default::default()".into(),
+        Portable::Array(item, _) => format!("::std::array::from_fn(|_| {})", default_value(item)),
+        _ => "::std::default::Default::default()".into(),
     }
 }
 
@@ -42,12 +48,13 @@ pub fn angled(items: impl IntoIterator<Item = String>) -> String {
 
 /// With its bounds.
 pub fn declaration(parameter: &TypeParameter) -> String {
-    parameter.declaration.as_ref().unwrap_or(&parameter.name).text.trim().into()
+    let written = parameter.declaration.as_ref().map(|it| it.text.trim().into());
+    written.unwrap_or_else(|| identifier(&parameter.name.text))
 }
 
 /// The alias through which other modules name a port's type.
 pub fn alias(port: &Port) -> String {
-    format!("LfPort_{}", port.name)
+    format!("__Port_{}", port.name)
 }
 
 impl<'a> Unit<'a> {
@@ -71,7 +78,7 @@ impl<'a> Unit<'a> {
     /// What a port carries, with its type read in this class.
     pub fn spell_value(self, port: &Port) -> String {
         match device::element(&port.ty).filter(|_| port.device) {
-            Some(element) => format!("reactor_rt::DeviceArray<{element}>"),
+            Some(element) => format!("::reactor_rt::DeviceArray<{element}>"),
             None => self.spell(&port.ty),
         }
     }
@@ -105,14 +112,14 @@ impl<'a> Unit<'a> {
 
     /// `<T, U>`
     pub fn generics(self) -> String {
-        angled(self.class.reactor.type_parameters.iter().map(|it| it.name.text.clone()))
+        angled(self.class.reactor.type_parameters.iter().map(|it| identifier(&it.name.text)))
     }
 
     /// The type of a field that uses every type parameter, as Rust demands of a struct.
     pub fn marker(self) -> Option<String> {
-        let names = self.class.reactor.type_parameters.iter().map(|it| format!("{},", it.name));
-        let names: String = names.collect();
-        (!names.is_empty()).then(|| format!("std::marker::PhantomData<({names})>"))
+        let names = self.class.reactor.type_parameters.iter();
+        let names: String = names.map(|it| identifier(&it.name.text) + ",").collect();
+        (!names.is_empty()).then(|| format!("::std::marker::PhantomData<({names})>"))
     }
 
     /// A class has its type arguments in place, but they may mean nothing in its module. Rust has
@@ -130,13 +137,17 @@ impl<'a> Unit<'a> {
             None => (written.as_str(), None),
         };
         let parameter = parameters.iter().find(|it| it.name.text == name.trim())?;
-        Some(with_suffix(parameter.name.text.clone(), suffix))
+        Some(with_suffix(identifier(&parameter.name.text), suffix))
     }
 
     /// Portable names may stand inside a Rust type, as in `Vec<time>`.
     fn translate(self, spelling: &str) -> String {
         static PATH: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"[\w:]+").expect("a valid pattern"));
+        // Alone, a keyword can only be the name of a struct or a type parameter.
+        if is_keyword(spelling) {
+            return identifier(spelling);
+        }
         let translate = |found: &Captures| match Portable::named(&found[0]) {
             Some(ty @ (Portable::Time | Portable::String | Portable::List(_)))
                 if !user_defines(self.modules.view, self.class, &found[0]) =>
@@ -157,7 +168,7 @@ fn with_suffix(item: String, suffix: Option<ArraySuffix>) -> String {
     match suffix {
         None => item,
         Some(ArraySuffix::Fixed(length)) => format!("[{item}; {length}]"),
-        Some(ArraySuffix::Variable) => format!("Vec<{item}>"),
+        Some(ArraySuffix::Variable) => format!("::std::vec::Vec<{item}>"),
     }
 }
 

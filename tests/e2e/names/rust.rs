@@ -1,6 +1,4 @@
 //! Names in Rust.
-//!
-//! This does not hold yet: run it with `-- --ignored`, and remove `#[ignore]` once it passes.
 
 use super::{Language, names_build_or_are_refused};
 
@@ -36,7 +34,6 @@ const RUST: Language = Language {
 };
 
 #[test]
-#[ignore = "does not hold yet"]
 fn in_rust() {
     names_build_or_are_refused(&RUST);
 }

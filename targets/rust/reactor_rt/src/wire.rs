@@ -179,7 +179,7 @@ macro_rules! portable_struct {
     ($name:ident { $($field:ident: $ty:ty),* }) => {
         // SAFETY: not a block.
         unsafe impl $crate::glue::Wire for $name {
-            const LEAST_SIZE: usize = 0 $(+ <$ty as $crate::glue::Wire>::LEAST_SIZE)*;
+            const LEAST_SIZE: ::core::primitive::usize = 0 $(+ <$ty as $crate::glue::Wire>::LEAST_SIZE)*;
 
             fn encode(
                 &self,

@@ -1,0 +1,84 @@
+//! Makes variables of names that Rust would take for something else.
+//!
+//! `let Ok = mode` declares nothing: it matches the variant. The same goes for a preamble's
+//! constants. A function hides such a name and can itself be hidden, so one is declared first.
+
+use std::collections::HashSet;
+
+use lfc_model::{Class, Diagnostic, Text, View};
+
+use crate::code::Code;
+use crate::items::{self, Kind};
+use crate::modules::Unit;
+use crate::names::{identifier, surroundings, words};
+
+/// Those of the preludes that are followed by `(`, which tells them from a variable.
+const TUPLE_VARIANTS: [&str; 4] = ["After", "Err", "Ok", "Some"];
+const UNIT_VARIANTS: [&str; 2] = ["Asap", "None"];
+
+/// The names that may be constants or variants in a class's module. A glob import can bring in any.
+pub fn pattern_names(view: &View, class: &Class) -> HashSet<String> {
+    let mut names: HashSet<&str> = TUPLE_VARIANTS.into_iter().chain(UNIT_VARIANTS).collect();
+    for preamble in items::visible_preambles(view, class) {
+        names.extend(words(preamble).filter(|word| word.starts_with(char::is_uppercase)));
+        let items = items::of(preamble).filter(|(kind, _)| *kind != Kind::Namespace);
+        names.extend(items.map(|(_, name)| name));
+    }
+    names.into_iter().map(String::from).collect()
+}
+
+impl Unit<'_> {
+    pub fn is_pattern(self, name: &str) -> bool {
+        self.names.patterns.contains(name)
+    }
+
+    /// A variable that generated code can declare anywhere. The user's code may not see it.
+    pub fn safe_variable(self, name: &str) -> String {
+        if self.is_pattern(name) { format!("__named_{name}") } else { identifier(name) }
+    }
+}
+
+/// Whether the code may read a variable that has one of the [`pattern_names`].
+pub fn is_read(code: &str, name: &str) -> bool {
+    reads(code, name).next().is_some()
+}
+
+fn reads<'a>(code: &'a str, name: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+    surroundings(code, name).filter(move |(before, after)| {
+        let is_member = before.ends_with("::") || before.ends_with('.') && !before.ends_with("..");
+        let is_variant = TUPLE_VARIANTS.contains(&name) && after.starts_with('(');
+        !is_member && !is_variant
+    })
+}
+
+/// Lets the block declare a variable with one of the [`pattern_names`], for `readers` to read.
+pub fn make_room<'a>(code: &mut Code, name: &Text, readers: impl IntoIterator<Item = &'a Text>) {
+    // There the name would match anything, with no error from rustc.
+    let is_pattern = |(before, after): (&str, &str)| {
+        name.text == "None" || before.ends_with(['{', '}', ',', '|']) && after.starts_with("=>")
+    };
+    if let Some(user) = readers.into_iter().find(|it| reads(&it.text, &name.text).any(is_pattern)) {
+        let error = Diagnostic::error(format!("`{name}` has another meaning in this Rust code"));
+        let error = error.at(name.span).label(user.span, format!("this uses `{name}`"));
+        code.report(error.help("choose another name"));
+    }
+    code.line(format!(
+        "fn {}() {{}} // So that a variable can have this name.",
+        identifier(&name.text)
+    ));
+}
+
+/// Writes the body of a function whose arguments are [`Unit::safe_variable`]s.
+pub fn write_body<'a>(
+    code: &mut Code,
+    unit: Unit,
+    arguments: impl Iterator<Item = &'a Text>,
+    (what, body): (&str, &Text),
+) {
+    for name in arguments.filter(|it| unit.is_pattern(&it.text) && is_read(&body.text, &it.text)) {
+        make_room(code, name, [body]);
+        let (variable, argument) = (identifier(&name.text), unit.safe_variable(&name.text));
+        code.line(format!("#[allow(unused_variables)] let {variable} = {argument};"));
+    }
+    code.user_body(what, body);
+}
