@@ -145,3 +145,31 @@ fn generated_code_causes_no_warning() {
         project.execute("Main", &[]).assert_passes(3);
     }
 }
+
+#[test]
+fn check_refuses_names_that_a_reaction_could_not_tell_apart() {
+    let project = Project::with_main(
+        r#"target Rust { rust-include: "lf_types.rs" }
+reactor Child { output b: i32 }
+main reactor {
+  preamble {= const Full: i32 = 1; =}
+  a = new Child()
+  logical action ctx; logical action a__b; logical action None; logical action Full;
+  reaction(ctx) {= =}
+  reaction(a.b, a__b) {= =}
+  reaction(None) {= if let None = Some(1) {} =}
+  reaction(Full) {= match 2 { Full => {} _ => { ctx.get(Full); } } =}
+  logical action Ok; reaction(Ok) {= if let Ok(()) = ctx.get(Ok).ok_or(1) {} =}
+  reaction(ctx as context, a.b, a__b as other, None, Full) {= =}
+}"#,
+    );
+    let checked = project.lfc(&["check", "Main.lf"]);
+    checked
+        .assert_error_at("Main.lf:1:29", "has its own `lf_types`")
+        .assert_error_at("Main.lf:7:12", "`ctx` is a reaction's context")
+        .assert_error_at("Main.lf:8:17", "one name, `a__b`, for two things")
+        .assert_error_at("Main.lf:9:12", "`None` has another meaning")
+        .assert_error_at("Main.lf:10:12", "`Full` has another meaning")
+        .assert_error_at("Main.lf:11:31", "`Ok` has another meaning")
+        .assert_omits("Main.lf:12");
+}

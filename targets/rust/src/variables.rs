@@ -38,26 +38,40 @@ impl Unit<'_> {
     }
 }
 
-/// Whether the code may read a variable that has one of the [`pattern_names`].
-pub fn is_read(code: &str, name: &str) -> bool {
-    reads(code, name).next().is_some()
+/// What one of the [`pattern_names`] means where code has it.
+#[derive(PartialEq)]
+enum Meaning {
+    /// It can be a variable.
+    Value,
+    /// It is the constant or variant, which a variable would hide.
+    Pattern,
 }
 
-fn reads<'a>(code: &'a str, name: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
-    surroundings(code, name).filter(move |(before, after)| {
-        let is_member = before.ends_with("::") || before.ends_with('.') && !before.ends_with("..");
-        let is_variant = TUPLE_VARIANTS.contains(&name) && after.starts_with('(');
-        !is_member && !is_variant
+fn meanings<'a>(code: &'a str, name: &'a str) -> impl Iterator<Item = Meaning> {
+    surroundings(code, name).filter_map(move |(before, after)| {
+        let is_field = before.ends_with('.') && !before.ends_with("..");
+        let is_arm = before.ends_with(['{', '}', ',', '|']) && after.starts_with("=>");
+        let is_call = after.starts_with('(') || after.starts_with("::<");
+        match is_arm || is_call && TUPLE_VARIANTS.contains(&name) {
+            _ if is_field || before.ends_with("::") => None,
+            true => Some(Meaning::Pattern),
+            false => (!after.starts_with("::")).then_some(Meaning::Value),
+        }
     })
+}
+
+/// Whether the code may read a variable that has one of the [`pattern_names`].
+pub fn is_read(code: &str, name: &str) -> bool {
+    meanings(code, name).any(|meaning| meaning == Meaning::Value)
 }
 
 /// Lets the block declare a variable with one of the [`pattern_names`], for `readers` to read.
 pub fn make_room<'a>(code: &mut Code, name: &Text, readers: impl IntoIterator<Item = &'a Text>) {
-    // There the name would match anything, with no error from rustc.
-    let is_pattern = |(before, after): (&str, &str)| {
-        name.text == "None" || before.ends_with(['{', '}', ',', '|']) && after.starts_with("=>")
+    // A pattern would then match anything, with no error from rustc. `None` is in too many to find.
+    let is_ambiguous = |reader: &&Text| {
+        name.text == "None" || meanings(&reader.text, &name.text).any(|it| it == Meaning::Pattern)
     };
-    if let Some(user) = readers.into_iter().find(|it| reads(&it.text, &name.text).any(is_pattern)) {
+    if let Some(user) = readers.into_iter().find(is_ambiguous) {
         let error = Diagnostic::error(format!("`{name}` has another meaning in this Rust code"));
         let error = error.at(name.span).label(user.span, format!("this uses `{name}`"));
         code.report(error.help("choose another name"));

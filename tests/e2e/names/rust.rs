@@ -6,8 +6,10 @@ const RUST: Language = Language {
     target: "Rust",
     words:
         "Self async box crate dyn fn gen impl in loop match mod move ref self super try type union
-        Box Clone Default Err None Option Result Send Some String Vec bool clone core default drop
-        lib log println std str u32 usize Asap Duration Instant ctx reactor_rt",
+        Box Clone Debug Default Err Fn From None Option Result Send Some String Vec
+        bool char clone core default drop into std str u32 usize
+        derive include info panic println vec
+        After Asap Duration Instant Lib Port Timer ctx delay lf_types lib log reactor_rt reactors unit",
     support: &["targets/rust/reactor_rt/src"],
     extensions: &["rs"],
     sample: 10,

@@ -21,6 +21,24 @@ pub trait ReactionTrigger<T> {
     fn value(&self) -> Option<&T>;
 }
 
+macro_rules! trigger_by_reference {
+    ($($reference:ty),+) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<T, P: ReactionTrigger<T>> ReactionTrigger<T> for $reference {
+            fn is_present(&self) -> bool {
+                P::is_present(self)
+            }
+
+            fn value(&self) -> Option<&T> {
+                P::value(self)
+            }
+        }
+    )+};
+}
+
+// For `ctx.get(&channel)` in a loop over a multiport.
+trigger_by_reference!(&P, &mut P);
+
 /// Reads and writes what a reaction declares, and tells the time.
 pub struct ReactionCtx {
     instance: *const raw::Instance,

@@ -40,7 +40,9 @@ pub fn enabled(level: Level) -> bool {
 /// Prints a message, whatever the run's level is.
 pub fn print(level: Level, message: Arguments) {
     let label = ["error", "warning", "info", "debug", "trace"][level as usize];
-    eprintln!("{label}: {message}");
+    // Standard error has no buffer, and would be written to for each piece of the message.
+    let line = format!("{label}: {message}\n");
+    eprint!("{line}");
 }
 
 /// Becomes the logger of the `log` crate. The runtime must have read the command line.
