@@ -84,9 +84,18 @@ fn assemble(
     output.reserve(&names)?;
     embedded::RUNTIME.install(&output.root.join("lib").join(RUNTIME_LIBRARY))?;
 
-    // It comes back last, so that a build which is cut short leaves no mixture that runs.
     let (description_file, description) = (output.root.join(PROGRAM_FILE), program.to_bytes());
-    if !fs::read(&description_file).is_ok_and(|old| old == description) {
+    let complete = || {
+        rti_names.iter().try_for_each(|name| embedded::RTI.install(&output.executable(name)))?;
+        write_if_changed(&description_file, &description).map(drop)
+    };
+    // A build which is cut short must leave no mixture that runs. So a new description comes last,
+    // or else the old executables go first, where the program's own commands may run what they build.
+    let has_commands = executables.iter().any(|(view, _)| view.property("build").next().is_some());
+    if has_commands {
+        output.withdraw()?;
+        complete()?;
+    } else if !fs::read(&description_file).is_ok_and(|old| old == description) {
         lfc_backend::remove(&description_file, fs::remove_file)?;
     }
 
@@ -100,11 +109,7 @@ fn assemble(
     });
     drop(progress);
     console.show(reports.into_iter().flatten());
-    if console.errors() == 0 {
-        rti_names.iter().try_for_each(|name| embedded::RTI.install(&output.executable(name)))?;
-        write_if_changed(&description_file, &description)?;
-    }
-    Ok(())
+    if console.errors() == 0 { complete() } else { Ok(()) }
 }
 
 struct Builder<'a> {

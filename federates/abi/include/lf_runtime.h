@@ -210,6 +210,9 @@ size_t lfrt_workers(void);
 /* 0 for errors alone, then warnings, information, logging and debugging. */
 int32_t lfrt_log_level(void);
 const char* lfrt_federation_id(void);
+/* This process's position among the program's, from 0, and how many there are. */
+uint32_t lfrt_federate_index(void);
+uint32_t lfrt_federate_count(void);
 
 #ifdef __cplusplus
 }

@@ -170,6 +170,8 @@ unsafe extern "C" {
     pub safe fn lfrt_workers() -> usize;
     pub safe fn lfrt_log_level() -> i32;
     pub safe fn lfrt_federation_id() -> *const c_char;
+    pub safe fn lfrt_federate_index() -> u32;
+    pub safe fn lfrt_federate_count() -> u32;
 }
 
 #[repr(C)]

@@ -7,7 +7,7 @@ use lfc_backend::GeneratedFile;
 use lfc_model::{Class, Text};
 
 /// Hooks into [`emit`](crate::emit). In the statements that they return, `self` points to the
-/// reactor's struct, `self->base.instance` is its `const lfrt_instance*`, and `self->base.dialect`
+/// reactor's struct, `LF_BASE(self)->instance` is its `const lfrt_instance*`, and `LF_BASE(self)->dialect`
 /// is a `void*` for the dialect's own use.
 pub trait Dialect {
     /// Of the files that hold the reactors' code: `c` for C, and anything else for a kind of C++.
@@ -21,6 +21,11 @@ pub trait Dialect {
     /// Headers that every reactor sees, after `lf_api.h` and before any preamble.
     fn includes(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    /// The types, functions and variables that those headers declare, with spaces between them.
+    fn library_names(&self) -> &'static str {
+        ""
     }
 
     /// Rewrites a preamble, or the body of a reaction, handler or method, keeping its lines.

@@ -41,7 +41,7 @@ pub const PROPERTIES: &[(&str, Shape)] = &[
     ("protobufs", Shape::Texts),
 ];
 
-const C_WORDS: &[&str] = CPP_WORDS.split_at(38).0;
+const C_WORDS: &[&str] = CPP_WORDS.split_at(50).0;
 
 /// Those of C come first.
 #[rustfmt::skip]
@@ -49,8 +49,10 @@ const CPP_WORDS: &[&str] = &[
     "auto", "bool", "break", "case", "char", "const", "continue", "default", "do", "double", "else",
     "enum", "extern", "false", "float", "for", "goto", "if", "inline", "int", "long", "register",
     "restrict", "return", "self", "short", "signed", "sizeof", "static", "struct", "switch", "true",
-    "typedef", "union", "unsigned", "void", "volatile", "while",
-    "alignas", "alignof", "and", "and_eq", "asm", "bitand", "bitor", "catch", "char16_t",
+    "typedef", "union", "unsigned", "void", "volatile", "while", "asm", "typeof", "_Alignas",
+    "_Alignof", "_Atomic", "_Bool", "_Complex", "_Generic", "_Noreturn", "_Pragma",
+    "_Static_assert", "_Thread_local",
+    "alignas", "alignof", "and", "and_eq", "bitand", "bitor", "catch", "char16_t",
     "char32_t", "class", "compl", "const_cast", "constexpr", "decltype", "delete", "dynamic_cast",
     "explicit", "export", "friend", "mutable", "namespace", "new", "noexcept", "not", "not_eq",
     "nullptr", "operator", "or", "or_eq", "private", "protected", "public", "reinterpret_cast",

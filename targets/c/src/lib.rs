@@ -5,11 +5,12 @@ mod compile;
 mod dialect;
 mod emit;
 mod language;
+mod names;
 mod support;
 
 pub use compile::{CLANG, CMAKE, CXX, LLVM_FLAGS, NUMERIC_FLAGS, build, column_flag};
 pub use dialect::{Dialect, Toolchain};
-pub use emit::{emit, identifier, quote};
+pub use emit::{check_names, emit, identifier, quote};
 pub use language::{C_TRAITS, CCPP_TRAITS, PROPERTIES, defines_type, portable};
 use lfc_backend::{CC, GeneratedFile, Job, PROTOC, Starter, Target, Toolset, starter};
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
@@ -65,8 +66,9 @@ macro_rules! target {
                 &self,
                 view: &View,
                 sources: &Sources,
-                _: &mut Vec<Diagnostic>,
+                report: &mut Vec<Diagnostic>,
             ) -> Vec<GeneratedFile> {
+                check_names(self, view, sources, report);
                 emit(self, view, sources)
             }
 

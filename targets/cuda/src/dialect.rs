@@ -60,6 +60,10 @@ impl Dialect for Processor {
         &["lf_cuda.h"]
     }
 
+    fn library_names(&self) -> &'static str {
+        include_str!("names.txt")
+    }
+
     fn rewrite(&self, code: &Text) -> Text {
         let text = match self {
             Self::Gpu => code.text.clone(),
@@ -84,10 +88,10 @@ impl Dialect for Processor {
         if class.reactor.parameters.iter().any(|it| it.name.text == DEVICE_PARAMETER) {
             format!(
                 "const int64_t lf_device = self->{DEVICE_PARAMETER};\n\
-                 lf_cuda_create(&self->base, &lf_device);"
+                 lf_cuda_create(LF_BASE(self), &lf_device);"
             )
         } else if has_stream(class) {
-            "lf_cuda_create(&self->base, NULL);".into()
+            "lf_cuda_create(LF_BASE(self), NULL);".into()
         } else {
             String::new()
         }
@@ -102,7 +106,7 @@ impl Dialect for Processor {
             return Default::default();
         }
         let reaction = &class.reactor.reactions[index];
-        let mut before = format!("lfgpu_begin((lfgpu_reactor*)self->base.dialect, {index});\n");
+        let mut before = format!("lfgpu_begin((lfgpu_reactor*)LF_BASE(self)->dialect, {index});\n");
         let mut after = String::new();
         for (position, member) in class.members.iter().enumerate() {
             let is_action = matches!(member.item, Item::Action(_));
@@ -110,7 +114,7 @@ impl Dialect for Processor {
             if (member.device || is_action)
                 && reaction.references().any(|it| it.item == member.item)
             {
-                writeln!(before, "lf_cuda_use(&self->base, {position});").expect("strings grow");
+                writeln!(before, "lf_cuda_use(LF_BASE(self), {position});").expect("strings grow");
             }
             let name = match member.item {
                 Item::Port(port) => &class.reactor.ports[port].name,
@@ -118,7 +122,7 @@ impl Dialect for Processor {
                 _ => continue,
             };
             if reaction.effects.iter().any(|effect| effect.item == member.item) {
-                writeln!(after, "lf_cuda_publish(&self->base, {position}, \"{name}\");")
+                writeln!(after, "lf_cuda_publish(LF_BASE(self), {position}, \"{name}\");")
                     .expect("strings grow");
             }
         }

@@ -64,7 +64,13 @@ impl Language for Cuda {
 }
 
 impl Target for Cuda {
-    fn emit(&self, view: &View, sources: &Sources, _: &mut Vec<Diagnostic>) -> Vec<GeneratedFile> {
+    fn emit(
+        &self,
+        view: &View,
+        sources: &Sources,
+        report: &mut Vec<Diagnostic>,
+    ) -> Vec<GeneratedFile> {
+        lfc_target_c::check_names(&Processor::Gpu, view, sources, report);
         lfc_target_c::emit(&Processor::Gpu, view, sources)
     }
 

@@ -217,3 +217,13 @@ extern "C" fn lfrt_log_level() -> i32 {
 extern "C" fn lfrt_federation_id() -> *const c_char {
     process::get().run_name.as_ptr()
 }
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_federate_index() -> u32 {
+    process::get().plan.program.partitions[running(own_partition()).id].process.index() as u32
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_federate_count() -> u32 {
+    process::get().plan.program.processes.len() as u32
+}

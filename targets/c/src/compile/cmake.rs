@@ -4,12 +4,14 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use lfc_backend::{Tool, fingerprint, install, remove, unless_stamped, write_if_changed};
+use lfc_backend::{
+    Job, Tool, cannot, fingerprint, install, remove, unless_stamped, write_if_changed,
+};
 use lfc_model::Diagnostic;
 
 use super::direct::column_flag;
-use super::{CONFIG_HEADER, INCLUDE_DIRS, LINK_FLAGS_FILE, OBJECT_DIR, Plan, messages};
-use crate::Toolchain;
+use super::{CONFIG_HEADER, INCLUDE_DIRS, LINK_FLAGS_FILE, OBJECT_DIR, Plan, messages, options};
+use crate::{Toolchain, support};
 
 pub const PROJECT_FILE: &str = "CMakeLists.txt";
 
@@ -38,13 +40,14 @@ pub fn build(
     // CMake remembers its arguments, flags and folder, so it starts afresh when they change.
     let variables =
         ["CFLAGS", "CXXFLAGS", "LDFLAGS"].map(|it| std::env::var(it).unwrap_or_default());
-    let place = job.source_dir.display().to_string();
+    let project = plain_path(job, job.source_dir)?;
+    let place = project.display().to_string();
     let key = fingerprint(arguments.iter().chain(&variables).chain([&place]));
-    let folder = job.source_dir.join(OBJECT_DIR).join("cmake");
+    let folder = project.join(OBJECT_DIR).join("cmake");
     unless_stamped(&folder.join("configured"), &key, || {
         remove(&folder, fs::remove_dir_all)?;
         let mut configure = CMAKE.command()?;
-        configure.args(["-S", ".", "-B"]).arg(&folder).args(&arguments);
+        configure.arg("-S").arg(&project).arg("-B").arg(&folder).args(&arguments);
         messages::report(job, &[plan.run_tool(&mut configure)?], report)
     })?;
     // Jobs that run at once would mix their messages.
@@ -54,10 +57,49 @@ pub fn build(
     install(&folder.join(target_name(plan)), job.executable)
 }
 
+/// Whether CMake, or the makefiles that it writes, may take a character in a path for syntax.
+pub fn upsets_cmake(character: char) -> bool {
+    character.is_ascii_control() || "\"#$%&'()*:;<=>?[\\]`|".contains(character)
+}
+
+/// A path to a folder that CMake can take: its own, or one through a link in the cache.
+fn plain_path(job: &Job, folder: &Path) -> Result<PathBuf, Diagnostic> {
+    let upsets = |name: &OsStr| name.to_string_lossy().contains(upsets_cmake);
+    let Some(linked) = folder.ancestors().find(|it| it.file_name().is_some_and(upsets)) else {
+        return Ok(folder.into());
+    };
+    let links = job.cache_dir.join("c/links");
+    if upsets(links.as_os_str()) {
+        let message = format!("CMake cannot take the punctuation in {}", linked.display());
+        let help = "rename the folder, or set LFC_MULTI_CACHE to one with a plain path";
+        return Err(Diagnostic::error(message).help(help));
+    }
+    let _lock = lfc_backend::lock(&links)?;
+    let link = links.join(fingerprint([linked.as_os_str().as_encoded_bytes()]));
+    if !link.is_symlink() {
+        std::os::unix::fs::symlink(linked, &link).map_err(cannot("create", &link))?;
+    }
+    Ok(link.iter().chain(folder.iter().skip(linked.iter().count())).collect())
+}
+
+/// What a program's own CMake code can read. A later one replaces an earlier.
+fn variables(plan: &Plan) -> Result<Vec<String>, Diagnostic> {
+    let mut variables = options::settings(plan.job);
+    variables.extend([("LF_FILE_SEPARATOR", "/".into()), ("MATH_LIBRARY", "m".into())]);
+    for (name, folder) in options::all_directories(plan.job) {
+        variables.push((name, plain_path(plan.job, folder)?.display().to_string()));
+    }
+    for (name, value) in &plan.options.definitions {
+        variables.push((name, if value.is_empty() { "TRUE".into() } else { value.clone() }));
+    }
+    Ok(variables.iter().map(|(name, value)| format!("set({name} {})", quoted(value))).collect())
+}
+
 fn target_name(plan: &Plan) -> String {
     let is_allowed = |it: char| it.is_ascii_alphanumeric() || "_-.+".contains(it);
     let name = plan.job.view.file_name.replace(|it| !is_allowed(it), "_");
-    let is_reserved = ["all", "clean", "help", "install", "package", "test"].contains(&&*name);
+    let is_reserved =
+        ["all", "clean", "help", "install", "package", "reactor-c", "test"].contains(&&*name);
     if is_reserved { name + "_" } else { name }
 }
 
@@ -68,14 +110,15 @@ pub fn write_project(plan: &Plan, objects: &[PathBuf]) -> Result<(), Diagnostic>
         "cmake_minimum_required(VERSION 3.19)".into(),
         format!("set(LF_MAIN_TARGET {})", target_name(plan)),
     ];
-    lines
-        .extend(options.definitions.iter().map(|(name, it)| format!("set({name} {})", quoted(it))));
+    lines.extend(variables(plan)?);
     lines.extend(plan.cmake_init_includes.iter().map(include));
 
     let languages = if plan.extension == "c" { "C" } else { "C CXX" };
     let by_cmake =
         |path: &&PathBuf| plan.toolchain.is_none() || !has_extension(path, plan.extension);
-    let sources = words(plan.sources.iter().filter(by_cmake).chain(objects));
+    let (library, own): (Vec<_>, Vec<_>) =
+        plan.sources.iter().filter(by_cmake).partition(|it| it.starts_with(support::SOURCE_DIR));
+    let (library, sources) = (words(library), words(own.into_iter().chain(objects)));
     let folders = INCLUDE_DIRS.map(in_source_dir).join(" ");
     let column_flag = column_flag(&plan.c_compiler).unwrap_or_default();
     lines.push(format!(
@@ -85,12 +128,25 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_RULE_MESSAGES OFF)
 
+# Programs know the API by these names, and may link their own libraries to it.
+add_library(reactor-c OBJECT {library})
+foreach(part logging low-level-platform platform tag)
+  add_library(lf::${{part}}-api ALIAS reactor-c)
+endforeach()
+target_include_directories(reactor-c PUBLIC {folders})
+# Flags such as -fsanitize are for all of the program.
+target_compile_options(reactor-c PRIVATE $<TARGET_PROPERTY:${{LF_MAIN_TARGET}},COMPILE_OPTIONS>)
+target_compile_options(reactor-c INTERFACE
+  \"$<$<COMPILE_LANGUAGE:C,CXX>:-g;{column_flag};-include${{CMAKE_CURRENT_SOURCE_DIR}}/{CONFIG_HEADER}>\")
+if(NOT TARGET Threads::Threads)
+  add_library(Threads::Threads INTERFACE IMPORTED)
+endif()
+
 add_executable(${{LF_MAIN_TARGET}} {sources})
 target_include_directories(${{LF_MAIN_TARGET}} PUBLIC {folders})
-target_compile_options(${{LF_MAIN_TARGET}} PRIVATE
-  \"$<$<COMPILE_LANGUAGE:C,CXX>:-g;{column_flag};-include${{CMAKE_CURRENT_SOURCE_DIR}}/{CONFIG_HEADER}>\")
+install(TARGETS ${{LF_MAIN_TARGET}})
 # Through the property, so that either form of target_link_libraries may follow.
-set_property(TARGET ${{LF_MAIN_TARGET}} PROPERTY LINK_LIBRARIES {libraries})",
+set_property(TARGET ${{LF_MAIN_TARGET}} PROPERTY LINK_LIBRARIES reactor-c {libraries})",
         build_type = options.build_type,
         libraries = plan.libraries.join(" "),
     ));
@@ -99,6 +155,10 @@ set_property(TARGET ${{LF_MAIN_TARGET}} PROPERTY LINK_LIBRARIES {libraries})",
     lines.push(format!("target_link_options(${{LF_MAIN_TARGET}} PRIVATE {prefix} {link_flags})"));
     lines.extend(plan.toolchain.iter().flat_map(|toolchain| toolchain_rules(plan, toolchain)));
     lines.extend(plan.cmake_includes.iter().map(include));
+    // As system folders they come after those of the libraries that the program links, too.
+    let late: Vec<_> = plan.late_include_dirs.iter().map(in_source_dir).collect();
+    lines
+        .push(format!("target_include_directories(reactor-c SYSTEM INTERFACE {})", late.join(" ")));
     let path = plan.job.source_dir.join(PROJECT_FILE);
     write_if_changed(&path, (lines.join("\n") + "\n").as_bytes()).map(drop)
 }

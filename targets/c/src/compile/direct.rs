@@ -152,6 +152,7 @@ fn compile(
     let folder = object_dir(plan)?;
     let [object, rule] = ["o", "d"].map(|it| folder.join(format!("{name}.{it}")));
     let mut command = compiler.command(plan.options.build_flags);
+    command.args(plan.late_include_dirs.iter().map(|folder| format!("-I{folder}")));
     command.args(["-include", CONFIG_HEADER, "-MMD", "-MF"]).arg(&rule);
     command.arg("-c").arg(source).arg("-o").arg(&object);
     let inputs = || {

@@ -9,8 +9,8 @@ use lfc_backend::{
 };
 use lfc_model::{Attachment, Diagnostic, Span, Value};
 
-use crate::Dialect;
-use crate::support::UTILITIES;
+use super::cmake::{PROJECT_FILE, upsets_cmake};
+use crate::{Dialect, support};
 
 const PROTOBUF_PACKAGES: &str = "install protoc and protobuf-c (`apt install protobuf-compiler \
     protobuf-c-compiler libprotobuf-c-dev` on Debian and Ubuntu)";
@@ -66,7 +66,7 @@ pub fn gather(dialect: &dyn Dialect, job: &Job) -> Result<Inputs, Diagnostic> {
 #[derive(Clone, PartialEq)]
 enum Origin {
     Disk(PathBuf),
-    Utility(&'static str, &'static str),
+    Utility(String, String),
 }
 
 impl Origin {
@@ -83,10 +83,11 @@ impl Origin {
         if !written.to_lowercase().starts_with("/lib/c/") {
             return Err(error.note(format!("paths here are relative to {}", folder.display())));
         }
-        let utility = UTILITIES.iter().find(|(name, _)| Path::new(written).ends_with(name));
-        let names: Vec<_> = UTILITIES.iter().map(|&(name, _)| name).collect();
-        let error = error.note(format!("the utilities are {}", names.join(", ")));
-        utility.map(|&(name, text)| Self::Utility(name, text)).ok_or(error)
+        let utilities = support::utilities();
+        let headers: Vec<_> = utilities.iter().filter_map(|it| it.0.strip_suffix(".h")).collect();
+        let error = error.note(format!("the utilities are {}", headers.join(", ")));
+        let utility = utilities.into_iter().find(|(name, _)| Path::new(written).ends_with(name));
+        utility.map(|(name, text)| Self::Utility(name, text)).ok_or(error)
     }
 
     fn name(&self) -> PathBuf {
@@ -150,8 +151,9 @@ impl Copier<'_> {
 
     /// No code knows the name of a CMake fragment, so one that is taken can change.
     fn copy_fragment(&mut self, origin: &Origin, span: Span) -> Result<PathBuf, Diagnostic> {
-        let (content, mut path) = (origin.read().map_err(|error| error.at(span))?, origin.name());
-        while self.clashes(&path, &content) || path == Path::new(super::cmake::PROJECT_FILE) {
+        let content = origin.read().map_err(|error| error.at(span))?;
+        let mut path = PathBuf::from(origin.name().to_string_lossy().replace(upsets_cmake, "_"));
+        while self.clashes(&path, &content) || path == Path::new(PROJECT_FILE) {
             path = format!("other_{}", path.display()).into();
         }
         self.store(path.clone(), &content, span)?;

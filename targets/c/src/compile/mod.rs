@@ -81,6 +81,7 @@ pub fn build(
         cpp_compiler: (is_cpp && toolchain.is_none()).then(|| compiler(&CXX, true)).transpose()?,
         c_compiler: compiler(&CC, !is_cpp)?,
         toolchain,
+        late_include_dirs: late_include_dirs(job)?,
         sources: (job.files.iter().map(|file| file.path.clone()))
             .filter(|path| path.extension().is_some_and(|it| it == "c" || it == extension))
             .chain(inputs.sources)
@@ -104,6 +105,8 @@ struct Plan<'a> {
     /// For a dialect of C++, one of these two is set.
     cpp_compiler: Option<PathBuf>,
     toolchain: Option<Toolchain>,
+    /// Searched after the program's own.
+    late_include_dirs: Vec<String>,
     sources: Vec<PathBuf>,
     /// The code of guests, which CMake is given as objects.
     attached: Vec<PathBuf>,
@@ -174,6 +177,21 @@ struct Printed {
     text: String,
     /// Set if it did not succeed.
     failure: Option<String>,
+}
+
+/// Upstream compiles a program of `src/a/b` in `src-gen/a/b/Name`, from where C files reach its
+/// headers as `../../../../include`. That path leads to ours from any folder that lies as deep.
+fn late_include_dirs(job: &Job) -> Result<Vec<String>, Diagnostic> {
+    let [(_, folder), (_, package), _] = options::directories(job);
+    let depth = folder.strip_prefix(package.join("src")).map_or(0, |it| it.components().count());
+    let mut folders = support::UPSTREAM_DIRS.map(String::from).to_vec();
+    // Those folders go deep enough for a program of `src/a`.
+    if depth > 1 {
+        let deep = format!("include/core{}", "/deeper".repeat(depth));
+        lfc_backend::create_folder(&job.source_dir.join(&deep))?;
+        folders.push(deep);
+    }
+    Ok(folders)
 }
 
 fn link_flags(job: &Job) -> String {

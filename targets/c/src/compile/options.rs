@@ -54,22 +54,13 @@ impl Options {
 
     /// The macros that every source file sees.
     pub fn config_header(&self, job: &Job) -> String {
-        let settings = &job.view.settings;
-        let mut macros = vec![
-            ("LF_FILE_SEPARATOR", quote("/")),
-            ("LF_FED_PACKAGE_DIRECTORY", quote(&job.output_dir.to_string_lossy())),
-            ("LF_TARGET_FILES_DIRECTORY", quote(&job.source_dir.to_string_lossy())),
-            ("NUMBER_OF_WORKERS", settings.workers.unwrap_or(0).to_string()),
-            ("LOG_LEVEL", (settings.logging as u32).to_string()),
-        ];
-        macros.extend(directories(job).map(|(name, path)| (name, quote(&path.to_string_lossy()))));
+        let mut macros = vec![("LF_FILE_SEPARATOR", quote("/"))];
+        macros.extend(all_directories(job).map(|(name, it)| (name, quote(&it.to_string_lossy()))));
+        macros.extend(settings(job));
         if job.view.federated {
-            let coordination = if settings.decentralized {
-                "FEDERATED_DECENTRALIZED"
-            } else {
-                "FEDERATED_CENTRALIZED"
-            };
-            macros.extend([("FEDERATED", "1".into()), (coordination, "1".into())]);
+            // The federates of a bank share their code, so these are not constants.
+            macros.push(("FEDERATE_ID", "((int)lfrt_federate_index())".into()));
+            macros.push(("NUMBER_OF_FEDERATES", "((int)lfrt_federate_count())".into()));
         }
         macros.retain(|(name, _)| self.definitions.iter().all(|(own, _)| own != name));
         for (name, value) in &self.definitions {
@@ -83,7 +74,33 @@ impl Options {
     }
 }
 
-/// What code knows as macros, and `build` commands as variables.
+/// What code knows of the program as macros, and CMake as variables.
+pub fn settings(job: &Job) -> Vec<(&'static str, String)> {
+    let (view, settings) = (job.view, &job.view.settings);
+    let conditions = [
+        ("FEDERATED", view.federated),
+        ("FEDERATED_CENTRALIZED", view.federated && !settings.decentralized),
+        ("FEDERATED_DECENTRALIZED", view.federated && settings.decentralized),
+        ("MODAL_REACTORS", view.classes.iter().any(|class| !class.reactor.modes.is_empty())),
+    ];
+    let mut values = vec![
+        ("NUMBER_OF_WORKERS", settings.workers.unwrap_or(0).to_string()),
+        ("LOG_LEVEL", (settings.logging as u32).to_string()),
+    ];
+    values.extend(conditions.iter().filter(|it| it.1).map(|&(name, _)| (name, "1".into())));
+    values
+}
+
+/// The folders that code knows as macros, and CMake as variables.
+pub fn all_directories<'a>(job: &Job<'a>) -> impl Iterator<Item = (&'static str, &'a Path)> {
+    let more = [
+        ("LF_FED_PACKAGE_DIRECTORY", job.output_dir),
+        ("LF_TARGET_FILES_DIRECTORY", job.source_dir),
+    ];
+    directories(job).into_iter().chain(more)
+}
+
+/// Those that `build` commands know too.
 pub fn directories<'a>(job: &Job<'a>) -> [(&'static str, &'a Path); 3] {
     [
         ("LF_SOURCE_DIRECTORY", job.sources[job.view.files[&FileId(0)].source].folder()),

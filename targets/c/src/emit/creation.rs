@@ -22,6 +22,7 @@ impl Unit<'_> {
         let parameters =
             if is_main { "const lfrt_instance* lf_instance" } else { CREATE_PARAMETERS };
         code.block(format!("void* {prefix}_lf_create({parameters}) {{"), "}", |code| {
+            self.hide_structs(code);
             if is_main {
                 code.line("int bank_index = 0;");
             }
@@ -31,7 +32,7 @@ impl Unit<'_> {
                 true => format!("{self_type}* self = new ({memory}) {self_type};"),
                 false => format!("{self_type}* self = {memory};"),
             });
-            code.line("lf_begin_reactor(&self->base, lf_instance, bank_index);");
+            code.line("lf_begin_reactor(LF_BASE(self), lf_instance, bank_index);");
             for (index, parameter) in self.reactor.parameters.iter().enumerate() {
                 self.set_parameter(code, index, parameter);
             }
@@ -85,9 +86,9 @@ impl Unit<'_> {
     fn find_slots(&self, code: &mut Code) {
         for slots in self.members.iter().filter(|slots| !slots.is_childs()) {
             let (index, name, ty) = (slots.index, slots.name, &slots.type_name);
-            let (all, width) = (all_slots(slots), format!("lf_width(&self->base, {index})"));
+            let (all, width) = (all_slots(slots), format!("lf_width(LF_BASE(self), {index})"));
             let mut copies = format!(
-                "({ty}**)lf_mutable_create(&self->base, {index}, &self->_lf_{name}_copies)"
+                "({ty}**)lf_mutable_create(LF_BASE(self), {index}, &self->_lf_{index}_copies)"
             );
             if self.may_be_object(slots) {
                 code.line(format!("lf_construct_values({all}, {width});"));
@@ -232,7 +233,7 @@ impl Unit<'_> {
         let states: Vec<_> = self.reactor.states.iter().filter(|state| state.reset).collect();
         states.first()?;
         self.define_callback(code, ("void", "lf_reset_state", ", uint32_t lf_mode"), |code| {
-            code.line("LF_UNUSED int bank_index = self->base.bank_index;");
+            code.line("LF_UNUSED int bank_index = LF_BASE(self)->bank_index;");
             for state in states {
                 let mode = state.mode.map_or("LFRT_NO_MODE".into(), |mode| mode.to_string());
                 code.block(format!("if (lf_mode == {mode}) {{"), "}", |code| match state.initial {
@@ -245,7 +246,7 @@ impl Unit<'_> {
 }
 
 fn all_slots(slots: &Slots) -> String {
-    format!("({}**)lf_slots(&self->base, {})", slots.type_name, slots.index)
+    format!("({}**)lf_slots(LF_BASE(self), {})", slots.type_name, slots.index)
 }
 
 /// Makes `array` an array with an `item` for each reactor of a child, and loops over it.
@@ -257,21 +258,23 @@ fn for_each_in_bank(
 ) {
     code.block("{", "}", |code| {
         code.line(format!("int lf_count = (int)lfrt_bank_width(lf_instance, {child});"));
-        let memory = format!("lf_keep(&self->base, NULL, NULL, lf_count * sizeof({item}))");
+        let memory = format!("lf_keep(LF_BASE(self), NULL, NULL, lf_count * sizeof({item}))");
         code.line(format!("{array} = ({item}*){memory};"));
         code.block("for (int lf_i = 0; lf_i < lf_count; lf_i++) {", "}", body);
     });
 }
 
 fn width_in_bank(slots: &Slots) -> String {
-    format!("lf_width(&self->base, {}) / lf_count", slots.index)
+    format!("lf_width(LF_BASE(self), {}) / lf_count", slots.index)
 }
 
 /// The port of reactor `lf_i` in a bank.
 fn slots_in_bank(slots: &Slots) -> String {
     let (ty, index) = (slots.pointer_type(), slots.index);
     match slots.is_multiport {
-        true => format!("({ty})lf_slots(&self->base, {index}) + lf_i * ({})", width_in_bank(slots)),
+        true => {
+            format!("({ty})lf_slots(LF_BASE(self), {index}) + lf_i * ({})", width_in_bank(slots))
+        }
         false => format!("({})[lf_i]", all_slots(slots)),
     }
 }

@@ -25,6 +25,7 @@ impl Unit<'_> {
         let mut code = self.emitter.code(format!("include/{path}"));
         code.guarded(self.prefix, |code| {
             self.include_shared(code);
+            self.emitter.undefine(code, self.plain_names().iter().map(String::as_str));
             self.members.iter().for_each(|slots| define_slot(code, slots));
             self.define_child_views(code);
             self.define_self(code);
@@ -46,15 +47,17 @@ impl Unit<'_> {
     fn define_self(&self, code: &mut Code) {
         let name = self.self_type();
         code.block(format!("\ntypedef struct {name} {{"), &format!("}} {name};"), |code| {
-            code.line("self_base_t base;");
             let parameters = self.reactor.parameters.iter().map(|it| (&it.name, &it.ty));
-            let states = self.reactor.states.iter().map(|it| (&it.name, &it.ty));
-            parameters.chain(states).for_each(|(name, ty)| self.declare_variable(code, name, ty));
+            let variables =
+                parameters.chain(self.reactor.states.iter().map(|it| (&it.name, &it.ty)));
+            let has_own_base = variables.clone().any(|(name, _)| name.text == "base");
+            code.line(if has_own_base { "self_base_t _lf_base;" } else { "self_base_t base;" });
+            variables.for_each(|(name, ty)| self.declare_variable(code, name, ty));
 
             for slots in self.members.iter().filter(|slots| !slots.is_childs()) {
                 declare_slots(code, slots, &format!("_lf_{}", slots.name));
                 if slots.is_mutable {
-                    code.line(format!("lf_mutable_t _lf_{}_copies;", slots.name));
+                    code.line(format!("lf_mutable_t _lf_{}_copies;", slots.index));
                 }
             }
             for view in &self.child_views {
@@ -116,8 +119,8 @@ impl Unit<'_> {
         for reaction in self.external_reactions() {
             let mut parameters = format!("{}* self", self.self_type());
             for Argument { slots, ty, child, .. } in self.arguments(reaction) {
-                let owner = child.map(|it| format!("{}_", self.reactor.children[it].name));
-                parameters += &format!(", {ty} {}{}", owner.unwrap_or_default(), slots.name);
+                let owner = child.map(|it| format!("{}.", self.reactor.children[it].name));
+                parameters += &format!(", {ty} /* {}{} */", owner.unwrap_or_default(), slots.name);
             }
             if let Some(name) = &reaction.name {
                 code.line("\nLF_BEGIN_C");

@@ -43,8 +43,9 @@ impl<'a> Slots<'a> {
                 match &class.children[child] {
                     ChildClass::Local(id) => (scope, prefix) = (&view.classes[*id], prefix_of(*id)),
                     ChildClass::Foreign { .. } => {
-                        prefix +=
-                            &format!("_{}", identifier(&class.reactor.children[child].name.text));
+                        // No port of the class's own starts with a digit.
+                        let name = identifier(&class.reactor.children[child].name.text);
+                        prefix += &format!("_{child}_{name}");
                     }
                 }
                 let port = &view.child_ports(class, child)[port];
@@ -140,7 +141,7 @@ impl Unit<'_> {
     /// The name of a view's field in `self`.
     pub fn view_field(&self, view: &ChildView) -> String {
         let position = self.child_views.binary_search(view).expect("a known view");
-        format!("_lf_{position}_{}", self.reactor.children[view.child].name)
+        format!("_lf_{position}_child_{}", self.reactor.children[view.child].name)
     }
 
     pub fn view_type(&self, view: &ChildView) -> String {

@@ -4,6 +4,7 @@ mod code;
 mod creation;
 mod declarations;
 mod members;
+mod naming;
 mod parts;
 mod portable;
 mod reactions;
@@ -18,6 +19,7 @@ pub use code::{identifier, quote};
 use lfc_backend::GeneratedFile;
 use lfc_model::{ChildClass, ClassId, FileId, Sources, ValueKind, View};
 pub(crate) use members::NATIVE_MARK;
+pub use naming::check_names;
 
 use self::code::Code;
 use self::unit::Unit;
@@ -26,11 +28,12 @@ use crate::{Dialect, defines_type, support};
 
 /// What every class includes first.
 const PROGRAM_HEADER: &str = "lf_program.h";
+const TYPES_HEADER: &str = "lf_program_types.h";
 
 pub fn emit(dialect: &dyn Dialect, view: &View, sources: &Sources) -> Vec<GeneratedFile> {
     let emitter = Emitter::new(dialect, view, sources);
     let mut files = support::files();
-    files.extend([emitter.program_header(), emitter.main()]);
+    files.extend([emitter.program_header(), emitter.types_header(), emitter.main()]);
     files.extend(emitter.preambles.keys().map(|&id| emitter.file_preamble(id)));
     for index in 0..view.classes.len() {
         let unit = Unit::new(&emitter, ClassId::new(index));
@@ -62,11 +65,18 @@ struct ClassNames {
 
 impl<'a> Emitter<'a> {
     fn new(dialect: &'a dyn Dialect, view: &'a View, sources: &'a Sources) -> Self {
-        let mut taken = HashSet::new();
-        let mut unique = |name: String| {
+        let mut taken: HashSet<_> = support::header_stems().collect();
+        // A name is taken with each of the endings that it will be given.
+        let mut unique = |name: String, endings: &[String]| {
             let numbered = (2..).map(|number| format!("{name}{number}"));
+            let forms = |it: &str| -> Vec<_> {
+                endings.iter().map(|ending| format!("{it}{ending}")).chain([it.into()]).collect()
+            };
             let mut candidates = std::iter::once(name.clone()).chain(numbered);
-            candidates.find(|it| taken.insert(it.clone())).expect("numbers do not run out")
+            let free = candidates.find(|it| forms(it).iter().all(|form| !taken.contains(form)));
+            let free = free.expect("numbers do not run out");
+            taken.extend(forms(&free));
+            free
         };
         let file_name = |text: &str| text.replace(['"', '\\', '/', '\n'], "_");
         let stem = |id: &FileId| {
@@ -76,13 +86,18 @@ impl<'a> Emitter<'a> {
         let mut names = vec![];
         for (index, class) in view.classes.iter().enumerate() {
             let (name, role) = (&class.reactor.name.text, if index == 0 { "_main" } else { "" });
-            let prefix = unique(format!("_{}{role}", identifier(name).to_lowercase()));
-            let header = unique(format!("{}/{}", stem(&class.reactor.files[0]), file_name(name)));
+            let ports = class.reactor.ports.iter().map(|port| port.name.text.as_str());
+            let actions = class.reactor.actions.iter().map(|action| action.name.text.as_str());
+            let types = ports.chain(actions).chain(["self"]).map(|it| format!("_{it}_t"));
+            let prefix = format!("_{}{role}", identifier(name).to_lowercase());
+            let prefix = unique(prefix, &types.collect::<Vec<_>>());
+            let header =
+                unique(format!("{}/{}", stem(&class.reactor.files[0]), file_name(name)), &[]);
             names.push(ClassNames { prefix, header: header + ".h" });
         }
         let with_preambles = view.files.iter().filter(|(_, file)| !file.preambles.is_empty());
         let preambles = with_preambles
-            .map(|(id, _)| (*id, unique(format!("{}_preamble", identifier(&stem(id))))))
+            .map(|(id, _)| (*id, unique(format!("{}_preamble", identifier(&stem(id))), &[])))
             .collect();
         let copies_strings = portable::copies_strings(view);
         Self {
@@ -109,7 +124,7 @@ impl<'a> Emitter<'a> {
     fn program_header(&self) -> GeneratedFile {
         let view = self.view;
         let mut code = self.code(format!("include/{PROGRAM_HEADER}"));
-        code.line("/* The API, and the types that the program declares. */");
+        code.line("/* The API, and the headers that the program asks for. */");
         code.guarded("program", |code| {
             let of_files = view.files.values().flat_map(|file| &file.preambles).map(|(_, it)| it);
             let of_classes = view.classes.iter().flat_map(|class| &class.reactor.preambles);
@@ -122,7 +137,16 @@ impl<'a> Emitter<'a> {
             for proto in protos.filter_map(|it| std::path::Path::new(it.text()?).file_stem()) {
                 code.include(&format!("{}.pb-c.h", proto.display()));
             }
-            portable::define_types(code, view);
+        });
+        code.finish()
+    }
+
+    fn types_header(&self) -> GeneratedFile {
+        let mut code = self.code(format!("include/{TYPES_HEADER}"));
+        code.line("/* The types that the program declares. */");
+        code.guarded("program_types", |code| {
+            self.undefine(code, naming::struct_words(&self.view.structs));
+            portable::define_types(code, self.view);
         });
         code.finish()
     }

@@ -71,7 +71,11 @@ pub fn has_inner_pointers(portable: &Portable) -> bool {
 }
 
 pub fn layout_name(portable: &Portable) -> String {
-    format!("lf_layout_of_{}", mangle(portable))
+    match portable {
+        // A struct may be called `Point_list`.
+        Portable::Struct(definition) => format!("lf_struct_layout_of_{}", definition.name),
+        _ => format!("lf_layout_of_{}", mangle(portable)),
+    }
 }
 
 pub fn define_layouts<'a>(code: &mut Code, types: impl Iterator<Item = &'a Portable>) {

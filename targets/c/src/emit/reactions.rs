@@ -17,6 +17,7 @@ impl Unit<'_> {
             code.at(method.name.span, format!("LF_UNUSED {};", self.method_signature(method)));
         }
         for Method { name, arguments, .. } in &self.reactor.methods {
+            code.line(format!("#undef {name}"));
             code.line(match arguments.is_empty() {
                 true => format!("#define {name}() {}_method_{name}(self)", self.prefix),
                 false => {
@@ -27,6 +28,7 @@ impl Unit<'_> {
         for method in &self.reactor.methods {
             code.line("");
             code.at(method.name.span, self.method_signature(method) + " {");
+            self.hide_structs(code);
             self.end_with_body(code, &method.body, "}");
         }
     }
@@ -85,6 +87,7 @@ impl Unit<'_> {
         code.nested(|code| {
             variables.for_each(|variable| code.line(format!("LF_UNUSED {variable};")));
             code.line("{");
+            self.hide_structs(code);
         });
         self.end_with_body(code, body, "}}");
     }
@@ -118,7 +121,7 @@ impl Unit<'_> {
     fn child_variables(&self, view: &ChildView) -> Vec<String> {
         let child = &self.reactor.children[view.child];
         let (name, ty, field) = (&child.name, self.view_type(view), self.view_field(view));
-        let width = format!("(int)lfrt_bank_width(self->base.instance, {})", view.child);
+        let width = format!("(int)lfrt_bank_width(LF_BASE(self)->instance, {})", view.child);
         match child.width {
             None => vec![format!("{ty} {name} = *self->{field}")],
             Some(_) => {
@@ -170,8 +173,8 @@ impl Unit<'_> {
         let arguments = self.arguments(reaction);
         let mutables = arguments.iter().map(|it| it.slots).filter(|slots| slots.is_mutable);
         let for_mutables = |code: &mut Code, verb: &str| {
-            for Slots { name, .. } in mutables.clone() {
-                code.line(format!("lf_mutable_{verb}(&self->_lf_{name}_copies);"));
+            for Slots { index, .. } in mutables.clone() {
+                code.line(format!("lf_mutable_{verb}(&self->_lf_{index}_copies);"));
             }
         };
         let (before, after) = self.emitter.dialect.around_reaction(self.class, index);

@@ -57,7 +57,10 @@ impl CType {
                 (item, Shape::Borrowed)
             }
             (None, Some(item)) => (item, Shape::Owned),
-            (None, None) => (base.as_str(), Shape::Value),
+            (None, None) => match item_of_open_array(&base) {
+                Some(item) => (item, Shape::Borrowed),
+                None => (base.as_str(), Shape::Value),
+            },
         };
         let item = item.trim();
         let surrounds_name = item.ends_with([')', ']']) && !item.starts_with("__typeof__(");
@@ -88,6 +91,11 @@ impl CType {
             _ => self.declare("").trim_end().into(),
         }
     }
+}
+
+/// The `T` of `T[]`, which is a pointer even where it is written as code.
+fn item_of_open_array(text: &str) -> Option<&str> {
+    text.trim_end().strip_suffix(']')?.trim_end().strip_suffix('[')
 }
 
 /// Replaces type parameters and, in a type that is known to be portable, the portable names.

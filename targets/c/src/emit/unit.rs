@@ -1,15 +1,17 @@
 //! The source file of one class.
 
-use std::collections::HashSet;
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashSet};
 
 use lfc_backend::GeneratedFile;
-use lfc_model::{ChildClass, Class, ClassId, Item, Reactor, Text, Type};
+use lfc_model::{ChildClass, Class, ClassId, Item, Reactor, Span, Text, Type};
 
 use super::code::Code;
 use super::members::{ChildView, Slots};
-use super::types::{CType, Shape};
-use super::{Emitter, PROGRAM_HEADER};
+use super::types::CType;
+use super::{Emitter, PROGRAM_HEADER, TYPES_HEADER};
 use crate::language::without_comments;
+use crate::names::math_names_defined_in;
 
 pub struct Unit<'a> {
     pub(super) emitter: &'a Emitter<'a>,
@@ -21,6 +23,7 @@ pub struct Unit<'a> {
     /// One for each member.
     pub members: Vec<Slots<'a>>,
     pub child_views: Vec<ChildView>,
+    pub(super) plain_names: OnceCell<BTreeSet<String>>,
 }
 
 impl<'a> Unit<'a> {
@@ -29,7 +32,16 @@ impl<'a> Unit<'a> {
         let prefix = emitter.names[id.index()].prefix.as_str();
         let members = (0..class.members.len()).map(|it| Slots::new(emitter, id, it)).collect();
         let child_views = ChildView::all(class);
-        Self { emitter, id, class, reactor: &class.reactor, prefix, members, child_views }
+        Self {
+            emitter,
+            id,
+            class,
+            reactor: &class.reactor,
+            prefix,
+            members,
+            child_views,
+            plain_names: OnceCell::new(),
+        }
     }
 
     pub fn c_type(&self, ty: &Type) -> CType {
@@ -103,22 +115,49 @@ impl<'a> Unit<'a> {
             files.splice(0..0, emitter.preambles.keys().rev().copied());
         }
         code.include(PROGRAM_HEADER);
+        let of_files = files.iter().filter_map(|id| emitter.view.files.get(id));
+        let preambles = of_files.flat_map(|file| &file.preambles).map(|(_, it)| it);
+        let defined = preambles
+            .chain(&self.reactor.preambles)
+            .flat_map(|preamble| math_names_defined_in(&preamble.text, emitter.is_cpp()));
+        for name in defined.collect::<BTreeSet<_>>() {
+            code.line(format!(
+                "#undef {name}\n#define {name} lf_own_{name} /* not that of math.h */"
+            ));
+        }
+        code.include(TYPES_HEADER);
         let mut included = HashSet::new();
         let names = files.iter().filter_map(|id| emitter.preambles.get(id));
         names.filter(|&it| included.insert(it)).for_each(|it| code.include(&format!("{it}.h")));
     }
 
-    fn define_type_parameters(&self, code: &mut Code) {
+    /// Each with its argument, and the place of that.
+    pub fn type_parameters(&self) -> impl Iterator<Item = (&Text, CType, Span)> {
         let view = self.emitter.view;
-        for (parameter, argument) in
-            self.reactor.type_parameters.iter().zip(&self.class.type_arguments)
-        {
-            let ty = CType::of(view, &view.classes[argument.written_in], &argument.ty);
-            // C programs paste the argument into the names of functions, which takes a macro.
-            if self.emitter.is_cpp() || matches!(ty.shape, Shape::Array(_)) {
-                code.at(argument.ty.span, format!("typedef {};", ty.declare(&parameter.name.text)));
-            } else {
-                code.line(format!("#define {} {}", parameter.name, ty.name().replace('\n', " ")));
+        let pairs = self.reactor.type_parameters.iter().zip(&self.class.type_arguments);
+        pairs.map(|(parameter, it)| {
+            (&parameter.name, CType::of(view, &view.classes[it.written_in], &it.ty), it.ty.span)
+        })
+    }
+
+    fn define_type_parameters(&self, code: &mut Code) {
+        for (Text { text: name, .. }, ty, span) in self.type_parameters() {
+            if name != "defined" {
+                code.line(format!("#undef {name}"));
+            }
+            if self.is_macro(name, &ty) {
+                code.line(format!("#define {name} {}", ty.name().replace('\n', " ")));
+            } else if self.struct_names().all(|it| it != *name) {
+                code.at(span, format!("typedef {};", ty.declare(name)));
+            }
+        }
+    }
+
+    /// Starts a function. Only there can a type parameter hide a struct that has its name.
+    pub fn hide_structs(&self, code: &mut Code) {
+        for (Text { text: name, .. }, ty, _) in self.type_parameters() {
+            if self.struct_names().any(|it| it == *name) && !self.is_macro(name, &ty) {
+                code.line(format!("typedef LF_UNUSED {};", ty.declare(name)));
             }
         }
     }
@@ -138,6 +177,7 @@ impl<'a> Unit<'a> {
         code.block(open, close, |code| {
             let self_type = self.self_type();
             code.line(format!("LF_UNUSED {self_type}* self = ({self_type}*)lf_self;"));
+            self.hide_structs(code);
             body(code);
         });
         Some(name)

@@ -1,10 +1,16 @@
-//! Which costly parts of the API an executable may use. One that cannot is spared their cost.
+//! What an executable's code may use. One that cannot use a costly part of the API is spared its cost.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
 
 use lfc_model::{Sources, View};
+use regex::Regex;
 
 pub struct Usage {
     pub tokens: bool,
     pub writable_copies: bool,
+    /// The words that its code puts before a `(`, other than the names of methods.
+    called: HashSet<String>,
 }
 
 impl Usage {
@@ -14,7 +20,18 @@ impl Usage {
             .any(|name| view.property(name).next().is_some());
         let may_use = |word| has_unseen_code || own_code(view, sources).any(|it| it.contains(word));
         let writable_copies = may_use("lf_writable_copy");
-        Self { tokens: writable_copies || may_use("token"), writable_copies }
+        static CALL: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?-u)(\w+)\(").expect("a valid pattern"));
+        let calls = own_code(view, sources).flat_map(|code| CALL.captures_iter(code));
+        let mut called: HashSet<_> = calls.map(|call| call[1].to_string()).collect();
+        for method in view.classes.iter().flat_map(|class| &class.reactor.methods) {
+            called.remove(&method.name.text);
+        }
+        Self { tokens: writable_copies || may_use("token"), writable_copies, called }
+    }
+
+    pub fn calls(&self, name: &str) -> bool {
+        self.called.contains(name)
     }
 }
 

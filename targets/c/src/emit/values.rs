@@ -19,7 +19,8 @@ impl Unit<'_> {
     ) {
         let (is_array, is_list) = (matches!(ty.shape, Shape::Array(_)), is_list(value, ty));
         if let (true, ExpressionKind::Parameter(_)) = (is_array, &value.kind) {
-            let copy = format!("memcpy({place}, {}, sizeof {place});", self.expression(value));
+            let copy =
+                format!("__builtin_memcpy({place}, {}, sizeof {place});", self.expression(value));
             return code.at(value.span, copy);
         }
         let is_empty = matches!(&value.kind, ExpressionKind::List(_, items) if items.is_empty());
@@ -42,7 +43,7 @@ impl Unit<'_> {
                 let message = "\"the array is too short for this value\"";
                 code.at(value.span, format!("LF_STATIC_ASSERT({fits}, {message});"));
             } else {
-                let memory = format!("lf_keep(&self->base, {memory_key}, NULL, sizeof lf_items)");
+                let memory = format!("lf_keep(LF_BASE(self), {memory_key}, NULL, sizeof lf_items)");
                 code.line(format!("{place} = ({}){memory};", ty.name()));
             }
             code.line(format!("lf_copy_items({place}, lf_items);"));

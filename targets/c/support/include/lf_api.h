@@ -34,6 +34,7 @@ typedef char* string;
 
 #define LF_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define LF_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define CONCATENATE_THREE_STRINGS(first, second, third) first second third
 #define SUPPRESS_UNUSED_WARNING(x) (void)(x)
 
 #endif

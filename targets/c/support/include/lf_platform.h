@@ -18,6 +18,7 @@ int lf_available_cores(void);
 lf_thread_t lf_thread_self(void);
 /* Small numbers, in the order in which threads first ask. */
 int lf_thread_id(void);
+#define initialize_lf_thread_id() ((void)lf_thread_id())
 int lf_thread_create(lf_thread_t* thread, void* (*function)(void*), void* argument);
 int lf_thread_join(lf_thread_t thread, void** result);
 
@@ -43,6 +44,13 @@ typedef pthread_mutex_t lf_mutex_t;
 int lf_mutex_init(lf_mutex_t* mutex);
 int lf_mutex_lock(lf_mutex_t* mutex);
 int lf_mutex_unlock(lf_mutex_t* mutex);
+
+/* The same kind of mutex, on the heap. The first returns null if there is no memory. */
+typedef void* lf_platform_mutex_ptr_t;
+lf_platform_mutex_ptr_t lf_platform_mutex_new(void);
+void lf_platform_mutex_free(lf_platform_mutex_ptr_t mutex);
+int lf_platform_mutex_lock(lf_platform_mutex_ptr_t mutex);
+int lf_platform_mutex_unlock(lf_platform_mutex_ptr_t mutex);
 
 typedef struct {
   lf_mutex_t* mutex;

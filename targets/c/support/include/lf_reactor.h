@@ -15,12 +15,19 @@ typedef struct self_base_t {
   void* dialect;
   environment_t* environment;
   int bank_index;
-  struct lf_block_t* blocks;
+  struct allocation_record_t* allocations;
   struct self_base_t* older;
 } self_base_t;
 
-#define lf_reactor_name(self) lfrt_name(((const self_base_t*)(self))->instance)
-#define lf_reactor_full_name(self) lfrt_full_name(((const self_base_t*)(self))->instance)
+/* The field is `self->base`, unless the reactor has its own use for that name. */
+#define LF_BASE(self) ((self_base_t*)(self))
+
+#define lf_reactor_name(self) lfrt_name(LF_BASE(self)->instance)
+#define lf_reactor_full_name(self) lfrt_full_name(LF_BASE(self)->instance)
+
+/* Zeroed memory. With `&self->base.allocations` as its owner it lasts as long as the reactor, and
+ * with null it is the caller's to free. */
+void* lf_allocate(size_t count, size_t size, struct allocation_record_t** owner);
 
 void lf_request_stop(void);
 #ifdef FEDERATED
@@ -36,7 +43,7 @@ typedef struct {
   uint32_t index;
   bool history;
 } lf_mode_t;
-#define lf_set_mode(mode) lfrt_set_mode(self->base.instance, (mode).index, (mode).history)
+#define lf_set_mode(mode) lfrt_set_mode(LF_BASE(self)->instance, (mode).index, (mode).history)
 
 typedef struct watchdog_t {
   const lfrt_instance* instance;
@@ -44,6 +51,14 @@ typedef struct watchdog_t {
 } watchdog_t;
 void lf_watchdog_start(watchdog_t* watchdog, interval_t extra_timeout);
 void lf_watchdog_stop(watchdog_t* watchdog);
+
+/* Federates count from 0, in the order in which they are declared. Any other program has the id
+ * UINT16_MAX. */
+#ifdef FEDERATED
+#define lf_fed_id() ((uint16_t)lfrt_federate_index())
+#else
+#define lf_fed_id() ((uint16_t)UINT16_MAX)
+#endif
 
 #define lf_get_federation_id lfrt_federation_id
 #define lf_get_fed_maxwait lfrt_maxwait

@@ -77,5 +77,9 @@ tag_t lf_tag_latest_earlier(tag_t tag);
 size_t lf_readable_time(char* buffer, instant_t time);
 size_t lf_comma_separated_time(char* buffer, instant_t time);
 
+/* Reads a whole number and a unit of LF, such as "5" and "ms". Returns 0 for success, -1 for a bad
+ * number or a time that is out of range, and -2 for a bad unit. */
+int lf_time_parse(const char* number, const char* unit, interval_t* result);
+
 LF_END_C
 #endif

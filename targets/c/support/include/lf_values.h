@@ -9,10 +9,11 @@
 
 #ifndef __cplusplus
 
-#define lf_clear(variable) memset((void*)&(variable), 0, sizeof(variable))
+/* These use built-in functions, since a method may be called `memset`. */
+#define lf_clear(variable) __builtin_memset((void*)&(variable), 0, sizeof(variable))
 /* Unlike `=`, it also takes arrays, which a typedef may hide. */
-#define lf_assign(place, value) memcpy((void*)&(place), &(value), sizeof(place))
-#define lf_copy_items(place, items) memcpy((void*)(place), (items), sizeof(items))
+#define lf_assign(place, value) __builtin_memcpy((void*)&(place), &(value), sizeof(place))
+#define lf_copy_items(place, items) __builtin_memcpy((void*)(place), (items), sizeof(items))
 
 #else
 

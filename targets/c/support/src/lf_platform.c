@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -91,6 +92,20 @@ int lf_mutex_init(lf_mutex_t* mutex) {
 int lf_mutex_lock(lf_mutex_t* mutex) { return pthread_mutex_lock(mutex); }
 
 int lf_mutex_unlock(lf_mutex_t* mutex) { return pthread_mutex_unlock(mutex); }
+
+lf_platform_mutex_ptr_t lf_platform_mutex_new(void) {
+  lf_mutex_t* mutex = malloc(sizeof *mutex);
+  if (mutex) {
+    lf_mutex_init(mutex);
+  }
+  return mutex;
+}
+
+void lf_platform_mutex_free(lf_platform_mutex_ptr_t mutex) { free(mutex); }
+
+int lf_platform_mutex_lock(lf_platform_mutex_ptr_t mutex) { return lf_mutex_lock(mutex); }
+
+int lf_platform_mutex_unlock(lf_platform_mutex_ptr_t mutex) { return lf_mutex_unlock(mutex); }
 
 int lf_cond_init(lf_cond_t* condition, lf_mutex_t* mutex) {
   condition->mutex = mutex;

@@ -60,25 +60,30 @@ void lf_begin_reactor(self_base_t* base, const lfrt_instance* instance, int bank
   newest = base;
 }
 
-struct lf_block_t {
-  struct lf_block_t* older;
+struct allocation_record_t {
+  struct allocation_record_t* older;
   const void* key;
   void* memory;
 };
 
-static void* keep(self_base_t* base, const void* key, void* memory) {
-  struct lf_block_t* block = lf_malloc(sizeof *block);
-  *block = (struct lf_block_t){base->blocks, key, memory};
-  base->blocks = block;
+static void* keep(struct allocation_record_t** owner, const void* key, void* memory) {
+  struct allocation_record_t* block = lf_malloc(sizeof *block);
+  *block = (struct allocation_record_t){*owner, key, memory};
+  *owner = block;
   return memory;
 }
 
+void* lf_allocate(size_t count, size_t size, struct allocation_record_t** owner) {
+  void* memory = or_fail(count && size ? calloc(count, size) : malloc(1), count * size);
+  return owner ? keep(owner, NULL, memory) : memory;
+}
+
 void* lf_keep(self_base_t* base, const void* key, const void* bytes, size_t size) {
-  struct lf_block_t* block = key ? base->blocks : NULL;
+  struct allocation_record_t* block = key ? base->allocations : NULL;
   while (block && block->key != key) {
     block = block->older;
   }
-  void* memory = block ? block->memory : keep(base, key, lf_malloc(size));
+  void* memory = block ? block->memory : keep(&base->allocations, key, lf_malloc(size));
   return bytes ? memcpy(memory, bytes, size) : memset(memory, 0, size);
 }
 

@@ -1,6 +1,8 @@
 #include "lf_time.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
 instant_t lf_time_start(void) { return lfrt_start_time(); }
 
@@ -94,4 +96,42 @@ size_t lf_readable_time(char* buffer, instant_t time) {
     }
   }
   return end - buffer;
+}
+
+/* 0 if there is no such unit. */
+static interval_t unit_length(const char* unit) {
+  static const struct {
+    interval_t length;
+    const char* names[6];
+  } units[] = {{NSEC(1), {"ns", "nsec", "nsecs"}},
+               {USEC(1), {"us", "usec", "usecs"}},
+               {MSEC(1), {"ms", "msec", "msecs"}},
+               {SEC(1), {"s", "sec", "secs", "second", "seconds"}},
+               {MINUTE(1), {"min", "mins", "minute", "minutes"}},
+               {HOUR(1), {"h", "hour", "hours"}},
+               {DAY(1), {"d", "day", "days"}},
+               {WEEK(1), {"wk", "week", "weeks"}}};
+  for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
+    for (const char* const* name = units[i].names; *name; name++) {
+      if (strcmp(unit, *name) == 0) {
+        return units[i].length;
+      }
+    }
+  }
+  return 0;
+}
+
+int lf_time_parse(const char* number, const char* unit, interval_t* result) {
+  char* end;
+  errno = 0;
+  intmax_t count = strtoimax(number, &end, 10);
+  interval_t length = unit_length(unit), time;
+  if (end == number || *end || errno || __builtin_mul_overflow(count, length, &time)) {
+    return -1;
+  }
+  if (length == 0) {
+    return -2;
+  }
+  *result = time;
+  return 0;
 }

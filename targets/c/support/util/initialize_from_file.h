@@ -16,7 +16,7 @@ int lf_initialize_int(const char* path, char delimiter, size_t row, ...);
 /* The strings last as long as `owner`. With no owner they are the caller's to free. */
 int _lf_initialize_string(const char* path, char delimiter, size_t row, self_base_t* owner, ...);
 #define lf_initialize_string(path, delimiter, row, ...)                                            \
-  _lf_initialize_string(path, delimiter, row, &self->base, __VA_ARGS__)
+  _lf_initialize_string(path, delimiter, row, LF_BASE(self), __VA_ARGS__)
 
 LF_END_C
 #endif

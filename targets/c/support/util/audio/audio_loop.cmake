@@ -1,0 +1,6 @@
+find_package(ALSA)
+if(NOT ALSA_FOUND)
+  message(FATAL_ERROR "audio_loop needs ALSA (`apt install libasound2-dev` on Debian and Ubuntu)")
+endif()
+target_sources(${LF_MAIN_TARGET} PRIVATE audio_loop_linux.c)
+set_property(TARGET ${LF_MAIN_TARGET} APPEND PROPERTY LINK_LIBRARIES ALSA::ALSA)
