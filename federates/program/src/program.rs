@@ -127,7 +127,7 @@ pub struct Reactor {
     pub watchdogs: Vec<WatchdogId>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Parent {
     pub reactor: ReactorId,
     /// The position of the instantiation in the parent's class.

@@ -5,6 +5,7 @@ mod formulas;
 mod functions;
 mod literals;
 mod preambles;
+mod scope;
 mod tokens;
 mod values;
 
@@ -12,12 +13,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use lfc_model::{Arithmetic, Expression, ExpressionKind, LanguageRef, Model, Reactor, Span, Text};
-use lfc_program::{Number, Parent, Portable, ReactorId};
+use lfc_program::{Number, Parent};
 
-use self::formulas::Names;
-use self::preambles::{Definition, Definitions};
-use self::tokens::{Token, tokens};
-use self::values::{Computed, Value};
+use self::preambles::Definitions;
+use self::scope::Scope;
+use self::tokens::tokens;
+use self::values::Value;
 use crate::classes::{Specialized, SpecializedId};
 use crate::instances::Instance;
 
@@ -42,7 +43,7 @@ pub struct Findings<'a> {
     definitions: HashMap<SpecializedId, Rc<Definitions<'a>>>,
     constants: HashMap<(SpecializedId, String), Value>,
     /// Of those that code gives, by the instantiation and the parameter's position.
-    parameters: HashMap<(Option<(ReactorId, u32, u32)>, usize), Value>,
+    parameters: HashMap<(Option<Parent>, usize), Value>,
     /// The parameters of the main reactor that were used, and the tokens read. The caller takes both.
     pub main_parameters: Vec<usize>,
     pub work: usize,
@@ -145,7 +146,7 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     fn parameter(&mut self, place: Place, index: usize, depth: usize) -> Result<Value, Unknown> {
-        let key = (place.parent.map(|it| (it.reactor, it.child, it.bank_index)), index);
+        let key = (place.parent, index);
         if let Some(&value) = self.findings.parameters.get(&key) {
             return Ok(value);
         }
@@ -233,101 +234,5 @@ fn position_as(position: u32, language: Option<LanguageRef>) -> Value {
         Arithmetic::Promoting => Value::Integer(position.into(), Number::I32),
         Arithmetic::Inferring => Value::Integer(position.into(), Number::U64),
         Arithmetic::Floating => Value::Real(position.into()),
-    }
-}
-
-struct Scope<'a, 'b, 'c> {
-    evaluator: &'c mut Evaluator<'a, 'b>,
-    site: Site,
-    /// The place of a failure in the value of a parameter that the code uses.
-    inner_span: Option<Span>,
-}
-
-impl<'a> Scope<'a, '_, '_> {
-    fn compute(&mut self, tokens: &[Token<'a>], depth: usize) -> Computed {
-        let place = self.site.place;
-        let Some(language) = self.evaluator.reactor(place).language else {
-            // This is the only code that a structural reactor can have.
-            return self.value(BANK_INDEX, false, depth);
-        };
-        let tokens = self.evaluator.definitions(place.class, language).expand(tokens)?;
-        self.evaluator.findings.work += tokens.len();
-        formulas::compute(&tokens, language, self, depth)
-    }
-
-    /// What `bank_index` stands for, unless it is a parameter.
-    fn position(&self, reactor: &Reactor, is_parameter: bool) -> Option<u32> {
-        let arithmetic = reactor.language.map(|language| language.arithmetic());
-        match self.site.role {
-            Role::Argument(Parent { child, bank_index, .. }) => {
-                let is_bank = reactor.children[child as usize].width.is_some();
-                let is_hidden =
-                    is_parameter && !is_bank && arithmetic == Some(Arithmetic::Inferring);
-                (!is_hidden).then_some(bank_index)
-            }
-            Role::Default(_) if arithmetic == Some(Arithmetic::Promoting) => {
-                Some(self.site.place.parent.map_or(0, |parent| parent.bank_index))
-            }
-            _ => None,
-        }
-    }
-
-    fn constant(&mut self, name: &str, language: LanguageRef, depth: usize) -> Option<Computed> {
-        let key = (self.site.place.class, name.to_owned());
-        if let Some(&value) = self.evaluator.findings.constants.get(&key) {
-            return Some(Ok(value));
-        }
-        let definitions = self.evaluator.definitions(key.0, language);
-        let (ty, tokens) = match definitions.get(name)? {
-            Definition::Constant { ty, value } => (ty, value),
-            Definition::Unclear(reason) => return Some(Err(format!("`{name}` {reason}"))),
-            Definition::Macro(_) => return None,
-        };
-        let site = Site { role: Role::Preamble, ..self.site };
-        let value =
-            Scope { evaluator: self.evaluator, site, inner_span: None }.compute(tokens, depth);
-        let ty = ty.as_ref().and_then(|ty| language.number_type(ty)).map(Portable::Number);
-        let value = value.and_then(|it| it.stored_as(ty.as_ref(), language.arithmetic()));
-        Some(value.inspect(|&value| _ = self.evaluator.findings.constants.insert(key, value)))
-    }
-}
-
-impl Names for Scope<'_, '_, '_> {
-    fn value(&mut self, name: &str, is_member: bool, depth: usize) -> Computed {
-        let Site { place, role } = self.site;
-        let reactor = self.evaluator.reactor(place);
-        let visible = match role {
-            Role::Width | Role::Argument(_) => &reactor.parameters[..],
-            Role::Default(own) => &reactor.parameters[..own],
-            Role::Preamble => &[],
-        };
-        self.evaluator.findings.work += visible.len();
-        let parameter = visible.iter().position(|it| it.name.text == name);
-        if name == BANK_INDEX
-            && !is_member
-            && let Some(position) = self.position(reactor, parameter.is_some())
-        {
-            return Ok(position_as(position, reactor.language));
-        }
-        // No language compiles a width, so either spelling will do there.
-        let needs_self = arithmetic_of(reactor.language) == Arithmetic::Promoting;
-        if let Some(index) =
-            parameter.filter(|_| is_member == needs_self || matches!(role, Role::Width))
-        {
-            return self.evaluator.parameter(place, index, depth).map_err(|unknown| {
-                self.inner_span = Some(unknown.span);
-                unknown.reason
-            });
-        }
-        let language = reactor.language.filter(|_| !is_member);
-        language.and_then(|it| self.constant(name, it, depth)).unwrap_or_else(|| {
-            Err(match parameter {
-                Some(_) if needs_self => format!("the parameter is `self->{name}` here"),
-                Some(_) => format!("the parameter is just `{name}` here"),
-                None => {
-                    format!("`{name}` is not a parameter, or a constant that a preamble defines")
-                }
-            })
-        })
     }
 }

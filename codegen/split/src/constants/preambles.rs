@@ -162,8 +162,8 @@ fn constant<'a>(
             previous.ends_with(|last: char| last.is_alphanumeric() || "_)\"'`]}".contains(last));
         let is_next_statement = token.starts_line && token.is_word() && is_complete;
         previous = token.text;
-        !matches!(token.text, ";" | "const" | "constexpr" | "static")
-            && !(is_next_statement && arithmetic == Arithmetic::Floating)
+        let is_end = matches!(token.text, ";" | "const" | "constexpr" | "static");
+        !(is_end || (is_next_statement && arithmetic == Arithmetic::Floating))
     });
     Some((name.text, Definition::Constant { ty, value: value.copied().collect() }))
 }
