@@ -23,15 +23,15 @@ pub fn generate(view: &View, sources: &Sources) -> Code {
     }
 }
 
-/// Whether the code names a type that Node.js has, but that only tsc's library for the web declares.
-/// That library is left out otherwise, since its globals, such as `name`, would hide mistakes.
+/// Whether the code names a type that Node.js has, but that only tsc's web library declares. That
+/// library is left out otherwise, since its globals, such as `name`, would hide mistakes.
 fn uses_web_types(code: &Code) -> bool {
     #[rustfmt::skip]
     const NAMES: &[&str] = &[
-        "AddEventListenerOptions", "BlobPart", "BodyInit", "BufferSource", "CloseEvent", "CryptoKey",
-        "CryptoKeyPair", "DOMHighResTimeStamp", "ErrorEvent", "EventListener", "HeadersInit",
-        "JsonWebKey", "MessagePort", "PerformanceEntry", "RequestInfo", "SubtleCrypto",
-        "TextDecoder", "TextEncoder", "TimerHandler", "VoidFunction", "WebAssembly",
+        "AddEventListenerOptions", "BlobPart", "BodyInit", "BufferSource", "CloseEvent",
+        "CryptoKey", "CryptoKeyPair", "DOMHighResTimeStamp", "ErrorEvent", "EventListener",
+        "HeadersInit", "JsonWebKey", "MessagePort", "PerformanceEntry", "RequestInfo",
+        "SubtleCrypto", "TextDecoder", "TextEncoder", "TimerHandler", "VoidFunction", "WebAssembly",
     ];
     // Node's own library declares the constructors.
     let words = || words(&code.text).filter(|word| !word.is_empty());
