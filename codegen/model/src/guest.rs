@@ -50,18 +50,27 @@ pub struct Attachment {
 pub struct MemberNames(HashSet<String>);
 
 impl MemberNames {
-    /// A port is a variable in its reaction, so it must not hide these, which the API's macros use.
-    const API_TYPES: &str = "int32_t int64_t interval_t self_base_t size_t tag_t watchdog_t";
+    /// The macros of the C API, and the macros and types that it needs.
+    const OF_API: &str = "BILLION FOREVER_MICROSTEP FOREVER_TAG FOREVER_TAG_INITIALIZER \
+        GLOBAL_ENVIRONMENT LOG_LEVEL LOG_LEVEL_ALL LOG_LEVEL_DEBUG LOG_LEVEL_ERROR LOG_LEVEL_INFO \
+        LOG_LEVEL_LOG LOG_LEVEL_WARNING NEVER_MICROSTEP NEVER_TAG NEVER_TAG_INITIALIZER \
+        PRINTF_MICROSTEP PRINTF_TAG PRINTF_TIME ZERO_TAG INT64_MAX INT64_MIN UINT32_MAX PRId64 PRIu32 \
+        int32_t int64_t interval_t self_base_t size_t tag_t watchdog_t";
+    /// No name that starts with one of these is free, whatever its end.
+    const OUR_STEMS: &str = "_lf_ lf_print lf_vprint";
     const OUR_PREFIXES: &str = "lf_ LF_ lfrt_ LFRT_ lfgpu_ minijava_";
 
     /// `own` has the wrapper's other members, and the names that its reactions use.
     pub fn new(own: &[&str]) -> Self {
-        Self(Self::API_TYPES.split(' ').chain(own.iter().copied()).map(String::from).collect())
+        Self(Self::OF_API.split(' ').chain(own.iter().copied()).map(String::from).collect())
     }
 
     /// Adds `_` to a name until it is free.
     pub fn claim(&mut self, mut name: String) -> String {
-        if Self::OUR_PREFIXES.split(' ').any(|prefix| name.starts_with(prefix)) {
+        let starts_with_any = |starts: &str| starts.split(' ').any(|it| name.starts_with(it));
+        if starts_with_any(Self::OUR_STEMS) {
+            name.insert(0, 'x');
+        } else if starts_with_any(Self::OUR_PREFIXES) {
             name += "_";
         }
         while !self.0.insert(name.clone()) {

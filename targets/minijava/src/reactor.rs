@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lfc_backend::{Namespace, member_name};
+use lfc_backend::{DEVICE_PARAMETER, Namespace, member_name};
 use lfc_model::{Diagnostic, Guest, Imported, MemberNames, SourceId, Sources, Text, Wrapper};
 use lfc_target_c::CCPP_TRAITS;
 
@@ -52,7 +52,7 @@ impl Guest for MiniJava {
         let writer = Writer {
             program: &program,
             namespace: &namespace,
-            names: MemberNames::new(&[]),
+            names: MemberNames::new(&[DEVICE_PARAMETER]),
             wrapper: Wrapper::default(),
         };
         Some(Imported {

@@ -24,7 +24,11 @@ pub struct Values {
 impl Values {
     /// Gives whether the cell has a decimal mark.
     pub fn push(&mut self, cell: &str, line: usize, column: usize) -> Result<bool, Fault> {
-        let reading = match (cell::plain(cell), cell::grouped(cell)) {
+        let plain = cell::plain(cell);
+        // Only a mark before the last three digits can give a plain number a second reading.
+        let may_be_grouped =
+            plain.is_none() || matches!(cell.as_bytes(), [.., b'.' | b',', _, _, _]);
+        let reading = match (plain, may_be_grouped.then(|| cell::grouped(cell)).flatten()) {
             (None, None) => return Err(not_a_number(cell, line, column)),
             (Some(reading), None) | (None, Some(reading)) => {
                 self.learn_from(reading);
