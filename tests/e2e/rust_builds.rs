@@ -26,7 +26,10 @@ fn the_root_of_the_crate_has_dependencies_modules_and_the_runtime() {
         main reactor {
           preamble {= use crate::{reactors::lib::SIZE, twice}; =}
           lib = new Lib()
-          reaction(startup) {=
+          physical action woken
+          reaction(woken) {= println!("PASS"); =}
+          reaction(startup) -> woken {=
+            ctx.async_ctx().schedule(woken, Asap).unwrap();
             assert_eq!(crate::pace::stride(twice!(SIZE)), (100, delay!(20 ms)));
             assert_eq!((other_name::ONE, debug!()), (1, 7));
             assert!(cfg!(feature = "cli") && !cfg!(feature = "gpu"));
@@ -44,7 +47,7 @@ fn the_root_of_the_crate_has_dependencies_modules_and_the_runtime() {
         }"#,
     );
     project.build("Main.lf").assert_success().assert_omits("warning");
-    project.execute("Main", &[]).assert_passes(1);
+    project.execute("Main", &[]).assert_passes(2);
 }
 
 /// With the `log` crate and without it, the same lines are printed.
@@ -129,7 +132,7 @@ fn generated_code_causes_no_warning() {
           const method twice(): usize {= 2 * self.size =}
           watchdog guard(1 s) -> done {= =}
           reaction(samples, tick) idle -> done, again, outside, guard {= =} deadline(1 s) {= =}
-          reaction(startup) {= println!("PASS {}", self.twice()) =}
+          reaction(startup) {= println!("PASS {}", self.twice()) =} deadline(0)
           initial mode Idle { reaction(again) -> reset(Busy) {= =} }
           mode Busy {}
         }

@@ -87,8 +87,9 @@ impl Manifest {
             _ => "dev",
         };
         let features = view.property("cargo-features").flat_map(|it| it.value.items());
+        let is_built_in = |name: &str| RUNTIME_FEATURES.contains(&name);
         let features = features.filter_map(Value::text).filter(|feature| {
-            !matches!(feature.split_once('/'), Some((RUNTIME, it)) if RUNTIME_FEATURES.contains(&it))
+            !matches!(feature.split_once('/'), Some((RUNTIME, name)) if is_built_in(name))
         });
         let mut manifest = Self {
             profile,
@@ -126,8 +127,8 @@ impl Manifest {
         manifest
     }
 
-    /// The dependencies that code may look for at `crate::`. Only those that it names count, since a
-    /// package's library can have another name, which only cargo knows.
+    /// The dependencies that code may look for at `crate::`. Only those that it names count, since
+    /// a package's library can have another name, which only cargo knows.
     pub fn named_crates(&self) -> impl Iterator<Item = String> {
         let names = self.dependencies.keys().filter(|name| *name != RUNTIME);
         names.map(|name| name.replace('-', "_")).filter(|name| self.code.names_crate(name))

@@ -60,6 +60,15 @@ impl AsyncCtx {
         self.schedule_physical_with_v(action, None, offset)
     }
 
+    /// The same as [`Self::schedule_physical`].
+    pub fn schedule<T>(
+        &mut self,
+        action: &PhysicalActionRef<T>,
+        offset: Offset,
+    ) -> Result<(), SendError<Option<T>>> {
+        self.schedule_physical(action, offset)
+    }
+
     /// Schedules an event that carries `value`.
     pub fn schedule_physical_with_v<T>(
         &mut self,
