@@ -65,7 +65,9 @@ pub fn mentions_field(code: &str, name: &str) -> bool {
 /// The code before each place where `name` is a whole word.
 fn occurrences<'a>(code: &'a str, name: &'a str) -> impl Iterator<Item = &'a str> {
     let matching = words(code).filter(move |&word| word == name);
-    matching.map(|word| &code[..word.as_ptr().addr() - code.as_ptr().addr()])
+    let befores = matching.map(|word| &code[..word.as_ptr().addr() - code.as_ptr().addr()]);
+    // The `r` of `r#in` is no name.
+    befores.filter(|before| !code[before.len()..].starts_with("r#"))
 }
 
 /// The code before and after each such place, up to the nearest other token.
@@ -118,6 +120,7 @@ mod tests {
     fn fields_are_not_variables() {
         assert!(mentions("0..n", "n") && mentions("format!(\"{n}\")", "n"));
         assert!(!mentions("pose.n + nn", "n"));
+        assert!(mentions("r#in", "in") && !mentions("r#in", "r"));
         assert!(mentions_field("self\n  .r#type + 1", "type"));
         assert!(!mentions_field("other.gain + self.gains", "gain"));
     }

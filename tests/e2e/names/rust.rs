@@ -9,7 +9,7 @@ const RUST: Language = Language {
         Box Clone Debug Default Err Fn From None Option Result Send Some String Vec
         bool char clone core default drop into std str u32 usize
         derive include info panic println vec
-        After Asap Duration Instant Lib Port Timer ctx delay lf_types lib log reactor_rt reactors unit",
+        After Asap Duration Instant Lib Port Timer ctx delay lf_types lib log r reactor_rt reactors unit",
     support: &["targets/rust/reactor_rt/src"],
     extensions: &["rs"],
     sample: 10,
