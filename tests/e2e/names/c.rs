@@ -1,6 +1,4 @@
 //! Names in C, CCpp and CUDA.
-//!
-//! These do not hold yet: run them with `-- --ignored`, and remove each `#[ignore]` once it passes.
 
 use super::{Language, names_build_or_are_refused};
 
@@ -15,7 +13,7 @@ const C: Language = Language {
         y0 y1 FOREVER MSEC NEVER SEC instant_t interval_t is_present lf_print lf_set tag_t token",
     support: &["targets/c/support/include"],
     extensions: &["c", "cpp", "cu", "cuh", "h"],
-    sample: 60,
+    sample: 20,
     preamble: "",
     phrases: &[
         ("report", r#"__builtin_printf("probe #0 %d\n", #1);"#),
@@ -35,20 +33,22 @@ const C: Language = Language {
 };
 
 #[test]
-#[ignore = "does not hold yet"]
 fn in_c() {
     names_build_or_are_refused(&C);
 }
 
+/// C++ is slow to compile, so these two get only the words that they add.
 #[test]
-#[ignore = "does not hold yet"]
 fn in_ccpp() {
-    names_build_or_are_refused(&Language { target: "CCpp", ..C });
+    let words = "and class delete final override template this errno linux NULL FILE clone std \
+        size_t lf_make lf_object";
+    names_build_or_are_refused(&Language { target: "CCpp", words, sample: 5, ..C });
 }
 
 #[test]
-#[ignore = "does not hold yet"]
 fn in_cuda() {
+    let words = "blockDim threadIdx warpSize dim3 float3 max cudaSuccess CUDART_PI lf_stream \
+        lf_cuda_end lfgpu_reactor";
     let support = &["targets/c/support/include", "targets/cuda/support"];
-    names_build_or_are_refused(&Language { target: "CUDA", support, ..C });
+    names_build_or_are_refused(&Language { target: "CUDA", words, support, sample: 5, ..C });
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use lfc_backend::GeneratedFile;
-use lfc_model::{Item, Reaction, Text, Type};
+use lfc_model::{Item, Reaction, Text, Type, View};
 
 use super::code::Code;
 use super::members::Slots;
@@ -26,7 +26,7 @@ impl Unit<'_> {
         code.guarded(self.prefix, |code| {
             self.include_shared(code);
             self.emitter.undefine(code, self.plain_names().iter().map(String::as_str));
-            self.members.iter().for_each(|slots| define_slot(code, slots));
+            self.members.iter().for_each(|slots| define_slot(code, self.emitter.view, slots));
             self.define_child_views(code);
             self.define_self(code);
             self.declare_external_reactions(code);
@@ -74,7 +74,10 @@ impl Unit<'_> {
 
     fn declare_variable(&self, code: &mut Code, name: &Text, ty: &Option<Type>) {
         if let Some(ty) = ty {
-            code.at(ty.span, self.c_type(ty).declare(&name.text) + ";");
+            code.at(
+                ty.span,
+                self.c_type(ty).in_struct(self.emitter.view).declare(&name.text) + ";",
+            );
         }
     }
 
@@ -142,7 +145,7 @@ impl Unit<'_> {
 }
 
 /// A class and its parents each define the type of a port, so that neither includes the other.
-fn define_slot(code: &mut Code, slots: &Slots) {
+fn define_slot(code: &mut Code, view: &View, slots: &Slots) {
     let name = &slots.type_name;
     code.line("");
     code.guarded(name, |code| {
@@ -150,7 +153,7 @@ fn define_slot(code: &mut Code, slots: &Slots) {
             code.line("LFRT_SLOT_FIELDS");
             if let Some(value) = &slots.value {
                 let span = slots.member.ty.as_ref().map_or(slots.span, |ty| ty.span);
-                code.at(span, value.declare("value") + ";");
+                code.at(span, value.in_struct(view).declare("value") + ";");
             }
         });
     });

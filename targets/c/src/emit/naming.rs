@@ -92,7 +92,9 @@ impl Emitter<'_> {
         let fields = Scope::new(Role::Field, definition.fields.iter().map(|it| name(&it.name)));
         // In C++, a field hides a type of its name.
         let types = definition.fields.iter().filter(|_| self.is_cpp());
-        let fields = fields.keeping(types.map(|it| declare_field(&it.ty, "")));
+        let types =
+            types.map(|it| declare_field(&it.ty, "")).filter(|it| !it.starts_with("struct "));
+        let fields = fields.keeping(types);
         [Scope::new(Role::Global, [name(&definition.name)]), fields]
             .map(|scope| Scope { within: definition.name.clone(), ..scope })
     }
@@ -182,8 +184,12 @@ impl Unit<'_> {
     }
 
     fn type_names<'t>(&self, types: impl Iterator<Item = &'t Option<Type>>) -> Vec<String> {
-        // Other words, such as the `string` of `std::string`, are looked up elsewhere.
-        let first_word = |ty| names::words(&self.c_type(ty).item).next().map(String::from);
+        // Nothing hides either word of `std::string`.
+        let first_word = |ty| {
+            let item = self.c_type(ty).item;
+            let word = names::words(&item).next()?;
+            (!item.contains(&format!("{word}::"))).then(|| word.to_string())
+        };
         types.flatten().filter_map(first_word).collect()
     }
 
@@ -232,7 +238,10 @@ impl Unit<'_> {
             return scope;
         }
         let types = self.type_names(fields.map(|it| it.1));
-        let types = types.into_iter().filter(|it| it != "std").chain(self.own_types());
+        let types = types
+            .into_iter()
+            .filter(|it| self.struct_names().all(|name| name != *it))
+            .chain(self.own_types());
         scope.keeping(types.chain(["self_base_t watchdog_t lf_mutable_t".into()]))
     }
 

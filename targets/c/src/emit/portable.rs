@@ -4,7 +4,7 @@ use lfc_model::{Type, View};
 use lfc_program::Portable;
 
 use super::code::Code;
-use super::types::{add_parts, declare_field, has_part, mangle, name_of};
+use super::types::{add_parts, declare_field, has_part, mangle, name_in_struct, name_of};
 
 /// Defines the view's structs, and the lists that are inside other types.
 pub fn define_types(code: &mut Code, view: &View) {
@@ -20,7 +20,7 @@ pub fn define_types(code: &mut Code, view: &View) {
         let fields = match part {
             Portable::Struct(it) => it.fields.iter().map(|it| declare_field(&it.ty, &it.name)),
             Portable::List(item) => {
-                let fields = format!("{}* value; size_t length;", name_of(item));
+                let fields = format!("{}* value; size_t length;", name_in_struct(item));
                 code.line(format!("\ntypedef struct {{ {fields} }} {name};"));
                 continue;
             }

@@ -68,6 +68,13 @@ impl CType {
         Self { item, shape }
     }
 
+    /// The same type, spelt as by [`name_in_struct`].
+    pub fn in_struct(&self, view: &View) -> Self {
+        let definition = view.structs.iter().find(|it| it.name == self.item);
+        let item = definition.map(|it| name_in_struct(&Portable::Struct(it.clone())));
+        Self { item: item.unwrap_or_else(|| self.item.clone()), shape: self.shape }
+    }
+
     pub fn is_pointer(&self) -> bool {
         matches!(self.shape, Shape::Owned | Shape::Borrowed)
     }
@@ -137,8 +144,14 @@ pub fn name_of(portable: &Portable) -> String {
 pub fn declare_field(portable: &Portable, name: &str) -> String {
     match portable {
         Portable::Array(item, length) => declare_field(item, &format!("{name}[{length}]")),
-        _ => format!("{} {name}", name_of(portable)),
+        _ => format!("{} {name}", name_in_struct(portable)),
     }
+}
+
+/// With the keyword, no field of C++ can hide a struct that has its name.
+pub fn name_in_struct(portable: &Portable) -> String {
+    let keyword = if matches!(portable, Portable::Struct(_)) { "struct " } else { "" };
+    format!("{keyword}{}", name_of(portable))
 }
 
 /// Part of an identifier.

@@ -21,7 +21,7 @@ impl Usage {
         let may_use = |word| has_unseen_code || own_code(view, sources).any(|it| it.contains(word));
         let writable_copies = may_use("lf_writable_copy");
         static CALL: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(?-u)(\w+)\(").expect("a valid pattern"));
+            LazyLock::new(|| Regex::new(r"(?-u)(\w+) *\(").expect("a valid pattern"));
         let calls = own_code(view, sources).flat_map(|code| CALL.captures_iter(code));
         let mut called: HashSet<_> = calls.map(|call| call[1].to_string()).collect();
         for method in view.classes.iter().flat_map(|class| &class.reactor.methods) {

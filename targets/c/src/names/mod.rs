@@ -36,11 +36,11 @@ const NEEDED_MACROS: &str = "NULL INT64_MIN INT64_MAX UINT32_MAX PRId64 PRIu32";
 const NEEDED_TYPES: &str = "interval_t self_base_t tag_t watchdog_t";
 
 /// How the names of generated functions, constants and variables start.
-const GENERATED_STEMS: &str = "lf_arguments lf_body lf_child lf_count lf_create_child lf_cuda_ \
+const GENERATED_STEMS: &str = "lf_arguments lf_body lf_child lf_count lf_cpu lf_create_child lf_cuda_ \
     lf_define_times lf_destroy lf_device lf_expired lf_fields_of_ lf_find_child_ports lf_given_ \
     lf_info_ lf_instance lf_items lf_layout_of_ lf_mark lf_member_types lf_mode lf_own_ lf_position \
     lf_react lf_reset_state lf_self lf_sent_as_bytes_ lf_stream lf_struct_layout_of_ lf_value \
-    lf_watchdog lfgpu_ LF_HAS_";
+    lf_watchdog lfgpu_ LFGPU_ LF_HAS_";
 
 /// The other words of generated code that the API's headers do not have.
 const GENERATED_WORDS: &str = "base defined description lf_i noinline used";
@@ -106,7 +106,7 @@ pub fn owner(dialect: &dyn Dialect, name: &str, role: Role) -> Option<&'static s
         Role::Variable => is_prefixed_api || lists(NEEDED_TYPES, name),
         Role::Method | Role::TypeMacro => is_prefixed_api || is_api_function,
         Role::Global => {
-            let is_declared = name.ends_with("_t") || name.contains("_user_");
+            let is_declared = name.ends_with("_t") || name.contains("_user_") || name == "string";
             is_prefixed_api || is_declared && API.words.contains(name)
         }
     };
