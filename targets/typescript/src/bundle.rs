@@ -38,7 +38,7 @@ pub fn update(job: &Job, tools: &Tools, library: &Path, key: &str) -> Result<(),
 pub fn command(job: &Job, tools: &Tools, entry: &str, bundle: &Path) -> Command {
     let mut esbuild = tools.esbuild();
     esbuild.current_dir(job.source_dir).arg(entry).arg(format!("--outfile={}", bundle.display()));
-    esbuild.args(["--bundle", "--packages=external", "--platform=node", "--target=node20"]);
+    esbuild.args(["--bundle", "--packages=external", "--platform=node", "--target=node18"]);
     // The bundle is CommonJS, where `import.meta` would be empty. A banner comes before the directive.
     esbuild.args([
         "--define:import.meta.dirname=__dirname",

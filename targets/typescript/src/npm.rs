@@ -11,14 +11,14 @@ use serde_json::{Value, json};
 use crate::properties::{self, Dependencies};
 
 const HOW_TO_INSTALL: &str =
-    "install Node.js 20 or later, with npm, from https://nodejs.org or your package manager";
+    "install Node.js 18 or later, with npm, from https://nodejs.org or your package manager";
 
 pub const NODE: Tool = Tool {
     program: "node",
     variable: "NODE",
     purpose: "build and run TypeScript reactors",
     how_to_install: HOW_TO_INSTALL,
-    least_version: "20",
+    least_version: "18",
 };
 
 pub const NPM: Tool = Tool {

@@ -132,7 +132,8 @@ export const time: Codec<TimeValue> = {
 export const string: Codec<string> = {
   write(writer, value) {
     if (typeof value !== "string") throw misfit(value, "string");
-    if (!value.isWellFormed()) {
+    // Node 18 has only the slower way.
+    if (!(value.isWellFormed?.() ?? !/\p{Surrogate}/u.test(value))) {
       throw new TypeError("the string has half of a surrogate pair, which is not valid in UTF-8");
     }
     writer.text(value);
