@@ -20,26 +20,36 @@ fn main() -> io::Result<()> {
         false => package.join("../.."),
     };
     // Above `OUT_DIR`, whose name changes with the features and the command in use.
-    let (target_dir, profile) = (out.join("../../../embedded"), variable("PROFILE"));
+    let target_dir = out.join("../../../embedded");
 
     let mut cargo = Command::new(variable("CARGO"));
-    cargo.current_dir(&workspace).args(["build", "-p", "lfc-library", "-p", "lfc-rti"]);
+    cargo.current_dir(&workspace).args(["build", "-p", "lfc-library"]);
     cargo.arg("--target-dir").arg(&target_dir);
-    if profile == "release" {
-        // The path of every reaction and every message crosses several crates.
-        cargo.arg("--release").env("CARGO_PROFILE_RELEASE_LTO", "fat");
-        cargo.env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1");
-    }
+    let built = if variable("PROFILE") == "release" {
+        cargo.arg("--config").arg(package.join("runtime.toml")).args(["--profile", "runtime"]);
+        target_dir.join("runtime")
+    } else {
+        target_dir.join("debug")
+    };
     // Under clippy these would lint the runtime a second time, and rebuild it afterwards.
     cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").env_remove("CLIPPY_ARGS");
     assert!(cargo.status()?.success(), "the runtime did not build");
 
-    for (name, file) in [("LFC_RUNTIME_LIBRARY", "liblfrt.so"), ("LFC_RTI", "lfc-rti")] {
-        let path = target_dir.join(&profile).join(file);
+    let (library, rti) = (built.join("liblfrt.so"), out.join("rti"));
+    let mut cc = cc::Build::new().get_compiler().to_command();
+    cc.arg("rti.c").arg("-o").arg(&rti).arg("-L").arg(&built);
+    assert!(
+        cc.args(["-llfrt", "-Wl,-rpath,$ORIGIN/../lib"]).status()?.success(),
+        "no RTI was made"
+    );
+
+    for (name, path) in [("LFC_RUNTIME_LIBRARY", library), ("LFC_RTI", rti)] {
         println!("cargo::rustc-env={name}={}", path.display());
         println!("cargo::rustc-env={name}_TIME={}", path.metadata()?.mtime());
     }
-    println!("cargo::rerun-if-changed=build.rs");
+    for input in ["build.rs", "rti.c", "runtime.toml"] {
+        println!("cargo::rerun-if-changed={input}");
+    }
     let inputs = ["federates", "rti", "Cargo.lock"].map(|it| workspace.join(it));
     for input in inputs.iter().filter(|it| it.exists() && !it.starts_with(&out)) {
         println!("cargo::rerun-if-changed={}", input.display());
@@ -52,7 +62,7 @@ fn main() -> io::Result<()> {
 fn write_workspace(package: &Path, out: &Path) -> io::Result<PathBuf> {
     let mut manifest = format!(
         "[workspace]\n[package]\nname = \"embedded\"\nedition = \"2024\"\n[lib]\npath = \"empty.rs\"\n\
-         [dependencies]\nlfc-library = \"={VERSION}\"\nlfc-rti = \"={VERSION}\"\n\
+         [dependencies]\nlfc-library = \"={VERSION}\"\n\
          [profile.dev]\ndebug = false\n[patch.crates-io]\n"
     );
     for entry in fs::read_dir(package.join(".."))? {

@@ -70,6 +70,9 @@ pub struct Flags {
     /// The launcher gives this to the copy of itself that it runs on another host
     #[arg(long, hide = true)]
     pub outpost: bool,
+    /// `lfc-multi package` gives this to the RTI, which then only writes tickets
+    #[arg(long, hide = true)]
+    pub issue_tickets: bool,
     /// Where the RTI puts its address and the federates' credentials
     #[arg(long, value_name = "DIR")]
     pub run_dir: Option<PathBuf>,

@@ -1,12 +1,11 @@
-//! A ticket for each process, from an authority that ends with this command.
+//! A ticket for each process. The built program's RTI makes them, from an authority that it forgets.
 
-use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::fs;
+use std::path::Path;
+use std::process::Command;
 
+use lfc_backend::{cannot, run};
 use lfc_model::Diagnostic;
-use lfc_program::Program;
-use lfc_quic::{Authority, Error, Identity, Ticket};
 
 pub struct Secret {
     /// What the process expects it to be called, in its run folder.
@@ -14,30 +13,17 @@ pub struct Secret {
     pub content: Vec<u8>,
 }
 
-/// The RTI's, and those of the federates in order.
-pub fn issue(program: &Program, port: u16) -> Result<(Secret, Vec<Secret>), Diagnostic> {
-    let failed = |error: Error| Diagnostic::error(format!("cannot make credentials: {error}"));
-    let authority = Authority::new().map_err(failed)?;
-    let secret = |identity, path: PathBuf| {
-        // The RTI has no address yet, so `--rti` overrides this one.
-        let rti = SocketAddr::from(([127, 0, 0, 1], port));
-        let ticket = Ticket { rti, credentials: authority.issue(identity).map_err(failed)? };
-        let content = as_file(&ticket)
-            .map_err(|error| Diagnostic::error(format!("cannot write a ticket: {error}")))?;
-        Ok(Secret { file_name: path.display().to_string(), content })
+/// The RTI's, and then those of the federates in order.
+pub fn issue(rti: &Path, port: u16) -> Result<Vec<Secret>, Diagnostic> {
+    let folder = tempfile::tempdir().map_err(cannot("write to", &std::env::temp_dir()))?;
+    let mut command = Command::new(rti);
+    // The RTI has no address yet, so each process's own `--rti` overrides this one.
+    command.args(["--issue-tickets", "--rti", &format!("127.0.0.1:{port}")]);
+    let listed = run(command.arg("--run-dir").arg(folder.path()))?.stdout;
+    let secret = |file_name: &str| {
+        let path = folder.path().join(file_name);
+        let content = fs::read(&path).map_err(cannot("read", &path))?;
+        Ok(Secret { file_name: file_name.into(), content })
     };
-    let here = Path::new("");
-    let federates = program.processes.iter().enumerate();
-    let federates = federates
-        .map(|(index, it)| secret(Identity::Federate(index), Ticket::path(here, &it.name)))
-        .collect::<Result<_, Diagnostic>>()?;
-    Ok((secret(Identity::Rti, Ticket::rti_path(here))?, federates))
-}
-
-/// Only [`Ticket::write`] knows the format.
-fn as_file(ticket: &Ticket) -> io::Result<Vec<u8>> {
-    let folder = tempfile::tempdir()?;
-    let path = folder.path().join("ticket");
-    ticket.write(&path)?;
-    fs::read(path)
+    String::from_utf8_lossy(&listed).lines().map(secret).collect()
 }

@@ -1,5 +1,7 @@
 //! The containers of a program and what each runs, apart from any tool's format.
 
+use std::path::Path;
+
 use std::ffi::OsString;
 
 use lfc_backend::{Device, Interpreter, Needs};
@@ -57,6 +59,7 @@ impl Deployment {
     pub fn plan(
         Compiled { program, executables, container }: &Compiled,
         sources: &Sources,
+        root: &Path,
         device: Device,
         options: &PackageOptions,
     ) -> Result<Self, Diagnostic> {
@@ -73,7 +76,7 @@ impl Deployment {
             default_command.push("--all-local".into());
         }
         let services = if program.federated {
-            federation(program, &needs, &commands)?
+            federation(program, root, &needs, &commands)?
         } else {
             vec![Service {
                 name: "main".into(),
@@ -117,19 +120,20 @@ impl Service {
 
 fn federation(
     program: &Program,
+    root: &Path,
     needs: &[Needs],
     commands: &Commands,
 ) -> Result<Vec<Service>, Diagnostic> {
-    let (of_rti, of_federates) = credentials::issue(program, RTI_PORT)?;
+    let mut secrets = credentials::issue(&root.join("bin").join(RTI), RTI_PORT)?.into_iter();
     let mut services = vec![Service {
         name: RTI_SERVICE.into(),
         role: Role::Rti,
         gpu: false,
-        secret: Some(of_rti),
+        secret: secrets.next(),
         command: commands.plain(RTI),
     }];
     let mut names = UniqueNames::default();
-    for (process, secret) in program.processes.iter().zip(of_federates) {
+    for (process, secret) in program.processes.iter().zip(secrets) {
         let mut command = commands.with_reactions(&process.file_name);
         if program.processes.iter().filter(|it| it.executable == process.executable).count() > 1 {
             command.extend(["--bank-index".into(), process.bank_index.to_string()]);

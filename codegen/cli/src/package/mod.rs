@@ -33,7 +33,7 @@ pub fn write(
     device: Device,
     options: &PackageOptions,
 ) -> Result<(), Diagnostic> {
-    let deployment = Deployment::plan(compiled, sources, device, options)?;
+    let deployment = Deployment::plan(compiled, sources, root, device, options)?;
     let libraries = libraries::survey(&compiled.program, root)?;
 
     let mut all = user_files::for_image(compiled, sources, root)?;

@@ -12,8 +12,8 @@ mod launcher;
 mod output;
 mod remote;
 mod session;
+mod tickets;
 
-use std::process::ExitCode;
 use std::time::Duration;
 
 use lfc_program::{LogLevel, own_directory};
@@ -45,8 +45,9 @@ impl Failure {
     }
 }
 
+/// Takes over the process, with its command line and signals, and returns its exit status.
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> ExitCode {
+pub async fn main() -> u8 {
     let report = async |Failure { message, status }| {
         console::say("error", message);
         console::flush().await;
@@ -55,7 +56,7 @@ async fn main() -> ExitCode {
     let (alerts, alerted) = mpsc::unbounded_channel();
     let second_signal = match alerts::watch_signals(alerts.clone()) {
         Ok(second_signal) => second_signal,
-        Err(message) => return report(message.into()).await.into(),
+        Err(message) => return report(message.into()).await,
     };
     let whole_run = async {
         let status = match run(alerts, alerted).await {
@@ -67,12 +68,12 @@ async fn main() -> ExitCode {
     };
     // To drop the run kills the processes that it has started.
     let failure = tokio::select! {
-        status = whole_run => return status.into(),
+        status = whole_run => return status,
         failure = second_signal => failure,
     };
     let status = failure.status;
     tokio::time::timeout(LAST_WORDS, report(failure)).await.ok();
-    status.into()
+    status
 }
 
 async fn run(alerts: Alerts, alerted: Alerted) -> Result<(), Failure> {
@@ -92,6 +93,10 @@ async fn run(alerts: Alerts, alerted: Alerted) -> Result<(), Failure> {
         "the RTI needs `--run-dir DIR`, where it leaves the federates' credentials; \
          give each federate the same",
     ))?;
+    if plan.options.flags.issue_tickets {
+        let explain = |error| format!("cannot make tickets: {error}").into();
+        return tickets::issue(&plan, run_dir).map_err(explain);
+    }
     let mut venue = Venue::open(&plan, run_dir, alerted)?;
     println!("RTI: waiting on {} for {} federates", venue.address(), plan.program.processes.len());
     let gathered = assembly::gather(&plan, &mut venue, Some(alerts)).await;

@@ -1,0 +1,21 @@
+//! Tickets for a run that is yet to start, which `lfc-multi package` asks for.
+
+use std::error::Error;
+use std::path::Path;
+
+use lfc_program::Plan;
+use lfc_quic::{Authority, Identity, Ticket};
+
+/// Writes the RTI's and then each federate's, and prints their names.
+pub fn issue(plan: &Plan, run_dir: &Path) -> Result<(), Box<dyn Error>> {
+    let rti = plan.options.flags.rti_address()?.ok_or("tickets need `--rti HOST:PORT`")?;
+    let (authority, here) = (Authority::new()?, Path::new(""));
+    let federates = plan.program.processes.iter().enumerate();
+    let federates =
+        federates.map(|(index, it)| (Identity::Federate(index), Ticket::path(here, &it.name)));
+    for (identity, name) in [(Identity::Rti, Ticket::rti_path(here))].into_iter().chain(federates) {
+        Ticket { rti, credentials: authority.issue(identity)? }.write(&run_dir.join(&name))?;
+        println!("{}", name.display());
+    }
+    Ok(())
+}
