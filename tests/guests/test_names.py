@@ -189,3 +189,5 @@ def test_an_extension_may_be_in_any_case(folder):
         folder.lfc("check", folder.write(name, "fn one() -> Int { return 1; }"))
     model = (ROOT / "examples/trellis/motor.trellis").read_text()
     folder.lfc("check", folder.write("MOTOR.TRELLIS", model))
+    program = 'target Polyglot import one from "one.Mlang" federated reactor { a = new one() }'
+    folder.lfc("check", folder.write("Main.lf", program))

@@ -230,7 +230,9 @@ impl Loader<'_> {
         if extension == "lf" {
             return self.open(wanted);
         }
-        if let Some(&guest) = self.guests.iter().find(|guest| extension == guest.extension()) {
+        if let Some(&guest) =
+            self.guests.iter().find(|it| extension.eq_ignore_ascii_case(it.extension()))
+        {
             return self.open_guest(guest, wanted, (importer, import));
         }
         if extension.is_empty() && self.reader.files.canonical(&path.with_extension("lf")).is_ok() {

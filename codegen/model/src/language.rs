@@ -55,6 +55,7 @@ pub struct Traits {
     pub reserved_words: &'static [&'static str],
     /// Whether ports, parameters and state variables must have types.
     pub requires_types: bool,
+    pub arithmetic: Arithmetic,
     /// What becomes of a second event on the tag of an action's first.
     pub same_tag: Policy,
     /// Whether a physical action implies `keepalive`.
@@ -108,17 +109,6 @@ impl dyn Language + '_ {
         match self.portable(&native, &Portable::named)? {
             Portable::Number(number) => Some(number),
             _ => None,
-        }
-    }
-
-    /// It follows from the type that the language counts in.
-    pub fn arithmetic(&self) -> Arithmetic {
-        if self.number_type("int").is_some() {
-            Arithmetic::Promoting
-        } else if self.number_type("number").is_some() {
-            Arithmetic::Floating
-        } else {
-            Arithmetic::Inferring
         }
     }
 

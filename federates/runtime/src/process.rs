@@ -26,6 +26,7 @@ static HOLDS: AtomicI64 = AtomicI64::new(0);
 static STATUS: AtomicI32 = AtomicI32::new(0);
 
 pub struct Process {
+    pub id: ProcessId,
     pub plan: &'static Plan,
     pub instances: &'static Instances,
     pub run_name: CString,
@@ -104,6 +105,7 @@ pub fn start(
     };
     let observation = Observation::new(plan, id, &links, &directory, replay);
     let process = Process {
+        id,
         plan,
         instances: Box::leak(Box::new(Instances::new(plan, id, classes))),
         run_name: text(plan.options.flags.id.as_ref().unwrap_or(&plan.program.name)),

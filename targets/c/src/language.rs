@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use lfc_model::{ArraySuffix, NativeType, Shape, Traits, Type, TypeKind};
+use lfc_model::{Arithmetic, ArraySuffix, NativeType, Shape, Traits, Type, TypeKind};
 use lfc_program::{Encoding, Number, Policy, Portable};
 use regex::Regex;
 
@@ -11,6 +11,7 @@ pub const C_TRAITS: Traits = Traits {
     includes: &[],
     reserved_words: C_WORDS,
     requires_types: true,
+    arithmetic: Arithmetic::Promoting,
     same_tag: Policy::Defer,
     physical_actions_keep_alive: true,
     runs_to_timeout: false,

@@ -1,6 +1,6 @@
 //! What the compiler's checks need to know of Rust.
 
-use lfc_model::{ArraySuffix, FlagReading, NativeType, Shape, Traits, Type, TypeKind};
+use lfc_model::{Arithmetic, ArraySuffix, FlagReading, NativeType, Shape, Traits, Type, TypeKind};
 use lfc_program::{Number, Policy, Portable};
 
 use crate::items::{self, Kind};
@@ -12,6 +12,7 @@ pub const TRAITS: Traits = Traits {
     // Every other keyword has a raw form, as in `r#in`.
     reserved_words: &["self", "Self", "super", "crate", "true", "false", "_"],
     requires_types: true,
+    arithmetic: Arithmetic::Inferring,
     same_tag: Policy::Replace,
     physical_actions_keep_alive: false,
     runs_to_timeout: true,

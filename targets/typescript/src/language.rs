@@ -1,6 +1,6 @@
 //! What the compiler's checks need to know of TypeScript.
 
-use lfc_model::{FlagReading, Language, NativeType, Shape, Traits, Type};
+use lfc_model::{Arithmetic, FlagReading, Language, NativeType, Shape, Traits, Type};
 use lfc_program::{Encoding, Policy, Portable};
 
 use crate::TypeScript;
@@ -12,6 +12,7 @@ const TRAITS: Traits = Traits {
     includes: &[],
     reserved_words: RESERVED_WORDS,
     requires_types: false,
+    arithmetic: Arithmetic::Floating,
     same_tag: Policy::Replace,
     physical_actions_keep_alive: true,
     runs_to_timeout: true,

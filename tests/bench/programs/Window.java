@@ -5,7 +5,7 @@ class Window {
   // Gives the value before this one.
   public int push(int value) {
     int earlier;
-    if (1 < value) earlier = latest.stored(); else {}
+    if (1 < value) earlier = latest.stored(); else earlier = 0;
     latest = new Window().store(value);
     return earlier;
   }

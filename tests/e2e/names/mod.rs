@@ -92,11 +92,9 @@ fn cases(language: &Language, project: &Project) -> Vec<Case> {
     for (place, (name, _)) in PLACES.iter().enumerate() {
         random.shuffle(&mut sampled);
         if chosen_places.as_ref().is_none_or(|names| names.split(',').any(|it| it == *name)) {
-            // LF gives `bank_index` its value, and the type `time` its meaning.
-            let is_of_lf =
-                |word| word == "bank_index" || (word, *name) == ("time", "type parameter");
             let words = always.iter().chain(sampled.iter().take(language.sample));
-            for word in words.filter(|word| !is_of_lf(word.as_str())) {
+            // LF gives `bank_index` its value.
+            for word in words.filter(|word| word.as_str() != "bank_index") {
                 cases.push(Case { number: cases.len() + 1, place, word: word.clone() });
             }
         }

@@ -37,11 +37,9 @@ impl Checker<'_> {
                 Is::String(_),
                 Portable::Bool | Portable::Number(_) | Portable::Time | Portable::Struct(_),
             ) => "this is a string".into(),
-            (Is::Integer(digits), Portable::Number(number)) if is_strict => match range(*number) {
-                Some((least, most))
-                    if !digits.parse().is_ok_and(|it| (least..=most).contains(&it)) =>
-                {
-                    format!("this is not between {least} and {most}")
+            (Is::Integer(digits), Portable::Number(number)) if is_strict => match number.range() {
+                Some(range) if !digits.parse().is_ok_and(|it| range.contains(&it)) => {
+                    format!("this is not between {} and {}", range.start(), range.end())
                 }
                 _ => return,
             },
@@ -66,11 +64,4 @@ impl Checker<'_> {
                 .label(declared.span, "the type is declared here"),
         );
     }
-}
-
-/// `None` for floating-point numbers.
-fn range(number: Number) -> Option<(i128, i128)> {
-    let count = 1i128 << (8 * number.size());
-    let least = if number.is_unsigned() { 0 } else { -count / 2 };
-    (!number.is_float()).then_some((least, least + count - 1))
 }

@@ -155,7 +155,7 @@ impl<'a> Checker<'a> {
         let portable = self.shared.structs.named(self.file(), name)?;
         let parameters = self.shared.scopes.definition(self.owner).node.all("type_parameter");
         let is_parameter = parameters.into_iter().any(|it| parameter_name(it) == name);
-        let is_redefined = name != "time" && (is_parameter || self.user_defines(name, language));
+        let is_redefined = is_parameter || (name != "time" && self.user_defines(name, language));
         (!is_redefined).then_some(portable)
     }
 

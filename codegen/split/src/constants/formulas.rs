@@ -22,7 +22,7 @@ pub fn compute(
     names: &mut dyn Names,
     depth: usize,
 ) -> Computed {
-    let arithmetic = language.arithmetic();
+    let arithmetic = language.traits().arithmetic;
     let mut formula = Formula { rest: tokens, language, arithmetic, names, depth };
     let value = formula.expression()?;
     if formula.rest.is_empty() { Ok(value) } else { Err(formula.unexpected()) }

@@ -202,7 +202,7 @@ impl<'a> Evaluator<'a, '_> {
     /// Those of the reactor's own preambles and its files', and in C those of their imports too.
     fn definitions(&mut self, class: SpecializedId, language: LanguageRef) -> Rc<Definitions<'a>> {
         let (model, reactor) = (self.model, &self.classes[class].reactor);
-        let (arithmetic, work) = (language.arithmetic(), &mut self.findings.work);
+        let (arithmetic, work) = (language.traits().arithmetic, &mut self.findings.work);
         let read = || {
             let (mut files, mut pending) = (BTreeSet::new(), reactor.files.clone());
             while let Some(file) = pending.pop() {
@@ -225,7 +225,7 @@ impl<'a> Evaluator<'a, '_> {
 
 /// A structural reactor only passes values on, for which any arithmetic with integers will do.
 fn arithmetic_of(language: Option<LanguageRef>) -> Arithmetic {
-    language.map_or(Arithmetic::Inferring, |language| language.arithmetic())
+    language.map_or(Arithmetic::Inferring, |language| language.traits().arithmetic)
 }
 
 /// A position in a bank, in the type that code sees it in.

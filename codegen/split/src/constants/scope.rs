@@ -30,7 +30,7 @@ impl<'a> Scope<'a, '_, '_> {
 
     /// What `bank_index` stands for, unless it is a parameter.
     fn position(&self, reactor: &Reactor, is_parameter: bool) -> Option<u32> {
-        let arithmetic = reactor.language.map(|language| language.arithmetic());
+        let arithmetic = reactor.language.map(|language| language.traits().arithmetic);
         match self.site.role {
             Role::Argument(Parent { child, bank_index, .. }) => {
                 let is_bank = reactor.children[child as usize].width.is_some();
@@ -60,7 +60,7 @@ impl<'a> Scope<'a, '_, '_> {
         let value =
             Scope { evaluator: self.evaluator, site, inner_span: None }.compute(tokens, depth);
         let ty = ty.as_ref().and_then(|ty| language.number_type(ty)).map(Portable::Number);
-        let value = value.and_then(|it| it.stored_as(ty.as_ref(), language.arithmetic()));
+        let value = value.and_then(|it| it.stored_as(ty.as_ref(), language.traits().arithmetic));
         Some(value.inspect(|&value| _ = self.evaluator.findings.constants.insert(key, value)))
     }
 }

@@ -220,7 +220,7 @@ extern "C" fn lfrt_federation_id() -> *const c_char {
 
 #[unsafe(no_mangle)]
 extern "C" fn lfrt_federate_index() -> u32 {
-    process::get().plan.program.partitions[running(own_partition()).id].process.index() as u32
+    process::get().id.0
 }
 
 #[unsafe(no_mangle)]
