@@ -1,0 +1,1 @@
+//! What a run assumes of clocks, interfaces and the limits of its host.

@@ -1,0 +1,1 @@
+//! No command overwrites or deletes what it did not write.

@@ -1,0 +1,1 @@
+//! Stops in fast runs, physical events and wide programs.

@@ -1,0 +1,1 @@
+//! Safe code in a reaction cannot corrupt memory, race or deadlock the runtime.
