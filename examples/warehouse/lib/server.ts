@@ -26,7 +26,8 @@ export class Server {
   }
 
   close(): void {
-    this.http.close().closeAllConnections();
+    this.http.close();
+    this.http.closeAllConnections();
   }
 
   private origin(): string {
