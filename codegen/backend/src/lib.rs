@@ -3,6 +3,7 @@
 mod device;
 mod files;
 pub mod parallel;
+mod stops;
 mod target;
 mod tool;
 mod wrapper;
@@ -10,6 +11,7 @@ mod writer;
 
 pub use device::*;
 pub use files::*;
+pub use stops::mark_stops;
 pub use target::*;
 pub use tool::*;
 pub use wrapper::*;

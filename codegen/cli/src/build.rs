@@ -33,7 +33,7 @@ pub fn build(
     let file = &options.file;
     let root = options.output_folder();
 
-    let Some(compiled) = compile(file, console) else {
+    let Some(mut compiled) = compile(file, console) else {
         if console.errors() == 0 {
             let message = format!("`{}` has no main or federated reactor", file.display());
             console.show([Diagnostic::error(message).help("build the program that imports it")]);
@@ -42,6 +42,8 @@ pub fn build(
         }
         return None;
     };
+    let views = compiled.executables.iter().map(|(view, _)| view);
+    lfc_backend::mark_stops(&mut compiled.program, views, &console.sources);
     if options.verbose {
         paths::describe(&compiled.program).iter().for_each(|note| console.print(note));
     }

@@ -16,7 +16,7 @@ struct Supported {
     example: &'static str,
 }
 
-const SUPPORTED: [Supported; 5] = [
+const SUPPORTED: [Supported; 6] = [
     Supported {
         name: "language",
         kinds: &["reactor", "preamble"],
@@ -51,6 +51,13 @@ const SUPPORTED: [Supported; 5] = [
         place: "a connection between federates",
         parameters: &["value"],
         example: "@absent_after(10 ms)",
+    },
+    Supported {
+        name: "stops",
+        kinds: &["reaction"],
+        place: "a reaction",
+        parameters: &[],
+        example: "@stops",
     },
 ];
 

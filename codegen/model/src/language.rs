@@ -58,6 +58,8 @@ pub struct Traits {
     pub arithmetic: Arithmetic,
     /// What becomes of a second event on the tag of an action's first.
     pub same_tag: Policy,
+    /// The names of the calls that request a stop, or parts of those.
+    pub stop_calls: &'static [&'static str],
     /// Whether a physical action implies `keepalive`.
     pub physical_actions_keep_alive: bool,
     /// Whether a program that runs out of events still ends at its timeout, and not before.

@@ -206,6 +206,8 @@ pub struct Reaction {
     pub body: Option<Text>,
     pub deadline: Option<Deadline>,
     pub tardy: Option<Tardy>,
+    /// `@stops`
+    pub stops: bool,
     pub mode: Option<usize>,
     /// From the keyword to the last effect.
     pub span: Span,

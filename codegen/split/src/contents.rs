@@ -57,6 +57,7 @@ pub fn create(
                     Some(tardy) if tardy.handler.is_none() => Tardy::Accept,
                     Some(_) => Tardy::Handle,
                 },
+                may_stop: false,
             };
             let id = ReactionId::push(&mut program.reactions, reaction);
             if written.deadline.as_ref().is_some_and(|deadline| !deadline.has_handler) {

@@ -31,8 +31,9 @@ typedef struct lfrt_token {
   size_t ref_count;
   /* Called with `value` when the last reference goes. May be null. */
   void (*destructor)(void* value);
-  /* These two are for the target's own use. */
+  /* For the target's own use. */
   void* (*copy_constructor)(void* value);
+  /* 0 if it is not known. With `length`, it tells the runtime how large a queue has grown. */
   size_t element_size;
 } lfrt_token;
 

@@ -1,197 +1,163 @@
-//! How soon each thing that can happen in a partition can lead to a message out of it.
+//! How soon each thing that can happen in a partition can lead to a message out of it, or to a stop.
 
-use std::ops::Add;
+mod causes;
+mod reach;
+
 use std::sync::Arc;
 
-use lfc_protocol::{Channel, ChannelId, Delay, Graph};
-use petgraph::algo::dijkstra;
-use petgraph::graph::{DiGraph, NodeIndex};
+use lfc_protocol::{Channel, ChannelId, ChannelKind, Delay, Graph};
 
-use crate::{
-    Effect, Kind, NodeId, Options, Program, Route, SignalId, Source, SourceId, Step, Trigger,
-    WatchdogId, Wiring,
-};
+use self::causes::{Causes, Vertex};
+use crate::{NodeId, Options, PartitionId, Program, Route, SignalId, Step, Wiring};
 
 /// The channels that something can lead to, each with the least delay up to the message's tag.
 pub type Reach = Vec<(ChannelId, Delay)>;
 
 pub struct Lookahead {
+    /// Its channels are the wiring's, then those for stops, and then the junctions.
     pub graph: Arc<Graph>,
-    nodes: Vec<Reach>,
-    signals: Vec<Reach>,
-}
-
-/// A path that grows at its front, as it does in a search from its end.
-#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
-struct Backward(Delay);
-
-impl Add for Backward {
-    type Output = Self;
-
-    fn add(self, before: Self) -> Self {
-        Self(before.0.then(self.0))
-    }
+    /// Whether no partition can pass a tag at which a reaction may yet stop the program.
+    pub has_exact_stops: bool,
+    reaches: Vec<Reach>,
+    nodes: usize,
+    signals: usize,
 }
 
 impl Lookahead {
+    /// Whatever would reach more channels than this gets a junction.
+    const WIDEST_REACH: usize = 16;
+
     pub fn new(program: &Program, wiring: &Wiring, options: &Options) -> Self {
-        let mut causes = Causes::new(program, wiring, options);
-        causes.add_all();
+        Self::with_widest_reach(program, wiring, options, Self::WIDEST_REACH)
+    }
 
-        let mut reach = vec![Reach::new(); causes.graph.node_count()];
-        for (id, node) in NodeId::all(&wiring.nodes) {
-            let Step::Connection(connection) = node.step else { continue };
-            let connection = (wiring.route(connection), &program.connections[connection]);
-            if let (Route::Sent(channel, _), connection) = connection
-                && !connection.physical
-            {
-                let last = connection.delay(|time| options.least(time));
-                let paths = dijkstra(&causes.graph, node_vertex(id), None, |edge| *edge.weight());
-                for (vertex, Backward(delay)) in paths {
-                    reach[vertex.index()].push((channel, delay.then(last)));
-                }
-            }
+    /// For tests, whose programs are small.
+    pub fn with_widest_reach(
+        program: &Program,
+        wiring: &Wiring,
+        options: &Options,
+        widest: usize,
+    ) -> Self {
+        let has_exact_stops = options.is_simulation() && program.partitions.len() > 1;
+        let mut channels = connection_channels(program, wiring, options);
+        if has_exact_stops {
+            channels.extend(stop_channels(program));
         }
-        let signals = reach.split_off(wiring.nodes.len());
-
-        let partition = |port| wiring.signals[wiring.port(port)].partition.index();
-        let channels = wiring.channels.iter().map(|&id| {
-            let connection = &program.connections[id];
-            let feeds = &signals[wiring.port(connection.to).index()];
-            Channel {
-                from: partition(connection.from),
-                to: partition(connection.to),
-                physical: connection.physical,
-                feeds: if connection.physical { vec![] } else { feeds.clone() },
-                physical_lead: None,
-            }
-        });
-        let mut channels: Vec<_> = channels.collect();
-        for source in wiring.sources.iter().filter(|source| source.physical && !options.is_replay())
-        {
-            let own = causes.least_physical_delay(source);
-            for &(channel, delay) in &signals[source.signal.index()] {
-                let lead = own.saturating_add(delay.nanos());
-                let least = &mut channels[channel].physical_lead;
-                *least = Some(least.map_or(lead, |other| other.min(lead)));
-            }
+        let mut reaches = vec![];
+        if !channels.is_empty() {
+            let causes = Causes::new(program, wiring, options);
+            let ends = ends(&causes, program, wiring, &channels);
+            reaches = reach::find(&causes, ends, widest, &mut channels);
+            connect(&causes, program, wiring, options, &reaches, &mut channels);
         }
         let graph = Arc::new(Graph::new(program.partitions.len(), channels));
-        Self { graph, nodes: reach, signals }
+        let (nodes, signals) = (wiring.nodes.len(), wiring.signals.len());
+        Self { graph, has_exact_stops, reaches, nodes, signals }
     }
 
-    pub fn of_node(&self, node: NodeId) -> &Reach {
-        &self.nodes[node.index()]
+    #[inline]
+    fn of(&self, vertex: usize) -> &[(ChannelId, Delay)] {
+        self.reaches.get(vertex).map_or(&[], Vec::as_slice)
     }
 
-    pub fn of_signal(&self, signal: SignalId) -> &Reach {
-        &self.signals[signal.index()]
+    pub fn of_node(&self, node: NodeId) -> &[(ChannelId, Delay)] {
+        self.of(node.index())
+    }
+
+    pub fn of_signal(&self, signal: SignalId) -> &[(ChannelId, Delay)] {
+        self.of(self.nodes + signal.index())
+    }
+
+    /// From the tag before that of a stop which the partition asks for.
+    pub fn of_stop(&self, partition: PartitionId) -> &[(ChannelId, Delay)] {
+        self.of(self.nodes + self.signals + partition.index())
     }
 }
 
-/// The trigger graph within partitions, with edges from each effect to its cause. Its vertices are
-/// the nodes and then the signals.
-struct Causes<'a> {
-    program: &'a Program,
-    wiring: &'a Wiring,
-    options: &'a Options,
-    graph: DiGraph<(), Backward>,
+fn channel(from: usize, to: usize, kind: ChannelKind) -> Channel {
+    Channel { from, to, kind, feeds: vec![], physical_lead: None }
 }
 
-fn node_vertex(node: NodeId) -> NodeIndex {
-    NodeIndex::new(node.index())
+/// A simulation has no physical time to go by. As in one process, a physical connection's message
+/// is then tagged when it is sent, and its receiver waits for it.
+fn connection_channels(program: &Program, wiring: &Wiring, options: &Options) -> Vec<Channel> {
+    let partition = |port| wiring.signals[wiring.port(port)].partition.index();
+    let channels = wiring.channels.iter().map(|&id| {
+        let connection = &program.connections[id];
+        let is_physical = connection.physical && !options.is_simulation();
+        let kind = if is_physical { ChannelKind::Physical } else { ChannelKind::Logical };
+        channel(partition(connection.from), partition(connection.to), kind)
+    });
+    channels.collect()
 }
 
-impl<'a> Causes<'a> {
-    fn new(program: &'a Program, wiring: &'a Wiring, options: &'a Options) -> Self {
-        let mut graph = DiGraph::new();
-        for _ in 0..wiring.nodes.len() + wiring.signals.len() {
-            graph.add_node(());
-        }
-        Self { program, wiring, options, graph }
+/// The first partition that can ask for a stop hears from the others that can, and tells all. So
+/// the number of channels is linear in that of partitions.
+fn stop_channels(program: &Program) -> Vec<Channel> {
+    let mut can_stop = vec![false; program.partitions.len()];
+    for reaction in program.reactions.iter().filter(|reaction| reaction.may_stop) {
+        can_stop[program.partition_of(reaction.reactor).index()] = true;
     }
+    let Some(hub) = can_stop.iter().position(|&can| can) else { return vec![] };
+    let others = (0..can_stop.len()).filter(|&other| other != hub);
+    let inward = others.clone().filter(|&other| can_stop[other]).map(|other| (other, hub));
+    let all = inward.chain(others.map(|other| (hub, other)));
+    all.map(|(from, to)| channel(from, to, ChannelKind::Stops)).collect()
+}
 
-    fn signal_vertex(&self, signal: SignalId) -> NodeIndex {
-        NodeIndex::new(self.wiring.nodes.len() + signal.index())
+/// Where each channel that others wait for starts, and its delay from there.
+fn ends(
+    causes: &Causes,
+    program: &Program,
+    wiring: &Wiring,
+    channels: &[Channel],
+) -> Vec<(Vertex, ChannelId, Delay)> {
+    let sends = NodeId::all(&wiring.nodes).filter_map(|(node, it)| {
+        let Step::Connection(id) = it.step else { return None };
+        let Route::Sent(channel, _) = wiring.route(id) else { return None };
+        let delay = causes.least_delay(&program.connections[id]);
+        (channels[channel].kind == ChannelKind::Logical)
+            .then(|| (causes.node(node), channel, delay))
+    });
+    let stops = channels.iter().enumerate().filter(|(_, it)| it.kind == ChannelKind::Stops);
+    let stops = stops.map(|(id, it)| (causes.stop(PartitionId::new(it.from)), id, Delay::NONE));
+    sends.chain(stops).collect()
+}
+
+/// Says what each channel feeds, and how soon a physical event can lead to a message on it.
+fn connect(
+    causes: &Causes,
+    program: &Program,
+    wiring: &Wiring,
+    options: &Options,
+    reaches: &[Reach],
+    channels: &mut [Channel],
+) {
+    let stops = channels.iter().filter(|it| it.kind == ChannelKind::Stops);
+    let hub = stops.map(|it| it.from).next_back();
+    for (id, channel) in channels.iter_mut().enumerate() {
+        let arrival = match channel.kind {
+            ChannelKind::Logical => {
+                causes.signal(wiring.port(program.connections[wiring.channels[id]].to))
+            }
+            ChannelKind::Stops if Some(channel.to) == hub => {
+                causes.stop(PartitionId::new(channel.to))
+            }
+            _ => continue,
+        };
+        channel.feeds = reaches[arrival.index()].clone();
     }
-
-    fn raises(&mut self, cause: NodeIndex, signal: SignalId, delay: Delay) {
-        self.graph.add_edge(self.signal_vertex(signal), cause, Backward(delay));
-    }
-
-    fn add_all(&mut self) {
-        let (program, wiring) = (self.program, self.wiring);
-        for (id, signal) in SignalId::all(&wiring.signals) {
-            for &node in &signal.triggers {
-                self.graph.add_edge(node_vertex(node), self.signal_vertex(id), Backward::default());
-            }
+    for source in wiring.sources.iter().filter(|source| source.physical && !options.is_replay()) {
+        if let Some(Route::Sent(id, _)) = source.connection.map(|id| wiring.route(id))
+            && channels[id].kind == ChannelKind::Logical
+        {
+            continue;
         }
-        for (id, node) in NodeId::all(&wiring.nodes) {
-            self.add_step(node_vertex(id), node.step);
-        }
-        for (id, watchdog) in WatchdogId::all(&program.watchdogs) {
-            let expiry = self.signal_vertex(wiring.signal(Kind::Watchdog(id)));
-            // The handler runs outside any tag, so a delay that it asks for may have passed.
-            watchdog.effects.iter().for_each(|&effect| self.add_effect(expiry, effect, false));
-        }
-        // A change of mode can restart or resume any source inside the reactor's modes.
-        for (_, source) in SourceId::all(&wiring.sources) {
-            let mut mode = source.mode;
-            while let Some(reactor) = mode.map(|mode| program.modes[mode].reactor) {
-                let transition = self.signal_vertex(wiring.signal(Kind::Transition(reactor)));
-                self.raises(transition, source.signal, Delay::MICROSTEP);
-                mode = program.reactors[reactor].mode;
-            }
-        }
-    }
-
-    fn add_step(&mut self, vertex: NodeIndex, step: Step) {
-        let (program, wiring) = (self.program, self.wiring);
-        match step {
-            Step::Connection(id) => {
-                let connection = &program.connections[id];
-                if !connection.physical && !matches!(wiring.route(id), Route::Sent(..)) {
-                    let delay = connection.delay(|time| self.options.least(time));
-                    self.raises(vertex, wiring.port(connection.to), delay);
-                }
-            }
-            Step::Reaction(id) => {
-                let reaction = &program.reactions[id];
-                reaction.effects.iter().for_each(|&effect| self.add_effect(vertex, effect, true));
-                // Existing programs schedule actions that they name only as triggers.
-                for trigger in reaction.triggers.iter().chain(&reaction.sources) {
-                    if let Trigger::Action(action) = *trigger {
-                        self.add_effect(vertex, Effect::Action(action), true);
-                    }
-                }
-            }
-        }
-    }
-
-    fn add_effect(&mut self, cause: NodeIndex, effect: Effect, is_in_tag: bool) {
-        let (program, wiring) = (self.program, self.wiring);
-        match effect {
-            Effect::Port(port) => self.raises(cause, wiring.port(port), Delay::NONE),
-            Effect::Action(id) if !program.actions[id].physical => {
-                let delay = Delay::of(self.options.least(program.actions[id].min_delay));
-                let delay = if is_in_tag { delay } else { Delay::NONE };
-                self.raises(cause, wiring.signal(Kind::Action(id)), delay);
-            }
-            Effect::Mode(mode) => {
-                let transition = wiring.signal(Kind::Transition(program.modes[mode].reactor));
-                self.raises(cause, transition, Delay::NONE);
-            }
-            // These are pending at every instant in any case.
-            Effect::Action(_) | Effect::Watchdog(_) => {}
-        }
-    }
-
-    fn least_physical_delay(&self, source: &Source) -> i64 {
-        let least = |time| self.options.least(time);
-        match (source.connection, self.wiring.signals[source.signal].kind) {
-            (Some(connection), _) => self.program.connections[connection].delay(least).nanos(),
-            (None, Kind::Action(action)) => least(self.program.actions[action].min_delay).max(0),
-            _ => 0,
+        let own = causes.least_physical_delay(source);
+        for &(channel, delay) in &reaches[causes.signal(source.signal).index()] {
+            let lead = own.saturating_add(delay.nanos());
+            let least = &mut channels[channel].physical_lead;
+            *least = Some(least.map_or(lead, |other| other.min(lead)));
         }
     }
 }

@@ -252,6 +252,12 @@ impl Options {
         self.replay_until.is_some()
     }
 
+    /// Whether the run is fast and has no recording to go by. All that it does then follows from
+    /// logical time, as it would in one process.
+    pub fn is_simulation(&self) -> bool {
+        self.settings.fast && !self.is_replay()
+    }
+
     /// What `--trace` names, or else the `tracing` property.
     pub fn trace_file(&self) -> Option<&Path> {
         self.flags.trace.as_deref().or(self.settings.trace.as_deref().map(Path::new))

@@ -7,8 +7,8 @@ use lfc_protocol::{Delay, codec};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ActionId, Host, ModeId, PartitionId, PortId, Portable, ProcessId, ReactionId, ReactorId,
-    Settings, TimerId, WatchdogId, units,
+    ActionId, ConnectionId, Host, ModeId, PartitionId, PortId, Portable, ProcessId, ReactionId,
+    ReactorId, Settings, TimerId, WatchdogId, units,
 };
 
 /// Where a built program keeps its description, below the output folder.
@@ -266,6 +266,8 @@ pub struct Reaction {
     pub effects: Vec<Effect>,
     pub deadline: Option<Time>,
     pub tardy: Tardy,
+    /// Whether it might request a stop. Only a program of several partitions says.
+    pub may_stop: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -348,6 +350,21 @@ impl Program {
 
     pub fn port_path(&self, id: PortId) -> String {
         self.path(self.ports[id].reactor, Some(&self.ports[id].name))
+    }
+
+    /// `` `a.out -> b.in` ``, for messages.
+    pub fn connection_name(&self, id: ConnectionId) -> String {
+        let Connection { from, to, physical, .. } = self.connections[id];
+        let arrow = if physical { "~>" } else { "->" };
+        format!("`{} {arrow} {}`", self.port_path(from), self.port_path(to))
+    }
+
+    /// The warning for what the coordinator has counted. `None` if there is no such connection.
+    pub fn describe_undelivered(&self, (connection, count): (u32, i64)) -> Option<String> {
+        self.connections.get(connection as usize)?;
+        let messages = if count == 1 { "message" } else { "messages" };
+        let name = self.connection_name(ConnectionId(connection));
+        Some(format!("the run ended before {count} {messages} on {name} could arrive"))
     }
 
     /// The partition of a reactor that has ports, reactions or other contents.

@@ -11,6 +11,8 @@ pub struct Settings {
     pub timeout: Option<i64>,
     pub fast: bool,
     pub keepalive: bool,
+    /// The least time from a reaction's request for a stop to the last tag; 0 for a microstep.
+    pub stop_delay: i64,
     /// Whether a program that runs out of events still ends at its timeout, and not before.
     pub runs_to_timeout: bool,
     /// `None` asks for one per core. `single-threaded` is one worker.

@@ -77,6 +77,10 @@ impl Host for ProcessHost {
         CLOCK.elapsed()
     }
 
+    fn end_of_time(&self) -> i64 {
+        (i64::MAX - 1).saturating_sub(CLOCK.shown_start())
+    }
+
     fn computed_time(&self, reactor: ReactorId, index: u32) -> i64 {
         let times = self.instances.get(reactor).computed_times.lock();
         times.get(index as usize).copied().unwrap_or_else(|| mismatch())
@@ -110,6 +114,10 @@ impl Host for ProcessHost {
 
     fn read(&mut self, slot: Slot) -> Value {
         slot.read()
+    }
+
+    fn size_of(&self, value: &Value) -> usize {
+        value.size()
     }
 
     #[inline]

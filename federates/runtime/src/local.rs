@@ -6,7 +6,9 @@ use lfc_scheduler::Fault;
 use parking_lot::Mutex;
 
 use crate::clock::CLOCK;
+use crate::failure::warn;
 use crate::partition::{Partition, or_fail};
+use crate::process;
 
 /// Its lock also keeps the frames of each partition in order.
 pub struct Switchboard(Mutex<Coordinator>);
@@ -46,5 +48,8 @@ impl Switchboard {
                 or_fail(partitions[to].change(|it| it.handle_order(order)), &partitions[to]);
             }
         }
+        let plan = process::get().plan;
+        let undelivered = coordinator.take_undelivered().into_iter();
+        undelivered.filter_map(|it| plan.program.describe_undelivered(it)).for_each(warn);
     }
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32};
 use std::time::Duration;
 
-use lfc_program::{PartitionId, Plan};
+use lfc_program::{PartitionId, Plan, SignalId};
 use lfc_protocol::{Tag, WINDOW};
 use lfc_scheduler::{Fault, Scheduler};
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -108,6 +108,17 @@ impl Partition {
         let mut state = self.state.lock();
         self.note_change(&mut state);
         change(&mut state.scheduler)
+    }
+
+    /// Holds back a thread that schedules an action faster than its events are used. It gives up
+    /// after a second, since a reaction may be waiting for a lock that the thread holds.
+    pub fn await_room(&self, action: SignalId, size: usize) {
+        for _ in 0..1000 {
+            if !self.lock().scheduler.throttles(action, size) {
+                return;
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
     }
 
     #[inline]

@@ -75,6 +75,12 @@ impl Value {
         // SAFETY: the caller vouches for the token.
         Self { bytes: copy, length, token: unsafe { TokenRef::retain(token) } }
     }
+
+    /// The bytes that it keeps alive, as far as its target has said.
+    pub fn size(&self) -> usize {
+        let inline = if let Bytes::Large(bytes) = &self.bytes { bytes.len() } else { 0 };
+        inline + self.token.as_ref().map_or(0, TokenRef::size)
+    }
 }
 
 impl AsMut<[MaybeUninit<u8>]> for Bytes {

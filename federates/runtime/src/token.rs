@@ -32,6 +32,12 @@ impl TokenRef {
         token.map_or(std::ptr::null_mut(), |token| std::mem::ManuallyDrop::new(token).0.as_ptr())
     }
 
+    pub fn size(&self) -> usize {
+        let token = self.0.as_ptr();
+        // SAFETY: the token lives as long as this reference, and these two are set before it is sent.
+        unsafe { (*token).length.saturating_mul((*token).element_size) }
+    }
+
     fn count(&self) -> &AtomicUsize {
         // SAFETY: the token lives as long as this reference, and only atomics change its count.
         unsafe { AtomicUsize::from_ptr(&raw mut (*self.0.as_ptr()).ref_count) }

@@ -1,6 +1,6 @@
 //! The tags of scheduled events: delays, the clock, and spacing policies.
 
-use lfc_program::{Policy, SignalId};
+use lfc_program::{Policy, SignalId, units};
 use lfc_protocol::{Delay, Tag};
 
 use crate::agenda::Event;
@@ -48,7 +48,13 @@ impl<H: Host> Scheduler<'_, H> {
             }
         };
         let payload = value.map_or(Payload::None, Payload::Value);
-        if action.min_spacing >= 0 || action.policy != Policy::Defer {
+        // Events from outside share a tag only by chance, so with no spacing none takes another's place.
+        let is_logical = !action.is_physical && caller == Caller::Reaction;
+        if tag == Tag::FOREVER && delay < units::FOREVER {
+            self.report_end_of_time(action.source);
+            return false;
+        }
+        if action.min_spacing >= 0 || (action.policy != Policy::Defer && is_logical) {
             return self.schedule_by_policy(*action, tag, payload);
         }
         // An event beyond the timeout stays, so that the program does not run out of events.

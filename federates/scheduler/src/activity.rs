@@ -1,6 +1,6 @@
 //! What a partition is doing, for those who wait for it and for the people who watch.
 
-use lfc_protocol::{Activity, MemberId, Tag};
+use lfc_protocol::{Activity, ChannelKind, MemberId, Tag};
 
 use crate::scheduler::Phase;
 use crate::tables::Work;
@@ -20,15 +20,18 @@ impl<H: Host> Scheduler<'_, H> {
             return Activity::Runs { tag: self.tag, reaction: job.reaction.0 };
         }
         let is_in_tag = matches!(self.phase, Phase::InTag | Phase::AfterLastTag);
-        let tag =
-            if is_in_tag { self.tag } else { self.agenda.next_tag().min(self.member.last_tag()) };
-        let inputs = self.plan.lookahead.graph.inputs[self.partition.index()].iter().enumerate();
+        let tag = if is_in_tag { self.tag } else { self.awaited_tag() };
+        let graph = &self.plan.lookahead.graph;
+        let inputs = graph.inputs[self.partition.index()].iter().enumerate();
         let inputs = inputs.map(|(at, &id)| (self.member.frontier(at), self.ends.reader(at), id));
         let unknown = inputs.min().filter(|it| it.0 < tag || (is_in_tag && it.0 == tag));
         match (self.member.full_output(tag).filter(|_| !is_in_tag), unknown) {
             _ if self.phase == Phase::Finished || tag == Tag::FOREVER => Activity::Rests,
             (Some(channel), _) => Activity::AwaitsRoom { tag, channel },
             _ if !is_in_tag && self.member.is_held_before(tag) => Activity::AwaitsStop,
+            (_, Some((.., channel))) if graph.channels[channel].kind == ChannelKind::Stops => {
+                Activity::AwaitsNoStop { tag, channel }
+            }
             (_, Some((.., channel))) => Activity::AwaitsInput { tag, channel },
             (None, None) => Activity::AwaitsTime(tag),
         }
@@ -38,7 +41,9 @@ impl<H: Host> Scheduler<'_, H> {
     pub fn frontier_from(&self, peer: MemberId) -> Tag {
         let graph = &self.plan.lookahead.graph;
         let inputs = graph.inputs[self.partition.index()].iter().enumerate();
-        let from_peer = inputs.filter(|&(_, &channel)| graph.channels[channel].from == peer);
+        let from_peer = inputs.filter(|&(_, &id)| {
+            graph.channels[id].from == peer && graph.channels[id].kind != ChannelKind::Stops
+        });
         from_peer.map(|(index, _)| self.member.frontier(index)).fold(Tag::FOREVER, Tag::min)
     }
 }

@@ -72,6 +72,10 @@ impl<Payload> Agenda<Payload> {
         self.queues[source.index()].head()
     }
 
+    pub fn len(&self, source: SourceId) -> usize {
+        self.queues[source.index()].events.len()
+    }
+
     /// The tag of the next event, or [`Tag::FOREVER`].
     #[inline]
     pub fn next_tag(&self) -> Tag {

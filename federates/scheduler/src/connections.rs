@@ -1,7 +1,7 @@
 //! Values on their way over connections that delay, convert or leave the partition.
 
-use lfc_program::{ConnectionId, Route, SignalId, SourceId};
-use lfc_protocol::{Delay, MemberId, PeerFrame, Tag};
+use lfc_program::{ConnectionId, Route, SignalId, SourceId, units};
+use lfc_protocol::{ChannelKind, Delay, MemberId, PeerFrame, Tag};
 
 use crate::agenda::{Event, Origin};
 use crate::scheduler::Phase;
@@ -29,6 +29,9 @@ impl<H: Host> Scheduler<'_, H> {
         if self.is_observed && (connection.physical || matches!(route, Route::Sent(..))) {
             self.host.note_output(id, payload.message());
         }
+        if connection.physical && !self.is_replay {
+            *self.balances.entry(id).or_default() += 1;
+        }
         match route {
             Route::Shared => unreachable!("a shared slot takes no work"),
             Route::Queued(source) if self.is_muted(source) => {}
@@ -38,14 +41,15 @@ impl<H: Host> Scheduler<'_, H> {
                 self.raise_late(signal, late);
             }
             Route::Queued(source) => {
-                let tag = match connection.physical {
-                    true => self.physical_tag(delay.nanos()),
-                    false => self.tag.after(delay),
-                };
+                if connection.physical {
+                    self.check_backlog(id, source, self.size_of(&payload))?;
+                }
+                let tag = self.tag_of_message(source, connection.physical, delay);
                 self.agenda.add(source, Event::new(self.agenda.behind_all(source, tag), payload));
             }
-            Route::Sent(channel, _) => {
-                let (tag, size) = (self.tag.after(delay), payload.size());
+            Route::Sent(channel, source) => {
+                let tag = self.tag_of_message(source, connection.physical, delay);
+                let size = payload.size();
                 self.member.send(channel, tag, payload, size).map_err(|promised| {
                     Fault(format!(
                         "`{}` was set for {tag}, but its receiver was promised nothing before \
@@ -59,6 +63,23 @@ impl<H: Host> Scheduler<'_, H> {
         Ok(())
     }
 
+    #[inline(always)]
+    fn tag_of_message(&mut self, source: SourceId, is_physical: bool, delay: Delay) -> Tag {
+        let tag =
+            if is_physical { self.physical_tag(delay.nanos()) } else { self.tag.after(delay) };
+        if tag == Tag::FOREVER && delay.nanos() < units::FOREVER {
+            self.report_end_of_time(source);
+        }
+        tag
+    }
+
+    fn size_of(&self, payload: &PayloadOf<H>) -> usize {
+        match payload {
+            Payload::Value(value) => self.host.size_of(value),
+            _ => payload.size(),
+        }
+    }
+
     /// Makes the next event's value that of the connection's destination.
     #[inline(never)]
     pub(crate) fn arrive(&mut self, id: ConnectionId, signal: SignalId) -> Result<(), Fault> {
@@ -67,10 +88,12 @@ impl<H: Host> Scheduler<'_, H> {
         let slot = self.slot(signal);
         let late = event.late();
         if let Route::Sent(channel, _) = self.plan.wiring.route(id)
-            && !connection.physical
             && late.is_none()
         {
             self.member.consume(channel, event.payload.size());
+        }
+        if connection.physical {
+            *self.balances.entry(id).or_default() -= 1;
         }
         self.store(id, slot, event.payload)?;
         if let Some(origin) = event.origin {
@@ -114,27 +137,33 @@ impl<H: Host> Scheduler<'_, H> {
         let Route::Sent(_, source) = self.plan.wiring.route(id) else {
             unreachable!("a channel is a connection that sends")
         };
+        let is_physical = self.plan.lookahead.graph.channels[channel].kind == ChannelKind::Physical;
+        if is_physical {
+            self.member.queue(channel, payload.size());
+        }
         if self.is_muted(source) {
             self.member.consume(channel, payload.size());
             return Ok(());
         }
         let connection = &self.plan.program.connections[id];
-        let earliest = match connection.physical {
+        let earliest = match is_physical {
             true => self.physical_tag(connection.delay(|time| self.time(time)).nanos()),
             false if intended > self.tag => intended,
             false => intended.max(self.first_open_tag(source)),
         };
         let tag = self.agenda.behind_all(source, earliest);
+        // On a physical channel the tag is meant to be the receiver's choice.
+        let intended = if is_physical { tag } else { intended };
         let is_too_late = tag > self.member.last_tag();
         // To hold the sender until a tag that it did not choose could deadlock.
-        if connection.physical || tag > intended || is_too_late {
+        if tag > intended || is_too_late {
             self.member.consume(channel, payload.size());
         }
-        if is_too_late && !connection.physical {
+        if is_too_late {
             self.report_loss(id, intended);
             return Ok(());
         }
-        let origin = Origin { intended: if connection.physical { tag } else { intended }, arrival };
+        let origin = Origin { intended, arrival };
         self.has_arrivals |= tag == self.tag;
         self.agenda.add(source, Event { tag, payload, origin: Some(origin) });
         Ok(())

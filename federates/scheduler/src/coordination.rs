@@ -1,7 +1,9 @@
 //! What a partition waits for from the others, and what it can tell them of its own future.
 
-use lfc_program::{Kind, Reach, Route, SignalId, SourceId, units};
-use lfc_protocol::{MemberId, Notice, Order, Outlook, PeerFrame, Tag};
+use lfc_program::{Kind, Route, SignalId, SourceId, units};
+use lfc_protocol::{
+    ChannelId, ChannelKind, Delay, MemberId, Notice, Order, Outlook, PeerFrame, Tag,
+};
 
 use crate::scheduler::Phase;
 use crate::watchdogs::Watch;
@@ -10,12 +12,16 @@ use crate::{Fault, Host, PayloadOf, Progress, Scheduler};
 /// The partition's ends of its channels, in the order that its member keeps them.
 #[derive(Default)]
 pub(crate) struct Ends {
+    /// Those for stops come last there, and are left out here.
     inputs: Vec<Input>,
+    pub physical_inputs: Vec<ChannelId>,
+    /// For each member, whether it can hold this one up. Empty if there is no physical input.
+    pub can_hold_up: Vec<bool>,
     /// The first stage that reads one, or a number beyond every stage if there is no input.
     pub first_reader: u64,
     /// Room for an [`Outlook`].
     bounds: Vec<Tag>,
-    /// For each output, the least time from a physical event to a message.
+    /// For each output and junction, the least time from a physical event to a message.
     physical_leads: Vec<Option<i64>>,
     /// The sources and the shutdown signals that can lead to a message.
     sending_sources: Vec<SourceId>,
@@ -31,7 +37,7 @@ struct Input {
 impl Ends {
     /// The first stage that reads the input at this position.
     pub fn reader(&self, input: usize) -> u32 {
-        self.inputs[input].first_reader
+        self.inputs.get(input).map_or(u32::MAX, |input| input.first_reader)
     }
 }
 
@@ -39,8 +45,11 @@ impl<H: Host> Scheduler<'_, H> {
     pub(crate) fn find_ends(&self) -> Ends {
         let (wiring, lookahead) = (&self.plan.wiring, &self.plan.lookahead);
         let (graph, member) = (&lookahead.graph, self.partition.index());
-        let inputs = graph.inputs[member].iter().map(|&channel| {
-            let id = wiring.channels[channel];
+        let channels = graph.inputs[member].iter().copied();
+        let physical =
+            channels.clone().filter(|&id| graph.channels[id].kind == ChannelKind::Physical);
+        let physical_inputs: Vec<_> = physical.collect();
+        let inputs = channels.map_while(|channel| wiring.channels.get(channel)).map(|&id| {
             let Route::Sent(_, source) = wiring.route(id) else {
                 unreachable!("a channel is a connection that sends")
             };
@@ -55,11 +64,17 @@ impl<H: Host> Scheduler<'_, H> {
                 && !lookahead.of_signal(signal).is_empty()
         };
         let sources = SourceId::all(&wiring.sources).filter(|(_, source)| sends(&source.signal));
-        let leads = graph.outputs[member].iter().map(|&id| graph.channels[id].physical_lead);
+        let leads = graph.outlets(member).map(|id| graph.channels[id].physical_lead);
         let inputs: Vec<_> = inputs.collect();
         Ends {
             first_reader: inputs.iter().map(|it| it.first_reader.into()).min().unwrap_or(u64::MAX),
             inputs,
+            can_hold_up: if physical_inputs.is_empty() {
+                vec![]
+            } else {
+                graph.can_hold_up(member)
+            },
+            physical_inputs,
             bounds: vec![],
             physical_leads: leads.collect(),
             sending_sources: sources.map(|(id, _)| id).collect(),
@@ -78,7 +93,11 @@ impl<H: Host> Scheduler<'_, H> {
     /// `None` if the partition may start this tag.
     #[inline(always)]
     pub(crate) fn wait_to_start(&mut self, tag: Tag) -> Option<Progress> {
-        if tag == Tag::FOREVER || self.member.is_held_before(tag) {
+        if tag == Tag::FOREVER {
+            return Some(Progress::Wait(None));
+        }
+        if self.member.is_held_before(tag) {
+            self.report_full_output(tag);
             return Some(Progress::Wait(None));
         }
         let due = match self.member.least_frontier() >= tag {
@@ -164,13 +183,19 @@ impl<H: Host> Scheduler<'_, H> {
             self.find_bounds();
             let next = match self.phase {
                 Phase::Unstarted | Phase::InTag => self.tag,
-                _ => self.agenda.next_tag().min(self.member.last_tag()),
+                _ => self.awaited_tag(),
             };
             let waits = next < Tag::FOREVER && self.member.least_frontier() <= next;
             let (waits_for, idle) = (waits.then_some(next.time), self.is_idle());
-            let bounds = &self.ends.bounds;
-            self.member.report(&Outlook { bounds, clock: self.floor, waits_for, idle });
+            let bounds = &mut self.ends.bounds;
+            self.member.report(Outlook { bounds, clock: self.floor, waits_for, idle });
         }
+    }
+
+    /// Between tags, how far the frontiers must rise for anything to happen here.
+    pub(crate) fn awaited_tag(&self) -> Tag {
+        let stop = self.tag_before_stop().filter(|_| self.plan.lookahead.has_exact_stops);
+        stop.unwrap_or(Tag::FOREVER).min(self.next_tag())
     }
 
     /// Gives up the right to physical events before now. Doing so only after work, or when asked,
@@ -182,7 +207,10 @@ impl<H: Host> Scheduler<'_, H> {
         let now = self.host.now();
         if self.report_due().is_some_and(|due| due <= now) {
             let asked = self.member.asked_for().unwrap_or(0);
-            self.floor = self.floor.max(now).max(asked.saturating_add(1));
+            // A stop's delay has been taken off what is asked, and each question takes long.
+            let stop_delay = self.plan.options.settings.stop_delay;
+            let ahead = if self.plan.lookahead.has_exact_stops { stop_delay } else { 0 };
+            self.floor = self.floor.max(now).max(asked.saturating_add(ahead.max(1)));
         } else if self.has_worked {
             self.floor = self.floor.max(now);
         }
@@ -200,7 +228,7 @@ impl<H: Host> Scheduler<'_, H> {
         // What is left of a recording may lead anywhere.
         let recorded = self.agenda.head(self.recording_source());
         bounds.extend(leads.map(|lead| lead.map_or(Tag::FOREVER, physical).min(recorded)));
-        let mut add = |tag: Tag, reach: &Reach| {
+        let mut add = |tag: Tag, reach: &[(ChannelId, Delay)]| {
             for &(channel, delay) in reach {
                 let bound = &mut bounds[self.member.output_index(channel)];
                 *bound = tag.after(delay).min(*bound);
@@ -220,6 +248,9 @@ impl<H: Host> Scheduler<'_, H> {
                 add(self.member.last_tag(), lookahead.of_signal(signal));
             }
         }
+        if let Some(tag) = self.tag_before_stop() {
+            add(tag, lookahead.of_stop(self.partition));
+        }
         self.ends.bounds = bounds;
         match self.phase {
             Phase::Unstarted | Phase::InTag => self.tag,
@@ -233,7 +264,7 @@ impl<H: Host> Scheduler<'_, H> {
         let lasts = settings.runs_to_timeout || program.federated || program.partitions.len() > 1;
         self.phase == Phase::BetweenTags
             && self.agenda.next_tag() == Tag::FOREVER
-            && self.planned_stop == Tag::FOREVER
+            && (self.planned_stop == Tag::FOREVER || self.member.has_agreed_stop())
             && !(settings.keepalive || self.host.is_kept_alive())
             && !(lasts && settings.timeout.is_some())
             && self.watches.iter().all(|&watch| watch == Watch::Off)

@@ -12,6 +12,8 @@ pub trait Host {
     type Message: AsRef<[u8]>;
 
     fn now(&self) -> i64;
+    /// The latest time that reactions can be shown.
+    fn end_of_time(&self) -> i64;
     fn computed_time(&self, reactor: ReactorId, index: u32) -> i64;
     /// Whether something outside the scheduler may still bring events.
     fn is_kept_alive(&self) -> bool;
@@ -22,6 +24,8 @@ pub trait Host {
     fn is_present(&self, slot: Self::Slot) -> bool;
     fn make_absent(&mut self, slot: Self::Slot);
     fn read(&mut self, slot: Self::Slot) -> Self::Value;
+    /// About how many bytes a value keeps alive.
+    fn size_of(&self, value: &Self::Value) -> usize;
     /// Makes the slot present.
     fn write(&mut self, slot: Self::Slot, value: Option<Self::Value>);
     /// Notes the tag that a port's value was meant for, and when it arrived.

@@ -7,8 +7,10 @@
 mod actions;
 mod activity;
 mod agenda;
+mod backlog;
 mod connections;
 mod coordination;
+mod ending;
 mod host;
 mod job;
 mod modes;

@@ -1,9 +1,11 @@
 //! The scheduler's state, and the order of tags.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use lfc_program::{Kind, NodeId, PartitionId, Plan, ReactionId, SignalId, SourceId, Time};
-use lfc_protocol::{Delay, Member, Tag};
+use lfc_program::{
+    ConnectionId, Kind, NodeId, PartitionId, Plan, ReactionId, SignalId, SourceId, Time,
+};
+use lfc_protocol::{Member, Tag};
 
 use crate::agenda::{Agenda, Event};
 use crate::coordination::Ends;
@@ -34,8 +36,15 @@ pub struct Scheduler<'plan, H: Host> {
     pub(crate) tag: Tag,
     pub(crate) tags_started: u64,
     pub(crate) completed: Option<Tag>,
-    /// A stop that was requested for a later time, and that the coordinator has yet to hear of.
+    /// A stop that the coordinator hears of only when no earlier one can come.
     pub(crate) planned_stop: Tag,
+    /// No earlier tag is at or past either that or the end of time.
+    pub(crate) may_end_from: Tag,
+    /// For each physical connection, how many more values have gone in here than have come out.
+    pub(crate) balances: BTreeMap<ConnectionId, i64>,
+    /// What has had its one warning.
+    pub(crate) past_end_of_time: BTreeSet<SourceId>,
+    pub(crate) reported_full: BTreeSet<SourceId>,
     /// The latest reading of the clock.
     pub(crate) seen_time: i64,
     /// Others have been told that no physical event will get an earlier time.
@@ -108,6 +117,10 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             tags_started: 0,
             completed: None,
             planned_stop: Tag::FOREVER,
+            may_end_from: Tag::START,
+            balances: BTreeMap::new(),
+            past_end_of_time: BTreeSet::new(),
+            reported_full: BTreeSet::new(),
             seen_time: i64::MIN,
             floor: 0,
             has_worked: true,
@@ -169,21 +182,10 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
         std::mem::replace(&mut self.agenda, Agenda::new(self.tables.feeds.len()))
     }
 
-    /// Ends the program `delay` after the current tag, or as soon after that as all can agree on.
-    pub fn request_stop(&mut self, delay: i64) {
-        let tag = self.tag.after(Delay::of(delay));
-        match delay > 0 {
-            // The recording has the tag that came of it.
-            _ if self.is_replay => {}
-            // It is kept back, since the first request to reach the coordinator decides.
-            true => self.planned_stop = self.planned_stop.min(tag),
-            false => self.member.request_stop(tag),
-        }
-    }
-
-    /// Ends the program as soon as it can, even a replay.
-    pub fn interrupt(&mut self) {
-        self.member.request_stop(self.tag.next());
+    /// The tag to start next, if no message comes before it.
+    #[inline(always)]
+    pub(crate) fn next_tag(&self) -> Tag {
+        self.agenda.next_tag().min(self.member.last_tag())
     }
 
     /// For the later runs of a reaction that is running.
@@ -212,17 +214,25 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             return Ok(self.finish());
         }
         if let Some(wait) = self.start_tag() {
-            return Ok(wait);
+            return self.before_waiting().map(|()| wait);
         }
         // Tags with no jobs must not keep the driver from its other duties.
         Ok(self.advance()?.unwrap_or(Progress::Again))
     }
 
     #[inline(always)]
+    pub(crate) fn before_waiting(&mut self) -> Result<(), Fault> {
+        if self.ends.physical_inputs.is_empty() { Ok(()) } else { self.ease_backlogs() }
+    }
+
+    #[inline(always)]
     fn start_tag(&mut self) -> Option<Progress> {
-        let next = self.agenda.next_tag().min(self.member.last_tag());
-        if self.planned_stop <= next && self.planned_stop < Tag::FOREVER {
-            self.member.request_stop(std::mem::replace(&mut self.planned_stop, Tag::FOREVER));
+        let mut next = self.next_tag();
+        if self.may_end_from <= next {
+            if let Some(wait) = self.approach_end() {
+                return Some(wait);
+            }
+            next = self.next_tag();
         }
         if let Some(wait) = self.wait_to_start(next) {
             return Some(wait);
@@ -261,6 +271,7 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
         if self.tag == self.member.last_tag() {
             self.phase = Phase::AfterLastTag;
             self.member.close_outputs();
+            self.ends.physical_inputs.iter().for_each(|&channel| self.member.write_off(channel));
             return false;
         }
         self.phase = Phase::BetweenTags;
@@ -277,7 +288,7 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             if let Some(wait) = self.wait_to_finish() {
                 return wait;
             }
-            self.member.finish();
+            self.member.finish(self.balances.iter().map(|(id, &count)| (id.0, count)).collect());
             self.phase = Phase::Finished;
         }
         Progress::Finished

@@ -22,7 +22,7 @@ impl<H: Host> Scheduler<'_, H> {
         while let Some(node) = self.ready.first() {
             let stage = self.tables.tasks[node.index()].stage;
             if let Some(wait) = self.wait_for_inputs(stage) {
-                return Ok(Some(wait));
+                return self.before_waiting().map(|()| Some(wait));
             }
             self.ready.remove_first();
             (self.has_worked, self.stage) = (true, stage + 1);
@@ -39,7 +39,7 @@ impl<H: Host> Scheduler<'_, H> {
         }
         let wait = self.wait_for_inputs(u32::MAX.into());
         self.has_worked |= wait.is_none();
-        Ok(wait)
+        wait.map(|wait| self.before_waiting().map(|()| wait)).transpose()
     }
 
     /// Whether [`Self::parallel_job`] is worth a call.

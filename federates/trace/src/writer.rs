@@ -191,6 +191,9 @@ impl<'a> Writer<'a> {
                 (Name::AwaitsRoom(connection(channel)), Some(tag))
             }
             Activity::AwaitsTime(tag) => (Name::Fixed("waits for the clock"), Some(tag)),
+            Activity::AwaitsNoStop { tag, .. } => {
+                (Name::Fixed("waits for those that may request a stop"), Some(tag))
+            }
             Activity::AwaitsStop => (Name::Fixed("waits for the stop tag"), None),
             Activity::Runs { .. } | Activity::Rests => (Name::Fixed("waits for an event"), None),
         };

@@ -1,11 +1,12 @@
 //! The RTI's side of the protocol: grants, questions about clocks, and the stop tag.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 use std::sync::Arc;
 
 use crate::{
-    Channel, ChannelId, ChannelState, Epoch, Graph, MemberId, Notice, Order, Report, Tag, Violation,
+    Channel, ChannelId, ChannelKind, ChannelState, Epoch, Graph, MemberId, Notice, Order, Report,
+    Tag, Violation,
 };
 
 pub struct Coordinator {
@@ -18,6 +19,8 @@ pub struct Coordinator {
     stop: Stop,
     is_cut_short: bool,
     has_news: bool,
+    /// The sums of what members have said when they were done.
+    undelivered: BTreeMap<u32, i64>,
     orders: VecDeque<(MemberId, Order)>,
 }
 
@@ -57,6 +60,7 @@ impl Coordinator {
             stop: Stop::Unasked,
             is_cut_short: false,
             has_news: false,
+            undelivered: BTreeMap::new(),
             orders: VecDeque::new(),
         }
     }
@@ -79,7 +83,14 @@ impl Coordinator {
             }
             Notice::StopRequest(tag) => self.request_stop(tag),
             Notice::StopProposal(tag) => self.propose(from, tag),
-            Notice::Done => self.retire(from),
+            Notice::Done(_) if self.members[from].done => {}
+            Notice::Done(balances) => {
+                for (connection, balance) in balances {
+                    let sum = self.undelivered.entry(connection).or_default();
+                    *sum = sum.saturating_add(balance);
+                }
+                self.retire(from);
+            }
         }
         Ok(())
     }
@@ -87,7 +98,7 @@ impl Coordinator {
     /// Goes on without a member. Its peers close their channels with it.
     pub fn lose(&mut self, id: MemberId) {
         (self.members[id].lost, self.has_news) = (true, true);
-        self.orders.extend(self.graph.peers(id).into_iter().map(|peer| (peer, Order::Lost(id))));
+        self.orders.extend(self.graph.peers(id).iter().map(|&peer| (peer, Order::Lost(id))));
         self.retire(id);
     }
 
@@ -130,6 +141,15 @@ impl Coordinator {
         self.members.iter().all(|member| member.done)
     }
 
+    /// Once all are done, and only once: the physical connections whose messages the last tag has
+    /// cut off, each with how many. A lost member leaves no count.
+    pub fn take_undelivered(&mut self) -> Vec<(u32, i64)> {
+        if !self.members.iter().all(|member| member.done && !member.lost) {
+            return vec![];
+        }
+        std::mem::take(&mut self.undelivered).into_iter().filter(|&(_, count)| count > 0).collect()
+    }
+
     /// Draws the conclusions from all that was handled, so handle a whole batch first.
     pub fn poll_order(&mut self) -> Option<(MemberId, Order)> {
         if std::mem::take(&mut self.has_news) {
@@ -167,6 +187,10 @@ impl Coordinator {
     fn ends(&self, id: ChannelId) -> (ChannelState, ChannelState) {
         let channel = &self.graph.channels[id];
         let unknown = ChannelState { tag: Tag::START, messages: 0 };
+        if channel.kind == ChannelKind::Junction {
+            // Reports count the work behind it in the outputs that it feeds.
+            return (ChannelState { tag: Tag::FOREVER, messages: 0 }, unknown);
+        }
         let end = |member: &MemberState, side: &dyn Fn(&Report) -> ChannelState| match member.lost {
             true => ChannelState { tag: Tag::FOREVER, messages: u64::MAX },
             false => member.report.as_ref().map_or(unknown, side),
@@ -193,7 +217,9 @@ impl Coordinator {
         for (id, (sender, receiver)) in ends.into_iter().enumerate() {
             let (tag, to) = (arrivals[id], self.graph.channels[id].to);
             let known = self.granted[id].max(receiver.tag);
-            if tag > known && known <= self.timeout && !self.members[to].done {
+            let is_heard =
+                self.graph.channels[id].kind != ChannelKind::Junction && !self.members[to].done;
+            if tag > known && known <= self.timeout && is_heard {
                 self.granted[id] = tag;
                 let frontier = ChannelState { tag, messages: sender.messages };
                 let grant = Order::Grant { channel: id, frontier, epoch: self.epoch };
@@ -257,9 +283,9 @@ fn earliest_arrivals(
 
 fn physical_upstream(graph: &Graph) -> Vec<Vec<(MemberId, i64)>> {
     let mut upstream = vec![vec![]; graph.members()];
-    for (source, outputs) in graph.outputs.iter().enumerate() {
-        let lead = |&id: &ChannelId| Some((Tag::at(graph.channels[id].physical_lead?), id));
-        let leads: Vec<_> = outputs.iter().filter_map(lead).collect();
+    for source in 0..graph.members() {
+        let lead = |id: ChannelId| Some((Tag::at(graph.channels[id].physical_lead?), id));
+        let leads: Vec<_> = graph.outlets(source).filter_map(lead).collect();
         if leads.is_empty() {
             continue;
         }

@@ -1,38 +1,74 @@
 //! Backpressure that cannot deadlock.
 //!
-//! A sender waits before a tag only while a whole window of its messages with *earlier* tags is
-//! unconsumed. The earliest work in a federation is therefore never held back, and messages that a
-//! long delay keeps in flight do not count.
+//! On a logical channel, a sender waits before a tag only while a whole window of its messages with
+//! *earlier* tags is unconsumed. The earliest work in a federation is therefore never held back, and
+//! messages that a long delay keeps in flight do not count.
+//!
+//! On a physical channel the receiver chooses the tags, so every message counts. A receiver that
+//! could be waiting for the sender *lends* it another window.
 
 use std::collections::VecDeque;
 
-use crate::Tag;
+use crate::{ChannelKind, Tag};
 
-/// The weight of messages that a receiver may fall behind by, on one channel.
+/// The weight of messages that a receiver may fall behind by, on one logical channel.
 pub const WINDOW: u64 = 8 << 20;
 
-/// A message weighs its bytes plus this, so that a window holds a few thousand small ones.
-const OVERHEAD: u64 = 4096;
+/// The same for physical events. It is larger, since their senders are not meant to wait.
+pub const PHYSICAL_WINDOW: u64 = 64 << 20;
 
-/// At most a quarter of the window, so that large messages can still overlap in a pipeline.
-#[inline]
-fn weight(size: usize, window: u64) -> u64 {
-    (size as u64 + OVERHEAD).min(window / 4)
+/// The weight of physical events that may wait at one input, whatever is lent.
+pub const MOST_BACKLOG: u64 = 1 << 30;
+
+/// What a physical event takes in memory, besides its bytes.
+pub const EVENT_WEIGHT: u64 = 256;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Window {
+    size: u64,
+    /// A message weighs its bytes plus this.
+    overhead: u64,
+    /// The receiver announces each time that it has consumed this much.
+    step: u64,
 }
 
-#[derive(Default)]
+impl Window {
+    pub fn new(kind: ChannelKind, size: u64) -> Self {
+        match kind {
+            ChannelKind::Physical => {
+                let (size, step) = (size * (PHYSICAL_WINDOW / WINDOW), size / 2);
+                Self { size, overhead: EVENT_WEIGHT, step }
+            }
+            // It holds a few thousand small messages.
+            _ => Self { size, overhead: 4096, step: size / 2 },
+        }
+    }
+
+    /// At most a quarter of the window, so that large messages can still overlap in a pipeline.
+    #[inline]
+    fn weight(self, bytes: usize) -> u64 {
+        (bytes as u64 + self.overhead).min(self.size / 4)
+    }
+}
+
 pub(crate) struct SendWindow {
-    /// Each unconsumed message's tag, and the total weight up to and including it.
+    window: Window,
+    /// The tag after which each unconsumed message counts, and the total weight up to and
+    /// including it.
     unconsumed: VecDeque<(Tag, u64)>,
     sent: u64,
     consumed: u64,
 }
 
 impl SendWindow {
+    pub fn new(window: Window) -> Self {
+        Self { window, unconsumed: VecDeque::new(), sent: 0, consumed: 0 }
+    }
+
     #[inline]
-    pub fn send(&mut self, tag: Tag, size: usize, window: u64) {
-        self.sent += weight(size, window);
-        self.unconsumed.push_back((tag, self.sent));
+    pub fn send(&mut self, counts_after: Tag, bytes: usize) {
+        self.sent += self.window.weight(bytes);
+        self.unconsumed.push_back((counts_after, self.sent));
     }
 
     pub fn consumed(&mut self, weight: u64) {
@@ -42,28 +78,60 @@ impl SendWindow {
     }
 
     #[inline]
-    pub fn holds_back(&self, next: Tag, window: u64) -> bool {
-        self.sent - self.consumed >= window && {
-            let fills = self.unconsumed.partition_point(|&(_, sum)| sum - self.consumed < window);
+    pub fn holds_back(&self, next: Tag) -> bool {
+        let size = self.window.size;
+        self.sent - self.consumed >= size && {
+            let fills = self.unconsumed.partition_point(|&(_, sum)| sum - self.consumed < size);
             self.unconsumed[fills].0 < next
         }
     }
 }
 
-#[derive(Default)]
 pub(crate) struct ReceiveWindow {
+    window: Window,
+    /// Only a physical channel counts these two: the weight of all messages, and the real size of
+    /// those that wait.
+    received: u64,
+    backlog: u64,
     consumed: u64,
     announced: u64,
 }
 
 impl ReceiveWindow {
-    /// Returns the total to announce, every half window.
+    pub fn new(window: Window) -> Self {
+        Self { window, received: 0, backlog: 0, consumed: 0, announced: 0 }
+    }
+
+    pub fn receive(&mut self, bytes: usize) {
+        self.received += self.window.weight(bytes);
+        self.backlog += bytes as u64 + EVENT_WEIGHT;
+    }
+
+    /// Returns the total to announce, if that is due.
     #[inline]
-    pub fn consume(&mut self, size: usize, window: u64) -> Option<u64> {
-        self.consumed += weight(size, window);
-        (self.consumed - self.announced >= window / 2).then(|| {
+    pub fn consume(&mut self, bytes: usize) -> Option<u64> {
+        self.consumed += self.window.weight(bytes);
+        self.backlog = self.backlog.saturating_sub(bytes as u64 + EVENT_WEIGHT);
+        (self.consumed >= self.announced + self.window.step).then(|| {
             self.announced = self.consumed;
             self.consumed
         })
+    }
+
+    /// The size of the backlog, if that is holding the sender back.
+    pub fn full_backlog(&self) -> Option<u64> {
+        (self.received >= self.announced + self.window.size).then_some(self.backlog)
+    }
+
+    /// Returns a total to announce, by which the sender has a whole window again.
+    pub fn lend(&mut self) -> u64 {
+        self.announced = self.received;
+        self.received
+    }
+
+    /// The same, for a backlog that will never be consumed.
+    pub fn write_off(&mut self) -> u64 {
+        self.consumed = self.received;
+        self.lend()
     }
 }

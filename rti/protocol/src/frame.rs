@@ -55,8 +55,9 @@ pub enum Notice {
     StopRequest(Tag),
     /// The earliest tag at which the member can still stop.
     StopProposal(Tag),
-    /// It has completed its last tag, and has every message up to that tag.
-    Done,
+    /// It has completed its last tag, and has every message up to that tag. For each physical
+    /// connection, it says how many more values it has put in than it has taken out.
+    Done(Vec<(u32, i64)>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -140,6 +141,11 @@ pub enum Activity {
         channel: ChannelId,
     },
     AwaitsRoom {
+        tag: Tag,
+        channel: ChannelId,
+    },
+    /// To hear, over a channel for stops, that no reaction will ask for one by this tag.
+    AwaitsNoStop {
         tag: Tag,
         channel: ChannelId,
     },

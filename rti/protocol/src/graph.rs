@@ -10,18 +10,29 @@ use crate::Delay;
 pub type MemberId = usize;
 pub type ChannelId = usize;
 
-/// A connection between two members.
 #[derive(Clone, Debug)]
 pub struct Channel {
     pub from: MemberId,
     pub to: MemberId,
-    /// Its messages are tagged when they arrive, so nobody waits for it.
-    pub physical: bool,
+    pub kind: ChannelKind,
     /// The channels out of `to` on which a message can cause one, each with the least delay from
     /// the tag of the first to the tag of the second.
     pub feeds: Vec<(ChannelId, Delay)>,
     /// The least time from a physical event in `from` to the tag of a message that it causes here.
     pub physical_lead: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ChannelKind {
+    /// A connection whose messages are tagged by their sender.
+    Logical,
+    /// One whose messages are tagged when they arrive, so that nobody waits for it.
+    Physical,
+    /// It has promises and no messages. No reaction will ask to stop at its frontier, or before.
+    Stops,
+    /// A place inside one member, where many causes meet many effects. With it, `feeds` grow with
+    /// their sum and not with their product.
+    Junction,
 }
 
 #[derive(Debug)]
@@ -30,31 +41,42 @@ pub struct Graph {
     /// For each member, in the order in which its reports list them.
     pub inputs: Vec<Vec<ChannelId>>,
     pub outputs: Vec<Vec<ChannelId>>,
+    pub junctions: Vec<Vec<ChannelId>>,
     /// For each channel, whether a message on it can lead to another on it.
     pub cyclic: Vec<bool>,
-    /// For each channel, its position among its receiver's inputs and its sender's outputs.
+    peers: Vec<BTreeSet<MemberId>>,
+    /// For each channel, its position among its receiver's inputs, and among its sender's outputs
+    /// and then junctions.
     pub(crate) input_index: Vec<usize>,
     pub(crate) output_index: Vec<usize>,
 }
 
 impl Graph {
+    /// Junctions come last in `channels`.
     pub fn new(members: usize, channels: Vec<Channel>) -> Self {
-        let (mut inputs, mut outputs) = (vec![vec![]; members], vec![vec![]; members]);
+        let [mut inputs, mut outputs, mut junctions] = [(); 3].map(|()| vec![vec![]; members]);
         let (mut input_index, mut output_index) = (vec![], vec![]);
+        let mut peers = vec![BTreeSet::new(); members];
         let mut feeds = DiGraph::<(), (), usize>::default();
-        for (id, channel) in channels.iter().enumerate() {
-            input_index.push(inputs[channel.to].len());
-            inputs[channel.to].push(id);
-            output_index.push(outputs[channel.from].len());
-            outputs[channel.from].push(id);
-            feeds.extend_with_edges(channel.feeds.iter().map(|&(next, _)| (id, next)));
+        for (id, &Channel { from, to, kind, .. }) in channels.iter().enumerate() {
+            input_index.push(inputs[to].len());
+            output_index.push(outputs[from].len() + junctions[from].len());
+            feeds.extend_with_edges(channels[id].feeds.iter().map(|&(next, _)| (id, next)));
+            if kind == ChannelKind::Junction {
+                junctions[from].push(id);
+                continue;
+            }
+            inputs[to].push(id);
+            outputs[from].push(id);
+            peers[from].insert(to);
+            peers[to].insert(from);
         }
         let mut cyclic = vec![false; channels.len()];
-        // A channel joins two different members, so none feeds itself.
+        // None feeds itself directly.
         for id in kosaraju_scc(&feeds).iter().filter(|cycle| cycle.len() > 1).flatten() {
-            cyclic[id.index()] = true;
+            cyclic[id.index()] = channels[id.index()].kind != ChannelKind::Junction;
         }
-        Self { channels, inputs, outputs, cyclic, input_index, output_index }
+        Self { channels, inputs, outputs, junctions, cyclic, peers, input_index, output_index }
     }
 
     pub fn members(&self) -> usize {
@@ -62,13 +84,30 @@ impl Graph {
     }
 
     /// The members that share a channel with this one.
-    pub fn peers(&self, member: MemberId) -> BTreeSet<MemberId> {
-        let senders = self.inputs[member].iter().map(|&id| self.channels[id].from);
-        senders.chain(self.outputs[member].iter().map(|&id| self.channels[id].to)).collect()
+    pub fn peers(&self, member: MemberId) -> &BTreeSet<MemberId> {
+        &self.peers[member]
+    }
+
+    /// Its outputs and then its junctions, in the order of their bounds.
+    pub fn outlets(&self, member: MemberId) -> impl Iterator<Item = ChannelId> {
+        self.outputs[member].iter().chain(&self.junctions[member]).copied()
     }
 
     /// Whether members need the coordinator to get from tag to tag, and not only to stop.
     pub fn needs_grants(&self) -> bool {
         self.cyclic.contains(&true) || self.channels.iter().any(|it| it.physical_lead.is_some())
+    }
+
+    /// For each member, whether `waiter` can be held up by it, directly or through others: for a
+    /// frontier, or for room.
+    pub fn can_hold_up(&self, waiter: MemberId) -> Vec<bool> {
+        let (mut found, mut open) = (vec![false; self.members()], vec![waiter]);
+        while let Some(member) = open.pop() {
+            let inputs = self.inputs[member].iter().map(|&id| &self.channels[id]);
+            let senders = inputs.filter(|it| it.kind != ChannelKind::Physical).map(|it| it.from);
+            let others = senders.chain(self.outputs[member].iter().map(|&id| self.channels[id].to));
+            open.extend(others.filter(|&other| !std::mem::replace(&mut found[other], true)));
+        }
+        found
     }
 }

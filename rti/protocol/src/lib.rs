@@ -16,9 +16,9 @@ mod tag;
 
 pub use clock::{ClockEstimate, Exchange};
 pub use coordinator::Coordinator;
-pub use flow::WINDOW;
+pub use flow::{EVENT_WEIGHT, MOST_BACKLOG, PHYSICAL_WINDOW, WINDOW};
 pub use frame::*;
-pub use graph::{Channel, ChannelId, Graph, MemberId};
+pub use graph::{Channel, ChannelId, ChannelKind, Graph, MemberId};
 pub use member::{Member, Outlook};
 pub use stream::{Frame, Inbox, Outbox};
 pub use tag::{Delay, Tag};

@@ -1,18 +1,18 @@
 //! A federate's or an enclave's side of the protocol.
 
-use std::collections::VecDeque;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
 use std::sync::Arc;
 
-use crate::flow::{ReceiveWindow, SendWindow};
+use crate::flow::{ReceiveWindow, SendWindow, Window};
 use crate::{
-    ChannelId, ChannelState, Epoch, Graph, MemberId, Notice, Order, PeerFrame, Report, Tag,
-    Violation,
+    Channel, ChannelId, ChannelKind, ChannelState, Epoch, Graph, MemberId, Notice, Order,
+    PeerFrame, Report, Tag, Violation,
 };
 
 pub struct Member<Payload> {
     id: MemberId,
     graph: Arc<Graph>,
-    window: u64,
     inputs: Vec<Input>,
     outputs: Vec<Output>,
     epoch: Epoch,
@@ -29,8 +29,9 @@ pub struct Member<Payload> {
 
 /// What the scheduler has pending, as far as others are concerned.
 pub struct Outlook<'a> {
-    /// For each output, the least tag that pending work could send, whatever the inputs bring.
-    pub bounds: &'a [Tag],
+    /// For each of [`Graph::outlets`], the least tag that pending work could send, whatever the
+    /// inputs bring. They are overwritten.
+    pub bounds: &'a mut [Tag],
     /// These three are as in [`Report`].
     pub clock: i64,
     pub waits_for: Option<i64>,
@@ -87,23 +88,24 @@ impl Input {
 impl<Payload> Member<Payload> {
     /// `timeout` is [`Tag::FOREVER`] if there is none.
     pub fn new(id: MemberId, graph: Arc<Graph>, timeout: Tag, window: u64) -> Self {
-        let start = |&channel: &ChannelId| match graph.channels[channel].physical {
-            true => Tag::FOREVER,
-            false => Tag::START,
+        let start = |&channel: &ChannelId| {
+            let kind = graph.channels[channel].kind;
+            let tag = if kind == ChannelKind::Physical { Tag::FOREVER } else { Tag::START };
+            (tag, Window::new(kind, window))
         };
-        let inputs = graph.inputs[id].iter().map(start).map(|tag| Input {
+        let inputs = graph.inputs[id].iter().map(start).map(|(tag, window)| Input {
             frontiers: [tag; 2],
             next_free: Tag::START,
             received: 0,
             grant: None,
-            window: ReceiveWindow::default(),
+            window: ReceiveWindow::new(window),
             is_closed: false,
         });
-        let outputs = graph.outputs[id].iter().map(start).map(|promised| Output {
+        let outputs = graph.outputs[id].iter().map(start).map(|(promised, window)| Output {
             next_free: Tag::START,
             promised,
             sent: 0,
-            window: SendWindow::default(),
+            window: SendWindow::new(window),
             is_closed: false,
         });
         Self {
@@ -111,7 +113,6 @@ impl<Payload> Member<Payload> {
             inputs: inputs.collect(),
             outputs: outputs.collect(),
             graph,
-            window,
             epoch: Epoch::Running,
             last_tag: timeout,
             earliest_stop: timeout,
@@ -125,6 +126,10 @@ impl<Payload> Member<Payload> {
 
     pub fn last_tag(&self) -> Tag {
         self.last_tag
+    }
+
+    pub fn has_agreed_stop(&self) -> bool {
+        self.stop == Stop::Agreed
     }
 
     /// The least tag that could still arrive on the input at this position.
@@ -150,12 +155,12 @@ impl<Payload> Member<Payload> {
     #[inline]
     pub fn is_held_before(&self, tag: Tag) -> bool {
         self.stop == Stop::Awaited
-            || self.outputs.iter().any(|output| output.window.holds_back(tag, self.window))
+            || self.outputs.iter().any(|output| output.window.holds_back(tag))
     }
 
     /// An output whose full queue keeps the member from starting this tag.
     pub fn full_output(&self, tag: Tag) -> Option<ChannelId> {
-        let index = self.outputs.iter().position(|it| it.window.holds_back(tag, self.window))?;
+        let index = self.outputs.iter().position(|it| it.window.holds_back(tag))?;
         Some(self.graph.outputs[self.id][index])
     }
 
@@ -164,7 +169,7 @@ impl<Payload> Member<Payload> {
         self.ask
     }
 
-    /// A channel's position among this member's outputs.
+    /// A channel's position among this member's [`Graph::outlets`].
     pub fn output_index(&self, channel: ChannelId) -> usize {
         self.graph.output_index[channel]
     }
@@ -183,7 +188,8 @@ impl<Payload> Member<Payload> {
         if output.is_closed {
             return Ok(());
         }
-        if !self.graph.channels[channel].physical {
+        let mut counts_after = Tag::START.previous();
+        if self.graph.channels[channel].kind == ChannelKind::Logical {
             tag = tag.max(output.next_free);
             if tag > self.last_tag {
                 return Ok(());
@@ -193,9 +199,10 @@ impl<Payload> Member<Payload> {
             }
             output.next_free = tag.next();
             output.promised = output.next_free;
+            counts_after = tag;
         }
         output.sent += 1;
-        output.window.send(tag, size, self.window);
+        output.window.send(counts_after, size);
         let frame = PeerFrame::Data { channel, tag, payload };
         self.frames.push_back((self.graph.channels[channel].to, frame));
         Ok(())
@@ -215,7 +222,11 @@ impl<Payload> Member<Payload> {
                 if self.inputs[index].is_closed {
                     return Ok(None);
                 }
-                if !self.graph.channels[channel].physical {
+                let kind = self.graph.channels[channel].kind;
+                if kind == ChannelKind::Stops {
+                    return Err(Violation("a message came on a channel that has none"));
+                }
+                if kind == ChannelKind::Logical {
                     let least = self.frontier(index).min(self.earliest_stop);
                     if tag < least.max(self.inputs[index].next_free) {
                         return Err(Violation("a message came behind its channel's frontier"));
@@ -240,14 +251,45 @@ impl<Payload> Member<Payload> {
         Ok(None)
     }
 
+    /// Notes that a message on a physical channel takes up room.
+    pub fn queue(&mut self, channel: ChannelId, size: usize) {
+        self.window_of(channel).receive(size);
+    }
+
     /// Notes that a received message no longer takes up room.
     #[inline]
     pub fn consume(&mut self, channel: ChannelId, size: usize) {
-        let input = &mut self.inputs[self.graph.input_index[channel]];
-        if let Some(weight) = input.window.consume(size, self.window) {
-            let sender = self.graph.channels[channel].from;
-            self.frames.push_back((sender, PeerFrame::Consumed { channel, weight }));
+        if let Some(weight) = self.window_of(channel).consume(size) {
+            self.announce(channel, weight);
         }
+    }
+
+    /// The bytes that wait on a physical input, if they are holding its sender back.
+    pub fn full_backlog(&self, channel: ChannelId) -> Option<u64> {
+        self.inputs[self.graph.input_index[channel]].window.full_backlog()
+    }
+
+    /// Lets the sender of a physical input go on for another window.
+    pub fn lend(&mut self, channel: ChannelId) {
+        let weight = self.window_of(channel).lend();
+        self.announce(channel, weight);
+    }
+
+    /// The same after the last tag, when what waits will never be consumed.
+    pub fn write_off(&mut self, channel: ChannelId) {
+        let weight = self.window_of(channel).write_off();
+        self.announce(channel, weight);
+    }
+
+    #[inline]
+    fn window_of(&mut self, channel: ChannelId) -> &mut ReceiveWindow {
+        &mut self.inputs[self.graph.input_index[channel]].window
+    }
+
+    #[inline]
+    fn announce(&mut self, channel: ChannelId, weight: u64) {
+        let sender = self.graph.channels[channel].from;
+        self.frames.push_back((sender, PeerFrame::Consumed { channel, weight }));
     }
 
     /// `current` is the latest tag that the member has started, or the start tag.
@@ -270,6 +312,7 @@ impl<Payload> Member<Payload> {
             Order::Stop(tag) => {
                 self.stop = Stop::Agreed;
                 self.earliest_stop = tag;
+                self.close_inputs(|channel| channel.kind == ChannelKind::Stops);
                 if tag < self.last_tag {
                     self.enter_stopping_epoch(tag);
                 }
@@ -292,15 +335,19 @@ impl<Payload> Member<Payload> {
     }
 
     fn close_channels(&mut self, is_lost: impl Fn(MemberId) -> bool) {
-        let channels = &self.graph.channels;
-        for (input, &id) in self.inputs.iter_mut().zip(&self.graph.inputs[self.id]) {
-            if is_lost(channels[id].from) {
-                (input.is_closed, input.frontiers) = (true, [Tag::FOREVER; 2]);
+        self.close_inputs(|channel| is_lost(channel.from));
+        for (output, &id) in self.outputs.iter_mut().zip(&self.graph.outputs[self.id]) {
+            if is_lost(self.graph.channels[id].to) {
+                output.is_closed = true;
+                output.window.consumed(u64::MAX);
             }
         }
-        for (output, &id) in self.outputs.iter_mut().zip(&self.graph.outputs[self.id]) {
-            if is_lost(channels[id].to) {
-                (output.is_closed, output.window) = (true, SendWindow::default());
+    }
+
+    fn close_inputs(&mut self, is_meant: impl Fn(&Channel) -> bool) {
+        for (input, &id) in self.inputs.iter_mut().zip(&self.graph.inputs[self.id]) {
+            if is_meant(&self.graph.channels[id]) {
+                (input.is_closed, input.frontiers) = (true, [Tag::FOREVER; 2]);
             }
         }
     }
@@ -309,7 +356,7 @@ impl<Payload> Member<Payload> {
         self.epoch = Epoch::Stopping;
         self.last_tag = tag;
         for (output, &channel) in self.outputs.iter_mut().zip(&self.graph.outputs[self.id]) {
-            if !self.graph.channels[channel].physical {
+            if self.graph.channels[channel].kind != ChannelKind::Physical {
                 output.promised = output.promised.min(tag).max(output.next_free);
             }
         }
@@ -328,15 +375,41 @@ impl<Payload> Member<Payload> {
     /// Nothing can run before `current` any more.
     pub fn promise(&mut self, bounds: &mut [Tag], current: Tag, worked: bool) {
         for (index, &input) in self.graph.inputs[self.id].iter().enumerate() {
-            let earliest = self.frontier(index).max(current);
-            for &(channel, delay) in &self.graph.channels[input].feeds {
+            let (input, frontier) = (&self.graph.channels[input], self.frontier(index));
+            // What it hears of stops is passed on, and needs nothing to run here.
+            let is_passed_on = input.kind == ChannelKind::Stops;
+            let earliest = if is_passed_on { frontier } else { frontier.max(current) };
+            for &(channel, delay) in &input.feeds {
                 let bound = &mut bounds[self.graph.output_index[channel]];
                 *bound = earliest.after(delay).min(*bound);
             }
         }
-        for (index, &bound) in bounds.iter().enumerate() {
+        if bounds.len() > self.outputs.len() {
+            self.pass_junctions(bounds);
+        }
+        for (index, &bound) in bounds[..self.outputs.len()].iter().enumerate() {
             if worked || !self.graph.cyclic[self.graph.outputs[self.id][index]] {
                 self.raise_promise(index, bound);
+            }
+        }
+    }
+
+    /// Carries the bounds of junctions on to the outputs, by the shortest paths.
+    #[inline(never)]
+    fn pass_junctions(&self, bounds: &mut [Tag]) {
+        let graph = &self.graph;
+        let entry = |&id: &ChannelId| Reverse((bounds[graph.output_index[id]], id));
+        let mut open: BinaryHeap<_> = graph.junctions[self.id].iter().map(entry).collect();
+        while let Some(Reverse((tag, id))) = open.pop().filter(|it| it.0.0 < Tag::FOREVER) {
+            if tag > bounds[graph.output_index[id]] {
+                continue;
+            }
+            for &(next, delay) in &graph.channels[id].feeds {
+                let (index, tag) = (graph.output_index[next], tag.after(delay));
+                if tag < bounds[index] {
+                    bounds[index] = tag;
+                    open.extend((index >= self.outputs.len()).then_some(Reverse((tag, next))));
+                }
             }
         }
     }
@@ -352,9 +425,10 @@ impl<Payload> Member<Payload> {
     }
 
     /// Reports to the coordinator, if there is news or it has asked.
-    pub fn report(&mut self, outlook: &Outlook) {
+    pub fn report(&mut self, outlook: Outlook) {
+        self.pass_junctions(outlook.bounds);
         let inputs = self.inputs.iter().enumerate();
-        let outputs = self.outputs.iter().zip(outlook.bounds);
+        let outputs = self.outputs.iter().zip(&*outlook.bounds);
         let report = Report {
             epoch: self.epoch,
             inputs: inputs
@@ -390,9 +464,9 @@ impl<Payload> Member<Payload> {
         }
     }
 
-    /// Call this once the inputs have closed too.
-    pub fn finish(&mut self) {
-        self.notices.push_back(Notice::Done);
+    /// Call this once the inputs have closed too. `balances` are as in [`Notice::Done`].
+    pub fn finish(&mut self, balances: Vec<(u32, i64)>) {
+        self.notices.push_back(Notice::Done(balances));
     }
 
     pub fn has_output(&self) -> bool {
@@ -418,7 +492,7 @@ impl<Payload> Member<Payload> {
 
     fn check_ends(&self, id: ChannelId, from: MemberId, to: MemberId) -> Result<(), Violation> {
         match self.graph.channels.get(id) {
-            Some(channel) if (channel.from, channel.to) == (from, to) => Ok(()),
+            Some(channel) if (channel.from, channel.to) == (from, to) && from != to => Ok(()),
             _ => Err(Violation("a frame names a channel that is not its sender's")),
         }
     }
@@ -427,12 +501,11 @@ impl<Payload> Member<Payload> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Channel;
 
     #[test]
     fn tags_on_a_channel_must_rise_even_at_the_last() {
-        let channel =
-            Channel { from: 0, to: 1, physical: false, feeds: vec![], physical_lead: None };
+        let kind = ChannelKind::Logical;
+        let channel = Channel { from: 0, to: 1, kind, feeds: vec![], physical_lead: None };
         let mut member = Member::new(1, Arc::new(Graph::new(2, vec![channel])), Tag::at(9), 4);
         let data = PeerFrame::Data { channel: 0, tag: Tag::at(9), payload: () };
         assert!(member.handle_frame(0, data.clone()).is_ok());

@@ -44,6 +44,12 @@ impl Tag {
     pub fn next(self) -> Self {
         self.after(Delay::MICROSTEP)
     }
+
+    /// The tag whose [`Self::next`] this is.
+    pub fn previous(self) -> Self {
+        let (microstep, borrows) = self.microstep.overflowing_sub(1);
+        Self { time: self.time - i64::from(borrows), microstep }
+    }
 }
 
 impl Ord for Tag {
@@ -130,6 +136,7 @@ mod tests {
             assert_eq!(tag.after(a.then(b)), tag.after(a).after(b), "{tag} {a:?} {b:?}");
             assert!(tag.after(a.min(b)) <= tag.after(a.max(b)), "{tag} {a:?} {b:?}");
             assert!(tag.after(a) >= tag);
+            assert_eq!(tag.previous().next(), tag);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Tells people why a federation is not moving.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use lfc_program::{Plan, ReactionId, short_list};
@@ -11,21 +12,40 @@ const ANSWER_WITHIN: Duration = Duration::from_secs(1);
 pub struct Inquiry {
     /// Of those that have been asked, while one is open.
     answers: Vec<(MemberId, Option<Activity>)>,
-    asked_at: Option<Instant>,
+    asked_at: Instant,
+    /// For each federate, when it last said that a tag is over.
+    moved_at: Vec<Option<Instant>>,
+    /// Those that have said since then that they make no progress.
+    stalled: BTreeSet<MemberId>,
+    noted_at: Option<Instant>,
     /// It doubles each time, so that a program whose every tag is slow is not drowned in notes.
     pause: Duration,
 }
 
 impl Inquiry {
-    pub fn new() -> Self {
-        Self { answers: vec![], asked_at: None, pause: STALL / 2 }
+    pub fn new(federates: usize) -> Self {
+        Self {
+            answers: vec![],
+            asked_at: Instant::now(),
+            moved_at: vec![None; federates],
+            stalled: BTreeSet::new(),
+            noted_at: None,
+            pause: STALL / 2,
+        }
+    }
+
+    pub fn note_progress(&mut self, federate: MemberId) {
+        self.moved_at[federate] = Some(Instant::now());
+        self.stalled.remove(&federate);
     }
 
     /// Returns whether to ask these federates now.
-    pub fn open(&mut self, federates: impl Iterator<Item = MemberId>) -> bool {
-        let is_due = self.asked_at.is_none_or(|time| time.elapsed() >= self.pause);
+    pub fn open(&mut self, stalled: MemberId, federates: impl Iterator<Item = MemberId>) -> bool {
+        self.stalled.insert(stalled);
+        let is_due = self.answers.is_empty()
+            && self.noted_at.is_none_or(|time| time.elapsed() >= self.pause);
         if is_due {
-            (self.asked_at, self.pause) = (Some(Instant::now()), 2 * self.pause);
+            self.asked_at = Instant::now();
             self.answers = federates.map(|id| (id, None)).collect();
         }
         is_due
@@ -38,7 +58,7 @@ impl Inquiry {
     }
 
     pub fn deadline(&self) -> Option<Instant> {
-        self.asked_at.filter(|_| !self.answers.is_empty()).map(|time| time + ANSWER_WITHIN)
+        (!self.answers.is_empty()).then_some(self.asked_at + ANSWER_WITHIN)
     }
 
     /// The explanation, once all have answered or the time is up. Causes come before their effects.
@@ -46,7 +66,12 @@ impl Inquiry {
         if self.deadline()? > Instant::now() && self.answers.iter().any(|it| it.1.is_none()) {
             return None;
         }
+        let is_stuck = self.stalled.iter().any(|&id| !self.follows_progress(plan, id));
         let mut answers = std::mem::take(&mut self.answers);
+        if !is_stuck {
+            return None;
+        }
+        (self.noted_at, self.pause) = (Some(self.asked_at), 2 * self.pause);
         answers.sort_by_key(|it| it.1.is_some_and(|it| !matches!(it, Activity::Runs { .. })));
         let lines = answers.into_iter().filter_map(|(id, activity)| {
             Some(format!("`{}` {}", plan.program.processes[id].name, describe(plan, activity)?))
@@ -54,6 +79,27 @@ impl Inquiry {
         let lines = short_list(lines, "\n  ");
         let heading = format!("a federate has made no progress for {} s", STALL.as_secs());
         (!lines.is_empty()).then(|| format!("{heading}\n  {lines}"))
+    }
+
+    /// Whether a federate only waits, perhaps through others, for one that is getting on. A sender
+    /// that is far ahead of a slow receiver does so for long.
+    fn follows_progress(&self, plan: &Plan, stalled: MemberId) -> bool {
+        let awaited = |&id: &MemberId| {
+            let index = self.answers.binary_search_by_key(&id, |it| it.0).ok()?;
+            let ends = |channel: ChannelId| plan.lookahead.graph.channels.get(channel);
+            match self.answers[index].1? {
+                Activity::AwaitsInput { channel, .. } | Activity::AwaitsNoStop { channel, .. } => {
+                    Some(ends(channel)?.from)
+                }
+                Activity::AwaitsRoom { channel, .. } => Some(ends(channel)?.to),
+                _ => None,
+            }
+        };
+        let mut chain = std::iter::successors(Some(stalled), awaited).take(self.answers.len());
+        chain.any(|id| {
+            let has_moved = self.moved_at[id].is_some_and(|time| time.elapsed() < STALL);
+            has_moved && !self.stalled.contains(&id)
+        })
     }
 }
 
@@ -77,6 +123,10 @@ fn describe(plan: &Plan, activity: Option<Activity>) -> Option<String> {
         }
         Activity::AwaitsRoom { tag, channel } => {
             format!("waits at {tag} for its receiver to catch up on {}", connection(channel)?)
+        }
+        Activity::AwaitsNoStop { tag, channel } => {
+            let from = &program.processes[plan.lookahead.graph.channels.get(channel)?.from].name;
+            format!("waits at {tag} to hear from `{from}` that no reaction requests a stop")
         }
         Activity::AwaitsStop => "waits for the others to agree on a stop".into(),
         Activity::AwaitsTime(_) | Activity::Rests => return None,

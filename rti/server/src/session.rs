@@ -32,7 +32,7 @@ impl<'a> Session<'a> {
             venue,
             coordinator: Coordinator::new(plan.lookahead.graph.clone(), plan.options.timeout()),
             completed: vec![None; plan.program.processes.len()],
-            inquiry: Inquiry::new(),
+            inquiry: Inquiry::new(plan.program.processes.len()),
             signal: None,
         }
     }
@@ -46,6 +46,11 @@ impl<'a> Session<'a> {
                 self.venue.send(to, &FromRti::Order(order));
             }
             self.inquiry.conclude(self.plan).inspect(|explanation| say("note", explanation));
+        }
+        if self.plan.options.settings.logging >= LogLevel::Warn {
+            let undelivered = self.coordinator.take_undelivered().into_iter();
+            let warnings = undelivered.filter_map(|it| self.plan.program.describe_undelivered(it));
+            warnings.for_each(|warning| say("warning", warning));
         }
     }
 
@@ -113,11 +118,14 @@ impl<'a> Session<'a> {
                 }
             }
             ToRti::ClockProbe(probe) => self.venue.send(from, &clock_reply(probe)),
-            ToRti::Completed(tag) => self.completed[from] = Some(tag),
+            ToRti::Completed(tag) => {
+                self.completed[from] = Some(tag);
+                self.inquiry.note_progress(from);
+            }
             ToRti::Stalled if self.plan.options.settings.logging < LogLevel::Warn => {}
             ToRti::Stalled => {
                 let present = (0..self.completed.len()).filter(|&id| !self.coordinator.is_lost(id));
-                if self.inquiry.open(present.clone()) {
+                if self.inquiry.open(from, present.clone()) {
                     present.for_each(|to| self.venue.send(to, &FromRti::Explain));
                 }
             }

@@ -13,6 +13,7 @@ pub const C_TRAITS: Traits = Traits {
     requires_types: true,
     arithmetic: Arithmetic::Promoting,
     same_tag: Policy::Defer,
+    stop_calls: &["request_stop", "lf_stop"],
     physical_actions_keep_alive: true,
     runs_to_timeout: false,
     threads: true,

@@ -14,6 +14,7 @@ pub const TRAITS: Traits = Traits {
     requires_types: true,
     arithmetic: Arithmetic::Inferring,
     same_tag: Policy::Replace,
+    stop_calls: &["request_stop"],
     physical_actions_keep_alive: false,
     runs_to_timeout: true,
     threads: true,

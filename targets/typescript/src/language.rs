@@ -14,6 +14,7 @@ const TRAITS: Traits = Traits {
     requires_types: false,
     arithmetic: Arithmetic::Floating,
     same_tag: Policy::Replace,
+    stop_calls: &["requestStop", "requestShutdown", "requestErrorStop"],
     physical_actions_keep_alive: true,
     runs_to_timeout: true,
     threads: false,

@@ -11,7 +11,7 @@ pub struct Scenario {
     pub window: u64,
     /// Without promises, grants alone must be enough.
     pub promises: bool,
-    /// One reaction in this many requests a stop; 0 for none.
+    /// Of the reactions that may request a stop, one run in this many does; 0 for none.
     pub stop_odds: u64,
     /// How often a reactor can have effects. Without a limit, microsteps could go on for ever.
     pub fuel: u32,
@@ -25,7 +25,8 @@ impl fmt::Display for Scenario {
             (&self.plan.program, &self.plan.options.settings);
         let Self { window, promises, .. } = self;
         writeln!(f, "timeout {timeout:?}, fast {fast}, decentralized {decentralized}")?;
-        writeln!(f, "window {window}, promises {promises}")?;
+        let stop_delay = self.plan.options.settings.stop_delay;
+        writeln!(f, "window {window}, promises {promises}, stop delay {stop_delay}")?;
         for (id, reactor) in ReactorId::all(&program.reactors) {
             writeln!(f, "{} in f{}", reactor.name, program.partition_of(id).index())?;
         }
@@ -42,6 +43,7 @@ struct Builder<'a> {
     rng: &'a mut Rng,
     program: Program,
     is_physical: bool,
+    can_stop: bool,
     /// For each reactor.
     outputs: Vec<Vec<PortId>>,
     inputs: Vec<Vec<PortId>>,
@@ -54,11 +56,20 @@ pub fn generate(rng: &mut Rng) -> Scenario {
         // No message is tardy in a fast run.
         fast: one_in(rng, if decentralized { 8 } else { 2 }),
         decentralized,
+        stop_delay: pick(rng, &[0, 0, 0, 1, 4]),
         ..Settings::default()
     };
     let program = Program { federated: true, settings: settings.clone(), ..Program::default() };
     let is_physical = one_in(rng, 3);
-    let mut builder = Builder { rng, program, is_physical, outputs: vec![], inputs: vec![] };
+    let stop_odds = pick(rng, &[0, 0, 4, 30]);
+    let mut builder = Builder {
+        rng,
+        program,
+        is_physical,
+        can_stop: stop_odds > 0,
+        outputs: vec![],
+        inputs: vec![],
+    };
     builder.add_reactors();
     builder.add_connections();
     for reactor in 0..builder.program.reactors.len() {
@@ -70,16 +81,22 @@ pub fn generate(rng: &mut Rng) -> Scenario {
     let physical = ActionId::all(&program.actions).filter(|(_, action)| action.physical);
     let mut interrupts = vec![];
     for (id, _) in physical {
-        interrupts.extend((0..rng.usize(0..5)).map(|_| (rng.i64(0..50), id)));
+        interrupts.extend((0..rng.usize(0..8)).map(|_| (rng.i64(0..50), id)));
     }
     interrupts.sort_by(|a, b| b.cmp(a));
     let options = Options { settings, ..Options::default() };
+    let mut plan = Plan::new(program, options).expect("its loops are broken");
+    // These programs are too small to need junctions.
+    let widest = pick(rng, &[1, 2, usize::MAX]);
+    plan.lookahead =
+        Lookahead::with_widest_reach(&plan.program, &plan.wiring, &plan.options, widest);
     Scenario {
-        plan: Plan::new(program, options).expect("its loops are broken"),
-        window: pick(rng, &[4, 4, lfc_protocol::WINDOW]),
+        plan,
+        window: pick(rng, &[4, 4, 4, lfc_protocol::WINDOW]),
         promises: !one_in(rng, 5),
-        stop_odds: pick(rng, &[0, 0, 10, 60]),
-        fuel: pick(rng, &[3, 10, 25]),
+        stop_odds,
+        // It takes several messages to fill a physical connection.
+        fuel: pick(rng, if is_physical { &[10, 25, 40] } else { &[3, 10, 25] }),
         interrupts,
     }
 }
@@ -143,6 +160,7 @@ impl Builder<'_> {
     /// Some start at an input, as those do that pass through a level of hierarchy.
     fn add_connections(&mut self) {
         let reactors = self.program.reactors.len();
+        let physical_odds = pick(self.rng, &[6, 2, 2]);
         for _ in 0..self.rng.usize(1..=2 * reactors) {
             let from = PortId::new(self.rng.usize(..self.program.ports.len()));
             let receiver = self.rng.usize(..reactors);
@@ -154,7 +172,7 @@ impl Builder<'_> {
                 from,
                 to,
                 delays: delays.collect(),
-                physical: self.is_physical && one_in(self.rng, 6),
+                physical: self.is_physical && one_in(self.rng, physical_odds),
                 mode: None,
                 wire: None,
                 stored: Default::default(),
@@ -212,6 +230,7 @@ impl Builder<'_> {
                 effects: effects.iter().copied().filter(|_| self.rng.bool()).collect(),
                 deadline: one_in(self.rng, 8).then(|| self.time(&[0, units::FOREVER - 9])),
                 tardy: pick(self.rng, &[Tardy::Report, Tardy::Accept, Tardy::Handle]),
+                may_stop: self.can_stop && one_in(self.rng, 3),
             };
             for &(trigger, _) in visible {
                 match (self.rng.u32(..10), trigger) {

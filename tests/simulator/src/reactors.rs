@@ -39,8 +39,11 @@ pub struct Record {
     pub deliveries: Vec<(SignalId, Tag, Option<u64>)>,
     /// What a recording would hold.
     pub inputs: Vec<Input>,
+    pub outputs: Vec<ConnectionId>,
     pub stop_requests: Vec<Tag>,
     pub tardy_messages: usize,
+    /// Of physical connections.
+    pub full_queues: usize,
     pub warnings: Vec<String>,
 }
 
@@ -131,11 +134,12 @@ fn act(scheduler: &mut Simulated, plan: &Plan, stop_odds: u64, job: Job, mut rng
             Effect::Watchdog(watchdog) => scheduler.start_watchdog(watchdog, delay),
         }
     }
-    if stop_odds > 0 && rng.u64(..stop_odds) == 0 && !is_last {
+    if reaction.may_stop && stop_odds > 0 && rng.u64(..stop_odds) == 0 && !is_last {
         let delay = [0, 0, 0, 6][rng.usize(..4)];
-        let tag = scheduler.tag().after(lfc_protocol::Delay::of(delay));
+        let least = plan.options.settings.stop_delay;
+        let tag = scheduler.tag().after(lfc_protocol::Delay::of(delay.max(least)));
         scheduler.host.record.stop_requests.push(tag);
-        scheduler.request_stop(delay);
+        scheduler.request_stop(delay, Some(job.reaction)).expect("the reaction may stop");
     }
 }
 
@@ -146,6 +150,10 @@ impl Host for Memory {
 
     fn now(&self) -> i64 {
         self.now
+    }
+
+    fn end_of_time(&self) -> i64 {
+        i64::MAX - 1
     }
 
     fn computed_time(&self, _: ReactorId, _: u32) -> i64 {
@@ -177,6 +185,10 @@ impl Host for Memory {
         self.slots[signal.index()].1
     }
 
+    fn size_of(&self, _: &u64) -> usize {
+        size_of::<u64>()
+    }
+
     fn write(&mut self, signal: SignalId, value: Option<u64>) {
         let slot = &mut self.slots[signal.index()];
         *slot = (true, value.unwrap_or(slot.1));
@@ -201,7 +213,10 @@ impl Host for Memory {
     }
 
     fn warn(&mut self, message: String) {
-        self.record.warnings.push(message);
+        match message.contains("is full") {
+            true => self.record.full_queues += 1,
+            false => self.record.warnings.push(message),
+        }
     }
 
     fn note_input(&mut self, source: SourceId, late: Option<Tag>, _: Option<&[u8]>) {
@@ -210,7 +225,9 @@ impl Host for Memory {
         self.record.inputs.push(Input { tag, source, late, value: is_present.then_some(value) });
     }
 
-    fn note_output(&mut self, _: ConnectionId, _: Option<&[u8]>) {}
+    fn note_output(&mut self, connection: ConnectionId, _: Option<&[u8]>) {
+        self.record.outputs.push(connection);
+    }
 
     fn next_recorded_tag(&mut self) -> Tag {
         self.script.front().map_or(Tag::FOREVER, |input| input.tag)

@@ -1,7 +1,7 @@
 //! Faults to plant, which show that the simulator can fail. Each tampers with frames so that the
 //! real state machines act as ones with that mistake would.
 
-use lfc_protocol::{Epoch, Notice, Order, PeerFrame};
+use lfc_protocol::{ChannelKind, Epoch, Graph, Notice, Order, PeerFrame, Tag};
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Sabotage {
@@ -23,11 +23,29 @@ pub enum Sabotage {
     NeverMakeRoom,
     /// The channels of a lost federate stay open
     IgnoreLoss,
+    /// Nobody waits for the reactions that may request a stop
+    RunPastStops,
+    /// The same as `never-make-room`, but only on physical connections
+    NeverMakePhysicalRoom,
 }
 
 impl Sabotage {
-    pub(crate) fn frames<P: Clone>(this: Option<Self>, frame: PeerFrame<P>) -> Vec<PeerFrame<P>> {
+    pub(crate) fn frames<P: Clone>(
+        this: Option<Self>,
+        graph: &Graph,
+        frame: PeerFrame<P>,
+    ) -> Vec<PeerFrame<P>> {
         match (this, &frame) {
+            (Some(Self::RunPastStops), &PeerFrame::Promise { channel, epoch, .. })
+                if graph.channels[channel].kind == ChannelKind::Stops =>
+            {
+                vec![PeerFrame::Promise { channel, tag: Tag::FOREVER, epoch }]
+            }
+            (Some(Self::NeverMakePhysicalRoom), &PeerFrame::Consumed { channel, .. })
+                if graph.channels[channel].kind == ChannelKind::Physical =>
+            {
+                vec![]
+            }
             (Some(Self::KeepPromisesAcrossStop), &PeerFrame::Promise { channel, tag, .. }) => {
                 vec![frame, PeerFrame::Promise { channel, tag, epoch: Epoch::Stopping }]
             }

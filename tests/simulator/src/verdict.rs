@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use lfc_protocol::{Channel, Tag};
+use lfc_program::ConnectionId;
+use lfc_protocol::{Channel, ChannelKind, Tag};
 
 use crate::generator::Scenario;
 use crate::reactors::{Record, Run};
@@ -16,7 +17,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub const NAMES: [&str; 11] = [
+    pub const NAMES: [&str; 14] = [
         "reactions",
         "messages",
         "grants",
@@ -26,6 +27,9 @@ impl Summary {
         "runs that were asked to stop",
         "runs that ran out of events",
         "runs with tardy messages",
+        "fast runs that were asked to stop",
+        "runs with a junction",
+        "runs in which a physical sender waited",
         "runs replayed, whole and one federate at a time",
         "runs repeated with the loss of a process",
     ];
@@ -66,10 +70,20 @@ pub fn judge(scenario: &Scenario, outcome: &Outcome) -> Result<Summary, String> 
     let timeout = plan.options.timeout();
     // A shutdown reaction can cause physical events, and so more work, before the last tag.
     let channels = &plan.lookahead.graph.channels;
-    let has_echo = outcome.messages.iter().any(|it| channels[it.0].physical && it.1 >= last);
+    let has_echo = outcome
+        .messages
+        .iter()
+        .any(|it| channels[it.0].kind == ChannelKind::Physical && it.1 >= last);
     if !has_echo && !has_tardy && first_request.is_some_and(|tag| last < tag.min(timeout)) {
         return Err(format!("the run ends at {last}, before the stop that was asked for"));
     }
+    // With the same trace as one process, which is checked below, this makes the whole result equal.
+    if let Some(tag) = first_request.filter(|_| plan.options.settings.fast)
+        && last != tag.min(timeout)
+    {
+        return Err(format!("a fast run ends at {last}, but was first asked to stop at {tag}"));
+    }
+    check_undelivered(scenario, outcome, &all)?;
     if last != timeout && requested.is_none() && timeout < Tag::FOREVER {
         return Err(format!("the run ends at {last}, and nobody asked it to"));
     }
@@ -89,11 +103,31 @@ pub fn judge(scenario: &Scenario, outcome: &Outcome) -> Result<Summary, String> 
         requested.is_some(),
         requested.is_none() && timeout == Tag::FOREVER,
         has_tardy,
+        requested.is_some() && plan.options.settings.fast,
+        channels.iter().any(|channel| channel.kind == ChannelKind::Junction),
+        all.full_queues > 0,
     ];
-    let [a, b, c, d, e, f] = features.map(usize::from);
-    Ok(Summary {
-        counts: [all.runs.len(), outcome.messages.len(), outcome.grants, a, b, c, d, e, f, 0, 0],
-    })
+    let mut summary = Summary::default();
+    let events = [all.runs.len(), outcome.messages.len(), outcome.grants];
+    let counts = events.into_iter().chain(features.map(usize::from));
+    summary.counts.iter_mut().zip(counts).for_each(|(place, count)| *place = count);
+    Ok(summary)
+}
+
+/// Each value that went into a physical connection has come out, or is in the coordinator's count.
+fn check_undelivered(scenario: &Scenario, outcome: &Outcome, all: &Record) -> Result<(), String> {
+    let (program, wiring) = (&scenario.plan.program, &scenario.plan.wiring);
+    for (id, connection) in ConnectionId::all(&program.connections).filter(|it| it.1.physical) {
+        let sent = all.outputs.iter().filter(|&&it| it == id).count() as i64;
+        let received = all.deliveries.iter().filter(|it| it.0 == wiring.port(connection.to));
+        let counted = outcome.undelivered.iter().find(|it| it.0 == id.0).map_or(0, |it| it.1);
+        let missing = sent - received.count() as i64;
+        if missing != counted {
+            let name = program.connection_name(id);
+            return Err(format!("{name} has lost {missing} messages, and {counted} are reported"));
+        }
+    }
+    Ok(())
 }
 
 pub fn merge(outcome: &Outcome) -> Record {
@@ -105,6 +139,8 @@ pub fn merge(outcome: &Outcome) -> Record {
         all.stop_requests.extend(&record.stop_requests);
         all.warnings.extend_from_slice(&record.warnings);
         all.tardy_messages += record.tardy_messages;
+        all.full_queues += record.full_queues;
+        all.outputs.extend(&record.outputs);
     }
     all
 }

@@ -16,11 +16,14 @@ use crate::{Sabotage, replay};
 /// Far more than any correct run takes.
 const MOST_MOVES: usize = 300_000;
 
+#[derive(Default)]
 pub struct Outcome {
     /// For each federate, with its last tag.
     pub records: Vec<(Record, Tag)>,
     pub messages: Vec<(ChannelId, Tag, u64)>,
     pub grants: usize,
+    /// What the coordinator has counted of physical connections.
+    pub undelivered: Vec<(u32, i64)>,
     pub moves: usize,
     /// Set if the loss came before the end.
     pub victim: Option<Victim>,
@@ -104,7 +107,7 @@ pub fn run(
         federates,
         coordinator: Coordinator::new(plan.lookahead.graph.clone(), plan.options.timeout()),
         weights: vec![1; count * (count + 6)],
-        outcome: Outcome { records: vec![], messages: vec![], grants: 0, moves: 0, victim: None },
+        outcome: Outcome::default(),
     };
     let mut moves = vec![];
     for count in 0..MOST_MOVES {
@@ -112,7 +115,8 @@ pub fn run(
             let records = world.federates.iter_mut().map(|federate| {
                 (std::mem::take(&mut federate.scheduler.host.record), federate.scheduler.tag())
             });
-            return Ok(Outcome { records: records.collect(), moves: count, ..world.outcome });
+            let (records, undelivered) = (records.collect(), world.coordinator.take_undelivered());
+            return Ok(Outcome { records, undelivered, moves: count, ..world.outcome });
         }
         if let Variation::Loss(loss) = variation
             && loss.after_moves == count
@@ -300,7 +304,7 @@ impl World<'_> {
             }
             Move::DeliverFrame(to) => {
                 let frame = federate.frames[to].pop_front().expect("the move was possible");
-                for frame in Sabotage::frames(self.sabotage, frame) {
+                for frame in Sabotage::frames(self.sabotage, &self.plan.lookahead.graph, frame) {
                     self.federates[to].scheduler.handle_frame(id, frame, self.now)?;
                     self.federates[to].wake();
                 }

@@ -1,7 +1,7 @@
 use clap::ValueEnum;
 use lfc_simulator::{Sabotage, Summary, simulate};
 
-const SEEDS: u64 = 2000;
+const SEEDS: u64 = 6000;
 
 #[test]
 fn random_federations_agree_with_one_process() {

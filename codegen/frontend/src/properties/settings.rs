@@ -7,10 +7,11 @@ use lfc_program::{ClockSync, ClockSyncMode, LogLevel, OnLoss, Settings};
 use super::values::Reader;
 use crate::report::{note, offer};
 
-pub const NAMES: [&str; 16] = [
+pub const NAMES: [&str; 17] = [
     "timeout",
     "fast",
     "keepalive",
+    "stop-delay",
     "workers",
     "single-threaded",
     "logging",
@@ -50,6 +51,7 @@ pub fn apply(property: &Property, settings: &mut Settings, reader: Reader) -> Op
         }
         "fast" => settings.fast = reader.boolean(property)?,
         "keepalive" => settings.keepalive = reader.boolean(property)?,
+        "stop-delay" => settings.stop_delay = stop_delay(property, reader)?,
         "workers" => {
             settings.workers = Some(reader.count(property, 0..=1024)?).filter(|&it| it > 0)
         }
@@ -114,6 +116,13 @@ fn trace_name(property: &Property, reader: Reader) -> Option<Option<String>> {
         name = reader.shaped(option, Shape::Text)?.value.text()?.into();
     }
     Some(Some(name))
+}
+
+fn stop_delay(property: &Property, reader: Reader) -> Option<i64> {
+    Some(reader.time(property)?).filter(|time| (0..FOREVER).contains(time)).or_else(|| {
+        let error = Diagnostic::error("`stop-delay` must be a length of time");
+        reader.report.fail(error.label(property.value.span, "write one such as `1 s`"))
+    })
 }
 
 fn limit(property: &Property, reader: Reader) -> Option<i64> {

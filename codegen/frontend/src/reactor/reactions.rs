@@ -14,7 +14,7 @@ impl Checker<'_> {
     pub(super) fn reaction(
         self,
         Member { node, mode, .. }: Member,
-        _: &Attributes,
+        attributes: &Attributes,
     ) -> Option<Reaction> {
         let (keyword, triggers) = (node.field("keyword"), node.field("triggers"));
         let (sources, effects) = (node.all("source"), node.all("effect"));
@@ -43,6 +43,7 @@ impl Checker<'_> {
                 absent_after: self.time_in(tardy, "time"),
                 handler: tardy.optional("body").map(Node::code),
             }),
+            stops: attributes.get("stops").is_some(),
             mode,
             span,
         })

@@ -13,7 +13,7 @@ use crate::driver::CONTEXT;
 use crate::failure::fail;
 use crate::host::absolute;
 use crate::instances::mismatch;
-use crate::partition::Partition;
+use crate::partition::{Partition, or_fail};
 use crate::process;
 use crate::slots::{Slot, Value};
 
@@ -112,7 +112,12 @@ unsafe extern "C" fn lfrt_schedule(
 
 #[inline(never)]
 fn schedule_from_outside(signal: SignalId, extra_delay: i64, value: Option<Value>) -> bool {
-    partition(process::get().plan.wiring.signals[signal].partition).change(|scheduler| {
+    let partition = partition(process::get().plan.wiring.signals[signal].partition);
+    // The runtime's own threads are what empties the queue.
+    if CONTEXT.with(|context| context.partition.get().is_none()) {
+        partition.await_room(signal, value.as_ref().map_or(0, Value::size));
+    }
+    partition.change(|scheduler| {
         if !scheduler.has_action(signal) {
             fail("only an action can be scheduled");
         }
@@ -122,7 +127,8 @@ fn schedule_from_outside(signal: SignalId, extra_delay: i64, value: Option<Value
 
 #[unsafe(no_mangle)]
 extern "C" fn lfrt_request_stop(delay: i64) {
-    running(own_partition()).change(|scheduler| scheduler.request_stop(delay));
+    let (partition, caller) = (running(own_partition()), own_job().map(|(_, job)| job.reaction));
+    or_fail(partition.change(|scheduler| scheduler.request_stop(delay, caller)), partition);
     process::get().flush();
 }
 

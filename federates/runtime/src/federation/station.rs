@@ -50,12 +50,12 @@ impl Station {
     ) -> Self {
         let (graph, own) = (&plan.lookahead.graph, partition.id.index());
         let mut pools = vec![None; plan.program.connections.len()];
-        for &channel in &graph.outputs[own] {
-            let link = links.shared(graph.channels[channel].to);
-            pools[plan.wiring.channels[channel].index()] = link.map(|link| link.pool.clone());
+        for (id, channel) in plan.wiring.channels.iter().zip(&graph.channels) {
+            let link = (channel.from == own).then(|| links.shared(channel.to)).flatten();
+            pools[id.index()] = link.map(|link| link.pool.clone());
         }
         partition.lock().scheduler.host.pools = pools;
-        let shares_with_all = graph.peers(own).into_iter().all(|id| links.shared(id).is_some());
+        let shares_with_all = graph.peers(own).iter().all(|&id| links.shared(id).is_some());
         let socket_gap = if shares_with_all { SOCKET_GAP } else { Duration::ZERO };
         let socket_due = Instant::now();
         Self {

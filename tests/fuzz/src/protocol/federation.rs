@@ -4,8 +4,8 @@ use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
 use lfc_protocol::{
-    Channel, ChannelId, ChannelState, Delay, Epoch, Graph, MemberId, Notice, Order, PeerFrame,
-    Report, Tag,
+    Channel, ChannelId, ChannelKind, ChannelState, Delay, Epoch, Graph, MemberId, Notice, Order,
+    PeerFrame, Report, Tag,
 };
 
 /// The payload is the place of a block in shared memory, unless it is the frame's body.
@@ -16,8 +16,13 @@ pub const TIMEOUT: Tag = Tag::at(100);
 
 /// A cycle through all three members and one through two, and a physical connection.
 pub static GRAPH: LazyLock<Arc<Graph>> = LazyLock::new(|| {
-    let logical =
-        |from, to, feeds| Channel { from, to, physical: false, feeds, physical_lead: None };
+    let logical = |from, to, feeds| Channel {
+        from,
+        to,
+        kind: ChannelKind::Logical,
+        feeds,
+        physical_lead: None,
+    };
     let channels = vec![
         Channel {
             physical_lead: Some(5),
@@ -26,7 +31,7 @@ pub static GRAPH: LazyLock<Arc<Graph>> = LazyLock::new(|| {
         logical(1, 2, vec![(2, Delay::of(10))]),
         logical(2, 0, vec![(0, Delay::NONE)]),
         logical(1, 0, vec![(0, Delay::NONE)]),
-        Channel { physical: true, ..logical(2, 1, vec![]) },
+        Channel { kind: ChannelKind::Physical, ..logical(2, 1, vec![]) },
     ];
     Arc::new(Graph::new(MEMBERS, channels))
 });
@@ -56,7 +61,7 @@ pub fn notice(from: MemberId, rng: &mut Rng) -> Notice {
     match rng.u8(..12) {
         0 => Notice::StopRequest(tag(rng)),
         1..4 => Notice::StopProposal(tag(rng)),
-        4 => Notice::Done,
+        4 => Notice::Done(vec![(rng.u32(..3), time(rng))]),
         _ => Notice::Report(Report {
             epoch: epoch(rng),
             inputs: GRAPH.inputs[from].iter().map(|_| state(rng)).collect(),

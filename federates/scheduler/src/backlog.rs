@@ -1,0 +1,101 @@
+//! Physical events that come faster than they are used. None is dropped: whoever makes them waits.
+
+use lfc_program::{ConnectionId, Kind, Route, SignalId, SourceId};
+use lfc_protocol::{
+    Activity, ChannelId, ChannelKind, EVENT_WEIGHT, MOST_BACKLOG, PHYSICAL_WINDOW, Tag,
+};
+
+use crate::{Fault, Host, Scheduler};
+
+impl<H: Host> Scheduler<'_, H> {
+    /// Before a wait. Lets a sender go on whose full queue cannot be the fault of this partition's
+    /// speed: its messages are not yet due, or are behind something that may need that sender.
+    #[cold]
+    pub(crate) fn ease_backlogs(&mut self) -> Result<(), Fault> {
+        let graph = &self.plan.lookahead.graph;
+        for index in 0..self.ends.physical_inputs.len() {
+            let channel = self.ends.physical_inputs[index];
+            let Some(backlog) = self.member.full_backlog(channel) else { continue };
+            let may_need_sender = match self.activity() {
+                Activity::AwaitsTime(_) => false,
+                Activity::AwaitsInput { .. } | Activity::AwaitsRoom { .. }
+                    if self.ends.can_hold_up[graph.channels[channel].from] =>
+                {
+                    true
+                }
+                _ => continue,
+            };
+            if backlog < MOST_BACKLOG {
+                self.member.lend(channel);
+            } else if may_need_sender {
+                return Err(self.overflow(self.plan.wiring.channels[channel]));
+            }
+        }
+        Ok(())
+    }
+
+    /// Says, once for each physical connection, that it keeps this partition from starting `tag`.
+    #[cold]
+    pub(crate) fn report_full_output(&mut self, tag: Tag) {
+        let is_physical =
+            |&id: &ChannelId| self.plan.lookahead.graph.channels[id].kind == ChannelKind::Physical;
+        if let Some(channel) = self.member.full_output(tag).filter(is_physical)
+            && let id = self.plan.wiring.channels[channel]
+            && let Route::Sent(_, source) = self.plan.wiring.route(id)
+            && self.reported_full.insert(source)
+        {
+            let name = self.plan.program.connection_name(id);
+            self.host
+                .warn(format!("the queue of {name} is full, so its sender waits for its receiver"));
+        }
+    }
+
+    /// Within a partition a sender cannot wait, since its receiver has the same tag.
+    pub(crate) fn check_backlog(
+        &self,
+        connection: ConnectionId,
+        source: SourceId,
+        size: usize,
+    ) -> Result<(), Fault> {
+        let fits = self.backlog(source, size) < MOST_BACKLOG || !self.is_behind(source);
+        if fits { Ok(()) } else { Err(self.overflow(connection)) }
+    }
+
+    /// Whether a thread should wait before it schedules this action with a value of this size. The
+    /// first time, it says so.
+    pub fn throttles(&mut self, signal: SignalId, size: usize) -> bool {
+        let Some(action) = self.tables.lines[signal.index()].action else { return false };
+        let is_full = self.backlog(action.source, size) >= PHYSICAL_WINDOW
+            && self.is_behind(action.source)
+            && !self.has_ended();
+        if is_full
+            && self.reported_full.insert(action.source)
+            && let Kind::Action(id) = self.plan.wiring.signals[signal].kind
+        {
+            let action = &self.plan.program.actions[id];
+            let name = self.plan.program.path(action.reactor, Some(&action.name));
+            self.host
+                .warn(format!("the queue of `{name}` is full, so the thread that fills it waits"));
+        }
+        is_full
+    }
+
+    /// As if all its events were of one size.
+    fn backlog(&self, source: SourceId, size: usize) -> u64 {
+        self.agenda.len(source) as u64 * (size as u64 + EVENT_WEIGHT)
+    }
+
+    /// Whether the source's first event is overdue, and will ever be used.
+    fn is_behind(&self, source: SourceId) -> bool {
+        let head = self.agenda.head(source);
+        head <= self.member.last_tag() && head.time < self.host.now().max(self.tag.time + 1)
+    }
+
+    fn overflow(&self, connection: ConnectionId) -> Fault {
+        Fault(format!(
+            "1 GiB of messages wait on {}, and the sender cannot wait, since the receiver needs it \
+             to go on; send fewer, or make the receiver faster",
+            self.plan.program.connection_name(connection)
+        ))
+    }
+}
