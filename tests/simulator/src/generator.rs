@@ -60,7 +60,7 @@ pub fn generate(rng: &mut Rng) -> Scenario {
         ..Settings::default()
     };
     let program = Program { federated: true, settings: settings.clone(), ..Program::default() };
-    let is_physical = one_in(rng, 3);
+    let is_physical = one_in(rng, if settings.fast { 3 } else { 2 });
     let stop_odds = pick(rng, &[0, 0, 4, 30]);
     let mut builder = Builder {
         rng,
