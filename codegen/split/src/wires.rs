@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use lfc_model::{ArraySuffix, Diagnostic, LanguageRef, Port, Span, Type, TypeKind};
-use lfc_program::{Encoding, PortId, Portable, Program, Stored, Wire};
+use lfc_program::{Encoding, Number, PortId, Portable, Program, Stored, Wire};
 
 use crate::classes::{Specialized, SpecializedId, common_language};
 use crate::connections::Route;
@@ -155,22 +155,18 @@ impl Link<'_> {
             Wire { encoding: if on_device { Encoding::Device } else { encoding }, widening: None }
         };
         match self.portables() {
-            Some((from, to)) if from == to => {
-                return (!can_share || !self.kept_alike()).then(|| unconverted(Encoding::Portable));
+            Some((from, to)) if from == to || (one_family && self.is_time_as_integer()) => {
+                // What the portable type would lose of a value, such as the length of a `char*`.
+                let loses = |end: End| {
+                    self.languages[0].stored_as(end.port.ty.as_ref()) == [Encoding::Native]
+                };
+                let is_exact = !(one_family && loses(self.from) && loses(self.to));
+                let encoding = if is_exact { Encoding::Portable } else { Encoding::Native };
+                return (!can_share || !self.kept_alike()).then(|| unconverted(encoding));
             }
             Some((from, to)) if from.connects_to(to) => {
                 let widening = Some((from.clone(), to.clone()));
                 return Some(Wire { encoding: Encoding::Portable, widening });
-            }
-            // Existing programs connect `int` to `unsigned`, and `interval_t` to `int64_t`.
-            Some((from, to))
-                if one_family
-                    && self.from.is_native()
-                    && self.to.is_native()
-                    && integer_size(from).is_some_and(|size| integer_size(to) == Some(size)) =>
-            {
-                let warning = Diagnostic::warning("this connection reinterprets its values");
-                reporter.add(self.show(warning).help("give both ports the same type"));
             }
             Some(_) => return reporter.fail(self.mismatch()),
             None if !one_family => return reporter.fail(self.not_portable()),
@@ -192,6 +188,13 @@ impl Link<'_> {
         let [from, to] =
             [self.from, self.to].map(|end| self.languages[0].stored_as(end.port.ty.as_ref()));
         Stored { ty, encodings: from.iter().copied().filter(|it| to.contains(it)).collect() }
+    }
+
+    /// `interval_t` and `int64_t` are one type in C, and both are nanoseconds in a message.
+    fn is_time_as_integer(&self) -> bool {
+        let (time, integer) = (&Portable::Time, &Portable::Number(Number::I64));
+        let are_those = |pair| pair == (time, integer) || pair == (integer, time);
+        self.from.is_native() && self.to.is_native() && self.portables().is_some_and(are_those)
     }
 
     fn kept_alike(&self) -> bool {
@@ -249,13 +252,5 @@ impl Link<'_> {
         };
         self.show(Diagnostic::error(format!("{subject} cannot cross from {from} to {to}")))
             .help(help)
-    }
-}
-
-fn integer_size(ty: &Portable) -> Option<usize> {
-    match ty {
-        Portable::Number(number) if !number.is_float() => Some(number.size()),
-        Portable::Time => ty.wire_size(),
-        _ => None,
     }
 }

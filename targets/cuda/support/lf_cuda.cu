@@ -102,7 +102,7 @@ void lf_cuda_publish(const self_base_t* base, uint32_t member, const char* name)
       if (buffer) fail("`%s` was set to device memory, but is not `@device`", name);
       continue;
     }
-    if (!buffer || buffer != pointer_of(port)) {
+    if (!buffer || (port->length > 0 && buffer != pointer_of(port))) {
       fail("`%s` is `@device`, so set it with lf_device_array, or pass on the token of a `@device` "
            "input with lf_set_token", name);
     }
@@ -140,7 +140,10 @@ const char* lf_cuda_encode(const lfrt_slot* slot, uint32_t encoding, lfrt_writer
 
   if (format.starts_with_length) memcpy(lfrt_write(writer, sizeof length), &length, sizeof length);
   uint8_t* bytes = lfrt_write(writer, length * format.element_size);
-  if (format.is_as_in_memory()) return lfgpu_download(buffer, bytes, size), nullptr;
+  if (format.is_as_in_memory()) {
+    lfgpu_download(buffer, bytes, size);
+    return lf_clear_padding(format.info, bytes, size);
+  }
   char* padded = zeroed(size);
   lfgpu_download(buffer, padded, size);
   walk(format.info->layout->item, 0, length, [&](size_t offset, size_t stretch) {

@@ -332,6 +332,17 @@ snapshots! {
       rows = new[100000] Row()
     }"
 
+    integers_of_different_sign: "
+    target C
+    reactor Source { output out: int output span: interval_t }
+    reactor Sink { input in: unsigned input span: int64_t }
+    main reactor {
+      source = new Source()
+      sink = new Sink()
+      source.out -> sink.in
+      source.span -> sink.span
+    }"
+
     too_many_ports: "
     target C
     reactor Cell { input[100000] in: int }
@@ -374,16 +385,6 @@ snapshots! {
       source.out -> a.in
       source.out -> b.in
       (source.out)+ -> c.in
-    }"
-
-    reinterpreted_integers: "
-    target C
-    reactor Source { output out: int }
-    reactor Sink { input in: unsigned }
-    main reactor {
-      source = new Source()
-      sink = new Sink()
-      source.out -> sink.in
     }"
 
     own_types_that_differ: "

@@ -1,18 +1,23 @@
 //! Ports and actions: their C types, and what the runtime is told of them.
 
-use lfc_model::{ChildClass, Class, ClassId, Item, Member, Reference, Span};
+use lfc_model::{ChildClass, Class, ClassId, Item, Member, Reference, Span, View};
 use lfc_program::{Encoding, Portable};
 
 use super::Emitter;
-use super::code::{Code, identifier};
+use super::code::{Code, identifier, quote};
 use super::portable::{define_layouts, has_inner_pointers, has_strings, layout_name};
 use super::types::{CType, Shape};
 use super::unit::Unit;
 
 /// Starts the name of a variable that points to a type whose bytes go to another process, or into a
-/// recording. The positions of the class and the member follow. The build looks for pointers in
-/// those types.
+/// recording. The positions of the class and the member follow. The build looks for pointers and
+/// padding in those types.
 pub const NATIVE_MARK: &str = "lf_sent_as_bytes_";
+
+/// The file, below the output folder, that says which bits of a member's elements are not padding.
+pub fn mask_file(view: &View, class: usize, member: usize) -> String {
+    format!("lib/{}/mask_{class}_{member}", view.file_name)
+}
 
 /// A member, as C code sees it.
 pub struct Slots<'a> {
@@ -86,15 +91,49 @@ impl<'a> Slots<'a> {
         self.member.encodes.contains(&encoding) || self.member.decodes.contains(&encoding)
     }
 
+    fn is_action(&self) -> bool {
+        matches!(self.member.item, Item::Action(_))
+    }
+
+    fn has_shape(&self, shape: Shape) -> bool {
+        self.value.as_ref().is_some_and(|value| value.shape == shape)
+    }
+
+    /// Whether it is a port of type `char*`.
+    pub fn takes_text_over(&self) -> bool {
+        let is_text = self.portable() == Some(&Portable::String);
+        is_text && self.has_shape(Shape::Owned) && !self.is_action() && !self.member.device
+    }
+
+    /// What a borrowed pointer points to need not be a complete type.
+    fn is_opaque(&self) -> bool {
+        let is_native = self.uses(Encoding::Native) || self.uses(Encoding::Device);
+        self.has_shape(Shape::Borrowed) && self.portable().is_none() && !is_native
+    }
+
+    /// Whether its bytes leave the process as they lie, and may hold pointers or padding.
+    fn needs_inspection(&self) -> bool {
+        let Member { encodes, stores, .. } = self.member;
+        let is_plain = |ty: &Portable| match ty {
+            Portable::String => true,
+            Portable::Array(item, _) | Portable::List(item) => {
+                matches!(**item, Portable::Number(_) | Portable::Bool | Portable::Time)
+            }
+            _ => !matches!(ty, Portable::Struct(_)),
+        };
+        let is_sent = encodes.contains(&Encoding::Native) || encodes.contains(&Encoding::Device);
+        let is_stored = stores.contains(&Encoding::Native) && !self.is_opaque();
+        self.value.is_some() && (is_sent || is_stored) && !self.portable().is_some_and(is_plain)
+    }
+
     /// Whether setting it copies all that the value points to.
-    fn copies(&self, copies_strings: bool) -> bool {
+    fn copies(&self) -> bool {
         let (Some(portable), Some(value)) = (self.portable(), &self.value) else { return false };
-        let is_action = matches!(self.member.item, Item::Action(_));
         match (portable, value.shape) {
             _ if self.member.device => false,
-            (Portable::String, shape) => copies_strings && shape == Shape::Borrowed,
-            (_, Shape::Borrowed) if is_action => false,
-            _ => has_inner_pointers(portable) || (copies_strings && has_strings(portable)),
+            (Portable::String, shape) => shape == Shape::Borrowed,
+            (_, Shape::Borrowed) if self.is_action() => false,
+            _ => has_inner_pointers(portable) || has_strings(portable),
         }
     }
 }
@@ -193,37 +232,49 @@ impl Unit<'_> {
         let index = slots.index;
         let start = format!("static const lf_type_info_t lf_info_{index} =");
         let (Some(value), Some(ty)) = (&slots.value, &slots.member.ty) else {
-            return code.line(format!("{start} {{LF_INLINE, 0, 0, NULL, false, false, NULL}};"));
+            let fields = "LF_INLINE, 0, 0, NULL, false, false, NULL, NULL";
+            return code.line(format!("{start} {{{fields}}};"));
         };
         let (storage, element) = match value.shape {
             Shape::Value | Shape::Array(_) => ("LF_INLINE", value.name()),
             Shape::Owned => ("LF_OWNED", value.item.clone()),
             Shape::Borrowed => ("LF_BORROWED", value.item.clone()),
         };
-        let is_native = slots.uses(Encoding::Native) || slots.uses(Encoding::Device);
-        // What a borrowed pointer points to need not be a complete type.
-        let is_opaque = value.shape == Shape::Borrowed && slots.portable().is_none() && !is_native;
-        let size =
-            if is_opaque || value.is_void() { "0".into() } else { format!("sizeof({element})") };
+        let has_size = !slots.is_opaque() && !value.is_void();
+        let size = if has_size { format!("sizeof({element})") } else { "0".into() };
         let length = match (value.shape, slots.portable()) {
             (Shape::Array(length), _) | (_, Some(&Portable::Array(_, length))) => length,
             _ => 0,
         };
         let layout = slots.portable().map_or("NULL".into(), |it| format!("&{}", layout_name(it)));
-        let copies = slots.copies(self.emitter.copies_strings);
+        let copies = slots.copies();
         let message = match slots.uses(Encoding::Proto) {
             true => format!("&{}__descriptor", proto_function_prefix(&value.item)),
             false => "NULL".into(),
         };
         let fields = format!("{storage}, {size}, {length}, {layout}, {copies}, {needs_tokens}");
-        if slots.portable().is_some() {
-            return code.line(format!("{start} {{{fields}, {message}}};"));
+        let mut mask = "NULL".to_string();
+        if slots.needs_inspection() {
+            mask = format!("&lf_mask_{index}");
+            code.line(format!("static lf_mask_t lf_mask_{index};"));
+            // The mask of an array is that of one item.
+            let (item, mark) = (&value.item, format!("{NATIVE_MARK}{}_{index}", self.id.index()));
+            code.at(ty.span, format!("__attribute__((used)) {item}* {mark};"));
+            if self.emitter.is_cpp() && has_size && !slots.member.encodes.is_empty() {
+                code.at(ty.span, format!("LF_ASSERT_NO_DESTRUCTOR({item});"));
+            }
         }
-        code.at(ty.span, format!("{start} {{{fields}, {message}}};"));
-        let is_stored = slots.member.stores.contains(&Encoding::Native) && !is_opaque;
-        if (is_native || is_stored) && !value.is_void() {
-            let mark = format!("{NATIVE_MARK}{}_{index}", self.id.index());
-            code.at(ty.span, format!("__attribute__((used)) {element}* {mark};"));
+        let definition = format!("{start} {{{fields}, {message}, {mask}}};");
+        match slots.portable() {
+            Some(_) => code.line(definition),
+            None => code.at(ty.span, definition),
+        }
+    }
+
+    pub fn load_masks(&self, code: &mut Code) {
+        for Slots { index, .. } in self.members.iter().filter(|slots| slots.needs_inspection()) {
+            let file = quote(&mask_file(self.emitter.view, self.id.index(), *index));
+            code.line(format!("lf_load_mask(&lf_mask_{index}, {file});"));
         }
     }
 
@@ -231,7 +282,8 @@ impl Unit<'_> {
         match self.emitter.dialect.device_codec() {
             Some(codec) if slots.member.device => codec,
             _ if slots.uses(Encoding::Proto) => ("lf_encode_proto", "lf_decode_proto"),
-            _ if matches!(slots.member.item, Item::Action(_)) => ("lf_encode", "lf_decode_payload"),
+            _ if slots.is_action() => ("lf_encode", "lf_decode_payload"),
+            _ if slots.has_shape(Shape::Borrowed) => ("lf_encode_borrowed", "lf_decode"),
             _ => ("lf_encode", "lf_decode"),
         }
     }

@@ -18,7 +18,7 @@ use std::collections::{BTreeMap, HashSet};
 pub use code::{identifier, quote};
 use lfc_backend::GeneratedFile;
 use lfc_model::{ChildClass, ClassId, FileId, Sources, ValueKind, View};
-pub(crate) use members::NATIVE_MARK;
+pub(crate) use members::{NATIVE_MARK, mask_file};
 pub use naming::check_names;
 
 use self::code::Code;
@@ -51,8 +51,6 @@ struct Emitter<'a> {
     names: Vec<ClassNames>,
     /// For each file that has preambles, the name of their header.
     preambles: BTreeMap<FileId, String>,
-    /// See [`portable::copies_strings`].
-    copies_strings: bool,
     usage: Usage,
 }
 
@@ -99,16 +97,7 @@ impl<'a> Emitter<'a> {
         let preambles = with_preambles
             .map(|(id, _)| (*id, unique(format!("{}_preamble", identifier(&stem(id))), &[])))
             .collect();
-        let copies_strings = portable::copies_strings(view);
-        Self {
-            dialect,
-            view,
-            sources,
-            names,
-            preambles,
-            copies_strings,
-            usage: Usage::of(view, sources),
-        }
+        Self { dialect, view, sources, names, preambles, usage: Usage::of(view, sources) }
     }
 
     fn code(&self, path: String) -> Code<'a> {

@@ -47,16 +47,6 @@ fn types_of(view: &View) -> impl Iterator<Item = &Type> {
     })
 }
 
-/// A `string` is the sender's to keep alive. But where some strings live in messages, a reaction
-/// that passes one on cannot do that, and so every string is copied when it is set.
-pub fn copies_strings(view: &View) -> bool {
-    view.classes.iter().flat_map(|class| &class.members).any(|member| {
-        let is_on_a_wire = !member.encodes.is_empty() || !member.decodes.is_empty();
-        let portable = member.ty.as_ref().and_then(|ty| ty.portable.as_ref());
-        portable.is_some_and(|it| has_strings(it) && (is_on_a_wire || has_inner_pointers(it)))
-    })
-}
-
 pub fn has_strings(portable: &Portable) -> bool {
     has_part(portable, |part| *part == Portable::String)
 }

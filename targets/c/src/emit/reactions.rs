@@ -190,6 +190,10 @@ impl Unit<'_> {
                 call
             });
         }
+        let effects = reaction.effects.iter().filter_map(|it| self.member(it.item));
+        for Slots { index, .. } in effects.filter(|slots| slots.takes_text_over()) {
+            code.line(format!("lf_measure_texts(LF_BASE(self)->instance, {index});"));
+        }
         code.lines(&after);
         for_mutables(code, "close");
     }

@@ -15,6 +15,8 @@ void lf_take_value(lfrt_slot* port);
 void lf_take_array(lfrt_slot* port, size_t length);
 void lf_take_token(lfrt_slot* port, lf_token_t* token);
 void lf_take_as_written(lfrt_slot* port);
+/* For generated code, after a reaction: gives text from lf_set its length, terminator included. */
+void lf_measure_texts(const lfrt_instance* instance, uint32_t member);
 
 static inline void lf_publish(void* port, void (*take)(lfrt_slot*)) {
   lfrt_slot* slot = (lfrt_slot*)port;
@@ -25,7 +27,8 @@ static inline void lf_publish(void* port, void (*take)(lfrt_slot*)) {
   slot->is_present = true;
 }
 
-/* A port of type `T*` or `T[]` takes the pointer over, and frees it after its last reader. */
+/* A port of type `T*` or `T[]` takes the pointer over, and frees it after its last reader. A `string`
+ * port copies its text. */
 #define lf_set(port, ...)                                                                          \
   do {                                                                                             \
     __typeof__(port) lf_port = (port);                                                             \

@@ -40,9 +40,21 @@ typedef enum {
   LF_INLINE,
   /* The slot holds a pointer, which lf_set takes over. */
   LF_OWNED,
-  /* The slot holds a pointer, which stays the sender's. */
+  /* The slot holds a pointer, which lf_set does not take over. */
   LF_BORROWED
 } lf_storage_t;
+
+/* Which bits of an element are part of its value. The build finds that in the compiler's debug
+ * information, and leaves it in a file. */
+typedef struct lf_mask_t {
+  bool is_known;
+  /* 0 if the type has no padding. */
+  size_t size;
+  uint8_t* bits;
+} lf_mask_t;
+
+/* `file` is below the output folder. */
+void lf_load_mask(lf_mask_t* mask, const char* file);
 
 /* What `lfrt_type::data` points to. */
 typedef struct lf_type_info_t {
@@ -59,6 +71,8 @@ typedef struct lf_type_info_t {
   bool needs_token;
   /* The ProtobufCMessageDescriptor, where a connection uses `serializer "proto"`. */
   const void* message;
+  /* Where a value that may have padding is encoded as its bytes. */
+  const lf_mask_t* mask;
 } lf_type_info_t;
 
 static inline const lf_type_info_t* lf_type_info(const lfrt_slot* slot) {
@@ -76,6 +90,10 @@ void lf_hold_token(lfrt_slot* slot, lfrt_token* token);
 /* For `lfrt_type`: the portable and native encodings. */
 const char* lf_encode(const lfrt_slot* slot, uint32_t encoding, lfrt_writer* writer);
 const char* lf_decode(lfrt_slot* slot, uint32_t encoding, const uint8_t* bytes, size_t size);
+/* For a port whose pointer may stay the sender's. */
+const char* lf_encode_borrowed(const lfrt_slot* slot, uint32_t encoding, lfrt_writer* writer);
+/* Zeroes the padding in a copy of some elements. Returns null, or why they must not be sent. */
+const char* lf_clear_padding(const lf_type_info_t* info, uint8_t* bytes, size_t size);
 /* For an action, whose payload it leaves as lf_schedule_copy would. */
 const char* lf_decode_payload(lfrt_slot* slot, uint32_t encoding, const uint8_t* bytes, size_t size);
 

@@ -96,6 +96,10 @@ template <typename T> struct lf_object {
 /* The last two fields of an `lfrt_type`. */
 #define LF_COPIERS(value) LF_COPIER(value, duplicate), LF_COPIER(value, assign)
 
+#define LF_ASSERT_NO_DESTRUCTOR(...)                                                               \
+  static_assert(std::is_trivially_destructible_v<__VA_ARGS__>,                                     \
+                "an object with a destructor cannot go to another process")
+
 /* Gives the zeroed values of some slots their default, if their type needs more than zeros. */
 template <typename Slot> Slot** lf_construct_values(Slot** slots, int count) {
   using Object = lf_object<decltype(Slot::value)>;

@@ -1,5 +1,5 @@
 /* Values to messages and back. docs/types.md gives the portable format; a native message is the
- * bytes of the value, or of the elements that it points to. */
+ * bytes of the value, or of the elements that it points to, with zeros for padding. */
 #include "lf_internal.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are copied as they lie");
@@ -63,20 +63,13 @@ static size_t message_size(const lf_layout_t* layout, const void* values, size_t
   return counter.size;
 }
 
-/* Whether the slot's pointer is to text whose end only its terminator tells. */
-static bool ends_at_terminator(const lfrt_slot* slot) {
-  const lf_token_t* token = slot->token;
-  bool has_extent = token && token->element_size && token->value == lf_slot_pointer(slot);
-  return lf_is_text(lf_type_info(slot)) && !has_extent;
-}
-
 static const char* encode_text(const lfrt_slot* slot, lfrt_writer* writer) {
   const char* text = lf_slot_pointer(slot);
   size_t length = 0;
   if (text) {
-    length = ends_at_terminator(slot) ? strlen(text) : strnlen(text, slot->length);
+    length = lf_ends_at_terminator(slot) ? strlen(text) : strnlen(text, slot->length);
   }
-  for (size_t i = length; text && !ends_at_terminator(slot) && i < slot->length; i++) {
+  for (size_t i = length; text && !lf_ends_at_terminator(slot) && i < slot->length; i++) {
     if (text[i] != '\0') {
       return "the string has a NUL inside it; bytes need the type `uint8_t[]`";
     }
@@ -84,6 +77,22 @@ static const char* encode_text(const lfrt_slot* slot, lfrt_writer* writer) {
   output_t output = {lfrt_write(writer, sizeof(uint64_t) + length), 0};
   put_count(&output, length);
   put(&output, text, length);
+  return NULL;
+}
+
+const char* lf_clear_padding(const lf_type_info_t* info, uint8_t* bytes, size_t size) {
+  const lf_mask_t* mask = info->mask;
+  if (!mask) {
+    return NULL;
+  }
+  if (!mask->is_known || (mask->size > 0 && size % mask->size != 0)) {
+    return "the build could not tell which bytes of its type are padding; use a portable type";
+  }
+  for (size_t start = 0; mask->size > 0 && start < size; start += mask->size) {
+    for (size_t i = 0, count = mask->size; i < count; i++) {
+      bytes[start + i] &= mask->bits[i];
+    }
+  }
   return NULL;
 }
 
@@ -96,12 +105,13 @@ static const char* encode_native(const lfrt_slot* slot, lfrt_writer* writer) {
       return "it points to something of unknown size";
     }
     bytes = lf_slot_pointer(slot);
-    size = !bytes                     ? 0
-           : ends_at_terminator(slot) ? strlen(bytes) + 1
-                                      : slot->length * info->element_size;
+    size = !bytes                        ? 0
+           : lf_ends_at_terminator(slot) ? strlen(bytes) + 1
+                                         : slot->length * info->element_size;
   }
-  put(&(output_t){lfrt_write(writer, size), 0}, bytes, size);
-  return NULL;
+  output_t output = {lfrt_write(writer, size), 0};
+  put(&output, bytes, size);
+  return lf_clear_padding(info, output.bytes, size);
 }
 
 const char* lf_encode(const lfrt_slot* slot, uint32_t encoding, lfrt_writer* writer) {
@@ -121,6 +131,13 @@ const char* lf_encode(const lfrt_slot* slot, uint32_t encoding, lfrt_writer* wri
   output_t output = {lfrt_write(writer, message_size(info->layout, value, 1)), 0};
   put_values(&output, info->layout, value, 1);
   return NULL;
+}
+
+const char* lf_encode_borrowed(const lfrt_slot* slot, uint32_t encoding, lfrt_writer* writer) {
+  if (lf_slot_pointer(slot) && !lf_token_holds_value(slot)) {
+    return "nothing says how many elements its pointer leads to; hand them over with lf_set_array";
+  }
+  return lf_encode(slot, encoding, writer);
 }
 
 /* ---- Reading ----
@@ -278,7 +295,7 @@ static const char* decode_portable(lfrt_slot* slot, const uint8_t* bytes, size_t
   lf_list_t list = {NULL, measured.used};
   input.heap = lf_malloc(measured.used);
   take_values(&input, info->layout, (char*)&list, 1);
-  lf_store_pointer(slot, input.heap, list.length);
+  lf_store_pointer(slot, list.length > 0 ? input.heap : NULL, list.length);
   lf_hold_token(slot, lf_token_of(input.heap, list.length, info->element_size));
   return NULL;
 }
@@ -308,13 +325,7 @@ static const char* decode_native(lfrt_slot* slot, const uint8_t* bytes, size_t s
 }
 
 const char* lf_decode(lfrt_slot* slot, uint32_t encoding, const uint8_t* bytes, size_t size) {
-  const char* error = (encoding == LFRT_NATIVE ? decode_native : decode_portable)(slot, bytes, size);
-  const lf_type_info_t* info = lf_type_info(slot);
-  /* Only a replay gets here. Such text was its sender's to keep, so a reaction may still hold it. */
-  if (!error && slot->token && info->storage == LF_BORROWED && lf_is_text(info) && !info->copies) {
-    slot->token->destructor = NULL;
-  }
-  return error;
+  return (encoding == LFRT_NATIVE ? decode_native : decode_portable)(slot, bytes, size);
 }
 
 const char* lf_decode_payload(lfrt_slot* slot, uint32_t encoding, const uint8_t* bytes,

@@ -34,6 +34,17 @@ static inline bool lf_is_text(const lf_type_info_t* info) {
   return info->layout && info->layout->kind == LF_STRING;
 }
 
+/* Whether the slot's pointer is to text whose end only its terminator tells. */
+static inline bool lf_ends_at_terminator(const lfrt_slot* slot) {
+  const lf_token_t* token = slot->token;
+  bool has_extent = token && token->element_size && token->value == lf_slot_pointer(slot);
+  return lf_is_text(lf_type_info(slot)) && !has_extent;
+}
+
+static inline bool lf_token_holds_value(const lfrt_slot* slot) {
+  return slot->token && slot->token->value == lf_slot_pointer(slot);
+}
+
 /* A token for memory from malloc. An element size of 0 says that the extent is not known: for
  * text, that it reaches to the terminator. */
 lf_token_t* lf_token_of(void* value, size_t length, size_t element_size);

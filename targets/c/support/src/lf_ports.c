@@ -1,3 +1,6 @@
+#include <link.h>
+#include <sys/auxv.h>
+
 #include "lf_internal.h"
 
 lf_token_t* lf_token_of(void* value, size_t length, size_t element_size) {
@@ -49,11 +52,54 @@ void lf_set_copy_constructor(void* port_or_action, void* (*copy_constructor)(voi
   slot->copy_constructor = copy_constructor;
 }
 
-/* ---- Ports ---- */
+/* ---- Text ---- */
 
-static bool token_holds_value(const lfrt_slot* slot) {
-  return slot->token && slot->token->value == lf_slot_pointer(slot);
+/* The start of the executable, as the linker names it. */
+extern const ElfW(Ehdr) __ehdr_start;
+/* How far from there nothing can be written. String literals lie in that part. */
+static uintptr_t read_only_size;
+
+__attribute__((constructor)) static void find_read_only_part(void) {
+  const ElfW(Phdr)* segments = (const void*)getauxval(AT_PHDR);
+  uintptr_t start = UINTPTR_MAX, end = UINTPTR_MAX;
+  for (size_t i = 0; i < __ehdr_start.e_phnum; i++) {
+    uintptr_t* least = segments[i].p_flags & PF_W ? &end : &start;
+    if (segments[i].p_type == PT_LOAD && segments[i].p_vaddr < *least) {
+      *least = segments[i].p_vaddr;
+    }
+  }
+  read_only_size = start < end && end != UINTPTR_MAX ? end - start : 0;
 }
+
+static bool is_constant(const char* text) {
+  return (uintptr_t)text - (uintptr_t)&__ehdr_start < read_only_size;
+}
+
+/* A token for text that will not change: a constant itself, or else a copy. Null counts as empty,
+ * as it does in a message. */
+static lf_token_t* text_token(const char* text) {
+  text = text ? text : "";
+  size_t size = strlen(text) + 1;
+  if (!is_constant(text)) {
+    return lf_token_of(memcpy(lf_malloc(size), text, size), size, 1);
+  }
+  lf_token_t* token = lf_token_of((void*)text, size, 1);
+  token->destructor = NULL;
+  return token;
+}
+
+void lf_measure_texts(const lfrt_instance* instance, uint32_t member) {
+  size_t count;
+  lfrt_slot* const* ports = lfrt_slots(instance, member, &count);
+  for (size_t i = 0; i < count; i++) {
+    const char* text = ports[i]->is_present ? lf_slot_pointer(ports[i]) : NULL;
+    if (text && lf_ends_at_terminator(ports[i])) {
+      ports[i]->length = strlen(text) + 1;
+    }
+  }
+}
+
+/* ---- Ports ---- */
 
 /* A token for a copy of the slot's value that depends on no other memory. */
 static lf_token_t* deep_token(const lfrt_slot* slot) {
@@ -63,8 +109,7 @@ static lf_token_t* deep_token(const lfrt_slot* slot) {
   }
   void* values = lf_slot_pointer(slot);
   if (lf_is_text(info)) {
-    size_t size = strlen(values) + 1;
-    return lf_token_of(memcpy(lf_malloc(size), values, size), size, 1);
+    return text_token(values);
   }
   void* copy = lf_deep_copy(info->layout->item, values, slot->length);
   return lf_token_of(copy, slot->length, info->element_size);
@@ -78,6 +123,13 @@ void lf_assign(lfrt_slot* slot, const void* value) {
   }
 }
 
+/* A message cannot tell a null pointer from one to no elements, so neither can a port. */
+static void normalize_empty(lfrt_slot* port) {
+  if (lf_type_info(port)->storage != LF_INLINE && (port->length == 0 || !lf_slot_pointer(port))) {
+    lf_store_pointer(port, NULL, 0);
+  }
+}
+
 void lf_take_token(lfrt_slot* port, lf_token_t* token) {
   if (!token) {
     lf_print_error_and_exit("lf_set_token was given no token");
@@ -85,6 +137,7 @@ void lf_take_token(lfrt_slot* port, lf_token_t* token) {
   bool is_named_pointer = token->element_size == 0 && port->lfrt_type->size == sizeof(void*);
   if (lf_type_info(port)->storage != LF_INLINE || is_named_pointer) {
     lf_store_pointer(port, token->value, token->length);
+    normalize_empty(port);
   } else if (token->element_size == port->lfrt_type->size) {
     lf_assign(port, token->value);
   } else {
@@ -96,17 +149,21 @@ void lf_take_token(lfrt_slot* port, lf_token_t* token) {
 
 static void finish(lfrt_slot* port) {
   const lf_type_info_t* info = lf_type_info(port);
-  if (info->copies && (info->storage == LF_INLINE || lf_slot_pointer(port))) {
+  if (lf_is_text(info) && lf_token_holds_value(port) && is_constant(lf_slot_pointer(port))) {
+    port->length = port->token->length;
+  } else if (info->copies &&
+             (info->storage == LF_INLINE || lf_is_text(info) || lf_slot_pointer(port))) {
     lf_take_token(port, deep_token(port));
   }
   if (info->fixed_length) {
     port->length = info->fixed_length;
   }
+  normalize_empty(port);
   port->is_present = true;
 }
 
 static void own(lfrt_slot* port, size_t length) {
-  if (!token_holds_value(port)) {
+  if (!lf_token_holds_value(port)) {
     lf_hold_token(port, lf_new_token(port, lf_slot_pointer(port), length));
   }
   port->length = port->token->length = length;
@@ -124,6 +181,7 @@ void lf_take_array(lfrt_slot* port, size_t length) {
   own(port, length);
   if (lf_is_text(lf_type_info(port))) {
     port->token->element_size = 1;
+    normalize_empty(port);
     port->is_present = true;
   } else {
     finish(port);
@@ -150,7 +208,7 @@ void lf_take_as_written(lfrt_slot* port) {
   /* The value may point into the old token, which must outlast the copy. */
   lf_token_t* old = port->token;
   lfrt_token_retain(old);
-  if (lf_type_info(port)->storage != LF_INLINE && !token_holds_value(port)) {
+  if (lf_type_info(port)->storage != LF_INLINE && !lf_token_holds_value(port)) {
     lf_hold_token(port, NULL);
     port->length = port->length ? port->length : 1;
   }
@@ -197,7 +255,8 @@ lf_token_t* lf_copy_token(const lfrt_slot* slot) {
     ((char*)value)[size] = '\0';
   }
   lf_token_t* copy = lf_token_of(value, original->length, original->element_size);
-  copy->destructor = original->destructor;
+  /* Only constant text has no destructor. */
+  copy->destructor = original->destructor ? original->destructor : free;
   copy->copy_constructor = original->copy_constructor;
   return copy;
 }
@@ -228,7 +287,9 @@ trigger_handle_t lf_schedule_token(void* action, interval_t delay, lf_token_t* t
   if (!token) {
     return lf_schedule(action, delay);
   }
-  const void* value = lf_type_info(action)->storage == LF_OWNED ? &token->value : token->value;
+  const lf_type_info_t* info = lf_type_info(action);
+  bool holds_elements = info->storage == LF_OWNED || (lf_is_text(info) && token->element_size <= 1);
+  const void* value = holds_elements ? &token->value : token->value;
   return schedule(action, delay, token->value ? value : NULL, token->length, token);
 }
 
@@ -267,7 +328,9 @@ trigger_handle_t lf_schedule_copy(void* action, interval_t delay, const void* va
     return schedule(action, delay, value, 1, NULL);
   }
   lf_token_t* token;
-  if (info->copies) {
+  if (is_whole && length == 1 && lf_is_text(info)) {
+    token = text_token(*(const char* const*)value);
+  } else if (info->copies) {
     const lf_layout_t* layout = is_whole ? info->layout : info->layout->item;
     token = lf_token_of(lf_deep_copy(layout, value, length), length, size);
   } else {

@@ -1,5 +1,10 @@
 #include "lf_reactor.h"
 
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "lf_internal.h"
 
 void lf_request_stop(void) { lfrt_request_stop(0); }
@@ -88,6 +93,26 @@ void* lf_keep(self_base_t* base, const void* key, const void* bytes, size_t size
 }
 
 /* ---- Members ---- */
+
+void lf_load_mask(lf_mask_t* mask, const char* file) {
+  char path[2 * PATH_MAX] = "";
+  char* name = readlink("/proc/self/exe", path, PATH_MAX) > 0 ? strrchr(path, '/') : NULL;
+  if (!name) {
+    return;
+  }
+  snprintf(name, PATH_MAX, "/../%s", file);
+  FILE* stream = fopen(path, "rbe");
+  if (!stream) {
+    return;
+  }
+  struct stat status;
+  if (fstat(fileno(stream), &status) == 0) {
+    mask->size = status.st_size;
+    mask->bits = lf_malloc(mask->size);
+    mask->is_known = fread(mask->bits, 1, mask->size, stream) == mask->size;
+  }
+  fclose(stream);
+}
 
 void* lf_slots(const self_base_t* base, uint32_t member) {
   size_t count;
