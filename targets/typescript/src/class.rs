@@ -14,6 +14,9 @@ use crate::type_names::TYPE_KEYWORDS;
 use crate::types::{Scope, codec};
 use crate::values::flag_reading;
 
+/// Starts the name of a type that compiles only if a member's values can go to another process.
+pub const CROSSING: &str = "__crossing";
+
 /// `names` has the identifier of each class in the view.
 pub fn write(out: &mut Writer, scope: Scope, names: &[String], index: usize) {
     let (name, reactor) = (&names[index], &scope.class.reactor);
@@ -30,6 +33,7 @@ pub fn write(out: &mut Writer, scope: Scope, names: &[String], index: usize) {
         out.block(format!("create(__self{}) {{", given.unwrap_or_default()), "},", |out| {
             variables(out, scope, index == 0);
             connection_checks(out, scope);
+            crossing_checks(out, scope);
             out.block("return {", "};", |out| behavior(out, scope, names));
         });
     });
@@ -54,7 +58,7 @@ fn layout(out: &mut Writer, scope: Scope) {
     let class = scope.class;
     array(out, "members", &class.members, |out, member| {
         let name = format!("name: {}", string_literal(&member_name(scope, member.item)));
-        let representation = member.ty.as_ref().and_then(Representation::of);
+        let representation = scope.member_representation(member);
         let portable = representation.map(|it| format!("portable: {}", codec(&it)));
         let uses_proto = member.encodes.union(&member.decodes).any(|&it| it == Encoding::Proto);
         let proto = (uses_proto && member.ty.is_some())
@@ -217,6 +221,18 @@ fn connection_checks(out: &mut Writer, scope: Scope) {
             let [from, to] = [from, to]
                 .map(|ty| scope.quotes.standing_for(&ty, connection.span) + ends_in_comment(&ty));
             out.line(format!("type __connection{index} = __lf.Connection<{from}, {to}>;"));
+        }
+    }
+}
+
+/// Functions cannot go to another process, and an object would lose its methods.
+fn crossing_checks(out: &mut Writer, scope: Scope) {
+    for (index, member) in scope.class.members.iter().enumerate() {
+        let Some(ty) = member.ty.as_ref().filter(|ty| ty.portable.is_none()) else { continue };
+        if member.encodes.contains(&Encoding::Native) {
+            let names = format!("__lf.NotData<{}>", scope.member_type(member));
+            let start = scope.quotes.standing_for(format!("{CROSSING}{index}"), ty.span);
+            out.line(format!("type {start} = __lf.CannotCross<{names}>;"));
         }
     }
 }

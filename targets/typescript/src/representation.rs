@@ -106,6 +106,15 @@ impl Representation {
         }
     }
 
+    /// Puts `part` in the place of the items, at any depth, that have its portable type.
+    pub fn with_innermost(self, part: Self) -> Self {
+        match self {
+            _ if self.portable() == part.portable() => part,
+            Self::Array(item, length) => Self::Array(item.with_innermost(part).into(), length),
+            _ => self,
+        }
+    }
+
     pub fn portable(&self) -> Portable {
         let array = |item, length: Option<u32>| match length {
             Some(length) => Portable::Array(Box::new(item), length),

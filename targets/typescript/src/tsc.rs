@@ -7,6 +7,7 @@ use lfc_model::Diagnostic;
 use regex::Regex;
 use serde_json::json;
 
+use crate::class::CROSSING;
 use crate::code::Code;
 use crate::npm::Tools;
 use crate::{MODULE, module};
@@ -69,6 +70,12 @@ fn diagnostics(printed: &str, code: &Code) -> Vec<Diagnostic> {
         let span = offset.and_then(|offset| {
             code.origin(offset).or_else(|| code.last_origin_before(offset).filter(|_| is_syntax))
         });
+        let before = offset.and_then(|offset| code.text[..offset].rsplit('\n').next());
+        if let Some(span) = span.filter(|_| before.is_some_and(|it| it.contains(CROSSING))) {
+            // Any other mistake in the type shows where the port is declared.
+            errors.extend((number == "TS2344").then(|| not_data(message).at(span)));
+            continue;
+        }
         let error = Diagnostic::error(format!("{} [{number}]", message.trim_end_matches('.')));
         let error = match span {
             Some(span) => error.at(span),
@@ -82,6 +89,15 @@ fn diagnostics(printed: &str, code: &Code) -> Vec<Diagnostic> {
         }
     }
     errors
+}
+
+/// `message` starts with a union of names, as in `Type '"norm" | "scale"' does not satisfy`.
+fn not_data(message: &str) -> Diagnostic {
+    let names: Vec<_> = message.split('"').skip(1).step_by(2).collect();
+    let error =
+        Diagnostic::error("this type has methods or functions, which cannot cross federates")
+            .help("send plain data, and make the object from it in the receiver");
+    if names.is_empty() { error } else { error.note(format!("they are in: {}", names.join(", "))) }
 }
 
 /// tsc counts both from 1, and columns in UTF-16.

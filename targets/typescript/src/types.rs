@@ -55,11 +55,36 @@ impl<'a> Scope<'a> {
 
     /// Free of type parameters, so that it means the same everywhere in the module.
     pub fn type_text(self, ty: &Type) -> String {
-        // Where a parameter stood alone, its argument has been put in, from that argument's scope.
+        self.scope_of(ty).spell(ty)
+    }
+
+    /// Where a parameter stood alone, its argument has been put in, from that argument's scope.
+    fn scope_of(self, ty: &Type) -> Self {
         let written = &self.sources[ty.span.source].text[ty.span.start..ty.span.end];
         let name = written.trim_start_matches("{=").split(['[', '=']).next().unwrap_or_default();
         let replaced = self.type_parameter(name.trim());
-        replaced.map_or(self, |index| self.argument_scope(index)).spell(ty)
+        replaced.map_or(self, |index| self.argument_scope(index))
+    }
+
+    /// That of the values of [`Self::member_type`].
+    pub fn member_representation(self, member: &Member) -> Option<Representation> {
+        let ty = member.ty.as_ref()?;
+        let owner = match member.item {
+            Item::ChildPort { child, .. } => self.child(child),
+            _ => Some(self),
+        };
+        owner.map_or_else(|| Representation::of(ty), |it| it.scope_of(ty).representation(ty))
+    }
+
+    /// In `Array<T>`, only the argument says how the items are held.
+    fn representation(self, ty: &Type) -> Option<Representation> {
+        let whole = Representation::of(ty)?;
+        let TypeKind::Native(native) = &ty.kind else { return Some(whole) };
+        let Some(index) = words(&native.base).find_map(|word| self.type_parameter(word)) else {
+            return Some(whole);
+        };
+        let item = self.argument_scope(index).representation(&self.class.type_arguments[index].ty);
+        Some(whole.with_innermost(item?))
     }
 
     pub fn type_argument(self, index: usize) -> String {

@@ -4,12 +4,15 @@ import "./api.ts";
 
 export * from "./builtins.ts";
 export { flag } from "./flags.ts";
-export { copy, proto } from "./objects.ts";
+export { copy, type NotData, proto } from "./objects.ts";
 export * from "./portable.ts";
 export { type Behavior, type Context, type Reactor, type ReactorClass } from "./reactor.ts";
 export { run } from "./run.ts";
 export { Tag, TimeValue } from "./time.ts";
 export { util } from "./util.ts";
+
+/** Compiles only if there is no such name. */
+export type CannotCross<Names extends never> = Names;
 
 /** Compiles only if an output of type `From` may feed an input of type `To`. */
 export type Connection<From extends To, To> = [From, To];

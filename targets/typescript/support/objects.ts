@@ -1,8 +1,9 @@
 /** Copies and encodes TypeScript's own values. */
 
+import { inspect } from "node:util";
 import * as v8 from "node:v8";
-import type { Codec } from "./portable.ts";
-import { Tag, TimeValue } from "./time.ts";
+import { type Codec, plainTime } from "./portable.ts";
+import { Tag, TimeValue, UnitBasedTimeValue } from "./time.ts";
 
 function isObject(value: unknown): value is object {
   return typeof value === "object" && value !== null;
@@ -40,40 +41,146 @@ export function copy<T>(value: T, copies = new Map<unknown, unknown>()): T {
   return twin;
 }
 
-/** Every object that can be reached from `root`. */
-function reachable(root: unknown): object[] {
-  const found = new Set(isObject(root) ? [root] : []);
-  // A set's iterator also visits what is added meanwhile.
-  for (const value of found) {
-    const isCollection = value instanceof Map || value instanceof Set || Array.isArray(value);
-    const parts = isCollection ? value : isRecord(value) ? Object.values(value) : [];
-    for (const part of parts) if (isObject(part)) found.add(part);
+const prototypes = (...classes: { prototype: unknown }[]): Set<unknown> =>
+  new Set(classes.map((it) => it.prototype));
+
+const TypedArray = Object.getPrototypeOf(Uint8Array);
+/** Those whose properties are all that they hold. */
+const RECORDS = prototypes(Object, Tag, { prototype: null });
+const TIMES = prototypes(TimeValue, UnitBasedTimeValue);
+/** A structured clone of one of these is exact, unless it has been given properties. */
+const BUILT_IN = prototypes(Date, RegExp, ArrayBuffer, DataView, Number, String, Boolean);
+const ERRORS = prototypes(Error, RangeError, ReferenceError, SyntaxError, TypeError);
+
+/** A copy of an object, but for the objects in it. `undefined` if a message would change it. */
+function shallowCopy(value: object): object | undefined {
+  const prototype = Object.getPrototypeOf(value);
+  if (prototype === Array.prototype) {
+    const items = value as unknown[];
+    // Listing the keys of a long array is slow, and few have more than their items.
+    const hasOnlyItems = Object.values(items).length === items.length;
+    return hasOnlyItems ? items.slice() : Object.assign(items.slice(), items);
   }
-  return [...found];
+  if (RECORDS.has(prototype)) {
+    const hasHidden = Reflect.ownKeys(value).length > Object.keys(value).length;
+    return hasHidden ? undefined : Object.setPrototypeOf({ ...value }, prototype);
+  }
+  if (TIMES.has(prototype)) return plainTime(value as TimeValue);
+  if (prototype === Buffer.prototype) return Buffer.from(value as Buffer);
+  if (Object.getPrototypeOf(prototype) === TypedArray.prototype) {
+    return (value as Uint8Array).slice();
+  }
+  if (Object.keys(value).length > 0) return undefined;
+  if (prototype === Map.prototype) return new Map();
+  if (prototype === Set.prototype) return new Set();
+  return BUILT_IN.has(prototype) || ERRORS.has(prototype) ? structuredClone(value) : undefined;
 }
 
-/** The structured clone format. It forgets classes, so times and tags are listed beside the value. */
-export const native: Codec = {
+/** Copies data, which is what arrives unchanged in another process. */
+class DataCopier {
+  /** By their originals. */
+  readonly copies = new Map<object, object>();
+  /** A part that is not data. If there is one, the copy is not complete. */
+  obstacle: unknown;
+
+  copy(root: unknown): unknown {
+    const result = this.twin(root);
+    // A map's iterator also visits what is added meanwhile, so depth takes no stack.
+    for (const [original, twin] of this.copies) {
+      if (this.obstacle !== undefined) break;
+      this.fill(original, twin);
+    }
+    return result;
+  }
+
+  private twin(value: unknown): unknown {
+    if (typeof value === "function" || typeof value === "symbol") return (this.obstacle = value);
+    if (!isObject(value)) return value;
+    const twin = this.copies.get(value) ?? shallowCopy(value);
+    if (twin === undefined) return (this.obstacle = value);
+    this.copies.set(value, twin);
+    return twin;
+  }
+
+  private fill(original: object, twin: object): void {
+    if (original instanceof Map && twin instanceof Map) {
+      for (const [key, item] of original) twin.set(this.twin(key), this.twin(item));
+    } else if (original instanceof Set && twin instanceof Set) {
+      for (const item of original) twin.add(this.twin(item));
+    } else if (isRecord(twin) && !Object.values(twin).every(isScalar)) {
+      const properties = twin as Record<string, unknown>;
+      for (const key of Object.keys(twin)) properties[key] = this.twin(properties[key]);
+    }
+  }
+}
+
+function isScalar(value: unknown): boolean {
+  return !isObject(value) && typeof value !== "function" && typeof value !== "symbol";
+}
+
+/**
+ * The structured clone format. It forgets prototypes, so the times, the tags and any objects with no
+ * prototype are listed beside the value.
+ */
+export const native: Required<Omit<Codec, "fit">> = {
   write(writer, value) {
-    const objects = reachable(value);
-    const times = objects.filter((it) => it instanceof TimeValue);
-    const tags = objects.filter((it) => it instanceof Tag);
-    writer.block(v8.serialize([value, times, tags]));
+    const copier = new DataCopier();
+    const data = copier.copy(value);
+    if (copier.obstacle !== undefined) {
+      const shown = inspect(copier.obstacle, { depth: 0, maxArrayLength: 4, maxStringLength: 40 });
+      throw new TypeError(`${shown} is not plain data, so it would not arrive as it is`);
+    }
+    const objects = [...copier.copies.values()];
+    const [times, tags, bare] = [TimeValue.prototype, Tag.prototype, null].map((prototype) =>
+      objects.filter((it) => Object.getPrototypeOf(it) === prototype),
+    );
+    writer.block(v8.serialize([data, times, tags, ...bare]));
   },
   read(reader) {
-    const [value, times, tags] = v8.deserialize(reader.block(reader.remaining));
+    const [value, times, tags, ...bare] = v8.deserialize(reader.block(reader.remaining));
     for (const time of times) Object.setPrototypeOf(time, TimeValue.prototype);
     for (const tag of tags) Object.setPrototypeOf(tag, Tag.prototype);
+    for (const object of bare) Object.setPrototypeOf(object, null);
     return value;
+  },
+  /** What cannot leave its process has only one placement, and is shared as it is. */
+  copy(value) {
+    const message = value as Partial<Message>;
+    if (message.serializeBinary && message.cloneMessage) return message.cloneMessage();
+    const copier = new DataCopier();
+    const data = copier.copy(value);
+    return copier.obstacle === undefined ? data : value;
   },
 };
 
+type Leaf = TimeValue | Tag | Date | RegExp | ArrayBuffer | ArrayBufferView;
+type Callable =
+  symbol | ((...parts: never) => unknown) | (abstract new (...parts: never) => unknown);
+
+/** The names of the properties, at any depth up to a limit, that hold functions or symbols. */
+export type NotData<T, Name = "the value itself", Depth extends 0[] = []> = 0 extends 1 & T
+  ? never
+  : Depth["length"] extends 8
+    ? never
+    : T extends Leaf
+      ? never
+      : T extends Callable
+        ? Name
+        : T extends ReadonlyMap<infer Key, infer Item>
+          ? NotData<Key | Item, Name, [0, ...Depth]>
+          : T extends ReadonlySet<infer Item> | readonly (infer Item)[]
+            ? NotData<Item, Name, [0, ...Depth]>
+            : T extends string | number | bigint | boolean | null | undefined
+              ? never
+              : { [Key in keyof T]-?: NotData<T[Key], Key, [0, ...Depth]> }[keyof T];
+
 interface Message {
   serializeBinary(): Uint8Array;
+  cloneMessage(): unknown;
 }
 
 /** For `serializer "proto"`. */
-export function proto<T extends Message>(type: {
+export function proto<T extends Pick<Message, "serializeBinary">>(type: {
   deserializeBinary(bytes: Uint8Array): T;
 }): Codec<T> {
   return {

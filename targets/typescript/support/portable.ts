@@ -9,6 +9,8 @@ export interface Codec<T = unknown> {
   read(reader: Reader): T;
   /** Of a number: the value as any receiver would see it. Throws if the type cannot hold it. */
   fit?(value: T): T;
+  /** Of an object: the value as any receiver would see it, in memory of its own. */
+  copy?(value: T): T;
 }
 
 function misfit(value: unknown, type: string): TypeError {
@@ -117,7 +119,14 @@ export const bool: Codec<boolean> = {
   },
 };
 
+/** A message does not keep the unit that a time was given in. */
+export function plainTime(time: TimeValue): TimeValue {
+  const isPlain = Object.getPrototypeOf(time) === TimeValue.prototype;
+  return isPlain ? time : Object.setPrototypeOf({ ...time }, TimeValue.prototype);
+}
+
 export const time: Codec<TimeValue> = {
+  copy: plainTime,
   write(writer, value) {
     if (!(value instanceof TimeValue)) throw misfit(value, "time");
     const nanoseconds = value.toNanoseconds();
@@ -159,6 +168,8 @@ interface TypedArrayClass<T> {
 /** Numbers that cross as one block. Bytes arrive as a `Buffer`, which is also a `Uint8Array`. */
 export function typed<T extends TypedArray>(Items: TypedArrayClass<T>, fixed?: number): Codec<T> {
   const itemSize = Items.BYTES_PER_ELEMENT;
+  const over = (block: Buffer<ArrayBuffer>): T =>
+    block instanceof Items ? block : new Items(block.buffer);
   return {
     write(writer, value) {
       if (!(value instanceof Items)) throw misfit(value, Items.name);
@@ -166,8 +177,13 @@ export function typed<T extends TypedArray>(Items: TypedArrayClass<T>, fixed?: n
       writer.block(new Uint8Array(value.buffer, value.byteOffset, value.byteLength));
     },
     read(reader) {
-      const block = reader.block((fixed ?? reader.count(itemSize)) * itemSize);
-      return block instanceof Items ? block : new Items(block.buffer);
+      return over(reader.block((fixed ?? reader.count(itemSize)) * itemSize));
+    },
+    copy(value) {
+      if (!(value instanceof Items)) throw misfit(value, Items.name);
+      const block = Buffer.allocUnsafeSlow(value.byteLength);
+      block.set(new Uint8Array(value.buffer, value.byteOffset, value.byteLength));
+      return over(block);
     },
   };
 }
@@ -183,6 +199,10 @@ export function array<T>(item: Codec<T>, fixed?: number): Codec<T[]> {
       const items: T[] = [];
       for (let left = fixed ?? reader.count(1); left > 0; left--) items.push(item.read(reader));
       return items;
+    },
+    copy(value) {
+      if (!Array.isArray(value)) throw misfit(value, "Array");
+      return item.copy === undefined ? [...value] : Array.from(value, item.copy);
     },
   };
 }
@@ -208,6 +228,13 @@ export function struct(
       const value: Record<string, unknown> = {};
       for (const [field, codec] of fields) value[field] = codec.read(reader);
       return value;
+    },
+    copy(value) {
+      if (typeof value !== "object" || value === null) throw misfit(value, name);
+      const twin: Record<string, unknown> = {};
+      for (const [field, { copy }] of fields)
+        twin[field] = copy ? copy(value[field]) : value[field];
+      return twin;
     },
   };
 }

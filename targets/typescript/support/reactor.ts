@@ -2,6 +2,7 @@
 
 import { type Access, addon } from "./addon.ts";
 import * as cells from "./cells.ts";
+import { native } from "./objects.ts";
 import type { Codec } from "./portable.ts";
 import type { Read } from "./shapes.ts";
 import { Tag, TimeValue } from "./time.ts";
@@ -70,7 +71,10 @@ function nanoseconds(time: TimeValue | 0): bigint {
   return time === 0 ? 0n : time.toNanoseconds();
 }
 
-/** The channels of a port, reactor by reactor if it belongs to a bank of children. */
+/**
+ * The channels of a port, reactor by reactor if it belongs to a bank of children. Data is copied
+ * on its way in and out, so that no reactor sees what another does to it, wherever the two run.
+ */
 export class Port<T> {
   protected readonly first: number;
   private readonly count: number;
@@ -85,7 +89,7 @@ export class Port<T> {
   }
 
   get(channel = 0): T | undefined {
-    return cells.read(this.first + channel) as T | undefined;
+    return this.copy(cells.read(this.first + channel)) as T | undefined;
   }
 
   /** The channels of one reactor, or else of all. */
@@ -100,7 +104,7 @@ export class Port<T> {
   }
 
   set(value: T | undefined, channel = 0): void {
-    if (value === undefined || Object.is(value, this.get(channel))) return;
+    if (value === undefined || Object.is(value, cells.read(this.first + channel))) return;
     cells.write(this.first + channel, this.fit(value));
   }
 
@@ -116,12 +120,16 @@ export class Port<T> {
     for (let i = 0; i < values.length; i++) this.set(values[i], start + i);
   }
 
-  /** A number is the same whether or not its receiver is in this process. */
+  protected copy(value: unknown): unknown {
+    if (typeof value !== "object" || value === null) return value;
+    return (this.info.portable?.copy ?? native.copy)(value);
+  }
+
+  /** A value is the same whether or not its receiver is in this process. */
   protected fit(value: unknown): unknown {
-    const codec = this.info.portable;
-    if (codec?.fit === undefined) return value;
+    const fit = this.info.portable?.fit;
     try {
-      return codec.fit(value);
+      return fit === undefined ? this.copy(value) : fit(value);
     } catch (error) {
       if (error instanceof Error)
         error.message = `cannot set \`${this.info.name}\`: ${error.message}`;
@@ -136,6 +144,11 @@ export class Action<T> extends Port<T> implements Sched<T> {
     const delay = nanoseconds(extraDelay);
     cells.write(cells.SCRATCH, value === undefined || value === null ? null : this.fit(value));
     return addon.schedule(this.first, delay);
+  }
+
+  /** An action's value stays in its reactor. */
+  protected override copy(value: unknown): unknown {
+    return value;
   }
 }
 
