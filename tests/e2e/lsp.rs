@@ -1,6 +1,6 @@
 //! `lsp`, driven as an editor drives it. The front end's tests cover what names mean.
 
-use std::io::BufReader;
+use std::io::{BufReader, Write};
 use std::os::unix::fs::symlink;
 use std::process::{Child, Stdio};
 use std::sync::mpsc::{self, Receiver};
@@ -170,10 +170,14 @@ fn an_import_is_read_from_its_buffer_while_that_is_open() {
 fn files_that_come_and_change_are_noticed() {
     let watches = json!({ "didChangeWatchedFiles": { "dynamicRegistration": true } });
     let mut editor = Editor::start(json!({ "workspace": watches }));
-    editor.wait_for(|message| match message {
+    let request = editor.wait_for(|message| match message {
         Message::Request(it) => Some(it).filter(|it| it.method == "client/registerCapability"),
         _ => None,
     });
+    let watchers = request.params["registrations"][0]["registerOptions"]["watchers"].as_array();
+    for pattern in ["**/*.lf", "**/*.[jJ][aA][vV][aA]", "**/*.[mM][lL][aA][nN][gG]"] {
+        assert!(watchers.unwrap().contains(&json!({ "globPattern": pattern })), "{watchers:?}");
+    }
     let (main, library) = (editor.uri("Main.lf"), editor.uri("lib%20%C3%A9.lf"));
     editor.open(&main, MAIN);
     editor.shows(&main, &["cannot read"]);
@@ -251,6 +255,22 @@ fn wrong_messages_get_errors_and_the_session_goes_on() {
     assert_eq!(editor.request("textDocument/hover", json!({})).unwrap_err().code, -32600);
     editor.notify("exit", Value::Null);
     assert!(editor.server.wait().unwrap().success());
+}
+
+#[test]
+fn half_of_a_surrogate_pair_is_one_character() {
+    let mut editor = Editor::start(json!({}));
+    let uri = editor.uri("Main.lf");
+    let text = "target C\nmain reactor { /* HERE */ a = new Gone() }";
+    let params = json!({ "textDocument": { "uri": uri, "version": 0, "text": text } });
+    let message = json!({ "method": "textDocument/didOpen", "params": params }).to_string();
+    let (before, after) = message.split_once("HERE").unwrap();
+    // Two halves, a pair, six plain characters, and a half that is not escaped.
+    let odd = [br"\udc00\ud83d\ud83d\ude00\\ud83d", &b"\xed\xa0\xbd"[..]].concat();
+    let body = [before.as_bytes(), &odd, after.as_bytes()].concat();
+    let frame = [format!("Content-Length: {}\r\n\r\n", body.len()).into_bytes(), body].concat();
+    editor.server.stdin.as_mut().unwrap().write_all(&frame).unwrap();
+    assert_eq!(editor.shows(&uri, &[""])["diagnostics"][0]["range"], range(1, 41, 45));
 }
 
 #[test]

@@ -197,6 +197,9 @@ fn a_package_replaces_the_last_one_and_nothing_else() {
     assert!(!project.path("out/credentials").exists());
     assert!(!project.path("out/kubernetes/secrets.yaml").exists());
     assert_eq!(read(&project, "compose.override.yaml"), "mine");
+
+    project.write("out/Dockerfile", "mine");
+    package().assert_failure().assert_prints("Dockerfile is in the way");
 }
 
 #[test]
@@ -217,6 +220,83 @@ fn the_image_gets_libraries_and_files_but_no_secrets() {
     files.sort();
     assert_eq!(files, ["./lib/libprotobuf-c.so.1", "./work/data/map.txt"]);
     assert!(read(&project, "Dockerfile").contains("\nFROM ubuntu:24.04\n"));
+}
+
+/// The files below `out` that are in the image, by the `.dockerignore`.
+fn image_files(project: &Project) -> Vec<String> {
+    let ignored = read(project, ".dockerignore");
+    let named = ignored.lines().filter_map(|line| line.strip_prefix('!'));
+    let mut find = Command::new("find");
+    let listed = finish(find.args(named).args(["-type", "f"]).current_dir(project.path("out")));
+    listed.assert_success().stdout.lines().map(String::from).collect()
+}
+
+#[test]
+fn no_secret_reaches_the_image_or_git() {
+    const SECRET: &str = "API_TOKEN=not-a-real-token\n";
+    let project = Project::with_main(
+        r#"target Polyglot { files: "config", docker: { env-file: "config/prod.env" } }
+        @language(TypeScript) reactor Script {}
+        @language(C) reactor Native {}
+        federated reactor { script = new Script() native = new Native() }"#,
+    );
+    project.write("config/prod.env", SECRET).write("config/map.json", "{}");
+    project
+        .write("config/.git/config", SECRET)
+        .write("out/lib/mine.key", "")
+        .write("out/bin/mine", "");
+    std::os::unix::fs::symlink("prod.env", project.path("config/link.env")).unwrap();
+    project.write("Other.lf", "target C\nreactor A {}\nfederated reactor { a = new A() }");
+    project.lfc(&["package", "Other.lf", "-o", "config/other"]).assert_success();
+    let package = || project.lfc(&["package", "Main.lf", "-o", "out"]);
+    package().assert_success();
+
+    let in_out = |program: &str, arguments: &[&str]| {
+        finish(Command::new(program).args(arguments).current_dir(project.path("out")))
+    };
+    assert_eq!(in_out("grep", &["-rlF", "not-a-real-token"]).stdout, "credentials/environment\n");
+    let mut files = image_files(&project);
+    assert!(files.contains(&"bin/RTI".into()), "{files:?}");
+    files.retain(|file| file.contains("config") || file.contains("mine"));
+    files.sort();
+    assert_eq!(files, ["image/work/config/map.json", "lib/federate__script/config/map.json"]);
+
+    in_out("git", &["init", "--quiet"]).assert_success();
+    let added = in_out("git", &["add", "--all", "--dry-run"]);
+    added.assert_success().assert_prints("workloads.yaml").assert_omits("secrets.yaml");
+    added.assert_omits(".ticket").assert_omits("credentials/environment");
+
+    project.write("config/prod.env.bak", format!("# Old.\n{SECRET}"));
+    package().assert_failure().assert_prints("prod.env.bak has the text of the `env-file`");
+}
+
+#[test]
+fn a_node_cannot_run_an_older_image() {
+    let project = Project::new();
+    let container = |word: &str, image: &str| {
+        project
+            .write("word.txt", word)
+            .write("Main.lf", "target C { files: \"word.txt\" } main reactor {}");
+        project.lfc(&["package", "Main.lf", "-o", "out", "--image", image]).assert_success();
+        let job = &documents(&project, "kubernetes/workloads.yaml")[0];
+        let container = &job["spec"]["template"]["spec"]["containers"][0];
+        assert_eq!(
+            documents(&project, "compose.yaml")[0]["services"]["main"]["image"],
+            container["image"]
+        );
+        (container["image"].as_str().unwrap().to_owned(), container["imagePullPolicy"].clone())
+    };
+    let [one, two, again] =
+        ["one", "two", "one"].map(|it| container(it, "example.com:5000/robot").0);
+    assert!(
+        one.starts_with("example.com:5000/robot:") && one != two && one == again,
+        "{one} {two}"
+    );
+    assert_eq!(
+        container("", "example.com/robot:1"),
+        ("example.com/robot:1".into(), json!("Always"))
+    );
+    assert_eq!(container("", "robot:1"), ("robot:1".into(), Value::Null));
 }
 
 #[test]

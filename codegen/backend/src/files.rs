@@ -1,8 +1,8 @@
 //! File operations of a build, with errors that name the file.
 
-use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -12,6 +12,7 @@ use sha2::{Digest, Sha256};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::Job;
+use crate::written::written_in;
 
 /// For `map_err`: "cannot `verb` `path`: the cause".
 pub fn cannot<'a>(verb: &'a str, path: &'a Path) -> impl Fn(io::Error) -> Diagnostic + 'a {
@@ -24,9 +25,36 @@ pub fn write_if_changed(path: &Path, content: &[u8]) -> Result<bool, Diagnostic>
     if fs::read(path).is_ok_and(|old| old == content) {
         return Ok(false);
     }
-    path.parent().map_or(Ok(()), create_folder)?;
-    fs::write(path, content).map_err(cannot("write", path))?;
-    Ok(true)
+    replace(path, content, 0o666).map(|()| true)
+}
+
+/// The same, for what has been read from the file `original`. The copy of a script can run, and
+/// that of a private file is private.
+pub fn copy_if_changed(original: &Path, path: &Path, content: &[u8]) -> Result<bool, Diagnostic> {
+    let mode_of = |path| fs::metadata(path).map(|it| it.permissions().mode());
+    let mode = mode_of(original).map_err(cannot("read", original))? & 0o777 | 0o600;
+    // The user's mask may have taken other rights away.
+    let has_mode =
+        mode_of(path).is_ok_and(|old| old & 0o777 & !mode == 0 && old & 0o700 == mode & 0o700);
+    if has_mode && fs::read(path).is_ok_and(|old| old == content) {
+        return Ok(false);
+    }
+    replace(path, content, mode).map(|()| true)
+}
+
+/// Makes a new file, so that none is ever half written, no link is followed, and a program that is
+/// running keeps the old one.
+pub fn replace(path: &Path, content: &[u8], mode: u32) -> Result<(), Diagnostic> {
+    let folder = path.parent().unwrap_or(path);
+    create_folder(folder)?;
+    let write = || {
+        let permissions = Permissions::from_mode(mode);
+        let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
+        file.write_all(content)?;
+        // A file cannot run while it is open for writing.
+        Ok(file.into_temp_path().persist(path)?)
+    };
+    write().map_err(cannot("write", path))
 }
 
 pub fn create_folder(folder: &Path) -> Result<(), Diagnostic> {
@@ -55,66 +83,79 @@ pub fn unless_stamped(
     write_if_changed(stamp, key.as_bytes()).map(drop)
 }
 
-/// Copies an executable, unless it is there already.
-pub fn install(built: &Path, executable: &Path) -> Result<(), Diagnostic> {
-    let content = fs::read(built).map_err(cannot("read", built))?;
+/// Makes this the job's executable, unless it is already.
+pub fn install(job: &Job, content: &[u8]) -> Result<(), Diagnostic> {
+    let executable = job.executable;
     let can_run = fs::metadata(executable).is_ok_and(|old| old.permissions().mode() & 0o100 != 0);
     if can_run && fs::read(executable).is_ok_and(|old| old == content) {
         return Ok(());
     }
-    // A program that is running keeps the old file, which could not be written to.
-    let fresh = executable.with_added_extension("new");
-    fs::copy(built, &fresh).map_err(cannot("write", &fresh))?;
-    fs::rename(&fresh, executable).map_err(cannot("write", executable))
+    job.begin_change()?;
+    replace(executable, content, 0o777)
 }
 
 /// The files of a folder, or one file, each with its path in a copy that is called `name`. It leaves
-/// out the output folder, which has the copies and perhaps credentials.
+/// out all that may hold keys: `secret`, Git's history, and what builds have written.
 pub fn files_to_copy(
     top: &Path,
     name: &Path,
     output_dir: &Path,
+    secret: Option<&Path>,
 ) -> Result<Vec<(PathBuf, PathBuf)>, Diagnostic> {
     let root = top.canonicalize().map_err(cannot("read", top))?;
-    let is_output = |entry: &DirEntry| {
-        entry.file_type().is_dir()
-            && entry.path().canonicalize().is_ok_and(|it| it.starts_with(output_dir))
+    let mut left_out: HashSet<_> = written_in(output_dir).into_iter().collect();
+    left_out.extend(secret.map(PathBuf::from));
+    let is_wanted = |entry: &DirEntry| {
+        let Ok(real) = entry.path().canonicalize() else { return true };
+        if entry.file_type().is_dir() {
+            left_out.extend(written_in(&real));
+        }
+        entry.file_name() != ".git" && !left_out.contains(&real)
     };
-    let walk = WalkDir::new(&root).follow_links(true).into_iter().filter_entry(|it| !is_output(it));
-    let entries =
-        walk.collect::<Result<Vec<_>, _>>().map_err(|it| cannot("read", top)(it.into()))?;
+    let walk = WalkDir::new(&root).follow_links(true).sort_by_file_name().into_iter();
+    let entries: Result<Vec<_>, _> = walk.filter_entry(is_wanted).collect();
     let with_copy = |from: PathBuf| {
         let below = from.strip_prefix(&root).expect("the walk stays below its root");
         let to = name.iter().chain(below).collect();
         (from, to)
     };
     Ok(entries
+        .map_err(|it| cannot("read", top)(it.into()))?
         .into_iter()
         .filter(|it| it.file_type().is_file())
         .map(|it| with_copy(it.into_path()))
         .collect())
 }
 
-/// Removes what the last build copied into the source folder and this one has not, so that a file
-/// which is no longer named cannot be used.
-pub fn remove_stale_copies<V>(job: &Job, copied: &BTreeMap<PathBuf, V>) -> Result<(), Diagnostic> {
+/// Removes what the last build generated in the source folder, or copied there, and this one has
+/// not, so that it cannot be used.
+pub fn remove_stale_files<V>(job: &Job, copied: &BTreeMap<PathBuf, V>) -> Result<(), Diagnostic> {
     let manifest = job.source_dir.join(".inputs");
-    let old = fs::read(&manifest).unwrap_or_default();
-    for name in old.split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
-        let path = Path::new(std::ffi::OsStr::from_bytes(name));
-        if !copied.contains_key(path) && job.files.iter().all(|it| it.path != path) {
-            remove(&job.source_dir.join(path), fs::remove_file)?;
-        }
+    let paths = copied.keys().chain(job.files.iter().map(|file| &file.path));
+    let names: BTreeSet<_> = paths.map(|path| path.as_os_str().as_bytes()).collect();
+    let (old, new) =
+        (fs::read(&manifest).unwrap_or_default(), Vec::from_iter(names.clone()).join(&0));
+    if old == new {
+        return Ok(());
     }
-    let names: Vec<_> = copied.keys().map(|path| path.as_os_str().as_bytes()).collect();
-    write_if_changed(&manifest, &names.join(&0)).map(drop)
+    for name in old.split(|&byte| byte == 0).filter(|it| !it.is_empty() && !names.contains(it)) {
+        remove(&job.source_dir.join(std::ffi::OsStr::from_bytes(name)), fs::remove_file)?;
+    }
+    replace(&manifest, &new, 0o666)
+}
+
+/// Removes a file, a link or a whole folder, if it is there.
+pub fn remove_all(path: &Path) -> Result<(), Diagnostic> {
+    let is_folder = path.symlink_metadata().is_ok_and(|it| it.is_dir());
+    remove(path, if is_folder { fs::remove_dir_all } else { fs::remove_file })
 }
 
 /// Waits until no other build holds `directory`, and holds it until the result is dropped.
 pub fn lock(directory: &Path) -> Result<File, Diagnostic> {
     create_folder(directory)?;
     let path = directory.join(".lock");
-    let file = File::create(&path).map_err(cannot("create", &path))?;
+    let file = File::options().create(true).append(true).open(&path);
+    let file = file.map_err(cannot("create", &path))?;
     file.lock().map_err(cannot("lock", &path))?;
     Ok(file)
 }

@@ -3,14 +3,18 @@
 mod device;
 mod files;
 pub mod parallel;
+mod record;
 mod stops;
+pub mod system;
 mod target;
 mod tool;
 mod wrapper;
 mod writer;
+pub mod written;
 
 pub use device::*;
 pub use files::*;
+pub use record::{Moment, Record, prerequisites, state_of};
 pub use stops::mark_stops;
 pub use target::*;
 pub use tool::*;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use lfc_model::{Diagnostic, Language, Sources, View};
 
-use crate::{GeneratedFile, Toolset};
+use crate::{GeneratedFile, Toolset, remove};
 
 /// The runtime's file in the output's `lib/`.
 pub const RUNTIME_LIBRARY: &str = "liblfrt.so";
@@ -95,6 +95,18 @@ pub struct Job<'a> {
     pub device: Device,
     /// Set by `lfc-multi test`, which builds as with `build-type: Test`.
     pub testing: bool,
+    /// The file of `env-file`, as a canonical path. It must not be copied.
+    pub secret: Option<&'a Path>,
+    /// The file without which the program does not run, and which comes back when all is built.
+    pub description: Option<&'a Path>,
+}
+
+impl Job<'_> {
+    /// Comes before a change to what runs, so that a build which is cut short leaves no mixture of
+    /// old and new code.
+    pub fn begin_change(&self) -> Result<(), Diagnostic> {
+        self.description.map_or(Ok(()), |file| remove(file, std::fs::remove_file))
+    }
 }
 
 /// Where kernels run.

@@ -108,14 +108,19 @@ pub struct BuildOptions {
 
 impl BuildOptions {
     pub fn output_folder(&self) -> PathBuf {
-        let default = || Path::new("build").join(self.file.file_stem().unwrap_or_default());
+        self.output_folder_of(&self.file)
+    }
+
+    pub fn output_folder_of(&self, file: &Path) -> PathBuf {
+        let default = || Path::new("build").join(file.file_stem().unwrap_or_default());
         self.output.clone().unwrap_or_else(default)
     }
 }
 
 #[derive(Args, Default)]
 pub struct PackageOptions {
-    /// What the image is called, such as registry.example.com/robot:1 [default: <name>:local]
+    /// What the image is called, such as registry.example.com/robot; with no tag it gets one
+    /// from its content [default: <name>:local]
     #[arg(long, value_name = "NAME", value_parser = crate::package::parse_image_name)]
     pub image: Option<String>,
     /// For every process, such as `--timeout 5 sec`

@@ -1,11 +1,11 @@
 //! From a source file to an output folder that runs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use lfc_backend::{GeneratedFile, Job, RUNTIME_LIBRARY, cannot, parallel, write_if_changed};
 use lfc_model::{Diagnostic, Sources, View};
-use lfc_program::PROGRAM_FILE;
+use lfc_program::{PROGRAM_FILE, Program};
 
 use crate::arguments::{BuildOptions, PackageOptions};
 use crate::compile::{Compiled, compile};
@@ -47,7 +47,8 @@ pub fn build(
     if options.verbose {
         paths::describe(&compiled.program).iter().for_each(|note| console.print(note));
     }
-    let output = Output::open(&root).map_err(|error| console.show([error])).ok()?;
+    let claimed = executable_names(&compiled).and_then(|names| Output::claim(&root, &names));
+    let output = claimed.map_err(|error| console.show([error])).ok()?;
     let outcome = assemble(&compiled, &output, options, console);
     console.show(outcome.err());
     if console.errors() > 0 {
@@ -68,27 +69,38 @@ pub fn build(
     Some(root.join("bin").join(&compiled.program.name))
 }
 
-fn assemble(
+/// Under any name but its own, the RTI is the launcher.
+fn rti_names(program: &Program) -> Vec<&str> {
+    if program.federated { vec![RTI, &program.name] } else { vec![] }
+}
+
+fn executable_names(
     Compiled { program, executables, .. }: &Compiled,
-    output: &Output,
-    options: &BuildOptions,
-    console: &mut Console,
-) -> Result<(), Diagnostic> {
-    // Under any name but its own, the RTI is the launcher.
-    let rti_names = if program.federated { &[RTI, &program.name][..] } else { &[] };
+) -> Result<Vec<&str>, Diagnostic> {
     let compiled_names = executables.iter().map(|(view, _)| view.file_name.as_str());
-    let names: Vec<_> = compiled_names.chain(rti_names.iter().copied()).collect();
+    let names: Vec<_> = compiled_names.chain(rti_names(program)).collect();
     let uses = names.iter().filter(|&&name| name == program.name).count();
     if uses > 1 || !output::is_file_name(&program.name) {
         let message = format!("`bin/{}` cannot be this program's executable", program.name);
         return Err(Diagnostic::error(message).help("give the file another name"));
     }
-    output.reserve(&names)?;
+    Ok(names)
+}
+
+fn assemble(
+    compiled: &Compiled,
+    output: &Output,
+    options: &BuildOptions,
+    console: &mut Console,
+) -> Result<(), Diagnostic> {
+    let Compiled { program, executables, .. } = compiled;
     embedded::RUNTIME.install(&output.root.join("lib").join(RUNTIME_LIBRARY))?;
 
     let (description_file, description) = (output.root.join(PROGRAM_FILE), program.to_bytes());
     let complete = || {
-        rti_names.iter().try_for_each(|name| embedded::RTI.install(&output.executable(name)))?;
+        rti_names(program)
+            .iter()
+            .try_for_each(|name| embedded::RTI.install(&output.executable(name)))?;
         write_if_changed(&description_file, &description).map(drop)
     };
     // A build which is cut short must leave no mixture that runs. So a new description comes last,
@@ -101,7 +113,14 @@ fn assemble(
         lfc_backend::remove(&description_file, fs::remove_file)?;
     }
 
-    let builder = Builder { output, options, sources: &console.sources, cache_dir: cache_dir()? };
+    let builder = Builder {
+        output,
+        options,
+        sources: &console.sources,
+        cache_dir: cache_dir()?,
+        secret: package::secret_file(compiled, &console.sources),
+        description: (!has_commands).then_some(&description_file),
+    };
     let progress = Progress::start(executables.len(), console.is_for_people());
     let reports = parallel::map(executables, parallel::cores(), |(view, files)| {
         let mut report = vec![];
@@ -119,6 +138,8 @@ struct Builder<'a> {
     options: &'a BuildOptions,
     sources: &'a Sources,
     cache_dir: PathBuf,
+    secret: Option<PathBuf>,
+    description: Option<&'a Path>,
 }
 
 impl Builder<'_> {
@@ -130,9 +151,6 @@ impl Builder<'_> {
     ) -> Result<(), Diagnostic> {
         let source_dir = self.output.source_dir(&view.file_name);
         lfc_backend::create_folder(&source_dir)?;
-        for file in files {
-            write_if_changed(&source_dir.join(&file.path), file.text.as_bytes())?;
-        }
         let job = Job {
             view,
             sources: self.sources,
@@ -143,8 +161,15 @@ impl Builder<'_> {
             cache_dir: &self.cache_dir,
             device: self.options.device.into(),
             testing: self.options.testing,
+            secret: self.secret.as_deref(),
+            description: self.description,
         };
-        target_of(view.language).build(&job, report)
+        for file in files {
+            if write_if_changed(&source_dir.join(&file.path), file.text.as_bytes())? {
+                job.begin_change()?;
+            }
+        }
+        self.output.track_library(&view.file_name, || target_of(view.language).build(&job, report))
     }
 }
 

@@ -11,6 +11,7 @@ use lfc_model::{Diagnostic, Severity};
 
 use crate::compile::load;
 use crate::console::{Console, deliver};
+use crate::ownership;
 
 #[derive(Args)]
 pub struct Options {
@@ -67,6 +68,7 @@ fn draw(
         let message = format!("`{}` is one of the program's sources", output.display());
         return Err(Diagnostic::error(message).help("give `--output` another file"));
     }
+    ownership::claim(&output)?;
     let svg = lfc_diagram::draw(&outline, *depth)?;
     fs::write(&output, svg).map_err(cannot("write", &output))?;
     console.announce("Drew", &output);

@@ -13,6 +13,7 @@ mod guests;
 mod lsp;
 mod new;
 mod output;
+mod ownership;
 mod package;
 mod paths;
 mod progress;
@@ -22,17 +23,19 @@ mod suite;
 mod supervise;
 mod targets;
 
+use std::collections::HashMap;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use clap::Parser;
 use lfc_backend::cannot;
+use lfc_model::Diagnostic;
 
-use crate::arguments::{Action, Arguments};
+use crate::arguments::{Action, Arguments, BuildOptions};
 use crate::build::Packaging;
 use crate::console::Console;
-use crate::guests::Goal;
+use crate::guests::{Goal, Products};
 
 fn main() -> ExitCode {
     let Arguments { action, message_format } = Arguments::parse();
@@ -43,8 +46,13 @@ fn main() -> ExitCode {
             console.conclude("check", &file)
         }
         Action::Build { mut options, more_files, guest } => {
+            let files = [vec![options.file.clone()], more_files].concat();
+            if let Err(error) = check_separate(&files, &options, &guest) {
+                console.show([error]);
+                return ExitCode::FAILURE;
+            }
             let mut succeeded = true;
-            for file in [options.file.clone()].into_iter().chain(more_files) {
+            for file in files {
                 (options.file, console) = (file, Console::new(message_format));
                 if let Some(product) =
                     make(&options.file, Goal::Build(&options), &guest, &mut console)
@@ -87,6 +95,33 @@ fn main() -> ExitCode {
         Action::Completions(options) => completions::run(&options, &mut console),
     };
     if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Fails if the build of one file would replace that of another.
+fn check_separate(
+    files: &[PathBuf],
+    options: &BuildOptions,
+    guest: &guests::Options,
+) -> Result<(), Diagnostic> {
+    let mut taken = HashMap::new();
+    for file in files {
+        // Its own build reports these errors.
+        let (Ok(language), Ok(real)) = (guest.language_of(file), file.canonicalize()) else {
+            continue;
+        };
+        let products = Products::of(language, file, Goal::Build(options), guest);
+        let Some(place) = products.place() else { continue };
+        if let Some((other, other_real)) = taken.insert(place.to_owned(), (file, real.clone()))
+            && other_real != real
+        {
+            let [other, file, place] = [other, file, place].map(|it: &Path| it.display());
+            let message = format!("`{other}` and `{file}` would both be built into `{place}`");
+            return Err(
+                Diagnostic::error(message).help("build them one at a time, each with its own `-o`")
+            );
+        }
+    }
+    Ok(())
 }
 
 /// Returns the executable, if one was made.

@@ -1,14 +1,18 @@
 //! The folder that a program is built into. It may hold the user's files too, so it keeps a list of
-//! its executables, and only those are ever removed.
+//! its executables, and only what belongs to those is ever replaced or removed.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use lfc_backend::{cannot, create_folder, lock, remove, write_if_changed};
+use lfc_backend::written::{EXECUTABLES_LIST, built_paths, read_list};
+use lfc_backend::{cannot, create_folder, lock, remove, remove_all, write_if_changed};
 use lfc_model::Diagnostic;
 use lfc_program::PROGRAM_FILE;
 
-const EXECUTABLES_FILE: &str = "lib/executables.json";
+use crate::ownership::{exists, in_the_way};
+
+/// In an executable's folder in `lib`, it lists what builds have put there.
+const LIBRARY_LIST: &str = ".written.json";
 
 pub struct Output {
     /// Absolute.
@@ -17,30 +21,70 @@ pub struct Output {
 }
 
 impl Output {
+    /// Takes the folder for these executables, and removes what earlier builds made for others.
+    pub fn claim(root: &Path, names: &[&str]) -> Result<Self, Diagnostic> {
+        let wanted: Vec<_> = names.iter().map(PathBuf::from).collect();
+        // Another build may be at work here. It lists its names before it makes their files.
+        let mut present = built_paths(root, &wanted);
+        present.push(root.join(EXECUTABLES_LIST));
+        present.retain(|path| exists(path));
+        let mut own = vec![];
+        if let Some(earlier) = read_list(&root.join(EXECUTABLES_LIST)) {
+            own = built_paths(root, &earlier);
+            own.push(root.join(EXECUTABLES_LIST));
+        }
+        own.sort();
+        if let Some(path) = present.iter().find(|path| own.binary_search(path).is_err()) {
+            return Err(in_the_way(path));
+        }
+
+        let output = Self::open(root)?;
+        for old in output.executables().iter().filter(|old| !wanted.contains(old)) {
+            output.remove(old)?;
+        }
+        let list = serde_json::Value::from(names).to_string();
+        write_if_changed(&output.root.join(EXECUTABLES_LIST), list.as_bytes())?;
+        Ok(output)
+    }
+
     /// Creates the folder, and waits until no other build is using it.
-    pub fn open(root: &Path) -> Result<Self, Diagnostic> {
+    fn open(root: &Path) -> Result<Self, Diagnostic> {
         create_folder(&root.join("bin"))?;
         let _lock = lock(&root.join("lib"))?;
         Ok(Self { root: root.canonicalize().map_err(cannot("open", root))?, _lock })
     }
 
-    pub fn executable(&self, name: &str) -> PathBuf {
+    pub fn executable(&self, name: impl AsRef<Path>) -> PathBuf {
         self.root.join("bin").join(name)
     }
 
-    pub fn source_dir(&self, name: &str) -> PathBuf {
+    pub fn source_dir(&self, name: impl AsRef<Path>) -> PathBuf {
         self.root.join("src-gen").join(name)
     }
 
-    /// Removes what earlier builds made for executables other than these.
-    pub fn reserve(&self, names: &[&str]) -> Result<(), Diagnostic> {
-        for old in self.executables().iter().filter(|old| !names.contains(&old.as_str())) {
-            remove(&self.executable(old), fs::remove_file)?;
-            remove(&self.root.join("lib").join(old), fs::remove_dir_all)?;
-            remove(&self.source_dir(old), fs::remove_dir_all)?;
+    /// Runs the build of an executable, and lists what that adds to its folder in `lib`. The user and
+    /// the running program may put files there too.
+    pub fn track_library(
+        &self,
+        name: &str,
+        build: impl FnOnce() -> Result<(), Diagnostic>,
+    ) -> Result<(), Diagnostic> {
+        let folder = self.root.join("lib").join(name);
+        let entries = || -> Vec<PathBuf> {
+            let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
+            entries.map(|entry| entry.file_name().into()).collect()
+        };
+        let (before, outcome) = (entries(), build());
+        let mut written = entries();
+        written.retain(|entry| !before.contains(entry));
+        if !written.is_empty() {
+            let list = folder.join(LIBRARY_LIST);
+            written.extend(read_list(&list).unwrap_or_default());
+            let written: serde_json::Value =
+                written.iter().map(|it| it.to_string_lossy()).collect();
+            write_if_changed(&list, written.to_string().as_bytes())?;
         }
-        let list = serde_json::Value::from(names).to_string();
-        write_if_changed(&self.root.join(EXECUTABLES_FILE), list.as_bytes()).map(drop)
+        outcome
     }
 
     /// Makes the program unable to run, but keeps the intermediate files for the next build.
@@ -49,10 +93,20 @@ impl Output {
         self.executables().iter().try_for_each(|it| remove(&self.executable(it), fs::remove_file))
     }
 
-    fn executables(&self) -> Vec<String> {
-        let list = fs::read(self.root.join(EXECUTABLES_FILE)).unwrap_or_default();
-        let names: Vec<String> = serde_json::from_slice(&list).unwrap_or_default();
-        names.into_iter().filter(|name| is_file_name(name)).collect()
+    fn remove(&self, name: &Path) -> Result<(), Diagnostic> {
+        remove(&self.executable(name), fs::remove_file)?;
+        let library = self.root.join("lib").join(name);
+        if let Some(written) = read_list(&library.join(LIBRARY_LIST)) {
+            written.iter().try_for_each(|entry| remove_all(&library.join(entry)))?;
+            remove(&library.join(LIBRARY_LIST), fs::remove_file)?;
+            // It stays unless it is empty.
+            drop(fs::remove_dir(library));
+        }
+        remove_all(&self.source_dir(name))
+    }
+
+    fn executables(&self) -> Vec<PathBuf> {
+        read_list(&self.root.join(EXECUTABLES_LIST)).unwrap_or_default()
     }
 }
 
@@ -63,5 +117,8 @@ pub fn is_file_name(name: &str) -> bool {
 
 /// After an error in the source, what was built from its earlier version must not run.
 pub fn withdraw_earlier(root: &Path) -> Result<(), Diagnostic> {
-    if root.join(EXECUTABLES_FILE).exists() { Output::open(root)?.withdraw() } else { Ok(()) }
+    match read_list(&root.join(EXECUTABLES_LIST)) {
+        Some(_) => Output::open(root)?.withdraw(),
+        None => Ok(()),
+    }
 }

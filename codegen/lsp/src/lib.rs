@@ -5,6 +5,7 @@ mod diagnostics;
 mod documents;
 mod positions;
 mod requests;
+mod transport;
 mod uri;
 
 use std::error::Error;
@@ -31,16 +32,18 @@ type Outcome = Result<(), Box<dyn Error>>;
 
 /// Returns when the editor has asked it to shut down and exit. Any other end is an error.
 pub fn serve(compiler: &Compiler) -> Outcome {
-    let (connection, threads) = Connection::stdio();
+    let (connection, threads) = transport::stdio();
     let was_shut_down = run(&connection, compiler)?;
     drop(connection);
-    threads.join()?;
+    for thread in threads {
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    }
     if was_shut_down { Ok(()) } else { Err("the editor left without a `shutdown` request".into()) }
 }
 
 /// Returns whether the editor asked for the end.
 fn run(connection: &Connection, compiler: &Compiler) -> Result<bool, Box<dyn Error>> {
-    let client = initialize(connection)?;
+    let client = initialize(connection, compiler)?;
     let (mut documents, mut diagnostics) = (Documents::default(), Diagnostics::default());
     loop {
         // Messages come first, so a burst of keys is checked once, and delays no answer.
@@ -96,7 +99,7 @@ fn await_exit(connection: &Connection) -> Outcome {
 }
 
 /// Returns the editor's capabilities.
-fn initialize(connection: &Connection) -> Result<Value, Box<dyn Error>> {
+fn initialize(connection: &Connection, compiler: &Compiler) -> Result<Value, Box<dyn Error>> {
     const WHOLE_TEXT: u8 = 1;
     let (id, mut params) = connection.initialize_start()?;
     let result = json!({
@@ -112,10 +115,17 @@ fn initialize(connection: &Connection) -> Result<Value, Box<dyn Error>> {
     connection.initialize_finish(id, result)?;
     let client = params.get_mut("capabilities").map(Value::take).unwrap_or_default();
     if client["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true {
+        // A guest's extension counts in either case.
+        let either_case = |it: char| format!("[{it}{}]", it.to_ascii_uppercase());
+        let of_guests =
+            compiler.guests.iter().map(|it| it.extension().chars().map(either_case).collect());
+        let extensions = ["lf".to_owned()].into_iter().chain(of_guests);
+        let watchers: Value =
+            extensions.map(|it| json!({ "globPattern": format!("**/*.{it}") })).collect();
         let watch = json!({ "registrations": [{
             "id": "sources",
             "method": "workspace/didChangeWatchedFiles",
-            "registerOptions": { "watchers": [{ "globPattern": "**/*.lf" }] },
+            "registerOptions": { "watchers": watchers },
         }] });
         let request = Request::new(0.into(), "client/registerCapability".into(), watch);
         connection.sender.send(request.into())?;

@@ -8,15 +8,17 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use lfc_backend::system::{INSTALLED_TOOLS, linked_files};
 use lfc_backend::{
-    Job, PROTOC, Tool, cannot, files_to_copy, fingerprint, install, lock, output,
-    remove_stale_copies, write_if_changed,
+    Job, Moment, PROTOC, Record, Tool, cannot, copy_if_changed, files_to_copy, fingerprint,
+    install, lock, output, prerequisites, remove_stale_files, write_if_changed,
 };
 use lfc_model::Diagnostic;
 
 use crate::code::Output;
+use crate::freshness::Run;
 use crate::manifest::Manifest;
 use crate::messages::Messages;
 use crate::names::snake_case;
@@ -32,6 +34,10 @@ pub const CARGO: Tool = Tool {
 
 /// How long the cache keeps its copy of a program. Losing one costs only that program's compilation.
 const EXECUTABLE_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+
+/// These are in the source folder. In the first, rustc writes its last command for the linker.
+const LINK_COMMAND: &str = "link-command.txt";
+const RECORD: &str = "executable.done";
 
 // `support` is a link to `reactor_rt/src`, since `cargo package` leaves out the folder of another crate.
 macro_rules! support_files {
@@ -91,7 +97,19 @@ pub fn build(job: &Job, uses_gpu: bool, report: &mut Vec<Diagnostic>) -> Result<
     cargo.args(["--color=never", "--bin", &name, "--profile", profile]);
     cargo.arg("--target-dir").arg(cache.join("target")).arg("--");
     add_rustc_flags(&mut cargo, job, &generated);
-    let finished = output(&mut cargo)?;
+    let record = Record::new(job.source_dir.join(RECORD), &[&INSTALLED_TOOLS]);
+    if record.current().is_none() {
+        job.begin_change()?;
+        touch(&job.source_dir.join("src/main.rs"))?;
+    }
+    let run = || Ok(Run { start: Moment::next(&cache)?, project: job.source_dir, cache: &cache });
+    let first: Run = run()?;
+    let mut finished = output(&mut cargo)?;
+    if first.remove_stale(&finished.stdout)? {
+        let second = run()?;
+        finished = output(&mut cargo)?;
+        second.remove_stale(&finished.stdout)?;
+    }
 
     let mut messages = Messages::read(&finished.stdout, job, &generated, &name);
     let last_error = messages.diagnostics.iter().rposition(Diagnostic::is_error);
@@ -99,12 +117,29 @@ pub fn build(job: &Job, uses_gpu: bool, report: &mut Vec<Diagnostic>) -> Result<
     report.append(&mut messages.diagnostics);
     match messages.executable.filter(|_| finished.status.success()) {
         Some(built) => {
-            install(&built, job.executable)?;
+            if first.start.precedes_change_of(&job.source_dir.join(LINK_COMMAND)) {
+                record.write(first.start, first.outside(inputs_of(&built, job)), &[], "")?;
+            }
+            install(job, &fs::read(&built).map_err(cannot("read", &built))?)?;
             remove_old_executables(&built.with_file_name("deps"));
             Ok(())
         }
         None => Err(last_error.unwrap_or_else(|| cargo_failure(job, &finished.stderr))),
     }
+}
+
+/// Makes cargo compile the file's crate.
+fn touch(file: &Path) -> Result<(), Diagnostic> {
+    let touched = fs::File::open(file).and_then(|it| it.set_modified(SystemTime::now()));
+    touched.map_err(cannot("write", file))
+}
+
+/// The sources and libraries of an executable that has just been linked.
+fn inputs_of(built: &Path, job: &Job) -> Vec<PathBuf> {
+    let command = fs::read_to_string(job.source_dir.join(LINK_COMMAND)).unwrap_or_default();
+    let words = shlex::split(&command).unwrap_or_default();
+    let sources = prerequisites(&built.with_extension("d"), job.source_dir);
+    [sources, linked_files("cc".as_ref(), &words, job.source_dir)].concat()
 }
 
 /// Checks what the properties name, and copies `files` to where `include_str!` finds them.
@@ -130,17 +165,18 @@ fn gather_inputs(job: &Job, generated: &Output) -> Result<(), Diagnostic> {
         if !path.exists() && job.view.files.values().any(is_shared) {
             continue;
         }
-        for (from, to) in files_to_copy(&path, &name, job.output_dir).map_err(|it| it.at(span))? {
+        let files = files_to_copy(&path, &name, job.output_dir, job.secret);
+        for (from, to) in files.map_err(|it| it.at(span))? {
             let content = fs::read(&from).map_err(|it| cannot("read", &from)(it).at(span))?;
             let digest = fingerprint([&content]);
             if copies.insert(to.clone(), digest.clone()).is_some_and(|other| other != digest) {
                 let message = format!("two different files would both be `{}`", to.display());
                 return Err(Diagnostic::error(message).at(span).help("rename one of them"));
             }
-            write_if_changed(&job.source_dir.join(to), &content)?;
+            copy_if_changed(&from, &job.source_dir.join(to), &content)?;
         }
     }
-    remove_stale_copies(job, &copies)
+    remove_stale_files(job, &copies)
 }
 
 /// Returns the folder of `reactor_rt`. Each version of the compiler has its own.
@@ -158,6 +194,7 @@ fn add_rustc_flags(cargo: &mut Command, job: &Job, generated: &Output) {
     libraries.push(job.output_dir.join("lib"));
     cargo.arg(libraries).arg(format!("-ldylib:+verbatim={}", lfc_backend::RUNTIME_LIBRARY));
     cargo.arg(format!("-Clink-arg={}", lfc_backend::RUNTIME_SEARCH_FLAG));
+    cargo.arg(format!("--print=link-args={LINK_COMMAND}"));
     // For panics and debuggers. Were diagnostics included, rustc would take the files for one.
     cargo.arg("--remap-path-scope=macro,debuginfo");
     for (path, excerpt) in &generated.copies {

@@ -6,6 +6,7 @@ mod connections;
 mod constructor;
 mod device;
 mod expressions;
+mod freshness;
 mod glue;
 mod items;
 mod language;

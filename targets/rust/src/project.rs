@@ -11,6 +11,7 @@ use lfc_model::{ClassId, Diagnostic, FileId, Sources, Span, Text, ValueKind, Vie
 use lfc_program::{Portable, Struct};
 
 use crate::code::{Code, Output};
+use crate::freshness::IF_CREATED;
 use crate::manifest::Manifest;
 use crate::modules::Modules;
 use crate::names::{Unique, identifier, snake_case};
@@ -277,8 +278,9 @@ fn main() {{
     let outcome = config.load_fds(&files, &folders).and_then(|descriptors| {{
         for name in descriptors.file.iter().map(|file| file.name()) {{
             let paths = folders.iter().map(|folder| std::path::Path::new(folder).join(name));
-            for path in paths.filter(|path| path.exists()) {{
-                println!("cargo::rerun-if-changed={{}}", path.display());
+            for path in paths {{
+                let start = if path.exists() {{ "cargo::rerun-if-changed=" }} else {{ "{IF_CREATED}" }};
+                println!("{{start}}{{}}", path.display());
             }}
         }}
         config.compile_fds(descriptors)

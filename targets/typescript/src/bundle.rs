@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use lfc_backend::{Job, fingerprint, run, write_if_changed};
+use lfc_backend::{Job, Record, cannot, run};
 use lfc_model::Diagnostic;
 use serde_json::Value;
 
@@ -16,6 +16,8 @@ pub const BUNDLE: &str = "main.cjs";
 /// These two are below the source folder. In the first, esbuild lists what it read and wrote.
 const METAFILE: &str = "lf/bundled.json";
 const RECORD: &str = "lf/bundled";
+/// Those that esbuild tries for an import.
+const EXTENSIONS: [&str; 9] = ["tsx", "ts", "jsx", "js", "css", "json", "mts", "cts", "mjs"];
 
 /// `key` is the fingerprint of what the build itself gives to esbuild.
 pub fn update(job: &Job, tools: &Tools, library: &Path, key: &str) -> Result<(), Diagnostic> {
@@ -24,14 +26,15 @@ pub fn update(job: &Job, tools: &Tools, library: &Path, key: &str) -> Result<(),
     esbuild.arg("--sourcemap").arg(format!("--source-root={}/", file_url(library)));
     esbuild.arg(format!("--metafile={METAFILE}"));
 
-    let (record, settings) = (job.source_dir.join(RECORD), format!("{key} {esbuild:?}"));
-    if state(job, &settings)
-        .is_some_and(|now| fs::read_to_string(&record).is_ok_and(|old| old == now))
-    {
+    let record = Record::new(job.source_dir.join(RECORD), &[key, &format!("{esbuild:?}")]);
+    if record.current().is_some() {
         return Ok(());
     }
+    job.begin_change()?;
+    let start = record.begin()?;
     run(&mut esbuild)?;
-    write_if_changed(&record, state(job, &settings).unwrap_or_default().as_bytes()).map(drop)
+    let products = [library.join(BUNDLE), library.join(BUNDLE).with_added_extension("map")];
+    record.write(start, inputs(job)?, &products.each_ref().map(PathBuf::as_path), "")
 }
 
 /// Packages stay outside the bundle, since they may have native code or read their own files.
@@ -50,12 +53,32 @@ pub fn command(job: &Job, tools: &Tools, entry: &str, bundle: &Path) -> Command 
     esbuild
 }
 
-/// The fingerprint of the last run's files, as they are now. A preamble may import from anywhere, so
-/// only esbuild knows them all. `None` if one is missing.
-fn state(job: &Job, settings: &str) -> Option<String> {
-    let read = |path: PathBuf| fs::read(job.source_dir.join(path)).ok();
-    let listed: Value = serde_json::from_slice(&read(METAFILE.into())?).ok()?;
-    let paths = listed["inputs"].as_object()?.keys().chain(listed["outputs"].as_object()?.keys());
-    let contents = paths.map(PathBuf::from).chain([MODULE_MAP.into()]).map(read);
-    Some(fingerprint(contents.chain([Some(settings.into())]).collect::<Option<Vec<_>>>()?))
+/// The files that the last run read, and those that would hide one or change its meaning. A preamble
+/// may import from anywhere, so only esbuild knows them all.
+fn inputs(job: &Job) -> Result<Vec<PathBuf>, Diagnostic> {
+    let path = job.source_dir.join(METAFILE);
+    let listed = fs::read(&path).and_then(|json| Ok(serde_json::from_slice::<Value>(&json)?));
+    let listed = listed.map_err(cannot("read", &path))?;
+    let mut inputs = vec![job.source_dir.join(MODULE_MAP)];
+    for (name, input) in listed["inputs"].as_object().into_iter().flatten() {
+        let file = job.source_dir.join(name);
+        let imports = input["imports"].as_array().into_iter().flatten();
+        let written = imports.filter_map(|import| import["original"].as_str());
+        for target in
+            written.filter(|it| it.starts_with(['.', '/'])).map(|it| file.with_file_name(it))
+        {
+            let stems = [target.with_extension(""), target.join("index"), target.clone()];
+            inputs.extend(
+                stems.iter().flat_map(|it| EXTENSIONS.map(|end| it.with_added_extension(end))),
+            );
+        }
+        let folders = file.ancestors().skip(1);
+        inputs.extend(
+            folders.flat_map(|it| ["package.json", "tsconfig.json"].map(|name| it.join(name))),
+        );
+        inputs.push(file);
+    }
+    inputs.sort();
+    inputs.dedup();
+    Ok(inputs)
 }

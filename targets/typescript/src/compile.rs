@@ -1,10 +1,15 @@
 //! From the generated module to `lib/<file name>/main.cjs` and its launcher.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
 
-use lfc_backend::{Job, cannot, create_folder, files_to_copy, fingerprint, run, write_if_changed};
+use lfc_backend::written::read_list;
+use lfc_backend::{
+    Job, cannot, copy_if_changed, files_to_copy, fingerprint, install, remove_all, run,
+    write_if_changed,
+};
 use lfc_model::Diagnostic;
 
 use crate::bundle::{self, BUNDLE};
@@ -26,7 +31,7 @@ pub fn build(job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> 
     inputs.push(tools.module("").display().to_string());
     inputs.push(npm::install_dependencies(job, &library)?);
     let modules = job.source_dir.join("node_modules");
-    remove(&modules)?;
+    remove_all(&modules)?;
     symlink(library.join("node_modules"), &modules).map_err(cannot("create", &modules))?;
     inputs.push(copy_files(job, &library)?);
     tsc::configure(job, &tools)?;
@@ -45,24 +50,13 @@ pub fn build(job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> 
     bundle::update(job, &tools, &library, &key)?;
 
     let name = job.view.file_name.replace('\'', r"'\''");
-    write_if_changed(job.executable, LAUNCHER.replace("@NAME@", &name).as_bytes())?;
-    if fs::metadata(job.executable).is_ok_and(|it| it.permissions().mode() & 0o100 != 0) {
-        return Ok(());
-    }
-    fs::set_permissions(job.executable, Permissions::from_mode(0o755))
-        .map_err(cannot("make executable", job.executable))
+    install(job, LAUNCHER.replace("@NAME@", &name).as_bytes())
 }
 
 /// Puts `files` where preambles can import them, and where the running program finds them in
 /// `__dirname`. Returns their fingerprint.
 fn copy_files(job: &Job, library: &Path) -> Result<String, Diagnostic> {
-    let record = job.source_dir.join("lf/copied.json");
-    let earlier = fs::read(&record).ok().and_then(|json| serde_json::from_slice(&json).ok());
-    let earlier: Vec<String> = earlier.unwrap_or_default();
-    let places = |name: &str| [job.source_dir.join(name), library.join(name)];
-    earlier.iter().flat_map(|name| places(name)).try_for_each(|path| remove(&path))?;
-
-    let (mut names, mut contents) = (vec![], vec![]);
+    let (mut names, mut copies) = (vec![], BTreeMap::new());
     for (path, span) in properties::paths(job.view, job.sources, "files")? {
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let refuse = |why: &str| Diagnostic::error(format!("cannot copy `{name}`: {why}")).at(span);
@@ -72,26 +66,32 @@ fn copy_files(job: &Job, library: &Path) -> Result<String, Diagnostic> {
         if job.output_dir.starts_with(&path) {
             return Err(refuse("the output folder is inside it"));
         }
-        contents.extend([name.clone(), npm::content_of(&path)?]);
-        names.push(name.clone());
-        write_if_changed(&record, serde_json::json!(names).to_string().as_bytes())?;
-        places(&name).iter().try_for_each(|place| copy(&path, place, job.output_dir))?;
+        let files = files_to_copy(&path, name.as_ref(), job.output_dir, job.secret)?;
+        copies.extend(files.into_iter().map(|(from, to)| (to, from)));
+        names.push(name);
     }
-    Ok(fingerprint(contents))
-}
 
-fn copy(from: &Path, to: &Path, output_dir: &Path) -> Result<(), Diagnostic> {
-    for (from, to) in files_to_copy(from, to, output_dir)? {
-        create_folder(to.parent().expect("a file is in a folder"))?;
-        fs::copy(&from, to).map_err(cannot("copy", &from))?;
+    let list = job.source_dir.join("lf/copied.json");
+    let places = |path: &PathBuf| [job.source_dir.join(path), library.join(path)];
+    for stale in read_list(&list).iter().flatten().filter(|it| !copies.contains_key(*it)) {
+        job.begin_change()?;
+        places(stale).iter().try_for_each(|place| remove_all(place))?;
+        // Only empty folders go.
+        let folders = stale.ancestors().skip(1).filter(|it| !it.as_os_str().is_empty());
+        folders.flat_map(|it| places(&it.into())).for_each(|folder| drop(fs::remove_dir(folder)));
     }
-    Ok(())
-}
-
-/// Removes a file, a link or a whole folder, if it is there.
-pub fn remove(path: &Path) -> Result<(), Diagnostic> {
-    let is_folder = path.symlink_metadata().is_ok_and(|it| it.is_dir());
-    lfc_backend::remove(path, if is_folder { fs::remove_dir_all } else { fs::remove_file })
+    let mut parts: Vec<_> = copies.keys().map(|to| to.to_string_lossy().into_owned()).collect();
+    write_if_changed(&list, serde_json::json!(parts).to_string().as_bytes())?;
+    for (to, from) in &copies {
+        let content = fs::read(from).map_err(cannot("read", from))?;
+        let [for_tools, for_program] = places(to);
+        if copy_if_changed(from, &for_tools, &content)? {
+            job.begin_change()?;
+        }
+        copy_if_changed(from, &for_program, &content)?;
+        parts.push(fingerprint([content]));
+    }
+    Ok(fingerprint(parts))
 }
 
 /// Generates the classes of the messages, and returns their code.

@@ -4,7 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use lfc_backend::{Job, Tool, cannot, fingerprint, lock, run, unless_stamped, write_if_changed};
+use lfc_backend::{
+    Job, Tool, cannot, files_to_copy, fingerprint, lock, remove_all, run, state_of, unless_stamped,
+    write_if_changed,
+};
 use lfc_model::Diagnostic;
 use serde_json::{Value, json};
 
@@ -12,6 +15,9 @@ use crate::properties::{self, Dependencies};
 
 const HOW_TO_INSTALL: &str =
     "install Node.js 18 or later, with npm, from https://nodejs.org or your package manager";
+
+/// In a folder with packages, it says what was installed there in full.
+const STAMP: &str = "node_modules/.installed";
 
 pub const NODE: Tool = Tool {
     program: "node",
@@ -40,7 +46,10 @@ impl Tools {
             json!({ "private": true, "dependencies": package["dependencies"] }).to_string();
         let folder = cache_dir.join("typescript").join(fingerprint([&manifest]));
         let _lock = lock(&folder)?;
-        install(&folder, &manifest, "", &["--ignore-scripts"])?;
+        let key = fingerprint([&manifest, ""]);
+        unless_stamped(&folder.join(STAMP), &key, || {
+            install(&folder, &manifest, "--ignore-scripts")
+        })?;
         Ok(Self(folder))
     }
 
@@ -71,13 +80,17 @@ pub fn install_dependencies(job: &Job, folder: &Path) -> Result<String, Diagnost
     let mut dependencies = beside_main_file(job)?;
     dependencies.extend(properties::npm_dependencies(job.view, job.sources)?);
     if dependencies.is_empty() {
-        return crate::compile::remove(&folder.join("node_modules")).map(|()| String::new());
+        return remove_all(&folder.join("node_modules")).map(|()| String::new());
     }
-    // npm copies a local package, and does not notice when it changes.
-    let local = dependencies.values().filter_map(|version| version.strip_prefix("file:"));
-    let contents = local.map(|path| content_of(path.as_ref())).collect::<Result<String, _>>();
     let manifest = json!({ "private": true, "dependencies": dependencies }).to_string();
-    let installed = contents.and_then(|it| install(folder, &manifest, &it, &["--install-links"]));
+    // Native code fits one version of Node.
+    let node = fingerprint([state_of(NODE.command()?.get_program().as_ref())]);
+    let installed = local_content(job, dependencies.values()).and_then(|content| {
+        let key = fingerprint([&manifest, &content, &node]);
+        let change =
+            || job.begin_change().and_then(|()| install(folder, &manifest, "--install-links"));
+        unless_stamped(&folder.join(STAMP), &key, change).map(|()| key)
+    });
     installed.map_err(|error| match job.view.property("npm-dependencies").next() {
         Some(property) => error.at(property.name.span),
         None => error,
@@ -105,37 +118,47 @@ fn beside_main_file(job: &Job) -> Result<Dependencies, Diagnostic> {
         .collect())
 }
 
-/// The fingerprint of a file, or of a folder without the packages that are installed in it.
-pub fn content_of(path: &Path) -> Result<String, Diagnostic> {
-    if !path.is_dir() {
-        return Ok(fingerprint([fs::read(path).map_err(cannot("read", path))?]));
-    }
-    let mut parts = vec![];
-    for entry in fs::read_dir(path).map_err(cannot("read", path))? {
-        let name = entry.map_err(cannot("read", path))?.file_name();
-        if name != "node_modules" && name != ".git" {
-            parts.push(format!("{} {}", name.display(), content_of(&path.join(&name))?));
+/// The fingerprint of the local packages among these versions, and of those that they depend on.
+/// npm copies such a package, and does not notice when it changes.
+fn local_content<'a>(
+    job: &Job,
+    versions: impl Iterator<Item = &'a String>,
+) -> Result<String, Diagnostic> {
+    let (mut pending, mut seen, mut parts) = (Vec::from_iter(versions.cloned()), vec![], vec![]);
+    while let Some(version) = pending.pop() {
+        let Some(path) = version.strip_prefix("file:").map(Path::new) else { continue };
+        let package = path.canonicalize().map_err(cannot("read", path))?;
+        if seen.contains(&package) {
+            continue;
         }
+        let mut tops = vec![package.clone()];
+        if let Ok(entries) = fs::read_dir(&package) {
+            tops = entries.flatten().map(|entry| entry.path()).collect();
+            tops.retain(|top| !top.ends_with("node_modules"));
+            tops.sort();
+        }
+        for top in tops {
+            for (file, _) in files_to_copy(&top, "".as_ref(), job.output_dir, None)? {
+                let content = fs::read(&file).map_err(cannot("read", &file))?;
+                parts.push(fingerprint([file.as_os_str().as_encoded_bytes(), &content]));
+            }
+        }
+        let manifest = fs::read_to_string(package.join("package.json")).unwrap_or_default();
+        let manifest: Value =
+            serde_json::from_str(manifest.trim_start_matches('\u{feff}')).unwrap_or_default();
+        let tables = ["dependencies", "optionalDependencies"].map(|it| manifest[it].as_object());
+        let versions = tables.into_iter().flatten().flatten().filter_map(|(_, it)| it.as_str());
+        pending.extend(versions.map(|version| properties::anchored(version, &package)));
+        seen.push(package);
     }
-    parts.sort();
     Ok(fingerprint(parts))
 }
 
-/// Does nothing if the last installation here was complete, and of the same `manifest` and `more`.
-fn install(
-    folder: &Path,
-    manifest: &str,
-    more: &str,
-    flags: &[&str],
-) -> Result<String, Diagnostic> {
-    let (modules, key) = (folder.join("node_modules"), fingerprint([manifest, more]));
-    unless_stamped(&modules.join(".installed"), &key, || {
-        crate::compile::remove(&modules)?;
-        write_if_changed(&folder.join("package.json"), manifest.as_bytes())?;
-        let mut npm = NPM.command()?;
-        npm.current_dir(folder).args(["install", "--prefix", ".", "--no-package-lock"]);
-        npm.args(["--no-audit", "--no-fund", "--include=optional", "--loglevel=error"]);
-        run(npm.args(flags)).map(drop)
-    })?;
-    Ok(key)
+fn install(folder: &Path, manifest: &str, flag: &str) -> Result<(), Diagnostic> {
+    remove_all(&folder.join("node_modules"))?;
+    write_if_changed(&folder.join("package.json"), manifest.as_bytes())?;
+    let mut npm = NPM.command()?;
+    npm.current_dir(folder).args(["install", "--prefix", ".", "--no-package-lock"]);
+    npm.args(["--no-audit", "--no-fund", "--include=optional", "--loglevel=error"]);
+    run(npm.arg(flag)).map(drop)
 }

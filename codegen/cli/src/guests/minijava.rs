@@ -1,13 +1,13 @@
 //! From a MiniJava file to LLVM IR, and from that to an executable.
 
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::io;
+use std::path::PathBuf;
 
 use lfc_backend::write_if_changed;
 use lfc_model::Diagnostic;
 use lfc_target_c::{CLANG, LLVM_FLAGS};
 
-use super::{Goal, Job};
+use super::{Goal, Job, native, products};
 use crate::arguments::BuildOptions;
 use crate::console::{Console, deliver, say};
 use crate::output::Output;
@@ -38,7 +38,7 @@ pub(super) fn compile(job: &Job, console: &mut Console) -> Result<Option<PathBuf
         Goal::Check => {}
         Goal::Run(options) => return link(&program()?, options).map(Some),
         Goal::Build(options) => {
-            let product = product_of(options)?;
+            let product = products::llvm_file(&options.file, options.output.as_deref());
             write_if_changed(&product, program()?.as_bytes())?;
             if tells_steps {
                 say(
@@ -53,32 +53,15 @@ pub(super) fn compile(job: &Job, console: &mut Console) -> Result<Option<PathBuf
     Ok(None)
 }
 
-fn product_of(BuildOptions { file, output, .. }: &BuildOptions) -> Result<PathBuf, Diagnostic> {
-    let beside = file.with_extension("ll");
-    if beside == *file {
-        return Err(Diagnostic::error(format!("the LLVM IR would overwrite `{}`", file.display())));
-    }
-    let in_folder = |folder: &Path| folder.join(beside.file_name().unwrap_or_default());
-    Ok(output.as_deref().map_or_else(|| beside.clone(), in_folder))
-}
-
 fn link(code: &str, options: &BuildOptions) -> Result<PathBuf, Diagnostic> {
-    let name = options.file.file_stem().unwrap_or_default().to_string_lossy();
-    let output = Output::open(&options.output_folder())?;
-    output.reserve(&[&name])?;
-    let (source, executable) = (output.source_dir(&name).join("main.ll"), output.executable(&name));
-    if fs::read(&source).ok().as_deref() != Some(code.as_bytes()) || !executable.exists() {
-        lfc_backend::remove(&executable, fs::remove_file)?;
+    let name = &*options.file.file_stem().unwrap_or_default().to_string_lossy();
+    let output = Output::claim(&options.output_folder(), &[name])?;
+    native::unless_current(&output, name, &[code], |executable| {
+        let source = output.source_dir(name).join("main.ll");
         write_if_changed(&source, code.as_bytes())?;
-        lfc_backend::run(
-            CLANG
-                .command()?
-                .args(LLVM_FLAGS)
-                .arg("-pthread")
-                .arg(&source)
-                .arg("-o")
-                .arg(&executable),
-        )?;
-    }
-    Ok(executable)
+        let mut clang = CLANG.command()?;
+        clang.args(LLVM_FLAGS).arg("-pthread").arg(source).arg("-o").arg(executable);
+        lfc_backend::run(&mut clang).map(drop)
+    })?;
+    Ok(output.executable(name))
 }

@@ -1,9 +1,8 @@
 //! From an MLang file to an executable, or to what a step of its compiler makes.
 
-use std::fs;
 use std::path::PathBuf;
 
-use lfc_backend::{RUNTIME_LIBRARY, fingerprint, write_if_changed};
+use lfc_backend::{INSTALLED_ARCHITECTURES, RUNTIME_LIBRARY, write_if_changed};
 use lfc_mlang::{Compiled, Dialect, Optimisation};
 use lfc_model::Diagnostic;
 use lfc_target_cuda::standalone::{Form, Standalone};
@@ -12,7 +11,7 @@ use super::{Emit, Goal, Job, native};
 use crate::arguments::BuildOptions;
 use crate::console::{Console, deliver};
 use crate::embedded;
-use crate::output::{self, Output};
+use crate::output::Output;
 
 pub(super) fn compile(job: &Job, console: &mut Console) -> Result<Option<PathBuf>, Diagnostic> {
     console.render_with(lfc_mlang::render);
@@ -35,10 +34,7 @@ pub(super) fn compile(job: &Job, console: &mut Console) -> Result<Option<PathBuf
             let compiled = compiled();
             console.show(report);
             let (Goal::Build(options) | Goal::Run(options)) = job.goal else { return Ok(None) };
-            return match compiled {
-                Some(compiled) => build(&compiled, options, job, console).map(Some),
-                None => output::withdraw_earlier(&options.output_folder()).map(|()| None),
-            };
+            return compiled.map(|it| build(&it, options, job, console)).transpose();
         }
     };
     console.show(report);
@@ -59,28 +55,25 @@ fn build(
     }
     let (folder, name) =
         (options.output_folder(), options.file.file_stem().unwrap_or_default().to_string_lossy());
-    let output = Output::open(&folder)?;
-    output.reserve(&[&name])?;
+    let output = Output::claim(&folder, &[&name])?;
     let form = native::form(options, job.options, console);
     let (dialect, file) =
         if form == Form::Cpu { (Dialect::C, "main.c") } else { (Dialect::Cuda, "main.cu") };
     let code = compiled.native(&console.sources[job.source], dialect);
     let standalone = Standalone {
-        source: &output.source_dir(&name).join(file),
+        source: &output.source_dir(&*name).join(file),
         form,
-        product: &output.executable(&name),
+        product: &output.executable(&*name),
         is_library: false,
         runtime_dir: Some(&output.root.join("lib")),
         fast_math: job.options.use_fast_math,
     };
-    let stamp = fingerprint([&code, &format!("{form:?} {}", standalone.fast_math)]);
-    if write_if_changed(&output.source_dir(&name).join("stamp"), stamp.as_bytes())?
-        || !standalone.product.exists()
-    {
-        lfc_backend::remove(standalone.product, fs::remove_file)?;
+    let architectures = (form == Form::Gpu).then(|| &*INSTALLED_ARCHITECTURES);
+    let settings = format!("{form:?} {architectures:?} {}", standalone.fast_math);
+    native::unless_current(&output, &name, &[&code, &settings], |_| {
         write_if_changed(standalone.source, code.as_bytes())?;
-        native::compile(standalone)?;
-    }
+        native::compile(standalone)
+    })?;
     embedded::RUNTIME.install(&output.root.join("lib").join(RUNTIME_LIBRARY))?;
     Ok(folder.join("bin").join(&*name))
 }

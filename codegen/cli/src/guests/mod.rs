@@ -3,6 +3,7 @@
 mod minijava;
 mod mlang;
 mod native;
+mod products;
 mod trellis;
 
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use clap::{Args, ValueEnum};
 use lfc_frontend::Disk;
 use lfc_model::{Diagnostic, SourceId};
 
+pub use self::products::Products;
 use crate::arguments::BuildOptions;
 use crate::console::Console;
 
@@ -112,6 +114,8 @@ pub fn compile(
     options: &Options,
     console: &mut Console,
 ) -> Option<PathBuf> {
+    let products = Products::of(Some(language), file, goal, options);
+    products.claim(file, options).map_err(|error| console.show([error])).ok()?;
     let outcome = lfc_frontend::read(file, &Disk, &mut console.sources).and_then(|source| {
         let job = Job { source, goal, options };
         match language {
@@ -120,8 +124,9 @@ pub fn compile(
             Language::Minijava => minijava::compile(&job, console),
         }
     });
-    outcome.unwrap_or_else(|error| {
-        console.show([error]);
-        None
-    })
+    let executable = outcome.map_err(|error| console.show([error])).ok().flatten();
+    if console.errors() > 0 && file.is_file() {
+        console.show(products.withdraw().err());
+    }
+    executable
 }

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use lfc_backend::{RUNTIME_LIBRARY, cannot, uses_gpu};
+use lfc_backend::system::INSTALLED_TOOLS;
+use lfc_backend::{RUNTIME_LIBRARY, Record, cannot, uses_gpu};
 use lfc_model::Diagnostic;
 use lfc_target_cuda::NVCC;
 use lfc_target_cuda::standalone::{Form, Standalone};
@@ -11,6 +12,7 @@ use super::Options;
 use crate::arguments::BuildOptions;
 use crate::console::Console;
 use crate::embedded;
+use crate::output::Output;
 
 pub fn form(build: &BuildOptions, options: &Options, console: &mut Console) -> Form {
     if options.kernels_on_cpu {
@@ -20,6 +22,25 @@ pub fn form(build: &BuildOptions, options: &Options, console: &mut Console) -> F
     let uses_gpu = uses_gpu(build.device.into(), &name, Some(&NVCC), &mut report);
     console.show(report);
     if uses_gpu { Form::Gpu } else { Form::Cpu }
+}
+
+/// Makes the executable, unless it was made with the same tools from the same `settings`.
+pub fn unless_current(
+    output: &Output,
+    name: &str,
+    settings: &[&str],
+    make: impl FnOnce(&Path) -> Result<(), Diagnostic>,
+) -> Result<(), Diagnostic> {
+    let settings = [settings, &[INSTALLED_TOOLS.as_str()]].concat();
+    let record = Record::new(output.source_dir(name).join("executable.done"), &settings);
+    if record.current().is_some() {
+        return Ok(());
+    }
+    let (start, executable) = (record.begin()?, output.executable(name));
+    lfc_backend::remove(&executable, std::fs::remove_file)?;
+    make(&executable)?;
+    // It has the flags, and the headers other than the system's.
+    record.write(start, std::env::current_exe(), &[&executable], "")
 }
 
 /// The product is a new file, since a running program may be using the old one.

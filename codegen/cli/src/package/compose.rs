@@ -33,6 +33,10 @@ pub fn files(deployment: &Deployment, root: &Path) -> Result<Vec<File>, Diagnost
     if !deployment.variables.is_empty() {
         files.push(File::secret(ENV_FILE, env_file(&deployment.variables)));
     }
+    if !files.is_empty() {
+        let ignored = format!("{HEADER}/*.ticket\n/environment\n");
+        files.insert(0, File::public("credentials/.gitignore", ignored));
+    }
     let secrets = (!secrets.is_empty()).then_some(secrets);
     let sections = [
         json!({ "name": deployment.name }),

@@ -1,8 +1,11 @@
 //! The one image that all of a program's containers run.
 
+use std::path::{Path, PathBuf};
+
 use lfc_model::Diagnostic;
 use serde_json::json;
 
+use super::content::Content;
 use super::deployment::{Deployment, PRE_RUN_SCRIPT, PROGRAM_DIR, USER};
 use super::files::File;
 use super::libraries::{self, Libraries};
@@ -19,20 +22,29 @@ const RELEASES: [Debian; 2] = [
     Debian { release: "trixie", glibc: 41, glibcxx: 33 },
 ];
 
-const IGNORED: &str = "\
-# Only what is named here reaches the builder, so credentials never do.
-*
-!bin
-!lib
-!image
-";
+/// The package's own parts of the image.
+pub const EXTRAS: [&str; 3] = [user_files::SCRIPT, user_files::WORK_DIR, libraries::FOLDER];
 
 /// `extras` are the package's files for the image, other than the built program.
-pub fn files(
+pub fn ignore_file(content: &Content, extras: &[File]) -> File {
+    let used = EXTRAS
+        .iter()
+        .map(Path::new)
+        .filter(|it| extras.iter().any(|file| file.path.starts_with(it)));
+    // Any other character may have a meaning in a pattern.
+    let is_plain = |it: char| it.is_alphanumeric() || "/._-".contains(it);
+    let line =
+        |path: &Path| format!("!{}\n", path.to_string_lossy().replace(|it| !is_plain(it), "?"));
+    let lines: String = content.built.iter().map(PathBuf::as_path).chain(used).map(line).collect();
+    let comment = "# Only what is named here reaches the builder, so credentials never do.";
+    File::public(".dockerignore", format!("{HEADER}{comment}\n*\n{lines}"))
+}
+
+pub fn text(
     deployment: &Deployment,
     libraries: &Libraries,
     extras: &[File],
-) -> Result<[File; 2], Diagnostic> {
+) -> Result<String, Diagnostic> {
     let has = |path| extras.iter().any(|file| file.path.starts_with(path));
     let copy = |from, to: &str| format!("COPY --chmod=755 {from} {to}");
     let mut lines = vec![format!("FROM {}", base_image(deployment, libraries)?), String::new()];
@@ -58,10 +70,7 @@ pub fn files(
     lines.push(format!("RUN {}", checks(deployment).join(" \\\n && ")));
     lines.push("\nWORKDIR /work\nRUN chmod 1777 /work".into());
     lines.push(format!("USER {USER}:{USER}\nCMD {}\n", json!(deployment.default_command)));
-    Ok([
-        File::public("Dockerfile", format!("{HEADER}{}", lines.join("\n"))),
-        File::public(".dockerignore", format!("{HEADER}{IGNORED}")),
-    ])
+    Ok(format!("{HEADER}{}", lines.join("\n")))
 }
 
 fn checks(deployment: &Deployment) -> Vec<String> {

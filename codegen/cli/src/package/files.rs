@@ -4,12 +4,14 @@
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
+use lfc_backend::written::{PACKAGED_LIST, read_list};
 use lfc_backend::{cannot, write_if_changed};
 use lfc_model::Diagnostic;
 
-const LIST: &str = "lib/packaged.json";
+use super::{HEADER, dockerfile};
+use crate::ownership::{exists, has_near_start, in_the_way};
 
 pub struct File {
     /// Below the output folder.
@@ -35,6 +37,17 @@ impl File {
         Self { path, content: Content::CopyOf(from) }
     }
 
+    pub fn original(&self) -> Option<&Path> {
+        match &self.content {
+            Content::Bytes { .. } => None,
+            Content::CopyOf(original) => Some(original),
+        }
+    }
+
+    fn has_header(&self) -> bool {
+        matches!(&self.content, Content::Bytes { bytes, .. } if bytes.starts_with(HEADER.as_bytes()))
+    }
+
     fn create(&self, path: &Path) -> io::Result<()> {
         fs::create_dir_all(path.parent().expect("it is in the output folder"))?;
         match &self.content {
@@ -51,26 +64,38 @@ impl File {
 
 /// Replaces the previous package, if there is one.
 pub fn replace(root: &Path, files: &[File]) -> Result<(), Diagnostic> {
-    let list = fs::read(root.join(LIST)).unwrap_or_default();
-    let mut previous: Vec<PathBuf> = serde_json::from_slice(&list).unwrap_or_default();
-    previous.retain(|path| path.components().all(|it| matches!(it, Component::Normal(_))));
+    let previous = read_list(&root.join(PACKAGED_LIST));
+    if previous.is_none() && exists(&root.join(PACKAGED_LIST)) {
+        return Err(in_the_way(&root.join(PACKAGED_LIST)));
+    }
+    let mut previous = previous.unwrap_or_default();
     previous.sort();
 
-    let new = files.iter().filter(|file| previous.binary_search(&file.path).is_err());
-    if let Some(path) = new.map(|it| root.join(&it.path)).find(|it| it.symlink_metadata().is_ok()) {
-        let message = format!("{} is in the way, and lfc-multi did not write it", path.display());
-        return Err(Diagnostic::error(message).help("move it, or choose another folder with `-o`"));
+    let is_own = |file: &&File| {
+        previous.binary_search(&file.path).is_ok()
+            && (!file.has_header() || has_near_start(&root.join(&file.path), HEADER))
+    };
+    // All that is in one of these folders goes into the image.
+    let is_new = |part: &&str| {
+        files.iter().any(|it| it.path.starts_with(part))
+            && !previous.iter().any(|it| it.starts_with(part))
+    };
+    let parts = dockerfile::EXTRAS.into_iter().filter(is_new).map(Path::new);
+    let new = files.iter().filter(|file| !is_own(file)).map(|file| &*file.path).chain(parts);
+    if let Some(path) = new.map(|it| root.join(it)).find(|it| exists(it)) {
+        return Err(in_the_way(&path));
     }
     let list = serde_json::to_vec(&files.iter().map(|file| &file.path).collect::<Vec<_>>());
     let list = list.map_err(|it| Diagnostic::error(format!("cannot package a file: {it}")))?;
 
-    for path in &previous {
+    // A `.gitignore` goes after the files that it hides, as it comes before them.
+    for path in previous.iter().rev() {
         lfc_backend::remove(&root.join(path), fs::remove_file)?;
         // Only empty folders go.
         let folders = path.ancestors().skip(1).filter(|it| !it.as_os_str().is_empty());
         folders.for_each(|folder| drop(fs::remove_dir(root.join(folder))));
     }
-    write_if_changed(&root.join(LIST), &list)?;
+    write_if_changed(&root.join(PACKAGED_LIST), &list)?;
     files.iter().try_for_each(|file| {
         let path = root.join(&file.path);
         file.create(&path).map_err(cannot("write", &path))

@@ -4,10 +4,10 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::{Map, Value, json};
 
-use super::HEADER;
 use super::deployment::{Deployment, RTI_PORT, RTI_SERVICE, RUN_DIR, Role, Service, USER};
 use super::files::File;
 use super::yaml::{self, literal};
+use super::{HEADER, names};
 
 const TICKET_KEY: &str = "ticket";
 /// No service has this name.
@@ -29,6 +29,7 @@ pub fn files(deployment: &Deployment) -> Vec<File> {
         secrets.push(secret(deployment, VARIABLES, variables));
     }
     if !secrets.is_empty() {
+        files.push(File::public("kubernetes/.gitignore", format!("{HEADER}/secrets.yaml\n")));
         files.push(File::secret("kubernetes/secrets.yaml", manifest(&secrets)));
     }
     files
@@ -122,6 +123,8 @@ fn container(deployment: &Deployment, service: &Service) -> Value {
     json!({
         "name": service.name,
         "image": deployment.image,
+        // Otherwise a node keeps what the tag meant when it first saw it.
+        "imagePullPolicy": names::is_pulled(&deployment.image).then_some("Always"),
         "command": command.iter().map(|it| literal(it)).collect::<Vec<_>>(),
         "volumeMounts": service.secret.is_some().then_some([mount]),
         "envFrom": deployment.gives_variables_to(service).then_some([variables]),

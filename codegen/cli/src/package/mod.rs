@@ -1,6 +1,7 @@
 //! From a built program to the files that run it in containers. `docs/clusters.md` is the manual.
 
 mod compose;
+mod content;
 mod credentials;
 mod deployment;
 mod dockerfile;
@@ -14,11 +15,13 @@ mod yaml;
 
 use std::path::Path;
 
-use lfc_backend::Device;
+use lfc_backend::{Device, fingerprint};
 use lfc_model::{Diagnostic, Sources};
 pub use names::parse_image_name;
+pub use user_files::secret_file;
 
 use self::deployment::Deployment;
+use self::files::File;
 use crate::arguments::PackageOptions;
 use crate::compile::Compiled;
 
@@ -33,13 +36,18 @@ pub fn write(
     device: Device,
     options: &PackageOptions,
 ) -> Result<(), Diagnostic> {
-    let deployment = Deployment::plan(compiled, sources, root, device, options)?;
+    let mut deployment = Deployment::plan(compiled, sources, root, device, options)?;
     let libraries = libraries::survey(&compiled.program, root)?;
 
     let mut all = user_files::for_image(compiled, sources, root)?;
     all.extend(libraries.copies());
-    let image_files = dockerfile::files(&deployment, &libraries, &all)?;
-    all.extend(image_files);
+    let content = content::survey(root, &all, secret_file(compiled, sources).as_deref())?;
+    let dockerfile = dockerfile::text(&deployment, &libraries, &all)?;
+    if !names::has_tag(&deployment.image) {
+        deployment.image += &format!(":{}", fingerprint([&dockerfile, &content.fingerprint]));
+    }
+    all.push(dockerfile::ignore_file(&content, &all));
+    all.push(File::public("Dockerfile", dockerfile));
     all.extend(compose::files(&deployment, root)?);
     all.extend(kubernetes::files(&deployment));
     files::replace(root, &all)

@@ -47,6 +47,15 @@ pub fn parse_image_name(text: &str) -> Result<String, String> {
     Err("expected [REGISTRY/]NAME[:TAG], with the name in small letters".into())
 }
 
+pub fn has_tag(image: &str) -> bool {
+    image.rsplit('/').next().is_some_and(|name| name.contains(':'))
+}
+
+/// Whether nodes get the image from a registry, and not from an archive that is loaded into them.
+pub fn is_pulled(image: &str) -> bool {
+    image.split_once('/').is_some_and(|(first, _)| first != "localhost")
+}
+
 pub fn is_image_reference(text: &str) -> bool {
     let registry = r"[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?(:[0-9]+)?";
     let part = r"[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*";

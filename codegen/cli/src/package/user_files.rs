@@ -18,6 +18,12 @@ pub fn resolve(path: &str, span: Span, sources: &Sources) -> PathBuf {
     sources[span.source].absolute_path.with_file_name(path)
 }
 
+/// The canonical path of the `env-file`. It is a secret, also where `files` names it or its folder.
+pub fn secret_file(compiled: &Compiled, sources: &Sources) -> Option<PathBuf> {
+    let file = compiled.container.as_ref()?.env_file.as_ref()?;
+    resolve(&file.text, file.span, sources).canonicalize().ok()
+}
+
 pub fn for_image(
     compiled: &Compiled,
     sources: &Sources,
@@ -25,11 +31,6 @@ pub fn for_image(
 ) -> Result<Vec<File>, Diagnostic> {
     let mut copies = working_files(compiled, sources, root)?;
     let container = compiled.container.clone().unwrap_or_default();
-    // It is a secret, also where `files` names the folder that it is in.
-    if let Some(file) = &container.env_file {
-        let secret = resolve(&file.text, file.span, sources).canonicalize().ok();
-        copies.retain(|_, from| from.canonicalize().ok() != secret);
-    }
     if let Some(script) = &container.pre_run_script {
         let path = resolve(&script.text, script.span, sources);
         if !path.is_file() {
@@ -50,7 +51,7 @@ fn working_files(
     let values = views.flat_map(|view| {
         view.property("files").flat_map(|it| it.value.items()).map(move |it| (view, it))
     });
-    let mut copies = BTreeMap::new();
+    let (mut copies, secret) = (BTreeMap::new(), secret_file(compiled, sources));
     for (view, value) in values {
         let text = value.text().unwrap_or_default();
         let places = [resolve(text, value.span, sources), view.package_root.join(text)];
@@ -61,7 +62,8 @@ fn working_files(
         };
         let name =
             Path::new(WORK_DIR).join(written.file_name().or(top.file_name()).unwrap_or_default());
-        for (from, to) in files_to_copy(&top, &name, root).map_err(|it| it.at(value.span))? {
+        let files = files_to_copy(&top, &name, root, secret.as_deref());
+        for (from, to) in files.map_err(|it| it.at(value.span))? {
             if let Some(other) = copies.insert(to, from.clone())
                 && other != from
             {

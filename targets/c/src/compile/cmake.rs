@@ -1,61 +1,16 @@
-//! Builds through CMake, for programs that have instructions for it.
+//! Writes the CMake project, for programs that have instructions for it.
 
 use std::ffi::OsStr;
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use lfc_backend::{
-    Job, Tool, cannot, fingerprint, install, remove, unless_stamped, write_if_changed,
-};
+use lfc_backend::{Job, cannot, fingerprint, write_if_changed};
 use lfc_model::Diagnostic;
 
 use super::direct::column_flag;
-use super::{CONFIG_HEADER, INCLUDE_DIRS, LINK_FLAGS_FILE, OBJECT_DIR, Plan, messages, options};
+use super::{CONFIG_HEADER, INCLUDE_DIRS, LINK_FLAGS_FILE, Plan, options};
 use crate::{Toolchain, support};
 
 pub const PROJECT_FILE: &str = "CMakeLists.txt";
-
-pub const CMAKE: Tool = Tool {
-    program: "cmake",
-    variable: "CMAKE",
-    purpose: "build a program that has `cmake-include` or `cmake-args`",
-    how_to_install: "install CMake (`apt install cmake make` on Debian and Ubuntu)",
-    least_version: "",
-};
-
-pub fn build(
-    plan: &Plan,
-    objects: &[PathBuf],
-    report: &mut Vec<Diagnostic>,
-) -> Result<(), Diagnostic> {
-    write_project(plan, objects)?;
-    let job = plan.job;
-    let mut arguments = vec![format!("-DCMAKE_C_COMPILER={}", plan.c_compiler.display())];
-    arguments.extend(
-        plan.cpp_compiler.iter().map(|it| format!("-DCMAKE_CXX_COMPILER={}", it.display())),
-    );
-    arguments
-        .extend(plan.options.cmake_arguments.iter().map(|(name, it)| format!("-D{name}={it}")));
-
-    // CMake remembers its arguments, flags and folder, so it starts afresh when they change.
-    let variables =
-        ["CFLAGS", "CXXFLAGS", "LDFLAGS"].map(|it| std::env::var(it).unwrap_or_default());
-    let project = plain_path(job, job.source_dir)?;
-    let place = project.display().to_string();
-    let key = fingerprint(arguments.iter().chain(&variables).chain([&place]));
-    let folder = project.join(OBJECT_DIR).join("cmake");
-    unless_stamped(&folder.join("configured"), &key, || {
-        remove(&folder, fs::remove_dir_all)?;
-        let mut configure = CMAKE.command()?;
-        configure.arg("-S").arg(&project).arg("-B").arg(&folder).args(&arguments);
-        messages::report(job, &[plan.run_tool(&mut configure)?], report)
-    })?;
-    // Jobs that run at once would mix their messages.
-    let printed = plan.run_tool(CMAKE.command()?.arg("--build").arg(&folder))?;
-    messages::report(job, &[printed], report)?;
-
-    install(&folder.join(target_name(plan)), job.executable)
-}
 
 /// Whether CMake, or the makefiles that it writes, may take a character in a path for syntax.
 pub fn upsets_cmake(character: char) -> bool {
@@ -63,7 +18,7 @@ pub fn upsets_cmake(character: char) -> bool {
 }
 
 /// A path to a folder that CMake can take: its own, or one through a link in the cache.
-fn plain_path(job: &Job, folder: &Path) -> Result<PathBuf, Diagnostic> {
+pub fn plain_path(job: &Job, folder: &Path) -> Result<PathBuf, Diagnostic> {
     let upsets = |name: &OsStr| name.to_string_lossy().contains(upsets_cmake);
     let Some(linked) = folder.ancestors().find(|it| it.file_name().is_some_and(upsets)) else {
         return Ok(folder.into());
@@ -95,7 +50,7 @@ fn variables(plan: &Plan) -> Result<Vec<String>, Diagnostic> {
     Ok(variables.iter().map(|(name, value)| format!("set({name} {})", quoted(value))).collect())
 }
 
-fn target_name(plan: &Plan) -> String {
+pub fn target_name(plan: &Plan) -> String {
     let is_allowed = |it: char| it.is_ascii_alphanumeric() || "_-.+".contains(it);
     let name = plan.job.view.file_name.replace(|it| !is_allowed(it), "_");
     let is_reserved =
@@ -176,12 +131,13 @@ fn toolchain_rules(plan: &Plan, toolchain: &Toolchain) -> Vec<String> {
     let mut rules = vec![];
     for source in plan.sources.iter().filter(|path| has_extension(path, plan.extension)) {
         let name = source.to_string_lossy().replace('/', ".");
-        let (object, source) =
-            (format!("\"${{CMAKE_BINARY_DIR}}/{name}.o\""), in_source_dir(source));
+        let [object, rule] =
+            ["o", "o.d"].map(|it| format!("\"${{CMAKE_BINARY_DIR}}/{name}.{it}\""));
+        let source = in_source_dir(source);
         rules.push(format!(
             "add_custom_command(OUTPUT {object} DEPENDS {source} {config} IMPLICIT_DEPENDS CXX {source}
   COMMAND {program} {build_flags} {flags} {folders} {definitions}
-    -include {config} -c {source} -o {object}
+    -include {config} -MD -MF {rule} -c {source} -o {object}
   COMMAND_EXPAND_LISTS VERBATIM)
 target_sources(${{LF_MAIN_TARGET}} PRIVATE {object})"
         ));

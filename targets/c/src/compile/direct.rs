@@ -3,16 +3,19 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 use std::{env, fs};
 
-use lfc_backend::{cannot, fingerprint, parallel, write_if_changed};
+use lfc_backend::system::{self, INSTALLED_TOOLS};
+use lfc_backend::{Record, cannot, fingerprint, parallel, prerequisites};
 use lfc_model::Diagnostic;
 
+use super::headers::HeaderSearch;
 use super::{
     CLANG, CONFIG_HEADER, INCLUDE_DIRS, LINK_FLAGS_FILE, LLVM_FLAGS, NUMERIC_FLAGS, OBJECT_DIR,
     Plan, Printed, messages,
 };
-use crate::support;
+use crate::{Toolchain, support};
 
 pub const C_STANDARD: &str = "-std=gnu11";
 pub const CPP_STANDARD: &str = "-std=gnu++17";
@@ -22,10 +25,10 @@ pub fn build(
     attached: &[PathBuf],
     report: &mut Vec<Diagnostic>,
 ) -> Result<(), Diagnostic> {
-    let c = Compiler::host(&plan.c_compiler, C_STANDARD, "CFLAGS");
+    let c = Compiler::host(&plan.c_compiler, "c", C_STANDARD, "CFLAGS");
     let of_dialect = match (&plan.toolchain, &plan.cpp_compiler) {
-        (Some(it), _) => Compiler { program: it.program.clone(), flags: it.compile_flags.clone() },
-        (_, Some(program)) => Compiler::host(program, CPP_STANDARD, "CXXFLAGS"),
+        (Some(toolchain), _) => Compiler::of(toolchain),
+        (_, Some(program)) => Compiler::host(program, "c++", CPP_STANDARD, "CXXFLAGS"),
         _ => c.clone(),
     };
     let (library, own): (Vec<_>, Vec<_>) =
@@ -52,20 +55,16 @@ pub fn compile_attached(
         Some(toolchain) if source.extension().is_some_and(|it| it == plan.extension) => {
             let for_host = |flag| toolchain.host_flag_prefix.into_iter().chain([flag]);
             let own = ["-O3"].into_iter().chain(NUMERIC_FLAGS.into_iter().flat_map(for_host));
-            let flags = toolchain.compile_flags.iter().cloned().chain(own.map(OsString::from));
-            compile(
-                plan,
-                &Compiler { program: toolchain.program.clone(), flags: flags.collect() },
-                source,
-            )
+            let mut compiler = Compiler::of(toolchain);
+            compiler.flags.extend(own.map(OsString::from));
+            compile(plan, &compiler, source)
         }
         _ => {
             let name = source.to_string_lossy().replace('/', ".");
             let object = object_dir(plan)?.join(format!("{name}.o"));
             let mut clang = CLANG.command()?;
             clang.args(LLVM_FLAGS).args(["-fPIE", "-c"]).arg(source).arg("-o").arg(&object);
-            let printed =
-                run_if_stale(plan, &mut clang, (&object, &name), || vec![source.clone()])?;
+            let printed = run_if_stale(plan, &mut clang, (&object, &name), |_| vec![])?;
             Ok((object, printed))
         }
     })?;
@@ -81,21 +80,54 @@ fn object_dir(plan: &Plan) -> Result<&'static Path, Diagnostic> {
 }
 
 #[derive(Clone)]
-struct Compiler {
+pub struct Compiler {
     program: PathBuf,
+    /// As `-x` names it.
+    language: &'static str,
     flags: Vec<OsString>,
+    host_flag_prefix: Option<&'static str>,
+    search: OnceLock<HeaderSearch>,
 }
 
 impl Compiler {
-    fn host(program: &Path, standard: &str, variable: &str) -> Self {
+    pub fn host(program: &Path, language: &'static str, standard: &str, variable: &str) -> Self {
         let flags = [standard].into_iter().chain(column_flag(program)).map(OsString::from);
-        Self { program: program.into(), flags: flags.chain(flags_in(variable)).collect() }
+        let flags = flags.chain(flags_in(variable)).collect();
+        let search = OnceLock::new();
+        Self { program: program.into(), language, flags, host_flag_prefix: None, search }
     }
 
-    fn command(&self, own_flags: &[&str]) -> Command {
+    pub fn of(toolchain: &Toolchain) -> Self {
+        Self {
+            program: toolchain.program.clone(),
+            language: "c++",
+            flags: toolchain.compile_flags.clone(),
+            host_flag_prefix: toolchain.host_flag_prefix,
+            search: OnceLock::new(),
+        }
+    }
+
+    fn command(&self, plan: &Plan) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(own_flags).args(&self.flags).args(INCLUDE_DIRS.map(|it| format!("-I{it}")));
+        command.args(plan.options.build_flags).args(&self.flags);
+        let late = plan.late_include_dirs.iter().map(String::as_str);
+        command.args(INCLUDE_DIRS.into_iter().chain(late).map(|folder| format!("-I{folder}")));
         command
+    }
+
+    pub fn search(&self, plan: &Plan) -> &HeaderSearch {
+        self.search.get_or_init(|| {
+            let mut command = self.command(plan);
+            command.args(self.host_flag_prefix).args([
+                "-v",
+                "-E",
+                "-x",
+                self.language,
+                "/dev/null",
+            ]);
+            let printed = plan.run_tool(&mut command).map_or(String::new(), |it| it.text);
+            HeaderSearch::read(&printed, plan.job.source_dir)
+        })
     }
 }
 
@@ -117,6 +149,10 @@ fn support_objects(
     compiler: &Compiler,
     sources: &[&PathBuf],
 ) -> Result<Vec<PathBuf>, Diagnostic> {
+    if sources.is_empty() {
+        return Ok(vec![]);
+    }
+    let (job, here) = (plan.job, plan.job.source_dir);
     let command = || {
         // The user's folders stay out of it, since the objects serve other programs too.
         let mut command = Command::new(&compiler.program);
@@ -124,23 +160,38 @@ fn support_objects(
         command
     };
     let folders = [support::HEADER_DIR, support::SOURCE_DIR];
-    let files = plan.job.files.iter().filter(|it| folders.iter().any(|to| it.path.starts_with(to)));
-    let key = fingerprint(files.map(|file| &file.text).chain([&stamp(plan, &command(), &[])]));
-    let folder = plan.job.cache_dir.join("c").join(key);
-    let _lock = lfc_backend::lock(&folder)?;
-    in_parallel(sources, |source| {
-        let object = folder.join(source.file_name().unwrap_or_default()).with_extension("o");
-        if !object.exists() {
-            let unfinished = object.with_extension("part");
-            let printed =
-                plan.run_tool(command().arg("-c").arg(source).arg("-o").arg(&unfinished))?;
-            if let Some(failure) = printed.failure {
-                return Err(Diagnostic::error(failure).note(printed.text.trim()));
-            }
-            fs::rename(&unfinished, &object).map_err(cannot("write", &object))?;
+    let files = job.files.iter().filter(|it| folders.iter().any(|to| it.path.starts_with(to)));
+    let settings = format!("{:?} {sources:?} {}", command(), *INSTALLED_TOOLS);
+    let key = fingerprint(files.map(|file| &file.text).chain([&settings]));
+    let folder = job.cache_dir.join("c").join(key);
+    let object_of =
+        |source: &Path| folder.join(source.file_name().unwrap_or_default()).with_extension("o");
+    let objects: Vec<_> = sources.iter().map(|source| object_of(source)).collect();
+
+    let (_lock, record) = (lfc_backend::lock(&folder)?, Record::new(folder.join("done"), &[]));
+    if record.current().is_some() {
+        return Ok(objects);
+    }
+    let start = record.begin()?;
+    let read = in_parallel(sources, |source| {
+        let object = object_of(source);
+        // Another build may be linking the old one.
+        let [unfinished, rule] = ["part", "d"].map(|it| object.with_extension(it));
+        let mut command = command();
+        command.args(["-MD", "-MF"]).arg(&rule).arg("-c").arg(source).arg("-o").arg(&unfinished);
+        let printed = plan.run_tool(&mut command)?;
+        if let Some(failure) = printed.failure {
+            return Err(Diagnostic::error(failure).note(printed.text.trim()));
         }
-        Ok(object)
-    })
+        fs::rename(&unfinished, &object).map_err(cannot("write", &object))?;
+        Ok(prerequisites(&rule, here))
+    })?;
+    let mut inputs = compiler.search(plan).inputs(read.concat());
+    inputs.extend(files_of(&command(), here));
+    // The key stands for this program's copy of the library.
+    inputs.retain(|path| !path.starts_with(here));
+    record.write(start, inputs, &Vec::from_iter(objects.iter().map(PathBuf::as_path)), "")?;
+    Ok(objects)
 }
 
 fn compile(
@@ -151,14 +202,11 @@ fn compile(
     let name = source.to_string_lossy().replace('/', ".");
     let folder = object_dir(plan)?;
     let [object, rule] = ["o", "d"].map(|it| folder.join(format!("{name}.{it}")));
-    let mut command = compiler.command(plan.options.build_flags);
-    command.args(plan.late_include_dirs.iter().map(|folder| format!("-I{folder}")));
-    command.args(["-include", CONFIG_HEADER, "-MMD", "-MF"]).arg(&rule);
+    let mut command = compiler.command(plan);
+    command.args(["-include", CONFIG_HEADER, "-MD", "-MF"]).arg(&rule);
     command.arg("-c").arg(source).arg("-o").arg(&object);
-    let inputs = || {
-        let rule = fs::read_to_string(plan.job.source_dir.join(&rule)).unwrap_or_default();
-        prerequisites(&rule)
-    };
+    let here = plan.job.source_dir;
+    let inputs = |_: &Command| compiler.search(plan).inputs(prerequisites(&here.join(&rule), here));
     let printed = run_if_stale(plan, &mut command, (&object, &name), inputs)?;
     Ok((object, printed))
 }
@@ -175,7 +223,9 @@ fn link(plan: &Plan, linker: &Path, objects: &[PathBuf]) -> Result<Printed, Diag
     }
     command.args(plan.libraries.iter().map(|library| format!("-l{library}")));
     command.args(plan.toolchain.iter().flat_map(|toolchain| &toolchain.link_flags));
-    let inputs = || objects.iter().cloned().chain([LINK_FLAGS_FILE.into()]).collect();
+    let inputs = |command: &Command| {
+        system::linked_files(&plan.c_compiler, &system::arguments(command), plan.job.source_dir)
+    };
     run_if_stale(plan, &mut command, (executable, "executable"), inputs)
 }
 
@@ -185,38 +235,31 @@ fn run_if_stale(
     plan: &Plan,
     command: &mut Command,
     (product, name): (&Path, &str),
-    inputs: impl Fn() -> Vec<PathBuf>,
+    unnamed_inputs: impl Fn(&Command) -> Vec<PathBuf>,
 ) -> Result<Printed, Diagnostic> {
-    let record = plan.job.source_dir.join(OBJECT_DIR).join(format!("{name}.done"));
-    let state =
-        |command: &Command| stamp(plan, command, &[inputs(), vec![product.into()]].concat());
-    let old = fs::read_to_string(&record).unwrap_or_default();
-    if let Some(text) = old.strip_prefix(&state(command)) {
-        return Ok(Printed { text: text.into(), failure: None });
+    let here = plan.job.source_dir;
+    let path = here.join(OBJECT_DIR).join(format!("{name}.done"));
+    let record = Record::new(path, &[&format!("{command:?}"), &INSTALLED_TOOLS]);
+    if let Some(text) = record.current() {
+        return Ok(Printed { text, failure: None });
     }
-    lfc_backend::remove(&record, fs::remove_file)?;
+    plan.job.begin_change()?;
+    let start = record.begin()?;
     let printed = plan.run_tool(command)?;
     if printed.failure.is_none() {
-        write_if_changed(&record, (state(command) + &printed.text).as_bytes())?;
+        let mut inputs = [files_of(command, here), unnamed_inputs(command)].concat();
+        let rule = here.join(product).with_extension("d");
+        inputs.retain(|path| *path != rule);
+        record.write(start, inputs, &[&here.join(product)], &printed.text)?;
     }
     Ok(printed)
 }
 
-/// Changes whenever the command, its program or one of the files does.
-fn stamp(plan: &Plan, command: &Command, files: &[PathBuf]) -> String {
-    let files = files.iter().map(PathBuf::as_path).chain([Path::new(command.get_program())]);
-    let states = files.map(|path| {
-        let metadata = fs::metadata(plan.job.source_dir.join(path)).ok();
-        format!("{path:?} {:?}", metadata.map(|it| (it.len(), it.modified().ok())))
-    });
-    fingerprint(command.get_args().map(|argument| format!("{argument:?}")).chain(states))
-}
-
-/// The files that a rule for make depends on.
-fn prerequisites(rule: &str) -> Vec<PathBuf> {
-    let rule = rule.split_once(':').map_or("", |(_, rest)| rest).replace("\\\n", " ");
-    let words = rule.replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");
-    words.split_ascii_whitespace().map(|word| word.replace('\0', " ").into()).collect()
+/// A command's program, and the files that it names.
+fn files_of(command: &Command, folder: &Path) -> Vec<PathBuf> {
+    let mut files = system::named_files(&system::arguments(command), folder);
+    files.push(folder.join(command.get_program()));
+    files
 }
 
 fn in_parallel<T: Sync, R: Send>(
@@ -224,15 +267,4 @@ fn in_parallel<T: Sync, R: Send>(
     work: impl Fn(&T) -> Result<R, Diagnostic> + Sync,
 ) -> Result<Vec<R>, Diagnostic> {
     parallel::map(items, parallel::cores(), work).into_iter().collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_rule_gives_its_files_whatever_their_names() {
-        let files = prerequisites("objects/a.o: a.c \\\n include/my\\ kit/b\\#$$.h c.h\n");
-        assert_eq!(files, ["a.c", "include/my kit/b#$.h", "c.h"].map(PathBuf::from));
-    }
 }

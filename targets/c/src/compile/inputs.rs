@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use lfc_backend::{
-    Job, PROTOC, cannot, create_folder, files_to_copy, remove_stale_copies, write_if_changed,
+    Job, PROTOC, cannot, copy_if_changed, create_folder, files_to_copy, remove_stale_files,
+    write_if_changed,
 };
 use lfc_model::{Attachment, Diagnostic, Span, Value};
 
@@ -59,7 +60,7 @@ pub fn gather(dialect: &dyn Dialect, job: &Job) -> Result<Inputs, Diagnostic> {
         inputs.sources.extend((!inputs.sources.contains(&source)).then_some(source));
         inputs.libraries = vec!["protobuf-c"];
     }
-    remove_stale_copies(job, &copier.copied)?;
+    remove_stale_files(job, &copier.copied)?;
     Ok(inputs)
 }
 
@@ -120,10 +121,12 @@ impl Copier<'_> {
     fn copy(&mut self, origin: &Origin, to: PathBuf, span: Span) -> Result<(), Diagnostic> {
         let Origin::Disk(path) = origin else { return self.store(to, &origin.read()?, span) };
         let at_span = |error: Diagnostic| error.at(span);
-        for (from, to) in files_to_copy(path, &to, self.job.output_dir).map_err(at_span)? {
+        let Job { output_dir, source_dir, secret, .. } = *self.job;
+        for (from, to) in files_to_copy(path, &to, output_dir, secret).map_err(at_span)? {
             let content = fs::read(&from).map_err(cannot("read", &from)).map_err(at_span)?;
-            self.store(to.clone(), &self.dialect.rewrite_file(&to, content), span)?;
-            copy_right_to_run(&from, &self.job.source_dir.join(to)).map_err(at_span)?;
+            let content = self.dialect.rewrite_file(&to, content);
+            self.reserve(&to, &content, span)?;
+            copy_if_changed(&from, &source_dir.join(to), &content).map_err(at_span)?;
         }
         Ok(())
     }
@@ -136,16 +139,20 @@ impl Copier<'_> {
     }
 
     fn store(&mut self, path: PathBuf, content: &[u8], span: Span) -> Result<(), Diagnostic> {
-        if self.clashes(&path, content) {
+        self.reserve(&path, content, span)?;
+        write_if_changed(&self.job.source_dir.join(&path), content).map(drop)
+    }
+
+    fn reserve(&mut self, path: &Path, content: &[u8], span: Span) -> Result<(), Diagnostic> {
+        if self.clashes(path, content) {
             let message = format!("two different files would both be `{}`", path.display());
             let error = Diagnostic::error(message).at(span).help("rename one of them");
-            return Err(match self.copied.get(&path) {
+            return Err(match self.copied.get(path) {
                 Some(&other) => error.label(other, "the other comes from here"),
                 None => error.note("the other is generated"),
             });
         }
-        write_if_changed(&self.job.source_dir.join(&path), content)?;
-        self.copied.insert(path, span);
+        self.copied.insert(path.into(), span);
         Ok(())
     }
 
@@ -185,11 +192,4 @@ impl Copier<'_> {
 
 fn without_place(error: Diagnostic) -> Diagnostic {
     Diagnostic { labels: vec![], ..error }
-}
-
-/// Scripts stay executable. The copy stays writable, so that the next build can replace it.
-fn copy_right_to_run(from: &Path, to: &Path) -> Result<(), Diagnostic> {
-    use std::os::unix::fs::PermissionsExt;
-    let mode = fs::metadata(from).map_err(cannot("read", from))?.permissions().mode();
-    fs::set_permissions(to, fs::Permissions::from_mode(mode | 0o200)).map_err(cannot("write", to))
 }

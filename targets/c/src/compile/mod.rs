@@ -2,7 +2,9 @@
 //! program has instructions for it.
 
 mod cmake;
+mod cmake_build;
 mod direct;
+mod headers;
 mod inputs;
 mod messages;
 mod options;
@@ -15,7 +17,7 @@ use std::process::Command;
 use lfc_backend::{CC, Job, Tool, cannot, remove, write_if_changed};
 use lfc_model::{Diagnostic, Severity};
 
-pub use self::cmake::CMAKE;
+pub use self::cmake_build::CMAKE;
 pub use self::direct::column_flag;
 use self::options::Options;
 use crate::{Dialect, Toolchain, support};
@@ -134,7 +136,7 @@ impl Plan<'_> {
         if !commands.is_empty() {
             self.run_commands()?;
         } else if has_fragments || !cmake_arguments.is_empty() {
-            cmake::build(self, &attached, report)?;
+            cmake_build::build(self, &attached, report)?;
         } else {
             direct::build(self, &attached, report)?;
         }
