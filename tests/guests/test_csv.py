@@ -74,6 +74,7 @@ REFUSED = [
     ("a;b\n1.200;30\n", "2: Cell 1 may have decimals or thousands: '1.200'"),
     ('a,b\n1.5,"1,200"\n', "2: Cell 2 may have decimals or thousands: '1,200'"),
     ("0,1\n0.5,0.25\n0.75,0.125\n", "1: This line may be the column numbers that pandas writes"),
+    ("0,1\n5,7\n", "1: This line may be the column numbers that pandas writes"),
     (",a\n7,0.5\n2,0.25\n", "2: Column 1 has no name, and does not count the rows"),
     ("a,b\n1,5,2,5\n", "1: This header has 2 names, but line 2 has 4 cells"),
     ("ziel\n1,5\n2,25\n", "2: The header has one name, so the commas may be within numbers"),
@@ -149,9 +150,7 @@ def test_labels_are_one_column(read):
         assert message.startswith(expected) if is_refused else (rows, message) == (expected, "")
 
 
-def test_a_line_that_may_be_either_data_or_a_header_gets_a_warning(read):
-    rows, message = read("0,1\n5,7\n")
-    assert rows == [[0, 1], [5, 7]] and message.startswith("1: This line may be the column numbers")
+def test_a_header_with_a_number_in_it_gets_a_warning(read):
     assert read("about 3\n4\n") == ([[4]], "1: This line has a number, but is taken as a header")
 
 

@@ -232,7 +232,7 @@ def _read(text: str, is_one_column: bool, warnings: list[_Fault]) -> _Array:
         )
 
     values, count = _Values(), 0
-    may_be_one_column, has_only_decimals = has_one_name and columns > 1, set(layout.columns)
+    may_be_one_column, has_only_decimals = has_one_name and columns > 1, True
     empty_row = skipped_row = 0
     for row in itertools.chain([first], rows):
         if row.width == 0 and (columns > 1 or len(row.cells) > 1):
@@ -241,8 +241,7 @@ def _read(text: str, is_one_column: bool, warnings: list[_Fault]) -> _Array:
         row = row.joined() if joins else row
         layout.check(row, count)
         for column in layout.columns:
-            if not values.push(row.cells[column], row.line, column) and count > 0:
-                has_only_decimals.discard(column)
+            has_only_decimals &= values.push(row.cells[column], row.line, column) or count == 0
         may_be_one_column = may_be_one_column and bool(_readings(row.joined().cells[0]))
         count, skipped_row = count + 1, empty_row
 
@@ -252,15 +251,13 @@ def _read(text: str, is_one_column: bool, warnings: list[_Fault]) -> _Array:
             "The header has one name, so the commas may be within numbers; "
             "name each column, or write decimals with a point",
         )
-    if not layout.header and count > 1 and first.counts_from(0):
-        doubt = _Fault(
+    may_be_header = not layout.header and count > 1 and first.counts_from(0)
+    if may_be_header and (columns > 1 or has_only_decimals):
+        raise _Fault(
             first.line,
             "This line may be the column numbers that pandas writes; "
             "remove it if so (`header=False`), or else add a header above it",
         )
-        if has_only_decimals:
-            raise doubt
-        warnings += [doubt] * (columns > 1)
     warnings += layout.warning()
     if skipped_row:
         warnings.append(_Fault(skipped_row, "Rows of empty cells are left out"))

@@ -70,8 +70,7 @@ fn read(text: &str, wanted: Wanted, warnings: &mut Vec<Fault>) -> Result<Numbers
     }
 
     let (mut values, mut count) = (Values::default(), 0);
-    let (mut may_be_one_column, mut has_only_decimals) =
-        (has_one_name && columns > 1, vec![true; columns]);
+    let (mut may_be_one_column, mut has_only_decimals) = (has_one_name && columns > 1, true);
     let (mut empty_row, mut skipped_row) = (None, None);
     let mut next = Some(first);
     while let Some(row) = next {
@@ -80,8 +79,9 @@ fn read(text: &str, wanted: Wanted, warnings: &mut Vec<Fault>) -> Result<Numbers
         } else {
             let row = if joins { &joined(row) } else { row };
             layout.check(row, count)?;
-            for (column, all_have) in layout.columns.clone().zip(&mut has_only_decimals) {
-                *all_have &= values.push(&row.cells[column], row.line, column)? || count == 0;
+            for column in layout.columns.clone() {
+                has_only_decimals &=
+                    values.push(&row.cells[column], row.line, column)? || count == 0;
             }
             may_be_one_column = may_be_one_column && cell::is_number(&joined(row).cells[0]);
             (count, skipped_row) = (count + 1, empty_row);
@@ -97,11 +97,11 @@ fn read(text: &str, wanted: Wanted, warnings: &mut Vec<Fault>) -> Result<Numbers
     if layout.header.is_none() && count > 1 && first.counts_from(0) {
         let doubt = "This line may be the column numbers that pandas writes; \
             remove it if so (`header=False`), or else add a header above it";
-        // pandas gives every float a point, so it would not have written this line as data.
-        if has_only_decimals.contains(&true) {
+        // pandas gives every float a point, so it would not have written this line as data. Whole
+        // labels may well start with 0, and one too many of them fits no data.
+        if columns > 1 || has_only_decimals {
             return Err(Fault::at(first.line, doubt));
         }
-        warnings.extend((columns > 1).then(|| Fault::at(first.line, doubt)));
     }
     warnings.extend(layout.warning());
     warnings.extend(skipped_row.map(|line| Fault::at(line, "Rows of empty cells are left out")));
