@@ -45,6 +45,12 @@ def test_what_java_refuses_has_its_own_meaning(folder):
     assert "warning: `unset` may be read before it is set, and is then 0" in ran.stderr
 
 
+def test_output_that_cannot_be_written_fails_the_run(folder):
+    folder.lfc("run", folder.write("Main.java", with_main("System.out.println(1);")))
+    ran = folder.run("sh", "-c", "build/Main/bin/Main >/dev/full", status=1)
+    assert ran.stderr == "Cannot write to standard output\n"
+
+
 def test_a_class_may_be_public(folder):
     text = "public " + with_main("System.out.println(1);", "public class Other {}")
     ran = folder.lfc("run", folder.write("Main.java", text))
