@@ -63,13 +63,13 @@ def trellis(folder: Path) -> None:
     hmm = importlib.import_module("trellis").HMM({k: np.log(v) for k, v in tables.items()})
     signal = rng.integers(100, size=1000)
     column = signal[:, None]
-    np.testing.assert_allclose(hmm.forward([signal])[0], dense.score(column), rtol=1e-6)
+    np.testing.assert_allclose(hmm.forward([signal])[0], dense.score(column), rtol=1e-12)
     np.testing.assert_array_equal(hmm.viterbi([signal])[0], dense.predict(column))
     for name, ours, theirs in [
         ("Forward", lambda: hmm.forward([signal]), lambda: dense.score(column)),
         ("Viterbi", lambda: hmm.viterbi([signal]), lambda: dense.decode(column)),
     ]:
-        compare(f"{name} and hmmlearn", seconds(ours), seconds(theirs), 50)
+        compare(f"{name} and hmmlearn", seconds(ours), seconds(theirs), 100)
 
 
 def mlang(folder: Path) -> None:

@@ -21,7 +21,7 @@ def read(tmp_path_factory):
         path, numbers = folder.path / folder.write("table.npy", content), Numbers()
         if failure := runtime.lfrt_read_npy(bytes(path), ctypes.byref(numbers)):
             return failure.decode()
-        return numbers.take(runtime)[0]
+        return [value for row in numbers.take(runtime) for value in row]
 
     return read
 

@@ -1,14 +1,9 @@
-import importlib.util
-import sys
-
 import numpy as np
 import pytest
 from conftest import Folder, seeds
 from hmmlearn.hmm import CategoricalHMM
 from random_trellis import Model
-
-DERIVED, LISTED = "--error-predecessor-analysis", "--force-precompute-predecessors"
-CPU = "--device=cpu"
+from trellis_module import CPU, DERIVED, LISTED, build
 
 MACHINE = """type Mode = { Idle, Busy }   let top = 3   alias Level = 1 .. top   alias Beep = 0 .. 1
 model {
@@ -34,14 +29,6 @@ model {
   P(transition s t) = { | { [a, rest...] -> [kept..., b] | rest == kept } => append(s, t[5]) }
 }
 """
-
-
-def build(folder, text, *flags, name="out"):
-    folder.lfc("build", folder.write("model.trellis", text), "--output-dir", name, *flags)
-    spec = importlib.util.spec_from_file_location("trellis", folder.path / name / "trellis.py")
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module.HMM
 
 
 @pytest.fixture(scope="module")
@@ -79,29 +66,29 @@ def test_random_models_match_brute_force(folder, seed, route):
     results = zip(signals, hmm.forward(signals), hmm.viterbi(signals, 3), strict=True)
     for signal, total, path in results:
         paths = model.every_path(signal)
-        assert np.exp(total) == pytest.approx(paths.sum(), rel=1e-4, abs=0)
-        assert paths[tuple(path)] == pytest.approx(paths.max(), rel=1e-4, abs=0)
+        assert np.exp(total) == pytest.approx(paths.sum(), rel=1e-12, abs=0)
+        assert paths[tuple(path)] == pytest.approx(paths.max(), rel=1e-12, abs=0)
 
 
 @pytest.mark.parametrize(
-    ("flags", "error"),
+    "flags",
     [
-        ([CPU, DERIVED], 1e-6),
-        ([CPU, LISTED, "--use-double-precision"], 1e-12),
-        (["--kernels-on-cpu", DERIVED, "--use-double-precision"], 1e-12),
-        (["--kernels-on-cpu", LISTED], 1e-6),
+        [CPU, DERIVED],
+        [CPU, LISTED, "--use-double-precision"],
+        ["--kernels-on-cpu", DERIVED],
+        ["--kernels-on-cpu", LISTED],
     ],
 )
-def test_a_larger_model_matches_hmmlearn(folder, flags, error):
+def test_a_larger_model_matches_hmmlearn(folder, flags):
     dense, tables, signals = register()
     hmm = build(folder, REGISTER, *flags)(tables)
     assert hmm.device == ("cpu" if CPU in flags else "gpu")
     assert (folder.path / "out/pred0.npy").exists() == (LISTED in flags)
     results = zip(signals, hmm.forward(signals), hmm.viterbi(signals, 2), strict=True)
     for signal, total, path in results:
-        assert total == pytest.approx(dense.score(signal[:, None]), rel=error)
+        assert total == pytest.approx(dense.score(signal[:, None]), rel=1e-12)
         best = dense.decode(signal[:, None])[0]
-        assert path_score(dense, signal, path) == pytest.approx(best, rel=error)
+        assert path_score(dense, signal, path) == pytest.approx(best, rel=1e-12)
 
 
 def test_windows_step_from_the_last_kept_state_in_both_forms(folder):
@@ -109,8 +96,8 @@ def test_windows_step_from_the_last_kept_state_in_both_forms(folder):
     model = build(folder, REGISTER, "--kernels-on-cpu", "--batch-size=40", "--batch-overlap=9")
     cpu, kernels = model(tables, device="cpu"), model(tables, device="gpu")
     expected = [dense.score(signal[:, None]) for signal in signals]
-    assert cpu.forward(signals) == pytest.approx(expected, rel=1e-6)
-    assert kernels.forward(signals) == pytest.approx(expected, rel=1e-6)
+    assert cpu.forward(signals) == pytest.approx(expected, rel=1e-12)
+    assert kernels.forward(signals) == pytest.approx(expected, rel=1e-12)
     paths = [list(path) for path in cpu.viterbi(signals)]
     for hmm in cpu, kernels:
         assert [list(path) for path in hmm.viterbi(signals, 4)] == paths
@@ -138,21 +125,26 @@ def test_ties_go_to_the_lowest_code(machine):
     assert list(hmm.viterbi([[0, 1, 0]])[0]) == [0, 0, 0]
 
 
-def test_a_million_steps_do_not_drift(machine):
-    hmm = machine(TABLES | {"emit": np.log([0.3, 0.7] * 2)})
-    assert hmm.forward([np.zeros(10**6, int)])[0] == pytest.approx(10**6 * np.log(0.3), rel=1e-6)
+def test_tables_of_32_bits_may_sum_to_a_little_over_one(machine):
+    hmm = machine(TABLES | {"slip": np.log(np.float32(0.6) + np.float32(0.4) + np.float32(1e-7))})
+    assert list(hmm.viterbi([[0, 0, 0]])[0]) == [0, 1, 2]
 
 
-def test_memory_follows_the_batch_size(folder):
-    build(folder, REGISTER, CPU, name=".")
-    script = """import numpy as np, trellis
-def peak(): return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
-hmm = trellis.HMM({"begin": np.zeros(729), "emit": np.zeros(729 * 5), "append": np.zeros(729 * 3)})
-before = peak()
-hmm.viterbi([np.zeros(100_000, int)])
-print(peak() - before)"""
-    # A back-pointer for each state and step would take 146,000 KiB.
-    assert int(folder.run(sys.executable, "-c", script).stdout) < 12_000
+def test_signals_are_any_array_of_integers(machine):
+    hmm, signal = machine(TABLES), np.array([0, 0, 0, 1, 1])
+    signals = [signal.astype(kind) for kind in ["?", "i1", "u1", ">i2", "u2", "i4", ">u4", "u8"]]
+    signals.append(signal.repeat(2)[::2])
+    assert hmm.forward(signals) == pytest.approx([-3.790527] * 9, abs=1e-6)
+    assert [list(path) for path in hmm.viterbi(signals, 4)] == [[0, 1, 2, 3, 3]] * 9
+    for code, kind in [(-1, "i1"), (255, "u1"), (-256, "i2"), (2**32, "i8"), (2**64 - 1, "u8")]:
+        with pytest.raises(ValueError, match=f"Observation {code} at"):
+            hmm.forward([np.array([code], kind)])
+
+
+def test_a_module_refuses_the_library_of_an_earlier_build(folder):
+    build(folder, MACHINE, CPU)
+    with pytest.raises(ImportError, match="restart Python"):
+        build(folder, MACHINE.replace("1.0 - slip()", "0.5"), CPU)
 
 
 def test_conversions(machine):
@@ -169,6 +161,7 @@ def test_bad_tables_and_signals(machine):
     for tables, message in [
         ({"begin": TABLES["begin"]}, "Table 'emit' is missing"),
         (TABLES | {"emit": [0, 0, 0]}, "Table 'emit' has 3 values, but needs 4"),
+        (TABLES | {"begin": np.zeros((3, 2))}, "Table 'begin' has 3 rows, .* transpose it"),
         (TABLES | {"emit": [0, 0, np.nan, 0]}, "Table 'emit' has NaN at index 2"),
         (TABLES | {"slip": np.inf}, "Table 'slip' has infinity"),
         (TABLES | {"slip": "often"}, "Table 'slip' is not an array of numbers"),
@@ -214,10 +207,11 @@ def test_as_a_reactor(folder):
     folder.write("model.trellis", MACHINE)
     for name, table in TABLES.items():
         np.save(folder.path / name, np.asfortranarray(table, np.float32))
+    np.save(folder.path / "turned", np.zeros((2, 3)).T)
     program = """target CUDA
 import Machine from "model.trellis"
-main reactor(emit: string = "emit.npy", last: int = 1) {
-  machine = new Machine(begin="begin.npy", emit=emit, slip="slip.npy")
+main reactor(begin: string = "begin.npy", emit: string = "emit.npy", last: int = 1) {
+  machine = new Machine(begin=begin, emit=emit, slip="slip.npy")
   reaction(startup) -> machine.observations {=
     int64_t* seen = (int64_t*)calloc(5, sizeof(int64_t));
     seen[3] = 1, seen[4] = self->last;
@@ -233,6 +227,7 @@ main reactor(emit: string = "emit.npy", last: int = 1) {
     assert folder.run(main).stdout.startswith("-3.79053 0 1 2 3 3")
     for flags, message in [
         (["--emit", "slip.npy"], "Table 'emit' has 1 values, but needs 4"),
+        (["--begin", "turned.npy"], "transpose it"),
         (["--emit", "absent.npy"], "absent.npy"),
         (["--emit", "Main.lf"], "as a .npy file"),
         (["--last", "9"], "Observation 9 at position 4"),

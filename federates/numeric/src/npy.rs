@@ -13,12 +13,11 @@ struct Header<'a> {
 }
 
 pub fn parse(name: &str, bytes: &[u8]) -> Result<Numbers, String> {
-    let values =
-        values(bytes).map_err(|cause| format!("Cannot read '{name}' as a .npy file: {cause}"))?;
-    Ok(Numbers { rows: 1, columns: values.len(), values, warning: None })
+    array(bytes).map_err(|cause| format!("Cannot read '{name}' as a .npy file: {cause}"))
 }
 
-fn values(bytes: &[u8]) -> Result<Vec<f64>, String> {
+/// The rows are those of the first axis.
+fn array(bytes: &[u8]) -> Result<Numbers, String> {
     let (header, data) = split(bytes)?;
     let header = String::from_utf8_lossy(header);
     let Header { element, is_fortran, shape } = Header::parse(&header).ok_or(DAMAGED)?;
@@ -35,10 +34,12 @@ fn values(bytes: &[u8]) -> Result<Vec<f64>, String> {
         ">i4" => elements(data, count, |bytes| i32::from_be_bytes(bytes).into()),
         _ => Err(format!("its type is {element:.40}, and not float64, float32, int64 or int32")),
     }?;
-    Ok(match is_fortran {
+    let values = match is_fortran {
         true => (0..count).map(|index| values[fortran_index(index, &shape)]).collect(),
         false => values,
-    })
+    };
+    let rows = shape.first().filter(|_| count > 0).map_or(1, |&length| length);
+    Ok(Numbers { values, rows, columns: count / rows, warning: None })
 }
 
 /// The header's text, and the elements.

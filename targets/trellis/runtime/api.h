@@ -12,15 +12,19 @@ struct HmmSettings {
   // In the order of their declarations, as natural logarithms.
   const double* const* tables;
   const size_t* table_sizes;
+  // The length of each one's first axis.
+  const size_t* table_rows;
   // The precomputed predecessors of all cases, as codes of states.
   const void* lists;
+  // Viterbi's windows. With a size of 0, there are none.
   size_t batch_size, batch_overlap;
   int device;
 };
 
 struct HmmSignal {
-  const int64_t* observations;
-  size_t length;
+  // Integers of `code_bytes` each.
+  const void* observations;
+  size_t length, code_bytes, is_signed;
 };
 
 // Those that return text give null, or else what is wrong. One thread at a time may use a model.
@@ -30,8 +34,9 @@ void HMM(destroy)(void* model);
 size_t HMM(list_size)();
 int HMM(device)(const void* model);
 const char* HMM(forward)(void* model, const HmmSignal* signals, size_t count, double* results);
+// The paths are integers of `code_bytes` each.
 const char* HMM(viterbi)(void* model, const HmmSignal* signals, size_t count, size_t parallel,
-                         int64_t* const* paths);
+                         void* const* paths, size_t code_bytes);
 // Takes the next observation of one long signal, and gives each state's probability and the
 // likeliest state. If the signal has become impossible, these are zeros and -1, and a new signal
 // starts.

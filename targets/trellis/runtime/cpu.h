@@ -27,55 +27,69 @@ struct Step {
   Tables tables;
   Index observation;
   // Null at the start of a signal.
-  const Real* previous;
-  Real shift;
-  Real* next;
+  const double* previous;
+  double* next;
   State* pointers;
 };
 
 #define INLINE inline __attribute__((always_inline))
 
-template <class Gather, class Branch>
-INLINE void gather(const Step& step, Index first, Index count, Real* __restrict best,
-                   typename Gather::Extra* __restrict extra) {
-  for (Index choice = 0; choice < Branch::CHOICES; choice++) {
-    for (int i = 0; i < int(count); i++) {
-      const Edge edge = Branch::edge(step.tables, first + i, choice);
-      Gather::add(best[i], extra[i], element(step.previous, edge.source) + edge.weight,
-                  edge.source);
-    }
-  }
-}
-
-// Returns the peak of these blocks.
-template <class Gather, class... Branch>
-INLINE Real advance(const Step step, Index block, Index end, Branches<Branch...>) {
-  Real peaks[BLOCK], best[BLOCK];
+// The edges of a block of states, as far as they have been gathered.
+template <class Gather> struct Gathered {
+  double coarse[BLOCK], fine[BLOCK];
   typename Gather::Extra extra[BLOCK];
-  std::fill_n(peaks, BLOCK, IMPOSSIBLE);
-  for (; block < end; block++) {
-    const Index first = block * BLOCK, count = std::min(BLOCK, STATES - first);
-    if (step.previous) {
-      std::fill_n(best, BLOCK, IMPOSSIBLE);
-      std::fill_n(extra, BLOCK, Gather::START);
-      (gather<Gather, Branch>(step, first, count, best, extra), ...);
-      for (int i = 0; i < int(count); i++) best[i] = Gather::finish(best[i], extra[i]) - step.shift;
-      if constexpr (Gather::HAS_POINTERS) std::copy_n(extra, count, step.pointers + first);
-    } else {
-      for (int i = 0; i < int(count); i++) best[i] = initial(step.tables, first + i);
+
+  INLINE Score get(int i) const { return {coarse[i], fine[i]}; }
+  INLINE void set(int i, Score score) { coarse[i] = score.coarse, fine[i] = score.fine; }
+
+  template <class Branch> INLINE void start(const Step& step, Index first, int count) {
+    for (int i = 0; i < count; i++) {
+      const Edge edge = Branch::edge(step.tables, first + i, 0);
+      set(i, score_in(step.previous, edge.source).plus(edge.weight));
+      extra[i] = Gather::first(edge.source);
     }
-    for (int i = 0; i < int(count); i++) {
-      best[i] += emission(step.tables, step.observation, first + i);
-      peaks[i] = select(best[i] > peaks[i], best[i], peaks[i]);
-    }
-    std::copy_n(best, count, step.next + first);
   }
-  return *std::max_element(peaks, peaks + BLOCK);
+
+  template <class Branch> INLINE void add(const Step& step, Index first, int count, Index choice) {
+    for (; choice < Branch::CHOICES; choice++) {
+      for (int i = 0; i < count; i++) {
+        const Edge edge = Branch::edge(step.tables, first + i, choice);
+        const Score score = score_in(step.previous, edge.source).plus(edge.weight);
+        Score best = get(i);
+        Gather::add(best, extra[i], score, edge.source);
+        set(i, best);
+      }
+    }
+  }
+};
+
+template <class Gather, class First, class... Rest>
+INLINE void advance(const Step step, Index block, Index end, Branches<First, Rest...>) {
+  Gathered<Gather> best;
+  for (; block < end; block++) {
+    const Index first = block * BLOCK;
+    const int count = int(std::min(BLOCK, STATES - first));
+    if (step.previous) {
+      best.template start<First>(step, first, count);
+      best.template add<First>(step, first, count, 1);
+      (best.template add<Rest>(step, first, count, 0), ...);
+      for (int i = 0; i < count; i++) best.set(i, Gather::finish(best.get(i), best.extra[i]));
+    } else {
+      for (int i = 0; i < count; i++) best.set(i, {initial(step.tables, first + i), 0});
+      std::fill_n(best.extra, count, 0);
+    }
+    for (int i = 0; i < count; i++) {
+      best.set(i, best.get(i).plus(emission(step.tables, step.observation, first + i)).carried());
+    }
+    std::copy_n(best.coarse, count, step.next + first);
+    std::copy_n(best.fine, count, step.next + STATES + first);
+    if constexpr (Gather::HAS_POINTERS) std::copy_n(best.extra, count, step.pointers + first);
+  }
 }
 
-FOR_EACH_PROCESSOR Real advance(const Step& step, Index block, Index end) {
-  return step.pointers ? advance<Best>(step, block, end, Transitions{})
-                       : advance<Total>(step, block, end, Transitions{});
+FOR_EACH_PROCESSOR void advance(const Step& step, Index block, Index end) {
+  if (step.pointers) advance<Best>(step, block, end, Transitions{});
+  else advance<Total>(step, block, end, Transitions{});
 }
 
 // Runs `work(0)` to `work(count - 1)` at once.
@@ -96,41 +110,38 @@ class Team {
  public:
   void prepare(size_t members, size_t pointer_rows) {
     size = members;
-    peaks.resize(2 * size);
-    spare.resize(STATES);
-    pointers.resize(std::max(pointers.size(), pointer_rows * STATES));
+    spare.resize(COLUMN);
+    if (pointers.size() < pointer_rows * STATES) {
+      // Growing in place would hold the old rows and up to twice the new.
+      pointers = std::vector<State>();
+      pointers.resize(pointer_rows * STATES);
+    }
   }
 
-  void run(Tables tables, Pass& pass) {
+  void run(Tables tables, const Pass& pass) {
     arrivals = 0;
     in_threads(size, [&](size_t member) { run_member(tables, pass, member); });
     if (pass.length % 2) std::copy(spare.begin(), spare.end(), pass.column);
-    if (pass.path) trace_back(pointers.data(), pass.length, best_state(pass.column), pass.path);
+    if (pass.path) trace_back(pointers.data(), pass.length, end_of_path(pass), pass.path);
   }
 
  private:
-  void run_member(Tables tables, Pass& pass, size_t member) {
-    Real* const columns[2] = {pass.column, spare.data()};
-    Real shift = 0;
+  void run_member(Tables tables, const Pass& pass, size_t member) {
+    double* const columns[2] = {pass.column, spare.data()};
     for (size_t t = 0; t < pass.length; t++) {
-      if (member == 0) pass.offset += shift;
-      const Real* previous = t > 0 || pass.resumes ? columns[t % 2] : nullptr;
+      const double* previous = t > 0 || pass.resumes ? columns[t % 2] : nullptr;
       State* row = pass.path ? &pointers[t * STATES] : nullptr;
-      const Step step = {tables, Index(pass.observations[t]), previous,
-                         shift,  columns[1 - t % 2],          row};
-      // Two sets take turns, since a quick thread writes its next peak while a slow one reads.
-      Real* found = &peaks[t % 2 * size];
-      found[member] = advance(step, BLOCKS * member / size, BLOCKS * (member + 1) / size);
+      const Step step = {tables, pass.observations[t], previous, columns[1 - t % 2], row};
+      advance(step, BLOCKS * member / size, BLOCKS * (member + 1) / size);
       if (size > 1) {
         for (arrivals++; arrivals < (t + 1) * size;) std::this_thread::yield();
       }
-      shift = shift_for(*std::max_element(found, found + size));
     }
   }
 
   size_t size = 1;
   std::atomic<size_t> arrivals;
-  std::vector<Real> peaks, spare;
+  std::vector<double> spare;
   std::vector<State> pointers;
 };
 
@@ -138,7 +149,7 @@ class Engine : public ::Engine {
  public:
   explicit Engine(Tables tables) : tables(tables), teams(cores()) {}
 
-  void run(std::vector<Pass>& passes) override {
+  void run(const std::vector<Pass>& passes) override {
     size_t longest = 0;
     for (const Pass& pass : passes) longest = std::max(longest, pass.length);
     const double per_step = STATES * Transitions::EDGES, per_pass = per_step * longest;

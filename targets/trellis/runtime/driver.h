@@ -1,7 +1,6 @@
-// ---- Checks of the input, and the windows of a signal ----
+// ---- A model with its tables, and checks of the input ----
 
 #include <memory>
-#include <numeric>
 #include <stdexcept>
 #include <string>
 
@@ -9,7 +8,7 @@ namespace {
 
 [[noreturn]] void refuse(const std::string& message) { throw std::invalid_argument(message); }
 
-void check_probability(Real value, const char* what, Index first, const char* and_what,
+void check_probability(double value, const char* what, Index first, const char* and_what,
                        Index second) {
   if (value < -IMPOSSIBLE) return;
   const std::string rest = *and_what ? and_what + std::to_string(second) : "";
@@ -38,33 +37,31 @@ template <class... Branch> void check_probabilities(Tables tables, Branches<Bran
 
 void check_signals(const HmmSignal* signals, size_t count) {
   for (size_t signal = 0; signal < count; signal++) {
-    for (size_t t = 0; t < signals[signal].length; t++) {
-      const int64_t code = signals[signal].observations[t];
-      if (uint64_t(code) < OUTPUTS) continue;
-      refuse("Observation " + std::to_string(code) + " at position " + std::to_string(t) +
-             " of signal " + std::to_string(signal) + " is out of range: the codes are 0 to " +
-             std::to_string(OUTPUTS - 1));
-    }
+    with_observations(signals[signal], [&](const auto* codes) {
+      for (size_t t = 0; t < signals[signal].length; t++) {
+        if (codes[t] == 0 || (codes[t] > 0 && uint64_t(codes[t]) < OUTPUTS)) continue;
+        refuse("Observation " + std::to_string(codes[t]) + " at position " + std::to_string(t) +
+               " of signal " + std::to_string(signal) + " is out of range: the codes are 0 to " +
+               std::to_string(OUTPUTS - 1));
+      }
+    });
   }
 }
 
-// Takes the peak out of a column, and returns it.
-Real level(Real* column) {
-  const Real peak = column[best_state(column)];
-  for (Index y = 0; y < STATES; y++) column[y] -= shift_for(peak);
-  return peak;
-}
-
-double sum_of_level(const Real* column) {
-  return std::accumulate(column, column + STATES, 0.0,
-                         [](double sum, double it) { return sum + exp(it); });
+// The logarithm of the sum of a column's probabilities.
+Score total_of(const double* column) {
+  const Score best = score_in(column, best_state(column));
+  if (best.coarse == IMPOSSIBLE) return best;
+  double sum = 0;
+  for (Index y = 0; y < STATES; y++) sum += exp(score_in(column, y).lead_over(best));
+  return best.plus(log(sum));
 }
 
 class Model {
  public:
   explicit Model(const HmmSettings& settings)
-      : size(settings.batch_size), overlap(settings.batch_overlap) {
-    if (overlap >= size) refuse("The batch overlap must be less than the batch size");
+      : window(settings.batch_size), overlap(settings.batch_overlap) {
+    if (window && overlap >= window) refuse("The batch overlap must be less than the batch size");
     load_tables(settings);
     const State* given = static_cast<const State*>(settings.lists);
     lists.assign(given, given + HMM(list_size)());
@@ -85,44 +82,49 @@ class Model {
 
   void forward(const HmmSignal* signals, size_t count, double* results) {
     std::fill_n(results, count, 0.0);
-    const size_t parallel = std::max<size_t>(1, FORWARD_SCORES / std::max<size_t>(STATES, size));
-    in_windows(signals, count, parallel, false, [&](size_t signal, size_t start, Pass& pass) {
-      results[signal] += pass.offset + level(pass.column);
-      if (start + pass.length == signals[signal].length)
-        results[signal] += log(sum_of_level(pass.column));
-      return pass.length;
+    const size_t parallel = FORWARD_SCORES / std::max<size_t>(STATES, FORWARD_STEPS);
+    in_groups(signals, count, parallel, [&](std::vector<Lane>& lanes) {
+      run_forward(*engine, lanes, FORWARD_STEPS);
+      for (const Lane& lane : lanes) {
+        results[lane.signal - signals] = total_of(lane.column.data()).carried().coarse;
+      }
     });
   }
 
-  void viterbi(const HmmSignal* signals, size_t count, size_t parallel, int64_t* const* paths) {
-    in_windows(signals, count, parallel, true, [&](size_t signal, size_t start, Pass& pass) {
-      const size_t kept =
-          start + pass.length == signals[signal].length ? pass.length : size - overlap;
-      std::copy_n(pass.path, kept, paths[signal] + start);
-      // The next window steps from the last state that is kept.
-      std::fill_n(pass.column, STATES, IMPOSSIBLE);
-      pass.column[pass.path[kept - 1]] = 0;
-      return kept;
+  void viterbi(const HmmSignal* signals, size_t count, size_t parallel, void* const* paths,
+               size_t code_bytes) {
+    in_groups(signals, count, parallel, [&](std::vector<Lane>& lanes) {
+      const size_t steps = window ? window : steps_in_segment(lanes[0].end);
+      const auto keep = [&](const Lane& lane, size_t segment) {
+        with_integer(code_bytes, false, [&](auto code) {
+          auto* path = static_cast<decltype(code)*>(paths[lane.signal - signals]);
+          std::copy(lane.path.begin() + 1, lane.path.end(), path + lane.start + segment * steps);
+        });
+      };
+      if (window) in_windows(lanes, keep);
+      else run_viterbi(*engine, lanes, steps, keep);
     });
   }
 
   int64_t filter(int64_t observation, double* belief) {
-    const HmmSignal signal = {&observation, 1};
+    const HmmSignal signal = {&observation, 1, sizeof observation, true};
     check_signals(&signal, 1);
-    filtered.resize(STATES);
-    std::vector<Pass> passes = {{&observation, 1, filtered.data(), is_filtering, 0, nullptr}};
-    engine->run(passes);
-    is_filtering = level(filtered.data()) != IMPOSSIBLE;
-    const double sum = is_filtering ? sum_of_level(filtered.data()) : 1;
-    for (Index y = 0; y < STATES; y++) belief[y] = exp(double(filtered[y])) / sum;
+    const Index code = Index(observation);
+    filtered.resize(COLUMN);
+    engine->run({{&code, 1, filtered.data(), is_filtering, nullptr, LIKELIEST}});
+    const Score total = total_of(filtered.data());
+    is_filtering = total.coarse != IMPOSSIBLE;
+    for (Index y = 0; y < STATES; y++) {
+      belief[y] = is_filtering ? exp(score_in(filtered.data(), y).lead_over(total)) : 0;
+    }
     return is_filtering ? int64_t(best_state(filtered.data())) : -1;
   }
 
   int device;
 
  private:
-  // Forward takes as many signals at once as have this many scores.
-  static constexpr size_t FORWARD_SCORES = 1 << 24;
+  // Forward takes as many signals at once as have this many scores, and this many steps of each.
+  static constexpr size_t FORWARD_SCORES = 1 << 22, FORWARD_STEPS = 1024;
   // A grid has at most 65,535 rows.
   static constexpr size_t MOST_LANES = 1 << 14;
 
@@ -134,8 +136,13 @@ class Model {
         refuse(name + "has " + std::to_string(given) + " values, but needs " +
                std::to_string(expected));
       }
+      const size_t rows = settings.table_rows[table];
+      if (rows == TABLES[table].transposed_rows) {
+        refuse(name + "has " + std::to_string(rows) + " rows, which is the size of its last " +
+               "argument; transpose it, or flatten it if its values are in order");
+      }
       for (size_t i = 0; i < given; i++) {
-        values.push_back(Real(settings.tables[table][i]));
+        values.push_back(settings.tables[table][i]);
         if (values.back() < -IMPOSSIBLE) continue;
         refuse(name + "has " + (isnan(values.back()) ? "NaN" : "infinity") + " at index " +
                std::to_string(i) + "; its values are natural logarithms of probabilities");
@@ -144,45 +151,44 @@ class Model {
     values.resize(VALUES);
   }
 
-  // Runs the signals a window at a time, the longest first. `finish` says how far to move on.
-  template <class Finish>
-  void in_windows(const HmmSignal* signals, size_t count, size_t parallel, bool decodes,
-                  Finish finish) {
+  // Gives `work` the signals that are not empty, up to `parallel` at once, and the longest first.
+  template <class Work>
+  static void in_groups(const HmmSignal* signals, size_t count, size_t parallel, Work work) {
     check_signals(signals, count);
-    std::vector<size_t> order(count);
-    std::iota(order.begin(), order.end(), 0);
-    std::sort(order.begin(), order.end(),
-              [&](size_t a, size_t b) { return signals[a].length > signals[b].length; });
-    const size_t lanes = std::min({parallel, count, MOST_LANES});
-    const size_t window = count ? std::min(size, signals[order[0]].length) : 0;
-    if (double(STATES) * lanes * (decodes ? window + 1 : 1) > 1e17) throw std::bad_alloc();
-    std::vector<Real> columns(lanes * STATES);
-    std::vector<int64_t> paths(decodes ? lanes * window : 0);
+    if (STATES > 1e17) throw std::bad_alloc();
+    std::vector<const HmmSignal*> order;
+    for (size_t signal = 0; signal < count; signal++) {
+      if (signals[signal].length) order.push_back(&signals[signal]);
+    }
+    std::sort(order.begin(), order.end(), [](auto* a, auto* b) { return a->length > b->length; });
+    for (size_t next = 0; next < order.size();) {
+      std::vector<Lane> lanes;
+      do {
+        lanes.push_back({order[next], 0, order[next]->length});
+      } while (++next < order.size() && lanes.size() < std::min(parallel, MOST_LANES));
+      work(lanes);
+    }
+  }
 
-    for (size_t first = 0; first < count; first += lanes) {
-      // Signals of a group move on together, and the shortest end first.
-      for (size_t start = 0; start < signals[order[first]].length;) {
-        std::vector<Pass> passes;
-        for (size_t lane = 0; lane < lanes && first + lane < count; lane++) {
-          const HmmSignal& signal = signals[order[first + lane]];
-          const size_t covered = start == 0 ? 0 : start + (decodes ? overlap : 0);
-          if (signal.length <= covered) break;
-          int64_t* path = decodes ? &paths[lane * window] : nullptr;
-          const size_t length = std::min(size, signal.length - start);
-          passes.push_back(
-              {signal.observations + start, length, &columns[lane * STATES], start > 0, 0, path});
-        }
-        engine->run(passes);
-        size_t moved = 0;
-        for (size_t lane = passes.size(); lane-- > 0;)
-          moved = finish(order[first + lane], start, passes[lane]);
-        start += moved;
+  // Decodes each window as if the signal ended there, and then decodes its overlap again.
+  template <class Found> void in_windows(std::vector<Lane>& lanes, Found found) {
+    const size_t kept = window - overlap;
+    while (!lanes.empty()) {
+      for (Lane& lane : lanes) lane.end = std::min(lane.start + window, lane.signal->length);
+      run_viterbi(*engine, lanes, window, found);
+      while (!lanes.empty() && lanes.back().end == lanes.back().signal->length) lanes.pop_back();
+      for (Lane& lane : lanes) {
+        // The next window steps from the last state that is kept.
+        std::fill_n(lane.column.data(), STATES, IMPOSSIBLE);
+        std::fill_n(lane.column.data() + STATES, STATES, 0);
+        lane.column[lane.path[kept]] = 0;
+        lane.start += kept;
       }
     }
   }
 
-  const size_t size, overlap;
-  std::vector<Real> values, filtered;
+  const size_t window, overlap;
+  std::vector<double> values, filtered;
   std::vector<Index> lists;
   std::unique_ptr<Engine> engine;
   bool is_filtering = false;
@@ -194,7 +200,7 @@ template <class Work> const char* attempt(Work work) {
     work();
     return nullptr;
   } catch (const std::bad_alloc&) {
-    return "There is not enough memory; use a smaller batch, or fewer signals in parallel";
+    return "There is not enough memory; decode fewer signals in parallel, or in smaller windows";
   } catch (const std::exception& error) {
     return (message = error.what()).c_str();
   }
@@ -217,8 +223,9 @@ const char* HMM(forward)(void* model, const HmmSignal* signals, size_t count, do
 }
 
 const char* HMM(viterbi)(void* model, const HmmSignal* signals, size_t count, size_t parallel,
-                         int64_t* const* paths) {
-  return attempt([&] { static_cast<Model*>(model)->viterbi(signals, count, parallel, paths); });
+                         void* const* paths, size_t code_bytes) {
+  return attempt(
+      [&] { static_cast<Model*>(model)->viterbi(signals, count, parallel, paths, code_bytes); });
 }
 
 const char* HMM(filter)(void* model, int64_t observation, double* belief, int64_t* state) {

@@ -5,66 +5,105 @@
 
 namespace {
 
-// Steps through part of a signal. A column has a score for each state. Each step takes the previous
-// column's peak out of the scores and adds it to `offset`, so that they never grow large and
-// coarse.
+// A logarithm, as the sum of two parts. Scores grow with the signal, and so does the lead of one
+// state over another that may still win. A step adds to the small part, so its rounding does not
+// grow with either.
+struct Score {
+  double coarse, fine;
+
+  EVERYWHERE Score plus(double weight) const { return {coarse, fine + weight}; }
+
+  // NaN if both are impossible.
+  EVERYWHERE double lead_over(Score other) const {
+    return (coarse - other.coarse) + (fine - other.fine);
+  }
+
+  EVERYWHERE void take_if(bool is_better, Score other) {
+    coarse = select(is_better, other.coarse, coarse);
+    fine = select(is_better, other.fine, fine);
+  }
+
+  // The same value, with no more in `fine` than `coarse` has no digits for.
+  EVERYWHERE Score carried() const {
+    const double sum = coarse + fine;
+    return {sum, select(sum == IMPOSSIBLE, 0.0, fine - (sum - coarse))};
+  }
+};
+
+// A column has each state's score at one step: all coarse parts, and then all fine ones.
+constexpr size_t COLUMN = 2 * size_t(STATES);
+
+EVERYWHERE Score score_in(const double* column, Index y) {
+  return {element(column, y), element(column + STATES, y)};
+}
+
+Index best_state(const double* column) {
+  Index best = 0;
+  for (Index y = 1; y < STATES; y++) {
+    if (score_in(column, y).lead_over(score_in(column, best)) > 0) best = y;
+  }
+  return best;
+}
+
+constexpr Index LIKELIEST = STATES;
+
+// Steps through part of a signal.
 struct Pass {
-  const int64_t* observations;
+  const Index* observations;
   size_t length;
   // Gets the last column.
-  Real* column;
+  double* column;
   // Whether `column` has the scores before the first observation.
   bool resumes;
-  double offset;
-  // For Viterbi, gets a state for each observation.
-  int64_t* path;
+  // For Viterbi, gets the state before the first observation, and then one for each.
+  Index* path;
+  // The state in which that path ends, or LIKELIEST.
+  Index last_state;
 };
 
 struct Engine {
   virtual ~Engine() = default;
   // No pass is empty, and either all have a path or none has.
-  virtual void run(std::vector<Pass>& passes) = 0;
+  virtual void run(const std::vector<Pass>& passes) = 0;
 };
 
 // How Forward and Viterbi gather a state's edges: the best score, and what goes with it.
 struct Total {
   // The sum of all scores, as a multiple of the best.
-  using Extra = Real;
+  using Extra = double;
   static constexpr bool HAS_POINTERS = false;
-  static constexpr Extra START = 1;
 
-  static EVERYWHERE void add(Real& best, Extra& sum, Real score, Index) {
-    const Real part = ratio(score, best);
-    sum = select(score > best, sum * part + 1, sum + part);
-    best = select(score > best, score, best);
+  static EVERYWHERE Extra first(Index) { return 1; }
+  static EVERYWHERE void add(Score& best, Extra& sum, Score score, Index) {
+    const double lead = score.lead_over(best), part = ratio(lead);
+    sum = select(lead > 0, sum * part + 1, sum + part);
+    best.take_if(lead > 0, score);
   }
-  static EVERYWHERE Real finish(Real best, Extra sum) { return best + logarithm(sum); }
+  static EVERYWHERE Score finish(Score best, Extra sum) { return best.plus(logarithm(sum)); }
 };
 
 struct Best {
   // The lowest predecessor with the best score.
   using Extra = Index;
   static constexpr bool HAS_POINTERS = true;
-  static constexpr Extra START = 0;
 
-  static EVERYWHERE void add(Real& best, Extra& from, Real score, Index source) {
-    from = select((score > best) | ((score == best) & (source < from)), source, from);
-    best = select(score > best, score, best);
+  static EVERYWHERE Extra first(Index source) { return source; }
+  static EVERYWHERE void add(Score& best, Extra& from, Score score, Index source) {
+    const double lead = score.lead_over(best);
+    from = select((lead > 0) | ((lead == 0) & (source < from)), source, from);
+    best.take_if(lead > 0, score);
   }
-  static EVERYWHERE Real finish(Real best, Extra) { return best; }
+  static EVERYWHERE Score finish(Score best, Extra) { return best; }
 };
 
-// A column in which every state is impossible stays so.
-EVERYWHERE Real shift_for(Real peak) { return peak == IMPOSSIBLE ? 0 : peak; }
-
-Index best_state(const Real* column) { return std::max_element(column, column + STATES) - column; }
-
 // `pointers` has a row of predecessors for each step.
-EVERYWHERE void trace_back(const State* pointers, size_t length, Index last, int64_t* path) {
-  path[length - 1] = last;
-  for (size_t step = length - 1; step > 0; step--) {
-    path[step - 1] = pointers[step * STATES + path[step]];
-  }
+EVERYWHERE void trace_back(const State* pointers, size_t length, Index last, Index* path) {
+  path[length] = last;
+  for (size_t step = length; step-- > 0;) path[step] = pointers[step * STATES + path[step + 1]];
+}
+
+Index end_of_path(const Pass& pass) {
+  return pass.last_state == LIKELIEST ? best_state(pass.column) : pass.last_state;
 }
 
 }  // namespace

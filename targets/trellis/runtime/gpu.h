@@ -1,8 +1,6 @@
 // ---- The GPU: a launch for each step, with a thread for each state of each signal ----
 
 #ifdef HAS_KERNELS
-#include <string.h>
-
 #include <stdexcept>
 #include <string>
 
@@ -11,79 +9,63 @@ namespace gpu {
 
 constexpr unsigned THREADS = 128;
 
-// A score as a number with the same order, since `atomicMax` takes integers. All scores are above
-// 0.
-using Key = unsigned long long;
-constexpr Key SIGN = 1ull << 63;
-
-__device__ Key key_of(double score) {
-  Key bits;
-  memcpy(&bits, &score, sizeof bits);
-  return bits & SIGN ? ~bits : bits | SIGN;
-}
-
-EVERYWHERE Real score_of(Key key) {
-  const Key bits = key & SIGN ? key & ~SIGN : ~key;
-  double score;
-  memcpy(&score, &bits, sizeof score);
-  return Real(score);
-}
-
 struct Lane {
   size_t length;
   bool resumes;
   Index last_state;
 };
 
-// Each lane has `steps` observations, peaks, rows of pointers and states of a path, and two
+// Each lane has `steps` observations and rows of pointers, a path of one more state, and two
 // columns.
 struct Batch {
   Tables tables;
   size_t steps;
   const Lane* lanes;
-  const int64_t* observations;
-  Real* columns;
-  Key* peaks;
+  const Index* observations;
+  double* columns;
   State* pointers;
-  int64_t* paths;
+  Index* paths;
 };
 
 template <class Gather, class Branch>
-__device__ void gather(Tables tables, Index y, const Real* previous, Real& best,
+__device__ void gather(Tables tables, Index y, Index choice, const double* previous, Score& best,
                        typename Gather::Extra& extra) {
-  for (Index choice = 0; choice < Branch::CHOICES; choice++) {
+  for (; choice < Branch::CHOICES; choice++) {
     const Edge edge = Branch::edge(tables, y, choice);
-    Gather::add(best, extra, previous[edge.source] + edge.weight, edge.source);
+    Gather::add(best, extra, score_in(previous, edge.source).plus(edge.weight), edge.source);
   }
 }
 
-template <class Gather, class... Branch>
-__global__ void advance(Batch batch, size_t t, Branches<Branch...>) {
+template <class Gather, class First, class... Rest>
+__global__ void advance(Batch batch, size_t t, Branches<First, Rest...>) {
   const size_t lane = blockIdx.y, step = lane * batch.steps + t;
   const Index y = Index(blockIdx.x) * THREADS + threadIdx.x;
   if (y >= STATES || t >= batch.lanes[lane].length) return;
 
-  Real* columns = batch.columns + 2 * lane * STATES;
-  Real score = IMPOSSIBLE;
+  const double* previous = batch.columns + (2 * lane + t % 2) * COLUMN;
+  double* next = batch.columns + (2 * lane + 1 - t % 2) * COLUMN;
+  Score score;
+  typename Gather::Extra extra = 0;
   if (t > 0 || batch.lanes[lane].resumes) {
-    typename Gather::Extra extra = Gather::START;
-    (gather<Gather, Branch>(batch.tables, y, columns + t % 2 * STATES, score, extra), ...);
-    score = Gather::finish(score, extra) - (t > 0 ? shift_for(score_of(batch.peaks[step - 1])) : 0);
-    if constexpr (Gather::HAS_POINTERS) batch.pointers[step * STATES + y] = State(extra);
+    const Edge edge = First::edge(batch.tables, y, 0);
+    score = score_in(previous, edge.source).plus(edge.weight);
+    extra = Gather::first(edge.source);
+    gather<Gather, First>(batch.tables, y, 1, previous, score, extra);
+    (gather<Gather, Rest>(batch.tables, y, 0, previous, score, extra), ...);
+    score = Gather::finish(score, extra);
   } else {
-    score = initial(batch.tables, y);
+    score = {initial(batch.tables, y), 0};
   }
-  score += emission(batch.tables, Index(batch.observations[step]), y);
-  columns[(1 - t % 2) * STATES + y] = score;
-  // The peak only grows, so a stale read costs at most an atomic operation.
-  const Key key = key_of(score);
-  if (key > *static_cast<volatile Key*>(&batch.peaks[step])) atomicMax(&batch.peaks[step], key);
+  score = score.plus(emission(batch.tables, batch.observations[step], y)).carried();
+  next[y] = score.coarse;
+  next[STATES + y] = score.fine;
+  if constexpr (Gather::HAS_POINTERS) batch.pointers[step * STATES + y] = State(extra);
 }
 
 __global__ void trace_paths(Batch batch) {
-  const size_t first = blockIdx.x * batch.steps;
-  const Lane lane = batch.lanes[blockIdx.x];
-  trace_back(batch.pointers + first * STATES, lane.length, lane.last_state, batch.paths + first);
+  const size_t at = blockIdx.x;
+  trace_back(batch.pointers + at * batch.steps * STATES, batch.lanes[at].length,
+             batch.lanes[at].last_state, batch.paths + at * (batch.steps + 1));
 }
 
 void check(cudaError_t error) {
@@ -130,10 +112,10 @@ template <class T> void download(T* to, const T* from, size_t count) {
 
 class Engine : public ::Engine {
  public:
-  Engine(const std::vector<Real>& all_values, const std::vector<Index>& all_lists)
+  Engine(const std::vector<double>& all_values, const std::vector<Index>& all_lists)
       : tables{values.upload(all_values), lists.upload(all_lists)} {}
 
-  void run(std::vector<Pass>& passes) override {
+  void run(const std::vector<Pass>& passes) override {
     std::vector<Lane> described;
     const Batch batch = upload(passes, described);
     const dim3 grid(unsigned((STATES + THREADS - 1) / THREADS), unsigned(passes.size()));
@@ -143,22 +125,17 @@ class Engine : public ::Engine {
     }
     check(cudaGetLastError());
 
-    std::vector<Key> found(passes.size() * batch.steps);
-    download(found.data(), batch.peaks, found.size());
     for (size_t lane = 0; lane < passes.size(); lane++) {
-      Pass& pass = passes[lane];
-      download(pass.column, batch.columns + (2 * lane + pass.length % 2) * STATES, STATES);
-      for (size_t t = 0; t + 1 < pass.length; t++) {
-        pass.offset += shift_for(score_of(found[lane * batch.steps + t]));
-      }
-      if (pass.path) described[lane].last_state = best_state(pass.column);
+      const Pass& pass = passes[lane];
+      download(pass.column, batch.columns + (2 * lane + pass.length % 2) * COLUMN, COLUMN);
+      if (pass.path) described[lane].last_state = end_of_path(pass);
     }
     if (!batch.paths) return;
     lanes.upload(described);
     trace_paths<<<grid.y, 1>>>(batch);
     check(cudaGetLastError());
     for (size_t lane = 0; lane < passes.size(); lane++) {
-      download(passes[lane].path, batch.paths + lane * batch.steps, passes[lane].length);
+      download(passes[lane].path, batch.paths + lane * (batch.steps + 1), passes[lane].length + 1);
     }
   }
 
@@ -166,36 +143,27 @@ class Engine : public ::Engine {
   Batch upload(const std::vector<Pass>& passes, std::vector<Lane>& described) {
     size_t steps = 0;
     for (const Pass& pass : passes) steps = std::max(steps, pass.length);
-    std::vector<int64_t> seen(passes.size() * steps);
-    Real* all_columns = columns.reserve(2 * passes.size() * STATES);
+    std::vector<Index> seen(passes.size() * steps);
+    double* all_columns = columns.reserve(2 * passes.size() * COLUMN);
     for (size_t lane = 0; lane < passes.size(); lane++) {
       const Pass& pass = passes[lane];
       described.push_back({pass.length, pass.resumes, 0});
       std::copy_n(pass.observations, pass.length, &seen[lane * steps]);
-      const size_t resumed = pass.resumes ? STATES : 0;
-      columns.copy(all_columns + 2 * lane * STATES, pass.column, resumed, cudaMemcpyHostToDevice);
+      const size_t resumed = pass.resumes ? COLUMN : 0;
+      columns.copy(all_columns + 2 * lane * COLUMN, pass.column, resumed, cudaMemcpyHostToDevice);
     }
-    Batch batch = {tables,
-                   steps,
-                   lanes.upload(described),
-                   observations.upload(seen),
-                   all_columns,
-                   peaks.reserve(seen.size()),
-                   nullptr,
-                   nullptr};
-    check(cudaMemset(batch.peaks, 0, seen.size() * sizeof(Key)));
+    Batch batch = {tables,      steps,   lanes.upload(described), observations.upload(seen),
+                   all_columns, nullptr, nullptr};
     if (passes[0].path) {
       batch.pointers = pointers.reserve(seen.size() * STATES);
-      batch.paths = paths.reserve(seen.size());
+      batch.paths = paths.reserve(seen.size() + passes.size());
     }
     return batch;
   }
 
-  Buffer<Real> values, columns;
-  Buffer<Index> lists;
+  Buffer<double> values, columns;
+  Buffer<Index> lists, observations, paths;
   Buffer<Lane> lanes;
-  Buffer<int64_t> observations, paths;
-  Buffer<Key> peaks;
   Buffer<State> pointers;
   Tables tables;
 };

@@ -19,46 +19,45 @@
 
 // glibc has these for vectors too, but declares that only under -ffast-math, which has no infinity.
 #if defined __x86_64__ && defined __GLIBC__ && !defined __clang__ && !defined __CUDA_ARCH__
-#define VECTORISED(name, type, symbol) \
-  __attribute__((const, nothrow, simd("notinbranch"))) type name(type) asm(#symbol);
+#define VECTORISED(name, symbol) \
+  __attribute__((const, nothrow, simd("notinbranch"))) double name(double) asm(#symbol);
 #else
-#define VECTORISED(name, type, symbol) \
-  UNUSED static EVERYWHERE type name(type value) { return symbol(value); }
+#define VECTORISED(name, symbol) \
+  UNUSED static EVERYWHERE double name(double value) { return symbol(value); }
 #endif
-VECTORISED(exponential, float, expf)
-VECTORISED(exponential, double, exp)
-VECTORISED(logarithm, float, logf)
-VECTORISED(logarithm, double, log)
+VECTORISED(exponential, exp)
+VECTORISED(logarithm, log)
 
 namespace {
 
-constexpr Real IMPOSSIBLE = -std::numeric_limits<Real>::infinity();
-constexpr Real INVALID = std::numeric_limits<Real>::quiet_NaN();
-// Rounding may take a difference that should be zero this far below it.
-constexpr Real ROUNDING = 8 * std::numeric_limits<Real>::epsilon();
+constexpr double IMPOSSIBLE = -std::numeric_limits<double>::infinity();
+constexpr double INVALID = std::numeric_limits<double>::quiet_NaN();
+// Tables that were rounded to 32 bits may take a difference that should be zero this far below it.
+constexpr double ROUNDING = 8 * std::numeric_limits<float>::epsilon();
 
 // Unlike `?:`, this evaluates both, so that the compiler needs no jump.
 template <class T> EVERYWHERE T select(bool first, T one, T other) { return first ? one : other; }
 
 // Vector instructions gather by signed indices.
-EVERYWHERE Real element(const Real* values, Index index) {
+EVERYWHERE double element(const double* values, Index index) {
   return values[std::make_signed_t<Index>(index)];
 }
 
-// The smaller of two probabilities divided by the larger. It stops at a value that is lost in any
-// sum, which keeps `exponential` on its fast path, and covers two impossible ones.
-EVERYWHERE Real ratio(Real one, Real other) {
-  const Real distance = -fabs(one - other);
-  return exponential(distance > Real(-80) ? distance : Real(-80));
+// The smaller of two probabilities divided by the larger, given the lead of either. It stops at a
+// value that is lost in any sum, which keeps `exponential` on its fast path, and covers two
+// impossible ones.
+EVERYWHERE double ratio(double lead) {
+  const double distance = -fabs(lead);
+  return exponential(distance > -80 ? distance : -80);
 }
 
-UNUSED EVERYWHERE Real log_sum(Real one, Real other) {
-  const Real sum = (one > other ? one : other) + logarithm(1 + ratio(one, other));
+UNUSED EVERYWHERE double log_sum(double one, double other) {
+  const double sum = (one > other ? one : other) + logarithm(1 + ratio(one - other));
   return one != one ? one : sum;
 }
 
-UNUSED EVERYWHERE Real log_difference(Real one, Real other) {
-  if (other < one) return one + Real(log(-expm1(double(other) - double(one))));
+UNUSED EVERYWHERE double log_difference(double one, double other) {
+  if (other < one) return one + log(-expm1(other - one));
   return other == one || other <= one + ROUNDING ? IMPOSSIBLE : INVALID;
 }
 
@@ -72,21 +71,23 @@ UNUSED EVERYWHERE int64_t quotient(int64_t one, int64_t other) { return other ? 
 struct TableDescription {
   const char* name;
   size_t size;
+  // A length of the first axis that shows an array to be transposed, or 0.
+  size_t transposed_rows;
 };
 
 struct Tables {
   // The tables, and then the constants.
-  const Real* values;
+  const double* values;
   const Index* lists;
 
-  EVERYWHERE Real operator[](Index index) const { return element(values, index); }
+  EVERYWHERE double operator[](Index index) const { return element(values, index); }
 };
 
 struct Edge {
   Index source;
-  Real weight;
+  double weight;
 
-  EVERYWHERE void take_if(bool exists, Index other_source, Real other_weight) {
+  EVERYWHERE void take_if(bool exists, Index other_source, double other_weight) {
     source = select(exists, other_source, source);
     weight = select(exists, other_weight, weight);
   }

@@ -22,14 +22,15 @@ template <class T> T* allocate(size_t count) {
 void* load_model(std::vector<std::string> paths, size_t batch_size, size_t batch_overlap) {
   std::vector<lfrt_numbers> files(paths.size());
   std::vector<const double*> tables;
-  std::vector<size_t> sizes;
+  std::vector<size_t> sizes, rows;
   for (size_t table = 0; table < paths.size(); table++) {
     const std::string folder = paths[table][0] == '/' ? "" : LF_SOURCE_DIRECTORY "/";
     check(lfrt_read_npy((folder + paths[table]).c_str(), &files[table]));
     tables.push_back(files[table].values);
-    sizes.push_back(files[table].columns);
+    sizes.push_back(files[table].rows * files[table].columns);
+    rows.push_back(files[table].rows);
   }
-  const HmmSettings settings = {tables.data(), sizes.data(),  HMM(lists),
+  const HmmSettings settings = {tables.data(), sizes.data(),  rows.data(),   HMM(lists),
                                 batch_size,    batch_overlap, HMM_ANY_DEVICE};
   void* model;
   check(HMM(create)(&settings, &model));
@@ -38,20 +39,17 @@ void* load_model(std::vector<std::string> paths, size_t batch_size, size_t batch
 }
 
 double score(void* model, const int64_t* observations, size_t length) {
-  const HmmSignal signal = {observations, length};
+  const HmmSignal signal = {observations, length, sizeof *observations, true};
   double result;
   check(HMM(forward)(model, &signal, 1, &result));
   return result;
 }
 
 template <class Code> Code* decode(void* model, const int64_t* observations, size_t length) {
-  const HmmSignal signal = {observations, length};
-  std::vector<int64_t> states(length);
-  int64_t* const paths[] = {states.data()};
-  check(HMM(viterbi)(model, &signal, 1, 1, paths));
-  Code* path = allocate<Code>(length);
-  std::copy(states.begin(), states.end(), path);
-  return path;
+  const HmmSignal signal = {observations, length, sizeof *observations, true};
+  void* const path = allocate<Code>(length);
+  check(HMM(viterbi)(model, &signal, 1, 1, &path, sizeof(Code)));
+  return static_cast<Code*>(path);
 }
 
 int64_t filter(void* model, int64_t observation, double* belief) {

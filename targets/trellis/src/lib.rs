@@ -19,13 +19,24 @@ pub use crate::reactor::Trellis;
 
 #[derive(Clone, Copy)]
 pub struct Options {
-    pub batch_size: u32,
-    /// Less than the size.
-    pub batch_overlap: u32,
-    pub double_precision: bool,
+    /// With none, Viterbi is exact.
+    pub windows: Option<Windows>,
     pub on_failed_analysis: OnFailedAnalysis,
     pub force_lists: bool,
     pub merge_cases: bool,
+}
+
+/// Viterbi decodes `size` steps as if the signal ended there, and then the last `overlap` again.
+#[derive(Clone, Copy)]
+pub struct Windows {
+    pub size: u32,
+    /// Less than the size.
+    pub overlap: u32,
+}
+
+impl Windows {
+    /// What a user who gives only one of the two gets for the other.
+    pub const USUAL: Self = Self { size: 1024, overlap: 128 };
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,9 +49,7 @@ pub enum OnFailedAnalysis {
 impl Default for Options {
     fn default() -> Self {
         Self {
-            batch_size: 1024,
-            batch_overlap: 128,
-            double_precision: false,
+            windows: None,
             on_failed_analysis: OnFailedAnalysis::FallBack,
             force_lists: false,
             merge_cases: true,
@@ -100,8 +109,8 @@ impl Compiled {
 
     /// The name and content of each file that a build writes, before it compiles [`SOURCE_FILE`].
     pub fn files(&self) -> Vec<(String, Vec<u8>)> {
-        let texts = [(SOURCE_FILE, emit::source(self, "hmm")), (MODULE_FILE, emit::python(self))];
-        let texts = texts.into_iter().map(|(name, text)| (name.into(), text.into_bytes()));
+        let texts =
+            emit::for_python(self).into_iter().map(|(name, text)| (name.into(), text.into_bytes()));
         let lists = self.lists().iter().enumerate();
         texts
             .chain(lists.map(|(case, list)| (format!("pred{case}.npy"), list.npy(&self.model))))

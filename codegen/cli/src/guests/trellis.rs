@@ -7,7 +7,7 @@ use clap::Args;
 use lfc_backend::{cannot, write_if_changed};
 use lfc_model::Diagnostic;
 use lfc_target_cuda::standalone::{Form, Standalone};
-use lfc_trellis::{Compiled, LIBRARY_FILE, MODULE_FILE, OnFailedAnalysis, SOURCE_FILE};
+use lfc_trellis::{Compiled, LIBRARY_FILE, MODULE_FILE, OnFailedAnalysis, SOURCE_FILE, Windows};
 
 use super::{Goal, Job, native};
 use crate::arguments::BuildOptions;
@@ -16,13 +16,13 @@ use crate::console::{Console, deliver};
 #[derive(Args, Clone, Copy, Default)]
 #[command(next_help_heading = "For Trellis")]
 pub struct Flags {
-    /// The steps in a window of Viterbi [default: 1024]
+    /// Make Viterbi approximate, in windows of this many steps
     #[arg(long, value_name = "N")]
     batch_size: Option<u32>,
-    /// The steps at its end that the next window decodes again [default: 128]
+    /// The steps at a window's end that the next decodes again [default: 128]
     #[arg(long, value_name = "N")]
     batch_overlap: Option<u32>,
-    /// Compute with 64-bit floats
+    /// Accepted as by the original compiler: floats always have 64 bits
     #[arg(long)]
     use_double_precision: bool,
     /// Explain why predecessors have to be precomputed
@@ -47,18 +47,15 @@ pub struct Flags {
 
 impl Flags {
     fn options(self) -> Result<lfc_trellis::Options, Diagnostic> {
-        let default = lfc_trellis::Options::default();
-        let batch_size = self.batch_size.unwrap_or(default.batch_size);
-        let batch_overlap = self.batch_overlap.unwrap_or(default.batch_overlap);
-        if batch_overlap >= batch_size {
+        let size = self.batch_size.unwrap_or(Windows::USUAL.size);
+        let overlap = self.batch_overlap.unwrap_or(Windows::USUAL.overlap);
+        if overlap >= size {
             return Err(Diagnostic::error(format!(
-                "`--batch-overlap` ({batch_overlap}) must be less than `--batch-size` ({batch_size})"
+                "`--batch-overlap` ({overlap}) must be less than `--batch-size` ({size})"
             )));
         }
         Ok(lfc_trellis::Options {
-            batch_size,
-            batch_overlap,
-            double_precision: self.use_double_precision,
+            windows: self.batch_size.or(self.batch_overlap).map(|_| Windows { size, overlap }),
             on_failed_analysis: match self {
                 Self { error_predecessor_analysis: true, .. } => OnFailedAnalysis::Fail,
                 Self { warn_predecessor_analysis: true, .. } => OnFailedAnalysis::Warn,

@@ -94,7 +94,7 @@ impl<'a> Expressions<'a> {
     fn computed(&mut self, expression: &Probability) -> String {
         match expression {
             Probability::Constant(f64::NEG_INFINITY) => "IMPOSSIBLE".into(),
-            Probability::Constant(logarithm) => format!("Real({logarithm:?})"),
+            Probability::Constant(logarithm) => format!("({logarithm:?})"),
             Probability::Entry(table, indices) => {
                 self.entry(*table, indices.iter().map(|it| &it.0))
             }
