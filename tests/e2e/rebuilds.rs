@@ -293,6 +293,45 @@ fn rust_follows_files_with_older_times_and_libraries() {
 }
 
 #[test]
+fn rust_follows_what_a_proto_imports() {
+    let project = Project::with_main(
+        r#"target Rust { protobufs: ["first/a.proto", "second/b.proto"] }
+        main reactor { reaction(startup) {= print!("{:?}", Part::default()); =} }"#,
+    );
+    project.write(
+        "first/a.proto",
+        r#"syntax = "proto3"; import "part.proto"; message A { Part part = 1; }"#,
+    );
+    project.write("second/b.proto", r#"syntax = "proto3";"#);
+    for (folder, field) in [("second", "one"), ("second", "two"), ("first", "three")] {
+        let text = format!(r#"syntax = "proto3"; message Part {{ int32 {field} = 1; }}"#);
+        restore(&project, &format!("{folder}/part.proto"), &text);
+        assert_runs(&project, "Main.lf", &[], &format!("Part {{ {field}: 0 }}"));
+    }
+}
+
+#[test]
+fn a_rust_reactor_gets_the_crate_that_its_file_asks_for() {
+    let project = Project::with_main(
+        r#"target Rust { cargo-dependencies: { kit: { path: "kit", version: "1" } } }
+        import Part from "Part.lf"
+        main reactor { part = new Part() }"#,
+    );
+    project
+        .write("kit/Cargo.toml", "[package]\nname = \"kit\"\nversion = \"1.1.0\"")
+        .write("kit/src/lib.rs", "");
+    let build = |keys: &str| {
+        let part = format!(
+            "target Rust {{ cargo-dependencies: {{ kit: {{ {keys} }} }} }} reactor Part {{}}"
+        );
+        project.write("Part.lf", part).build("Main.lf")
+    };
+    build(r#"path: "other""#).assert_failure().assert_prints("needs `kit` from two places");
+    build(r#"path: "kit", version: "1.2""#).assert_failure().assert_prints("^1.2");
+    build(r#"path: "kit", version: "*""#).assert_success();
+}
+
+#[test]
 fn typescript_follows_a_module_that_hides_another_and_packages_of_packages() {
     let project = Project::new();
     let text = format!(

@@ -14,6 +14,9 @@ use walkdir::{DirEntry, WalkDir};
 use crate::Job;
 use crate::written::written_in;
 
+/// Of a file that is being written.
+const UNFINISHED_PREFIX: &str = ".lfc-multi-";
+
 /// For `map_err`: "cannot `verb` `path`: the cause".
 pub fn cannot<'a>(verb: &'a str, path: &'a Path) -> impl Fn(io::Error) -> Diagnostic + 'a {
     move |error| Diagnostic::error(format!("cannot {verb} {}: {error}", path.display()))
@@ -48,8 +51,9 @@ pub fn replace(path: &Path, content: &[u8], mode: u32) -> Result<(), Diagnostic>
     let folder = path.parent().unwrap_or(path);
     create_folder(folder)?;
     let write = || {
-        let permissions = Permissions::from_mode(mode);
-        let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
+        let mut new = tempfile::Builder::new();
+        new.prefix(UNFINISHED_PREFIX).permissions(Permissions::from_mode(mode));
+        let mut file = new.tempfile_in(folder)?;
         file.write_all(content)?;
         // A file cannot run while it is open for writing.
         Ok(file.into_temp_path().persist(path)?)
@@ -95,7 +99,7 @@ pub fn install(job: &Job, content: &[u8]) -> Result<(), Diagnostic> {
 }
 
 /// The files of a folder, or one file, each with its path in a copy that is called `name`. It leaves
-/// out all that may hold keys: `secret`, Git's history, and what builds have written.
+/// out `secret`, and what [`source_files`] does.
 pub fn files_to_copy(
     top: &Path,
     name: &Path,
@@ -103,28 +107,39 @@ pub fn files_to_copy(
     secret: Option<&Path>,
 ) -> Result<Vec<(PathBuf, PathBuf)>, Diagnostic> {
     let root = top.canonicalize().map_err(cannot("read", top))?;
-    let mut left_out: HashSet<_> = written_in(output_dir).into_iter().collect();
-    left_out.extend(secret.map(PathBuf::from));
-    let is_wanted = |entry: &DirEntry| {
-        let Ok(real) = entry.path().canonicalize() else { return true };
-        if entry.file_type().is_dir() {
-            left_out.extend(written_in(&real));
-        }
-        entry.file_name() != ".git" && !left_out.contains(&real)
-    };
-    let walk = WalkDir::new(&root).follow_links(true).sort_by_file_name().into_iter();
-    let entries: Result<Vec<_>, _> = walk.filter_entry(is_wanted).collect();
+    let mut files = source_files(&root, output_dir, None)?;
+    files.retain(|file| secret.is_none() || file.canonicalize().ok().as_deref() != secret);
     let with_copy = |from: PathBuf| {
         let below = from.strip_prefix(&root).expect("the walk stays below its root");
         let to = name.iter().chain(below).collect();
         (from, to)
     };
-    Ok(entries
-        .map_err(|it| cannot("read", top)(it.into()))?
-        .into_iter()
-        .filter(|it| it.file_type().is_file())
-        .map(|it| with_copy(it.into_path()))
-        .collect())
+    Ok(files.into_iter().map(with_copy).collect())
+}
+
+/// The files of a folder, or one file. It leaves out folders that are called `skipped`, and two
+/// things that may hold keys: Git's history, and what lfc-multi has written in any output folder.
+pub fn source_files(
+    top: &Path,
+    output_dir: &Path,
+    skipped: Option<&str>,
+) -> Result<Vec<PathBuf>, Diagnostic> {
+    let mut written: HashSet<_> = written_in(output_dir).into_iter().collect();
+    let is_wanted = |entry: &DirEntry| {
+        let (name, real) = (entry.file_name().to_string_lossy(), entry.path().canonicalize());
+        let real = real.unwrap_or_default();
+        if entry.file_type().is_dir() {
+            if entry.depth() > 0 && (Some(&*name) == skipped || real == output_dir) {
+                return false;
+            }
+            written.extend(written_in(&real));
+        }
+        name != ".git" && !name.starts_with(UNFINISHED_PREFIX) && !written.contains(&real)
+    };
+    let walk = WalkDir::new(top).follow_links(true).sort_by_file_name().into_iter();
+    let entries: Result<Vec<_>, _> = walk.filter_entry(is_wanted).collect();
+    let entries = entries.map_err(|it| cannot("read", top)(it.into()))?.into_iter();
+    Ok(entries.filter(|it| it.file_type().is_file()).map(DirEntry::into_path).collect())
 }
 
 /// Removes what the last build generated in the source folder, or copied there, and this one has

@@ -102,7 +102,7 @@ pub fn build(job: &Job, uses_gpu: bool, report: &mut Vec<Diagnostic>) -> Result<
         job.begin_change()?;
         touch(&job.source_dir.join("src/main.rs"))?;
     }
-    let run = || Ok(Run { start: Moment::next(&cache)?, project: job.source_dir, cache: &cache });
+    let run = || Ok(Run { start: Moment::next(&cache)?, job, cache: &cache });
     let first: Run = run()?;
     let mut finished = output(&mut cargo)?;
     if first.remove_stale(&finished.stdout)? {

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use lfc_backend::system::INSTALLED_TOOLS;
-use lfc_backend::{Moment, Record, files_to_copy, prerequisites, remove};
+use lfc_backend::{Job, Moment, Record, prerequisites, remove, source_files};
 use lfc_model::Diagnostic;
 use serde::Deserialize;
 
@@ -34,8 +34,7 @@ enum Message {
 /// One run of cargo.
 pub struct Run<'a> {
     pub start: Moment,
-    /// Where it ran.
-    pub project: &'a Path,
+    pub job: &'a Job<'a>,
     /// Nobody edits what is in there.
     pub cache: &'a Path,
 }
@@ -55,7 +54,7 @@ impl Run<'_> {
                 } if package_id.starts_with("path+") && !manifest_path.starts_with(self.cache) => {
                     local_packages.insert(package_id, manifest_path.with_file_name(""));
                     let Some((rule, products)) = rule_and_products(filenames) else { continue };
-                    let inputs = || prerequisites(&rule, self.project);
+                    let inputs = || prerequisites(&rule, self.job.source_dir);
                     has_removed |= self.check(&rule, "", &products, inputs)?;
                 }
                 Message::BuildScriptExecuted { package_id, out_dir, linked_libs, linked_paths } => {
@@ -113,12 +112,8 @@ impl Run<'_> {
         if !printed.contains(":rerun-if-") {
             paths.push(package.into());
         }
-        let files_of = |path: PathBuf| match files_to_copy(&path, "".as_ref(), self.project, None) {
-            Ok(files) if path.is_dir() => {
-                let files = files.into_iter().filter(|(_, below)| !below.starts_with("target"));
-                files.map(|(_, below)| path.join(below)).collect()
-            }
-            _ => vec![path],
+        let files_of = |path: PathBuf| {
+            source_files(&path, self.job.output_dir, Some("target")).unwrap_or(vec![path])
         };
         paths.into_iter().flat_map(files_of).collect()
     }

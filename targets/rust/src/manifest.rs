@@ -17,6 +17,7 @@ const RUNTIME_FEATURES: &[&str] =
 const KNOWN_FEATURES: [&str; 2] = ["cli", "gpu"];
 const TEXT_KEYS: &[&str] =
     &["version", "path", "git", "rev", "branch", "tag", "package", "registry"];
+const DEFAULT_FEATURES: &str = "default-features";
 const PROST_VERSION: &str = "0.14";
 
 /// Only the user's own code gets debug information, which keeps links short.
@@ -48,6 +49,8 @@ pub struct Manifest {
 struct Dependency {
     /// With their values in TOML.
     keys: BTreeMap<String, String>,
+    /// The version must meet all of these.
+    versions: BTreeSet<String>,
     features: BTreeSet<String>,
     span: Option<Span>,
 }
@@ -134,19 +137,25 @@ impl Manifest {
         names.map(|name| name.replace('-', "_")).filter(|name| self.code.names_crate(name))
     }
 
-    /// Features add up. Where two files want a crate from different places, the first decides.
+    /// Features add up, and so do requirements on the version. An executable has one crate of each
+    /// name, so two files cannot want it from different places.
     fn add(&mut self, name: &str, dependency: Dependency) -> Option<Diagnostic> {
         let Some(first) = self.dependencies.get_mut(name) else {
             self.dependencies.insert(name.into(), dependency);
             return None;
         };
+        if !first.source().eq(dependency.source()) {
+            let (one, other) = first.span.zip(dependency.span)?;
+            let error = Diagnostic::error(format!("one executable needs `{name}` from two places"));
+            let error = error.label(other, "this one").label(one, "and this one");
+            return Some(error.help("name the same in both, or rename one with `package`"));
+        }
         first.features.extend(dependency.features);
-        let (used, overridden) = first.span.zip(dependency.span)?;
-        (first.keys != dependency.keys).then(|| {
-            Diagnostic::warning(format!("`{name}` is asked for in two ways"))
-                .label(overridden, "only the features of this one count")
-                .label(used, "this one is used")
-        })
+        first.versions.extend(dependency.versions);
+        if dependency.keys.get(DEFAULT_FEATURES).is_none_or(|it| it == "true") {
+            first.keys.remove(DEFAULT_FEATURES);
+        }
+        None
     }
 
     /// The program's own code can ask for the feature too.
@@ -155,8 +164,8 @@ impl Manifest {
     }
 
     fn imply(&mut self, name: &str, version: &str) -> &mut Dependency {
-        let keys = BTreeMap::from([("version".into(), quoted(version))]);
-        self.dependencies.entry(name.into()).or_insert(Dependency { keys, ..Dependency::default() })
+        let implied = Dependency { versions: [version.into()].into(), ..Dependency::default() };
+        self.dependencies.entry(name.into()).or_insert(implied)
     }
 
     /// `runtime` is the folder of `reactor_rt`.
@@ -173,7 +182,12 @@ impl Manifest {
             quoted(&self.edition),
             if self.has_protobufs { r#""build.rs""# } else { "false" },
         );
-        for (name, Dependency { keys, features, .. }) in &self.dependencies {
+        for (name, Dependency { keys, versions, features, .. }) in &mut self.dependencies {
+            // Cargo takes `*` only by itself.
+            let narrow: Vec<_> =
+                versions.iter().map(|it| it.trim()).filter(|it| *it != "*").collect();
+            let version = if narrow.is_empty() { "*".into() } else { narrow.join(", ") };
+            keys.extend((!versions.is_empty()).then(|| ("version".into(), quoted(&version))));
             let keys: String =
                 keys.iter().map(|(key, value)| format!("{key} = {value}, ")).collect();
             text += &format!("{} = {{ {keys}features = {} }}\n", quoted(name), array(features));
@@ -196,14 +210,12 @@ impl Dependency {
     fn read(entry: &Property, sources: &Sources) -> Result<Self, Diagnostic> {
         let mut dependency = Self { span: Some(entry.name.span), ..Self::default() };
         match &entry.value.kind {
-            ValueKind::Text(version) => {
-                dependency.keys.extend([("version".into(), quoted(version))])
-            }
+            ValueKind::Text(version) => dependency.versions.extend([version.clone()]),
             ValueKind::Table(keys) => keys.iter().try_for_each(|it| dependency.set(it, sources))?,
             _ => return Err(expected("a version or a table", &entry.value)),
         }
-        let has_source =
-            ["version", "path", "git"].iter().any(|&it| dependency.keys.contains_key(it));
+        let has_source = !dependency.versions.is_empty()
+            || ["path", "git"].iter().any(|&it| dependency.keys.contains_key(it));
         if !has_source && entry.name.text != RUNTIME {
             let message = format!("`{}` needs a `version`, a `path` or a `git`", entry.name);
             return Err(Diagnostic::error(message).at(entry.value.span));
@@ -223,8 +235,12 @@ impl Dependency {
                 self.features = value.items().iter().map(text).collect::<Result<_, _>>()?;
                 return Ok(());
             }
-            ("default-features", ValueKind::Bool(flag)) => flag.to_string(),
-            ("default-features", _) => return Err(expected("`true` or `false`", value)),
+            ("version", _) => {
+                self.versions = [text(value)?].into();
+                return Ok(());
+            }
+            (DEFAULT_FEATURES, ValueKind::Bool(flag)) => flag.to_string(),
+            (DEFAULT_FEATURES, _) => return Err(expected("`true` or `false`", value)),
             ("path", _) => quoted(&beside(sources, value.span, &text(value)?).to_string_lossy()),
             (key, _) if TEXT_KEYS.contains(&key) => quoted(&text(value)?),
             (key, _) => {
@@ -237,9 +253,14 @@ impl Dependency {
         Ok(())
     }
 
+    fn source(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.keys.iter().filter(|(key, _)| *key != DEFAULT_FEATURES)
+    }
+
     fn complaint_about_runtime(&self, span: Span) -> Option<Diagnostic> {
         let unknown = self.features.iter().filter(|it| !RUNTIME_FEATURES.contains(&it.as_str()));
-        let ignored = self.keys.keys().chain(unknown).next()?;
+        let version = self.versions.first().map(|_| "version");
+        let ignored = self.keys.keys().chain(unknown).map(String::as_str).chain(version).next()?;
         let warning = Diagnostic::warning(format!("`{ignored}` has no effect on `{RUNTIME}`"));
         Some(warning.label(span, "this crate is a part of the compiler"))
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use lfc_backend::{
-    Job, Tool, cannot, files_to_copy, fingerprint, lock, remove_all, run, state_of, unless_stamped,
+    Job, Tool, cannot, fingerprint, lock, remove_all, run, source_files, state_of, unless_stamped,
     write_if_changed,
 };
 use lfc_model::Diagnostic;
@@ -131,17 +131,9 @@ fn local_content<'a>(
         if seen.contains(&package) {
             continue;
         }
-        let mut tops = vec![package.clone()];
-        if let Ok(entries) = fs::read_dir(&package) {
-            tops = entries.flatten().map(|entry| entry.path()).collect();
-            tops.retain(|top| !top.ends_with("node_modules"));
-            tops.sort();
-        }
-        for top in tops {
-            for (file, _) in files_to_copy(&top, "".as_ref(), job.output_dir, None)? {
-                let content = fs::read(&file).map_err(cannot("read", &file))?;
-                parts.push(fingerprint([file.as_os_str().as_encoded_bytes(), &content]));
-            }
+        for file in source_files(&package, job.output_dir, Some("node_modules"))? {
+            let content = fs::read(&file).map_err(cannot("read", &file))?;
+            parts.push(fingerprint([file.as_os_str().as_encoded_bytes(), &content]));
         }
         let manifest = fs::read_to_string(package.join("package.json")).unwrap_or_default();
         let manifest: Value =
