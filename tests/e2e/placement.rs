@@ -89,6 +89,36 @@ fn padding_is_in_no_message_and_no_recording() {
 }
 
 #[test]
+fn nor_does_padding_leave_from_a_device_port() {
+    let ran = run_text(
+        "target CUDA
+        preamble {=
+          struct Sample { char kind; int value; };
+          inline void check(const void* bytes) {
+            if (memcmp(bytes, \"Z\\0\\0\\0ZZZZZ\\0\\0\\0ZZZZ\", 16) == 0) lf_print(\"PASS\");
+          }
+        =}
+        reactor Sender {
+          @device output out: Sample[]
+          reaction(startup) -> out {= cudaMemsetAsync(lf_device_array(out, 2), 'Z', 16, lf_stream()); =}
+        }
+        reactor Receiver {
+          @device input device: Sample[]
+          input host: Sample[]
+          reaction(device, host) {=
+            char bytes[16];
+            cudaMemcpyAsync(bytes, device->value, 16, cudaMemcpyDeviceToHost, lf_stream());
+            cudaStreamSynchronize(lf_stream());
+            check(bytes);
+            check(host->value);
+          =}
+        }
+        federated reactor { s = new Sender() r = new Receiver() (s.out)+ -> r.device, r.host }",
+    );
+    ran.assert_passes(2);
+}
+
+#[test]
 fn nvcc_finds_the_padding_that_the_host_compiler_does() {
     let masks = [("CUDA", "gpu"), ("C", "cpu")].map(|(target, device)| {
         let project = padded(target);

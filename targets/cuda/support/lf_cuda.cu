@@ -68,6 +68,23 @@ char* zeroed(size_t size) {
   return bytes;
 }
 
+// Elements with padding go by way of the host, which clears it in a copy.
+const char* send(const lf_type_info_t* info, void* buffer, size_t size, lfrt_writer* writer) {
+  if (!info->mask || (info->mask->is_known && info->mask->size == 0)) {
+    return lfgpu_send(buffer, size, writer), nullptr;
+  }
+  char* bytes = zeroed(size);
+  lfgpu_download(buffer, bytes, size);
+  const char* error = lf_clear_padding(info, reinterpret_cast<uint8_t*>(bytes), size);
+  if (!error) {
+    void* cleared = lfgpu_upload(bytes, size);
+    lfgpu_send(cleared, size, writer);
+    lfgpu_release(cleared);
+  }
+  free(bytes);
+  return error;
+}
+
 }  // namespace
 
 void lf_cuda_create(self_base_t* base, const int64_t* device) {
@@ -136,7 +153,7 @@ const char* lf_cuda_encode(const lfrt_slot* slot, uint32_t encoding, lfrt_writer
   Format format(slot, encoding);
   uint64_t length = slot->length;
   size_t size = length * format.info->element_size;
-  if (encoding == LFRT_DEVICE) return lfgpu_send(buffer, size, writer), nullptr;
+  if (encoding == LFRT_DEVICE) return send(format.info, buffer, size, writer);
 
   if (format.starts_with_length) memcpy(lfrt_write(writer, sizeof length), &length, sizeof length);
   uint8_t* bytes = lfrt_write(writer, length * format.element_size);

@@ -92,9 +92,21 @@ void lf_measure_texts(const lfrt_instance* instance, uint32_t member) {
   size_t count;
   lfrt_slot* const* ports = lfrt_slots(instance, member, &count);
   for (size_t i = 0; i < count; i++) {
-    const char* text = ports[i]->is_present ? lf_slot_pointer(ports[i]) : NULL;
-    if (text && lf_ends_at_terminator(ports[i])) {
-      ports[i]->length = strlen(text) + 1;
+    lfrt_slot* port = ports[i];
+    const char* text = port->is_present ? lf_slot_pointer(port) : NULL;
+    if (!text || !lf_ends_at_terminator(port)) {
+      continue;
+    }
+    lf_token_t* token = lf_token_holds_value(port) ? port->token : NULL;
+    if (token && token->length != port->length) {
+      /* The reaction has written a length of its own. */
+      token->element_size = 1;
+    } else {
+      port->length = strlen(text) + 1;
+    }
+    /* Others may be reading a token that was only passed on. */
+    if (token && token->length != port->length) {
+      token->length = port->length;
     }
   }
 }
