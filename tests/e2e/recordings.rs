@@ -1,5 +1,6 @@
 //! `--record`, `--replay` and `lfc-multi diff`.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
@@ -12,6 +13,11 @@ fn built(text: &str) -> Project {
     let project = Project::with_main(text);
     project.build("Main.lf").assert_success();
     project
+}
+
+/// Leaves out that the last tag cut physical messages off, which is a matter of timing.
+fn complaints(run: &Outcome) -> Vec<&str> {
+    run.stderr.lines().filter(|line| !line.contains("the run ended before")).collect()
 }
 
 /// Records `a`, and replays it. The replay must print and record the same.
@@ -34,9 +40,20 @@ fn jitter_in_four_languages() {
     let project = Project::new();
     project.build(repository("tests/programs/replay/Jitter.lf")).assert_success();
     let live = record_and_replay(&project, "Jitter");
-    assert_eq!((live.stdout.lines().count(), &*live.stderr), (4, ""));
+    assert_eq!((live.stdout.lines().count(), complaints(&live)), (4, vec![]));
 
-    let over_quic = ["--replay", "a", "--record", "b", "--transport", "quic", "--workers", "1"];
+    let over_quic = [
+        "--replay",
+        "a",
+        "--record",
+        "b",
+        "--transport",
+        "quic",
+        "--workers",
+        "1",
+        "--trace",
+        "trace",
+    ];
     project.execute("Jitter", &over_quic).assert_success();
     assert!(project.read("a") == project.read("b"));
 
@@ -64,14 +81,206 @@ fn jitter_in_four_languages() {
 }
 
 #[test]
-fn a_recording_of_format_1_replays_as_it_ran() {
+fn a_recording_of_each_format_replays_as_it_ran() {
     let (project, stored) = (Project::new(), repository("tests/programs/replay/stored"));
     project.build(stored.join("../Stored.lf")).assert_success();
-    project.write("a", fs::read(stored.join("1.recording")).unwrap());
-    let again = project.execute("Stored", &["--replay", "a", "--record", "b"]);
-    let expected = fs::read_to_string(stored.join("1.output")).unwrap();
-    assert_eq!(again.assert_success().lines_by_federate(), expected.lines().collect::<Vec<_>>());
-    project.lfc(&["diff", "a", "b"]).assert_success();
+    for version in ["1", "2"] {
+        project.write(version, fs::read(stored.join(format!("{version}.recording"))).unwrap());
+        let recording = Recording::open(&project.path(version)).unwrap();
+        assert_eq!(recording.shortfall(), None);
+        let reading = recording.manifest.subjects.iter().find(|it| it.name == "slow.in").unwrap();
+        assert_eq!(reading.ty.as_ref().unwrap().to_string(), "Reading");
+
+        let again = project.execute("Stored", &["--replay", version, "--record", "b"]);
+        let expected = fs::read_to_string(stored.join(format!("{version}.output"))).unwrap();
+        assert_eq!(
+            again.assert_success().lines_by_federate(),
+            expected.lines().collect::<Vec<_>>()
+        );
+        project.lfc(&["diff", version, "b"]).assert_success();
+        project
+            .execute("Stored", &["--replay", version, "--record", "b", "--gain", "2"])
+            .assert_success();
+        project
+            .lfc(&["diff", version, "b"])
+            .assert_failure()
+            .assert_prints("first differ at .level.");
+    }
+    project.lfc(&["diff", "1", "1"]).assert_failure().assert_prints("Format 1 has no ports within");
+}
+
+#[test]
+fn diff_sees_into_a_federate_in_each_language() {
+    let project = Project::new();
+    project.build(repository("tests/programs/replay/Inner.lf")).assert_success();
+    let diff_with = |flag: &str| {
+        project
+            .execute("Inner", &["--replay", "a", "--record", "b", flag, "7"])
+            .assert_success()
+            .assert_omits("warning");
+        project.lfc(&["diff", "a", "b"])
+    };
+    project.execute("Inner", &["--record", "a"]).assert_success();
+    diff_with("--id").assert_success().assert_prints("The runs are the same, in");
+    for (flag, place, values) in [
+        ("--first", "(0 s, 0), in `c.source.out`", "a: 1\n  b: 7\n"),
+        ("--large", "(1 ms, 0), in `c.source.frame`", "a: 8000 bytes, with the digest"),
+        ("--later", "(0 s, 1), in `c.source.again`", "a: 1\n  b: 7\n"),
+        ("--device", "(0 s, 0), in `cuda.source.out`", "a: [1, 1]\n  b: [7, 7]\n"),
+        ("--second", "(0 s, 0), in `rust.source.out`", "a: 1\n  b: 7\n"),
+        ("--third", "(0 s, 0), in `script.source.out`", "a: 1\n  b: 7\n"),
+    ] {
+        diff_with(flag).assert_failure().assert_prints(place).assert_prints(values);
+    }
+
+    // The promise's value comes from the recording, so the new gain would show nowhere.
+    let replay_with = |arguments: &[&str]| {
+        let again =
+            project.execute("Inner", &[&["--replay", "a", "--record", "b"], arguments].concat());
+        again.assert_success().assert_prints("inferred 1");
+        (again, project.lfc(&["diff", "a", "b"]))
+    };
+    let (again, diff) = replay_with(&["--gain", "3"]);
+    again.assert_prints("input `infer.done`, but the live one now differs: it was 1.0, and is 3.0");
+    diff.assert_failure().assert_omits("the same").assert_prints("the live one now differs: 3.0");
+    let (again, diff) = replay_with(&["--gain", "1"]);
+    again.assert_omits("warning");
+    diff.assert_success();
+}
+
+#[test]
+fn a_replay_survives_edits_to_reactions_or_says_why_not() {
+    let program = |reactions: &[&str]| {
+        format!(
+            "target C {{ timeout: 1 ms }} main reactor {{ timer t(0, 1 ms)\n{} }}",
+            reactions.join("\n")
+        )
+    };
+    let slow = "reaction(t) {= lf_sleep(MSEC(20)); =}";
+    let timed = r#"reaction(t) {= puts("on time"); =} deadline(10 ms) {= puts("LATE"); =}"#;
+    // More readings than fit in one entry, and in all of format 1.
+    let reader = r#"reaction(startup) {=
+      instant_t last = 0;
+      for (int i = 0; i < 4200000; i++) last = lf_time_physical();
+      lf_print(PRINTF_TIME, last);
+    =}"#;
+    let project = built(&program(&[slow, timed, reader]));
+    let live = project.execute("Main", &["--record", "a"]);
+    let expected =
+        live.assert_success().assert_prints("LATE").assert_omits("warning").lines_by_federate();
+    let replay = |reactions: &[&str]| {
+        project.write("Main.lf", program(reactions)).build("Main.lf").assert_success();
+        project.execute("Main", &["--replay", "a"])
+    };
+    let sorted = |lines: &[&str]| lines.iter().map(ToString::to_string).collect::<BTreeSet<_>>();
+
+    let added = "reaction(shutdown) {= lf_time_physical(); =}";
+    let again = replay(&[added, reader, &timed.replace("on time", "in time")]);
+    assert_eq!(sorted(&again.assert_success().lines_by_federate()), sorted(&expected));
+
+    let stopper = "reaction(t) {= lf_request_stop(); =}";
+    replay(&[stopper, timed, &reader.replace("4200000", "4200001")])
+        .assert_failure()
+        .assert_prints("reaction 3 of `main` reads the clock more often than was recorded")
+        .assert_prints("Main.lf:2: this reaction requests a stop at (0 s, 0)");
+    replay(&[&timed.replace("on time", "one"), &timed.replace("on time", "other")])
+        .assert_failure()
+        .assert_prints("reaction 2 of `main` missed its deadline, and too much has changed");
+}
+
+#[test]
+fn a_replay_survives_federates_that_come_and_go() {
+    let program = |sensor: &str, rest: &str| {
+        format!(
+            "target C {{ timeout: 200 ms }}
+            reactor Sensor {{ output y: int  timer t  reaction(t) -> y {{= lf_set(y, {sensor}); =}} }}
+            reactor Keys {{
+              output y: int  physical action key
+              reaction(startup) -> key {{= lf_schedule(key, 0); =}}
+              reaction(key) -> y {{= lf_set(y, 5); =}}
+            }}
+            reactor Print {{ input y: int  reaction(y) {{= lf_print(\"%d\", y->value); =}} }}
+            federated reactor {{ sensor = new Sensor()  control = new Print()  sensor.y ~> control.y {rest} }}"
+        )
+    };
+    let project = built(&program("1", "keys = new Keys()  show = new Print()  keys.y -> show.y"));
+    project
+        .execute("Main", &["--record", "a", "--fast"])
+        .assert_success()
+        .assert_prints("[control] 1");
+    project.write("Main.lf", program("2", "log = new Print()  sensor.y -> log.y"));
+    project.build("Main.lf").assert_success();
+    let again = project.execute("Main", &["--replay", "a", "--record", "b"]);
+    assert_eq!(again.assert_success().lines_by_federate(), ["[control] 1", "[log] 2"]);
+    again.assert_prints("messages of `sensor.y ~> control.y`, but the live ones now differ");
+    project.lfc(&["diff", "a", "b"]).assert_failure().assert_prints("Only b has `log`.");
+    project
+        .execute("federate__log", &["--replay", "a"])
+        .assert_failure()
+        .assert_prints("the recording has nothing of `log`");
+}
+
+#[test]
+fn no_run_destroys_a_file_that_is_in_use_or_not_its_own() {
+    for kind in ["main", "federated"] {
+        let project = built(&format!(
+            "target C {{ tracing: true }}
+            reactor Ticker {{
+              timer t(0, 1 ms)
+              reaction(startup) {{= puts(\"running\"); fflush(stdout); =}}
+              reaction(t) {{= =}}
+            }}
+            {kind} reactor {{ ticker = new Ticker() }}"
+        ));
+        let run = |arguments: &[&str]| {
+            project.execute("Main", &[arguments, &["--timeout", "0"]].concat())
+        };
+        let mut first = Running::start(project.bin_command("Main").args(["--record", "a"]));
+        first.wait_for("running");
+        for arguments in [["--record", "a"], ["--trace", "Main.pftrace"]] {
+            run(&arguments).assert_failure().assert_prints("another run is using it");
+        }
+        run(&[]).assert_success().assert_prints("the run is not traced");
+        first.signal(libc::SIGINT);
+        first.wait();
+        project.lfc(&["diff", "a", "a"]).assert_success();
+        project.lfc(&["trace", "Main.pftrace"]).assert_success().assert_omits("incomplete");
+
+        let being_read = Recording::open(&project.path("a")).unwrap();
+        run(&["--record", "a"]).assert_failure().assert_prints("another run is using it");
+        drop(being_read);
+        run(&["--record", "a", "--trace", "Main.pftrace"]).assert_success();
+
+        project.write("notes", "mine");
+        for [flag, file] in [
+            ["--record", "notes"],
+            ["--trace", "notes"],
+            ["--trace", "a"],
+            ["--record", "Main.pftrace"],
+        ] {
+            let before = project.read(file);
+            let arguments = if flag == "--record" {
+                vec![flag, file, "--trace", "t"]
+            } else {
+                vec![flag, file]
+            };
+            run(&arguments).assert_failure().assert_prints("it is in the way");
+            assert!(project.read(file) == before);
+        }
+    }
+}
+
+#[test]
+fn a_write_that_fails_fails_the_run() {
+    let project = built(
+        "target C { fast: true, timeout: 5 s } main reactor { timer t(0, 1 ms) reaction(t) {= =} }",
+    );
+    for flag in ["--record", "--trace"] {
+        let mut limited = Command::new("sh");
+        limited.args(["-c", r#"trap '' XFSZ; ulimit -f 16; exec "$@""#, "sh"]);
+        limited.arg(project.path("out/bin/Main")).arg(flag).arg(project.path(&flag[2..]));
+        finish(&mut limited).assert_failure().assert_prints("the file is incomplete");
+    }
 }
 
 #[test]
@@ -106,7 +315,7 @@ fn a_crash_is_recorded_and_happens_again_under_a_debugger() {
         .assert_prints("SIGSEGV")
         .assert_prints("Main.lf:12")
         .assert_prints(&format!("seen = {seen}\n"));
-    debugged.assert_prints("warning: the recording is incomplete");
+    debugged.assert_prints("the replay cannot be exact: the recording is incomplete");
     project.lfc(&["diff", "a", "a"]).assert_failure().assert_prints("the same as far as both go");
 }
 
@@ -130,9 +339,10 @@ fn a_run_that_was_interrupted_ends_at_the_same_tag_and_one_that_was_killed_says_
     assert_eq!(live.stdout, again.assert_success().assert_omits("warning").stdout);
     end_by(libc::SIGKILL)
         .1
-        .assert_success()
+        .assert_failure()
         .assert_prints("running")
         .assert_prints("`main` breaks off at");
+    project.execute("Main", &["--replay", "a", "--timeout", "2 ms"]).assert_success();
 }
 
 #[test]
@@ -150,6 +360,10 @@ fn a_replay_takes_no_notice_of_the_clock() {
         project.execute("Main", &["--replay", "a", "--timeout", "2 h"]).stdout.lines().count(),
         3
     );
+    project
+        .execute("Main", &["--replay", "a", "--timeout", "11 h"])
+        .assert_failure()
+        .assert_prints("before the --timeout of");
 }
 
 #[test]
@@ -188,7 +402,9 @@ fn every_kind_of_c_value_and_every_way_in_is_repeated_in_one_process() {
           physical action list: int[]
           physical action text: string
           logical action odd: int
-          watchdog dog(1 ms) -> odd {= lf_schedule_int(odd, MSEC(1), rand()); =}
+          watchdog dog(1 ms) -> odd {= lf_schedule_int(odd, MSEC(1), rand()); self->woke = lf_time_physical(); =}
+          state woke: instant_t = 0
+          state made: instant_t = {= lf_time_physical() =}
           reaction(startup) {= srand(getpid()); =}
           reaction(t) -> bare, pair, list, text, dog {=
             int items[] = {rand(), rand(), rand()};
@@ -201,7 +417,8 @@ fn every_kind_of_c_value_and_every_way_in_is_repeated_in_one_process() {
           =}
           reaction(bare, pair, list, text, odd) -> out {=
             char* line = malloc(200);
-            int size = sprintf(line, PRINTF_TIME \" %d %d %d %s %d\", lf_time_logical(), bare->is_present,
+            int size = sprintf(line, PRINTF_TIME \" %d %d %d %s %d\",
+              lf_time_logical() ^ self->woke ^ self->made, bare->is_present,
               pair->is_present ? pair->value.b : 0, list->is_present ? list->value[list->length - 1] : 0,
               text->is_present ? text->value : \"\", odd->is_present ? odd->value : 0);
             lf_set_array(out, line, size + 1);
@@ -209,11 +426,18 @@ fn every_kind_of_c_value_and_every_way_in_is_repeated_in_one_process() {
         }
         reactor Sink {
           input in: char*
-          reaction(in) {= lf_print(\"%s, \" PRINTF_TIME, in->value, lf_time_logical()); =}
+          reaction(in) {=
+            lf_print(\"%s, \" PRINTF_TIME, in->value, lf_time_logical());
+            lf_print(PRINTF_TIME, in->physical_time_of_arrival);
+          =}
+          initial mode Again {
+            reset state entered: instant_t = {= lf_time_physical() =}
+            reaction(in) -> reset(Again) {= lf_print(PRINTF_TIME, self->entered); lf_set_mode(Again); =}
+          }
         }
         main reactor { @enclave source = new Source() @enclave sink = new Sink() source.out ~> sink.in }",
     );
-    assert_eq!(record_and_replay(&project, "Main").stderr, "");
+    assert_eq!(complaints(&record_and_replay(&project, "Main")), [""; 0]);
 }
 
 #[test]
@@ -234,8 +458,9 @@ fn what_cannot_be_recorded_or_replayed_is_said_and_no_file_is_lost() {
     let rebuild =
         |text| project.write("Main.lf", text).build("Main.lf").assert_success().succeeded();
     run(&["--record", "a"])
-        .assert_success()
+        .assert_failure()
         .assert_prints("values of `a`: its type holds a pointer");
+    project.lfc(&["diff", "a", "a"]).assert_failure().assert_prints("Of `a` only the tags were");
     run(&["--replay", "a"])
         .assert_failure()
         .assert_prints("cannot replay a: the value of `a` at (");

@@ -6,10 +6,13 @@ use std::path::Path;
 
 use lfc_model::Diagnostic;
 use lfc_program::short_list;
-use lfc_recording::{Difference, Recording, compare};
+use lfc_recording::{Difference, Doubt, Recording, compare};
 use lfc_trace::Summary;
 
 use crate::console::Console;
+
+/// Of the reasons for doubt, those that are shown.
+const MOST_DOUBTS: usize = 10;
 
 pub struct Report {
     text: String,
@@ -37,7 +40,7 @@ pub fn summarize(path: &Path) -> Result<Report, String> {
     Ok(Report { text: summary.to_string(), succeeded: true })
 }
 
-/// Succeeds only if both are complete and the same.
+/// Succeeds only if both are complete, and the same beyond doubt.
 pub fn diff(paths: [&Path; 2]) -> Result<Report, String> {
     let recordings = [Recording::open(paths[0])?, Recording::open(paths[1])?];
     let names = paths.map(|path| path.display().to_string());
@@ -46,9 +49,13 @@ pub fn diff(paths: [&Path; 2]) -> Result<Report, String> {
         return Err(format!("{} and {} have no federate in common", names[0], names[1]));
     }
     let mut lines = vec![];
-    let is_complete = comparison.is_complete;
+    let (is_complete, doubts) = (comparison.is_complete, &comparison.doubts);
     match &comparison.difference {
         Some(difference) => lines.extend(describe(difference, &names)),
+        None if !doubts.is_empty() => lines.push(format!(
+            "The runs may differ. They agree in {} events, but not all could be compared.",
+            comparison.events
+        )),
         None => {
             let extent = if is_complete { "" } else { " as far as both go" };
             lines.push(format!("The runs are the same{extent}, in {} events.", comparison.events));
@@ -58,15 +65,36 @@ pub fn diff(paths: [&Path; 2]) -> Result<Report, String> {
         let parts = short_list(comparison.parts.iter().map(|name| format!("`{name}`")), ", ");
         lines.push(format!("Only what both have was compared: {parts}."));
     }
-    if comparison.unstored > 0 {
-        let count = comparison.unstored;
-        lines.push(format!("Of {count} events only the tags were compared: no value was stored."));
+    lines.extend(doubts.iter().take(MOST_DOUBTS).map(|doubt| explain(doubt, &names)));
+    if doubts.len() > MOST_DOUBTS {
+        lines.push(format!("{} more could not be compared.", doubts.len() - MOST_DOUBTS));
     }
     for (name, recording) in names.iter().zip(&recordings) {
         lines.extend(recording.shortfall().map(|it| format!("{name} is incomplete: {it}.")));
     }
-    let succeeded = comparison.difference.is_none() && is_complete;
+    let succeeded = comparison.difference.is_none() && is_complete && doubts.is_empty();
     Ok(Report { text: lines.join("\n") + "\n", succeeded })
+}
+
+fn explain(doubt: &Doubt, names: &[String; 2]) -> String {
+    match doubt {
+        Doubt::Stale { side, subject, live } => {
+            let now = match live {
+                Some(value) => format!("the live one now differs: {value}"),
+                None => "its code or parameters have changed".into(),
+            };
+            format!("{} replays the recorded input {subject}, but {now}.", names[*side])
+        }
+        Doubt::NoInnerEvents => {
+            "Format 1 has no ports within a federate. To compare those, replay \
+                                 each with --record."
+                .into()
+        }
+        Doubt::OnlyIn { side, subject } => format!("Only {} has {subject}.", names[*side]),
+        Doubt::Unstored { subject } => {
+            format!("Of {subject} only the tags were compared: its type cannot be stored.")
+        }
+    }
 }
 
 fn describe(difference: &Difference, names: &[String; 2]) -> Vec<String> {

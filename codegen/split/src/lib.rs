@@ -13,6 +13,7 @@ mod limits;
 mod outline;
 mod placement;
 mod ports;
+mod recordable;
 mod reporter;
 mod sizes;
 mod values;
@@ -82,7 +83,7 @@ fn steps(
     let reactions = contents::create(&tree, sources, &mut times, &mut program);
     let routes =
         connections::create(&tree, sources, &channels, &mut times, &mut program, reporter)?;
-    let codecs = wires::choose(&tree, &placement, &channels, &routes, &mut program, reporter);
+    let mut codecs = wires::choose(&tree, &placement, &channels, &routes, &mut program, reporter);
     waits::set(&tree, &placement, &routes, &mut times, &mut program, reporter);
     if reporter.succeeded().is_some() {
         when_connected(&tree, &channels, &program);
@@ -90,6 +91,8 @@ fn steps(
     causality::check(&program, &reactions, &routes, reporter);
     reporter.succeeded()?;
 
+    program.recordable =
+        recordable::describe(model, sources, &tree, &placement, &program, &mut codecs);
     let views = views::derive(model, &tree, &placement, &times, &codecs, &mut program);
     Some((program, views))
 }

@@ -242,10 +242,14 @@ impl Options {
             }
         }
         self.flags.id = self.flags.id.take().or(id.clone());
-        let asked = if self.flags.timeout.is_some() { self.timeout() } else { Tag::FOREVER };
-        self.replay_until = Some(last_tag.min(asked));
+        self.replay_until = Some(last_tag.min(self.asked_timeout().map_or(Tag::FOREVER, Tag::at)));
         (self.settings.fast, self.settings.keepalive) = (true, true);
         Ok(())
+    }
+
+    /// What `--timeout` gives, if that is a limit.
+    pub fn asked_timeout(&self) -> Option<i64> {
+        self.settings.timeout.filter(|_| self.flags.timeout.is_some())
     }
 
     pub fn is_replay(&self) -> bool {

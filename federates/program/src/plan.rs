@@ -2,6 +2,8 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use lfc_protocol::codec;
+
 use crate::{CausalityLoop, Lookahead, Options, Program, Wiring};
 
 pub struct Plan {
@@ -22,7 +24,12 @@ impl Plan {
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         let settings = &self.options.settings;
-        (self.program.to_bytes(), self.options.timeout(), settings.fast, self.options.is_replay())
+        (
+            codec::encode(&self.program),
+            self.options.timeout(),
+            settings.fast,
+            self.options.is_replay(),
+        )
             .hash(&mut hasher);
         for argument in &self.options.arguments {
             argument.as_ref().map(|argument| &argument.text).hash(&mut hasher);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     ActionId, ConnectionId, Host, ModeId, PartitionId, PortId, Portable, ProcessId, ReactionId,
-    ReactorId, Settings, TimerId, WatchdogId, units,
+    ReactorId, Recordable, Settings, TimerId, WatchdogId, units,
 };
 
 /// Where a built program keeps its description, below the output folder.
@@ -51,6 +51,9 @@ pub struct Program {
     pub reactions: Vec<Reaction>,
     /// The reactions that have a deadline and no handler for it, so that they run even when late.
     pub unhandled_deadlines: BTreeSet<ReactionId>,
+    /// The file has it after the rest, on which alone the processes of a run must agree.
+    #[serde(skip)]
+    pub recordable: Recordable,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -191,7 +194,7 @@ pub struct Stored {
     pub encodings: Vec<Encoding>,
 }
 
-/// Recordings hold these, as they do [`Portable`] types, so new ones go at the end.
+/// Recordings hold these, so new ones go at the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Encoding {
     /// The wire format of the port's portable type.
@@ -314,7 +317,7 @@ impl Connection {
 
 impl Program {
     pub fn to_bytes(&self) -> Vec<u8> {
-        codec::encode(self)
+        codec::encode(&(self, &self.recordable))
     }
 
     /// Reads the program that was built into `directory`.
@@ -322,7 +325,9 @@ impl Program {
         let path = directory.join(PROGRAM_FILE);
         let explain = |cause: String| format!("cannot read {}: {cause}", path.display());
         let bytes = std::fs::read(&path).map_err(|error| explain(error.to_string()))?;
-        codec::decode(&bytes).map_err(|error| explain(error.to_string()))
+        let (program, recordable) =
+            codec::decode(&bytes).map_err(|error| explain(error.to_string()))?;
+        Ok(Self { recordable, ..program })
     }
 
     /// `Main.a.b[2]`

@@ -1,13 +1,23 @@
 //! The pieces of a recording's file. Each has a head of little-endian `u32`s after its mark: the
 //! version, the part, its number in the part, the size of its body, and a CRC-32 of those and the body.
 
+use std::os::unix::fs::FileExt;
+
 use bincode::config::{Configuration, Limit, LittleEndian, Varint};
-use serde::{Deserialize, Serialize};
+use lfc_program::FileFormat;
+use serde::Deserialize;
 
 use crate::{Entry, Manifest};
 
 pub const MARK: &[u8; 8] = b"\x89LF-REC\n";
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
+pub const FORMAT: FileFormat = FileFormat {
+    name: "a recording",
+    recognizes: |file| {
+        let mut start = [0; MARK.len()];
+        file.read_exact_at(&mut start, 0).is_ok() && start == *MARK
+    },
+};
 /// In place of a part.
 pub const MANIFEST: u32 = u32::MAX;
 
@@ -70,12 +80,12 @@ impl PartWriter {
     }
 
     pub fn add(&mut self, entry: &Entry) {
-        self.encode(entry);
+        let written = bincode::serde::encode_into_std_write(entry, &mut self.bytes, CONFIG);
+        written.expect("a vector takes any write");
     }
 
-    fn encode(&mut self, value: &impl Serialize) {
-        let written = bincode::serde::encode_into_std_write(value, &mut self.bytes, CONFIG);
-        written.expect("a vector takes any write");
+    pub(crate) fn add_bytes(&mut self, bytes: &[u8]) {
+        self.bytes.extend_from_slice(bytes);
     }
 
     pub fn is_full(&self) -> bool {
@@ -104,7 +114,7 @@ impl Manifest {
     /// What a recording's file starts with.
     pub fn to_chunk(&self) -> Vec<u8> {
         let mut writer = PartWriter::new(MANIFEST);
-        writer.encode(self);
+        writer.add_bytes(&serde_json::to_vec(self).expect("it has no map"));
         writer.cut(<[u8]>::to_vec).expect("it is not empty")
     }
 }

@@ -1,4 +1,4 @@
-//! Recordings: all that came into each federate, and all that it sent. `docs/recording.md` is their
+//! Recordings: all that came into each federate, and what it did. `docs/recording.md` is their
 //! manual.
 //!
 //! A recording is a [`Manifest`], and one *part* for each federate or enclave: its [`Entry`]s in the
@@ -8,18 +8,26 @@
 mod chunk;
 mod diff;
 mod entry;
+mod fit;
 mod manifest;
+mod matching;
 mod recording;
 mod replay;
 mod seal;
 #[cfg(test)]
 mod tests;
+mod things;
+mod types;
 mod values;
+mod version1;
 
-pub use chunk::PartWriter;
-pub use diff::{Comparison, Difference, compare};
+pub use chunk::{FORMAT, PartWriter};
+pub use diff::{Comparison, Difference, Doubt, compare};
 pub use entry::{Entry, Event, Value};
-pub use manifest::{Manifest, Subject, Thing, part_name, subjects};
+pub use fit::Fit;
+pub use manifest::{Manifest, Subject, part_name};
 pub use recording::{Entries, Part, Recording};
 pub use replay::{Replay, load_plan};
 pub use seal::seal;
+pub use things::{Thing, things};
+pub use values::show;

@@ -1,16 +1,18 @@
 //! What a recording says of the run as a whole. It names everything as the source does, so that it
 //! still fits a program that has been edited.
+//!
+//! It is stored as JSON, and a reader skips the fields that it does not know. So a later release may
+//! add fields that have a default. A file with anything that cannot be skipped, such as a new kind of
+//! entry or type, names that in `needs`.
 
 use lfc_program::{
-    ActionId, ConnectionId, PartitionId, Plan, Portable, Program, ReactionId, ReactorId, Route,
-    Step, WatchdogId,
+    ConnectionId, PartitionId, Plan, Portable, Program, ReactorId, Signature, Time, units,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::Replay;
+use crate::{Replay, Thing, things};
 
-/// Like the entries, this is the stored format.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
     /// Tells the chunks of this run from those of another. A sealed recording has 0.
     pub run: i64,
@@ -20,69 +22,100 @@ pub struct Manifest {
     pub id: Option<String>,
     /// The main parameters that the command line set.
     pub arguments: Vec<(String, String)>,
-    /// The federates or enclaves that took part.
+    /// That of the live run, which may have stopped sooner.
+    pub timeout: Option<i64>,
+    /// The federates or enclaves that took part, in whatever processes.
     pub parts: Vec<String>,
+    /// Whether one federate replayed without the others.
+    pub is_solo: bool,
+    /// Whether it has what happens within a part: the runs of reactions, their requests to stop, and
+    /// the values of inner ports and logical actions.
+    pub has_inner_events: bool,
+    /// The logical connections within parts, as `a.out -> b.in after 1 ms`.
+    pub inner_connections: Vec<String>,
     /// In an order in which, at one tag, causes come before their effects.
     pub subjects: Vec<Subject>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Subject {
     /// Of an action, a watchdog or a port, as `a.b.in`, or of a reaction, as `a.b.2`.
     pub name: String,
     /// The port at which a connection starts.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,
     /// Of its values, if that is portable.
+    #[serde(rename = "type", with = "crate::types", skip_serializing_if = "Option::is_none")]
     pub ty: Option<Portable>,
-}
-
-/// A subject, in the program at hand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Thing {
-    Action(ActionId),
-    Watchdog(WatchdogId),
-    Connection(ConnectionId),
-    Reaction(ReactionId),
-}
-
-impl Thing {
-    /// As [`Subject::name`].
-    pub fn name(self, program: &Program) -> String {
-        let (reactor, name) = match self {
-            Self::Action(id) => (program.actions[id].reactor, program.actions[id].name.clone()),
-            Self::Watchdog(id) => {
-                (program.watchdogs[id].reactor, program.watchdogs[id].name.clone())
-            }
-            Self::Reaction(id) => {
-                (program.reactions[id].reactor, (program.reactions[id].index + 1).to_string())
-            }
-            Self::Connection(id) => return program.port_path(program.connections[id].to),
-        };
-        program.path(reactor, Some(&name))
-    }
+    /// Of a reaction.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signature: Option<Signature>,
+    /// Of an action, a digest of the code and the parameters that made its values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub producer: Option<u64>,
 }
 
 impl Subject {
-    /// Equal for the same subject in two versions of a program.
-    pub(crate) fn key(&self) -> (&str, Option<&str>) {
-        (&self.name, self.origin.as_deref())
+    /// Of a reaction, its reactor, which is empty for the main one, and its position there.
+    pub(crate) fn as_reaction(&self) -> Option<(&str, u32)> {
+        let (reactor, number) = self.split_name();
+        Some((reactor, number.parse::<u32>().ok()?.checked_sub(1)?))
+    }
+
+    pub(crate) fn split_name(&self) -> (&str, &str) {
+        self.name.rsplit_once('.').unwrap_or(("", &self.name))
+    }
+
+    /// For messages.
+    pub fn describe(&self) -> String {
+        match (self.as_reaction(), &self.origin) {
+            (Some(("", index)), _) => format!("reaction {} of `main`", index + 1),
+            (Some((reactor, index)), _) => format!("reaction {} of `{reactor}`", index + 1),
+            (None, Some(origin)) => format!("`{origin}` -> `{}`", self.name),
+            (None, None) => format!("`{}`", self.name),
+        }
     }
 }
 
 impl Manifest {
     /// `run` is when the run really starts.
     pub fn new(plan: &Plan, parts: &[PartitionId], run: i64, replay: Option<&Replay>) -> Self {
-        let given = plan.program.parameters.iter().zip(&plan.options.arguments);
+        let (program, recorded) = (&plan.program, replay.map(|it| &it.recording.manifest));
+        let given = program.parameters.iter().zip(&plan.options.arguments);
         let arguments = given.filter_map(|(parameter, argument)| {
             Some((parameter.name.clone(), argument.as_ref()?.text.clone()))
         });
+        let subject = |thing: Thing| {
+            let own = thing.subject(plan);
+            // The inputs of a replay were made by the code that was recorded.
+            let old = replay.and_then(|replay| replay.subject(thing));
+            Subject { producer: old.and_then(|it| it.producer).or(own.producer), ..own }
+        };
         Self {
             run,
-            start: replay.map_or(run, |replay| replay.recording.manifest.start),
+            start: recorded.map_or(run, |it| it.start),
             id: plan.options.flags.id.clone(),
             arguments: arguments.collect(),
-            parts: parts.iter().map(|&id| part_name(&plan.program, id)).collect(),
-            subjects: subjects(plan).into_iter().map(|(_, subject)| subject).collect(),
+            timeout: recorded.map_or(plan.options.settings.timeout, |it| it.timeout),
+            parts: parts.iter().map(|&id| part_name(program, id)).collect(),
+            is_solo: parts.len() < program.partitions.len(),
+            has_inner_events: true,
+            inner_connections: inner_connections(plan),
+            subjects: things(plan).into_iter().map(subject).collect(),
+        }
+    }
+
+    pub(crate) fn from_json(json: &[u8]) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Needs {
+            #[serde(default)]
+            needs: Vec<String>,
+        }
+        let explain = |error| format!("its manifest is malformed: {error}");
+        match serde_json::from_slice::<Needs>(json).map_err(explain)?.needs.first() {
+            Some(feature) => Err(format!("it uses `{feature}`, which needs a later lfc-multi")),
+            None => serde_json::from_slice(json).map_err(explain),
         }
     }
 }
@@ -96,28 +129,18 @@ pub fn part_name(program: &Program, id: PartitionId) -> String {
     }
 }
 
-/// In the order of a manifest.
-pub fn subjects(plan: &Plan) -> Vec<(Thing, Subject)> {
-    let (program, wiring) = (&plan.program, &plan.wiring);
-    let actions = ActionId::all(&program.actions).map(|(id, _)| Thing::Action(id));
-    let watchdogs = WatchdogId::all(&program.watchdogs).map(|(id, _)| Thing::Watchdog(id));
-    let steps = wiring.nodes.iter().filter_map(|node| match node.step {
-        Step::Reaction(id) => Some(Thing::Reaction(id)),
-        Step::Connection(id) => {
-            let is_sent = matches!(wiring.route(id), Route::Sent(..));
-            (is_sent || program.connections[id].physical).then_some(Thing::Connection(id))
-        }
-    });
-    let describe = |thing: Thing| {
-        let (origin, ty) = match thing {
-            Thing::Action(id) => (None, program.actions[id].stored.ty.clone()),
-            Thing::Connection(id) => {
-                let connection = &program.connections[id];
-                (Some(program.port_path(connection.from)), connection.stored.ty.clone())
-            }
-            Thing::Watchdog(_) | Thing::Reaction(_) => (None, None),
-        };
-        (thing, Subject { name: thing.name(program), origin, ty })
+fn inner_connections(plan: &Plan) -> Vec<String> {
+    let program = &plan.program;
+    let inner =
+        ConnectionId::all(&program.connections).filter(|it| !things::is_recorded(plan, it.0));
+    let describe = |(_, connection): (_, &lfc_program::Connection)| {
+        let delays = connection.delays.iter().filter_map(|&time| match time {
+            Time::Fixed(units::NEVER) => None,
+            Time::Computed { .. } => Some(" after a computed time".into()),
+            time => Some(format!(" after {}", units::format(plan.options.least(time)))),
+        });
+        let [from, to] = [connection.from, connection.to].map(|port| program.port_path(port));
+        format!("{from} -> {to}{}", delays.collect::<String>())
     };
-    actions.chain(watchdogs).chain(steps).map(describe).collect()
+    inner.map(describe).collect()
 }

@@ -8,10 +8,12 @@ use lfc_protocol::Tag;
 use memmap2::Mmap;
 
 use crate::chunk::{self, Chunk, MANIFEST, MARK, VERSION};
-use crate::{Entry, Event, Manifest};
+use crate::{Entry, Event, Manifest, version1};
 
 pub struct Recording {
     bytes: Box<dyn AsRef<[u8]> + Send + Sync>,
+    /// Its lock keeps runs from emptying it.
+    _file: Option<File>,
     pub manifest: Manifest,
     /// One for each of the manifest's.
     pub parts: Vec<Part>,
@@ -27,6 +29,7 @@ pub struct Part {
 }
 
 /// Those of one part, in order.
+#[derive(Default)]
 pub struct Entries<'a> {
     bytes: &'a [u8],
     bodies: &'a [Range<usize>],
@@ -40,9 +43,11 @@ impl Recording {
         if !file.metadata().is_ok_and(|metadata| metadata.is_file()) {
             return Err(explain("it is not a file".into()));
         }
-        // SAFETY: runs only append to a recording, and refuse to overwrite the one that they replay.
+        // Where the file system has no locks, no run can write either.
+        file.lock_shared().ok();
+        // SAFETY: runs only append to a recording that is locked.
         let bytes = unsafe { Mmap::map(&file) }.map_err(|error| explain(error.to_string()))?;
-        Self::new(bytes).map_err(explain)
+        Ok(Self { _file: Some(file), ..Self::new(bytes).map_err(explain)? })
     }
 
     pub fn new(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, String> {
@@ -65,7 +70,7 @@ impl Recording {
                 None => return Err("it has pieces of more than one run".into()),
             }
         }
-        Ok(Self { bytes: Box::new(bytes), manifest, parts })
+        Ok(Self { bytes: Box::new(bytes), _file: None, manifest, parts })
     }
 
     pub fn part_named(&self, name: &str) -> Option<usize> {
@@ -78,13 +83,16 @@ impl Recording {
 
     /// Says where the parts break off that have no end.
     pub fn shortfall(&self) -> Option<String> {
-        let parts = self.manifest.parts.iter().zip(&self.parts);
-        let broken =
-            parts.filter(|(_, part)| !part.is_complete).map(|(name, part)| match part.reached {
-                Some(tag) => format!("`{name}` breaks off at {tag}"),
-                None => format!("it has nothing of `{name}`"),
-            });
+        let broken = (0..self.parts.len()).filter_map(|part| self.shortfall_of(part));
         Some(lfc_program::short_list(broken, "; ")).filter(|list| !list.is_empty())
+    }
+
+    pub(crate) fn shortfall_of(&self, part: usize) -> Option<String> {
+        let (name, part) = (&self.manifest.parts[part], &self.parts[part]);
+        (!part.is_complete).then(|| match part.reached {
+            Some(tag) => format!("`{name}` breaks off at {tag}"),
+            None => format!("it has nothing of `{name}`"),
+        })
     }
 }
 
@@ -93,16 +101,18 @@ fn read_manifest(bytes: &[u8]) -> Result<(Manifest, Chunk<'_>), String> {
         let cause = if bytes.is_empty() { "it is empty" } else { "it is not a recording" };
         return Err(cause.into());
     };
+    let damaged = "its start is damaged or cut short";
+    let version = u32::from_le_bytes(*rest.first_chunk().ok_or(damaged)?);
     // Nothing after the version need be the same in another.
-    if let Some(version) = rest.first_chunk().copied().map(u32::from_le_bytes)
-        && version != VERSION
-    {
+    if version > VERSION {
         return Err(format!("it has format version {version}, which needs a later lfc-multi"));
     }
-    let damaged = "its start is damaged or cut short";
     let chunk = Chunk::at(bytes).filter(|chunk| chunk.part == MANIFEST).ok_or(damaged)?;
-    let mut body = chunk.body;
-    Ok((chunk::decode(&mut body).ok_or(damaged)?, chunk))
+    let manifest = match version {
+        1 => version1::read_manifest(chunk.body).ok_or(damaged)?,
+        _ => Manifest::from_json(chunk.body)?,
+    };
+    Ok((manifest, chunk))
 }
 
 impl Part {
@@ -111,7 +121,8 @@ impl Part {
         self.bodies.push(end - body.len()..end);
         while !body.is_empty() {
             let entry = chunk::decode::<Entry>(&mut body).filter(|entry| {
-                let has_subject = !matches!(entry.event, Event::Reached | Event::End);
+                let has_subject =
+                    !matches!(entry.event, Event::Reached | Event::End | Event::Initializer(_));
                 self.reached <= Some(entry.tag)
                     && (!has_subject || (entry.subject as usize) < subjects)
             });
@@ -122,13 +133,22 @@ impl Part {
     }
 }
 
+impl<'a> Entries<'a> {
+    /// Also gives the entry as it is stored, which takes no memory to keep.
+    pub fn next_with_bytes(&mut self) -> Option<(Entry<'a>, &'a [u8])> {
+        while self.body.is_empty() {
+            self.body = &self.bytes[self.bodies.split_off_first()?.clone()];
+        }
+        let before = self.body;
+        let entry = chunk::decode(&mut self.body)?;
+        Some((entry, &before[..before.len() - self.body.len()]))
+    }
+}
+
 impl<'a> Iterator for Entries<'a> {
     type Item = Entry<'a>;
 
     fn next(&mut self) -> Option<Entry<'a>> {
-        while self.body.is_empty() {
-            self.body = &self.bytes[self.bodies.split_off_first()?.clone()];
-        }
-        chunk::decode(&mut self.body)
+        Some(self.next_with_bytes()?.0)
     }
 }

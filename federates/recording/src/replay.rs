@@ -1,19 +1,27 @@
-//! Fits a recording to the program that is to repeat it.
+//! A recording, with the program that is to repeat it.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use lfc_program::{ConnectionId, Encoding, Options, PartitionId, Plan, Program};
+use lfc_program::{ConnectionId, Encoding, Options, PartitionId, Plan, Program, units};
 use lfc_protocol::Tag;
 
-use crate::{Entry, Event, Recording, Subject, Thing, Value, part_name, subjects};
+use crate::matching::Matching;
+use crate::{Entry, Event, Recording, Subject, Thing, part_name, things};
 
 pub struct Replay {
     pub recording: Recording,
     /// For each of its subjects, what that is in this program.
-    pub things: Vec<Option<Thing>>,
+    things: Vec<Option<Thing>>,
+    /// The reverse.
+    subjects: HashMap<Thing, usize>,
+    matching: Matching,
+    /// What the program has and the recording does not know.
+    pub(crate) new_things: Vec<Thing>,
+    /// The parts for which the program has no partition.
+    pub(crate) removed_parts: Vec<usize>,
 }
 
 /// For the program that was built into `directory`, with what its `--replay` names. Ends the process
@@ -72,32 +80,39 @@ fn copy_device_arrays(program: &mut Program) {
 
 impl Replay {
     fn new(recording: Recording, plan: &Plan) -> Self {
-        let subjects = subjects(plan);
-        let things: HashMap<_, _> = subjects.iter().map(|(thing, it)| (it.key(), *thing)).collect();
-        let recorded = recording.manifest.subjects.iter();
-        Self { things: recorded.map(|it| things.get(&it.key()).copied()).collect(), recording }
+        let (program, own) = (&plan.program, things(plan));
+        let described: Vec<_> = own.iter().map(|thing| thing.subject(plan)).collect();
+        let matching = Matching::new(&recording.manifest.subjects, &described);
+        let things: Vec<_> = matching.partners.iter().map(|at| Some(own[(*at)?])).collect();
+        let subjects: HashMap<_, _> =
+            things.iter().enumerate().filter_map(|(at, thing)| Some(((*thing)?, at))).collect();
+        let new_things = own.into_iter().filter(|thing| !subjects.contains_key(thing)).collect();
+        let names: HashSet<_> =
+            PartitionId::all(&program.partitions).map(|(id, _)| part_name(program, id)).collect();
+        let parts = &recording.manifest.parts;
+        let removed_parts = (0..parts.len()).filter(|&at| !names.contains(&parts[at])).collect();
+        Self { recording, things, subjects, matching, new_things, removed_parts }
     }
 
-    /// The position of a partition's part.
-    pub fn part(&self, program: &Program, partition: PartitionId) -> Result<usize, String> {
-        let name = part_name(program, partition);
-        self.recording.part_named(&name).ok_or_else(|| {
-            let parts = self.recording.manifest.parts.iter().map(|name| format!("`{name}`"));
-            let parts = lfc_program::short_list(parts, ", ");
-            format!("the recording has nothing of `{name}`, only of {parts}")
-        })
+    /// The position of a partition's part, unless the partition is new.
+    pub fn part(&self, program: &Program, partition: PartitionId) -> Option<usize> {
+        self.recording.part_named(&part_name(program, partition))
     }
 
     /// The channels into a partition that must be taken from the recording although their senders
     /// run too: those on which a message came late or was lost, and those whose sender ended apart.
-    pub fn irregular_channels(&self, plan: &Plan, own: PartitionId) -> HashSet<ConnectionId> {
+    pub(crate) fn irregular_channels(
+        &self,
+        plan: &Plan,
+        own: PartitionId,
+    ) -> HashSet<ConnectionId> {
         let (program, graph) = (&plan.program, &plan.lookahead.graph);
-        let Ok(part) = self.part(program, own) else { return HashSet::new() };
+        let Some(part) = self.part(program, own) else { return HashSet::new() };
         let mut irregular = HashSet::new();
         let mut senders = HashSet::new();
         for &channel in &graph.inputs[own.index()] {
             let sender = PartitionId::new(graph.channels[channel].from);
-            let Ok(sender) = self.part(program, sender) else { continue };
+            let Some(sender) = self.part(program, sender) else { continue };
             let [from, to] = [sender, part].map(|it| &self.recording.parts[it]);
             if !from.is_complete || (to.is_complete && from.reached != to.reached) {
                 irregular.insert(plan.wiring.channels[channel]);
@@ -107,6 +122,10 @@ impl Replay {
         if plan.options.settings.decentralized {
             irregular.extend(self.channels_out_of_step(part, senders));
         }
+        irregular.retain(|&id| {
+            let thing = Thing::Connection(id);
+            self.subject(thing).is_some() && thing.partition(program) == own
+        });
         irregular
     }
 
@@ -126,52 +145,39 @@ impl Replay {
         missing.into_iter().filter(|&(_, count)| count != 0).map(|(id, _)| id).collect()
     }
 
-    /// A warning, if the recording is incomplete.
-    pub fn caveat(&self) -> Option<String> {
-        let shortfall = self.recording.shortfall()?;
-        Some(format!("the recording is incomplete, so the replay may differ: {shortfall}"))
+    /// Why the replay of a partition cannot be exact up to the end that is asked of it.
+    pub fn shortfall(&self, plan: &Plan, partition: PartitionId) -> Option<String> {
+        let at = self.part(&plan.program, partition)?;
+        let (part, asked) = (&self.recording.parts[at], plan.options.asked_timeout());
+        let is_reached = |time| part.reached.is_some_and(|tag| Tag::at(time) < tag);
+        if let Some(shortfall) = self.recording.shortfall_of(at) {
+            let shortfall = format!("the recording is incomplete: {shortfall}");
+            return Some(shortfall).filter(|_| !asked.is_some_and(is_reached));
+        }
+        // A run that stopped before this very timeout is repeated as it was.
+        let (end, asked) =
+            (part.reached?, asked.filter(|&it| Some(it) != self.recording.manifest.timeout)?);
+        (end < Tag::at(asked)).then(|| {
+            format!("the recording ends at {end}, before the --timeout of {}", units::format(asked))
+        })
     }
 
     pub fn thing(&self, entry: &Entry) -> Option<Thing> {
         *self.things.get(entry.subject as usize)?
     }
 
-    /// Fails if an input that is needed cannot be given to this program. `is_live` tells the
-    /// connections whose recorded messages are not.
-    pub fn check_inputs(
-        &self,
-        program: &Program,
-        part: usize,
-        is_live: impl Fn(ConnectionId) -> bool,
-    ) -> Result<(), String> {
-        for entry in self.recording.entries(part) {
-            let Event::Input { value, .. } = entry.event else { continue };
-            let Subject { name, ty, .. } =
-                &self.recording.manifest.subjects[entry.subject as usize];
-            let (stored, wire) = match self.thing(&entry) {
-                Some(Thing::Connection(id)) if is_live(id) => continue,
-                Some(Thing::Connection(id)) => {
-                    (&program.connections[id].stored, program.connections[id].wire.as_ref())
-                }
-                Some(Thing::Action(id)) => (&program.actions[id].stored, None),
-                Some(Thing::Watchdog(_)) if value == Value::None => continue,
-                _ => return Err(format!("it has inputs for `{name}`, which this program lacks")),
-            };
-            let reads = |encoding| match wire {
-                Some(wire) => wire.encoding == encoding,
-                None => stored.encodings.contains(&encoding),
-            };
-            match value {
-                Value::Unstored => {
-                    return Err(format!("the value of `{name}` at {} was not stored", entry.tag));
-                }
-                Value::Bytes(encoding, _) if stored.ty != *ty || !reads(encoding) => {
-                    let old = ty.as_ref().map_or("another".into(), |ty| format!("`{ty}`"));
-                    return Err(format!("the type of `{name}` has changed, from {old}"));
-                }
-                _ => {}
-            }
-        }
-        Ok(())
+    /// The subject of an entry that has one.
+    pub(crate) fn recorded(&self, entry: &Entry) -> &Subject {
+        &self.recording.manifest.subjects[entry.subject as usize]
+    }
+
+    /// How the recording knows it, if it does.
+    pub fn subject(&self, thing: Thing) -> Option<&Subject> {
+        Some(&self.recording.manifest.subjects[*self.subjects.get(&thing)?])
+    }
+
+    /// What [`Event::Expired`] has in this entry, for the reactions of this program.
+    pub fn expiry(&self, entry: &Entry, next: u32) -> u32 {
+        self.matching.expiry(self.recorded(entry), next)
     }
 }

@@ -21,7 +21,7 @@ pub fn seal(path: &Path) -> Result<Option<String>, String> {
         outcome.inspect_err(|_| _ = fs::remove_file(&sealed))
     };
     let explain =
-        |error| format!("cannot put {} in order, but it is usable: {error}", path.display());
+        |error| format!("cannot put {} in order, though it is usable: {error}", path.display());
     replace().map_err(explain)?;
     Ok(recording.shortfall().map(|it| format!("{} is incomplete: {it}", path.display())))
 }
@@ -30,14 +30,15 @@ pub(crate) fn write_sealed(recording: &Recording, out: &mut impl Write) -> io::R
     out.write_all(&Manifest { run: 0, ..recording.manifest.clone() }.to_chunk())?;
     for (index, part) in recording.parts.iter().enumerate() {
         let mut writer = PartWriter::new(index as u32);
-        let entries = recording.entries(index).filter(|entry| entry.event != Event::Reached);
-        let mut entries = entries.peekable();
-        while let Some(tag) = entries.peek().map(|entry| entry.tag) {
-            let at_tag = std::iter::from_fn(|| entries.next_if(|entry| entry.tag == tag));
-            let mut at_tag: Vec<_> = at_tag.collect();
-            at_tag.sort_by_key(Entry::rank);
-            for entry in at_tag {
-                writer.add(&entry);
+        let mut entries = recording.entries(index);
+        let entries = std::iter::from_fn(|| entries.next_with_bytes());
+        let mut entries = entries.filter(|(entry, _)| entry.event != Event::Reached).peekable();
+        while let Some(tag) = entries.peek().map(|(entry, _)| entry.tag) {
+            let at_tag = std::iter::from_fn(|| entries.next_if(|(entry, _)| entry.tag == tag));
+            let mut at_tag: Vec<_> = at_tag.map(|(entry, bytes)| (entry.rank(), bytes)).collect();
+            at_tag.sort_by_key(|&(rank, _)| rank);
+            for (_, bytes) in at_tag {
+                writer.add_bytes(bytes);
                 if writer.is_full() {
                     writer.cut(|chunk| out.write_all(chunk)).transpose()?;
                 }

@@ -1,9 +1,10 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
-use lfc_program::{Encoding, Field, Number, Portable, Struct};
+use lfc_program::{Encoding, Field, Number, Portable, Signature, Struct};
 use lfc_protocol::Tag;
 
+use crate::matching::Matching;
 use crate::seal::write_sealed;
 use crate::*;
 
@@ -14,14 +15,15 @@ const PAYLOADS: [&[u8]; 4] = [b"", b"a", chunk::MARK, &[7; 300]];
 type Run = [Vec<Entry<'static>>; PARTS];
 
 fn manifest(run: i64) -> Manifest {
-    let subject = |at| Subject { name: format!("s{at}"), origin: Some("o".into()), ty: None };
+    let subject =
+        |at| Subject { name: format!("s{at}"), origin: Some("o".into()), ..Subject::default() };
     Manifest {
         run,
         start: 5,
-        id: None,
-        arguments: vec![],
+        has_inner_events: true,
         parts: (0..PARTS).map(|at| format!("p{at}")).collect(),
         subjects: (0..SUBJECTS).map(subject).collect(),
+        ..Manifest::default()
     }
 }
 
@@ -144,8 +146,114 @@ fn what_is_not_one_recording_of_a_known_version_is_refused() {
         refusal([1, 2].map(|run| manifest(run).to_chunk()).concat()).contains("more than one run")
     );
     let mut later = manifest(1).to_chunk();
-    later[chunk::MARK.len()] = 2;
-    assert!(refusal(later).contains("format version 2"));
+    later[chunk::MARK.len()] = 3;
+    assert!(refusal(later).contains("format version 3"));
+}
+
+#[test]
+fn a_manifest_keeps_any_type_skips_new_fields_and_names_what_it_needs() {
+    fn random_type(rng: &mut Rng, depth: u32) -> Portable {
+        let inner = |rng: &mut Rng| random_type(rng, depth + 1);
+        match rng.u32(depth.min(3)..7) {
+            0 => Portable::List(Box::new(inner(rng))),
+            1 => Portable::Array(Box::new(inner(rng)), rng.u32(..)),
+            2 => {
+                let fields =
+                    (0..rng.u8(..4)).map(|at| Field { name: format!("f{at}"), ty: inner(rng) });
+                Portable::Struct(Arc::new(Struct { name: "S".into(), fields: fields.collect() }))
+            }
+            3 => Portable::Number(rng.choice(Number::ALL).unwrap()),
+            other => [Portable::Bool, Portable::Time, Portable::String][other as usize - 4].clone(),
+        }
+    }
+    let mut typed = manifest(1);
+    for mut rng in (0..200).map(Rng::with_seed) {
+        typed.subjects[0].ty = Some(random_type(&mut rng, 0));
+        assert_eq!(Recording::new(typed.to_chunk()).unwrap().manifest, typed);
+    }
+    let with = |field: &str| {
+        let json = serde_json::to_string(&typed).unwrap().replacen('{', &format!("{{{field},"), 1);
+        Manifest::from_json(json.as_bytes())
+    };
+    assert_eq!(with(r#""later": [{}]"#), Ok(typed.clone()));
+    assert!(
+        with(r#""needs": ["tensors"]"#).unwrap_err().contains("`tensors`, which needs a later")
+    );
+}
+
+#[test]
+fn a_digest_stands_for_its_value_and_what_was_not_stored_is_in_doubt() {
+    let compared = |values: [Value<'static>; 2]| {
+        let [one, other] = values.map(|value| {
+            let run: Run = std::array::from_fn(|_| {
+                let events = [Event::Set(Value::None), Event::Set(value), Event::End];
+                events.map(|event| Entry { tag: Tag::START, subject: 0, event }).into()
+            });
+            recording(&run, &mut Rng::with_seed(0))
+        });
+        let comparison = compare([&one, &other]);
+        (comparison.difference.is_some(), comparison.doubts.len())
+    };
+    let [sevens, eights] = [&[7; 300], &[8; 300]].map(|it| Value::Bytes(Encoding::Native, it));
+    assert!(matches!(sevens.abridged(), Value::Digest { size: 300, .. }));
+    assert_eq!(compared([sevens, sevens.abridged()]), (false, 0));
+    assert_eq!(compared([eights.abridged(), sevens.abridged()]), (true, 0));
+    assert_eq!(compared([Value::Unstored, Value::Unstored]), (false, 1));
+}
+
+/// Reactions that share two triggers are shuffled. One is edited, and one is added or removed.
+#[test]
+fn reactions_are_known_again_after_edits() {
+    let subjects = |signatures: &[Signature]| -> Vec<_> {
+        let subject = |(at, it): (usize, &Signature)| Subject {
+            name: format!("a.{}", at + 1),
+            signature: Some(it.clone()),
+            ..Subject::default()
+        };
+        signatures.iter().enumerate().map(subject).collect()
+    };
+    for mut rng in (0..500).map(Rng::with_seed) {
+        let signature = |code, trigger: &str| Signature {
+            triggers: vec![trigger.into()],
+            code,
+            ..Signature::default()
+        };
+        let old: Vec<_> = (0..rng.u64(2..7))
+            .map(|code| signature(code, rng.choice(["t", "in"]).unwrap()))
+            .collect();
+        let mut new: Vec<_> =
+            old.iter().cloned().enumerate().map(|(at, it)| (Some(at), it)).collect();
+        rng.shuffle(&mut new);
+        match rng.u8(..3) {
+            0 => new[0].1.code += 100,
+            1 => new[0].1.triggers.push("startup".into()),
+            _ => {
+                new[0].1 = Signature {
+                    code: 100,
+                    triggers: vec![new[0].1.triggers[0].clone(), "x".into()],
+                    ..new[0].1.clone()
+                }
+            }
+        }
+        match (rng.bool(), new[1].1.triggers != old[new[0].0.unwrap()].triggers) {
+            (true, _) if new[0].1.triggers.len() == 1 => {
+                new.insert(rng.usize(..new.len()), (None, signature(200, "shutdown")))
+            }
+            (_, true) if new[0].1.triggers.len() == 1 => drop(new.remove(1)),
+            _ => {}
+        }
+        let (origins, new): (Vec<_>, Vec<_>) = new.into_iter().unzip();
+        let expected: Vec<_> =
+            (0..old.len()).map(|at| origins.iter().position(|&it| it == Some(at))).collect();
+        assert_eq!(
+            Matching::new(&subjects(&old), &subjects(&new)).partners,
+            expected,
+            "{old:?} {new:?}"
+        );
+    }
+    // Either could be the edited one, so neither is taken for it.
+    let [old, one, other] = [1, 2, 3].map(|code| Signature { code, ..Signature::default() });
+    assert_eq!(Matching::new(&subjects(&[old]), &subjects(&[one, other])).partners, [None]);
 }
 
 #[test]

@@ -12,6 +12,9 @@ pub fn show(value: Value, ty: Option<&Portable>) -> String {
     match (value, ty) {
         (Value::None | Value::Bytes(_, []), _) => "present".into(),
         (Value::Unstored, _) => "present, with a value that was not stored".into(),
+        (Value::Digest { size, hash, .. }, _) => {
+            format!("{size} bytes, with the digest {hash:032x}")
+        }
         (Value::Bytes(Encoding::Portable, bytes), Some(ty)) => {
             show_first(ty, bytes).unwrap_or_else(|| show_bytes(bytes))
         }

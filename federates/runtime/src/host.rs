@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use lfc_abi::raw;
-use lfc_program::{ConnectionId, Plan, ReactorId, SignalId, SourceId, Wire};
+use lfc_program::{ConnectionId, Plan, ReactionId, ReactorId, SignalId, SourceId, Wire};
 use lfc_protocol::Tag;
 use lfc_scheduler::{Host, Recorded};
 use lfc_shm::Pool;
@@ -127,7 +127,11 @@ impl Host for ProcessHost {
 
     #[inline]
     fn stamp(&mut self, slot: Slot, intended: Tag, arrival: i64) {
-        slot.stamp(absolute(intended), arrival + CLOCK.shown_start());
+        let arrival = arrival + CLOCK.shown_start();
+        slot.stamp(
+            absolute(intended),
+            self.observer.map_or(arrival, |it| it.arrival(slot.signal(), arrival)),
+        );
     }
 
     #[inline]
@@ -172,5 +176,13 @@ impl Host for ProcessHost {
 
     fn restore_input(&mut self) -> Result<Option<Recorded>, String> {
         self.observer().restore_input()
+    }
+
+    fn note_ignored(&mut self, source: SourceId, value: Option<Value>) {
+        self.observer().note_ignored(source, value);
+    }
+
+    fn note_stop(&mut self, caller: ReactionId, tag: Tag) {
+        self.observer().note_stop(caller, tag);
     }
 }

@@ -12,6 +12,7 @@ use lfc_scheduler::Body;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::failure::fail;
+use crate::observation::as_initializer;
 use crate::slots::{Slot, Type};
 
 pub struct Instances {
@@ -244,7 +245,9 @@ impl Instance {
     pub fn reset_state(&self, mode: Option<usize>) {
         if let Some(reset) = self.class.0.reset_state {
             // SAFETY: modes change between tags, when no reaction runs.
-            unsafe { reset(self.state(), mode.map_or(raw::NO_MODE, |mode| mode as u32)) };
+            as_initializer(|| unsafe {
+                reset(self.state(), mode.map_or(raw::NO_MODE, |mode| mode as u32))
+            });
         }
     }
 }

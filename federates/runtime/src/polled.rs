@@ -12,6 +12,7 @@ use lfc_scheduler::Progress;
 use crate::clock::CLOCK;
 use crate::driver::Driver;
 use crate::failure::spawn;
+use crate::observation::Observer;
 use crate::partition::Partition;
 use crate::{process, watchdogs};
 
@@ -90,7 +91,8 @@ impl Polled {
                 }
                 Progress::Finished => self.status = Some(process::get().finish()),
             }
-            if self.status.is_none() && CLOCK.elapsed() >= end {
+            let must_yield = self.partition.observer.is_some_and(Observer::awaits_live_events);
+            if self.status.is_none() && (must_yield || CLOCK.elapsed() >= end) {
                 return raw::RUNNABLE;
             }
         }

@@ -4,6 +4,7 @@ use lfc_program::WatchdogId;
 
 use crate::clock::CLOCK;
 use crate::instances::Instance;
+use crate::observation::as_handler;
 use crate::partition::Partition;
 use crate::{driver, process};
 
@@ -51,5 +52,6 @@ pub fn instance(id: WatchdogId) -> &'static Instance {
 pub fn run_handler(id: WatchdogId) {
     let instance = instance(id);
     let mut siblings = process::get().plan.program.reactors[instance.id].watchdogs.iter();
-    instance.watchdog_expired(siblings.position(|&other| other == id).expect("it is listed"));
+    let index = siblings.position(|&other| other == id).expect("it is listed");
+    as_handler(id, || instance.watchdog_expired(index));
 }

@@ -38,7 +38,10 @@ impl<H: Host> Scheduler<'_, H> {
         let delay = action.min_delay.saturating_add(extra_delay.max(0));
         let tag = match (action.is_physical, caller) {
             (false, Caller::Reaction) => self.tag.after(Delay::of(delay)),
-            _ if self.is_replay => return true,
+            _ if self.is_replay => {
+                self.host.note_ignored(action.source, value);
+                return true;
+            }
             (true, _) => self.physical_tag(delay),
             (false, Caller::Other) => {
                 if self.is_observed {

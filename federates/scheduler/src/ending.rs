@@ -11,6 +11,9 @@ impl<H: Host> Scheduler<'_, H> {
     pub fn request_stop(&mut self, delay: i64, caller: Option<ReactionId>) -> Result<(), Fault> {
         let least = caller.map_or(0, |_| self.plan.options.settings.stop_delay);
         let tag = self.tag.after(Delay::of(delay.max(least)));
+        if let Some(caller) = caller.filter(|_| self.is_observed) {
+            self.host.note_stop(caller, tag);
+        }
         let exact_for = caller.filter(|_| self.plan.lookahead.has_exact_stops);
         match exact_for.map(|id| &self.plan.program.reactions[id]) {
             // The recording has the tag that came of it.

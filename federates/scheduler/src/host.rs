@@ -1,6 +1,6 @@
 //! What the scheduler needs from its surroundings. Times count from the start of the run.
 
-use lfc_program::{ConnectionId, ReactorId, SignalId, SourceId};
+use lfc_program::{ConnectionId, ReactionId, ReactorId, SignalId, SourceId};
 use lfc_protocol::{Tag, Violation};
 
 /// The clock, and the slots in which ports and actions keep their values.
@@ -50,6 +50,10 @@ pub trait Host {
     fn next_recorded_tag(&mut self) -> Tag;
     /// Takes the next recorded event of the current tag, and makes its slot present.
     fn restore_input(&mut self) -> Result<Option<Recorded>, String>;
+    /// Takes an action's live event, in whose place the recording stands.
+    fn note_ignored(&mut self, _source: SourceId, _value: Option<Self::Value>) {}
+    /// While it is observed, a reaction requests a stop for this tag.
+    fn note_stop(&mut self, _caller: ReactionId, _tag: Tag) {}
 }
 
 pub struct Recorded {

@@ -11,5 +11,6 @@ mod words;
 mod writer;
 
 pub use event::{Event, Track, What};
+pub use reader::FORMAT;
 pub use summary::Summary;
 pub use writer::{Writer, preamble};

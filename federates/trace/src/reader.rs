@@ -1,9 +1,10 @@
 //! Reads a trace back, as slices with their names resolved.
 
 use std::collections::HashMap;
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::rc::Rc;
 
+use lfc_program::FileFormat;
 use lfc_protocol::Tag;
 use prost::Message;
 
@@ -12,6 +13,17 @@ use crate::words::{Argument, Category};
 
 /// Far more than the description of the widest reaction.
 const LARGEST_PACKET: usize = 256 << 20;
+
+/// Other tools write Perfetto's format too, but only ours start with the run's event.
+pub const FORMAT: FileFormat = FileFormat {
+    name: "a trace",
+    recognizes: |mut file| {
+        let first = file.rewind().and_then(|()| {
+            Reader::default().next(&mut BufReader::new(file.take(LARGEST_PACKET as u64)))
+        });
+        first.is_ok_and(|it| it.is_some_and(|it| it.number(Argument::FormatVersion).is_some()))
+    },
+};
 
 /// Something with a start and an end, which may be one instant.
 pub struct Slice {

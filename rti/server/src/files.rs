@@ -4,10 +4,13 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use lfc_program::{Options, PartitionId, Plan, SharedFile};
+use lfc_program::{FileFormat, Options, PartitionId, Plan, SharedFile};
 use lfc_recording::{Manifest, Replay};
 
 use crate::console::say;
@@ -32,6 +35,18 @@ impl Kind {
         all.into_iter().filter_map(|(kind, path)| Some((kind, path?)))
     }
 
+    fn format(self) -> FileFormat {
+        match self {
+            Self::Trace => lfc_trace::FORMAT,
+            Self::Recording => lfc_recording::FORMAT,
+        }
+    }
+
+    /// Whether only the `tracing` property asks for it. The federates then warn if they cannot write.
+    fn is_optional(self, options: &Options) -> bool {
+        self == Self::Trace && options.flags.trace.is_none()
+    }
+
     pub fn flag(self) -> &'static str {
         match self {
             Self::Trace => "trace",
@@ -40,60 +55,84 @@ impl Kind {
     }
 }
 
-/// Each with what the other hosts have sent of it.
-pub struct Files(Vec<(Kind, SharedFile, Vec<File>)>);
+pub struct Files {
+    /// Each with what the other hosts have sent of it.
+    files: Vec<(Kind, SharedFile, Vec<File>)>,
+    has_failed: Arc<AtomicBool>,
+}
 
 /// Takes in one host's files.
-pub struct Spool(Vec<(Kind, File)>);
+pub struct Spool {
+    files: Vec<(Kind, File)>,
+    has_failed: Arc<AtomicBool>,
+}
 
 impl Files {
     pub fn open(plan: &Plan) -> Result<Self, String> {
         let mut files = vec![];
         for (kind, path) in Kind::wanted(&plan.options) {
-            match SharedFile::open(path) {
+            let file = SharedFile::open(path, kind.format());
+            match file.and_then(|file| file.check_unused().map(|()| file)) {
                 Ok(file) => files.push((kind, file, vec![])),
-                // Only the `tracing` property asks for it, and the federates warn.
-                Err(_) if kind == Kind::Trace && plan.options.flags.trace.is_none() => {}
+                Err(_) if kind.is_optional(&plan.options) => {}
                 Err(error) => return Err(error),
             }
         }
-        Ok(Self(files))
+        Ok(Self { files, has_failed: Arc::default() })
     }
 
     pub fn spool(&mut self) -> io::Result<Spool> {
-        let spools = self.0.iter_mut().map(|(kind, _, spools)| {
+        let spools = self.files.iter_mut().map(|(kind, _, spools)| {
             let spool = tempfile::tempfile()?;
             spools.push(spool.try_clone()?);
             Ok((*kind, spool))
         });
-        spools.collect::<io::Result<_>>().map(Spool)
+        Ok(Spool { files: spools.collect::<io::Result<_>>()?, has_failed: self.has_failed.clone() })
+    }
+
+    /// Keeps other runs from the files until they are finished. `start` is the first tag's time.
+    pub fn begin(
+        &mut self,
+        plan: &Plan,
+        replay: Option<&Replay>,
+        start: i64,
+    ) -> Result<(), String> {
+        let parts: Vec<_> = PartitionId::all(&plan.program.partitions).map(|(id, _)| id).collect();
+        for (kind, file, spools) in std::mem::take(&mut self.files) {
+            let header = match kind {
+                Kind::Trace => lfc_trace::preamble(plan, &parts, start),
+                Kind::Recording => Manifest::new(plan, &parts, start, replay).to_chunk(),
+            };
+            match file.begin(&header) {
+                Ok(()) => self.files.push((kind, file, spools)),
+                Err(_) if kind.is_optional(&plan.options) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
     }
 
     /// Call it when every federate has ended, and all their output is in.
-    pub fn finish(self, plan: &Plan, replay: Option<&Replay>, start: i64) -> Result<(), String> {
-        let parts: Vec<_> = PartitionId::all(&plan.program.partitions).map(|(id, _)| id).collect();
-        for (kind, file, spools) in self.0 {
-            // No federate has done so if all are on other hosts.
-            file.begin(&match kind {
-                Kind::Trace => lfc_trace::preamble(plan, &parts, start),
-                Kind::Recording => Manifest::new(plan, &parts, start, replay).to_chunk(),
-            })?;
+    pub fn finish(self) -> Result<(), String> {
+        for (kind, file, spools) in self.files {
             for mut spool in spools {
                 spool.rewind().map_err(|error| format!("cannot read a temporary file: {error}"))?;
                 file.append_all(&mut spool)?;
             }
             if kind == Kind::Recording {
-                let warning = lfc_recording::seal(file.path()).unwrap_or_else(Some);
-                warning.inspect(|warning| say("warning", warning));
+                lfc_recording::seal(file.path())?.inspect(|warning| say("warning", warning));
             }
         }
-        Ok(())
+        match self.has_failed.load(Relaxed) {
+            true => Err("the run's files lack what another host sent".into()),
+            false => Ok(()),
+        }
     }
 }
 
 impl Spool {
     pub fn is_used(&self) -> bool {
-        !self.0.is_empty()
+        !self.files.is_empty()
     }
 
     /// Returns whether the line was a piece of a file.
@@ -101,11 +140,14 @@ impl Spool {
         let text = str::from_utf8(line).ok();
         let piece = text.and_then(|line| line.strip_prefix(PIECE)?.trim_end().split_once(' '));
         let Some((flag, text)) = piece else { return false };
-        let Some(at) = self.0.iter().position(|(kind, _)| kind.flag() == flag) else { return true };
+        let Some(at) = self.files.iter().position(|(kind, _)| kind.flag() == flag) else {
+            return true;
+        };
         let bytes = BASE64_STANDARD.decode(text).map_err(io::Error::other);
-        if let Err(error) = bytes.and_then(|bytes| self.0[at].1.write_all(&bytes)) {
+        if let Err(error) = bytes.and_then(|bytes| self.files[at].1.write_all(&bytes)) {
             say("error", format!("cannot keep another host's part of `--{flag}`: {error}"));
-            self.0.remove(at);
+            self.files.remove(at);
+            self.has_failed.store(true, Relaxed);
         }
         true
     }

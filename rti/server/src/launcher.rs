@@ -36,19 +36,16 @@ pub async fn launch(
     // Nothing is left behind from here on, however this process ends.
     venue.remove_tickets();
     drop(scratch);
-    let start = match gathered {
-        Ok(start) => start,
-        Err(failure) => {
-            venue.close(Some(&failure.message));
-            crew.finish(0..plan.program.processes.len()).await.ok();
-            return Err(failure);
-        }
-    };
+    if let Err(failure) = gathered.and_then(|start| Ok(files.begin(plan, replay, start)?)) {
+        venue.close(Some(&failure.message));
+        crew.finish(0..plan.program.processes.len()).await.ok();
+        return Err(failure);
+    }
     let mut session = Session::new(plan, &mut venue);
     session.run().await;
     session.finish_launched().await;
     let outcome = session.outcome().and(crew.finish(session.lost()).await);
-    let files = files.finish(plan, replay, start).inspect_err(|error| {
+    let files = files.finish().inspect_err(|error| {
         if outcome.is_err() {
             say("error", error);
         }

@@ -16,7 +16,7 @@ mod tickets;
 
 use std::time::Duration;
 
-use lfc_program::{LogLevel, own_directory};
+use lfc_program::own_directory;
 use lfc_recording::load_plan;
 use tokio::sync::mpsc;
 
@@ -82,9 +82,6 @@ async fn run(alerts: Alerts, alerted: Alerted) -> Result<(), Failure> {
     let (plan, replay) = load_plan(&own_directory()?, std::env::args_os())?;
     if plan.options.flags.outpost {
         return remote::keep_outpost(&plan, &path, alerts, alerted).await;
-    }
-    if plan.options.settings.logging >= LogLevel::Warn {
-        replay.iter().filter_map(|it| it.caveat()).for_each(|it| console::say("warning", it));
     }
     if !path.ends_with("RTI") {
         return launcher::launch(&plan, replay.as_ref(), &path, alerts, alerted).await;

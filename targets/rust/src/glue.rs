@@ -36,7 +36,7 @@ impl Codec {
     fn name_and_bound(self) -> (&'static str, &'static str) {
         match self {
             Self::Portable => ("Portable", " + ::reactor_rt::glue::Wire"),
-            Self::Signal => ("Signal", ""),
+            Self::Signal => ("Signal", " + ::std::default::Default"),
             Self::Serde => ("Serde", " + ::reactor_rt::glue::Serializable"),
             Self::Proto => ("Proto", " + ::prost::Message + ::std::default::Default"),
         }

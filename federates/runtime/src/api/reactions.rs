@@ -63,9 +63,10 @@ extern "C" fn lfrt_start_time() -> i64 {
 
 #[unsafe(no_mangle)]
 extern "C" fn lfrt_physical_time() -> i64 {
-    match own_partition().and_then(|partition| partition.observer) {
-        None => CLOCK.now(),
-        Some(observer) => observer.read_clock(),
+    match own_partition().map(|partition| partition.observer) {
+        Some(None) => CLOCK.now(),
+        Some(Some(observer)) => observer.read_clock(),
+        None => process::try_get().map_or_else(|| CLOCK.now(), |it| it.observation.read_clock()),
     }
 }
 

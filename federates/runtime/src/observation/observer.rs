@@ -1,58 +1,82 @@
-//! Hears of all that happens in one partition, and passes it to the trace and the recording. In a
-//! replay it also answers reactions' questions about physical time.
+//! Hears of all that happens in one partition, and passes it to the trace and the recording.
 
-use std::cell::RefCell;
-use std::sync::atomic::AtomicI64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::collections::{HashMap, HashSet};
 
-use lfc_program::{ConnectionId, Kind, PartitionId, Plan, ReactionId, SourceId, WatchdogId};
+use lfc_program::{
+    ConnectionId, Effect, Kind, PartitionId, Plan, ReactionId, SignalId, SourceId, Trigger,
+    WatchdogId,
+};
 use lfc_protocol::{Activity, Tag};
-use lfc_recording::{Event, Thing};
-use lfc_scheduler::{Job, Progress, Recorded, Scheduler};
+use lfc_recording::{Event, Fit, Thing, Value, things};
+use lfc_scheduler::{Progress, Recorded, Scheduler};
 use lfc_trace::{Track, What};
 use parking_lot::Mutex;
 
-use super::Observation;
 use super::recorder::Recorder;
-use super::replayer::{Replayer, Script};
-use super::storage::End;
+use super::replayer::Replayer;
+use super::stale::StaleInputs;
+use super::storage::{End, Storage, as_value};
 use super::tracer::{mark_driver, own_track};
+use super::{Observation, report, report_inexact};
 use crate::clock::CLOCK;
 use crate::failure::fail;
-use crate::host::{ProcessHost, absolute};
+use crate::host::ProcessHost;
 use crate::partition::CurrentTag;
 use crate::process::{self, Links};
-
-/// Of the clock, that are recorded for one run of a reaction.
-const MOST_READINGS: usize = 1 << 22;
-
-/// In a replay, what is added to the clock where the recording has no reading.
-static SKEW: AtomicI64 = AtomicI64::new(i64::MIN);
-
-thread_local! {
-    /// Set only in a run that is recorded or replayed.
-    static RUN: RefCell<Option<Run>> = const { RefCell::new(None) };
-}
-
-/// One run of a reaction.
-struct Run {
-    reaction: ReactionId,
-    script: Script,
-    /// As [`Event::Clock`] has them.
-    readings: Vec<i64>,
-    last_reading: i64,
-    checks: u32,
-}
+use crate::slots::{self, Slot};
 
 pub struct Observer {
-    plan: &'static Plan,
+    pub(super) plan: &'static Plan,
     shared: &'static Observation,
-    partition: PartitionId,
-    current: &'static CurrentTag,
-    recorder: Option<Mutex<Recorder>>,
-    replayer: Option<Mutex<Replayer>>,
+    pub(super) partition: PartitionId,
+    pub(super) current: &'static CurrentTag,
+    pub(super) recorder: Option<Mutex<Recorder>>,
+    pub(super) replayer: Option<Mutex<Replayer>>,
+    stale: Option<Mutex<StaleInputs>>,
+    /// For each reaction, if the run is recorded.
+    inner: Vec<InnerValues>,
+    /// The connections whose times of arrival are recorded or replayed, by their destinations.
+    pub(super) timed_inputs: HashMap<SignalId, Thing>,
+    /// What has had its one error.
+    reported: Mutex<HashSet<Option<Thing>>>,
     /// What the trace shows the scheduler waiting for.
     wait: Mutex<Option<Activity>>,
+}
+
+/// What is recorded, if it is present, before and after a reaction runs.
+#[derive(Default)]
+struct InnerValues {
+    actions: Vec<(Thing, Slot)>,
+    ports: Vec<(Thing, Slot)>,
+}
+
+fn inner_values(
+    plan: &Plan,
+    storage: &Storage,
+    things: &[Thing],
+    partition: PartitionId,
+) -> Vec<InnerValues> {
+    let (program, things) = (&plan.program, things.iter().collect::<HashSet<_>>());
+    let with_slot = |thing| (thing, storage.slot(thing));
+    let of_reaction = |reaction: &lfc_program::Reaction| {
+        if program.partition_of(reaction.reactor) != partition {
+            return InnerValues::default();
+        }
+        let actions =
+            reaction.triggers.iter().chain(&reaction.sources).filter_map(|it| match *it {
+                Trigger::Action(id) if !program.actions[id].physical => Some(Thing::Action(id)),
+                _ => None,
+            });
+        let ports = reaction.effects.iter().filter_map(|it| match *it {
+            Effect::Port(id) => Some(Thing::Port(id)).filter(|it| things.contains(it)),
+            _ => None,
+        });
+        InnerValues {
+            actions: actions.map(with_slot).collect(),
+            ports: ports.map(with_slot).collect(),
+        }
+    };
+    program.reactions.iter().map(of_reaction).collect()
 }
 
 fn is_alone() -> bool {
@@ -64,24 +88,49 @@ impl Observer {
     pub fn of(partition: PartitionId, current: &'static CurrentTag) -> Option<Self> {
         let shared = &process::get().observation;
         let plan = shared.plan;
-        let recorder = shared.recording.as_ref().zip(shared.storage.as_ref());
-        let recorder = recorder.map(|(output, storage)| {
+        let (mut recorder, mut inner, mut replayer, mut stale) = (None, vec![], None, None);
+        if let (Some(output), Some(storage)) = (&shared.recording, &shared.storage) {
             let part = shared.parts.iter().position(|&id| id == partition).expect("it takes part");
-            Mutex::new(Recorder::new(plan, part, output, storage))
-        });
-        let replayer = shared.replay.as_ref().zip(plan.options.flags.replay.as_ref());
-        let replayer = replayer.map(|(replay, path)| {
+            let things = things(plan);
+            recorder = Some(Mutex::new(Recorder::new(plan, &things, part, output)));
+            inner = inner_values(plan, storage, &things, partition);
+        }
+        if let (Some(replay), Some(storage), Some(path)) =
+            (&shared.replay, &shared.storage, &plan.options.flags.replay)
+        {
             let refuse = |cause| fail(format!("cannot replay {}: {cause}", path.display()));
-            Mutex::new(Replayer::new(plan, replay, partition, is_alone()).unwrap_or_else(refuse))
-        });
+            let mut fit = Fit::new(plan, replay, partition, is_alone()).unwrap_or_else(refuse);
+            let expected = Some(std::mem::take(&mut fit.expected)).filter(|it| !it.is_empty());
+            stale = expected.map(|it| Mutex::new(StaleInputs::new(plan, replay, storage, it)));
+            replayer = Some(Mutex::new(Replayer::new(plan, replay, fit)));
+        }
         let is_needed = recorder.is_some() || replayer.is_some() || shared.tracer.is_some();
-        let wait = Mutex::default();
-        is_needed.then_some(Self { plan, shared, partition, current, recorder, replayer, wait })
+        let (reported, wait) = Default::default();
+        let is_timed = shared.storage.is_some() && plan.program.recordable.reads_arrivals;
+        let channels = plan.wiring.channels.iter().filter(|_| is_timed);
+        let timed_inputs = channels
+            .map(|&id| (plan.wiring.port(plan.program.connections[id].to), Thing::Connection(id)))
+            .collect();
+        let observer = Self {
+            plan,
+            shared,
+            partition,
+            current,
+            recorder,
+            replayer,
+            stale,
+            inner,
+            timed_inputs,
+            reported,
+            wait,
+        };
+        observer.adopt(&shared.early_readings.lock());
+        is_needed.then_some(observer)
     }
 
     pub fn attach(&self, scheduler: &mut Scheduler<ProcessHost>) {
         scheduler.observe();
-        if let Some((live, last_tag)) = self.replay(|it| (it.live.clone(), it.last_tag)) {
+        if let Some((live, last_tag)) = self.replay(|it| (it.fit.live.clone(), it.last_tag())) {
             scheduler.replay(|id| live.contains(&id));
             if is_alone() {
                 scheduler.stand_alone(last_tag.unwrap_or(Tag::FOREVER));
@@ -89,14 +138,23 @@ impl Observer {
         }
     }
 
-    fn record(&self, action: impl FnOnce(&mut Recorder)) {
+    pub(super) fn record(&self, action: impl FnOnce(&mut Recorder)) {
         if let Some(recorder) = &self.recorder {
             action(&mut recorder.lock());
         }
     }
 
-    fn replay<T>(&self, action: impl FnOnce(&mut Replayer) -> T) -> Option<T> {
+    pub(super) fn replay<T>(&self, action: impl FnOnce(&mut Replayer) -> T) -> Option<T> {
         self.replayer.as_ref().map(|replayer| action(&mut replayer.lock()))
+    }
+
+    fn storage(&self) -> &'static Storage {
+        self.shared.storage.as_ref().expect("the run is recorded or replayed")
+    }
+
+    /// Whether this is the first error about it.
+    pub(super) fn is_unreported(&self, thing: Option<Thing>) -> bool {
+        self.reported.lock().insert(thing)
     }
 
     fn trace_on(&self, track: impl FnOnce() -> Track, what: What) {
@@ -106,7 +164,7 @@ impl Observer {
         }
     }
 
-    fn trace(&self, what: What) {
+    pub(super) fn trace(&self, what: What) {
         self.trace_on(own_track, what);
     }
 
@@ -131,14 +189,39 @@ impl Observer {
                 self.trace(What::Finished);
             }
         }
+        if let Some(stale) = &self.stale {
+            let end = scheduler.has_ended().then(|| scheduler.tag());
+            stale.lock().check(end, |thing, live| {
+                self.record(|it| it.add(Some(thing), Event::Stale(live)))
+            });
+        }
         self.record(|recorder| {
             if scheduler.has_ended() {
                 recorder.end();
             }
-            if progress != Progress::Again {
-                recorder.flush();
+            match progress {
+                Progress::Again => {}
+                Progress::Run(_) => recorder.flush_if_urgent(),
+                Progress::Wait(_) | Progress::Finished => recorder.flush(),
             }
         });
+    }
+
+    /// Calls `then` with a value: `message`, or else what is in the slot. With it comes the reason
+    /// why that cannot be stored, if it cannot.
+    fn with_value(
+        &self,
+        (thing, end): (Thing, End),
+        message: Option<&[u8]>,
+        then: impl FnOnce(Value, Option<&String>),
+    ) {
+        if let (Thing::Connection(id), Some(bytes)) = (thing, message)
+            && let Some(wire) = &self.plan.program.connections[id].wire
+        {
+            return then(Value::Bytes(wire.encoding, bytes), None);
+        }
+        let taken = self.storage().take(thing, end);
+        then(as_value(&taken), taken.as_ref().err());
     }
 
     pub fn note_input(&self, source: SourceId, late: Option<Tag>, message: Option<&[u8]>) {
@@ -152,17 +235,64 @@ impl Observer {
             (None, Kind::Watchdog(id)) => Thing::Watchdog(id),
             (None, kind) => unreachable!("{kind:?} does not come from outside"),
         };
-        self.record(|recorder| {
-            recorder
-                .add_value(thing, End::Destination, message, |value| Event::Input { late, value });
+        if self.recorder.is_none() {
+            return;
+        }
+        self.with_value((thing, End::Destination), message, |value, failure| {
+            if let Some(cause) = failure.filter(|_| self.is_unreported(Some(thing))) {
+                let name = thing.name(&self.plan.program);
+                report(format!(
+                    "cannot record the values of `{name}`: {cause}; a replay needs them"
+                ));
+            }
+            self.record(|recorder| recorder.add(Some(thing), Event::Input { late, value }));
         });
     }
 
     pub fn note_output(&self, id: ConnectionId, message: Option<&[u8]>) {
-        self.trace(What::Sent(id, self.current.get()));
-        let thing = Thing::Connection(id);
-        #[expect(clippy::redundant_closure, reason = "the variant alone has one fixed lifetime")]
-        self.record(|it| it.add_value(thing, End::Origin, message, |value| Event::Output(value)));
+        let (thing, tag) = (Thing::Connection(id), self.current.get());
+        self.trace(What::Sent(id, tag));
+        if self.recorder.is_some() || self.stale.is_some() {
+            self.with_value((thing, End::Origin), message, |value, _| {
+                self.record(|recorder| recorder.add(Some(thing), Event::Output(value)));
+                self.stale.iter().for_each(|stale| stale.lock().note_message(id, tag, value));
+            });
+        }
+    }
+
+    pub fn note_ignored(&self, source: SourceId, value: Option<slots::Value>) {
+        let wiring = &self.plan.wiring;
+        if let (Some(stale), Kind::Action(id)) =
+            (&self.stale, wiring.signals[wiring.sources[source].signal].kind)
+        {
+            stale.lock().note_event(id, value);
+        }
+    }
+
+    /// Whether a host's event loop should get a turn between steps, to deliver what is then compared
+    /// with the recording.
+    pub fn awaits_live_events(&self) -> bool {
+        self.stale.as_ref().is_some_and(|stale| stale.lock().awaits_events())
+    }
+
+    /// `tag` is the one that would be the last.
+    pub fn note_stop(&self, caller: ReactionId, tag: Tag) {
+        let thing = Thing::Reaction(caller);
+        self.record(|recorder| recorder.add(Some(thing), Event::Stop));
+        let has_stops =
+            self.shared.replay.as_ref().is_some_and(|it| it.recording.manifest.has_inner_events);
+        if has_stops
+            && tag < self.plan.options.timeout()
+            && self.replay(|it| it.has_stop) == Some(false)
+            && self.is_unreported(Some(thing))
+        {
+            let (location, now) =
+                (&self.plan.program.reactions[caller].location, self.current.get());
+            report_inexact(format!(
+                "{location}: this reaction requests a stop at {now}, where the recorded run went on; \
+                 --timeout ends a replay sooner"
+            ));
+        }
     }
 
     pub fn note_expiry(&self, id: WatchdogId) {
@@ -184,7 +314,6 @@ impl Observer {
     }
 
     pub fn restore_input(&self) -> Result<Option<Recorded>, String> {
-        let storage = self.shared.storage.as_ref().expect("a replay has one");
         while let Some((thing, event)) =
             self.replay(|it| it.next_event(self.current.get())).flatten()
         {
@@ -192,7 +321,7 @@ impl Observer {
             if let Event::Input { late, value } = event
                 && let Some(source) = self.replay(|it| it.source(thing)).flatten()
             {
-                storage.restore(thing, value).map_err(|cause| {
+                self.storage().restore(thing, value).map_err(|cause| {
                     format!("cannot replay `{}`: {cause}", thing.name(&self.plan.program))
                 })?;
                 return Ok(Some(Recorded { source, late }));
@@ -212,95 +341,35 @@ impl Observer {
     }
 
     pub fn begin_job(&self, reaction: ReactionId) {
-        let tag = self.current.get();
         if self.shared.storage.is_some() {
             self.record(|recorder| recorder.begin_job(reaction));
-            let script = self.replay(|it| it.take_script(reaction)).unwrap_or_default();
-            let last_reading = absolute(tag).time;
-            RUN.set(Some(Run { reaction, script, readings: vec![], last_reading, checks: 0 }));
+            self.inner.get(reaction.index()).inspect(|it| self.record_present(&it.actions));
+            self.begin_run(reaction);
         }
-        self.trace(What::Reaction(reaction, tag));
+        self.trace(What::Reaction(reaction, self.current.get()));
     }
 
     pub fn end_job(&self) {
         self.trace(What::End);
-        if let Some(run) = RUN.take().filter(|run| !run.readings.is_empty()) {
-            self.record(|recorder| self.record_readings(recorder, run));
+        // No later, since the next reaction may take a value over and change it.
+        if let Some(inner) = self.end_run().and_then(|reaction| self.inner.get(reaction.index())) {
+            self.record_present(&inner.ports);
         }
     }
 
-    fn record_readings(&self, recorder: &mut Recorder, Run { reaction, readings, .. }: Run) {
-        let thing = Thing::Reaction(reaction);
-        if readings.len() == MOST_READINGS {
-            let location = &self.plan.program.reactions[reaction].location;
-            recorder.warn_once(thing, || {
-                format!("{location}: only {MOST_READINGS} readings of the clock are recorded for one run of a reaction")
-            });
+    fn record_present(&self, members: &[(Thing, Slot)]) {
+        for &(thing, _) in members.iter().filter(|(_, slot)| slot.is_present()) {
+            let taken = self.storage().take(thing, End::Origin);
+            let event = Event::Set(as_value(&taken).abridged());
+            self.record(|recorder| recorder.add(Some(thing), event));
         }
-        recorder.add(Some(thing), Event::Clock(readings));
     }
 
     /// As the process ends, perhaps inside a reaction or inside the recorder itself.
     pub fn salvage(&self) {
-        let Some(mut recorder) = self.recorder.as_ref().and_then(Mutex::try_lock) else { return };
-        let is_own = |run: &mut Run| {
-            let program = &self.plan.program;
-            !run.readings.is_empty()
-                && program.partition_of(program.reactions[run.reaction].reactor) == self.partition
-        };
-        if let Ok(Some(run)) = RUN.try_with(|run| run.try_borrow_mut().ok()?.take_if(is_own)) {
-            self.record_readings(&mut recorder, run);
+        if let Some(mut recorder) = self.recorder.as_ref().and_then(Mutex::try_lock) {
+            self.salvage_readings(&mut recorder);
+            recorder.flush();
         }
-        recorder.flush();
-    }
-
-    pub fn is_overdue(&self, job: Job) -> bool {
-        let (tag, lag) = (self.current.get(), self.current.lag());
-        let is_overdue = RUN.with_borrow_mut(|run| {
-            let Some(run) = run else { return job.is_overdue(lag) };
-            let check = run.checks;
-            run.checks = check.saturating_add(1);
-            let is_overdue = match self.replayer {
-                Some(_) => job.deadline == 0 || run.script.misses.binary_search(&check).is_ok(),
-                None => job.is_overdue(lag),
-            };
-            if is_overdue {
-                self.record(|recorder| {
-                    recorder.add(Some(Thing::Reaction(job.reaction)), Event::Missed(check));
-                    recorder.flush();
-                });
-            }
-            is_overdue
-        });
-        if is_overdue {
-            self.trace(What::Missed { tag, deadline: job.deadline, lag });
-        }
-        is_overdue
-    }
-
-    pub fn read_clock(&self) -> i64 {
-        // A destructor may ask after the thread's variables are gone.
-        let recorded = RUN.try_with(|run| {
-            let mut run = run.borrow_mut();
-            let run = run.as_mut()?;
-            let given = run.script.readings.next().map(|step| run.last_reading.wrapping_add(step));
-            let reading = given.unwrap_or_else(|| self.running_clock(run.last_reading));
-            if run.readings.len() < MOST_READINGS {
-                run.readings.push(reading.wrapping_sub(run.last_reading));
-            }
-            run.last_reading = reading;
-            Some(reading)
-        });
-        recorded.ok().flatten().unwrap_or_else(|| self.running_clock(i64::MIN))
-    }
-
-    /// In a replay it jumps ahead as need be, to be behind neither the tag nor `least`.
-    fn running_clock(&self, least: i64) -> i64 {
-        let now = CLOCK.now();
-        if self.replayer.is_none() {
-            return now;
-        }
-        let needed = least.max(absolute(self.current.get()).time).saturating_sub(now);
-        now.saturating_add(SKEW.fetch_max(needed, Relaxed).max(needed))
     }
 }

@@ -1,14 +1,12 @@
-//! The file of a trace or a recording. A robot must not stop because a disk is full, so a failure
-//! ends only the writing, and shows in the exit status.
+//! The file of a trace or a recording. A failure ends only the writing, and shows in the exit status.
 
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
-use lfc_program::SharedFile;
+use lfc_program::{FileFormat, SharedFile};
 
-use crate::failure::say;
-use crate::process;
+use super::report;
 
 pub struct Output {
     file: SharedFile,
@@ -16,8 +14,8 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn open(path: &Path) -> Result<Self, String> {
-        Ok(Self { file: SharedFile::open(path)?, is_open: false.into() })
+    pub fn open(path: &Path, format: FileFormat) -> Result<Self, String> {
+        Ok(Self { file: SharedFile::open(path, format)?, is_open: false.into() })
     }
 
     pub fn path(&self) -> &Path {
@@ -33,8 +31,7 @@ impl Output {
             && let Err(error) = self.file.append(piece)
             && self.is_open.swap(false, SeqCst)
         {
-            say("error", format!("{error}; the run goes on, and the file is incomplete"));
-            process::set_status(1);
+            report(format!("{error}; the run goes on, and the file is incomplete"));
         }
     }
 }

@@ -1,50 +1,53 @@
 //! Writes one partition's part of a recording.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use lfc_program::{Plan, ReactionId, ReactorId, WatchdogId};
 use lfc_protocol::Tag;
-use lfc_recording::{Entry, Event, PartWriter, Thing, Value, subjects};
+use lfc_recording::{Entry, Event, PartWriter, Thing};
 
 use super::output::Output;
-use super::storage::{End, Storage};
-use crate::failure::warn;
 
 pub struct Recorder {
     plan: &'static Plan,
     output: &'static Output,
-    storage: &'static Storage,
     writer: PartWriter,
     subjects: HashMap<Thing, u32>,
     tag: Tag,
     /// For each reactor with watchdogs, how far it has come among its reactions at this tag.
     progress: HashMap<ReactorId, u32>,
-    warned_of: HashSet<Thing>,
+    /// Whether the writer holds something that a crash must not lose.
+    is_urgent: bool,
     has_ended: bool,
 }
 
 impl Recorder {
+    /// `things` are those of the manifest.
     pub fn new(
         plan: &'static Plan,
+        things: &[Thing],
         part: usize,
         output: &'static Output,
-        storage: &'static Storage,
     ) -> Self {
-        let numbered = (0..).zip(subjects(plan)).map(|(at, (thing, _))| (thing, at));
+        let numbered = things.iter().copied().zip(0..);
         Self {
             plan,
             output,
-            storage,
             writer: PartWriter::new(part as u32),
             subjects: numbered.collect(),
             tag: Tag::START,
             progress: HashMap::new(),
-            warned_of: HashSet::new(),
+            is_urgent: false,
             has_ended: false,
         }
     }
 
     pub fn add(&mut self, thing: Option<Thing>, event: Event) {
+        // A watchdog's handler may outlast the last tag.
+        if self.has_ended {
+            return;
+        }
+        self.is_urgent |= !matches!(event, Event::Set(_) | Event::Ran);
         let subject = thing.map_or(0, |thing| self.subjects[&thing]);
         self.writer.add(&Entry { tag: self.tag, subject, event });
         if self.writer.is_full() {
@@ -53,7 +56,14 @@ impl Recorder {
     }
 
     /// Call it before users' code runs, so that the input that crashes a program is in the file.
+    pub fn flush_if_urgent(&mut self) {
+        if self.is_urgent {
+            self.flush();
+        }
+    }
+
     pub fn flush(&mut self) {
+        self.is_urgent = false;
         self.writer.cut(|chunk| self.output.append(chunk));
     }
 
@@ -63,42 +73,8 @@ impl Recorder {
         self.add(None, Event::Reached);
     }
 
-    /// Adds the event that `make` makes of a value: of `message`, or else of what is in the slot.
-    pub fn add_value(
-        &mut self,
-        thing: Thing,
-        end: End,
-        message: Option<&[u8]>,
-        make: impl FnOnce(Value) -> Event,
-    ) {
-        if let (Thing::Connection(id), Some(bytes)) = (thing, message)
-            && let Some(wire) = &self.plan.program.connections[id].wire
-        {
-            return self.add(Some(thing), make(Value::Bytes(wire.encoding, bytes)));
-        }
-        let taken = self.storage.take(thing, end);
-        let value = match &taken {
-            Ok(Some((encoding, message))) => Value::Bytes(*encoding, message.as_ref()),
-            Ok(None) => Value::None,
-            Err(cause) => {
-                let program = &self.plan.program;
-                self.warn_once(thing, || {
-                    let name = thing.name(program);
-                    format!("cannot record the values of `{name}`: {cause}; a replay needs them")
-                });
-                Value::Unstored
-            }
-        };
-        self.add(Some(thing), make(value));
-    }
-
-    pub fn warn_once(&mut self, thing: Thing, message: impl FnOnce() -> String) {
-        if self.warned_of.insert(thing) {
-            warn(message());
-        }
-    }
-
     pub fn begin_job(&mut self, id: ReactionId) {
+        self.add(Some(Thing::Reaction(id)), Event::Ran);
         let program = &self.plan.program;
         let reaction = &program.reactions[id];
         if !program.reactors[reaction.reactor].watchdogs.is_empty() {
@@ -113,8 +89,7 @@ impl Recorder {
     }
 
     pub fn end(&mut self) {
-        if !std::mem::replace(&mut self.has_ended, true) {
-            self.add(None, Event::End);
-        }
+        self.add(None, Event::End);
+        self.has_ended = true;
     }
 }

@@ -1,90 +1,108 @@
 //! Goes through one partition's part of a recording.
 
-use std::collections::{HashMap, HashSet};
-use std::iter::Peekable;
+use std::collections::{HashMap, VecDeque};
 
-use lfc_program::{ConnectionId, Kind, PartitionId, Plan, ReactionId, Route, SourceId, WatchdogId};
+use lfc_program::{Kind, Plan, ReactionId, Route, SourceId, WatchdogId};
 use lfc_protocol::Tag;
-use lfc_recording::{Entries, Event, Replay, Thing};
+use lfc_recording::{Entries, Entry, Event, Fit, Replay, Thing};
 
 pub struct Replayer {
     plan: &'static Plan,
     replay: &'static Replay,
-    entries: Peekable<Entries<'static>>,
-    /// The channels whose senders run too.
-    pub live: HashSet<ConnectionId>,
-    /// Where the part ends, if it is complete.
-    pub last_tag: Option<Tag>,
-    // These two are of the current tag.
+    pub fit: Fit<'static>,
+    entries: Entries<'static>,
+    /// The entry that comes before those, with its bytes.
+    next: Option<(Entry<'static>, &'static [u8])>,
+    // The rest is of the current tag.
     scripts: HashMap<ReactionId, Script>,
     /// Each with the position of the reaction that it came before.
     expiries: Vec<(WatchdogId, u32)>,
+    /// Whether a reaction requested a stop.
+    pub has_stop: bool,
 }
 
 /// What one run of a reaction learned of physical time.
 #[derive(Default)]
 pub struct Script {
-    pub readings: std::vec::IntoIter<i64>,
+    readings: std::vec::IntoIter<i64>,
+    /// The entries that have the readings after those, which may be too many to hold decoded.
+    batches: VecDeque<&'static [u8]>,
     /// The checks at which its deadline was missed, in order.
     pub misses: Vec<u32>,
 }
 
-impl Replayer {
-    pub fn new(
-        plan: &'static Plan,
-        replay: &'static Replay,
-        partition: PartitionId,
-        is_alone: bool,
-    ) -> Result<Self, String> {
-        let (program, part) = (&plan.program, replay.part(&plan.program, partition)?);
-        let mut live = HashSet::new();
-        if !is_alone {
-            let logical =
-                plan.wiring.channels.iter().filter(|&&id| !program.connections[id].physical);
-            live = &logical.copied().collect() - &replay.irregular_channels(plan, partition);
+impl Script {
+    /// As [`Event::Clock`] has it.
+    pub fn next_reading(&mut self) -> Option<i64> {
+        while self.readings.len() == 0 {
+            if let Event::Clock(readings) = Entry::from_bytes(self.batches.pop_front()?)?.event {
+                self.readings = readings.into_iter();
+            }
         }
-        replay.check_inputs(program, part, |id| live.contains(&id))?;
-        let entries = replay.recording.entries(part).peekable();
-        let part = &replay.recording.parts[part];
-        let (scripts, expiries) = Default::default();
-        let last_tag = part.reached.filter(|_| part.is_complete);
-        Ok(Self { plan, replay, entries, live, last_tag, scripts, expiries })
+        self.readings.next()
+    }
+}
+
+impl Replayer {
+    pub fn new(plan: &'static Plan, replay: &'static Replay, fit: Fit<'static>) -> Self {
+        let mut entries = fit.part.map(|part| replay.recording.entries(part)).unwrap_or_default();
+        let (next, (scripts, expiries, has_stop)) = (entries.next_with_bytes(), Default::default());
+        Self { plan, replay, fit, entries, next, scripts, expiries, has_stop }
+    }
+
+    /// Where the part ends, if it is complete.
+    pub fn last_tag(&self) -> Option<Tag> {
+        let part = &self.replay.recording.parts[self.fit.part?];
+        part.reached.filter(|_| part.is_complete)
+    }
+
+    fn take_entry(&mut self) -> Option<(Entry<'static>, &'static [u8])> {
+        std::mem::replace(&mut self.next, self.entries.next_with_bytes())
     }
 
     /// Skips what this run makes for itself.
     pub fn next_tag(&mut self) -> Tag {
-        while let Some(entry) = self.entries.peek() {
+        while let Some((entry, _)) = &self.next {
             match (&entry.event, self.replay.thing(entry)) {
-                (Event::Input { .. }, Some(Thing::Connection(id))) if self.live.contains(&id) => {}
-                (Event::Reached | Event::Output(_) | Event::End, _) | (_, None) => {}
-                _ => return entry.tag,
+                (_, Some(Thing::Connection(id))) if self.fit.live.contains(&id) => {}
+                (Event::Clock(_), Some(Thing::Connection(_))) => {}
+                (
+                    Event::Input { .. } | Event::Clock(_) | Event::Missed(_) | Event::Expired(_),
+                    Some(_),
+                )
+                | (Event::Stop, _) => return entry.tag,
+                _ => {}
             }
-            self.entries.next();
+            self.take_entry();
         }
         Tag::FOREVER
     }
 
     pub fn begin_tag(&mut self) {
         self.scripts.clear();
+        self.has_stop = false;
     }
 
-    /// The next input or expiry of this tag. What reactions will ask for is set aside.
+    /// The next input of this tag, or what a watchdog did. What reactions will ask for is set aside.
     pub fn next_event(&mut self, tag: Tag) -> Option<(Thing, Event<'static>)> {
         while self.next_tag() == tag {
-            let entry = self.entries.next()?;
-            match (self.replay.thing(&entry)?, entry.event) {
-                (Thing::Reaction(id), Event::Clock(readings)) => {
-                    self.scripts.entry(id).or_default().readings = readings.into_iter();
+            let (entry, bytes) = self.take_entry()?;
+            self.has_stop |= entry.event == Event::Stop;
+            let Some(thing) = self.replay.thing(&entry) else { continue };
+            match (thing, &entry.event) {
+                (Thing::Reaction(id), Event::Clock(_)) => {
+                    self.scripts.entry(id).or_default().batches.push_back(bytes);
                 }
-                (Thing::Reaction(id), Event::Missed(check)) => {
+                (Thing::Reaction(id), &Event::Missed(check)) => {
                     self.scripts.entry(id).or_default().misses.push(check);
                 }
-                (thing @ Thing::Watchdog(id), event @ Event::Expired(next)) => {
+                (Thing::Watchdog(id), &Event::Expired(next)) => {
+                    let next = self.replay.expiry(&entry, next);
                     self.expiries.push((id, next));
                     self.expiries.sort_by_key(|&(_, next)| next);
-                    return Some((thing, event));
+                    return Some((thing, Event::Expired(next)));
                 }
-                (thing, event @ Event::Input { .. }) => return Some((thing, event)),
+                (_, Event::Input { .. } | Event::Clock(_)) => return Some((thing, entry.event)),
                 _ => {}
             }
         }
@@ -100,7 +118,7 @@ impl Replayer {
                 Route::Queued(source) | Route::Sent(_, source) => Some(source),
                 Route::Shared | Route::Copied => None,
             },
-            Thing::Reaction(_) => None,
+            Thing::Reaction(_) | Thing::Port(_) => None,
         }
     }
 

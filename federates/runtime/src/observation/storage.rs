@@ -1,16 +1,18 @@
-//! Takes the values of actions and connections out of their slots for a recording, and puts them back.
+//! Takes the values of ports and actions out of their slots for a recording, and puts them back.
 
 use std::collections::HashSet;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use lfc_program::{Encoding, Kind, Plan, PortId, ProcessId, ReactorId, Stored, unstorable_file};
+use lfc_program::{Encoding, Plan, PortId, ProcessId, ReactorId, Stored, unstorable_file};
 use lfc_recording::{Thing, Value};
 
 use crate::host::set_current_connection;
 use crate::message::{Message, Writer};
 use crate::process;
-use crate::slots::{Slot, Type};
+use crate::slots::{self, Slot, Type};
+
+const HAS_POINTERS: &str = "its type holds a pointer";
 
 pub struct Storage {
     plan: &'static Plan,
@@ -22,6 +24,17 @@ pub struct Storage {
 pub enum End {
     Origin,
     Destination,
+}
+
+/// A value as bytes, or `None` for an event that has none. The error says why it cannot be stored.
+pub type Taken = Result<Option<(Encoding, Message)>, String>;
+
+pub fn as_value(taken: &Taken) -> Value<'_> {
+    match taken {
+        Ok(Some((encoding, message))) => Value::Bytes(*encoding, message.as_ref()),
+        Ok(None) => Value::None,
+        Err(_) => Value::Unstored,
+    }
 }
 
 /// Where a value is.
@@ -56,41 +69,73 @@ impl Storage {
     fn place(&self, thing: Thing, end: End) -> Option<Place> {
         let (program, wiring, instances) =
             (&self.plan.program, &self.plan.wiring, process::get().instances);
+        let of_port = |port: PortId, stored| {
+            let (slot, ty) = (instances.slot(wiring.port(port)), instances.port_type(port));
+            let member = (program.ports[port].reactor, program.ports[port].member);
+            Some(Place { slot, ty, member, stored })
+        };
         match thing {
             Thing::Action(id) => {
                 let action = &program.actions[id];
-                let slot = instances.slot(wiring.signal(Kind::Action(id)));
+                let slot = instances.slot(wiring.sources[wiring.action(id)].signal);
                 let member = (action.reactor, action.member);
                 Some(Place { slot, ty: Type(slot.ty()), member, stored: &action.stored })
             }
             Thing::Connection(id) => {
                 set_current_connection(id);
                 let connection = &program.connections[id];
-                let port: PortId = match end {
-                    End::Origin => connection.from,
-                    End::Destination => connection.to,
-                };
-                let (slot, ty) = (instances.slot(wiring.port(port)), instances.port_type(port));
-                let member = (program.ports[port].reactor, program.ports[port].member);
-                Some(Place { slot, ty, member, stored: &connection.stored })
+                match end {
+                    End::Origin => of_port(connection.from, &connection.stored),
+                    End::Destination => of_port(connection.to, &connection.stored),
+                }
             }
+            Thing::Port(port) => of_port(port, program.stored(port)),
             Thing::Watchdog(_) | Thing::Reaction(_) => None,
         }
     }
 
-    /// `None` if there is no value. The error says why it cannot be stored.
-    pub fn take(&self, thing: Thing, end: End) -> Result<Option<(Encoding, Message)>, String> {
-        let Some(place) = self.place(thing, end) else { return Ok(None) };
-        // Only an action can be present without one.
-        if matches!(thing, Thing::Action(_)) && !place.slot.has_value() {
-            return Ok(None);
+    /// Of an action or a port.
+    pub fn slot(&self, thing: Thing) -> Slot {
+        self.place(thing, End::Origin).expect("it has values").slot
+    }
+
+    pub fn take(&self, thing: Thing, end: End) -> Taken {
+        match self.place(thing, end) {
+            // Only an action can be present without a value.
+            Some(place) if !matches!(thing, Thing::Action(_)) || place.slot.has_value() => {
+                self.encode(&place)
+            }
+            _ => Ok(None),
         }
+    }
+
+    /// Of an action's event that is never delivered. `spare` is a slot like the action's own.
+    pub fn take_undelivered(
+        &self,
+        action: Thing,
+        spare: Slot,
+        value: Option<slots::Value>,
+    ) -> Taken {
+        let Some(place) = self.place(action, End::Origin).filter(|_| value.is_some()) else {
+            return Ok(None);
+        };
+        // Such a value needs a slot that its class has constructed.
+        if place.ty.0.assign.is_some() {
+            return Err(HAS_POINTERS.into());
+        }
+        spare.write(value);
+        let taken = self.encode(&Place { slot: spare, ..place });
+        spare.write(None);
+        taken
+    }
+
+    fn encode(&self, place: &Place) -> Taken {
         let mut cause = String::from("its type is not portable");
         for &encoding in &place.stored.encodings {
             let has_pointers =
                 place.ty.0.duplicate.is_some() || self.with_pointers.contains(&place.member);
             if encoding == Encoding::Native && has_pointers {
-                cause = "its type holds a pointer".into();
+                cause = HAS_POINTERS.into();
                 continue;
             }
             let mut writer = Writer::new(None);
@@ -111,7 +156,7 @@ impl Storage {
         match value {
             Value::Bytes(encoding, bytes) => return slot.decode(ty, encoding, bytes),
             Value::None => slot.write(None),
-            Value::Unstored => return Err("its value was not stored".into()),
+            Value::Unstored | Value::Digest { .. } => return Err("its value was not stored".into()),
         }
         Ok(())
     }

@@ -68,20 +68,21 @@ impl<T: Wire> Codec<T> for Portable {
     }
 }
 
-/// The empty message that [`Serde`] makes of `()`, with no need of a crate from a registry.
+/// The empty message that [`Serde`] makes of `()`, with no need of a crate from a registry. A generic
+/// reactor knows `()` only as a type with a default.
 pub struct Signal;
 
-impl Codec<()> for Signal {
+impl<T: Default> Codec<T> for Signal {
     fn has(encoding: u32) -> bool {
         encoding == raw::NATIVE
     }
 
-    fn encode((): &(), _: u32, _: &mut dyn Sink) -> Result<(), Failure> {
+    fn encode(_: &T, _: u32, _: &mut dyn Sink) -> Result<(), Failure> {
         Ok(())
     }
 
-    fn decode(_: u32, _: &mut &[u8]) -> Result<(), Failure> {
-        Ok(())
+    fn decode(_: u32, _: &mut &[u8]) -> Result<T, Failure> {
+        Ok(T::default())
     }
 }
 

@@ -1,0 +1,58 @@
+//! What only a recording needs to know of a program: how to keep the values of its inner ports, and
+//! how to know its code again after an edit.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{PortId, Program, ReactionId, Stored};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Recordable {
+    pub classes: Vec<RecordableClass>,
+    /// For each reactor, a position among those. It means nothing for one with no partition.
+    pub class_of: Vec<u32>,
+    /// For each action.
+    pub producers: Vec<Producer>,
+    /// Whether any code asks when a message arrived, so that this is worth recording.
+    pub reads_arrivals: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RecordableClass {
+    /// For each member. Only ports that a reaction sets have encodings.
+    pub members: Vec<Stored>,
+    pub reactions: Vec<Signature>,
+}
+
+/// What tells a reaction from the others of its reactor. Recordings hold it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Signature {
+    pub name: Option<String>,
+    pub triggers: Vec<String>,
+    pub has_deadline: bool,
+    /// A digest of its mode, sources and effects.
+    pub header: u64,
+    /// A digest of its body and handlers.
+    pub code: u64,
+}
+
+/// What the values of an action are made by.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Producer {
+    /// A digest of the code that can schedule it, and of the arguments which that code reads.
+    pub code: u64,
+    /// The positions of the main parameters that reach that code.
+    pub parameters: Vec<u32>,
+}
+
+impl Program {
+    pub fn stored(&self, id: PortId) -> &Stored {
+        let (port, Recordable { classes, class_of, .. }) = (&self.ports[id], &self.recordable);
+        &classes[class_of[port.reactor.index()] as usize].members[port.member as usize]
+    }
+
+    pub fn signature(&self, id: ReactionId) -> &Signature {
+        let (reaction, Recordable { classes, class_of, .. }) =
+            (&self.reactions[id], &self.recordable);
+        &classes[class_of[reaction.reactor.index()] as usize].reactions[reaction.index as usize]
+    }
+}

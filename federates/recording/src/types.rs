@@ -1,0 +1,71 @@
+//! How a manifest spells a portable type: as a flat list, in which each type follows its parts. So
+//! [`Portable`] is free to change, and no depth is too much for a JSON parser.
+
+use std::sync::Arc;
+
+use lfc_program::{Field, Portable, Struct};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Step {
+    /// As LF spells it, such as `f64`.
+    Named(String),
+    Array(u32),
+    List,
+    Struct {
+        name: String,
+        fields: Vec<String>,
+    },
+}
+
+pub fn serialize<S: Serializer>(ty: &Option<Portable>, to: S) -> Result<S::Ok, S::Error> {
+    let mut steps = vec![];
+    ty.iter().for_each(|ty| add_steps(ty, &mut steps));
+    steps.serialize(to)
+}
+
+fn add_steps(ty: &Portable, steps: &mut Vec<Step>) {
+    let step = match ty {
+        Portable::Bool | Portable::Number(_) | Portable::Time | Portable::String => {
+            Step::Named(ty.to_string())
+        }
+        Portable::Array(item, length) => {
+            add_steps(item, steps);
+            Step::Array(*length)
+        }
+        Portable::List(item) => {
+            add_steps(item, steps);
+            Step::List
+        }
+        Portable::Struct(definition) => {
+            definition.fields.iter().for_each(|field| add_steps(&field.ty, steps));
+            let fields = definition.fields.iter().map(|field| field.name.clone()).collect();
+            Step::Struct { name: definition.name.clone(), fields }
+        }
+    };
+    steps.push(step);
+}
+
+pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Option<Portable>, D::Error> {
+    let mut stack = vec![];
+    for step in Vec::<Step>::deserialize(from)? {
+        let ty = take_step(step, &mut stack);
+        stack.push(ty.ok_or_else(|| D::Error::custom("a type is malformed"))?);
+    }
+    Ok(stack.pop())
+}
+
+fn take_step(step: Step, stack: &mut Vec<Portable>) -> Option<Portable> {
+    Some(match step {
+        Step::Named(name) => Portable::named(&name)?,
+        Step::Array(length) => Portable::Array(Box::new(stack.pop()?), length),
+        Step::List => Portable::List(Box::new(stack.pop()?)),
+        Step::Struct { name, fields } => {
+            let types = stack.split_off(stack.len().checked_sub(fields.len())?);
+            let fields = fields.into_iter().zip(types).map(|(name, ty)| Field { name, ty });
+            Portable::Struct(Arc::new(Struct { name, fields: fields.collect() }))
+        }
+    })
+}

@@ -1,0 +1,234 @@
+//! What users' code learns of physical time: a recording keeps the answers, and a replay gives them.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use lfc_program::{PartitionId, Plan, ReactionId, SignalId, WatchdogId};
+use lfc_recording::{Event, Replay, Thing};
+use lfc_scheduler::Job;
+use lfc_trace::What;
+
+use super::recorder::Recorder;
+use super::replayer::Script;
+use super::{Observer, report_inexact};
+use crate::clock::CLOCK;
+use crate::host::absolute;
+
+/// The readings in one entry.
+const BATCH: usize = 1 << 16;
+
+/// In a replay, what is added to the clock where the recording has no reading.
+static SKEW: AtomicI64 = AtomicI64::new(i64::MIN);
+
+thread_local! {
+    /// Set only in a run that is recorded or replayed.
+    static RUN: RefCell<Option<Run>> = const { RefCell::new(None) };
+    static READER: Cell<Option<Reader>> = const { Cell::new(None) };
+}
+
+/// Users' code that the runtime calls outside reactions.
+#[derive(Clone, Copy)]
+enum Reader {
+    Handler(WatchdogId),
+    Initializer,
+}
+
+/// What initializers read as the reactors are created. They count as the first partition's.
+pub struct EarlyReadings {
+    partition: Option<PartitionId>,
+    recorded: VecDeque<i64>,
+    given: Vec<i64>,
+}
+
+impl EarlyReadings {
+    pub fn new(plan: &Plan, partition: Option<PartitionId>, replay: Option<&Replay>) -> Self {
+        let entries = replay.zip(partition).and_then(|(replay, partition)| {
+            Some(replay.recording.entries(replay.part(&plan.program, partition)?))
+        });
+        let recorded = entries.into_iter().flatten().map_while(|entry| match entry.event {
+            Event::Initializer(reading) => Some(reading),
+            _ => None,
+        });
+        Self { partition, recorded: recorded.collect(), given: vec![] }
+    }
+
+    pub fn read(&mut self) -> i64 {
+        let reading = self.recorded.pop_front().unwrap_or_else(|| CLOCK.now());
+        self.given.push(reading);
+        reading
+    }
+}
+
+/// One run of a reaction.
+struct Run {
+    reaction: ReactionId,
+    script: Script,
+    /// Those that have yet to be recorded, as [`Event::Clock`] has them.
+    readings: Vec<i64>,
+    last_reading: i64,
+    checks: u32,
+}
+
+impl Run {
+    fn record_readings(&mut self, recorder: &mut Recorder) {
+        let readings = std::mem::take(&mut self.readings);
+        recorder.add(Some(Thing::Reaction(self.reaction)), Event::Clock(readings));
+    }
+}
+
+/// Calls a watchdog's handler, so that the readings of the clock count as its own.
+pub fn as_handler(id: WatchdogId, handler: impl FnOnce()) {
+    as_reader(Reader::Handler(id), handler);
+}
+
+/// Likewise, for the initializers of state that is reset.
+pub fn as_initializer(initializers: impl FnOnce()) {
+    as_reader(Reader::Initializer, initializers);
+}
+
+fn as_reader(reader: Reader, code: impl FnOnce()) {
+    READER.set(Some(reader));
+    code();
+    READER.set(None);
+}
+
+impl Observer {
+    /// Makes them the first entries of the part.
+    pub(super) fn adopt(&self, early: &EarlyReadings) {
+        for &reading in early.given.iter().filter(|_| early.partition == Some(self.partition)) {
+            self.repeat(None);
+            self.record(|recorder| recorder.add(None, Event::Initializer(reading)));
+        }
+    }
+
+    /// When the message that is now in this slot arrived.
+    pub fn arrival(&self, signal: SignalId, live: i64) -> i64 {
+        let Some(&thing) = self.timed_inputs.get(&signal) else { return live };
+        let time = self.repeat(Some(thing)).unwrap_or(live);
+        self.record(|recorder| recorder.add(Some(thing), Event::Clock(vec![time])));
+        time
+    }
+
+    pub(super) fn begin_run(&self, reaction: ReactionId) {
+        let script = self.replay(|it| it.take_script(reaction)).unwrap_or_default();
+        let last_reading = absolute(self.current.get()).time;
+        RUN.set(Some(Run { reaction, script, readings: vec![], last_reading, checks: 0 }));
+    }
+
+    /// Returns the reaction, if [`Self::begin_run`] was called.
+    pub(super) fn end_run(&self) -> Option<ReactionId> {
+        let mut run = RUN.take()?;
+        if !run.readings.is_empty() {
+            self.record(|recorder| run.record_readings(recorder));
+        }
+        Some(run.reaction)
+    }
+
+    /// Those of the reaction inside which the process ends.
+    pub(super) fn salvage_readings(&self, recorder: &mut Recorder) {
+        let is_own = |run: &mut Run| {
+            !run.readings.is_empty()
+                && Thing::Reaction(run.reaction).partition(&self.plan.program) == self.partition
+        };
+        if let Ok(Some(mut run)) = RUN.try_with(|run| run.try_borrow_mut().ok()?.take_if(is_own)) {
+            run.record_readings(recorder);
+        }
+    }
+
+    pub fn is_overdue(&self, job: Job) -> bool {
+        let (tag, lag) = (self.current.get(), self.current.lag());
+        let is_overdue = RUN.with_borrow_mut(|run| {
+            let Some(run) = run else { return job.is_overdue(lag) };
+            let check = run.checks;
+            run.checks = check.saturating_add(1);
+            let is_overdue = match self.replayer {
+                Some(_) => job.deadline == 0 || run.script.misses.binary_search(&check).is_ok(),
+                None => job.is_overdue(lag),
+            };
+            if is_overdue {
+                self.record(|recorder| {
+                    recorder.add(Some(Thing::Reaction(job.reaction)), Event::Missed(check));
+                    recorder.flush();
+                });
+            }
+            is_overdue
+        });
+        if is_overdue {
+            self.trace(What::Missed { tag, deadline: job.deadline, lag });
+        }
+        is_overdue
+    }
+
+    pub fn read_clock(&self) -> i64 {
+        // A destructor may ask after the thread's variables are gone.
+        let in_run = RUN.try_with(|run| Some(self.read_in_run(run.borrow_mut().as_mut()?)));
+        let outside = || Some(self.read_outside_reactions(READER.get()?));
+        in_run.ok().flatten().or_else(outside).unwrap_or_else(|| self.running_clock(i64::MIN))
+    }
+
+    fn read_in_run(&self, run: &mut Run) -> i64 {
+        let given = run.script.next_reading().map(|step| run.last_reading.wrapping_add(step));
+        // What never read the clock before has no time to repeat.
+        if given.is_none()
+            && self.replay(|it| it.fit.clock_readers.contains(&run.reaction)) == Some(true)
+        {
+            self.report_missing_reading(Some(Thing::Reaction(run.reaction)));
+        }
+        let reading = given.unwrap_or_else(|| self.running_clock(run.last_reading));
+        if self.recorder.is_some() {
+            run.readings.push(reading.wrapping_sub(run.last_reading));
+        }
+        if run.readings.len() == BATCH {
+            self.record(|recorder| run.record_readings(recorder));
+        }
+        run.last_reading = reading;
+        reading
+    }
+
+    fn read_outside_reactions(&self, reader: Reader) -> i64 {
+        let thing = match reader {
+            Reader::Handler(id) => Some(Thing::Watchdog(id)),
+            Reader::Initializer => None,
+        };
+        let reading = self.repeat(thing).unwrap_or_else(|| self.running_clock(i64::MIN));
+        match reader {
+            // A handler runs beside the tags, so a replay copies its readings where they were.
+            Reader::Handler(_) if self.replayer.is_some() => {}
+            Reader::Handler(_) => self.record(|it| it.add(thing, Event::Clock(vec![reading]))),
+            Reader::Initializer => self.record(|it| it.add(None, Event::Initializer(reading))),
+        }
+        reading
+    }
+
+    /// In a replay, the next of [`lfc_recording::Fit::readings`].
+    fn repeat(&self, thing: Option<Thing>) -> Option<i64> {
+        let reading = self.replay(|it| Some(it.fit.readings.get_mut(&thing)?.pop_front()))??;
+        // A handler that outlasts the last tag has no more recorded.
+        if reading.is_none() && !self.current.is_last() {
+            self.report_missing_reading(thing);
+        }
+        reading
+    }
+
+    fn report_missing_reading(&self, thing: Option<Thing>) {
+        if self.is_unreported(thing) {
+            let name = thing.map_or("an initializer".into(), |it| it.subject(self.plan).describe());
+            let tag = self.current.get();
+            report_inexact(format!(
+                "at {tag}, {name} reads the clock more often than was recorded"
+            ));
+        }
+    }
+
+    /// In a replay it jumps ahead as need be, to be behind neither the tag nor `least`.
+    fn running_clock(&self, least: i64) -> i64 {
+        let now = CLOCK.now();
+        if self.replayer.is_none() {
+            return now;
+        }
+        let needed = least.max(absolute(self.current.get()).time).saturating_sub(now);
+        now.saturating_add(SKEW.fetch_max(needed, Relaxed).max(needed))
+    }
+}

@@ -1,0 +1,114 @@
+//! A replay takes physical events from its recording, and so hides any edit to what makes them. This
+//! compares them with what the program makes now, and says where that differs.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+
+use lfc_program::{ActionId, ConnectionId, Plan};
+use lfc_protocol::Tag;
+use lfc_recording::{Replay, Thing, Value, show};
+
+use super::report_inexact;
+use super::storage::{Storage, as_value};
+use crate::failure::warn;
+use crate::slots::{self, Slot, Type};
+
+/// As [`lfc_recording::Fit::expected`].
+type Expected = BTreeMap<Thing, VecDeque<(Tag, Value<'static>)>>;
+
+pub struct StaleInputs {
+    plan: &'static Plan,
+    replay: &'static Replay,
+    storage: &'static Storage,
+    /// What has been found stale is taken out.
+    expected: Expected,
+    /// They wait for the driver, since not every thread can encode a value.
+    events: Vec<(Thing, Option<slots::Value>)>,
+    spare_slots: HashMap<Thing, Slot>,
+}
+
+impl StaleInputs {
+    pub fn new(
+        plan: &'static Plan,
+        replay: &'static Replay,
+        storage: &'static Storage,
+        expected: Expected,
+    ) -> Self {
+        Self { plan, replay, storage, expected, events: vec![], spare_slots: HashMap::new() }
+    }
+
+    pub fn awaits_events(&self) -> bool {
+        // Actions come first.
+        self.expected.keys().next().is_some_and(|thing| matches!(thing, Thing::Action(_)))
+    }
+
+    pub fn note_event(&mut self, action: ActionId, value: Option<slots::Value>) {
+        if self.expected.contains_key(&Thing::Action(action)) {
+            self.events.push((Thing::Action(action), value));
+        }
+    }
+
+    pub fn note_message(&mut self, id: ConnectionId, tag: Tag, value: Value) {
+        let Some(expected) = self.expected.get_mut(&Thing::Connection(id)) else { return };
+        match expected.pop_front() {
+            Some((then, old)) if then == tag && old.is_same_as(value) => {}
+            old => {
+                self.expected.remove(&Thing::Connection(id));
+                self.warn_of_messages(id, old.map_or(tag, |(then, _)| then.min(tag)));
+            }
+        }
+    }
+
+    /// Calls `found` with what [`lfc_recording::Event::Stale`] has, for each action that turns out to
+    /// be. `end` is the last tag, once that is over.
+    pub fn check(&mut self, end: Option<Tag>, mut found: impl FnMut(Thing, Option<Value>)) {
+        let program = &self.plan.program;
+        for (thing, value) in std::mem::take(&mut self.events) {
+            let Some(expected) = self.expected.get_mut(&thing) else { continue };
+            let spare = *self.spare_slots.entry(thing).or_insert_with(|| {
+                let own = self.storage.slot(thing);
+                Slot::new(own.signal(), Type(own.ty()), Type(own.ty()).layout())
+            });
+            let taken = self.storage.take_undelivered(thing, spare, value);
+            let (live, old) = (as_value(&taken), expected.pop_front().map(|(_, old)| old));
+            if old.is_some_and(|old| old.is_same_as(live)) {
+                continue;
+            }
+            self.expected.remove(&thing);
+            found(thing, Some(live.abridged()));
+            let name = thing.name(program);
+            let Some(subject) = self.replay.subject(thing) else {
+                report_inexact(format!("`{name}` is new, so the recording has none of its events"));
+                continue;
+            };
+            let shown = |value| show(value, subject.ty.as_ref());
+            warn(format!(
+                "the replay uses the recorded input `{name}`, but the live one now differs: it was \
+                 {}, and is {}",
+                old.map_or("absent".into(), shown),
+                shown(live)
+            ));
+        }
+        let Some(end) = end else { return };
+        for (thing, expected) in std::mem::take(&mut self.expected) {
+            match (thing, expected.front().filter(|(tag, _)| *tag <= end)) {
+                (_, None) => {}
+                (Thing::Connection(id), Some(&(tag, _))) => self.warn_of_messages(id, tag),
+                (_, Some(_)) => {
+                    found(thing, None);
+                    warn(format!(
+                        "the replay uses the recorded input `{}`, but its code or parameters have \
+                         changed, so the live one may differ",
+                        thing.name(program)
+                    ));
+                }
+            }
+        }
+    }
+
+    fn warn_of_messages(&self, id: ConnectionId, tag: Tag) {
+        let name = self.plan.program.connection_name(id);
+        warn(format!(
+            "the replay uses the recorded messages of {name}, but the live ones now differ, from {tag}"
+        ));
+    }
+}
