@@ -220,6 +220,23 @@ fn c_follows_all_that_it_is_made_from_through_cmake() {
 }
 
 #[test]
+fn c_follows_a_file_that_the_assembler_embeds() {
+    let project = Project::with_main(
+        r#"target C { files: "word.txt" }
+        main reactor {
+          preamble {=
+            __asm__(".pushsection .rodata; word: .incbin \"word.txt\"; .byte 0; .popsection");
+            extern const char word[];
+          =}
+          reaction(startup) {= puts(word); =}
+        }"#,
+    );
+    for word in ["one", "two"] {
+        assert_runs(project.write("word.txt", word), "Main.lf", &[], word);
+    }
+}
+
+#[test]
 fn cmake_code_is_read_again_when_its_result_may_differ() {
     let project = Project::with_main(
         r#"target C { cmake-include: "own.cmake" }

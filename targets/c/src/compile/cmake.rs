@@ -62,7 +62,8 @@ pub fn write_project(plan: &Plan, objects: &[PathBuf]) -> Result<(), Diagnostic>
     let options = &plan.options;
     let include = |path: &PathBuf| format!("include({})", in_source_dir(path));
     let mut lines = vec![
-        "cmake_minimum_required(VERSION 3.19)".into(),
+        // Before 3.20, its makefiles do not have the compiler list the headers that it reads.
+        "cmake_minimum_required(VERSION 3.20)\ncmake_policy(VERSION 3.19)".into(),
         format!("set(LF_MAIN_TARGET {})", target_name(plan)),
     ];
     lines.extend(variables(plan)?);

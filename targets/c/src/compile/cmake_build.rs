@@ -23,7 +23,7 @@ pub const CMAKE: Tool = Tool {
     variable: "CMAKE",
     purpose: "build a program that has `cmake-include` or `cmake-args`",
     how_to_install: "install CMake (`apt install cmake make` on Debian and Ubuntu)",
-    least_version: "",
+    least_version: "3.20",
 };
 
 /// Those that steer CMake's searches.

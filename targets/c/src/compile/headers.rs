@@ -45,16 +45,20 @@ impl HeaderSearch {
         let prefixes: BTreeSet<_> = real.chain(self.folders.iter().cloned()).collect();
 
         let (mut names, mut inputs) = (vec![], self.programs.clone());
+        let mut codes = vec![];
         for file in &read {
             let below = prefixes.iter().filter_map(|prefix| file.strip_prefix(prefix).ok());
             names.extend(below.map(PathBuf::from));
             if !SYSTEM_FOLDERS.iter().any(|folder| file.starts_with(folder)) {
-                for (name, is_quoted) in included_by(&fs::read(file).unwrap_or_default()) {
+                let code = fs::read(file).unwrap_or_default();
+                for (name, is_quoted) in included_by(&code) {
                     inputs.extend(is_quoted.then(|| file.with_file_name(name)));
                     names.push(name.into());
                 }
+                codes.push(code);
             }
         }
+        inputs.extend(self.embedded_by(&codes));
         // Most folders lack even the first part of a name, which then stands for all of them.
         let mut by_first_part: BTreeMap<&OsStr, BTreeSet<&OsStr>> = BTreeMap::new();
         for name in &names {
@@ -76,6 +80,18 @@ impl HeaderSearch {
         // A compiler passes over a folder that has a header's name.
         inputs.retain(|path| !path.is_dir());
         [read, inputs].concat()
+    }
+
+    /// No compiler lists what the assembler reads for `.incbin`. A macro may build that line, so
+    /// any string that names a file counts.
+    fn embedded_by(&self, codes: &[Vec<u8>]) -> Vec<PathBuf> {
+        if codes.iter().all(|code| memchr::memmem::find(code, b".incbin").is_none()) {
+            return vec![];
+        }
+        let strings = codes.iter().flat_map(|code| code.split(|byte| b"\"\\".contains(byte)));
+        let names = strings.filter(|it| !it.contains(&b'\n')).map(OsStr::from_bytes);
+        let places = |name| self.folders.iter().map(move |folder| folder.join(name));
+        names.flat_map(places).filter(|path| path.is_file()).collect()
     }
 }
 
