@@ -130,7 +130,7 @@ fn generated_code_causes_no_warning() {
           state size: usize = size
           reset state count: i32 = {= 1 + 1 =}
           const method twice(): usize {= 2 * self.size =}
-          watchdog guard(1 s) -> done {= =}
+          watchdog guard(1 s) -> again {= =}
           reaction(samples, tick) idle -> done, again, outside, guard {= =} deadline(1 s) {= =}
           reaction(startup) {= println!("PASS {}", self.twice()) =} deadline(0)
           initial mode Idle { reaction(again) -> reset(Busy) {= =} }

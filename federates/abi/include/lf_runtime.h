@@ -15,6 +15,9 @@
 extern "C" {
 #endif
 
+/* It rises with every change to a declaration here or in lf_gpu.h. */
+enum { LFRT_VERSION = 1 };
+
 typedef struct lfrt_tag {
   int64_t time;
   uint32_t microstep;
@@ -29,7 +32,8 @@ typedef struct lfrt_token {
   size_t length;
   /* Changed only by lfrt_token_retain and lfrt_token_release. */
   size_t ref_count;
-  /* Called with `value` when the last reference goes. May be null. */
+  /* Null, or called with `value` after the last reference goes, on the thread that let it go and
+   * with nothing of the runtime's locked. */
   void (*destructor)(void* value);
   /* For the target's own use. */
   void* (*copy_constructor)(void* value);
@@ -80,8 +84,9 @@ typedef struct lfrt_type {
   /* Turn a slot's value into a message and back; null where nothing needs them. They return
    * null, or the reason for failing, valid until the thread's next call; the runtime adds the port.
    * `decode` stores value, length and token as a writer would, but leaves `is_present`. `bytes`
-   * may be unaligned, and come from another process: check them. Both run on the thread that runs
-   * the scheduler, as do destructors, and may call only the token, writer and clock functions. */
+   * may be unaligned, and come from another process: check them. These, and the two below, may run
+   * while the scheduler is locked. They may call the token, writer and clock functions, and also
+   * lfrt_schedule, lfrt_request_stop and lfrt_keep_alive, which then act after the unlocking. */
   const char* (*encode)(const lfrt_slot* slot, uint32_t encoding, lfrt_writer* writer);
   const char* (*decode)(lfrt_slot* slot, uint32_t encoding, const uint8_t* bytes, size_t size);
   /* For the target's own use. */
@@ -131,16 +136,23 @@ typedef struct lfrt_executable {
 
 /* ---- Running ---- */
 
-/* Runs the program and returns its exit status. `argv[0]` is the command's name. */
-int lfrt_run(const lfrt_executable* executable, int argc, const char* const* argv);
+/* Fails unless `version`, the caller's LFRT_VERSION, is the library's too. So does lfrt_start. */
+int lfrt_run_as(uint32_t version, const lfrt_executable* executable, int argc,
+                const char* const* argv);
+
+/* Runs the program and returns its exit status. `executable` and its classes must last until the
+ * process ends. `argv[0]` is the command's name. */
+static inline int lfrt_run(const lfrt_executable* executable, int argc, const char* const* argv) {
+  return lfrt_run_as(LFRT_VERSION, executable, argc, argv);
+}
 
 /* For a host with an event loop of its own. lfrt_start creates the reactors and joins the
  * federation. After that, everything that the runtime calls runs inside lfrt_poll, which returns
  * after about `budget`, or when there is nothing to do. After LFRT_WAITING, `wake` is called from
  * some thread when it is time to poll again. A result of 0 or more is the exit status. */
 enum { LFRT_RUNNABLE = -1, LFRT_WAITING = -2 };
-void lfrt_start(const lfrt_executable* executable, int argc, const char* const* argv,
-                void (*wake)(void* context), void* context);
+void lfrt_start(uint32_t version, const lfrt_executable* executable, int argc,
+                const char* const* argv, void (*wake)(void* context), void* context);
 int lfrt_poll(int64_t budget);
 
 /* ---- Creating an instance ---- */
@@ -152,6 +164,9 @@ lfrt_slot* const* lfrt_slots(const lfrt_instance* instance, uint32_t member, siz
 size_t lfrt_bank_width(const lfrt_instance* instance, uint32_t child);
 /* Gives the value of one of the class's `computed_times`. Call it for each, before returning. */
 void lfrt_define_time(const lfrt_instance* instance, uint32_t index, int64_t time);
+/* Has the instance called only on the thread that creates it, for state that cannot leave that.
+ * Fails if it has a watchdog or is in an enclave. */
+void lfrt_confine(const lfrt_instance* instance);
 /* "b[2]", and "Main.a.b[2]". */
 const char* lfrt_name(const lfrt_instance* instance);
 const char* lfrt_full_name(const lfrt_instance* instance);
@@ -203,7 +218,7 @@ void lfrt_update_deadline(int64_t deadline);
 int64_t lfrt_maxwait(void);
 void lfrt_set_maxwait(int64_t maxwait);
 
-/* If the run is traced, these add an instant, and a value of a counter. */
+/* If the run is traced, these add an instant, and a value of a counter. `name` may be null. */
 void lfrt_trace_event(const char* name);
 void lfrt_trace_value(const char* name, int64_t value);
 

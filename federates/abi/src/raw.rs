@@ -1,6 +1,8 @@
-//! The declarations of `lf_runtime.h`, which documents them.
+//! The declarations of `lf_runtime.h`, which documents them. `tests/interface.rs` compares the two.
 
 use core::ffi::{c_char, c_int, c_void};
+
+pub const VERSION: u32 = 1;
 
 pub const PORTABLE: u32 = 0;
 pub const NATIVE: u32 = 1;
@@ -116,12 +118,14 @@ unsafe extern "C" {
     pub fn lfrt_token_release(token: *mut Token);
     pub fn lfrt_write(writer: *mut Writer, size: usize) -> *mut u8;
 
-    pub fn lfrt_run(
+    pub fn lfrt_run_as(
+        version: u32,
         executable: *const Executable,
         argc: c_int,
         argv: *const *const c_char,
     ) -> c_int;
     pub fn lfrt_start(
+        version: u32,
         executable: *const Executable,
         argc: c_int,
         argv: *const *const c_char,
@@ -137,6 +141,7 @@ unsafe extern "C" {
     ) -> *const *mut Slot;
     pub fn lfrt_bank_width(instance: *const Instance, child: u32) -> usize;
     pub fn lfrt_define_time(instance: *const Instance, index: u32, time: i64);
+    pub fn lfrt_confine(instance: *const Instance);
     pub fn lfrt_name(instance: *const Instance) -> *const c_char;
     pub fn lfrt_full_name(instance: *const Instance) -> *const c_char;
     pub safe fn lfrt_main_argument(parameter: u32) -> *const Argument;
@@ -179,6 +184,9 @@ pub struct GpuReactor {
     _opaque: [u8; 0],
 }
 
+/// A pointer to device memory.
+pub type Address = usize;
+
 // The part of `lf_gpu.h` that Rust reactors use.
 unsafe extern "C" {
     pub fn lfgpu_create(
@@ -191,11 +199,11 @@ unsafe extern "C" {
     pub safe fn lfgpu_begin(reactor: &'static GpuReactor, reaction: u32);
     pub safe fn lfgpu_end();
     pub safe fn lfgpu_stream() -> *mut c_void;
-    pub fn lfgpu_read(buffer: usize);
-    pub safe fn lfgpu_take(size: usize) -> usize;
-    pub fn lfgpu_release(buffer: usize);
-    pub fn lfgpu_upload(bytes: *const u8, size: usize) -> usize;
-    pub fn lfgpu_download(buffer: usize, bytes: *mut u8, size: usize);
-    pub fn lfgpu_send(buffer: usize, size: usize, writer: *mut Writer);
-    pub fn lfgpu_receive(message: *const u8, message_size: usize, size: &mut usize) -> usize;
+    pub fn lfgpu_read(buffer: Address);
+    pub safe fn lfgpu_take(size: usize) -> Address;
+    pub fn lfgpu_release(buffer: Address);
+    pub fn lfgpu_upload(bytes: *const u8, size: usize) -> Address;
+    pub fn lfgpu_download(buffer: Address, bytes: *mut u8, size: usize);
+    pub fn lfgpu_send(buffer: Address, size: usize, writer: *mut Writer);
+    pub fn lfgpu_receive(message: *const u8, message_size: usize, size: &mut usize) -> Address;
 }

@@ -49,26 +49,26 @@ unsafe fn string(text: *const c_char) -> String {
 
 #[napi]
 pub fn bank_width(reactor: u32, child: u32) -> Result<u32> {
-    // SAFETY: the instance is valid.
+    // SAFETY: the runtime gave the instance, and never frees it.
     Ok(unsafe { raw::lfrt_bank_width(instance(reactor)?, child) } as u32)
 }
 
 #[napi]
 pub fn define_time(reactor: u32, index: u32, time: BigInt) -> Result<()> {
-    // SAFETY: the instance is valid.
+    // SAFETY: the runtime gave the instance, and never frees it.
     unsafe { raw::lfrt_define_time(instance(reactor)?, index, nanoseconds(time)) };
     Ok(())
 }
 
 #[napi]
 pub fn name(reactor: u32) -> Result<String> {
-    // SAFETY: the instance is valid, and its name is a C string.
+    // SAFETY: the runtime never frees the instance, whose name is a C string.
     Ok(unsafe { string(raw::lfrt_name(instance(reactor)?)) })
 }
 
 #[napi]
 pub fn full_name(reactor: u32) -> Result<String> {
-    // SAFETY: the instance is valid, and its name is a C string.
+    // SAFETY: the runtime never frees the instance, whose name is a C string.
     Ok(unsafe { string(raw::lfrt_full_name(instance(reactor)?)) })
 }
 
@@ -110,7 +110,7 @@ pub fn intended_tag(cell: u32) -> Result<Tag> {
 
 #[napi]
 pub fn timer_is_present(reactor: u32, timer: u32) -> Result<bool> {
-    // SAFETY: the instance is valid.
+    // SAFETY: the runtime gave the instance, and never frees it.
     Ok(unsafe { raw::lfrt_timer_is_present(instance(reactor)?, timer) })
 }
 
@@ -141,21 +141,21 @@ pub fn fail(message: String) {
 
 #[napi]
 pub fn set_mode(reactor: u32, mode: u32, history: bool) -> Result<()> {
-    // SAFETY: the instance is valid.
+    // SAFETY: the runtime gave the instance, and never frees it.
     unsafe { raw::lfrt_set_mode(instance(reactor)?, mode, history) };
     Ok(())
 }
 
 #[napi]
 pub fn start_watchdog(reactor: u32, watchdog: u32, extra_timeout: BigInt) -> Result<()> {
-    // SAFETY: the instance is valid.
+    // SAFETY: the runtime gave the instance, and never frees it.
     unsafe { raw::lfrt_watchdog_start(instance(reactor)?, watchdog, nanoseconds(extra_timeout)) };
     Ok(())
 }
 
 #[napi]
 pub fn stop_watchdog(reactor: u32, watchdog: u32) -> Result<()> {
-    // SAFETY: the instance is valid.
+    // SAFETY: the runtime gave the instance, and never frees it.
     unsafe { raw::lfrt_watchdog_stop(instance(reactor)?, watchdog) };
     Ok(())
 }

@@ -71,7 +71,7 @@ unsafe extern "C" fn decode(
     INCOMING.set(Some(ptr::slice_from_raw_parts(bytes, size)));
     let failure = host.call(&host.decode, (class, member, encoding, size as u32).into());
     INCOMING.set(None);
-    // SAFETY: as above.
+    // SAFETY: the slot has a type from `member_type`, and the runtime lets `decode` write it.
     unsafe { cells::keep(SCRATCH, slot) };
     outcome(failure)
 }

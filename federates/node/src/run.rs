@@ -65,8 +65,9 @@ pub fn start(
     }));
     let argv = argv.iter().map(|word| c_string(word).into_raw().cast_const());
     let argv = argv.collect::<Vec<_>>().leak();
+    let (argc, argv) = (argv.len() as i32, argv.as_ptr());
     // SAFETY: all that the pointers lead to has been leaked.
-    unsafe { raw::lfrt_start(executable, argv.len() as i32, argv.as_ptr(), wake, ptr::null_mut()) };
+    unsafe { raw::lfrt_start(raw::VERSION, executable, argc, argv, wake, ptr::null_mut()) };
     Ok(cells::count() as u32)
 }
 

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use lfc_scheduler::{Job, Progress};
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::deferred::Deferred;
 use crate::observation::Observer;
 use crate::partition::{Partition, State, or_fail};
 use crate::process::{self, Links};
@@ -17,16 +18,21 @@ pub struct Driver {
     links: Option<&'static Links>,
     jobs: Vec<Job>,
     workers: Workers<Job>,
+    /// Whether any reaction must stay on this thread.
+    has_confined: bool,
 }
 
 /// What a thread is doing, for the calls that users' code makes on it.
 pub struct Context {
     pub partition: Cell<Option<&'static Partition>>,
     pub job: Cell<Option<Job>>,
+    pub deferred: Deferred,
 }
 
 thread_local! {
-    pub static CONTEXT: Context = const { Context { partition: Cell::new(None), job: Cell::new(None) } };
+    pub static CONTEXT: Context = const {
+        Context { partition: Cell::new(None), job: Cell::new(None), deferred: Deferred::new() }
+    };
 }
 
 /// Makes the partition the calling thread's, and then calls `body`.
@@ -86,7 +92,9 @@ impl Driver {
         let process = process::get();
         let is_alone = !process.plan.program.federated && process::partitions().len() == 1;
         let links = Some(&process.links).filter(|_| !is_alone);
-        Self { partition, links, jobs: vec![], workers: Workers::new(partition.workers, run) }
+        let has_confined = partition.calls.iter().any(|call| call.is_confined);
+        let workers = Workers::new(partition.workers, run);
+        Self { partition, links, jobs: vec![], workers, has_confined }
     }
 
     /// The start of a wait, which is often all of it. Returns whether it is over.
@@ -112,12 +120,13 @@ impl Driver {
                         self.run_in_parallel(state, context, job);
                     }
                     Progress::Run(job) => {
-                        self.release(state);
+                        self.release(state, context);
                         run_job(partition, context, job);
                     }
-                    Progress::Again => self.end_tag(state),
+                    Progress::Again => self.end_tag(state, context),
                     Progress::Wait(_) | Progress::Finished => {
                         self.pause(state);
+                        context.deferred.run();
                         return progress;
                     }
                 }
@@ -130,15 +139,19 @@ impl Driver {
 
     /// Unlocks the scheduler before users' code runs, and passes its news on.
     #[inline(always)]
-    fn release(&self, state: MutexGuard<State>) {
-        let Some(links) = self.links else { return };
-        let has_news = state.scheduler.has_news();
-        drop(state);
-        match links {
-            Links::Local(switchboard) if has_news => switchboard.flush(process::partitions()),
-            Links::Local(_) | Links::Alone => {}
-            Links::Federated(federation) => federation.step(has_news),
+    fn release(&self, state: MutexGuard<State>, context: &Context) {
+        if let Some(links) = self.links {
+            let has_news = state.scheduler.has_news();
+            drop(state);
+            match links {
+                Links::Local(switchboard) if has_news => switchboard.flush(process::partitions()),
+                Links::Local(_) | Links::Alone => {}
+                Links::Federated(federation) => federation.step(has_news),
+            }
+        } else {
+            drop(state);
         }
+        context.deferred.run();
     }
 
     #[inline(never)]
@@ -148,17 +161,23 @@ impl Driver {
         while let Some(job) = state.scheduler.parallel_job(&self.jobs) {
             self.jobs.push(job);
         }
-        self.release(state);
+        self.release(state, context);
         match self.jobs[..] {
             [job] => run_job(self.partition, context, job),
-            _ => self.workers.run(&self.jobs),
+            _ if self.has_confined => {
+                let is_free = |job: &Job| !self.partition.calls[job.reaction.index()].is_confined;
+                self.jobs.sort_by_key(is_free);
+                let (own, free) = self.jobs.split_at(self.jobs.partition_point(|it| !is_free(it)));
+                self.workers.run(own, free);
+            }
+            _ => self.workers.run(&[], &self.jobs),
         }
     }
 
     #[inline(never)]
-    fn end_tag(&self, mut state: MutexGuard<State>) {
+    fn end_tag(&self, mut state: MutexGuard<State>, context: &Context) {
         let resets = std::mem::take(&mut state.scheduler.host.resets);
-        self.release(state);
+        self.release(state, context);
         for id in self.partition.observer.map(Observer::remaining_expiries).unwrap_or_default() {
             let _exclusive = watchdogs::instance(id).exclude();
             watchdogs::run_handler(id);

@@ -3,14 +3,15 @@
 use std::alloc::Layout;
 use std::ffi::{CString, c_void};
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicPtr};
 
 use lfc_abi::raw;
 use lfc_program::{Kind, Member, Plan, PortId, ProcessId, ReactorId, SignalId, TimerId};
 use lfc_scheduler::Body;
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::deferred;
 use crate::failure::fail;
 use crate::observation::as_initializer;
 use crate::slots::{Slot, Type};
@@ -29,12 +30,13 @@ pub struct Call {
     react: unsafe extern "C" fn(*mut c_void, u32, u32),
     state: *mut c_void,
     index: u32,
+    pub is_confined: bool,
     pub exclusion: Option<&'static Mutex<()>>,
 }
 
-// SAFETY: the header lets any thread call an instance.
+// SAFETY: the header lets any thread call an instance, and a confined one is left to its driver.
 unsafe impl Send for Call {}
-// SAFETY: likewise.
+// SAFETY: its fields never change, and only the thread that has the reaction's job makes the call.
 unsafe impl Sync for Call {}
 
 /// What generated code knows as `lfrt_instance`.
@@ -45,6 +47,8 @@ pub struct Instance {
     pub members: Vec<Vec<Slot>>,
     pub timers: Vec<SignalId>,
     pub computed_times: Mutex<Vec<i64>>,
+    /// Whether only the thread that created it may call it.
+    pub is_confined: AtomicBool,
     class: Class,
     /// Generated code's `self`.
     state: AtomicPtr<c_void>,
@@ -57,7 +61,7 @@ struct Class(&'static raw::Class);
 
 // SAFETY: generated code never changes a class's description.
 unsafe impl Send for Class {}
-// SAFETY: likewise.
+// SAFETY: threads only read the description, and the types that it points to.
 unsafe impl Sync for Class {}
 
 impl Class {
@@ -88,6 +92,7 @@ impl Instances {
                 members: vec![],
                 timers: vec![],
                 computed_times: Mutex::default(),
+                is_confined: AtomicBool::new(false),
                 class: Class(classes.get(class as usize).unwrap_or_else(|| mismatch())),
                 state: AtomicPtr::default(),
                 exclusion: (!reactor.watchdogs.is_empty()).then(Mutex::default),
@@ -153,12 +158,12 @@ impl Instances {
         for instance in self.reactors.iter().flatten() {
             let handle = std::ptr::from_ref(instance).cast();
             let state = match self.plan.program.reactors[instance.id].parent {
-                // SAFETY: this is the call that the header describes.
+                // SAFETY: the handle is an `Instance`, which lives until the process ends.
                 None => unsafe { (executable.create_main)(handle) },
                 Some(place) => {
                     let parent = self.get(place.reactor);
                     let create = parent.class.0.create_child.unwrap_or_else(|| mismatch());
-                    // SAFETY: likewise; the parent came earlier in the list, so it exists.
+                    // SAFETY: the parent came earlier in the list, so its `self` exists.
                     unsafe {
                         create(parent.state(), place.child, place.bank_index as usize, handle)
                     }
@@ -177,6 +182,7 @@ impl Instances {
                 react: instance.and_then(|it| it.class.0.react).unwrap_or(nothing),
                 state: instance.map_or(std::ptr::null_mut(), Instance::state),
                 index: reaction.index,
+                is_confined: instance.is_some_and(|it| it.is_confined.load(Relaxed)),
                 exclusion: instance.and_then(|it| it.exclusion.as_ref()),
             }
         });
@@ -186,6 +192,7 @@ impl Instances {
     /// Releases the last values, and then the reactors, children first.
     pub fn destroy(&self) {
         self.slots.iter().flatten().for_each(|slot| slot.replace_token(None));
+        deferred::run();
         for instance in self.reactors.iter().flatten().rev() {
             let _exclusive = instance.exclude();
             if let Some(destroy) = instance.class.0.destroy {

@@ -3,6 +3,7 @@
 
 mod api;
 mod clock;
+mod deferred;
 mod driver;
 mod failure;
 mod federation;

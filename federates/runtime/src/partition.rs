@@ -10,6 +10,7 @@ use lfc_scheduler::{Fault, Scheduler};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::clock::CLOCK;
+use crate::deferred;
 use crate::failure::fail;
 use crate::host::ProcessHost;
 use crate::instances::{Call, Instances};
@@ -152,7 +153,10 @@ impl Partition {
             state.scheduler.report();
             state.scheduler.promise();
             if state.scheduler.has_news() {
-                MutexGuard::unlocked(&mut state, || process::get().flush());
+                MutexGuard::unlocked(&mut state, || {
+                    process::get().flush();
+                    deferred::run();
+                });
                 if state.has_changed {
                     return;
                 }

@@ -11,6 +11,7 @@ use std::ptr::{NonNull, copy_nonoverlapping};
 use lfc_abi::raw;
 use lfc_program::{Encoding, SignalId};
 
+use crate::deferred::in_type_function;
 use crate::failure::fail;
 use crate::message::Writer;
 use crate::token::TokenRef;
@@ -27,14 +28,24 @@ pub struct Slot(NonNull<raw::Slot>);
 #[derive(Clone, Copy)]
 pub struct Type(pub &'static raw::Type);
 
-// SAFETY: see the module's comment.
+// SAFETY: the memory is never freed, and belongs to no thread.
 unsafe impl Send for Slot {}
-// SAFETY: likewise.
+// SAFETY: the scheduler gives threads their turns at a slot through its lock. Out of turn they read
+// only an action's index and type, which never change.
 unsafe impl Sync for Slot {}
-// SAFETY: it is only read.
+// SAFETY: the description is never freed, and its functions may run on any thread.
 unsafe impl Send for Type {}
-// SAFETY: likewise.
+// SAFETY: nothing writes the description.
 unsafe impl Sync for Type {}
+
+/// A field of a slot's head. A user's thread may be reading another, so the head is never borrowed.
+macro_rules! field {
+    ($slot:expr, $field:ident) => {{
+        let head = $slot.0.as_ptr();
+        // SAFETY: the slot is live, and it is this thread's turn at the fields that change.
+        unsafe { &mut (*head).$field }
+    }};
+}
 
 /// A copy of a slot's contents.
 pub struct Value {
@@ -60,7 +71,7 @@ impl Value {
     ) -> Self {
         let (size, token) = match ty.duplicate.filter(|_| !bytes.is_null()) {
             // SAFETY: the caller vouches for the value.
-            Some(duplicate) => (0, unsafe { duplicate(bytes.cast()) }),
+            Some(duplicate) => (0, in_type_function(|| unsafe { duplicate(bytes.cast()) })),
             None => (ty.size, token),
         };
         let mut copy = match size {
@@ -107,10 +118,10 @@ impl Slot {
     pub fn new(signal: SignalId, ty: Type, layout: Layout) -> Self {
         // SAFETY: the layout includes the head, so it is not empty.
         let memory = NonNull::new(unsafe { alloc_zeroed(layout) });
-        let mut slot = Self(memory.unwrap_or_else(|| handle_alloc_error(layout)).cast());
-        let head = slot.head();
-        (head.index, head.value_type) = (signal.0, ty.0);
-        head.intended_tag.time = i64::MIN;
+        let slot = Self(memory.unwrap_or_else(|| handle_alloc_error(layout)).cast());
+        *field!(slot, index) = signal.0;
+        *field!(slot, value_type) = ty.0;
+        field!(slot, intended_tag).time = i64::MIN;
         slot
     }
 
@@ -118,11 +129,6 @@ impl Slot {
     /// `slot` came from [`Self::new`].
     pub unsafe fn from_raw(slot: *const raw::Slot) -> Self {
         Self(NonNull::new(slot.cast_mut()).unwrap_or_else(|| fail("an action is null")))
-    }
-
-    fn head(&mut self) -> &mut raw::Slot {
-        // SAFETY: all zeroes are a valid head, and the module's comment says why no one else has it.
-        unsafe { self.0.as_mut() }
     }
 
     /// This and the next may be called at any time, since an action's fields for them never change.
@@ -141,37 +147,37 @@ impl Slot {
         self.0.as_ptr().cast::<u8>().wrapping_add(offset)
     }
 
-    pub fn is_present(mut self) -> bool {
-        self.head().is_present
+    pub fn is_present(self) -> bool {
+        *field!(self, is_present)
     }
 
-    pub fn has_value(mut self) -> bool {
-        self.head().has_value
+    pub fn has_value(self) -> bool {
+        *field!(self, has_value)
     }
 
-    pub fn set_present(mut self, is_present: bool) {
-        let head = self.head();
-        (head.is_present, head.has_value) = (is_present, is_present);
+    pub fn set_present(self, is_present: bool) {
+        *field!(self, is_present) = is_present;
+        *field!(self, has_value) = is_present;
     }
 
-    pub fn stamp(mut self, intended_tag: raw::Tag, arrival: i64) {
-        let head = self.head();
-        (head.intended_tag, head.physical_time_of_arrival) = (intended_tag, arrival);
+    pub fn stamp(self, intended_tag: raw::Tag, arrival: i64) {
+        *field!(self, intended_tag) = intended_tag;
+        *field!(self, physical_time_of_arrival) = arrival;
     }
 
-    pub fn read(mut self) -> Value {
-        let (length, token) = (self.head().length, self.head().token);
+    pub fn read(self) -> Value {
+        let (length, token) = (*field!(self, length), *field!(self, token));
         // SAFETY: the slot has that many bytes, and holds a reference to its token.
         unsafe { Value::new(self.ty(), self.bytes(), length, token) }
     }
 
     #[inline(always)]
-    pub fn write(mut self, value: Option<Value>) {
-        self.head().is_present = true;
-        self.head().has_value = value.is_some();
+    pub fn write(self, value: Option<Value>) {
+        *field!(self, is_present) = true;
+        *field!(self, has_value) = value.is_some();
         match value {
             Some(value) => self.store(value),
-            None if self.head().token.is_null() => {}
+            None if field!(self, token).is_null() => {}
             // An event with no value lets go of what the last one owned. Plain bytes stay.
             // SAFETY: both pointers are null.
             None => self
@@ -180,16 +186,18 @@ impl Slot {
     }
 
     #[inline(never)]
-    fn store(mut self, mut value: Value) {
+    fn store(self, mut value: Value) {
         let ty = self.ty();
-        self.head().length = value.length;
+        *field!(self, length) = value.length;
         self.replace_token(value.token);
-        // SAFETY: the slot holds a reference to its token.
-        match (ty.assign, unsafe { self.head().token.as_ref() }) {
-            // SAFETY: the token is from the `duplicate` of this type.
-            (Some(assign), Some(token)) => unsafe { assign(self.bytes().cast(), token.value) },
-            (Some(_), None) => {}
-            (None, _) => {
+        let token = *field!(self, token);
+        match ty.assign {
+            Some(_) if token.is_null() => {}
+            // SAFETY: the slot holds the token, which is from the `duplicate` of this type.
+            Some(assign) => {
+                in_type_function(|| unsafe { assign(self.bytes().cast(), (*token).value) })
+            }
+            None => {
                 let bytes = value.bytes.as_mut();
                 let size = bytes.len().min(ty.size);
                 // SAFETY: both have at least that many bytes.
@@ -198,8 +206,8 @@ impl Slot {
         }
     }
 
-    pub fn replace_token(mut self, token: Option<TokenRef>) {
-        let old = std::mem::replace(&mut self.head().token, TokenRef::into_raw(token));
+    pub fn replace_token(self, token: Option<TokenRef>) {
+        let old = std::mem::replace(field!(self, token), TokenRef::into_raw(token));
         // SAFETY: the slot held a reference.
         drop(unsafe { TokenRef::adopt(old) });
     }
@@ -222,13 +230,20 @@ impl Slot {
 
     /// Calls one of a type's functions, which may look for its own description in the slot.
     fn convert(
-        mut self,
+        self,
         ty: Type,
         call: impl FnOnce(*mut raw::Slot) -> *const c_char,
     ) -> Result<(), String> {
-        let own = std::mem::replace(&mut self.head().value_type, ty.0);
-        let reason = call(self.0.as_ptr());
-        self.head().value_type = own;
+        let own = self.ty();
+        // Only ports share slots. An action's type must not be written, as any thread may read it.
+        let show = |shown: &raw::Type| {
+            if !std::ptr::eq(own, ty.0) {
+                *field!(self, value_type) = shown;
+            }
+        };
+        show(ty.0);
+        let reason = in_type_function(|| call(self.0.as_ptr()));
+        show(own);
         if reason.is_null() {
             return Ok(());
         }

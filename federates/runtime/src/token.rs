@@ -1,10 +1,13 @@
 //! Counted references to the values that reactions allocate.
 
 use std::ffi::c_void;
+use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use lfc_abi::raw::{Destructor, Token};
+
+use crate::deferred;
 
 /// One reference to a token.
 pub struct TokenRef(NonNull<Token>);
@@ -29,7 +32,7 @@ impl TokenRef {
 
     /// Hands the reference over to the caller.
     pub fn into_raw(token: Option<Self>) -> *mut Token {
-        token.map_or(std::ptr::null_mut(), |token| std::mem::ManuallyDrop::new(token).0.as_ptr())
+        token.map_or(std::ptr::null_mut(), |token| ManuallyDrop::new(token).0.as_ptr())
     }
 
     pub fn size(&self) -> usize {
@@ -38,35 +41,48 @@ impl TokenRef {
         unsafe { (*token).length.saturating_mul((*token).element_size) }
     }
 
+    /// Returns the token if this was its last reference.
+    ///
+    /// # Safety
+    /// The reference is neither used nor dropped after this.
+    unsafe fn give_up(&self) -> Option<Box<Token>> {
+        let is_last = self.count().fetch_sub(1, Ordering::AcqRel) == 1;
+        // SAFETY: `lfrt_token_new` made it from a box, and nobody else has it now.
+        is_last.then(|| unsafe { Box::from_raw(self.0.as_ptr()) })
+    }
+
     fn count(&self) -> &AtomicUsize {
         // SAFETY: the token lives as long as this reference, and only atomics change its count.
         unsafe { AtomicUsize::from_ptr(&raw mut (*self.0.as_ptr()).ref_count) }
     }
 }
 
+/// The runtime's own references may go while it holds a lock.
 impl Drop for TokenRef {
     fn drop(&mut self) {
-        if self.count().fetch_sub(1, Ordering::AcqRel) == 1 {
-            // SAFETY: this was the last reference to a box from `lfrt_token_new`.
-            let token = unsafe { Box::from_raw(self.0.as_ptr()) };
-            if let Some(destructor) = token.destructor {
-                // SAFETY: the token's maker gave this destructor for this value.
-                unsafe { destructor(token.value) };
-            }
+        // SAFETY: the reference is not used again.
+        if let Some(token) = unsafe { self.give_up() }.filter(|token| token.destructor.is_some()) {
+            deferred::destroy_later(token);
         }
+    }
+}
+
+pub fn new_token(value: *mut c_void, length: usize, destructor: Destructor) -> Box<Token> {
+    let copy_constructor = None;
+    Box::new(Token { value, length, ref_count: 0, destructor, copy_constructor, element_size: 0 })
+}
+
+/// For a token that nobody refers to any more.
+pub fn destroy(token: Token) {
+    if let Some(destructor) = token.destructor {
+        // SAFETY: the token's maker gave this destructor for this value.
+        unsafe { destructor(token.value) };
     }
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn lfrt_token_new(value: *mut c_void, length: usize, drop: Destructor) -> *mut Token {
-    Box::into_raw(Box::new(Token {
-        value,
-        length,
-        ref_count: 0,
-        destructor: drop,
-        copy_constructor: None,
-        element_size: 0,
-    }))
+    Box::into_raw(new_token(value, length, drop))
 }
 
 #[unsafe(no_mangle)]
@@ -77,6 +93,9 @@ unsafe extern "C" fn lfrt_token_retain(token: *mut Token) {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn lfrt_token_release(token: *mut Token) {
-    // SAFETY: the header asks the caller to hold a reference.
-    drop(unsafe { TokenRef::adopt(token) });
+    // SAFETY: the header asks the caller to hold a reference, and `ManuallyDrop` lets it go once.
+    let last = unsafe { TokenRef::adopt(token).and_then(|it| ManuallyDrop::new(it).give_up()) };
+    if let Some(token) = last {
+        deferred::when_unlocked(|| destroy(*token));
+    }
 }

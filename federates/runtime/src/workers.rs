@@ -46,8 +46,8 @@ impl<Job: Copy + Send + 'static> Workers<Job> {
         Self { shared: Arc::new(shared), helpers: 0, most_helpers: count - 1 }
     }
 
-    /// Returns when all the jobs are done.
-    pub fn run(&mut self, jobs: &[Job]) {
+    /// Returns when all the jobs are done. The caller runs its `own`, and anyone the rest.
+    pub fn run(&mut self, own: &[Job], jobs: &[Job]) {
         let shared = &self.shared;
         let mut queue = shared.queue.lock();
         queue.jobs.extend(jobs);
@@ -55,10 +55,14 @@ impl<Job: Copy + Send + 'static> Workers<Job> {
         if std::mem::take(&mut queue.wakes) {
             shared.has_work.notify_all();
         }
-        while self.helpers < self.most_helpers.min(jobs.len().saturating_sub(1)) {
+        let wanted = jobs.len().saturating_sub(usize::from(own.is_empty()));
+        while self.helpers < self.most_helpers.min(wanted) {
             self.helpers += 1;
             let shared = shared.clone();
             spawn("lf-worker", move || shared.help());
+        }
+        for &job in own {
+            MutexGuard::unlocked(&mut queue, || (shared.run)(job));
         }
         while let Some(job) = queue.jobs.pop_front() {
             MutexGuard::unlocked(&mut queue, || (shared.run)(job));
@@ -106,7 +110,9 @@ mod tests {
             counter.fetch_add(1, Ordering::Relaxed);
         });
         for batch in 1..=3000 {
-            workers.run(&[batch % 100 == 0; 3]);
+            let jobs = [batch % 100 == 0; 3];
+            let (own, others) = jobs.split_at(usize::from(batch % 200 == 0));
+            workers.run(own, others);
             assert_eq!(done.load(Ordering::Relaxed), 3 * batch);
         }
     }

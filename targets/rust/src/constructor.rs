@@ -61,6 +61,8 @@ pub fn write(code: &mut Code, unit: Unit) {
         for (name, readers) in &constructor.read_patterns {
             variables::make_room(code, name, readers.iter().copied());
         }
+        let state = format!("{}{}", unit.names.state, unit.generics());
+        code.line(format!("__setup.confine_unless_send::<({state}, Self::Arguments)>();"));
         constructor.write_parameters(code);
         if let Some(opening) = device::opening(unit.class) {
             code.line(opening);
@@ -188,9 +190,6 @@ impl<'a> Constructor<'a> {
             code.blame(default.map_or(*span, |default| default.span));
             code.line(format!("    .unwrap_or_else(|| {otherwise});"));
             code.blame(*span);
-            if !is_main && self.unit.modules.view.settings.workers != Some(1) {
-                code.line(format!("__setup.parameter::<{spelling}>();"));
-            }
             if self.kept[*index] {
                 code.line(format!("let __kept_{name} = ::std::clone::Clone::clone(&{variable});"));
             }

@@ -151,8 +151,11 @@ fn write_fields(code: &mut Code, unit: Unit) {
     code.blame(reactor.name.span).block(header, "}", |code| {
         code.line(format!("state: {}{},", unit.names.state, unit.generics()));
         for Handle { field, kind, value_type, is_mutable_input, span, .. } in handles(unit) {
-            let kind = if is_mutable_input { "glue::MutableInput" } else { kind };
-            code.blame(span).line(format!("{field}: ::reactor_rt::{kind}<{value_type}>,"));
+            let ty = match is_mutable_input {
+                true => format!("MutableInput<{value_type}>"),
+                false => format!("Held<::reactor_rt::{kind}<{value_type}>>"),
+            };
+            code.blame(span).line(format!("{field}: ::reactor_rt::glue::{ty},"));
         }
         for (_, timer) in timers(unit) {
             code.line(format!("timer_{}: ::reactor_rt::Timer,", timer.name));

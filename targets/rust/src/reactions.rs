@@ -16,7 +16,7 @@ pub struct Handle {
     /// As reactions name it.
     pub name: String,
     pub field: String,
-    /// `Port`, `Multiport`, `LogicalAction` or `PhysicalActionRef`.
+    /// `Port`, `Multiport`, `LogicalAction` or `PhysicalAction`.
     pub kind: &'static str,
     pub value_type: String,
     pub is_mutable_input: bool,
@@ -55,7 +55,7 @@ impl Handle {
                 Self {
                     name: action.name.text.clone(),
                     field: format!("action_{}", action.name),
-                    kind: if action.physical { "PhysicalActionRef" } else { "LogicalAction" },
+                    kind: if action.physical { "PhysicalAction" } else { "LogicalAction" },
                     value_type: unit.spell(&action.ty),
                     is_mutable_input: false,
                     span: action.ty.as_ref().map_or(action.name.span, |ty| ty.span),
@@ -103,7 +103,8 @@ impl Argument {
                 let value = match (is_mutable_input, kind) {
                     (true, "Port") => format!("&mut self.{field}.fresh()[0]"),
                     (true, _) => format!("self.{field}.fresh()"),
-                    (false, _) => format!("{borrow}self.{field}"),
+                    (false, _) if is_effect => format!("self.{field}.lend()"),
+                    (false, _) => format!("self.{field}.get()"),
                 };
                 let ty = format!("{borrow}::reactor_rt::{kind}<{value_type}>");
                 Some(Self { name: declared(name), ty, span, value })
@@ -224,7 +225,8 @@ pub fn write_state(code: &mut Code, unit: Unit) {
                     write_function(code, unit, &function, reaction.name.as_ref());
                 }
             }
-            for index in 0..reactor.watchdogs.len() {
+            for (index, watchdog) in reactor.watchdogs.iter().enumerate() {
+                check_effects(code, watchdog);
                 write_function(code, unit, &watchdog_handler(unit, index), None);
             }
         },
@@ -285,6 +287,15 @@ fn write_function(code: &mut Code, unit: Unit, function: &Function, named: Optio
             code.blame(named.span).line(format!("{callee}(self{names})"));
         }
     });
+}
+
+/// A handler runs beside the scheduler and the reactions that read a port.
+fn check_effects(code: &mut Code, watchdog: &Watchdog) {
+    let is_port = |it: &&Reference| matches!(it.item, Item::Port(_) | Item::ChildPort { .. });
+    for port in watchdog.effects.iter().filter(is_port) {
+        let error = Diagnostic::error("a watchdog's handler has no tag at which to set a port");
+        code.report(error.at(port.span).help(format!("set it in `reaction({})`", watchdog.name)));
+    }
 }
 
 /// Each argument needs a name of its own.

@@ -1,54 +1,67 @@
 //! What generated code calls as it creates a reactor.
 
 use std::ffi::{CString, c_char};
+use std::mem::MaybeUninit;
+use std::sync::atomic::Ordering;
 
 use lfc_abi::raw;
+use lfc_program::PartitionId;
 
-use super::instance;
-use crate::instances::mismatch;
+use crate::failure::fail;
+use crate::instances::{Instance, mismatch};
 use crate::process;
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lfrt_slots(
-    handle: *const raw::Instance,
+extern "C" fn lfrt_slots(
+    instance: &Instance,
     member: u32,
-    count: *mut usize,
+    count: Option<&mut MaybeUninit<usize>>,
 ) -> *const *mut raw::Slot {
-    // SAFETY: the caller follows the header.
-    let (instance, count) = unsafe { (instance(handle), count.as_mut()) };
     let slots = instance.members.get(member as usize).unwrap_or_else(|| mismatch());
     if let Some(count) = count {
-        *count = slots.len();
+        count.write(slots.len());
     }
     slots.as_ptr().cast()
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lfrt_bank_width(handle: *const raw::Instance, child: u32) -> usize {
-    // SAFETY: the caller follows the header.
-    let reactor = &process::get().plan.program.reactors[unsafe { instance(handle) }.id];
+extern "C" fn lfrt_bank_width(instance: &Instance, child: u32) -> usize {
+    let reactor = &process::get().plan.program.reactors[instance.id];
     *reactor.bank_widths.get(child as usize).unwrap_or_else(|| mismatch()) as usize
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lfrt_define_time(handle: *const raw::Instance, index: u32, time: i64) {
-    // SAFETY: the caller follows the header.
-    let mut times = unsafe { instance(handle) }.computed_times.lock();
+extern "C" fn lfrt_define_time(instance: &Instance, index: u32, time: i64) {
+    let mut times = instance.computed_times.lock();
     let length = times.len().max(index as usize + 1);
     times.resize(length, 0);
     times[index as usize] = time;
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lfrt_name(handle: *const raw::Instance) -> *const c_char {
-    // SAFETY: the caller follows the header.
-    unsafe { instance(handle) }.name.as_ptr()
+extern "C" fn lfrt_confine(instance: &Instance) {
+    let (process, program) = (process::get(), &process::get().plan.program);
+    let reactor = &program.reactors[instance.id];
+    let here = PartitionId::all(&program.partitions).filter(|(_, it)| it.process == process.id);
+    let other_thread = match here.skip(1).any(|(id, _)| reactor.partition == Some(id)) {
+        true => "its enclave",
+        false if !reactor.watchdogs.is_empty() => "its watchdog",
+        false => return instance.is_confined.store(true, Ordering::Relaxed),
+    };
+    fail(format!(
+        "`{}` has state or a parameter that is not `Send`, and {other_thread} runs on another \
+         thread; use types such as `Arc` for `Rc`, and `dyn Trait + Send`",
+        program.reactor_name(instance.id)
+    ))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lfrt_full_name(handle: *const raw::Instance) -> *const c_char {
-    // SAFETY: the caller follows the header.
-    let instance = unsafe { instance(handle) };
+extern "C" fn lfrt_name(instance: &Instance) -> *const c_char {
+    instance.name.as_ptr()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_full_name(instance: &Instance) -> *const c_char {
     let name = || process::get().plan.program.reactor_name(instance.id);
     instance.full_name.get_or_init(|| CString::new(name()).unwrap_or_default()).as_ptr()
 }

@@ -7,12 +7,12 @@ use lfc_program::{PartitionId, Reactor, SignalId};
 use lfc_protocol::Tag;
 use lfc_scheduler::{Body, Caller, Job};
 
-use super::instance;
 use crate::clock::CLOCK;
+use crate::deferred::{self, when_unlocked};
 use crate::driver::CONTEXT;
 use crate::failure::fail;
 use crate::host::absolute;
-use crate::instances::mismatch;
+use crate::instances::{Instance, mismatch};
 use crate::partition::{Partition, or_fail};
 use crate::process;
 use crate::slots::{Slot, Value};
@@ -39,12 +39,9 @@ fn partition(id: PartitionId) -> &'static Partition {
     running(process::partitions().iter().find(|partition| partition.id == id))
 }
 
-/// # Safety
-/// As for [`instance`].
-unsafe fn reactor(handle: *const raw::Instance) -> (&'static Reactor, &'static Partition) {
-    // SAFETY: the caller vouches for the handle.
-    let (id, program) = (unsafe { instance(handle) }.id, &process::get().plan.program);
-    (&program.reactors[id], partition(program.partition_of(id)))
+fn reactor(instance: &Instance) -> (&'static Reactor, &'static Partition) {
+    let program = &process::get().plan.program;
+    (&program.reactors[instance.id], partition(program.partition_of(instance.id)))
 }
 
 fn item<T: Copy>(list: &[T], index: u32) -> T {
@@ -81,9 +78,8 @@ extern "C" fn lfrt_is_last_tag() -> bool {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lfrt_timer_is_present(handle: *const raw::Instance, timer: u32) -> bool {
-    // SAFETY: the caller follows the header.
-    let (instance, (_, partition)) = unsafe { (instance(handle), reactor(handle)) };
+extern "C" fn lfrt_timer_is_present(instance: &Instance, timer: u32) -> bool {
+    let (_, partition) = reactor(instance);
     partition.lock().scheduler.is_present(item(&instance.timers, timer))
 }
 
@@ -95,20 +91,26 @@ unsafe extern "C" fn lfrt_schedule(
     length: usize,
     token: *mut raw::Token,
 ) -> bool {
-    // SAFETY: the caller follows the header.
+    // SAFETY: generated code has its slots from `lfrt_slots`, and they are never freed.
     let slot = unsafe { Slot::from_raw(action) };
     let signal = slot.signal();
     let value = (!value.is_null() || !token.is_null())
-        // SAFETY: likewise: the value has the action's type.
+        // SAFETY: the header asks for null or bytes of the action's type, and null or a live token.
         .then(|| unsafe { Value::new(slot.ty(), value.cast(), length, token) });
-    if let Some((own, _)) = own_job() {
-        // Its driver is waiting for this job, so it needs no waking.
-        let scheduler = &mut own.lock().scheduler;
-        if scheduler.has_action(signal) {
-            return scheduler.schedule(signal, extra_delay, value, Caller::Reaction);
+    CONTEXT.with(|context| {
+        if let Some((own, _)) = context.partition.get().zip(context.job.get()) {
+            // Its driver is waiting for this job, so it needs no waking.
+            let mut state = own.lock();
+            if state.scheduler.has_action(signal) {
+                let is_kept =
+                    state.scheduler.schedule(signal, extra_delay, value, Caller::Reaction);
+                drop(state);
+                context.deferred.run();
+                return is_kept;
+            }
         }
-    }
-    schedule_from_outside(signal, extra_delay, value)
+        when_unlocked(move || schedule_from_outside(signal, extra_delay, value)).unwrap_or(true)
+    })
 }
 
 #[inline(never)]
@@ -118,19 +120,24 @@ fn schedule_from_outside(signal: SignalId, extra_delay: i64, value: Option<Value
     if CONTEXT.with(|context| context.partition.get().is_none()) {
         partition.await_room(signal, value.as_ref().map_or(0, Value::size));
     }
-    partition.change(|scheduler| {
+    let is_kept = partition.change(|scheduler| {
         if !scheduler.has_action(signal) {
             fail("only an action can be scheduled");
         }
         scheduler.schedule(signal, extra_delay, value, Caller::Other)
-    })
+    });
+    deferred::run();
+    is_kept
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn lfrt_request_stop(delay: i64) {
     let (partition, caller) = (running(own_partition()), own_job().map(|(_, job)| job.reaction));
-    or_fail(partition.change(|scheduler| scheduler.request_stop(delay, caller)), partition);
-    process::get().flush();
+    when_unlocked(move || {
+        or_fail(partition.change(|scheduler| scheduler.request_stop(delay, caller)), partition);
+        process::get().flush();
+        deferred::run();
+    });
 }
 
 #[unsafe(no_mangle)]
@@ -140,7 +147,7 @@ extern "C" fn lfrt_mark_failed() {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn lfrt_fail(message: *const c_char) -> ! {
-    // SAFETY: the caller follows the header.
+    // SAFETY: the message is a C string, which the caller cannot free since this never returns.
     let message = unsafe { CStr::from_ptr(message) }.to_string_lossy();
     let Some((partition, job)) = own_job() else { fail(message) };
     let program = &process::get().plan.program;
@@ -152,28 +159,25 @@ unsafe extern "C" fn lfrt_fail(message: *const c_char) -> ! {
 
 #[unsafe(no_mangle)]
 extern "C" fn lfrt_keep_alive(change: i32) {
-    process::keep_alive(change);
+    when_unlocked(move || process::keep_alive(change));
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lfrt_set_mode(handle: *const raw::Instance, mode: u32, history: bool) {
-    // SAFETY: the caller follows the header.
-    let (reactor, partition) = unsafe { reactor(handle) };
+extern "C" fn lfrt_set_mode(instance: &Instance, mode: u32, history: bool) {
+    let (reactor, partition) = reactor(instance);
     partition.change(|scheduler| scheduler.set_mode(item(&reactor.modes, mode), history));
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lfrt_watchdog_start(handle: *const raw::Instance, watchdog: u32, extra: i64) {
-    // SAFETY: the caller follows the header.
-    let (reactor, partition) = unsafe { reactor(handle) };
+extern "C" fn lfrt_watchdog_start(instance: &Instance, watchdog: u32, extra: i64) {
+    let (reactor, partition) = reactor(instance);
     partition.change(|it| it.start_watchdog(item(&reactor.watchdogs, watchdog), extra));
     partition.watchdogs_changed.notify_all();
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lfrt_watchdog_stop(handle: *const raw::Instance, watchdog: u32) {
-    // SAFETY: the caller follows the header.
-    let (reactor, partition) = unsafe { reactor(handle) };
+extern "C" fn lfrt_watchdog_stop(instance: &Instance, watchdog: u32) {
+    let (reactor, partition) = reactor(instance);
     partition.change(|scheduler| scheduler.stop_watchdog(item(&reactor.watchdogs, watchdog)));
 }
 

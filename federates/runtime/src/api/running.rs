@@ -17,13 +17,22 @@ thread_local! {
 }
 
 /// # Safety
-/// The arguments are as the header asks of `lfrt_run`'s.
+/// If the version is right, `executable` and all that it leads to last until the process ends, and
+/// `argv` has `argc` C strings.
 unsafe fn start(
+    version: u32,
     executable: *const raw::Executable,
     argc: c_int,
     argv: *const *const c_char,
     has_threads: bool,
 ) -> &'static Process {
+    if version != raw::VERSION {
+        fail(format!(
+            "this executable is for version {version} of the runtime's interface, and its \
+             `lib/liblfrt.so` has version {}; build again",
+            raw::VERSION
+        ));
+    }
     // SAFETY: the strings end in NUL, the counts are right, and the classes are never freed.
     unsafe {
         let text = |text: *const c_char| OsStr::from_bytes(CStr::from_ptr(text).to_bytes());
@@ -36,17 +45,19 @@ unsafe fn start(
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lfrt_run(
+unsafe extern "C" fn lfrt_run_as(
+    version: u32,
     executable: *const raw::Executable,
     argc: c_int,
     argv: *const *const c_char,
 ) -> c_int {
-    // SAFETY: the caller follows the header.
-    unsafe { start(executable, argc, argv, true) }.run()
+    // SAFETY: the header asks for a description that is never freed, and for `main`'s arguments.
+    unsafe { start(version, executable, argc, argv, true) }.run()
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn lfrt_start(
+    version: u32,
     executable: *const raw::Executable,
     argc: c_int,
     argv: *const *const c_char,
@@ -54,8 +65,8 @@ unsafe extern "C" fn lfrt_start(
     context: *mut c_void,
 ) {
     IS_HOSTED.store(true, Ordering::Relaxed);
-    // SAFETY: the caller follows the header.
-    unsafe { start(executable, argc, argv, false) };
+    // SAFETY: the header asks for a description that is never freed, and for `main`'s arguments.
+    unsafe { start(version, executable, argc, argv, false) };
     let [partition] = process::partitions() else { fail("enclaves need a language with threads") };
     let context = context.expose_provenance();
     // SAFETY: the header lets any thread call `wake`.

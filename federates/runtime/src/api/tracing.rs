@@ -15,12 +15,12 @@ unsafe fn trace(name: *const c_char, value: Option<i64>) {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn lfrt_trace_event(name: *const c_char) {
-    // SAFETY: the caller follows the header.
+    // SAFETY: the header asks for null or a C string, and it is copied before this returns.
     unsafe { trace(name, None) }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn lfrt_trace_value(name: *const c_char, value: i64) {
-    // SAFETY: the caller follows the header.
+    // SAFETY: the header asks for null or a C string, and it is copied before this returns.
     unsafe { trace(name, Some(value)) }
 }

@@ -16,23 +16,45 @@ use crate::{AsyncCtx, Mode, Port, SchedulableAsAction, Watchdog};
 )]
 pub trait ReactionTrigger<T> {
     #[doc(hidden)]
-    fn is_present(&self) -> bool;
+    fn is_present(&self, caller: Caller) -> bool;
     #[doc(hidden)]
-    fn value(&self) -> Option<&T>;
+    fn value(&self, caller: Caller) -> Option<&T>;
+}
+
+/// A trigger that is lent to one reaction, so that a borrow of its value ends before the value does.
+#[diagnostic::on_unimplemented(
+    message = "`get_ref` cannot borrow from `{Self}`",
+    label = "not a port, an action or a timer as the reaction got it",
+    note = "read a multiport by channel, and a clone of a physical action with `get` or `use_ref`"
+)]
+pub trait BorrowableTrigger<T>: ReactionTrigger<T> {}
+
+/// The reactor whose reaction is running, or null in a watchdog's handler. No other crate can name
+/// or make one, so none can implement or call the methods that take it.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Caller(usize);
+
+impl Caller {
+    pub(crate) fn of(instance: *const raw::Instance) -> Self {
+        Self(instance.addr())
+    }
 }
 
 macro_rules! trigger_by_reference {
     ($($reference:ty),+) => {$(
         #[diagnostic::do_not_recommend]
         impl<T, P: ReactionTrigger<T>> ReactionTrigger<T> for $reference {
-            fn is_present(&self) -> bool {
-                P::is_present(self)
+            fn is_present(&self, caller: Caller) -> bool {
+                P::is_present(self, caller)
             }
 
-            fn value(&self) -> Option<&T> {
-                P::value(self)
+            fn value(&self, caller: Caller) -> Option<&T> {
+                P::value(self, caller)
             }
         }
+
+        #[diagnostic::do_not_recommend]
+        impl<T, P: BorrowableTrigger<T>> BorrowableTrigger<T> for $reference {}
     )+};
 }
 
@@ -42,23 +64,24 @@ trigger_by_reference!(&P, &mut P);
 /// Reads and writes what a reaction declares, and tells the time.
 pub struct ReactionCtx {
     instance: *const raw::Instance,
+    pub(crate) caller: Caller,
     pub(crate) wants_deadline_handler: bool,
 }
 
 /// Ports and actions.
 impl ReactionCtx {
     pub(crate) fn new(instance: *const raw::Instance) -> Self {
-        Self { instance, wants_deadline_handler: false }
+        Self { instance, caller: Caller::of(std::ptr::null()), wants_deadline_handler: false }
     }
 
     /// Whether it has an event at this tag. An action's event need not have a value.
     pub fn is_present<T>(&self, trigger: &impl ReactionTrigger<T>) -> bool {
-        trigger.is_present()
+        trigger.is_present(self.caller)
     }
 
     /// A copy of its value at this tag.
     pub fn get<T: Copy>(&self, trigger: &impl ReactionTrigger<T>) -> Option<T> {
-        trigger.value().copied()
+        trigger.value(self.caller).copied()
     }
 
     /// The same as [`Self::get`].
@@ -67,8 +90,8 @@ impl ReactionCtx {
     }
 
     /// Its value at this tag.
-    pub fn get_ref<'t, T>(&self, trigger: &'t impl ReactionTrigger<T>) -> Option<&'t T> {
-        trigger.value()
+    pub fn get_ref<'t, T>(&self, trigger: &'t impl BorrowableTrigger<T>) -> Option<&'t T> {
+        trigger.value(self.caller)
     }
 
     /// The value of a `mutable input`, or of an output that is set, to change in place. It is
@@ -83,7 +106,7 @@ impl ReactionCtx {
         trigger: &impl ReactionTrigger<T>,
         read: impl FnOnce(Option<&T>) -> R,
     ) -> R {
-        read(trigger.value())
+        read(trigger.value(self.caller))
     }
 
     /// Calls `read` with its value, if it has one.
@@ -92,12 +115,12 @@ impl ReactionCtx {
         trigger: &impl ReactionTrigger<T>,
         read: impl FnOnce(&T) -> R,
     ) -> Option<R> {
-        trigger.value().map(read)
+        trigger.value(self.caller).map(read)
     }
 
     /// Gives a port its value for this tag. The last value set is the one that others see.
     pub fn set<T>(&mut self, port: &mut Port<T>, value: T) {
-        port.0.store(value);
+        port.0.overwrite(value);
         port.0.set_present();
     }
 
@@ -120,7 +143,7 @@ impl ReactionCtx {
         value: Option<T>,
         offset: Offset,
     ) {
-        action.enqueue(offset.nanos(), value);
+        action.enqueue(self.caller, offset.nanos(), value);
     }
 
     /// Starts a thread that can schedule physical actions. The program does not run out of events
@@ -222,7 +245,7 @@ impl ReactionCtx {
     /// The tag that an input from another federate was sent for: in a `tardy` handler, an earlier
     /// one than the current tag. `None` if the port is absent.
     pub fn get_intended_tag<T>(&self, input: &Port<T>) -> Option<EventTag> {
-        input.is_present().then(|| EventTag::from_raw(input.0.head().intended_tag))
+        input.is_set().then(|| EventTag::from_raw(input.0.head().intended_tag))
     }
 
     /// How long this federate waits for its inputs under decentralized coordination.
@@ -248,7 +271,7 @@ impl ReactionCtx {
 
     /// The same with those around it: `Main.a.b[2]`.
     pub fn reactor_full_name(&self) -> &'static str {
-        // SAFETY: as above.
+        // SAFETY: the instance lives as long as the process, and keeps the name once it is made.
         unsafe { text(raw::lfrt_full_name(self.instance)) }
     }
 
@@ -262,6 +285,6 @@ impl ReactionCtx {
 /// # Safety
 /// The pointer is to a C string that is never freed.
 pub(crate) unsafe fn text(string: *const c_char) -> &'static str {
-    // SAFETY: the caller's.
+    // SAFETY: the caller vouches that it ends in NUL and is never freed.
     unsafe { CStr::from_ptr(string) }.to_str().expect("the runtime's strings are UTF-8")
 }

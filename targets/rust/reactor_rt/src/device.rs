@@ -110,7 +110,7 @@ unsafe extern "C" fn encode<T: Element>(
     match encoding {
         // SAFETY: the array holds the buffer, and the writer is live.
         raw::DEVICE => unsafe { raw::lfgpu_send(address, size, writer) },
-        // SAFETY: likewise, and the writer gives as many bytes as it is asked for.
+        // SAFETY: the buffer has `size` bytes, and the writer gives as many as it is asked for.
         raw::PORTABLE => unsafe {
             let count = (array.length as u64).to_le_bytes();
             raw::lfrt_write(writer, count.len()).copy_from(count.as_ptr(), count.len());
@@ -145,7 +145,7 @@ fn receive<T: Element>(encoding: u32, message: &[u8]) -> Result<DeviceArray<T>, 
             if u64::from_le_bytes(*count) != (items.len() / size_of::<T>()) as u64 {
                 return Err(misfit());
             }
-            // SAFETY: likewise.
+            // SAFETY: these are the bytes of `items`, which it copies before it returns.
             (unsafe { raw::lfgpu_upload(items.as_ptr(), items.len()) }, items.len())
         }
         _ => return Err(NO_PROTO.into()),

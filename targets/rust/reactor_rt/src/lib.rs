@@ -24,8 +24,8 @@ mod wire;
 
 pub use std::time::{Duration, Instant};
 
-pub use actions::{LogicalAction, PhysicalActionRef, SchedulableAsAction};
-pub use context::{ReactionCtx, ReactionTrigger};
+pub use actions::{LogicalAction, PhysicalAction, PhysicalActionRef, SchedulableAsAction};
+pub use context::{BorrowableTrigger, ReactionCtx, ReactionTrigger};
 pub use device::{DeviceArray, Element};
 pub use handles::{Mode, Timer, Watchdog};
 #[cfg(feature = "log")]
@@ -50,9 +50,10 @@ pub mod glue {
     pub use crate::codec::{Codec, Portable, Signal};
     #[cfg(feature = "serde")]
     pub use crate::codec::{Serde, Serializable};
+    pub use crate::handles::Held;
     pub use crate::logging::{Level, enabled, print};
     pub use crate::ports::MutableInput;
-    pub use crate::reactor::{Body, Class, ConnectsTo, Parameter, Reactor, Setup, run};
+    pub use crate::reactor::{Body, Class, ConnectsTo, Reactor, Setup, run};
     pub use crate::units::nanos_in;
     pub use crate::wire::{Failure, Sink, Wire};
 
@@ -64,7 +65,7 @@ pub mod glue {
         pub use crate::Offset::{After, Asap};
         pub use crate::{
             AsyncCtx, DeviceArray, Duration, EventTag, Instant, LogicalAction, Multiport,
-            PhysicalActionRef, Port, ReactionCtx, Timer,
+            PhysicalAction, PhysicalActionRef, Port, ReactionCtx, Timer,
         };
 
         /// `()`, in a spelling that Lingua Franca's types allow.
@@ -79,8 +80,9 @@ pub mod glue {
 
         pub use crate::{
             AsyncCtx, Duration, EventTag, Instant, LogicalAction, MicroStep, Multiport, Offset,
-            PhysicalActionRef, Port, ReactionCtx, ReactionTrigger, SchedulableAsAction, TimeUnit,
-            Timer, after, assert_tag_is, delay, prelude, tag, try_parse_duration,
+            PhysicalAction, PhysicalActionRef, Port, ReactionCtx, ReactionTrigger,
+            SchedulableAsAction, TimeUnit, Timer, after, assert_tag_is, delay, prelude, tag,
+            try_parse_duration,
         };
     }
 }

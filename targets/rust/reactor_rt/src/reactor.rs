@@ -9,16 +9,19 @@ use std::time::Duration;
 
 use lfc_abi::raw;
 
+use crate::actions::Action;
 use crate::codec::{self, Codec};
+use crate::context::Caller;
 use crate::device::{self, Element};
-use crate::slot::{Slot, Value};
-use crate::{LogicalAction, Multiport, PhysicalActionRef, Port, ReactionCtx, Timer, threads, time};
+use crate::handles::Held;
+use crate::slot::{Slot, Value, is_send};
+use crate::{LogicalAction, Multiport, PhysicalAction, Port, ReactionCtx, Timer, threads, time};
 
 /// A generated reactor class. Numbers are positions in the lists of the compiler's `Class`.
 ///
 /// # Safety
 /// `new` asks for each member with the type that `describe` gives it, connected ports have one
-/// type, and `react` lends a reaction only what it declares.
+/// type, `react` lends a reaction only what it declares, and a watchdog's handler gets no port.
 pub unsafe trait Reactor: Sized + 'static {
     /// The arguments of an instantiation.
     type Arguments: Default;
@@ -96,16 +99,6 @@ impl Class<'_> {
     }
 }
 
-/// What can be passed to a reactor that may run beside its parent.
-#[diagnostic::on_unimplemented(
-    message = "a parameter of type `{Self}` cannot be passed between threads",
-    note = "use a type that is `Send`, such as `Arc` for `Rc`, or set `single-threaded: true`"
-)]
-pub trait Parameter {}
-
-#[diagnostic::do_not_recommend]
-impl<T: Send> Parameter for T {}
-
 /// Creates the reactor at a position in a bank.
 type Constructor = Box<dyn FnMut(usize, *const raw::Instance) -> *mut c_void>;
 
@@ -130,24 +123,32 @@ impl Setup {
         self.gpu = Some(unsafe { raw::lfgpu_create(self.instance, on_cpu, ordinal.as_ref()) });
     }
 
+    /// Keeps the reactor on this thread, unless its state and parameters, `T`, can leave it.
+    pub fn confine_unless_send<T>(&self) {
+        if !is_send::<T>() {
+            // SAFETY: the instance is being created.
+            unsafe { raw::lfrt_confine(self.instance) };
+        }
+    }
+
     /// A member that has one channel.
-    pub fn port<T>(&self, member: u32) -> Port<T> {
-        Port(self.slot(member))
+    pub fn port<T>(&self, member: u32) -> Held<Port<T>> {
+        Held::new(Port(self.slot(member)))
     }
 
     /// A member that has any number.
-    pub fn multiport<T>(&self, member: u32) -> Multiport<T> {
-        Multiport(self.slots(member).map(Port).collect())
+    pub fn multiport<T>(&self, member: u32) -> Held<Multiport<T>> {
+        Held::new(Multiport(self.slots(member).map(Port).collect()))
     }
 
     /// A member that is a logical action.
-    pub fn logical_action<T>(&self, member: u32) -> LogicalAction<T> {
-        LogicalAction(self.slot(member))
+    pub fn logical_action<T>(&self, member: u32) -> Held<LogicalAction<T>> {
+        Held::new(LogicalAction::new(self.action(member)))
     }
 
     /// A member that is a physical action.
-    pub fn physical_action<T>(&self, member: u32) -> PhysicalActionRef<T> {
-        PhysicalActionRef(self.slot(member))
+    pub fn physical_action<T>(&self, member: u32) -> Held<PhysicalAction<T>> {
+        Held::new(PhysicalAction::new(self.action(member)))
     }
 
     /// A timer, with the times that it was declared with.
@@ -177,8 +178,9 @@ impl Setup {
         self.children.insert(child, Box::new(constructor));
     }
 
-    /// Compiles only for a parameter that two workers can safely have clones of.
-    pub fn parameter<T: Parameter>(&self) {}
+    fn action<T>(&self, member: u32) -> Action<T> {
+        Action { slot: self.slot(member), readers: Caller::of(self.instance) }
+    }
 
     fn slot<T>(&self, member: u32) -> Slot<T> {
         self.slots(member).next().expect("a slot for each member")
@@ -218,7 +220,7 @@ unsafe fn enter<R: Reactor, T>(
     what: &str,
     code: impl FnOnce(&mut Instance<R>, &mut ReactionCtx) -> T,
 ) -> T {
-    // SAFETY: the caller's.
+    // SAFETY: the caller vouches that this is the live box, and that nothing else borrows it.
     let instance = unsafe { &mut *this.cast::<Instance<R>>() };
     let mut ctx = ReactionCtx::new(instance.setup.instance);
     guard(what, || code(instance, &mut ctx))
@@ -251,6 +253,7 @@ unsafe extern "C" fn react<R: Reactor>(this: *mut c_void, reaction: u32, body: u
         _ => Body::Normal,
     };
     let react = |instance: &mut Instance<R>, ctx: &mut ReactionCtx| {
+        ctx.caller = Caller::of(instance.setup.instance);
         if let Some(gpu) = instance.setup.gpu {
             raw::lfgpu_begin(gpu, reaction);
         }
@@ -316,7 +319,8 @@ pub fn run<R: Reactor>(index: u32) -> ExitCode {
     let words: Vec<_> = words.collect();
     let argv: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
     // SAFETY: the classes follow the interface, and all of this outlives the call.
-    let status = unsafe { raw::lfrt_run(executable, argv.len() as i32, argv.as_ptr()) };
+    let status =
+        unsafe { raw::lfrt_run_as(raw::VERSION, executable, argv.len() as i32, argv.as_ptr()) };
     threads::announce_end();
     ExitCode::from(status as u8)
 }

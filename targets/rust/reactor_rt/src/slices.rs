@@ -48,7 +48,7 @@ impl ReactionCtx {
         self.set(port, array);
         let buffer = port.value_mut().and_then(|array| Arc::get_mut(&mut array.buffer));
         let bytes = buffer.and_then(|it| it.slice.get_mut()).expect("nothing else has it yet");
-        // SAFETY: as above.
+        // SAFETY: it was taken with room for this many items, of which any bytes are a value.
         unsafe { bytes.transmute_mut(length) }.expect("it has room for them")
     }
 

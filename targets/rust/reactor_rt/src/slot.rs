@@ -1,9 +1,10 @@
 //! How a Rust value lives in one of the runtime's slots.
 //!
-//! A small value with no destructor is the slot's inline bytes, which the runtime copies. Any other
-//! is boxed and owned by a token, which the runtime shares.
+//! A small value that is `Copy` is the slot's inline bytes, which the runtime copies. Any other
+//! is boxed and owned by a token, which the runtime shares: two copies of a `Mutex` are no lock.
 
 use std::ffi::c_void;
+use std::iter::FusedIterator;
 use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::{self, NonNull};
@@ -16,6 +17,34 @@ use lfc_abi::raw;
 pub trait Value: Send + Sync + 'static {}
 
 impl<T: Send + Sync + 'static> Value for T {}
+
+/// Defines a function that tells whether a type has a trait, even in generic code. `Iterator::fuse`
+/// is documented to do nothing to a `FusedIterator`, and the probe is one only for such types.
+macro_rules! detect {
+    ($name:ident, $bound:ident) => {
+        #[inline(always)]
+        pub(crate) fn $name<T>() -> bool {
+            struct Probe<T>(bool, PhantomData<T>);
+
+            impl<T> Iterator for Probe<T> {
+                type Item = ();
+
+                fn next(&mut self) -> Option<()> {
+                    std::mem::replace(&mut self.0, true).then_some(())
+                }
+            }
+
+            impl<T: $bound> FusedIterator for Probe<T> {}
+
+            let mut fused = Probe::<T>(false, PhantomData).fuse();
+            fused.next();
+            fused.next().is_some()
+        }
+    };
+}
+
+detect!(is_copy, Copy);
+detect!(is_send, Send);
 
 /// The largest inline value, at the strictest alignment.
 type Inline = [u128; 16];
@@ -32,18 +61,23 @@ pub(crate) struct Slot<T> {
     values: PhantomData<fn(T) -> T>,
 }
 
-// SAFETY: the scheduler never runs a reaction that writes a slot beside another that uses it, and
-// `schedule` may be called from any thread.
+// SAFETY: `schedule` may be called from any thread, and sends a `T` away. The other methods are
+// called only during a reaction that has the slot, when the scheduler lets nothing else write it.
 unsafe impl<T: Value> Send for Slot<T> {}
-// SAFETY: as above.
+// SAFETY: a shared handle only reads or schedules, and threads may share a `T`.
 unsafe impl<T: Value> Sync for Slot<T> {}
 
 impl<T> Slot<T> {
-    const IS_INLINE: bool = !std::mem::needs_drop::<T>()
+    const HAS_ROOM: bool = !std::mem::needs_drop::<T>()
         && size_of::<T>() <= size_of::<Inline>()
         && align_of::<T>() <= align_of::<Inline>();
-    pub const INLINE_SIZE: usize = if Self::IS_INLINE { size_of::<T>() } else { 0 };
-    pub const INLINE_ALIGN: usize = if Self::IS_INLINE { align_of::<T>() } else { 1 };
+    pub const INLINE_SIZE: usize = if Self::HAS_ROOM { size_of::<T>() } else { 0 };
+    pub const INLINE_ALIGN: usize = if Self::HAS_ROOM { align_of::<T>() } else { 1 };
+
+    #[inline(always)]
+    fn is_inline() -> bool {
+        Self::HAS_ROOM && is_copy::<T>()
+    }
 
     /// # Safety
     /// The slot lasts as long as the process, and all who write it write a `T`.
@@ -58,13 +92,12 @@ impl<T> Slot<T> {
         unsafe { Self::new(memory.cast()) }
     }
 
-    /// A second handle, for an action's reactions on other threads.
     pub fn alias(&self) -> Self {
         Self { raw: self.raw, values: PhantomData }
     }
 
     pub fn head(&self) -> &raw::Slot {
-        // SAFETY: see `new`, and the reason for `Sync`.
+        // SAFETY: the slot is never freed, and the caller is a reaction or a codec that has its turn.
         unsafe { self.raw.as_ref() }
     }
 
@@ -79,7 +112,7 @@ impl<T> Slot<T> {
 
     /// Where the value is, if one was ever stored.
     pub fn value(&self) -> *mut T {
-        match Self::IS_INLINE {
+        match Self::is_inline() {
             true => self.inline(),
             // SAFETY: the slot holds a reference to its token, if it has one.
             false => unsafe { self.head().token.as_ref() }
@@ -90,7 +123,7 @@ impl<T> Slot<T> {
     /// Whether no other slot or event can see the value.
     pub fn is_sole_owner(&self) -> bool {
         let token = self.head().token;
-        Self::IS_INLINE
+        Self::is_inline()
             || !token.is_null() && {
                 // SAFETY: the slot keeps the token alive, and the runtime counts atomically.
                 let count = unsafe { AtomicUsize::from_ptr(&raw mut (*token).ref_count) };
@@ -98,16 +131,25 @@ impl<T> Slot<T> {
             }
     }
 
-    /// Replaces the value, and leaves presence alone.
+    /// Replaces the value, and leaves presence alone. The runtime chooses when to drop the old one,
+    /// so a codec may call this while the scheduler is locked.
     pub fn store(&mut self, value: T) {
-        if self.is_sole_owner() {
-            // SAFETY: an inline value has no destructor to run on what was there, a boxed one is
-            // initialised, and nobody else sees either.
-            unsafe { *self.value() = value };
+        if Self::is_inline() {
+            // SAFETY: the slot has room for it, and no borrow of the old value is left.
+            unsafe { self.inline().write(value) };
         } else {
             self.hold(new_token(value));
         }
         self.head_mut().length = 1;
+    }
+
+    /// The same for a reaction, which can use the old value's box again.
+    pub fn overwrite(&mut self, value: T) {
+        if Self::is_inline() || !self.is_sole_owner() {
+            return self.store(value);
+        }
+        // SAFETY: the box holds a value, which nobody else sees.
+        unsafe { *self.value() = value };
     }
 
     pub fn set_present(&mut self) {
@@ -124,7 +166,8 @@ impl<T> Slot<T> {
         unsafe { self.inline().cast::<u8>().copy_from(source.inline().cast(), Self::INLINE_SIZE) };
     }
 
-    fn hold(&mut self, token: *mut raw::Token) {
+    /// Takes a reference to `token`, which is null or live, in place of the one that it had.
+    pub fn hold(&mut self, token: *mut raw::Token) {
         let old = std::mem::replace(&mut self.head_mut().token, token);
         // SAFETY: both are null or live, and the slot had a reference to the old one.
         unsafe {
@@ -138,13 +181,13 @@ impl<T> Slot<T> {
         let inline;
         let (bytes, length, token) = match value {
             None => (ptr::null(), 0, ptr::null_mut()),
-            Some(value) if Self::IS_INLINE => {
+            Some(value) if Self::is_inline() => {
                 inline = ManuallyDrop::new(value);
                 (ptr::from_ref(&inline).cast(), 1, ptr::null_mut())
             }
-            Some(value) => (ptr::dangling::<u8>().cast(), 1, new_token(value)),
+            Some(value) => (ptr::null(), 1, new_token(value)),
         };
-        // SAFETY: `bytes` has the inline size, and the runtime takes over the token.
+        // SAFETY: `bytes` is null or has the inline size, and the runtime takes over the token.
         unsafe { raw::lfrt_schedule(self.raw.as_ptr(), extra_delay, bytes, length, token) };
     }
 }
@@ -154,5 +197,22 @@ fn new_token<T>(value: T) -> *mut raw::Token {
         // SAFETY: this is the box below, and the last reference to it has gone.
         crate::reactor::guard("a destructor", || drop(unsafe { Box::from_raw(value.cast::<T>()) }));
     }
-    raw::lfrt_token_new(Box::into_raw(Box::new(value)).cast(), 1, Some(destroy::<T>))
+    let token = raw::lfrt_token_new(Box::into_raw(Box::new(value)).cast(), 1, Some(destroy::<T>));
+    // SAFETY: the token is new, so nothing else has it.
+    unsafe { (*token).element_size = size_of::<T>() };
+    token
+}
+
+#[cfg(test)]
+mod tests {
+    use std::rc::Rc;
+    use std::sync::Mutex;
+
+    use super::*;
+
+    #[test]
+    fn traits_are_detected() {
+        assert!(is_copy::<(u8, &str)>() && !is_copy::<Mutex<u8>>() && !is_copy::<&mut u8>());
+        assert!(is_send::<Vec<u8>>() && !is_send::<Vec<Rc<u8>>>() && !is_send::<*mut u8>());
+    }
 }

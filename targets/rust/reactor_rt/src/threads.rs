@@ -76,7 +76,7 @@ impl AsyncCtx {
         value: Option<T>,
         offset: Offset,
     ) -> Result<(), SendError<Option<T>>> {
-        self.while_running(value, |value| action.0.schedule(offset.nanos(), value))
+        self.while_running(value, |value| action.0.slot.schedule(offset.nanos(), value))
     }
 
     fn while_running<T>(&self, message: T, send: impl FnOnce(T)) -> Result<(), SendError<T>> {
