@@ -22,7 +22,7 @@ const char* lfrt_read_csv(const char* path, lfrt_numbers* numbers);
 const char* lfrt_read_csv_column(const char* path, lfrt_numbers* numbers);
 /* An array of any shape is one row, in C order. */
 const char* lfrt_read_npy(const char* path, lfrt_numbers* numbers);
-void lfrt_free_numbers(lfrt_numbers* numbers);
+void lfrt_free_numbers(const lfrt_numbers* numbers);
 
 /* The shortest text that reads back as the number, as Python writes it. */
 const char* lfrt_format_double(double value);

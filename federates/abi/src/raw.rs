@@ -193,7 +193,7 @@ unsafe extern "C" {
         instance: *const Instance,
         on_cpu: bool,
         ordinal: Option<&i64>,
-    ) -> &'static GpuReactor;
+    ) -> *mut GpuReactor;
     pub safe fn lfgpu_ordinal() -> i64;
     pub safe fn lfgpu_finish();
     pub safe fn lfgpu_begin(reactor: &'static GpuReactor, reaction: u32);

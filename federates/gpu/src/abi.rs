@@ -1,7 +1,7 @@
 //! The functions of `lf_gpu.h`, which documents them.
 
 use std::cell::Cell;
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -114,13 +114,13 @@ unsafe extern "C" fn lfgpu_create(
     instance: *const raw::Instance,
     on_cpu: bool,
     ordinal: Option<&i64>,
-) -> &'static Reactor {
+) -> *mut Reactor {
     // SAFETY: the instance is the runtime's, and its name is a C string.
     let name = unsafe { CStr::from_ptr(raw::lfrt_full_name(instance)) }.to_string_lossy().into();
     open(&name, on_cpu, ordinal.copied()).unwrap_or_else(|message| fail(message));
     with_gpu(|gpu| {
         let queue = gpu.pool.add_queue()?;
-        Ok(&*Box::leak(Box::new(Reactor { name, queue, stream: gpu.pool.queues.stream(queue) })))
+        Ok(Box::into_raw(Box::new(Reactor { name, queue, stream: gpu.pool.queues.stream(queue) })))
     })
 }
 
@@ -271,8 +271,8 @@ extern "C" fn lfgpu_cpu_free(memory: Address) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lfgpu_cpu_room(pointer: Address) -> isize {
-    shield::room(pointer.0).map_or(-1, |room| room as isize)
+extern "C" fn lfgpu_cpu_room(pointer: *const c_void) -> isize {
+    shield::room(pointer.addr()).map_or(-1, |room| room as isize)
 }
 
 #[unsafe(no_mangle)]

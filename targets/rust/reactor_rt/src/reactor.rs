@@ -119,8 +119,8 @@ impl Setup {
     /// Gives the reactor a stream, on the GPU with this number or on any.
     pub fn open_device(&mut self, ordinal: Option<i64>) {
         let on_cpu = !cfg!(feature = "gpu");
-        // SAFETY: the instance is being created.
-        self.gpu = Some(unsafe { raw::lfgpu_create(self.instance, on_cpu, ordinal.as_ref()) });
+        // SAFETY: the instance is being created, and the result lives until the process ends.
+        self.gpu = Some(unsafe { &*raw::lfgpu_create(self.instance, on_cpu, ordinal.as_ref()) });
     }
 
     /// Keeps the reactor on this thread, unless its state and parameters, `T`, can leave it.
