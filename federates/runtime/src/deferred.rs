@@ -69,7 +69,10 @@ pub fn destroy_later(token: Box<Token>) {
 pub fn in_type_function<T>(call: impl FnOnce() -> T) -> T {
     CONTEXT.with(|context| {
         let outer = context.deferred.is_in_type_function.replace(true);
+        // `lfrt_schedule` locks at once for a reaction.
+        let job = context.job.take();
         let result = call();
+        context.job.set(job);
         context.deferred.is_in_type_function.set(outer);
         result
     })
