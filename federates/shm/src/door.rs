@@ -36,7 +36,7 @@ fn check_user(socket: &UnixStream) -> io::Result<()> {
     }
 }
 
-/// Fails if the door is not on this host.
+/// Fails if the door is not on this host, or this process may not have the memory.
 pub fn call(door: u128, secret: u128) -> io::Result<Link> {
     let file = memory::create()?;
     let socket = UnixStream::connect_addr(&address(door)?)?;

@@ -6,6 +6,7 @@ use std::ptr::{self, NonNull};
 
 use rustix::fs::{self, MemfdFlags, SealFlags};
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
+use rustix::process::{Resource, getrlimit};
 
 use crate::ring::Control;
 
@@ -39,6 +40,10 @@ pub struct Direction {
 
 /// It is sealed, since to touch a mapping whose file has shrunk would crash the other process.
 pub fn create() -> io::Result<OwnedFd> {
+    // `ulimit -f` holds for memory too, and SIGXFSZ ends a process that exceeds it.
+    if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < WHOLE as u64) {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
     let file = fs::memfd_create("lfc-multi", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?;
     fs::ftruncate(&file, WHOLE as u64)?;
     fs::fcntl_add_seals(&file, SealFlags::SHRINK)?;
