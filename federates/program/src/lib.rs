@@ -14,6 +14,7 @@ mod program;
 mod recordable;
 mod settings;
 mod shared_file;
+mod streams;
 pub mod units;
 mod wiring;
 
@@ -29,4 +30,5 @@ pub use program::*;
 pub use recordable::{Producer, Recordable, RecordableClass, Signature};
 pub use settings::*;
 pub use shared_file::{FileFormat, SharedFile};
+pub use streams::streams_are_one;
 pub use wiring::*;

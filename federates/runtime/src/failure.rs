@@ -1,12 +1,13 @@
 //! How a process ends when the run cannot go on.
 
 use std::fmt::Display;
-use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{Builder, JoinHandle};
 
 use lfc_program::LogLevel;
 use parking_lot::ReentrantMutex;
+
+use crate::output;
 
 /// As much as a C program's threads get.
 const STACK: usize = 8 << 20;
@@ -35,28 +36,13 @@ pub fn warn(message: impl Display) {
 
 /// Prints a whole line in one write, after what reactions have printed.
 pub fn say(level: &str, message: impl Display) {
-    // SAFETY: the stream is open.
-    unsafe { libc::fflush(libc_stdout()) };
-    std::io::stderr().write_all(format!("{level}: {message}\n").as_bytes()).ok();
-}
-
-/// Makes C's output appear line by line, even through the launcher.
-pub fn flush_each_line() {
-    // SAFETY: the stream is open, and with no buffer given it makes its own.
-    unsafe { libc::setvbuf(libc_stdout(), std::ptr::null_mut(), libc::_IOLBF, 0) };
-}
-
-fn libc_stdout() -> *mut libc::FILE {
-    unsafe extern "C" {
-        static stdout: *mut libc::FILE;
-    }
-    // SAFETY: the C library sets it before any code of ours runs.
-    unsafe { stdout }
+    output::write_error(&format!("{level}: {message}\n"));
 }
 
 /// Starts a thread whose panic ends the process, since the others would wait for it for ever.
 pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> JoinHandle<()> {
     let body = || {
+        output::make_crash_stack();
         if std::panic::catch_unwind(std::panic::AssertUnwindSafe(body)).is_err() {
             fail("the runtime has a bug, shown above; please report it");
         }

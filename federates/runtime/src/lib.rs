@@ -13,6 +13,7 @@ mod interrupts;
 mod local;
 mod message;
 mod observation;
+mod output;
 mod partition;
 mod polled;
 mod process;

@@ -12,14 +12,14 @@ use lfc_program::{PartitionId, Plan, ProcessId, own_directory};
 use lfc_recording::load_plan;
 
 use crate::clock::CLOCK;
-use crate::failure::{fail, flush_each_line, spawn};
+use crate::failure::{fail, spawn};
 use crate::federation::Federation;
 use crate::instances::{Instances, mismatch};
 use crate::local::Switchboard;
 use crate::message::keep_freed_memory;
 use crate::observation::Observation;
 use crate::partition::Partition;
-use crate::{driver, interrupts, watchdogs};
+use crate::{driver, interrupts, output, watchdogs};
 
 static PROCESS: OnceLock<Process> = OnceLock::new();
 static HOLDS: AtomicI64 = AtomicI64::new(0);
@@ -87,10 +87,13 @@ pub fn start(
     command_line: Vec<OsString>,
     has_threads: bool,
 ) -> &'static Process {
+    interrupts::catch();
+    output::fill_closed_streams();
     let directory = directory.map_or_else(own_directory, |path| Ok(path.into()));
     let directory = directory.unwrap_or_else(|error| fail(error));
     let (plan, replay) = load_plan(&directory, command_line).unwrap_or_else(|error| fail(error));
     let plan: &'static Plan = Box::leak(Box::new(plan));
+    output::begin(plan.program.federated);
     let id = identify(plan, executable.index);
     let text = |text: &str| CString::new(text).expect("a command line holds no NUL");
     let arguments = plan.options.arguments.iter().map(|argument| {
@@ -122,7 +125,6 @@ pub fn start(
     // By default a sleep may last 50 us too long.
     rustix::thread::set_current_timer_slack(NonZero::new(1)).ok();
     if plan.program.federated {
-        flush_each_line();
         keep_freed_memory();
     }
     process.instances.create(executable);
@@ -201,6 +203,7 @@ impl Process {
             drop(events);
         }
         self.instances.destroy();
+        output::finish();
         STATUS.load(SeqCst)
     }
 }

@@ -13,6 +13,11 @@ impl Exchange {
         self.received.saturating_sub(self.sent)
     }
 
+    /// As much of the offset as no delay can explain.
+    pub fn least_offset(&self) -> i64 {
+        self.remote.saturating_sub(self.remote.max(self.sent).min(self.received))
+    }
+
     /// Wrong by at most half the round trip.
     fn offset(&self) -> i64 {
         self.remote.saturating_sub(self.sent.saturating_add(self.round_trip() / 2))
@@ -61,6 +66,12 @@ mod tests {
         });
         assert!(results.by_ref().take(9).all(|result| result.is_none()));
         results.next().unwrap().unwrap()
+    }
+
+    #[test]
+    fn a_delay_is_never_taken_for_an_offset() {
+        let offset = |remote| Exchange { sent: 100, remote, received: 900 }.least_offset();
+        assert_eq!([70, 100, 500, 900, 950].map(offset), [-30, 0, 0, 0, 50]);
     }
 
     #[test]

@@ -8,13 +8,13 @@ use quinn_proto::rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8
 use quinn_proto::rustls::server::WebPkiClientVerifier;
 use quinn_proto::rustls::version::TLS13;
 use quinn_proto::rustls::{ClientConfig, RootCertStore, ServerConfig};
-use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair};
+use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair, date_time_ymd};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
 /// Changes when frames do, so that the handshake between different versions fails.
-pub(crate) const PROTOCOL: &[u8] = b"lfc-multi/2";
+pub(crate) const PROTOCOL: &[u8] = b"lfc-multi/3";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Identity {
@@ -56,7 +56,7 @@ pub struct Credentials {
 impl Authority {
     pub fn new() -> Result<Self, Error> {
         let key = new_key()?;
-        let mut params = CertificateParams::default();
+        let mut params = timeless_params(&[])?;
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.distinguished_name.push(DnType::CommonName, "lfc-multi run");
         let certificate = params.self_signed(&key).map_err(Error::other)?.der().to_vec();
@@ -65,7 +65,7 @@ impl Authority {
 
     pub fn issue(&self, identity: Identity) -> Result<Credentials, Error> {
         let key = new_key()?;
-        let params = CertificateParams::new([identity.host_name()]).map_err(Error::other)?;
+        let params = timeless_params(&[identity.host_name()])?;
         let certificate = params.signed_by(&key, &self.issuer).map_err(Error::other)?;
         Ok(Credentials {
             certificate: certificate.der().to_vec(),
@@ -73,6 +73,14 @@ impl Authority {
             authority: self.certificate.clone(),
         })
     }
+}
+
+/// Valid at every time that Linux can show, since a board with no battery starts in 1970. A run
+/// trusts no authority but its own, so dates would protect nothing.
+fn timeless_params(names: &[String]) -> Result<CertificateParams, Error> {
+    let mut params = CertificateParams::new(names).map_err(Error::other)?;
+    (params.not_before, params.not_after) = (date_time_ymd(1970, 1, 1), date_time_ymd(4096, 1, 1));
+    Ok(params)
 }
 
 /// These keys take far less time to make and to verify than P-256's.

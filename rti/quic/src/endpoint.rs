@@ -1,12 +1,12 @@
-//! A process's UDP socket, on which it both calls and answers, and its links to the others.
+//! A process's UDP sockets, one on each address that it needs, and its links to the others.
 //!
-//! Its owner calls [`Endpoint::receive`] when the socket is readable or the deadline has come, and
+//! Its owner calls [`Endpoint::receive`] when a socket is readable or the deadline has come, and
 //! [`Endpoint::transmit`] after that or after any other call.
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
-use std::net::SocketAddr;
-use std::os::fd::{AsRawFd, RawFd};
+use std::net::{IpAddr, SocketAddr};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -14,30 +14,23 @@ use lfc_protocol::codec::DecodeError;
 use lfc_protocol::{Frame, Outbox};
 use quinn_proto::ConnectionError::TimedOut;
 use quinn_proto::Event::{Connected, ConnectionLost, Stream};
-use quinn_proto::congestion::CubicConfig;
 use quinn_proto::{
     ClientConfig, ConnectionHandle, DatagramEvent, EcnCodepoint, EndpointConfig, ServerConfig,
-    TransportConfig,
 };
 use quinn_udp::RecvMeta;
 
 use crate::credentials::PROTOCOL;
 use crate::link::Link;
-use crate::socket::{Buffer, Socket};
-use crate::{Credentials, Error, Identity};
+use crate::socket::{Buffer, SOCKET_BUFFER, Socket};
+use crate::tuning::{self, LARGEST_PACKET, Window};
+use crate::{Credentials, Error, Identity, Route};
 
-/// The longest time between heartbeats.
-const HEARTBEAT: Duration = Duration::from_secs(2);
 /// How many callers may be proving who they are. Others are ignored, and call again.
 const MOST_CALLERS: usize = 256;
 /// With more than this, a caller must first show that its address is its own.
 pub(crate) const TRUSTED_CALLERS: usize = 32;
 /// So that a flood cannot keep the owner from its other work.
 const MOST_READS: usize = 256;
-/// Larger packets double the throughput of loopback, which needs no search for its limit.
-const LOOPBACK_MTU: u16 = 6500;
-/// QUIC's default suits the internet, and makes a lost handshake packet cost a second.
-const INITIAL_ROUND_TRIP: Duration = Duration::from_millis(10);
 
 /// A peer that exceeds one is dropped.
 #[derive(Clone, Copy)]
@@ -51,7 +44,7 @@ pub struct Limits {
 }
 
 pub struct Endpoint {
-    socket: Socket,
+    pub(crate) sockets: Vec<Socket>,
     buffer: Buffer,
     pub(crate) links: Links,
     pub(crate) client: ClientConfig,
@@ -59,7 +52,8 @@ pub struct Endpoint {
 
 pub(crate) struct Links {
     quic: quinn_proto::Endpoint,
-    all: BTreeMap<ConnectionHandle, Link>,
+    server: ServerConfig,
+    pub(crate) all: BTreeMap<ConnectionHandle, Link>,
     by_peer: BTreeMap<Identity, ConnectionHandle>,
     /// Those that may have something to send.
     active: Vec<ConnectionHandle>,
@@ -83,44 +77,15 @@ impl Endpoint {
         credentials: &Credentials,
         limits: Limits,
     ) -> Result<Self, Error> {
-        let socket = Socket::bind(address).map_err(|error| {
-            let help = match error.kind() {
-                ErrorKind::AddrInUse => {
-                    "; another program has that UDP port, so end it or choose another"
-                }
-                _ => "",
-            };
-            Error::Other(format!("cannot listen on {address}: {error}{help}"))
-        })?;
-        // QUIC counts from the first heartbeat that gets no answer.
-        let heartbeat = limits.silence.map_or(HEARTBEAT, |limit| HEARTBEAT.min(limit / 5));
-        let patience = limits.silence.and_then(|limit| (limit - heartbeat).try_into().ok());
-
-        let (mut config, mut transport) = (EndpointConfig::default(), TransportConfig::default());
-        transport
-            .keep_alive_interval(Some(heartbeat))
-            .max_idle_timeout(patience)
-            .initial_rtt(INITIAL_ROUND_TRIP)
-            .datagram_receive_buffer_size(None)
-            .max_concurrent_bidi_streams(0u8.into())
-            .max_concurrent_uni_streams(1u8.into());
-        if address.ip().is_loopback() {
-            config.max_udp_payload_size(LOOPBACK_MTU).map_err(Error::other)?;
-            transport.initial_mtu(LOOPBACK_MTU).mtu_discovery_config(None);
-            // The default holds fewer than two such packets, with which a handshake can stall.
-            let mut congestion = CubicConfig::default();
-            congestion.initial_window(10 * u64::from(LOOPBACK_MTU));
-            transport.congestion_controller_factory(Arc::new(congestion));
-        }
-        let transport = Arc::new(transport);
-        let mut server = ServerConfig::with_crypto(Arc::new(credentials.server_crypto()?));
-        server.transport_config(transport.clone());
-        let mut client = ClientConfig::new(Arc::new(credentials.client_crypto(PROTOCOL)?));
-        client.transport_config(transport);
-
-        let (config, server) = (Arc::new(config), Some(Arc::new(server)));
+        let socket = bind_socket(address)?;
+        let mut config = EndpointConfig::default();
+        config.max_udp_payload_size(LARGEST_PACKET).map_err(Error::other)?;
+        let server = ServerConfig::with_crypto(Arc::new(credentials.server_crypto()?));
+        let client = ClientConfig::new(Arc::new(credentials.client_crypto(PROTOCOL)?));
+        let (config, answering) = (Arc::new(config), Some(Arc::new(server.clone())));
         let links = Links {
-            quic: quinn_proto::Endpoint::new(config, server, !socket.may_fragment(), None),
+            quic: quinn_proto::Endpoint::new(config, answering, !socket.may_fragment(), None),
+            server,
             all: BTreeMap::new(),
             by_peer: BTreeMap::new(),
             active: vec![],
@@ -128,11 +93,40 @@ impl Endpoint {
             limits,
             packets: vec![],
         };
-        Ok(Self { socket, buffer: Buffer::default(), links, client })
+        Ok(Self { sockets: vec![socket], buffer: Buffer::default(), links, client })
     }
 
+    /// The one that it was bound to.
     pub fn address(&self) -> SocketAddr {
-        self.socket.inner.local_addr().expect("the socket is bound")
+        self.sockets[0].address
+    }
+
+    pub fn addresses(&self) -> impl Iterator<Item = SocketAddr> {
+        self.sockets.iter().map(|socket| socket.address)
+    }
+
+    /// [`Self::listen`] and [`Self::connect`] may add to them.
+    pub fn files(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
+        self.sockets.iter().map(|socket| socket.inner.as_fd())
+    }
+
+    /// Answers at one more address of this host, on the same port.
+    pub fn listen(&mut self, ip: IpAddr) -> Result<(), Error> {
+        if self.socket_on(ip).is_none() {
+            self.sockets.push(bind_socket((ip, self.address().port()).into())?);
+        }
+        Ok(())
+    }
+
+    /// Ignores every call from now on.
+    pub fn stop_answering(&mut self) {
+        self.sockets.iter_mut().for_each(|socket| socket.answers = false);
+    }
+
+    fn socket_on(&self, ip: IpAddr) -> Option<usize> {
+        // A socket on every address of IPv6 has those of IPv4 too.
+        let covers = |own: IpAddr| own.is_unspecified() && (own.is_ipv6() || ip.is_ipv4());
+        self.addresses().position(|own| own.ip() == ip || covers(own.ip()))
     }
 
     pub fn address_of(&self, peer: Identity) -> Option<SocketAddr> {
@@ -140,10 +134,20 @@ impl Endpoint {
     }
 
     pub fn connect(&mut self, address: SocketAddr, peer: Identity) -> Result<(), Error> {
-        let (links, config) = (&mut self.links, self.client.clone());
+        let route = Route::to(address).map_err(Error::other)?;
+        let socket = self.socket_on(route.source.ip()).unwrap_or(self.sockets.len());
+        if socket == self.sockets.len() {
+            let mut only_for_calling = bind_socket(route.source)?;
+            only_for_calling.answers = false;
+            self.sockets.push(only_for_calling);
+        }
+        let (links, mut config) = (&mut self.links, self.client.clone());
+        let window = Window::new(&route, self.sockets[socket].room);
+        config.transport_config(tuning::transport(&route, window, links.limits.silence));
         let call = links.quic.connect(Instant::now(), config, address, &peer.host_name());
         let (handle, connection) = call.map_err(Error::other)?;
-        links.all.insert(handle, Link::new(connection, Some(peer), links.limits.body));
+        let link = Link::new(connection, Some(peer), socket, window, links.limits.body);
+        links.all.insert(handle, link);
         links.by_peer.insert(peer, handle);
         links.activate(handle);
         Ok(())
@@ -183,18 +187,21 @@ impl Endpoint {
         self.links.all.values().filter_map(|link| link.deadline).min()
     }
 
-    /// Reads the socket and runs the timers. A link closes when `handle` rejects one of its frames.
-    /// Returns whether the socket may hold more.
+    /// Reads the sockets and runs the timers. A link closes when `handle` rejects one of its frames.
+    /// Returns whether a socket may hold more.
     pub fn receive(&mut self, mut handle: impl FnMut(Event) -> Result<(), DecodeError>) -> bool {
-        let Self { socket, buffer, links, .. } = self;
+        let Self { sockets, buffer, links, .. } = self;
         let mut has_more = false;
-        // After a pause, a link must not time out while its heartbeats wait in the socket.
+        // After a pause, a link must not time out while its heartbeats wait in a socket.
         for _ in 0..MOST_READS {
-            has_more = socket.receive(buffer, |meta, datagram| {
-                if let Err(error) = links.take_datagram(socket, meta, datagram) {
-                    handle(Event::Refused(meta.addr, error)).ok();
-                }
-            });
+            has_more = false;
+            for (index, socket) in sockets.iter().enumerate() {
+                has_more |= socket.receive(buffer, |meta, datagram| {
+                    if let Err(error) = links.take_datagram(index, socket, meta, datagram) {
+                        handle(Event::Refused(meta.addr, error)).ok();
+                    }
+                });
+            }
             if !has_more || links.next_timer.is_none_or(|time| time > Instant::now()) {
                 break;
             }
@@ -212,16 +219,23 @@ impl Endpoint {
         for handle in links.active.drain(..) {
             let Some(link) = links.all.get_mut(&handle) else { continue };
             link.is_active = false;
-            link.transmit(&self.socket, &mut links.packets);
+            link.transmit(&self.sockets[link.socket], &mut links.packets);
             links.next_timer = links.next_timer.into_iter().chain(link.deadline).min();
         }
     }
 }
 
-impl AsRawFd for Endpoint {
-    fn as_raw_fd(&self) -> RawFd {
-        self.socket.inner.as_raw_fd()
-    }
+fn bind_socket(address: SocketAddr) -> Result<Socket, Error> {
+    Socket::bind(address, SOCKET_BUFFER).map_err(|error| {
+        let help = match error.kind() {
+            ErrorKind::AddrInUse => {
+                "; another program has that UDP port, so end it or choose another"
+            }
+            ErrorKind::AddrNotAvailable => "; give `--rti HOST:PORT` an address of the RTI's host",
+            _ => "",
+        };
+        Error::Other(format!("cannot listen on {address}: {error}{help}"))
+    })
 }
 
 impl Links {
@@ -250,6 +264,7 @@ impl Links {
     /// Fails if the datagram is a call that cannot be answered.
     fn take_datagram(
         &mut self,
+        index: usize,
         socket: &Socket,
         meta: &RecvMeta,
         datagram: &[u8],
@@ -265,7 +280,7 @@ impl Links {
                 }
             }
             Some(DatagramEvent::NewConnection(call)) => {
-                if callers >= MOST_CALLERS {
+                if callers >= MOST_CALLERS || !socket.answers {
                     self.quic.ignore(call);
                     return Ok(());
                 }
@@ -276,16 +291,28 @@ impl Links {
                     }
                     return Ok(());
                 }
-                let answer = self.quic.accept(call, now, reply, None);
+                let route = match Route::to(meta.addr) {
+                    Ok(route) => route,
+                    Err(error) => {
+                        self.quic.ignore(call);
+                        return Err(Error::other(error));
+                    }
+                };
+                let (window, mut config) = (Window::new(&route, socket.room), self.server.clone());
+                config.transport_config(tuning::transport(&route, window, self.limits.silence));
+                let answer = self.quic.accept(call, now, reply, Some(Arc::new(config)));
                 let (handle, connection) = answer.map_err(|refusal| {
                     refusal.response.inspect(|transmit| socket.send(transmit, reply));
                     Error::from(refusal.cause)
                 })?;
-                self.all.insert(handle, Link::new(connection, None, self.limits.body));
+                self.all
+                    .insert(handle, Link::new(connection, None, index, window, self.limits.body));
                 self.activate(handle);
             }
-            Some(DatagramEvent::Response(transmit)) => socket.send(&transmit, reply),
-            None => {}
+            Some(DatagramEvent::Response(transmit)) if socket.answers => {
+                socket.send(&transmit, reply)
+            }
+            Some(DatagramEvent::Response(_)) | None => {}
         }
         Ok(())
     }
@@ -361,6 +388,7 @@ impl Links {
             return Err(Error::other("this federate has already joined"));
         }
         (link.peer, link.gives_up_at) = (Some(peer), None);
+        link.fit_window();
         Ok(peer)
     }
 }

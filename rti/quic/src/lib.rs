@@ -7,14 +7,17 @@ mod credentials;
 mod endpoint;
 mod link;
 mod process;
+mod route;
 mod socket;
 #[cfg(test)]
 mod tests;
 mod ticket;
+mod tuning;
 
 pub use credentials::{Authority, Credentials, Identity};
 pub use endpoint::{Endpoint, Event, Limits};
 pub use process::{own_process, watch_process};
+pub use route::Route;
 pub use ticket::Ticket;
 
 #[derive(Debug, thiserror::Error)]

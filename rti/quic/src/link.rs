@@ -1,4 +1,4 @@
-//! One connection, with an ordered stream of frames in each direction.
+//! One connection, with frames in order in each direction, on one stream after another.
 
 use std::time::{Duration, Instant};
 
@@ -11,6 +11,7 @@ use quinn_proto::{
 };
 
 use crate::socket::Socket;
+use crate::tuning::{STRIPE, Window};
 use crate::{Error, Identity};
 
 /// The codes that a connection closes with.
@@ -31,13 +32,23 @@ pub struct Link {
     pub gives_up_at: Option<Instant>,
     /// Whether it is on the endpoint's list of links that may have something to send.
     pub is_active: bool,
+    /// Which of the endpoint's sockets it uses.
+    pub socket: usize,
+    pub window: Window,
     inbox: Inbox,
-    outgoing: Option<StreamId>,
+    /// With how many more bytes it takes.
+    outgoing: Option<(StreamId, usize)>,
     incoming: Option<StreamId>,
 }
 
 impl Link {
-    pub fn new(connection: Connection, peer: Option<Identity>, max_body: usize) -> Self {
+    pub fn new(
+        connection: Connection,
+        peer: Option<Identity>,
+        socket: usize,
+        window: Window,
+        max_body: usize,
+    ) -> Self {
         Self {
             connection,
             peer,
@@ -45,6 +56,8 @@ impl Link {
             deadline: None,
             gives_up_at: Some(Instant::now() + HANDSHAKE_LIMIT),
             is_active: false,
+            socket,
+            window,
             inbox: Inbox::new(max_body),
             outgoing: None,
             incoming: None,
@@ -62,31 +75,36 @@ impl Link {
         &mut self,
         mut take: impl FnMut(Frame) -> Result<(), DecodeError>,
     ) -> Result<(), Error> {
-        self.incoming = self.incoming.or_else(|| self.connection.streams().accept(Dir::Uni));
-        let Some(id) = self.incoming else { return Ok(()) };
-        let mut stream = self.connection.recv_stream(id);
-        let mut chunks = stream.read(true).map_err(Error::other)?;
         loop {
-            match chunks.next(usize::MAX) {
-                Ok(Some(chunk)) => {
-                    self.inbox.feed(&chunk.bytes, &mut take).map_err(Error::other)?
+            self.incoming = self.incoming.or_else(|| self.connection.streams().accept(Dir::Uni));
+            let Some(id) = self.incoming else { return Ok(()) };
+            let mut stream = self.connection.recv_stream(id);
+            let mut chunks = stream.read(true).map_err(Error::other)?;
+            loop {
+                match chunks.next(usize::MAX) {
+                    Ok(Some(chunk)) => {
+                        self.inbox.feed(&chunk.bytes, &mut take).map_err(Error::other)?
+                    }
+                    Ok(None) => break,
+                    Err(ReadError::Blocked) => return Ok(()),
+                    Err(error) => return Err(Error::other(error)),
                 }
-                Ok(None) => return Err(Error::other("the other end closed its stream")),
-                Err(ReadError::Blocked) => return Ok(()),
-                Err(error) => return Err(Error::other(error)),
             }
+            drop(chunks);
+            self.incoming = None;
+            self.fit_window();
         }
+    }
+
+    /// Follows the time of a round trip.
+    pub fn fit_window(&mut self) {
+        let round_trip = self.connection.stats().path.min_rtt;
+        self.connection.set_receive_window(self.window.size(round_trip).into());
     }
 
     /// Sends what flow control and congestion control allow.
     pub fn transmit(&mut self, socket: &Socket, packets: &mut Vec<u8>) {
-        if !self.outbox.is_empty() {
-            self.outgoing = self.outgoing.or_else(|| self.connection.streams().open(Dir::Uni));
-            if let Some(id) = self.outgoing {
-                self.outbox
-                    .drain(|bytes| self.connection.send_stream(id).write(bytes).unwrap_or(0));
-            }
-        }
+        self.outbox.drain(|bytes| write(&mut self.connection, &mut self.outgoing, bytes));
         packets.clear();
         while let Some(it) =
             self.connection.poll_transmit(Instant::now(), socket.segments(), packets)
@@ -103,6 +121,27 @@ impl Link {
         let code = if failure.is_some() { ABORTED } else { FINISHED };
         self.connection.close(Instant::now(), code, failure.unwrap_or_default().to_owned().into());
     }
+}
+
+/// Returns how many of the bytes have room.
+fn write(
+    connection: &mut Connection,
+    outgoing: &mut Option<(StreamId, usize)>,
+    bytes: &[u8],
+) -> usize {
+    let mut rest = bytes;
+    while !rest.is_empty() {
+        *outgoing = outgoing.or_else(|| Some((connection.streams().open(Dir::Uni)?, STRIPE)));
+        let Some((id, room)) = outgoing else { break };
+        let mut stream = connection.send_stream(*id);
+        let Ok(written) = stream.write(&rest[..rest.len().min(*room)]) else { break };
+        (rest, *room) = (&rest[written..], *room - written);
+        if *room == 0 {
+            stream.finish().ok();
+            *outgoing = None;
+        }
+    }
+    bytes.len() - rest.len()
 }
 
 impl From<ConnectionError> for Error {

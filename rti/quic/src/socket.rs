@@ -1,5 +1,6 @@
 //! A UDP socket that moves several datagrams in each system call.
 
+use std::cell::Cell;
 use std::io::{self, ErrorKind, IoSliceMut};
 use std::net::{SocketAddr, UdpSocket};
 
@@ -8,7 +9,7 @@ use quinn_udp::{EcnCodepoint, RecvMeta, UdpSocketState};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 /// With the system's smaller default, loopback drops packets in every burst.
-const SOCKET_BUFFER: usize = 4 << 20;
+pub const SOCKET_BUFFER: usize = 4 << 20;
 /// The most that the system hands over as one run of datagrams.
 const RUN: usize = 64 << 10;
 const RUNS_PER_CALL: usize = 32;
@@ -19,29 +20,35 @@ const WAIT_FOR_ROOM: Timespec = Timespec { tv_sec: 0, tv_nsec: 2_000_000 };
 
 pub struct Socket {
     pub inner: UdpSocket,
+    pub address: SocketAddr,
+    /// How many bytes can wait to be read.
+    pub room: usize,
+    /// Whether it takes new calls.
+    pub answers: bool,
     state: UdpSocketState,
+    /// Whether the last read found nothing. A lone datagram then costs one look and not two.
+    was_idle: Cell<bool>,
 }
 
 /// What [`Socket::receive`] reads into.
-pub struct Buffer {
-    bytes: Vec<u8>,
-    /// Whether the last read found nothing. A lone datagram then costs one look and not two.
-    was_idle: bool,
-}
+pub struct Buffer(Vec<u8>);
 
 impl Default for Buffer {
     fn default() -> Self {
-        Self { bytes: vec![0; RUN * RUNS_PER_CALL], was_idle: true }
+        Self(vec![0; RUN * RUNS_PER_CALL])
     }
 }
 
 impl Socket {
-    pub fn bind(address: SocketAddr) -> io::Result<Self> {
+    pub fn bind(address: SocketAddr, buffer: usize) -> io::Result<Self> {
         let inner = UdpSocket::bind(address)?;
         let state = UdpSocketState::new((&inner).into())?;
-        state.set_recv_buffer_size((&inner).into(), SOCKET_BUFFER)?;
-        state.set_send_buffer_size((&inner).into(), SOCKET_BUFFER)?;
-        Ok(Self { inner, state })
+        state.set_recv_buffer_size((&inner).into(), buffer)?;
+        state.set_send_buffer_size((&inner).into(), buffer)?;
+        // Linux grants at most `net.core.rmem_max` in silence, and doubles that for its own records.
+        let room = state.recv_buffer_size((&inner).into())? / 2;
+        let address = inner.local_addr()?;
+        Ok(Self { inner, address, room, answers: true, state, was_idle: true.into() })
     }
 
     pub fn may_fragment(&self) -> bool {
@@ -71,11 +78,11 @@ impl Socket {
 
     /// Calls `take` with some datagrams that have arrived. Returns whether there may be more.
     pub fn receive(&self, buffer: &mut Buffer, take: impl FnMut(&RecvMeta, &[u8])) -> bool {
-        let (count, wanted) = match buffer.was_idle {
-            true => (self.receive_runs::<1>(&mut buffer.bytes, take), 1),
-            false => (self.receive_runs::<RUNS_PER_CALL>(&mut buffer.bytes, take), RUNS_PER_CALL),
+        let (count, wanted) = match self.was_idle.get() {
+            true => (self.receive_runs::<1>(&mut buffer.0, take), 1),
+            false => (self.receive_runs::<RUNS_PER_CALL>(&mut buffer.0, take), RUNS_PER_CALL),
         };
-        buffer.was_idle = count == 0;
+        self.was_idle.set(count == 0);
         count == wanted
     }
 

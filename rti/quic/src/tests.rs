@@ -1,3 +1,5 @@
+mod paths;
+
 use std::time::{Duration, Instant};
 
 use lfc_protocol::codec;
@@ -33,21 +35,24 @@ fn run_until(first: &mut Party, second: &mut Party, text: &str) {
     let start = Instant::now();
     while !first.1.iter().any(|event| event.contains(text)) {
         assert!(start.elapsed() < Duration::from_secs(60), "no `{text}` in {:?}", first.1);
-        for Party(endpoint, events) in [&mut *first, &mut *second] {
-            endpoint.receive(|event| {
-                events.push(match event {
-                    Event::Opened(peer) => format!("{peer:?} opened"),
-                    Event::Frame(_, frame) => {
-                        format!("{} of {}", codec::decode::<String>(frame.head)?, frame.body.len())
-                    }
-                    Event::Closed(peer, error) => format!("{peer:?} closed: {error:?}"),
-                    Event::Refused(_, error) => format!("refused: {error}"),
-                });
-                Ok(())
-            });
-            endpoint.transmit();
-        }
+        turn(first);
+        turn(second);
     }
+}
+
+fn turn(Party(endpoint, events): &mut Party) {
+    endpoint.receive(|event| {
+        events.push(match event {
+            Event::Opened(peer) => format!("{peer:?} opened"),
+            Event::Frame(_, frame) => {
+                format!("{} of {}", codec::decode::<String>(frame.head)?, frame.body.len())
+            }
+            Event::Closed(peer, error) => format!("{peer:?} closed: {error:?}"),
+            Event::Refused(_, error) => format!("refused: {error}"),
+        });
+        Ok(())
+    });
+    endpoint.transmit();
 }
 
 fn send(client: &mut Party, head: &str, size: usize) {
@@ -130,6 +135,16 @@ fn callers_that_never_answer_take_little_room_and_keep_no_one_out() {
     assert_eq!(server.0.links.callers(), TRUSTED_CALLERS);
     let mut client = call(&server, &federate);
     run_until(&mut server, &mut client, "opened");
+}
+
+#[test]
+fn an_endpoint_that_has_stopped_answering_takes_no_call() {
+    let (rti, federate) = issue();
+    let mut server = bind(&rti);
+    server.0.stop_answering();
+    call(&server, &federate).0.transmit();
+    while server.0.receive(|_| Ok(())) {}
+    assert_eq!(server.0.links.callers(), 0);
 }
 
 #[test]

@@ -1,17 +1,20 @@
-//! The RTI's socket, the tickets that lead federates to it, and what they send once admitted.
+//! The RTI's sockets, the tickets that lead federates to them, and what they send once admitted.
 
 use std::collections::VecDeque;
 use std::fs::DirBuilder;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::future::poll_fn;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::task::Poll;
 use std::time::Instant;
 
 use lfc_program::Plan;
 use lfc_protocol::{FromRti, MemberId, ToRti, codec};
 use lfc_quic::{Authority, Endpoint, Error, Identity, Limits, Ticket};
 use tokio::io::Interest;
-use tokio::io::unix::AsyncFd;
+use tokio::io::unix::{AsyncFd, AsyncFdReadyGuard};
 use tokio::time::sleep_until;
 
 use crate::alerts::{Alert, Alerted};
@@ -23,7 +26,9 @@ const MAX_BACKLOG: usize = 32 << 20;
 const MOST_WARNINGS: usize = 10;
 
 pub struct Venue {
-    endpoint: AsyncFd<Endpoint>,
+    endpoint: Endpoint,
+    /// One for each of the endpoint's sockets.
+    files: Vec<AsyncFd<OwnedFd>>,
     alerts: Alerted,
     tickets: Vec<PathBuf>,
     heard: Heard,
@@ -44,11 +49,12 @@ struct Heard {
 }
 
 impl Venue {
-    /// Listens, with fresh credentials, and writes each federate's ticket. An RTI that has a ticket
-    /// of its own uses that, and the federates already have theirs.
+    /// Listens on loopback or where `--rti` says, with fresh credentials, and writes each federate's
+    /// ticket. An RTI that has a ticket of its own uses that, and the federates already have theirs.
     pub fn open(plan: &Plan, run_dir: &Path, alerts: Alerted) -> Result<Self, String> {
         let address = plan.options.flags.rti_address()?;
-        let address = address.unwrap_or_else(|| default_address(plan));
+        let port = plan.program.host.as_ref().and_then(|host| host.port);
+        let address = address.unwrap_or((Ipv4Addr::LOCALHOST, port.unwrap_or(0)).into());
         let authority = Authority::new().map_err(|error| error.to_string())?;
         let issue = |identity| authority.issue(identity).map_err(|error| error.to_string());
         let path = Ticket::rti_path(run_dir);
@@ -61,10 +67,9 @@ impl Venue {
         let credentials = own.as_ref().map_or(&fresh, |ticket| &ticket.credentials);
         let endpoint = Endpoint::bind(address, credentials, limits);
         let endpoint = endpoint.map_err(|error| error.to_string())?;
-        // SAFETY: an endpoint keeps its socket open for as long as it lives.
-        let endpoint = unsafe { AsyncFd::register_with_interest(endpoint, Interest::READABLE) };
-        let endpoint = endpoint.map_err(|error| error.to_string())?;
-        let mut venue = Self { endpoint, alerts, tickets: vec![], heard: Heard::default() };
+        let (files, tickets) = (vec![], vec![]);
+        let mut venue = Self { endpoint, files, alerts, tickets, heard: Heard::default() };
+        venue.watch_new_sockets()?;
         if own.is_some() {
             return Ok(venue);
         }
@@ -80,47 +85,59 @@ impl Venue {
         Ok(venue)
     }
 
+    /// Listens on one more address.
+    pub fn listen(&mut self, ip: IpAddr) -> Result<(), String> {
+        self.endpoint.listen(ip).map_err(|error| error.to_string())?;
+        self.watch_new_sockets()
+    }
+
+    fn watch_new_sockets(&mut self) -> Result<(), String> {
+        for file in self.endpoint.files().skip(self.files.len()) {
+            let file = file.try_clone_to_owned().map_err(|error| error.to_string())?;
+            // SAFETY: the file is owned, so it stays open.
+            let file = unsafe { AsyncFd::register_with_interest(file, Interest::READABLE) };
+            self.files.push(file.map_err(|error| error.to_string())?);
+        }
+        Ok(())
+    }
+
+    pub fn addresses(&self) -> impl Iterator<Item = SocketAddr> {
+        self.endpoint.addresses()
+    }
+
     pub fn address(&self) -> SocketAddr {
-        self.endpoint.get_ref().address()
+        self.endpoint.address()
     }
 
     pub fn address_of(&self, federate: MemberId) -> Option<SocketAddr> {
-        self.endpoint.get_ref().address_of(Identity::Federate(federate))
+        self.endpoint.address_of(Identity::Federate(federate))
     }
 
     /// It leaves with the next wait.
     pub fn send(&mut self, to: MemberId, frame: &FromRti) {
-        self.endpoint.get_mut().send(Identity::Federate(to), frame);
+        self.endpoint.send(Identity::Federate(to), frame);
     }
 
     pub fn turn_away(&mut self, federate: MemberId, reason: &str) {
-        self.endpoint.get_mut().abort(Identity::Federate(federate), reason);
+        self.endpoint.abort(Identity::Federate(federate), reason);
     }
 
     /// Answers callers with no wait, and keeps the events for later.
     pub fn attend(&mut self) {
-        let endpoint = self.endpoint.get_mut();
-        endpoint.receive(|event| self.heard.note(event));
-        endpoint.transmit();
+        self.endpoint.receive(|event| self.heard.note(event));
+        self.endpoint.transmit();
     }
 
     /// `None` at the deadline. Before it waits, it sends what is waiting.
     pub async fn next_event(&mut self, deadline: Option<Instant>) -> Option<Event> {
         while self.heard.events.is_empty() && deadline.is_none_or(|time| Instant::now() < time) {
-            self.endpoint.get_mut().transmit();
-            let due = self.endpoint.get_ref().deadline().into_iter().chain(deadline).min();
+            self.endpoint.transmit();
+            let due = self.endpoint.deadline().into_iter().chain(deadline).min();
             tokio::select! {
-                Some(alert) = self.alerts.recv() => {
-                    // A process's last words say more than its end.
-                    self.attend();
-                    self.heard.events.push_back(match alert {
-                        Alert::Signal(signal) => Event::Signal(signal),
-                        Alert::Ended(id, how) => Event::Ended(id, how),
-                    });
-                }
-                Ok(mut socket) = self.endpoint.readable_mut() => {
-                    if !socket.get_inner_mut().receive(|event| self.heard.note(event)) {
-                        socket.clear_ready();
+                Some(alert) = self.alerts.recv() => self.take_alert(alert),
+                ready = readable(&self.files) => {
+                    if !self.endpoint.receive(|event| self.heard.note(event)) {
+                        ready.into_iter().for_each(|mut file| file.clear_ready());
                     }
                 }
                 () = sleep_until(due.unwrap_or_else(Instant::now).into()), if due.is_some() => {
@@ -129,6 +146,19 @@ impl Venue {
             }
         }
         self.heard.events.pop_front()
+    }
+
+    fn take_alert(&mut self, alert: Alert) {
+        // A process's last words say more than its end.
+        self.attend();
+        let event = match alert {
+            Alert::Signal(signal) => Some(Event::Signal(signal)),
+            Alert::Ended(id, how) => Some(Event::Ended(id, how)),
+            Alert::Calls(id, ip) => self.listen(ip).err().map(|error| {
+                Event::Ended(id, format!("its host sees this one as {ip}, but the RTI {error}"))
+            }),
+        };
+        self.heard.events.extend(event);
     }
 
     /// Those that have come already.
@@ -141,7 +171,7 @@ impl Venue {
     }
 
     pub fn close(&mut self, failure: Option<&str>) {
-        self.endpoint.get_mut().close(failure);
+        self.endpoint.close(failure);
     }
 }
 
@@ -152,14 +182,18 @@ impl Drop for Venue {
     }
 }
 
-/// On loopback, unless the program names another host.
-fn default_address(plan: &Plan) -> SocketAddr {
-    let (own, processes) = (plan.program.host.as_ref(), &plan.program.processes);
-    let names_hosts =
-        own.is_some_and(|it| !it.is_local()) || processes.iter().any(|it| it.host.is_some());
-    let is_open = names_hosts && !plan.options.flags.all_local;
-    let ip = if is_open { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST };
-    (ip, own.and_then(|host| host.port).unwrap_or(0)).into()
+/// Waits until one is, and returns all that are.
+async fn readable(files: &[AsyncFd<OwnedFd>]) -> Vec<AsyncFdReadyGuard<'_, OwnedFd>> {
+    poll_fn(|context| {
+        let ready = files.iter().filter_map(|file| match file.poll_read_ready(context) {
+            Poll::Ready(guard) => guard.ok(),
+            Poll::Pending => None,
+        });
+        Some(ready.collect::<Vec<_>>())
+            .filter(|all| !all.is_empty())
+            .map_or(Poll::Pending, Poll::Ready)
+    })
+    .await
 }
 
 impl Heard {

@@ -1,5 +1,6 @@
 //! What the RTI hears from the operating system, and not from a link.
 
+use std::net::IpAddr;
 use std::os::fd::OwnedFd;
 
 use lfc_protocol::MemberId;
@@ -14,6 +15,8 @@ pub enum Alert {
     Signal(i32),
     /// A federate's process has ended, in this way.
     Ended(MemberId, String),
+    /// A federate on another host is about to call this address.
+    Calls(MemberId, IpAddr),
 }
 
 pub type Alerts = mpsc::UnboundedSender<Alert>;

@@ -1,6 +1,7 @@
 //! The time before the start, as the RTI sees it: all join, meet their peers, and set their clocks.
 
 use std::net::SocketAddr;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant, SystemTime};
 
 use lfc_program::{Plan, short_list};
@@ -81,7 +82,11 @@ impl Assembly<'_> {
             }
             (ToRti::Join { door, process, .. }, false) => {
                 self.venue.send(from, &FromRti::Welcome(lfc_quic::own_process()));
-                self.contacts[from] = self.venue.address_of(from).map(|address| (address, door));
+                self.contacts[from] = self.venue.address_of(from).map(|mut address| {
+                    // A socket on every address of IPv6 sees those of IPv4 in its own form.
+                    address.set_ip(address.ip().to_canonical());
+                    (address, door)
+                });
                 if let Some(alerts) = self.watchers.clone()
                     && let Some(process) = process.as_ref().and_then(lfc_quic::watch_process)
                 {
@@ -141,7 +146,16 @@ pub fn clock_reply(probe: i64) -> FromRti {
     FromRti::ClockReply { probe, time: now() }
 }
 
+/// The calendar's time when it was first asked for, and steady from then on, so that setting the
+/// calendar does not move the clocks that follow this one.
 fn now() -> i64 {
-    let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    i64::try_from(since_epoch.as_nanos()).unwrap_or(i64::MAX)
+    static ORIGIN: LazyLock<(Instant, Duration)> = LazyLock::new(|| {
+        // Of a few readings, the one that was interrupted least.
+        let readings = (0..3).map(|_| {
+            let (origin, calendar) = (Instant::now(), SystemTime::UNIX_EPOCH.elapsed());
+            (origin.elapsed(), (origin, calendar.unwrap_or_default()))
+        });
+        readings.min().expect("there are three").1
+    });
+    i64::try_from((ORIGIN.1 + ORIGIN.0.elapsed()).as_nanos()).unwrap_or(i64::MAX)
 }

@@ -19,6 +19,7 @@ use tokio::task::JoinSet;
 
 use crate::Failure;
 use crate::alerts::{Alert, Alerts};
+use crate::console::{STREAMS_ARE_ONE, Stream};
 use crate::files::Spool;
 use crate::output::{Marking, Relay};
 use crate::remote::{self, Errand};
@@ -49,8 +50,8 @@ impl<'a> Crew<'a> {
             alerts,
             dismissed: watch::Sender::default(),
             children: JoinSet::new(),
-            out: Relay::new(io::stdout).map_err(no_relay)?,
-            errors: Relay::new(io::stderr).map_err(no_relay)?,
+            out: Relay::new(Stream::Output).map_err(no_relay)?,
+            errors: Relay::new(Stream::Errors).map_err(no_relay)?,
         })
     }
 
@@ -92,8 +93,7 @@ impl<'a> Crew<'a> {
         let (alerts, own) = (self.alerts.clone(), federates.clone());
         let grace = if spool.is_used() { GRACE_TO_SEND } else { GRACE };
         let hear = move |line: &[u8]| {
-            let ended = remote::parse_end(line).filter(|(id, _)| own.contains(id));
-            ended.map(|(id, how)| alerts.send(Alert::Ended(id, how)).ok()).is_some()
+            remote::parse_alert(line, &own).map(|alert| alerts.send(alert).ok()).is_some()
                 || spool.take(line)
         };
         // Ctrl-C must stop its federates through the RTI, and not cut them off.
@@ -123,7 +123,13 @@ impl<'a> Crew<'a> {
     }
 
     fn spawn(&mut self, mut command: Command, [out, errors]: [Marking; 2]) -> io::Result<Child> {
-        command.stdout(self.out.add(out)?).stderr(self.errors.add(errors)?).kill_on_drop(true);
+        let out = self.out.add(out)?;
+        // Only one socket for both keeps the order of a federate's lines.
+        let errors = match errors {
+            Marking::Name(_) if *STREAMS_ARE_ONE => out.try_clone()?,
+            errors => self.errors.add(errors)?,
+        };
+        command.stdout(out).stderr(errors).kill_on_drop(true);
         let launcher = getpid();
         let die_with_parent = move || {
             set_parent_process_death_signal(Some(Signal::KILL))?;

@@ -1,6 +1,7 @@
 //! The RTI of a built program. Under the name `RTI` it waits for federates that are started by
 //! hand; under any other it starts them too.
 
+mod addresses;
 mod admission;
 mod alerts;
 mod assembly;
@@ -64,7 +65,7 @@ pub async fn main() -> u8 {
             Err(failure) => report(failure).await,
         };
         console::flush().await;
-        status
+        status.max(console::has_failed().into())
     };
     // To drop the run kills the processes that it has started.
     let failure = tokio::select! {
@@ -95,7 +96,10 @@ async fn run(alerts: Alerts, alerted: Alerted) -> Result<(), Failure> {
         return tickets::issue(&plan, run_dir).map_err(explain);
     }
     let mut venue = Venue::open(&plan, run_dir, alerted)?;
-    println!("RTI: waiting on {} for {} federates", venue.address(), plan.program.processes.len());
+    addresses::listen_for_other_hosts(&plan, &mut venue)?;
+    let addresses: Vec<_> = venue.addresses().map(|address| address.to_string()).collect();
+    let (addresses, federates) = (addresses.join(" and "), plan.program.processes.len());
+    console::print(format!("RTI: waiting on {addresses} for {federates} federates"));
     let gathered = assembly::gather(&plan, &mut venue, Some(alerts)).await;
     gathered.inspect_err(|failure| venue.close(Some(&failure.message)))?;
     let mut session = Session::new(&plan, &mut venue);

@@ -1,6 +1,6 @@
 //! Passes on what federates print, in whole lines that are marked with the federate's name.
 
-use std::io::{self, Write};
+use std::io;
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -9,6 +9,8 @@ use std::sync::Arc;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
+
+use crate::console::Stream;
 
 /// Output with no line break is passed on in pieces of this many bytes.
 const LONGEST_LINE: u64 = 1 << 20;
@@ -23,6 +25,14 @@ pub enum Marking {
 }
 
 impl Marking {
+    fn longest_line(&self) -> u64 {
+        match self {
+            Self::Name(_) => LONGEST_LINE,
+            // An outpost's pieces have grown by their marks, and must not be cut again.
+            Self::Host(..) => 2 * LONGEST_LINE,
+        }
+    }
+
     fn append(&mut self, line: &[u8], lines: &mut Vec<u8>) {
         let name = match self {
             Self::Host(..) if line.starts_with(b"[") => None,
@@ -46,7 +56,7 @@ pub struct Relay {
 }
 
 impl Relay {
-    pub fn new<Out: Write + Send + 'static>(out: fn() -> Out) -> io::Result<Self> {
+    pub fn new(stream: Stream) -> io::Result<Self> {
         let (additions, mut added) = mpsc::unbounded_channel::<(Arc<UnixStream>, Marking)>();
         let serve = async move {
             let mut relays = JoinSet::new();
@@ -54,7 +64,7 @@ impl Relay {
                 relays.spawn(async move {
                     if let Ok(input) = socket.try_clone().and_then(tokio::net::UnixStream::from_std)
                     {
-                        relay(input, mark, out()).await.ok();
+                        relay(input, mark, |lines| stream.write(lines)).await.ok();
                     }
                     // With nobody reading, the federate fares as any writer to a closed pipe does.
                     socket.shutdown(Shutdown::Read).ok();
@@ -93,12 +103,12 @@ impl Relay {
 async fn relay(
     input: impl AsyncRead + Unpin,
     mut mark: Marking,
-    mut out: impl Write,
+    mut write: impl FnMut(&[u8]) -> io::Result<()>,
 ) -> io::Result<()> {
     let (mut input, mut line, mut lines) = (BufReader::new(input), vec![], vec![]);
     loop {
         line.clear();
-        if (&mut input).take(LONGEST_LINE).read_until(b'\n', &mut line).await? == 0 {
+        if (&mut input).take(mark.longest_line()).read_until(b'\n', &mut line).await? == 0 {
             return Ok(());
         }
         if !line.ends_with(b"\n") {
@@ -106,7 +116,7 @@ async fn relay(
         }
         mark.append(&line, &mut lines);
         if !input.buffer().contains(&b'\n') {
-            out.write_all(&std::mem::take(&mut lines))?;
+            write(&std::mem::take(&mut lines))?;
         }
     }
 }
@@ -115,10 +125,24 @@ async fn relay(
 mod tests {
     use super::*;
 
+    async fn relayed(input: impl AsyncRead + Unpin, mark: Marking) -> Vec<u8> {
+        let mut out = vec![];
+        relay(input, mark, |lines| io::Write::write_all(&mut out, lines)).await.unwrap();
+        out
+    }
+
     #[tokio::test]
     async fn lines_are_marked_whole_and_kept_as_they_are() {
-        let (input, mut out) = (b"one\n\nt".chain(&b"wo \xff\nno break"[..]), vec![]);
-        relay(input, Marking::Name("a".into()), &mut out).await.unwrap();
+        let input = b"one\n\nt".chain(&b"wo \xff\nno break"[..]);
+        let out = relayed(input, Marking::Name("a".into())).await;
         assert_eq!(out, b"[a] one\n[a] \n[a] two \xff\n[a] no break\n");
+    }
+
+    #[tokio::test]
+    async fn an_endless_line_from_another_host_stays_its_federates() {
+        let endless = vec![b'x'; 2 * LONGEST_LINE as usize];
+        let there = relayed(&endless[..], Marking::Name("a".into())).await;
+        let here = relayed(&there[..], Marking::Host("host".into(), Box::new(|_| false))).await;
+        assert!(here == there);
     }
 }

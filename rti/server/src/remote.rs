@@ -6,7 +6,7 @@
 //! and kills all when its input ends.
 
 use std::io;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 
@@ -17,15 +17,35 @@ use tokio::process::Command;
 
 use crate::Failure;
 use crate::alerts::{Alert, Alerted, Alerts};
+use crate::console::STREAMS_ARE_ONE;
 use crate::crew::Crew;
 use crate::files::{self, Kind};
 
 /// Starts a line that tells of a federate's end. What federates print starts with their names.
 const ENDED: &str = "lfc-multi: ended ";
+/// Comes before the address at which the host's federates will call the RTI.
+const CALLS: &str = "lfc-multi: calls ";
+
+/// For `ssh -o`. They undo what a user's configuration may set for logins, and would keep the script
+/// from running, from reading its input, or from ending with the run.
+const SSH_OPTIONS: [&str; 9] = [
+    // OpenSSH has some of these only since 8.7. This takes the place of the user's own list.
+    "IgnoreUnknown=*",
+    "BatchMode=yes",
+    "RemoteCommand=none",
+    "SessionType=default",
+    "StdinNull=no",
+    "ForkAfterAuthentication=no",
+    "PermitLocalCommand=no",
+    "ExitOnForwardFailure=no",
+    // It still uses a shared connection that is open, but no later login comes to depend on it.
+    "ControlMaster=no",
+];
 
 /// Takes the size of the archive, the executable's name, the RTI's host and port, and the flags.
-/// With no host, the RTI is where this session comes from.
-const SCRIPT: &str = r#"size=$1 name=$2 rti=${3:-${SSH_CONNECTION%% *}}:$4; shift 4; folder=$(mktemp -d) || exit; trap 'rm -rf "$folder"' EXIT; head -c "$size" | tar -xf - -C "$folder" && "$folder/bin/$name" "$@" --run-dir "$folder/run" --rti "$rti" --outpost"#;
+/// With no host, the RTI is where this session comes from. Without `-m`, `tar` warns of each file
+/// where the calendar is behind.
+const SCRIPT: &str = r#"size=$1 name=$2 host=${3:-${SSH_CONNECTION%% *}} port=$4; shift 4; echo "lfc-multi: calls $host"; folder=$(mktemp -d) || exit; trap 'rm -rf "$folder"' EXIT; head -c "$size" | tar -xmf - -C "$folder" && "$folder/bin/$name" "$@" --run-dir "$folder/run" --rti "$host:$port" --outpost"#;
 
 pub struct Errand {
     pub command: Command,
@@ -63,16 +83,21 @@ impl Errand {
         // Of two flags of one name, the later counts.
         let written = Kind::wanted(&plan.options).map(|(kind, _)| kind.flag());
         let files = written.chain(plan.options.is_replay().then_some("replay"));
-        let script = files.fold(SCRIPT.into(), |it: String, flag| {
+        let mut script = files.fold(SCRIPT.into(), |it: String, flag| {
             format!(r#"{it} --{flag} "$folder/run/{flag}""#)
         });
+        if *STREAMS_ARE_ONE {
+            script += " 2>&1";
+        }
 
         let mut command = Command::new("ssh");
-        command.args(["-T", "-o", "BatchMode=yes"]);
+        command.arg("-T").args(SSH_OPTIONS.into_iter().flat_map(|option| ["-o", option]));
         if let Some(limit) = plan.options.settings.silence_limit() {
             command.arg("-o").arg(format!("ServerAliveInterval={}", limit.as_secs() + 1));
         }
-        let rti_host = if rti.ip().is_unspecified() { String::new() } else { rti.ip().to_string() };
+        let is_named = matches!(plan.options.flags.rti_address(), Ok(Some(_)));
+        let is_named = is_named && !rti.ip().is_unspecified();
+        let rti_host = if is_named { rti.ip().to_string() } else { String::new() };
         if rti_host.is_empty() {
             command.arg(if rti.is_ipv4() { "-4" } else { "-6" });
         }
@@ -87,10 +112,16 @@ impl Errand {
     }
 }
 
-/// The federate that a line from an outpost says has ended, and how.
-pub fn parse_end(line: &[u8]) -> Option<(MemberId, String)> {
-    let (id, how) = str::from_utf8(line).ok()?.strip_prefix(ENDED)?.split_once(' ')?;
-    Some((id.parse().ok()?, how.trim_end().into()))
+/// What a line from the host of these federates tells the RTI.
+pub fn parse_alert(line: &[u8], federates: &[MemberId]) -> Option<Alert> {
+    let line = str::from_utf8(line).ok()?.trim_end();
+    // A login script may have left a line unfinished.
+    if let Some((_, ip)) = line.split_once(CALLS) {
+        let ip = ip.parse().ok().filter(|ip: &IpAddr| !ip.is_unspecified())?;
+        return Some(Alert::Calls(*federates.first()?, ip));
+    }
+    let (id, how) = line.strip_prefix(ENDED)?.split_once(' ')?;
+    Some(Alert::Ended(id.parse().ok().filter(|id| federates.contains(id))?, how.into()))
 }
 
 fn tell_of_end(id: MemberId, how: &str) {

@@ -23,6 +23,7 @@ const NO_MODE = 2 ** 32 - 1;
 /** `view` is the executable's index, and the first class is the main reactor's. */
 export function run(view: number, name: string, classes: ReactorClass[]): void {
   writeSynchronously();
+  failIfWritesDo();
   let finished = false;
   let turnIsDue = false;
   const turn = (): void => {
@@ -131,5 +132,27 @@ function finish(status: number): void {
 function writeSynchronously(): void {
   for (const stream of [process.stdout, process.stderr]) {
     (stream as { _handle?: { setBlocking?(on: boolean): void } })._handle?.setBlocking?.(true);
+  }
+}
+
+/** `console` drops what it cannot write, and says nothing. */
+function failIfWritesDo(): void {
+  const streams = { "standard output": process.stdout, "standard error": process.stderr };
+  let hasFailed = false;
+  const report = (name: string, error: NodeJS.ErrnoException): void => {
+    const message = `cannot write to ${name}: ${error.message}`;
+    // As SIGPIPE ends a program in another language.
+    if (error.code === "EPIPE") addon.fail(message);
+    if (hasFailed) return;
+    hasFailed = true;
+    console.error(`error: ${message}; output is missing`);
+  };
+  for (const [name, stream] of Object.entries(streams)) {
+    stream.on("error", (error: Error) => report(name, error));
+    process.on("exit", () => {
+      // The event comes a tick after the write, and an exit does not wait for it.
+      if (stream.errored) report(name, stream.errored);
+      if (hasFailed) process.exitCode ||= 1;
+    });
   }
 }

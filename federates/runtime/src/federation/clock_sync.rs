@@ -7,14 +7,22 @@ use lfc_protocol::{ClockEstimate, Exchange, MemberId, ToRti};
 
 use crate::clock::CLOCK;
 
+/// Processes on one host have one calendar, so they differ by more only if it was set between
+/// their starts, or if the RTI is behind a tunnel.
+const SAME_CLOCK: i64 = 1_000_000;
+/// A clock that is further off than this was not set by whatever `clock-sync: off` relies on.
+const WRONG_CLOCK: i64 = 1_000_000_000;
+
 pub struct Synchronizer {
     estimate: ClockEstimate,
     /// The error that the program asks for, to test with.
     skew: i64,
+    mode: ClockSyncMode,
     is_on: bool,
     is_set: bool,
-    /// Where probes go on during the run.
-    period: Option<Duration>,
+    /// How far the RTI's clock is surely ahead, by the first exchange.
+    difference: Option<i64>,
+    period: Duration,
     probed_at: Instant,
 }
 
@@ -25,18 +33,29 @@ impl Synchronizer {
         let is_on =
             settings.mode != ClockSyncMode::Off && (settings.local_federates || !shares_host);
         let period = Duration::from_nanos(settings.period.unsigned_abs().max(1));
-        let period = (is_on && settings.mode == ClockSyncMode::On).then_some(period);
         let estimate = ClockEstimate::new(settings.trials, settings.attenuation);
-        Self { estimate, skew, is_on, is_set: false, period, probed_at: Instant::now() }
+        let (mode, probed_at) = (settings.mode, Instant::now());
+        Self { estimate, skew, mode, is_on, is_set: false, difference: None, period, probed_at }
     }
 
     /// Whether the run must not start yet.
     pub fn needs_probe(&self) -> bool {
-        self.is_on && !self.is_set
+        self.difference.is_none() || (self.is_on && !self.is_set)
+    }
+
+    /// Says so if the clock is far off, and must be left so.
+    pub fn complaint(&self) -> Option<String> {
+        let difference = self.difference.filter(|it| !self.is_on && it.abs() > WRONG_CLOCK)?;
+        let side = if difference > 0 { "behind" } else { "ahead of" };
+        Some(format!(
+            "this federate's clock is {:.0} s {side} the RTI's; set it, or remove `clock-sync: off`",
+            difference.abs() as f64 / 1e9
+        ))
     }
 
     pub fn next_probe(&self) -> Option<Instant> {
-        self.probed_at.checked_add(self.period?)
+        let goes_on = self.is_on && self.mode == ClockSyncMode::On;
+        self.probed_at.checked_add(goes_on.then_some(self.period)?)
     }
 
     pub fn probe(&mut self) -> ToRti {
@@ -46,6 +65,16 @@ impl Synchronizer {
 
     pub fn handle_reply(&mut self, probe: i64, time: i64) {
         let exchange = Exchange { sent: probe, remote: time, received: self.own_time() };
+        if self.difference.is_none() {
+            // The skew that a test asks for is no fault of the clock.
+            let remote = time.saturating_add(self.skew);
+            let difference = Exchange { remote, ..exchange }.least_offset();
+            self.difference = Some(difference);
+            self.is_on |= self.mode != ClockSyncMode::Off && difference.abs() > SAME_CLOCK;
+        }
+        if !self.is_on {
+            return;
+        }
         let Some(offset) = self.estimate.add(exchange) else { return };
         match std::mem::replace(&mut self.is_set, true) {
             true => CLOCK.correct(self.skew + offset),

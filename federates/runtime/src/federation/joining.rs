@@ -1,6 +1,6 @@
 //! From a ticket in the run's folder to the start time, with links to the RTI and to each peer.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::os::fd::{AsFd, AsRawFd};
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -8,13 +8,13 @@ use std::time::{Duration, Instant};
 use lfc_program::{Plan, Transport};
 use lfc_protocol::codec::MAX_PAYLOAD;
 use lfc_protocol::{FromRti, MemberId, Peer, ToRti};
-use lfc_quic::{Endpoint, Identity, Limits, Ticket};
+use lfc_quic::{Endpoint, Identity, Limits, Route, Ticket};
 use lfc_shm::Door;
 
 use super::clock_sync::Synchronizer;
 use super::links::Links;
 use super::{out_of_turn, rti_lost};
-use crate::failure::say;
+use crate::failure::{say, warn};
 
 const LOOK_AGAIN: Duration = Duration::from_millis(20);
 const RETRY: Duration = Duration::from_secs(1);
@@ -37,7 +37,7 @@ pub fn join(plan: &Plan, own: MemberId) -> Result<Joined, String> {
         )
     })?;
     let path = Ticket::path(run_dir, &program.processes[own].name);
-    let (mut links, rti) = reach_rti(plan, &path)?;
+    let mut links = reach_rti(plan, &path)?;
     let door = (flags.transport == Transport::Auto).then(Door::open).and_then(Result::ok);
     let name = door.as_ref().map(|door| door.name);
     let process = lfc_quic::own_process();
@@ -47,26 +47,40 @@ pub fn join(plan: &Plan, own: MemberId) -> Result<Joined, String> {
         other => return Err(out_of_turn(&other)),
     };
     match next_from_rti(&mut links)? {
-        FromRti::Peers(mut peers) => {
-            // The RTI sees those on its own host at loopback.
-            for peer in peers.iter_mut().filter(|peer| peer.address.ip().is_loopback()) {
-                peer.address.set_ip(rti.ip());
-            }
-            meet_peers(plan, own, &mut links, door, peers)?
-        }
+        FromRti::Peers(peers) => meet_peers(plan, own, &mut links, door, peers)?,
         other => return Err(out_of_turn(&other)),
     }
+    links.endpoint.stop_answering();
 
-    let shares_host = rti.ip().is_loopback();
-    let mut clock = Synchronizer::new(&plan.options.settings.clock_sync, own, shares_host);
-    loop {
-        links.tell_rti(&if clock.needs_probe() { clock.probe() } else { ToRti::Ready });
+    let settings = &plan.options.settings;
+    let mut clock =
+        Synchronizer::new(&settings.clock_sync, own, is_beside_rti(links.endpoint.address()));
+    while clock.needs_probe() {
+        links.tell_rti(&clock.probe());
         match next_from_rti(&mut links)? {
             FromRti::ClockReply { probe, time } => clock.handle_reply(probe, time),
-            FromRti::Start(start) => return Ok(Joined { links, clock, start }),
             other => return Err(out_of_turn(&other)),
         }
     }
+    match clock.complaint() {
+        // It waits for no clock.
+        Some(complaint) if settings.fast => warn(complaint),
+        Some(complaint) => {
+            links.close(Some(&complaint));
+            return Err(complaint);
+        }
+        None => {}
+    }
+    links.tell_rti(&ToRti::Ready);
+    match next_from_rti(&mut links)? {
+        FromRti::Start(start) => Ok(Joined { links, clock, start }),
+        other => Err(out_of_turn(&other)),
+    }
+}
+
+/// A federate on the RTI's host is on loopback.
+fn is_beside_rti(federate: SocketAddr) -> bool {
+    federate.ip().is_loopback()
 }
 
 /// Sends, sleeps until there may be news, and takes that in.
@@ -96,7 +110,7 @@ fn next_from_rti(links: &mut Links) -> Result<FromRti, String> {
 }
 
 /// A ticket may be left from an earlier run, so it keeps looking for a newer one as it tries.
-fn reach_rti(plan: &Plan, path: &Path) -> Result<(Links, SocketAddr), String> {
+fn reach_rti(plan: &Plan, path: &Path) -> Result<Links, String> {
     let (begun, limit) = (Instant::now(), plan.options.settings.join_limit());
     let mut attempt: Option<(Ticket, Links, SocketAddr)> = None;
     let mut has_called = false;
@@ -114,10 +128,10 @@ fn reach_rti(plan: &Plan, path: &Path) -> Result<(Links, SocketAddr), String> {
             Ticket::read(path).map_err(|e| format!("cannot read {}: {e}", path.display()))?;
         if let Some(ticket) = ticket.filter(|new| attempt.as_ref().is_none_or(|old| old.0 != *new))
         {
-            // In a cluster, the RTI's name may not be known yet.
-            match plan.options.flags.rti_address() {
-                Ok(address) => {
-                    let (links, rti) = call(plan, &ticket, address.unwrap_or(ticket.rti))?;
+            // In a cluster or while a board boots, the RTI's name or the way there may come later.
+            match find_rti(plan, &ticket) {
+                Ok((rti, route)) => {
+                    let links = call(plan, &ticket, rti, &route)?;
                     if !has_called {
                         obstacle = format!("no RTI at {rti}: {}", lfc_quic::Error::NoAnswer);
                     }
@@ -135,7 +149,7 @@ fn reach_rti(plan: &Plan, path: &Path) -> Result<(Links, SocketAddr), String> {
         };
         attend(&mut links, None, Some(Instant::now() + LOOK_AGAIN));
         if links.arrived.opened.contains(&Identity::Rti) {
-            return Ok((links, rti));
+            return Ok(links);
         }
         match links.arrived.closed.pop() {
             Some((_, error)) => {
@@ -147,28 +161,30 @@ fn reach_rti(plan: &Plan, path: &Path) -> Result<(Links, SocketAddr), String> {
     }
 }
 
-fn call(plan: &Plan, ticket: &Ticket, mut rti: SocketAddr) -> Result<(Links, SocketAddr), String> {
-    let (loopback, any): (IpAddr, IpAddr) = match rti {
-        SocketAddr::V4(_) => (Ipv4Addr::LOCALHOST.into(), Ipv4Addr::UNSPECIFIED.into()),
-        SocketAddr::V6(_) => (Ipv6Addr::LOCALHOST.into(), Ipv6Addr::UNSPECIFIED.into()),
-    };
-    // Where the RTI listens on every interface, peers on other hosts may call.
-    let own = if rti.ip().is_loopback() { loopback } else { any };
+fn find_rti(plan: &Plan, ticket: &Ticket) -> Result<(SocketAddr, Route), String> {
+    let mut rti = plan.options.flags.rti_address()?.unwrap_or(ticket.rti);
+    let route = Route::to(rti).map_err(|error| format!("no way to the RTI at {rti}: {error}"))?;
     if rti.ip().is_unspecified() {
-        rti.set_ip(loopback);
+        rti.set_ip(route.source.ip());
     }
+    Ok((rti, route))
+}
+
+/// Peers are told the address that the RTI sees, so it listens on that alone.
+fn call(plan: &Plan, ticket: &Ticket, rti: SocketAddr, route: &Route) -> Result<Links, String> {
     // The protocol's own flow control bounds the backlog.
     let silence = plan.options.settings.silence_limit();
     let limits = Limits { body: MAX_PAYLOAD, backlog: usize::MAX, silence };
-    let endpoint = Endpoint::bind((own, 0).into(), &ticket.credentials, limits);
+    let endpoint = Endpoint::bind(route.source, &ticket.credentials, limits);
     let mut endpoint = endpoint.map_err(|error| error.to_string())?;
     let calling = endpoint.connect(rti, Identity::Rti);
     calling.map_err(|error| format!("cannot call the RTI at {rti}: {error}"))?;
-    Ok((Links::new(endpoint), rti))
+    Ok(Links::new(endpoint))
 }
 
-/// Of two federates that share a channel, the earlier calls the later: at its door if that is on
-/// this host, and otherwise over QUIC.
+/// Of two federates that share a channel, one calls the other: at its door if that is on this
+/// host, and otherwise over QUIC. The caller is the one on loopback, which then need not listen
+/// beyond it, or else the earlier.
 fn meet_peers(
     plan: &Plan,
     own: MemberId,
@@ -180,7 +196,9 @@ fn meet_peers(
         let name = &plan.program.processes[peer.id].name;
         format!("cannot reach federate `{name}` at {}: {error}", peer.address)
     };
-    for peer in missing.iter().filter(|peer| peer.id > own) {
+    let rank = |id, address| (!is_beside_rti(address), id);
+    let own_rank = rank(own, links.endpoint.address());
+    for peer in missing.iter().filter(|peer| own_rank < rank(peer.id, peer.address)) {
         match door.as_ref().and(peer.door).and_then(|name| lfc_shm::call(name, peer.secret).ok()) {
             Some(link) => links.add_shared(peer.id, link),
             None => {

@@ -187,7 +187,7 @@ impl Links {
     pub fn prepare_to_sleep(&mut self) -> (Files, Option<Instant>) {
         let bells = self.shared.iter().map(|(_, link)| link.as_fd().as_raw_fd());
         let files = bells
-            .chain([self.endpoint.as_raw_fd()])
+            .chain(self.endpoint.files().map(|file| file.as_raw_fd()))
             .chain(self.rti_process.iter().map(AsRawFd::as_raw_fd))
             .collect();
         match self.shared.iter_mut().all(|(_, link)| link.prepare_to_sleep()) {

@@ -5,6 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+
+/* In each second, this many lines go out at once. A program that prints more would spend its time
+ * on that, so the rest are left to the runtime, which writes them in blocks. */
+#define PROMPT_LINES 1000
 
 static print_message_function_t* redirect;
 static int redirect_level;
@@ -33,6 +38,20 @@ static void print_redirected(const char* format, ...) {
   va_end(arguments);
 }
 
+static void print_output(const char* prefix, const char* text) {
+  static time_t second;
+  static unsigned lines;
+  flockfile(stdout);
+  printf("%s%s\n", prefix, text);
+  time_t now = time(NULL);
+  lines = now == second ? lines + 1 : 1;
+  second = now;
+  if (lines <= PROMPT_LINES) {
+    fflush(stdout);
+  }
+  funlockfile(stdout);
+}
+
 static void print_line(int level, const char* prefix, const char* format, va_list arguments) {
   if (!lf_prints(level)) {
     return;
@@ -41,7 +60,7 @@ static void print_line(int level, const char* prefix, const char* format, va_lis
   if (redirect) {
     print_redirected("%s%s\n", prefix, text);
   } else if (level > LOG_LEVEL_WARNING) {
-    printf("%s%s\n", prefix, text);
+    print_output(prefix, text);
   } else {
     fflush(stdout);
     fprintf(stderr, "%s%s\n", prefix, text);

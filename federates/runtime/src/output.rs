@@ -1,0 +1,159 @@
+//! C's standard streams. What is printed comes out in order, even after a crash, or the run fails.
+
+use std::ffi::c_int;
+use std::io::{self, IsTerminal, Write};
+use std::ptr::null_mut;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous};
+
+use crate::failure::{IS_HOSTED, spawn};
+use crate::process;
+
+/// The longest that output waits in a buffer.
+const FLUSH_EVERY: Duration = Duration::from_millis(100);
+const CRASHES: [c_int; 6] =
+    [libc::SIGABRT, libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP];
+const CRASH_STACK: usize = 64 << 10;
+
+static HAS_FAILED: AtomicBool = AtomicBool::new(false);
+/// Whether the status that the process exits with tells of that already.
+static IS_IN_STATUS: AtomicBool = AtomicBool::new(false);
+
+unsafe extern "C" {
+    static stdout: *mut libc::FILE;
+    static stderr: *mut libc::FILE;
+    fn ftrylockfile(stream: *mut libc::FILE) -> c_int;
+    fn funlockfile(stream: *mut libc::FILE);
+}
+
+/// Call it before any file is opened, so that none becomes a standard stream that was closed.
+pub fn fill_closed_streams() {
+    // SAFETY: the path ends in NUL, and only a file that was opened here is closed.
+    unsafe {
+        let open = || libc::open(c"/dev/null".as_ptr(), libc::O_RDWR);
+        let spare = std::iter::repeat_with(open).find(|file| !(0..=2).contains(file));
+        spare.map(|file| libc::close(file));
+    }
+}
+
+/// Output goes out in blocks, which is ten times as fast, only where nobody can tell.
+pub fn begin(is_federate: bool) {
+    let is_hosted = IS_HOSTED.load(SeqCst);
+    if is_federate || is_hosted || io::stdout().is_terminal() || lfc_program::streams_are_one() {
+        // SAFETY: the stream is open, and with no buffer given it makes its own.
+        unsafe { libc::setvbuf(stdout, null_mut(), libc::_IOLBF, 0) };
+    } else {
+        spawn("lf-output", || {
+            loop {
+                std::thread::sleep(FLUSH_EVERY);
+                flush();
+            }
+        });
+    }
+    // A host looks after its own streams and crashes.
+    if is_hosted {
+        return;
+    }
+    make_crash_stack();
+    // SAFETY: the functions last as long as the process, and zeros are a valid `sigaction`.
+    unsafe {
+        libc::atexit(flush_at_exit);
+        libc::pthread_atfork(Some(flush), None, None);
+        for signal in CRASHES {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &mut action);
+            if action.sa_sigaction == libc::SIG_DFL {
+                action.sa_sigaction = flush_at_crash as *const () as libc::sighandler_t;
+                action.sa_flags = libc::SA_RESETHAND | libc::SA_ONSTACK;
+                libc::sigaction(signal, &action, null_mut());
+            }
+        }
+    }
+}
+
+/// Lets the calling thread handle the overflow of its own stack.
+pub fn make_crash_stack() {
+    // SAFETY: zeros are a valid `stack_t`, and the new mapping is never used for anything else.
+    unsafe {
+        let mut stack: libc::stack_t = std::mem::zeroed();
+        libc::sigaltstack(std::ptr::null(), &mut stack);
+        let access = ProtFlags::READ | ProtFlags::WRITE;
+        if stack.ss_flags & libc::SS_DISABLE != 0
+            && let Ok(ss_sp) = mmap_anonymous(null_mut(), CRASH_STACK, access, MapFlags::PRIVATE)
+        {
+            let stack = libc::stack_t { ss_sp, ss_flags: 0, ss_size: CRASH_STACK };
+            libc::sigaltstack(&stack, null_mut());
+        }
+    }
+}
+
+/// Writes to standard error, after what reactions have printed.
+pub fn write_error(text: &str) {
+    flush();
+    if let Err(error) = io::stderr().write_all(text.as_bytes()) {
+        note_failure("standard error", Some(error));
+    }
+}
+
+/// Call it before the exit status is read.
+pub fn finish() {
+    flush();
+    IS_IN_STATUS.store(HAS_FAILED.load(SeqCst), SeqCst);
+}
+
+extern "C" fn flush() {
+    // SAFETY: the C library sets the streams before any code of ours runs, and never frees them.
+    unsafe {
+        if libc::fflush(stdout) != 0 {
+            note_failure("standard output", Some(io::Error::last_os_error()));
+        }
+        for (stream, name) in [(stdout, "standard output"), (stderr, "standard error")] {
+            if libc::ferror(stream) != 0 {
+                note_failure(name, None);
+            }
+        }
+    }
+}
+
+/// A robot must not stop because a disk is full, so the run goes on. C keeps no `cause` of a write
+/// that failed earlier.
+fn note_failure(stream: &str, cause: Option<io::Error>) {
+    process::set_status(1);
+    if !HAS_FAILED.swap(true, SeqCst) {
+        let cause = cause.map_or(" (is its disk full?)".into(), |error| format!(": {error}"));
+        let message = format!("error: cannot write to {stream}{cause}; output is missing\n");
+        io::stderr().write_all(message.as_bytes()).ok();
+    }
+}
+
+/// For users' code that calls `exit`, or prints after the run.
+extern "C" fn flush_at_exit() {
+    flush();
+    if HAS_FAILED.load(SeqCst) && !IS_IN_STATUS.load(SeqCst) {
+        // SAFETY: these only write out every stream, and end the process.
+        unsafe {
+            libc::fflush(null_mut());
+            libc::_exit(1);
+        }
+    }
+}
+
+extern "C" fn flush_at_crash(signal: c_int) {
+    // SAFETY: the stream is flushed only with its lock, and that allocates nothing. If it is the
+    // stream that is broken, the process crashes as it was about to.
+    unsafe {
+        // Another thread may be printing, or may never let go.
+        for _ in 0..1000 {
+            if ftrylockfile(stdout) == 0 {
+                libc::fflush(stdout);
+                funlockfile(stdout);
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        libc::raise(signal);
+    }
+}

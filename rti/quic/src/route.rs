@@ -1,0 +1,34 @@
+//! What the system knows of the way to an address.
+
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+
+use rustix::net::sockopt;
+
+pub struct Route {
+    /// Where to call from, with no port. It is loopback for every address of this host.
+    pub source: SocketAddr,
+    /// The most bytes that the first hop carries in a datagram.
+    pub(crate) payload: u32,
+}
+
+impl Route {
+    /// It sends nothing.
+    pub fn to(address: SocketAddr) -> io::Result<Self> {
+        let (any, loopback): (IpAddr, IpAddr) = match address {
+            SocketAddr::V4(_) => (Ipv4Addr::UNSPECIFIED.into(), Ipv4Addr::LOCALHOST.into()),
+            SocketAddr::V6(_) => (Ipv6Addr::UNSPECIFIED.into(), Ipv6Addr::LOCALHOST.into()),
+        };
+        let socket = UdpSocket::bind((any, 0))?;
+        socket.connect(address)?;
+        let mut source = socket.local_addr()?;
+        source.set_port(0);
+        // Less the headers of IP and UDP. A sandbox may not tell, and then QUIC finds out alone.
+        let payload = match address {
+            SocketAddr::V4(_) => sockopt::ip_mtu(&socket).map(|mtu| mtu.saturating_sub(28)),
+            SocketAddr::V6(_) => sockopt::ipv6_mtu(&socket).map(|mtu| mtu.saturating_sub(48)),
+        };
+        let source = if source.ip() == address.ip() { (loopback, 0).into() } else { source };
+        Ok(Self { source, payload: payload.unwrap_or(u32::MAX) })
+    }
+}
