@@ -39,7 +39,7 @@ pub fn fill_closed_streams() {
     }
 }
 
-/// Output goes out in blocks, which is ten times as fast, only where nobody can tell.
+/// Blocks save a system call for each line, and are used where no order depends on them.
 pub fn begin(is_federate: bool) {
     let is_hosted = IS_HOSTED.load(SeqCst);
     if is_federate || is_hosted || io::stdout().is_terminal() || lfc_program::streams_are_one() {
@@ -67,7 +67,7 @@ pub fn begin(is_federate: bool) {
             libc::sigaction(signal, std::ptr::null(), &mut action);
             if action.sa_sigaction == libc::SIG_DFL {
                 action.sa_sigaction = flush_at_crash as *const () as libc::sighandler_t;
-                action.sa_flags = libc::SA_RESETHAND | libc::SA_ONSTACK;
+                action.sa_flags = libc::SA_ONSTACK;
                 libc::sigaction(signal, &action, null_mut());
             }
         }
@@ -145,6 +145,7 @@ extern "C" fn flush_at_crash(signal: c_int) {
     // SAFETY: the stream is flushed only with its lock, and that allocates nothing. If it is the
     // stream that is broken, the process crashes as it was about to.
     unsafe {
+        libc::signal(signal, libc::SIG_DFL);
         // Another thread may be printing, or may never let go.
         for _ in 0..1000 {
             if ftrylockfile(stdout) == 0 {
