@@ -187,8 +187,8 @@ impl Endpoint {
         self.links.all.values().filter_map(|link| link.deadline).min()
     }
 
-    /// Reads the sockets and runs the timers. A link closes when `handle` rejects one of its frames.
-    /// Returns whether a socket may hold more.
+    /// Reads the sockets and runs the timers. A link closes when `handle` rejects one of its
+    /// frames. Returns whether a socket may hold more.
     pub fn receive(&mut self, mut handle: impl FnMut(Event) -> Result<(), DecodeError>) -> bool {
         let Self { sockets, buffer, links, .. } = self;
         let mut has_more = false;

@@ -45,7 +45,7 @@ impl Socket {
         let state = UdpSocketState::new((&inner).into())?;
         state.set_recv_buffer_size((&inner).into(), buffer)?;
         state.set_send_buffer_size((&inner).into(), buffer)?;
-        // Linux grants at most `net.core.rmem_max` in silence, and doubles that for its own records.
+        // Linux grants at most `net.core.rmem_max` in silence, and reports twice the grant.
         let room = state.recv_buffer_size((&inner).into())? / 2;
         let address = inner.local_addr()?;
         Ok(Self { inner, address, room, answers: true, state, was_idle: true.into() })

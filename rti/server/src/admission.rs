@@ -49,8 +49,9 @@ struct Heard {
 }
 
 impl Venue {
-    /// Listens on loopback or where `--rti` says, with fresh credentials, and writes each federate's
-    /// ticket. An RTI that has a ticket of its own uses that, and the federates already have theirs.
+    /// Listens on loopback or where `--rti` says, with fresh credentials, and writes each
+    /// federate's ticket. An RTI that has a ticket of its own uses that, and the federates already
+    /// have theirs.
     pub fn open(plan: &Plan, run_dir: &Path, alerts: Alerted) -> Result<Self, String> {
         let address = plan.options.flags.rti_address()?;
         let port = plan.program.host.as_ref().and_then(|host| host.port);

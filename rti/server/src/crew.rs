@@ -8,10 +8,7 @@ use std::time::Duration;
 
 use lfc_program::Plan;
 use lfc_protocol::MemberId;
-use rustix::process::{
-    Resource, Rlimit, Signal, getpid, getppid, getrlimit, set_parent_process_death_signal,
-    setrlimit,
-};
+use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 use tokio::sync::watch;
@@ -41,9 +38,6 @@ pub struct Crew<'a> {
 
 impl<'a> Crew<'a> {
     pub fn new(plan: &'a Plan, alerts: Alerts) -> Result<Self, String> {
-        // Each federate takes a few files here, and the usual limit is about a thousand.
-        let files = getrlimit(Resource::Nofile);
-        setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).ok();
         let no_relay = |error| format!("cannot pass the federates' output on: {error}");
         Ok(Self {
             plan,

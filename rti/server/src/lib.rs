@@ -19,6 +19,7 @@ use std::time::Duration;
 
 use lfc_program::own_directory;
 use lfc_recording::load_plan;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::sync::mpsc;
 
 use crate::admission::Venue;
@@ -78,6 +79,9 @@ pub async fn main() -> u8 {
 }
 
 async fn run(alerts: Alerts, alerted: Alerted) -> Result<(), Failure> {
+    // Each federate takes a few files here, and the usual limit is about a thousand.
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).ok();
     let path = std::env::current_exe();
     let path = path.map_err(|error| format!("cannot find this executable: {error}"))?;
     let (plan, replay) = load_plan(&own_directory()?, std::env::args_os())?;

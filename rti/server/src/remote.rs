@@ -26,8 +26,8 @@ const ENDED: &str = "lfc-multi: ended ";
 /// Comes before the address at which the host's federates will call the RTI.
 const CALLS: &str = "lfc-multi: calls ";
 
-/// For `ssh -o`. They undo what a user's configuration may set for logins, and would keep the script
-/// from running, from reading its input, or from ending with the run.
+/// For `ssh -o`. They undo what a user's configuration may set for logins, and would keep the
+/// script from running, from reading its input, or from ending with the run.
 const SSH_OPTIONS: [&str; 9] = [
     // OpenSSH has some of these only since 8.7. This takes the place of the user's own list.
     "IgnoreUnknown=*",
@@ -43,8 +43,8 @@ const SSH_OPTIONS: [&str; 9] = [
 ];
 
 /// Takes the size of the archive, the executable's name, the RTI's host and port, and the flags.
-/// With no host, the RTI is where this session comes from. Without `-m`, `tar` warns of each file
-/// where the calendar is behind.
+/// With no host, the RTI is where this session comes from. Without `-m`, `tar` warns of each
+/// file where the calendar is behind.
 const SCRIPT: &str = r#"size=$1 name=$2 host=${3:-${SSH_CONNECTION%% *}} port=$4; shift 4; echo "lfc-multi: calls $host"; folder=$(mktemp -d) || exit; trap 'rm -rf "$folder"' EXIT; head -c "$size" | tar -xmf - -C "$folder" && "$folder/bin/$name" "$@" --run-dir "$folder/run" --rti "$host:$port" --outpost"#;
 
 pub struct Errand {
