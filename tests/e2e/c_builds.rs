@@ -112,3 +112,22 @@ main reactor { wide = new Wide() }",
     outcome.assert_error_at("Main.lf:2:16", "`NULL` cannot be this name in C");
     outcome.assert_error_at("Main.lf:3:40", "`in_width`").assert_prints("it is the width of `in`");
 }
+
+#[test]
+fn only_the_main_file_overrules_a_definition() {
+    let project = Project::new();
+    for (name, value) in [("A", 1), ("B", 2)] {
+        let library = format!(
+            r#"target C {{ compile-definitions: {{ GAIN: {value} }} }}
+            reactor {name} {{ reaction(startup) {{= lf_print("{name} has %d", GAIN); =}} }}"#
+        );
+        project.write(&format!("{name}.lf"), library);
+    }
+    let rest =
+        r#"import A from "A.lf" import B from "B.lf" main reactor { a = new A() b = new B() }"#;
+    project.write("Main.lf", format!("target C {rest}"));
+    project.build("Main.lf").assert_failure().assert_prints("`GAIN` is given two values");
+    project.write("Main.lf", format!("target C {{ compile-definitions: {{ GAIN: 3 }} }} {rest}"));
+    project.build("Main.lf").assert_success();
+    project.execute("Main", &[]).assert_prints("A has 3").assert_prints("B has 3");
+}

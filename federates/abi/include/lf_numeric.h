@@ -20,7 +20,7 @@ typedef struct lfrt_numbers {
 const char* lfrt_read_csv(const char* path, lfrt_numbers* numbers);
 /* The file must have one column, so a comma below a header is within a number. */
 const char* lfrt_read_csv_column(const char* path, lfrt_numbers* numbers);
-/* An array of any shape is one row, in C order. */
+/* The rows are those of the array's first axis, and the values are in C order. */
 const char* lfrt_read_npy(const char* path, lfrt_numbers* numbers);
 void lfrt_free_numbers(const lfrt_numbers* numbers);
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use lfc_backend::Job;
-use lfc_model::{Diagnostic, FileId, Property, Span, Value, ValueKind};
+use lfc_model::{Diagnostic, FileId, Property, Span, Text, Value, ValueKind};
 
 use crate::emit::{identifier, quote};
 
@@ -119,9 +119,11 @@ fn find_compiler(job: &Job, value: &Value) -> Result<PathBuf, Diagnostic> {
         })
 }
 
-/// The entries of a property in all files. The first to set a name decides its value.
+/// The entries of a property in all files. Only the main file can overrule another, since it alone
+/// is in every executable.
 fn table(job: &Job, property: &str) -> Result<Vec<(String, String)>, Diagnostic> {
-    let mut entries: Vec<(String, String)> = vec![];
+    let main_file = job.view.files[&FileId(0)].source;
+    let mut entries: Vec<(&Text, String)> = vec![];
     for setting in job.view.property(property) {
         let ValueKind::Table(table) = &setting.value.kind else { continue };
         for Property { name, value } in table {
@@ -138,10 +140,16 @@ fn table(job: &Job, property: &str) -> Result<Vec<(String, String)>, Diagnostic>
                     return Err(Diagnostic::error(message).at(value.span));
                 }
             };
-            if entries.iter().all(|(known, _)| *known != name.text) {
-                entries.push((name.text.clone(), text));
+            match entries.iter().find(|(known, _)| known.text == name.text) {
+                None => entries.push((name, text)),
+                Some((first, known)) if *known == text || first.span.source == main_file => {}
+                Some((first, _)) => {
+                    let error = Diagnostic::error(format!("`{name}` is given two values"));
+                    let help = "make them agree, or give it a value in the main file";
+                    return Err(error.at(name.span).label(first.span, "the other").help(help));
+                }
             }
         }
     }
-    Ok(entries)
+    Ok(entries.into_iter().map(|(name, value)| (name.text.clone(), value)).collect())
 }
