@@ -1,7 +1,7 @@
 //! A value is the same wherever its reactors run. What cannot cross is refused, and padding stays
 //! behind. `tokens/{Strings,Lengths}.lf` and `typescript/Copies.lf` check the values themselves.
 
-use crate::harness::{Project, build_text, finish, run_text};
+use crate::harness::{Outcome, Project, build_text, finish, run_text};
 
 /// Each value is set field by field, in memory that is full of `--fill`. The receiver compares its
 /// bytes with those of a value that was set in zeroed memory.
@@ -172,15 +172,107 @@ fn a_pointer_of_unknown_extent_fails_its_sender() {
     ran.assert_omits("Delivered");
 }
 
+/// Sends each pair's first type, from a reactor with the first preamble, to its second. The
+/// connection of the pair at `i` is at line `3 + i`.
+fn connecting(target: &str, main: &str, preambles: [&str; 2], pairs: &[[&str; 2]]) -> Project {
+    let project = Project::new();
+    for (end, (name, direction)) in [("From", "output"), ("To", "input")].into_iter().enumerate() {
+        let port = |(index, pair): (usize, &[&str; 2])| {
+            format!("{direction} p{index}: {{= {} =}}\n", pair[end])
+        };
+        let ports: String = pairs.iter().enumerate().map(port).collect();
+        let preamble = format!("preamble {{=\n{}\n=}}", preambles[end]);
+        project.write(
+            &format!("{name}.lf"),
+            format!("target {target} {preamble} reactor {name} {{ {ports} }}"),
+        );
+    }
+    let connections: String = (0..pairs.len()).map(|it| format!("a.p{it} -> b.p{it}\n")).collect();
+    let start = format!("target {target} import From from \"From.lf\" import To from \"To.lf\"");
+    project.write(
+        "Main.lf",
+        format!("{start}\n{main} reactor {{ a = new From() b = new To()\n{connections}}}"),
+    );
+    project
+}
+
+/// The build must refuse the first `refused` connections, and no other.
+#[track_caller]
+fn assert_refuses(project: &Project, refused: usize) -> Outcome {
+    let built = project.build("Main.lf");
+    (0..refused).for_each(|it| _ = built.assert_error_at(&format!("Main.lf:{}:1", 3 + it), ""));
+    built.assert_prints(&format!("because of {refused} error"));
+    built
+}
+
 #[test]
-fn typescript_methods_cannot_cross() {
-    let preamble = "class Vec { x = 1; norm() { return this.x; } }
+fn c_types_are_compared_between_federates() {
+    let preambles = [
+        "typedef struct { float x, y; } point_t; typedef struct { int low, high; } range_t;
+        typedef enum { OFF, ON } state_t; typedef double metres_t; typedef unsigned count_t;
+        typedef struct { long at; char name[4]; } own_t;",
+        "typedef struct { int x, y; } point_t; typedef struct { int high, low; } range_t;
+        typedef enum { ON, OFF } state_t; typedef struct other { int64_t at; char name[4]; } other_t;",
+    ];
+    let pairs = [
+        ["point_t", "point_t"],
+        ["range_t", "range_t"],
+        ["state_t", "state_t"],
+        ["count_t", "int"],
+        ["own_t", "other_t*"],
+        ["metres_t", "double"],
+        ["own_t", "struct other"],
+        ["own_t*", "const other_t*"],
+    ];
+    let built = assert_refuses(&connecting("C", "federated", preambles, &pairs), 5);
+    built.assert_prints("`x` is sent as `float`, and taken as `int`");
+}
+
+#[test]
+fn so_are_those_of_cpp_and_cuda_in_one_process() {
+    let preambles = [
+        "#include <chrono>\nstruct Floats { float x; }; using Seconds = std::chrono::seconds;",
+        "#include <chrono>\nstruct Ints { int x; };",
+    ];
+    let pairs = [
+        ["Floats", "Ints"],
+        ["Seconds", "std::chrono::milliseconds"],
+        ["Seconds", "std::chrono::seconds"],
+        ["Floats*", "void*"],
+    ];
+    assert_refuses(&connecting("CUDA", "main", preambles, &pairs), 2);
+}
+
+#[test]
+fn rust_types_are_compared_between_federates() {
+    let derived =
+        |item: &str| format!("#[derive(serde::Serialize, serde::Deserialize)] pub {item}");
+    let cached = derived("struct Cached { #[serde(skip)] sum: f32 }");
+    let from = derived("struct Point { x: f32 }") + &cached + "type Maybe = Option<u8>;";
+    let to = derived("struct Point { x: i32 }") + &cached;
+    let pairs = [["Point", "Point"], ["Vec<Cached>", "Vec<Cached>"], ["Maybe", "Option<u8>"]];
+    let built = assert_refuses(&connecting("Rust", "federated", [&from, &to], &pairs), 2);
+    built.assert_prints("`#[serde(skip)]`");
+}
+
+#[test]
+fn typescript_types_are_compared_between_federates() {
+    let preambles = [
+        "type Point = { x: number }; type Stamped = { at: TimeValue; more: 1 };",
+        "type Point = { x: string }; interface Timed { at: TimeValue }",
+    ];
+    let pairs = [["Point", "Point"], ["Point | null", "number"], ["Stamped", "Timed"]];
+    assert_refuses(&connecting("TypeScript", "federated", preambles, &pairs), 2);
+}
+
+#[test]
+fn typescript_classes_and_functions_cannot_cross() {
+    let preamble = "class Vec { x = 1; norm() { return this.x; } } class Bare { x = 1; }
         interface Tree { children: Tree[]; at: Map<string, [TimeValue, Buffer?]>; note: unknown }
         type Job = { steps: Set<{ done?: () => void }> };";
-    let built = build_text(&sending("TypeScript", preamble, &["Vec", "Tree", "Job"]));
-    built.assert_error_at("Main.lf:4:14", "cannot cross").assert_prints("in: norm");
-    built.assert_error_at("Main.lf:6:14", "cannot cross").assert_prints("in: done");
-    built.assert_omits("Main.lf:5:");
+    let pairs = ["Array<Vec>", "Bare", "Job", "Tree"].map(|ty| [ty, "unknown"]);
+    let built = assert_refuses(&connecting("TypeScript", "federated", [preamble, ""], &pairs), 3);
+    built.assert_prints("sends: norm").assert_prints("sends: Bare").assert_prints("sends: done");
 }
 
 #[test]

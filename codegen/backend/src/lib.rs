@@ -2,6 +2,7 @@
 
 mod device;
 mod files;
+mod links;
 pub mod parallel;
 mod record;
 mod stops;
@@ -14,6 +15,7 @@ pub mod written;
 
 pub use device::*;
 pub use files::*;
+pub use links::{Built, End, Link, links_by_receiver};
 pub use record::{Moment, Record, prerequisites, state_of};
 pub use stops::mark_stops;
 pub use target::*;

@@ -26,6 +26,15 @@ pub trait Target: Language {
     /// date. Several jobs may run at once, also in other processes that share the cache.
     fn build(&self, job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic>;
 
+    /// Once every executable is built, returns an error for each of the links into one of them whose
+    /// values would not arrive as they were sent.
+    fn check_links(
+        &self,
+        links: &[crate::Link],
+        sources: &Sources,
+        cache_dir: &Path,
+    ) -> Result<Vec<Diagnostic>, Diagnostic>;
+
     /// What `lfc-multi doctor` looks for.
     fn tools(&self) -> Toolset;
 

@@ -130,6 +130,9 @@ fn assemble(
     });
     drop(progress);
     console.show(reports.into_iter().flatten());
+    if console.errors() == 0 {
+        console.show(crate::links::check(executables, output, &console.sources, &cache_dir()?));
+    }
     if console.errors() == 0 { complete() } else { Ok(()) }
 }
 

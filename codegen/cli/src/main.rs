@@ -10,6 +10,7 @@ mod doctor;
 mod embedded;
 mod format;
 mod guests;
+mod links;
 mod lsp;
 mod new;
 mod output;

@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use lfc_program::{Encoding, Settings, Struct};
 
-use crate::{Expression, File, FileId, Item, LanguageRef, Port, Property, Reactor, Text, Type};
+use crate::{
+    Expression, File, FileId, Item, LanguageRef, Port, Property, Reactor, Span, Text, Type,
+};
 
 lfc_program::index_types! {
     ClassId => Class;
@@ -83,6 +85,18 @@ pub struct Member {
     pub decodes: BTreeSet<Encoding>,
     /// Those that only recordings ask of it, in both directions.
     pub stores: BTreeSet<Encoding>,
+    pub links: Vec<LinkEnd>,
+}
+
+/// A link is a connection with a type that is not portable, whose ends only a target can compare.
+#[derive(Clone, Copy, Debug)]
+pub struct LinkEnd {
+    /// The same at both ends, and at no other in any view.
+    pub link: usize,
+    pub sends: bool,
+    /// `None` if the ends share their values.
+    pub encoding: Option<Encoding>,
+    pub span: Span,
 }
 
 impl Class {
@@ -109,6 +123,14 @@ impl View {
             ChildClass::Local(id) => &self.classes[*id].reactor.ports,
             ChildClass::Foreign { ports, .. } => ports,
         }
+    }
+
+    /// Each with the positions of its class and its member.
+    pub fn link_ends(&self) -> impl Iterator<Item = ((usize, usize), &LinkEnd)> {
+        self.classes.iter().enumerate().flat_map(|(class, Class { members, .. })| {
+            let ends = members.iter().map(|member| &member.links).enumerate();
+            ends.flat_map(move |(member, ends)| ends.iter().map(move |end| ((class, member), end)))
+        })
     }
 
     /// Each setting of a property in this view's files, the main file's first.

@@ -142,11 +142,11 @@ impl Cutter<'_> {
         }
         let member = |(position, (item, ty, device)): (usize, (Item, &Option<_>, bool))| {
             let codec = self.codecs.get(&(self.index, id, position)).cloned().unwrap_or_default();
-            let Codec { encodes, decodes, mut stores } = codec;
+            let Codec { encodes, decodes, mut stores, links } = codec;
             if let (Item::Action(_), Some(language)) = (item, class.reactor.language) {
                 stores.extend(language.stored_as(ty.as_ref()));
             }
-            Member { item, ty: ty.clone(), device, encodes, decodes, stores }
+            Member { item, ty: ty.clone(), device, encodes, decodes, stores, links }
         };
         members.into_iter().enumerate().map(member).collect()
     }

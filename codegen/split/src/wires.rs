@@ -1,8 +1,8 @@
 //! Checks the types at the two ends of each connection, and chooses how values travel.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use lfc_model::{ArraySuffix, Diagnostic, LanguageRef, Port, Span, Type, TypeKind};
+use lfc_model::{ArraySuffix, Diagnostic, LanguageRef, LinkEnd, Port, Span, Type, TypeKind};
 use lfc_program::{Encoding, Number, PortId, Portable, Program, Stored, Wire};
 
 use crate::classes::{Specialized, SpecializedId, common_language};
@@ -20,6 +20,7 @@ pub struct Codec {
     pub encodes: BTreeSet<Encoding>,
     pub decodes: BTreeSet<Encoding>,
     pub stores: BTreeSet<Encoding>,
+    pub links: Vec<LinkEnd>,
 }
 
 pub fn choose(
@@ -30,7 +31,7 @@ pub fn choose(
     program: &mut Program,
     reporter: &mut Reporter,
 ) -> Codecs {
-    let mut codecs = Codecs::new();
+    let (mut codecs, mut linked) = (Codecs::new(), HashSet::new());
     for (index, route) in routes.iter().enumerate() {
         let end = |channel: ChannelId| {
             let (reactor, port) = channels.all[channel].declared_by;
@@ -71,6 +72,14 @@ pub fn choose(
         if let Some(Wire { encoding, .. }) = wire {
             codecs.entry(key(from)).or_default().encodes.insert(encoding);
             codecs.entry(key(to)).or_default().decodes.insert(encoding);
+        }
+        let encoding = wire.as_ref().map(|wire| wire.encoding);
+        if link.needs_comparing(encoding) && linked.insert((key(from), key(to), encoding.is_some()))
+        {
+            for (port, sends) in [(from, true), (to, false)] {
+                let end = LinkEnd { link: linked.len(), sends, encoding, span: link.span };
+                codecs.entry(key(port)).or_default().links.push(end);
+            }
         }
         let connection = &program.connections[index];
         if connection.physical || program.crosses_partitions(connection) {
@@ -170,11 +179,6 @@ impl Link<'_> {
             }
             Some(_) => return reporter.fail(self.mismatch()),
             None if !one_family => return reporter.fail(self.not_portable()),
-            None if self.look_different() => {
-                let warning =
-                    Diagnostic::warning("the ends of this connection name different types");
-                reporter.add(self.show(warning).note("values pass unconverted"));
-            }
             None => {}
         }
         (!can_share).then(|| unconverted(Encoding::Native))
@@ -202,17 +206,15 @@ impl Link<'_> {
         types.is_none_or(|(from, to)| self.languages[0].keeps_alike(from, to))
     }
 
-    /// Only the target's compiler sees through aliases, so this is no proof.
-    fn look_different(&self) -> bool {
-        let comparable = |end: End| {
-            let spelling = end.spelling().filter(|_| end.class.arguments.is_empty())?;
-            let spelling = spelling.replace(char::is_whitespace, "").replace("[]", "*");
-            // Two scopes may reach one type by different paths.
-            let is_in_path = |c: char| c.is_alphanumeric() || "_:.".contains(c);
-            let paths = spelling.split_inclusive(|c| !is_in_path(c));
-            Some(paths.filter_map(|path| path.rsplit([':', '.']).next()).collect::<String>())
-        };
-        comparable(self.from).zip(comparable(self.to)).is_some_and(|(from, to)| from != to)
+    /// Only the target sees through aliases. Within a process, one spelling is one type, unless a
+    /// class has a meaning of its own for it.
+    fn needs_comparing(&self, encoding: Option<Encoding>) -> bool {
+        let has_own_names =
+            |end: End| !end.class.reactor.preambles.is_empty() || !end.class.arguments.is_empty();
+        let is_one_type = encoding.is_none()
+            && self.from.spelling() == self.to.spelling()
+            && !(has_own_names(self.from) || has_own_names(self.to));
+        self.portables().is_none() && encoding != Some(Encoding::Proto) && !is_one_type
     }
 
     fn show(&self, diagnostic: Diagnostic) -> Diagnostic {

@@ -8,11 +8,13 @@ mod language;
 mod names;
 mod support;
 
-pub use compile::{CLANG, CMAKE, CXX, LLVM_FLAGS, NUMERIC_FLAGS, build, column_flag};
+use std::path::Path;
+
+pub use compile::{CLANG, CMAKE, CXX, LLVM_FLAGS, NUMERIC_FLAGS, build, check_links, column_flag};
 pub use dialect::{Dialect, Toolchain};
 pub use emit::{check_names, emit, identifier, quote};
 pub use language::{C_TRAITS, CCPP_TRAITS, PROPERTIES, defines_type, portable};
-use lfc_backend::{CC, GeneratedFile, Job, PROTOC, Starter, Target, Toolset, starter};
+use lfc_backend::{CC, GeneratedFile, Job, Link, PROTOC, Starter, Target, Toolset, starter};
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
 use lfc_program::{Encoding, Portable};
 pub use support::{HEADER_DIR, SOURCE_DIR};
@@ -74,6 +76,15 @@ macro_rules! target {
 
             fn build(&self, job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
                 build(self, None, job, report)
+            }
+
+            fn check_links(
+                &self,
+                links: &[Link],
+                _: &Sources,
+                _: &Path,
+            ) -> Result<Vec<Diagnostic>, Diagnostic> {
+                check_links(links)
             }
 
             fn tools(&self) -> Toolset {

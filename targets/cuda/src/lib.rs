@@ -8,10 +8,11 @@ pub mod standalone;
 mod tokens;
 mod toolchain;
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use lfc_backend::{
-    Device, GeneratedFile, Job, Needs, Starter, Target, Toolset, starter, write_if_changed,
+    Device, GeneratedFile, Job, Link, Needs, Starter, Target, Toolset, starter, write_if_changed,
 };
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
 use lfc_program::{Encoding, Portable};
@@ -79,6 +80,15 @@ impl Target for Cuda {
             return build_for_cpu(job, report);
         }
         lfc_target_c::build(&Processor::Gpu, Some(toolchain::for_gpu(job)?), job, report)
+    }
+
+    fn check_links(
+        &self,
+        links: &[Link],
+        _: &Sources,
+        _: &Path,
+    ) -> Result<Vec<Diagnostic>, Diagnostic> {
+        lfc_target_c::check_links(links)
     }
 
     fn needs(&self, _: &View, device: Device) -> Result<Needs, Diagnostic> {

@@ -10,6 +10,7 @@ mod freshness;
 mod glue;
 mod items;
 mod language;
+mod links;
 mod manifest;
 mod mentions;
 mod messages;
@@ -20,7 +21,9 @@ mod reactions;
 mod types;
 mod variables;
 
-use lfc_backend::{Device, GeneratedFile, Job, Needs, Starter, Target, Toolset, starter};
+use std::path::Path;
+
+use lfc_backend::{Device, GeneratedFile, Job, Link, Needs, Starter, Target, Toolset, starter};
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
 use lfc_program::{Encoding, Portable};
 
@@ -93,6 +96,15 @@ impl Target for Rust {
             true => error,
             false => error.note(device::NOT_ON_CPU),
         })
+    }
+
+    fn check_links(
+        &self,
+        links: &[Link],
+        sources: &Sources,
+        _: &Path,
+    ) -> Result<Vec<Diagnostic>, Diagnostic> {
+        Ok(links::check(links, sources))
     }
 
     fn needs(&self, view: &View, device: Device) -> Result<Needs, Diagnostic> {

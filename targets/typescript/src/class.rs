@@ -2,20 +2,15 @@
 //! are that function's variables, so the user's code reaches them by their bare names.
 
 use lfc_backend::Writer;
-use lfc_model::{
-    ChildClass, Item, Member, Method, Parameter, PortRef, Reference, State, Text, TypeKind,
-};
+use lfc_model::{ChildClass, Item, Member, Method, Parameter, Reference, State, Text};
 use lfc_program::Encoding;
 
 use crate::bodies::{self, Body};
-use crate::code::{braced, ends_in_comment, list, string_literal};
+use crate::code::{braced, list, string_literal};
 use crate::representation::{Representation, is_bigint};
 use crate::type_names::TYPE_KEYWORDS;
 use crate::types::{Scope, codec};
 use crate::values::flag_reading;
-
-/// Starts the name of a type that compiles only if a member's values can go to another process.
-pub const CROSSING: &str = "__crossing";
 
 /// `names` has the identifier of each class in the view.
 pub fn write(out: &mut Writer, scope: Scope, names: &[String], index: usize) {
@@ -32,8 +27,6 @@ pub fn write(out: &mut Writer, scope: Scope, names: &[String], index: usize) {
         let given = (!reactor.parameters.is_empty()).then(|| format!(", __given: {name}"));
         out.block(format!("create(__self{}) {{", given.unwrap_or_default()), "},", |out| {
             variables(out, scope, index == 0);
-            connection_checks(out, scope);
-            crossing_checks(out, scope);
             out.block("return {", "};", |out| behavior(out, scope, names));
         });
     });
@@ -202,39 +195,6 @@ fn method(out: &mut Writer, scope: Scope, method: &Method) {
             out.block("{", "}", |out| quotes.statements(out, &method.body));
         });
     });
-}
-
-/// Only tsc can compare types that are not portable.
-fn connection_checks(out: &mut Writer, scope: Scope) {
-    let own_type = |reference: &PortRef| {
-        let owner = reference.child.map_or(Some(scope), |child| scope.child(child))?;
-        let ty = owner.class.reactor.ports.get(reference.port)?.ty.as_ref()?;
-        let is_own = ty.portable.is_none() && matches!(ty.kind, TypeKind::Native(_));
-        Some((owner.type_text(ty), is_own))
-    };
-    for (index, connection) in scope.class.reactor.connections.iter().enumerate() {
-        if let ([from], [to]) = (&connection.from[..], &connection.to[..])
-            && let Some(((from, from_is_own), (to, to_is_own))) = own_type(from).zip(own_type(to))
-            && (from_is_own || to_is_own)
-            && from != to
-        {
-            let [from, to] = [from, to]
-                .map(|ty| scope.quotes.standing_for(&ty, connection.span) + ends_in_comment(&ty));
-            out.line(format!("type __connection{index} = __lf.Connection<{from}, {to}>;"));
-        }
-    }
-}
-
-/// Functions cannot go to another process, and an object would lose its methods.
-fn crossing_checks(out: &mut Writer, scope: Scope) {
-    for (index, member) in scope.class.members.iter().enumerate() {
-        let Some(ty) = member.ty.as_ref().filter(|ty| ty.portable.is_none()) else { continue };
-        if member.encodes.contains(&Encoding::Native) {
-            let names = format!("__lf.NotData<{}>", scope.member_type(member));
-            let start = scope.quotes.standing_for(format!("{CROSSING}{index}"), ty.span);
-            out.line(format!("type {start} = __lf.CannotCross<{names}>;"));
-        }
-    }
 }
 
 fn behavior(out: &mut Writer, scope: Scope, names: &[String]) {

@@ -37,7 +37,7 @@ pub fn build(job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> 
     tsc::configure(job, &tools)?;
     inputs.push(compile_protobufs(job, &tools)?);
 
-    let (stamp, key) = (job.source_dir.join("lf/checked"), fingerprint(inputs));
+    let (stamp, key) = (job.source_dir.join(tsc::STAMP), fingerprint(inputs));
     if !fs::read_to_string(&stamp).is_ok_and(|old| old == key) {
         let errors = tsc::check(job, &tools)?;
         if !errors.is_empty() {

@@ -51,7 +51,7 @@ impl Language for TypeScript {
     }
 
     fn defines_type(&self, preamble: &str, name: &str) -> bool {
-        declarations(preamble).any(|declared| declared == (Kind::Type, name))
+        declarations(preamble).any(|(kind, other)| kind != Kind::Function && other == name)
     }
 
     /// Where a value would be checked or rounded on its way to another process, it takes the wire

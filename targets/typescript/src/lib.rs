@@ -7,6 +7,7 @@ mod class;
 mod code;
 mod compile;
 mod language;
+mod links;
 mod module;
 mod npm;
 mod preambles;
@@ -18,8 +19,10 @@ mod type_names;
 mod types;
 mod values;
 
+use std::path::Path;
+
 use lfc_backend::{
-    Device, GeneratedFile, Interpreter, Job, Needs, Starter, Target, Toolset, run, starter,
+    Device, GeneratedFile, Interpreter, Job, Link, Needs, Starter, Target, Toolset, run, starter,
 };
 use lfc_model::{Diagnostic, Sources, View};
 
@@ -58,6 +61,15 @@ impl Target for TypeScript {
 
     fn build(&self, job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
         compile::build(job, report)
+    }
+
+    fn check_links(
+        &self,
+        links: &[Link],
+        _: &Sources,
+        cache_dir: &Path,
+    ) -> Result<Vec<Diagnostic>, Diagnostic> {
+        links::check(links, cache_dir)
     }
 
     /// The major version of the build's Node, since packages with native code fit only that.

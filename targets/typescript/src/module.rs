@@ -6,7 +6,7 @@ use lfc_model::{ClassId, Sources, Text, View};
 use crate::code::{Code, Quotes, braced, is_word_character, list, string_literal, words};
 use crate::type_names::TypeNames;
 use crate::types::{Scope, codec};
-use crate::{MODULE, class, preambles, properties};
+use crate::{MODULE, class, links, preambles, properties};
 
 pub fn generate(view: &View, sources: &Sources) -> Code {
     let mut chosen = preambles::own(view);
@@ -60,6 +60,7 @@ fn with_preambles(view: &View, sources: &Sources, preambles: &[&Text]) -> Code {
         out.line("");
         class::write(&mut out, scope(class), &names, index);
     }
+    links::write(&mut out, scope(&view.classes[0]));
     type_names.write_aliases(&mut out, quotes);
     let name = string_literal(&view.file_name);
     out.line(format!("\n__lf.run({}, {name}, [{}]);", view.index, list(&names)));

@@ -9,8 +9,9 @@ use regex::Regex;
 
 #[derive(PartialEq)]
 pub enum Kind {
-    /// A class, or anything that is imported, may be one.
+    /// Anything that is imported may be one.
     Type,
+    Class,
     Function,
 }
 
@@ -19,7 +20,8 @@ pub fn declarations(code: &str) -> impl Iterator<Item = (Kind, &str)> {
     static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
         let forms = [
             r#"//.*|(?s:/\*.*?\*/)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"#,
-            r"\b(?:type|interface|class|enum)\s+(?<type>[\w$]+)",
+            r"\b(?:type|interface|enum)\s+(?<type>[\w$]+)",
+            r"\bclass\s+(?<class>[\w$]+)",
             r"\bfunction[\s*]+(?<function>[\w$]+)",
             r#"\bimport\b(?<imports>[^;"'(]*?)\bfrom\b"#,
         ];
@@ -30,12 +32,18 @@ pub fn declarations(code: &str) -> impl Iterator<Item = (Kind, &str)> {
         // Of `a as b`, the last word is the one that is bound.
         let types = group("imports").split([',', '{', '}']).chain([group("type")]);
         let types = types.filter_map(|part| Some((Kind::Type, part.split_whitespace().last()?)));
-        types.chain(found.name("function").map(|name| (Kind::Function, name.as_str())))
+        let named = |kind, group| found.name(group).map(|name| (kind, name.as_str()));
+        types.chain(named(Kind::Class, "class")).chain(named(Kind::Function, "function"))
     })
 }
 
 fn declares(preambles: &[&Text], name: &str) -> bool {
     preambles.iter().flat_map(|code| declarations(&code.text)).any(|(_, other)| other == name)
+}
+
+pub fn declares_class(view: &View, name: &str) -> bool {
+    let mut codes = own(view).into_iter().chain(&view.other_preambles).map(|code| &code.text);
+    codes.any(|code| declarations(code).any(|(kind, other)| kind == Kind::Class && other == name))
 }
 
 /// Those of the view's own files and classes.

@@ -7,10 +7,13 @@ use lfc_model::Diagnostic;
 use regex::Regex;
 use serde_json::json;
 
-use crate::class::CROSSING;
 use crate::code::Code;
+use crate::links::{CROSSING, not_data};
 use crate::npm::Tools;
 use crate::{MODULE, module};
+
+/// Below the source folder: the fingerprint of all that last passed.
+pub const STAMP: &str = "lf/checked";
 
 /// esbuild follows its `paths` too, and editors can use it.
 pub fn configure(job: &Job, tools: &Tools) -> Result<(), Diagnostic> {
@@ -89,15 +92,6 @@ fn diagnostics(printed: &str, code: &Code) -> Vec<Diagnostic> {
         }
     }
     errors
-}
-
-/// `message` starts with a union of names, as in `Type '"norm" | "scale"' does not satisfy`.
-fn not_data(message: &str) -> Diagnostic {
-    let names: Vec<_> = message.split('"').skip(1).step_by(2).collect();
-    let error =
-        Diagnostic::error("this type has methods or functions, which cannot cross federates")
-            .help("send plain data, and make the object from it in the receiver");
-    if names.is_empty() { error } else { error.note(format!("they are in: {}", names.join(", "))) }
 }
 
 /// tsc counts both from 1, and columns in UTF-16.

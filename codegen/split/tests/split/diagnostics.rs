@@ -387,17 +387,6 @@ snapshots! {
       (source.out)+ -> c.in
     }"
 
-    own_types_that_differ: "
-    target CCpp
-    reactor Source { output out: celsius_t output same: {= units::metre_t =} }
-    reactor Sink { input in: kelvin_t input same: metre_t }
-    main reactor {
-      source = new Source()
-      sink = new Sink()
-      source.out -> sink.in
-      source.same -> sink.same
-    }"
-
     enclaves_in_a_federation: "
     target C
     reactor Inner {}

@@ -8,7 +8,7 @@ mod headers;
 mod inputs;
 mod messages;
 mod options;
-mod pointers;
+mod types;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -20,6 +20,7 @@ use lfc_model::{Diagnostic, Severity};
 pub use self::cmake_build::CMAKE;
 pub use self::direct::column_flag;
 use self::options::Options;
+pub use self::types::check_links;
 use crate::{Dialect, Toolchain, support};
 
 /// These are below the executable's source folder, in which every tool runs.
@@ -140,7 +141,7 @@ impl Plan<'_> {
         } else {
             direct::build(self, &attached, report)?;
         }
-        pointers::check(self.job, report)
+        types::check(self.job, report)
     }
 
     /// The `build` property.

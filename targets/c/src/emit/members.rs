@@ -14,6 +14,9 @@ use super::unit::Unit;
 /// padding in those types.
 pub const NATIVE_MARK: &str = "lf_sent_as_bytes_";
 
+/// Likewise, for the whole type of a member that the build compares with another's.
+pub const LINK_MARK: &str = "lf_compared_type_";
+
 /// The file, below the output folder, that says which bits of a member's elements are not padding.
 pub fn mask_file(view: &View, class: usize, member: usize) -> String {
     format!("lib/{}/mask_{class}_{member}", view.file_name)
@@ -202,6 +205,7 @@ impl Unit<'_> {
         let needs_tokens = self.emitter.usage.tokens;
         for slots in &self.members {
             self.define_info(code, slots, needs_tokens);
+            self.mark_links(code, slots);
         }
         code.block("static const lfrt_type lf_member_types[] = {", "};", |code| {
             for slots in &self.members {
@@ -269,6 +273,18 @@ impl Unit<'_> {
             Some(_) => code.line(definition),
             None => code.at(ty.span, definition),
         }
+    }
+
+    fn mark_links(&self, code: &mut Code, slots: &Slots) {
+        let Some(ty) = slots.member.ty.as_ref().filter(|_| !slots.member.links.is_empty()) else {
+            return;
+        };
+        // On a device, an array is behind a pointer.
+        let declared =
+            if slots.member.device { Some(self.c_type(ty)) } else { slots.value.clone() };
+        let name = declared.map_or("void".into(), |it| it.name());
+        let mark = format!("{LINK_MARK}{}_{}", self.id.index(), slots.index);
+        code.at(ty.span, format!("__attribute__((used)) {name}* {mark};"));
     }
 
     pub fn load_masks(&self, code: &mut Code) {

@@ -18,7 +18,7 @@ use std::collections::{BTreeMap, HashSet};
 pub use code::{identifier, quote};
 use lfc_backend::GeneratedFile;
 use lfc_model::{ChildClass, ClassId, FileId, Sources, ValueKind, View};
-pub(crate) use members::{NATIVE_MARK, mask_file};
+pub(crate) use members::{LINK_MARK, NATIVE_MARK, mask_file};
 pub use naming::check_names;
 
 use self::code::Code;

@@ -6,13 +6,15 @@ use std::fs;
 use std::path::Path;
 
 use gimli::constants as dw;
-use gimli::{AttributeValue, DwAt, EndianSlice, LittleEndian, UnitOffset, UnitRef};
+use gimli::{AttributeValue, DwAt, DwAte, EndianSlice, LittleEndian, UnitOffset, UnitRef};
 use lfc_backend::cannot;
 use lfc_model::Diagnostic;
 use object::{Architecture, Object, ObjectSection};
 
 #[derive(Debug)]
 pub struct Layout {
+    /// Of the type itself, and not of an alias. May be empty.
+    pub name: String,
     /// In bytes.
     pub size: u64,
     pub kind: Kind,
@@ -20,10 +22,13 @@ pub struct Layout {
 
 #[derive(Debug)]
 pub enum Kind {
-    Number,
+    Number(DwAte),
+    /// The name and the value of each enumerator.
+    Enumeration(Vec<(String, Option<u64>)>),
     /// The `long double` of x86, alone or in a complex pair. It uses 10 of each 16 bytes.
     ExtendedFloat,
-    Pointer,
+    /// What it points to, unless that is too many pointers away.
+    Pointer(Option<Box<Layout>>),
     /// With no length, it is a flexible member.
     Array(Box<Layout>, Option<u64>),
     Struct(Vec<Field>),
@@ -64,7 +69,7 @@ fn read_marks(executable: &[u8], mark: &str) -> Result<Layouts, Box<dyn Error>> 
     while let Some(header) = headers.next()? {
         let unit = dwarf.unit(header)?;
         let is_x86 = file.architecture() == Architecture::X86_64;
-        let types = Types { unit: unit.unit_ref(&dwarf), is_x86 };
+        let types = Types { unit: unit.unit_ref(&dwarf), is_x86, pointers: 2 };
         for variable in types.children(None)? {
             if let Some(positions) = types.name(variable)?.strip_prefix(mark)
                 && let Some((class, member)) = positions.split_once('_')
@@ -83,23 +88,34 @@ fn read_marks(executable: &[u8], mark: &str) -> Result<Layouts, Box<dyn Error>> 
 struct Types<'a> {
     unit: UnitRef<'a, EndianSlice<'a, LittleEndian>>,
     is_x86: bool,
+    /// How many more pointers to follow, since a type may point to itself.
+    pointers: u8,
 }
 
 impl<'a> Types<'a> {
     fn layout(self, at: Option<UnitOffset>) -> gimli::Result<Layout> {
         let Some(at) = at else {
-            return Ok(Layout { size: 0, kind: Kind::Unknown });
+            return Ok(Layout { name: "void".into(), size: 0, kind: Kind::Unknown });
         };
         let (name, size) = (self.name(at)?, self.number(at, dw::DW_AT_byte_size)?);
         let kind = match self.unit.entry(at)?.tag() {
             _ if self.attribute(at, dw::DW_AT_declaration)?.is_some() => Kind::Unknown,
             dw::DW_TAG_base_type if self.is_extended_float(at, &name)? => Kind::ExtendedFloat,
-            dw::DW_TAG_base_type | dw::DW_TAG_enumeration_type => Kind::Number,
+            dw::DW_TAG_base_type => Kind::Number(self.encoding(at)?),
+            dw::DW_TAG_enumeration_type => {
+                let enumerator = |it| Ok((self.name(it)?, self.number(it, dw::DW_AT_const_value)?));
+                let all = self.children(Some(at))?.into_iter().map(enumerator);
+                Kind::Enumeration(all.collect::<gimli::Result<_>>()?)
+            }
             dw::DW_TAG_pointer_type
             | dw::DW_TAG_reference_type
             | dw::DW_TAG_rvalue_reference_type
             | dw::DW_TAG_ptr_to_member_type => {
-                return Ok(Layout { size: size_of::<usize>() as u64, kind: Kind::Pointer });
+                let beyond = self.pointers.checked_sub(1).map(|pointers| Self { pointers, ..self });
+                let pointee = beyond.map(|it| it.layout(self.type_of(at)?)).transpose()?;
+                let (size, kind) =
+                    (size_of::<usize>() as u64, Kind::Pointer(pointee.map(Box::new)));
+                return Ok(Layout { name, size, kind });
             }
             dw::DW_TAG_array_type => return self.array(at),
             dw::DW_TAG_structure_type | dw::DW_TAG_class_type => Kind::Struct(self.fields(at)?),
@@ -107,13 +123,25 @@ impl<'a> Types<'a> {
             // Aliases and qualifiers are as what they are made of.
             _ => return self.layout(self.type_of(at)?),
         };
-        Ok(Layout { size: size.unwrap_or(0), kind })
+        Ok(Layout { name, size: size.unwrap_or(0), kind })
+    }
+
+    /// Characters count as integers, as C has no other name for some of those.
+    fn encoding(self, at: UnitOffset) -> gimli::Result<DwAte> {
+        Ok(match self.attribute(at, dw::DW_AT_encoding)? {
+            Some(AttributeValue::Encoding(dw::DW_ATE_signed_char)) => dw::DW_ATE_signed,
+            Some(AttributeValue::Encoding(dw::DW_ATE_unsigned_char | dw::DW_ATE_UTF)) => {
+                dw::DW_ATE_unsigned
+            }
+            Some(AttributeValue::Encoding(other)) => other,
+            _ => dw::DW_ATE_unsigned,
+        })
     }
 
     fn is_extended_float(self, at: UnitOffset, name: &str) -> gimli::Result<bool> {
-        let size = match self.attribute(at, dw::DW_AT_encoding)? {
-            Some(AttributeValue::Encoding(dw::DW_ATE_float)) => 16,
-            Some(AttributeValue::Encoding(dw::DW_ATE_complex_float)) => 32,
+        let size = match self.encoding(at)? {
+            dw::DW_ATE_float => 16,
+            dw::DW_ATE_complex_float => 32,
             _ => return Ok(false),
         };
         let has_size = self.number(at, dw::DW_AT_byte_size)? == Some(size);
@@ -127,7 +155,7 @@ impl<'a> Types<'a> {
             let length = self.number(dimension, dw::DW_AT_count)?;
             let length = length.or(last.map(|it| it.wrapping_add(1))).filter(|&it| it > 0);
             let size = layout.size.saturating_mul(length.unwrap_or(0));
-            layout = Layout { size, kind: Kind::Array(layout.into(), length) };
+            layout = Layout { name: String::new(), size, kind: Kind::Array(layout.into(), length) };
         }
         // A vector of three may take the room of four.
         Ok(Layout { size: self.number(at, dw::DW_AT_byte_size)?.unwrap_or(layout.size), ..layout })

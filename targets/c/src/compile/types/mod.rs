@@ -1,6 +1,8 @@
-//! Inspects the values that go to another process, or into a recording, as bytes. Only the C
-//! compiler knows what a type is made of, so this reads its debug information.
+//! Inspects the values that go to another process, or into a recording, as bytes, and compares
+//! the ends of connections. Only the C compiler knows what a type is made of, so this reads its debug
+//! information.
 
+mod compare;
 mod layout;
 mod mask;
 
@@ -10,6 +12,7 @@ use lfc_backend::{Job, remove, write_if_changed};
 use lfc_model::{Diagnostic, Span};
 use lfc_program::unstorable_file;
 
+pub use self::compare::check_links;
 use self::layout::Layouts;
 use self::mask::{Found, Obstacle};
 use crate::emit::{NATIVE_MARK, mask_file};

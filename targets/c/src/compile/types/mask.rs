@@ -18,9 +18,9 @@ pub type Found = (Obstacle, Vec<String>);
 pub fn of(layout: &Layout) -> Result<Vec<u8>, Found> {
     let size = layout.size as usize;
     let mut mask = match &layout.kind {
-        Kind::Number => vec![0xff; size],
+        Kind::Number(_) | Kind::Enumeration(_) => vec![0xff; size],
         Kind::ExtendedFloat => (0..size).map(|it| if it % 16 < 10 { 0xff } else { 0 }).collect(),
-        Kind::Pointer => return Err((Obstacle::Pointer, vec![])),
+        Kind::Pointer(_) => return Err((Obstacle::Pointer, vec![])),
         Kind::Unknown => return Err((Obstacle::Unknown, vec![])),
         Kind::Array(_, None) => return Err((Obstacle::FlexibleArray, vec![])),
         Kind::Array(item, Some(length)) => of(item)?.repeat(*length as usize),

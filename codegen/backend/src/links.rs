@@ -1,0 +1,60 @@
+//! Connections that carry a language's own type. What such a type is shows only once the code at both
+//! ends is compiled, so they are compared last.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use lfc_model::{Class, Diagnostic, Member, Span, View};
+
+/// An executable that has been built. The paths are those of its [`Job`](crate::Job).
+pub struct Built<'a> {
+    pub view: &'a View,
+    pub source_dir: PathBuf,
+    pub executable: PathBuf,
+}
+
+pub struct Link<'a> {
+    pub from: End<'a>,
+    pub to: End<'a>,
+    pub span: Span,
+}
+
+/// A port, by the positions of its class and its member.
+#[derive(Clone, Copy)]
+pub struct End<'a> {
+    pub built: &'a Built<'a>,
+    pub positions: (usize, usize),
+}
+
+impl<'a> End<'a> {
+    pub fn class(self) -> &'a Class {
+        &self.built.view.classes[self.positions.0]
+    }
+
+    pub fn member(self) -> &'a Member {
+        &self.class().members[self.positions.1]
+    }
+}
+
+impl Link<'_> {
+    pub fn mismatch(&self) -> Diagnostic {
+        let error = Diagnostic::error("the ends of this connection have different types");
+        let types = [(self.from, "this is sent"), (self.to, "this is taken")].into_iter();
+        let labels = types.filter_map(|(end, label)| Some((end.member().ty.as_ref()?.span, label)));
+        labels.fold(error.at(self.span), |error, (span, label)| error.label(span, label))
+    }
+}
+
+/// For each executable, the links that lead to it.
+pub fn links_by_receiver<'a>(all: &'a [Built<'a>]) -> Vec<Vec<Link<'a>>> {
+    let ends = |built: &'a Built<'a>| {
+        built.view.link_ends().map(move |(positions, it)| (End { built, positions }, it))
+    };
+    let senders = all.iter().flat_map(ends).filter(|(_, it)| it.sends);
+    let senders: HashMap<_, _> = senders.map(|(end, it)| (it.link, end)).collect();
+    let into = |built| {
+        let receivers = ends(built).filter(|(_, it)| !it.sends);
+        receivers.map(|(to, it)| Link { from: senders[&it.link], to, span: it.span }).collect()
+    };
+    all.iter().map(into).collect()
+}
