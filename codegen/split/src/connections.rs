@@ -71,8 +71,8 @@ fn hops<'a>(tree: &Tree<'a>, channels: &Channels, reporter: &mut Reporter) -> Ve
                 references.iter().flat_map(|it| channels.of(tree, written_in, it)).collect()
             };
             let (sources, destinations) = (side(&statement.from), side(&statement.to));
-            if let Some(warning) = imbalance(statement, sources.len(), destinations.len()) {
-                reporter.add(warning);
+            if let Some(diagnostic) = imbalance(statement, sources.len(), destinations.len()) {
+                reporter.add(diagnostic);
             }
             let count = if statement.broadcast { destinations.len() } else { sources.len() };
             let pairs = sources.iter().cycle().take(count).zip(destinations);
@@ -116,19 +116,24 @@ fn check_merges(
 }
 
 fn imbalance(statement: &lfc_model::Connection, left: usize, right: usize) -> Option<Diagnostic> {
-    let consequence =
-        if left == right || (statement.broadcast && right.checked_rem(left) == Some(0)) {
-            return None;
-        } else if left > right {
-            "some outputs are lost"
-        } else if statement.broadcast && left > 0 {
-            "the last round is cut short"
-        } else {
-            "some inputs get nothing"
-        };
-    let warning = Diagnostic::warning("the two sides of this connection differ in width");
+    if left == right || (statement.broadcast && right.checked_rem(left) == Some(0)) {
+        return None;
+    }
+    let message = "the two sides of this connection differ in width";
+    let (diagnostic, consequence) = match right {
+        // A bank of no width is how a program leaves a part out.
+        0 => (Diagnostic::warning(message), "it connects nothing"),
+        _ if left > right => {
+            let help = "make the widths equal, or lead the rest to a reactor that ignores them";
+            (Diagnostic::error(message).help(help), "some outputs would be lost")
+        }
+        _ if statement.broadcast && left > 0 => {
+            (Diagnostic::warning(message), "the last round is cut short")
+        }
+        _ => (Diagnostic::warning(message), "some inputs get nothing"),
+    };
     let label = format!("{left} on the left and {right} on the right, so {consequence}");
-    Some(warning.label(statement.span, label))
+    Some(diagnostic.label(statement.span, label))
 }
 
 fn connect(

@@ -27,6 +27,16 @@ macro_rules! snapshots {
 snapshots! {
     succeeds: false
 
+    more_outputs_than_inputs: "
+    target C
+    reactor Source { output[3] out: int }
+    reactor Sink { input[2] in: int }
+    main reactor {
+      source = new Source()
+      sink = new Sink()
+      source.out -> sink.in
+    }"
+
     loop_through_connections: "
     target C
     reactor Relay {
@@ -379,7 +389,7 @@ snapshots! {
     reactor Sink(width: int = 1) { input[width] in: int }
     main reactor {
       source = new Source()
-      a = new Sink(width = 2)
+      a = new Sink(width = 0)
       b = new Sink(width = 4)
       c = new Sink(width = 7)
       source.out -> a.in

@@ -185,10 +185,6 @@ impl<'a> Emitter<'a> {
         let (main, count) = (&self.names[0].prefix, self.names.len());
         code.line(format!("void* {main}_lf_create(const lfrt_instance* instance);\n"));
         code.block("int main(int argc, char** argv) {", "}", |code| {
-            if self.view.federated {
-                code.line("/* The launcher reads this through a pipe. */");
-                code.line("setvbuf(stdout, NULL, _IOLBF, 0);");
-            }
             code.line(format!("static lfrt_class classes[{count}];"));
             for (index, ClassNames { prefix, .. }) in self.names.iter().enumerate() {
                 code.line(format!("classes[{index}] = {prefix}_lf_class();"));
