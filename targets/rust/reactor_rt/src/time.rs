@@ -110,6 +110,7 @@ impl Offset {
         }
     }
 
+    #[inline]
     pub(crate) fn nanos(self) -> i64 {
         nanos(self.to_duration())
     }
@@ -127,6 +128,7 @@ impl std::hash::Hash for Offset {
     }
 }
 
+#[inline]
 pub(crate) fn nanos(duration: Duration) -> i64 {
     duration.min(FOREVER).as_nanos() as i64
 }
