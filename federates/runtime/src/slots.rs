@@ -193,8 +193,8 @@ impl Slot {
         let token = *field!(self, token);
         match ty.assign {
             Some(_) if token.is_null() => {}
-            // SAFETY: the slot holds the token, which is from the `duplicate` of this type.
             Some(assign) => {
+                // SAFETY: the slot holds the token, which is from the `duplicate` of this type.
                 in_type_function(|| unsafe { assign(self.bytes().cast(), (*token).value) })
             }
             None => {
