@@ -36,12 +36,14 @@ main reactor {
 
 #[test]
 fn a_watchdog_cannot_set_a_port() {
-    let project = Project::with_main(
-        "target Rust
-reactor Guard { output out: i32; watchdog dog(1 s) -> out {= ctx.set(out, 1); =} }
-main reactor { guard = new Guard() }",
-    );
-    project.lfc(&["check", "Main.lf"]).assert_error_at("Main.lf:2:55", "has no tag");
+    for target in ["Rust", "C", "TypeScript"] {
+        let project = Project::with_main(&format!(
+            "target {target}
+reactor Guard {{ output out: i32; watchdog dog(1 s) -> out {{= =}} }}
+main reactor {{ guard = new Guard() }}"
+        ));
+        project.lfc(&["check", "Main.lf"]).assert_error_at("Main.lf:2:55", "has no tag");
+    }
 }
 
 /// A watchdog's handler and an enclave run beside the scheduler that writes the action.

@@ -108,6 +108,15 @@ fn in_typescript() {
 
 #[test]
 fn in_rust() {
-    let project = build(r#"target Rust main reactor { reaction(startup) {= println!("x"); =} }"#);
-    run(&project, ">/dev/full").assert_failure().assert_prints("No space left on device");
+    let project = build(
+        r#"target Rust
+        main reactor(end: String = "", panics: bool = false) {
+          reaction(startup) {= print!("x{}", self.end); assert!(!self.panics); =}
+        }"#,
+    );
+    for flags in ["", "--end $'\\n'"] {
+        let ran = run(&project, &format!("{flags} >/dev/full"));
+        ran.assert_failure().assert_prints("No space left on device");
+    }
+    assert_eq!(run(&project, "--panics true | cat").assert_failure().stdout, "x");
 }

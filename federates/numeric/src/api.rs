@@ -54,7 +54,7 @@ unsafe fn read(
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn lfrt_read_csv(path: *const c_char, numbers: *mut RawNumbers) -> *const c_char {
-    // SAFETY: the caller follows the header.
+    // SAFETY: generated code passes a C string, and a struct of its own to fill.
     unsafe { read(path, numbers, |name, bytes| csv::parse(name, bytes, Wanted::Table)) }
 }
 
@@ -63,13 +63,13 @@ unsafe extern "C" fn lfrt_read_csv_column(
     path: *const c_char,
     numbers: *mut RawNumbers,
 ) -> *const c_char {
-    // SAFETY: the caller follows the header.
+    // SAFETY: generated code passes a C string, and a struct of its own to fill.
     unsafe { read(path, numbers, |name, bytes| csv::parse(name, bytes, Wanted::OneColumn)) }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn lfrt_read_npy(path: *const c_char, numbers: *mut RawNumbers) -> *const c_char {
-    // SAFETY: the caller follows the header.
+    // SAFETY: generated code passes a C string, and a struct of its own to fill.
     unsafe { read(path, numbers, npy::parse) }
 }
 
@@ -90,7 +90,7 @@ extern "C" fn lfrt_format_double(value: f64) -> *const c_char {
 unsafe extern "C" fn lfrt_multiply(
     rows: usize, inner: usize, columns: usize, left: Strided, right: Strided, product: *mut f64,
 ) {
-    // SAFETY: the caller follows the header, so each matrix has the elements that this reaches.
+    // SAFETY: the caller gives the sizes and strides of its matrices, so each has what this reaches.
     unsafe {
         matrixmultiply::dgemm(
             rows, inner, columns,

@@ -60,6 +60,7 @@ pub fn listen() {
                 _ => scheduler.interrupt(),
             });
             process.flush();
+            crate::deferred::run();
         }
     });
 }

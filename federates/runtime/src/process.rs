@@ -49,7 +49,7 @@ pub struct MainArgument(pub raw::Argument);
 
 // SAFETY: what it points to is never changed or freed.
 unsafe impl Send for MainArgument {}
-// SAFETY: likewise.
+// SAFETY: threads only read it, and what it points to.
 unsafe impl Sync for MainArgument {}
 
 pub fn get() -> &'static Process {

@@ -29,7 +29,7 @@ pub struct Bytes {
 
 // SAFETY: the ring and the pool give each byte to one thread at a time.
 unsafe impl Send for Bytes {}
-// SAFETY: likewise.
+// SAFETY: a shared one only gives out pointers, to bytes that the ring or the pool has assigned.
 unsafe impl Sync for Bytes {}
 
 pub struct Direction {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use lfc_model::{Diagnostic, Item, Parameter, Reaction, Reactor, Reference, Span, Text, Watchdog};
+use lfc_model::{Diagnostic, Item, Parameter, Reaction, Reactor, Reference, Span, Text};
 
 use crate::code::Code;
 use crate::modules::Unit;
@@ -226,7 +226,6 @@ pub fn write_state(code: &mut Code, unit: Unit) {
                 }
             }
             for (index, watchdog) in reactor.watchdogs.iter().enumerate() {
-                check_effects(code, watchdog);
                 write_function(code, unit, &watchdog_handler(unit, index), None);
             }
         },
@@ -287,15 +286,6 @@ fn write_function(code: &mut Code, unit: Unit, function: &Function, named: Optio
             code.blame(named.span).line(format!("{callee}(self{names})"));
         }
     });
-}
-
-/// A handler runs beside the scheduler and the reactions that read a port.
-fn check_effects(code: &mut Code, watchdog: &Watchdog) {
-    let is_port = |it: &&Reference| matches!(it.item, Item::Port(_) | Item::ChildPort { .. });
-    for port in watchdog.effects.iter().filter(is_port) {
-        let error = Diagnostic::error("a watchdog's handler has no tag at which to set a port");
-        code.report(error.at(port.span).help(format!("set it in `reaction({})`", watchdog.name)));
-    }
 }
 
 /// Each argument needs a name of its own.

@@ -115,7 +115,8 @@ fn check(svg: &str) -> Result<(), String> {
     Ok(())
 }
 
-/// Each class has children of the classes before it, and any input may be fed from any output.
+/// Each class has children of the classes before it, and any input may be fed from any output that
+/// is no wider.
 fn random_program(rng: &mut Rng) -> String {
     let (mut program, classes) = ("target C\n".to_owned(), rng.usize(1..4));
     for class in 0..=classes {
@@ -130,15 +131,19 @@ fn random_program(rng: &mut Rng) -> String {
             body += "input a: int  input second: int  output y: int  output z: int\n";
             declare(String::new(), false);
         }
+        let mut banks = vec![];
         for child in 0..if class == 0 { 0 } else { rng.usize(1..5) } {
             let bank = if rng.u8(..4) == 0 { "[2]" } else { "" };
             body += &format!("c{child} = new{bank} R{}()\n", rng.usize(..class));
             declare(format!("c{child}."), true);
+            banks.extend((!bank.is_empty()).then(|| format!("c{child}.")));
         }
+        let is_wide = |port: &str| banks.iter().any(|bank| port.starts_with(bank));
         for sink in sinks {
             let source = rng.choice(&sources).unwrap();
             body += &match rng.u8(..6) {
                 0 => format!("reaction({source}) -> {sink} {{= =}}\n"),
+                1..4 if is_wide(source) && !is_wide(&sink) => String::new(),
                 1 => format!("{source} -> {sink} after 10 ms\n"),
                 2 => format!("{source} ~> {sink}\n"),
                 3 => format!("{source} -> {sink}\n"),

@@ -87,6 +87,13 @@ impl Checker<'_> {
         _: &Attributes,
     ) -> Option<Watchdog> {
         let effects = self.references(node.all("effect"), Role::Effect, &mut HashMap::new());
+        // A handler runs beside the scheduler and the reactions that read a port.
+        let is_port = |it: &&Reference| matches!(it.item, Item::Port(_) | Item::ChildPort { .. });
+        for port in effects.iter().filter(is_port) {
+            let error = Diagnostic::error("a watchdog's handler has no tag at which to set a port");
+            let help = format!("set it in `reaction({})`", node.name().text());
+            self.report.add(error.at(port.span).help(help));
+        }
         Some(Watchdog {
             name: node.name().to_text(),
             timeout: self.time_in(node, "timeout")?,

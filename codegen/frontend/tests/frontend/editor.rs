@@ -82,7 +82,7 @@ fn a_half_typed_member_is_offered_what_fits_there() {
         ("timer u(0, |", "rate"),
         ("input[|", "rate"),
         ("mode N {\n reaction(amp.|", "out"),
-        ("@|", "language device enclave maxwait absent_after"),
+        ("@|", "language device enclave maxwait absent_after stops"),
         ("input |", ""),
         ("nothing.|", ""),
         ("timer u(10|", ""),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{CString, c_void};
+use std::io::Write;
 use std::os::unix::ffi::OsStringExt;
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
@@ -284,6 +285,10 @@ unsafe extern "C" fn reset_state<R: Reactor>(this: *mut c_void, mode: u32) {
 unsafe extern "C" fn destroy<R: Reactor>(this: *mut c_void) {
     // A destructor may wait for a thread that watches `was_terminated`.
     threads::announce_end();
+    // What `print!` has left of a line would be written later, with no word of an error.
+    if let Err(error) = std::io::stdout().flush() {
+        fail(&format!("cannot write to standard output: {error}"));
+    }
     // SAFETY: the runtime passes this class's `self`, for the last time.
     guard("a destructor", || drop(unsafe { Box::from_raw(this.cast::<Instance<R>>()) }));
     // The main reactor is the last to go.
@@ -299,6 +304,8 @@ pub(crate) fn guard<T>(what: &str, code: impl FnOnce() -> T) -> T {
 }
 
 pub(crate) fn fail(message: &str) -> ! {
+    // The run fails anyway.
+    std::io::stdout().flush().ok();
     // SAFETY: it is a C string.
     unsafe { raw::lfrt_fail(codec::c_string(message).as_ptr()) }
 }
