@@ -85,6 +85,8 @@ fn help_lists_only_the_flags_that_work() {
     help.assert_prints("--samples <i32[]>").assert_omits("--origin").assert_omits("--transport");
     let ran = project.execute("Main", &["--lead", "-2", "us", "--samples", "[9]"]);
     ran.assert_success().assert_prints("7 -2000 9");
+    let short = project.execute("Main", &["--samples", "{}"]);
+    short.assert_failure().assert_prints("at least the 1 items of its default");
     let refused = project.execute("Main", &["--origin", "{1}"]);
     refused.assert_failure().assert_prints("its type is not portable");
 }

@@ -1,6 +1,6 @@
 //! Stops in fast runs, physical events and wide programs.
 
-use crate::harness::{Project, run_on_each_transport, run_text};
+use crate::harness::{Project, Running, finish, run_on_each_transport, run_text};
 
 /// The schedule needs nobody, so nothing but the stop holds it back.
 fn plant(properties: &str, kind: &str, trip: &str) -> String {
@@ -56,7 +56,7 @@ fn a_stop_from_code_in_another_file_is_exact_or_fails() {
         let project = Project::with_main(&text);
         project.write("own/trip.h", "#define give_up() lf_request_stop()\n");
         let mut build = project.build_command("Main.lf");
-        crate::harness::finish(build.env("CPATH", project.path("own"))).assert_success();
+        finish(build.env("CPATH", project.path("own"))).assert_success();
         let ran = project.execute("Main", &[]);
         match is_seen {
             true => ran.assert_success().assert_prints("] 61 steps"),
@@ -250,4 +250,45 @@ fn a_sender_that_is_far_ahead_of_a_slow_receiver_is_not_stalled() {
     )
     .assert_success()
     .assert_omits("no progress");
+}
+
+#[test]
+fn a_stop_that_is_far_off_does_not_outlast_an_interrupt() {
+    let project = Project::with_main(
+        r#"target C { stop-delay: 1 hour }
+        reactor Monitor {
+          reaction(startup) {= lf_request_stop(); =}
+          reaction(shutdown) {= lf_print("PASS"); =}
+        }
+        reactor Clock {
+          timer t(100 ms, 10 ms)
+          reaction(t) {= lf_print("tick"); =}
+        }
+        federated reactor { monitor = new Monitor()  clock = new Clock() }"#,
+    );
+    project.build("Main.lf").assert_success();
+    let mut running = Running::start(&mut project.bin_command("Main"));
+    running.wait_for("tick");
+    running.signal(libc::SIGTERM);
+    running.wait().assert_failure().assert_prints("[monitor] PASS");
+}
+
+#[test]
+fn one_large_value_among_many_small_ones_fills_no_queue() {
+    run_text(
+        r#"target C
+        reactor Sender {
+          output out: uint8_t[]
+          timer t(0, 1 ns)
+          state count: int = 0
+          reaction(t) -> out {=
+            size_t size = ++self->count == 2000 ? 1 << 20 : 1;
+            lf_set_array(out, calloc(size, 1), size);
+            if (self->count == 2001) lf_print("PASS"), lf_request_stop();
+          =}
+        }
+        reactor Receiver { input in: uint8_t[] }
+        main reactor { a = new Sender()  b = new Receiver()  a.out ~> b.in }"#,
+    )
+    .assert_passes(1);
 }

@@ -1,14 +1,19 @@
 //! Finds the reactions that may request a stop. In a fast run, nobody passes a tag at which one of
 //! them still could.
 
+use std::collections::HashMap;
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use lfc_model::{Reaction, Reactor, Sources, Text, View};
 use lfc_program::Program;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 /// A larger file is data, and to search it would slow each build.
 const LARGEST_CODE_FILE: u64 = 16 << 20;
+
+/// Whether a file or folder has one of these calls. Many executables may name it.
+type Searched = HashMap<(PathBuf, &'static [&'static str]), bool>;
 
 /// It goes by the names of the calls, so it errs towards `may_stop`. A request from code that it has
 /// not seen fails the run, which names `@stops`.
@@ -22,7 +27,8 @@ pub fn mark_stops<'a>(
     }
     // For each reactor, whether each of its reactions may.
     let mut of_reactor: Vec<&[bool]> = vec![&[]; program.reactors.len()];
-    let of_views: Vec<_> = views.into_iter().map(|view| of_classes(view, sources)).collect();
+    let searched = &mut Searched::new();
+    let of_views: Vec<_> = views.into_iter().map(|it| of_classes(it, sources, searched)).collect();
     for process in &program.processes {
         for &(reactor, class) in &process.reactors {
             let reactions = &of_views[process.executable as usize][class as usize];
@@ -36,7 +42,7 @@ pub fn mark_stops<'a>(
     }
 }
 
-fn of_classes(view: &View, sources: &Sources) -> Vec<Vec<bool>> {
+fn of_classes(view: &View, sources: &Sources, searched: &mut Searched) -> Vec<Vec<bool>> {
     let names = view.language.traits().stop_calls;
     let has_call = |code: &[u8]| {
         names.iter().any(|name| memchr::memmem::find(code, name.as_bytes()).is_some())
@@ -46,7 +52,11 @@ fn of_classes(view: &View, sources: &Sources) -> Vec<Vec<bool>> {
     let mut preambles = (view.files.values().flat_map(|file| &file.preambles).map(|(_, it)| it))
         .chain(view.classes.iter().flat_map(|class| &class.reactor.preambles))
         .chain(&view.other_preambles);
-    let all_may = preambles.any(stops) || named_files(view, sources).any(|code| has_call(&code));
+    let is_in_files = |path| {
+        let search = |(path, _): &(PathBuf, _)| code_in(path).any(|code| has_call(&code));
+        *searched.entry((path, names)).or_insert_with_key(search)
+    };
+    let all_may = preambles.any(stops) || named_paths(view, sources).any(is_in_files);
 
     let of_reactor = |reactor: &Reactor| {
         let all_may = all_may || reactor.methods.iter().any(|method| stops(&method.body));
@@ -61,23 +71,25 @@ fn of_classes(view: &View, sources: &Sources) -> Vec<Vec<bool>> {
     view.classes.iter().map(|class| of_reactor(&class.reactor)).collect()
 }
 
-/// The contents of whatever a property names, such as `files` or `rust-include`.
-fn named_files(view: &View, sources: &Sources) -> impl Iterator<Item = Vec<u8>> {
+/// Whatever a property names, such as `files` or `rust-include`.
+fn named_paths(view: &View, sources: &Sources) -> impl Iterator<Item = PathBuf> {
     let properties = view.files.values().flat_map(|file| &file.properties);
-    let paths = properties.flat_map(|property| property.value.items()).filter_map(|value| {
+    properties.flat_map(|property| property.value.items()).filter_map(|value| {
         let name = value.text().filter(|name| !name.is_empty())?;
         let beside = sources[value.span.source].absolute_path.with_file_name(name);
         [beside, view.package_root.join(name)].into_iter().find(|path| path.exists())
-    });
-    let is_source = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0
-            || !["src-gen", "node_modules", "build"].map(Some).contains(&entry.file_name().to_str())
+    })
+}
+
+fn code_in(path: &Path) -> impl Iterator<Item = Vec<u8>> + use<> {
+    let is_source = |entry: &DirEntry| {
+        let is_built =
+            ["src-gen", "node_modules", "build"].iter().any(|it| entry.file_name() == *it);
+        entry.depth() == 0 || !is_built
     };
-    let entries = paths.flat_map(move |path| {
-        WalkDir::new(path).follow_links(true).into_iter().filter_entry(is_source)
-    });
-    let is_code = |entry: &walkdir::DirEntry| {
+    let is_code = |entry: &DirEntry| {
         entry.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_CODE_FILE)
     };
+    let entries = WalkDir::new(path).follow_links(true).into_iter().filter_entry(is_source);
     entries.flatten().filter(is_code).filter_map(|entry| fs::read(entry.path()).ok())
 }

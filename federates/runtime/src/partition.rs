@@ -113,9 +113,9 @@ impl Partition {
 
     /// Holds back a thread that schedules an action faster than its events are used. It gives up
     /// after a second, since a reaction may be waiting for a lock that the thread holds.
-    pub fn await_room(&self, action: SignalId, size: usize) {
+    pub fn await_room(&self, action: SignalId) {
         for _ in 0..1000 {
-            if !self.lock().scheduler.throttles(action, size) {
+            if !self.lock().scheduler.throttles(action) {
                 return;
             }
             std::thread::sleep(Duration::from_millis(1));

@@ -1,6 +1,6 @@
 //! The tags of scheduled events: delays, the clock, and spacing policies.
 
-use lfc_program::{Policy, SignalId, units};
+use lfc_program::{Policy, SignalId, SourceId, units};
 use lfc_protocol::{Delay, Tag};
 
 use crate::agenda::Event;
@@ -58,15 +58,19 @@ impl<H: Host> Scheduler<'_, H> {
             return false;
         }
         if action.min_spacing >= 0 || (action.policy != Policy::Defer && is_logical) {
-            return self.schedule_by_policy(*action, tag, payload);
+            return self.schedule_by_policy(*action, tag, payload, caller);
         }
-        // An event beyond the timeout stays, so that the program does not run out of events.
-        self.agenda.add(action.source, Event::new(tag, payload));
-        tag <= self.member.last_tag()
+        self.add_event(action.source, tag, payload, caller)
     }
 
     #[inline(never)]
-    fn schedule_by_policy(&mut self, action: Action, mut tag: Tag, payload: PayloadOf<H>) -> bool {
+    fn schedule_by_policy(
+        &mut self,
+        action: Action,
+        mut tag: Tag,
+        payload: PayloadOf<H>,
+        caller: Caller,
+    ) -> bool {
         let source = action.source;
         // The event that this one comes too close to, and the first tag that would not.
         let clash = match action.min_spacing {
@@ -88,6 +92,21 @@ impl<H: Host> Scheduler<'_, H> {
                 (Policy::Defer | Policy::Replace, _) => tag = tag.max(allowed),
             }
         }
+        self.add_event(source, tag, payload, caller)
+    }
+
+    #[inline(always)]
+    fn add_event(
+        &mut self,
+        source: SourceId,
+        tag: Tag,
+        payload: PayloadOf<H>,
+        caller: Caller,
+    ) -> bool {
+        if caller == Caller::Other {
+            self.add_to_backlog(source, &payload);
+        }
+        // An event beyond the timeout stays, so that the program does not run out of events.
         self.agenda.add(source, Event::new(tag, payload));
         tag <= self.member.last_tag()
     }

@@ -1,11 +1,20 @@
 //! Physical events that come faster than they are used. None is dropped: whoever makes them waits.
 
+use std::collections::VecDeque;
+
 use lfc_program::{ConnectionId, Kind, Route, SignalId, SourceId};
 use lfc_protocol::{
     Activity, ChannelId, ChannelKind, EVENT_WEIGHT, MOST_BACKLOG, PHYSICAL_WINDOW, Tag,
 };
 
-use crate::{Fault, Host, Scheduler};
+use crate::{Fault, Host, Payload, PayloadOf, Scheduler};
+
+/// What the events of one source take in memory, within a partition.
+#[derive(Default)]
+pub(crate) struct Backlog {
+    weights: VecDeque<u64>,
+    total: u64,
+}
 
 impl<H: Host> Scheduler<'_, H> {
     /// Before a wait. Lets a sender go on whose full queue cannot be the fault of this partition's
@@ -52,20 +61,30 @@ impl<H: Host> Scheduler<'_, H> {
 
     /// Within a partition a sender cannot wait, since its receiver has the same tag.
     pub(crate) fn check_backlog(
-        &self,
+        &mut self,
         connection: ConnectionId,
         source: SourceId,
-        size: usize,
     ) -> Result<(), Fault> {
-        let fits = self.backlog(source, size) < MOST_BACKLOG || !self.is_behind(source);
+        let fits = self.backlog(source).total < MOST_BACKLOG || !self.is_behind(source);
         if fits { Ok(()) } else { Err(self.overflow(connection)) }
     }
 
-    /// Whether a thread should wait before it schedules this action with a value of this size. The
-    /// first time, it says so.
-    pub fn throttles(&mut self, signal: SignalId, size: usize) -> bool {
+    /// Call it before the event is added.
+    #[inline(never)]
+    pub(crate) fn add_to_backlog(&mut self, source: SourceId, payload: &PayloadOf<H>) {
+        let size = match payload {
+            Payload::Value(value) => self.host.size_of(value),
+            _ => payload.size(),
+        };
+        let (weight, backlog) = (size as u64 + EVENT_WEIGHT, self.backlog(source));
+        backlog.weights.push_back(weight);
+        backlog.total += weight;
+    }
+
+    /// Whether a thread should wait before it schedules this action. The first time, it says so.
+    pub fn throttles(&mut self, signal: SignalId) -> bool {
         let Some(action) = self.tables.lines[signal.index()].action else { return false };
-        let is_full = self.backlog(action.source, size) >= PHYSICAL_WINDOW
+        let is_full = self.backlog(action.source).total >= PHYSICAL_WINDOW
             && self.is_behind(action.source)
             && !self.has_ended();
         if is_full
@@ -80,9 +99,12 @@ impl<H: Host> Scheduler<'_, H> {
         is_full
     }
 
-    /// As if all its events were of one size.
-    fn backlog(&self, source: SourceId, size: usize) -> u64 {
-        self.agenda.len(source) as u64 * (size as u64 + EVENT_WEIGHT)
+    /// Events leave in the order in which they came, so the queue's length tells which are left.
+    fn backlog(&mut self, source: SourceId) -> &mut Backlog {
+        let backlog = self.backlogs.entry(source).or_default();
+        let gone = backlog.weights.len().saturating_sub(self.agenda.len(source));
+        backlog.total -= backlog.weights.drain(..gone).sum::<u64>();
+        backlog
     }
 
     /// Whether the source's first event is overdue, and will ever be used.

@@ -42,7 +42,8 @@ impl<H: Host> Scheduler<'_, H> {
             }
             Route::Queued(source) => {
                 if connection.physical {
-                    self.check_backlog(id, source, self.size_of(&payload))?;
+                    self.check_backlog(id, source)?;
+                    self.add_to_backlog(source, &payload);
                 }
                 let tag = self.tag_of_message(source, connection.physical, delay);
                 self.agenda.add(source, Event::new(self.agenda.behind_all(source, tag), payload));
@@ -71,13 +72,6 @@ impl<H: Host> Scheduler<'_, H> {
             self.report_end_of_time(source);
         }
         tag
-    }
-
-    fn size_of(&self, payload: &PayloadOf<H>) -> usize {
-        match payload {
-            Payload::Value(value) => self.host.size_of(value),
-            _ => payload.size(),
-        }
     }
 
     /// Makes the next event's value that of the connection's destination.

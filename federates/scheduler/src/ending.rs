@@ -5,6 +5,10 @@ use lfc_protocol::{Delay, Tag};
 
 use crate::{Fault, Host, Progress, Scheduler};
 
+/// In real time, how long before its tag a stop is agreed. Nothing can bring it forward after that,
+/// not even Ctrl-C.
+const NOTICE: i64 = 1_000_000_000;
+
 impl<H: Host> Scheduler<'_, H> {
     /// Ends the program `delay` after the current tag. Where others may have passed that tag, which
     /// in a simulation none can for a reaction's request, it ends as soon after as all can agree on.
@@ -64,6 +68,11 @@ impl<H: Host> Scheduler<'_, H> {
                 return Some(Progress::Wait(None));
             }
             self.floor = self.floor.max(self.planned_stop.time);
+        } else if !self.is_fast {
+            let due = self.planned_stop.time.saturating_sub(NOTICE);
+            if self.host.now() < due {
+                return Some(Progress::Wait(Some(due)));
+            }
         }
         self.member.request_stop(self.planned_stop);
         None

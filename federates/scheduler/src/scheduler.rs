@@ -8,6 +8,7 @@ use lfc_program::{
 use lfc_protocol::{Member, Tag};
 
 use crate::agenda::{Agenda, Event};
+use crate::backlog::Backlog;
 use crate::coordination::Ends;
 use crate::modes::Modes;
 use crate::ready::{Group, Ready};
@@ -42,6 +43,7 @@ pub struct Scheduler<'plan, H: Host> {
     pub(crate) may_end_from: Tag,
     /// For each physical connection, how many more values have gone in here than have come out.
     pub(crate) balances: BTreeMap<ConnectionId, i64>,
+    pub(crate) backlogs: BTreeMap<SourceId, Backlog>,
     /// What has had its one warning.
     pub(crate) past_end_of_time: BTreeSet<SourceId>,
     pub(crate) reported_full: BTreeSet<SourceId>,
@@ -119,6 +121,7 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             planned_stop: Tag::FOREVER,
             may_end_from: Tag::START,
             balances: BTreeMap::new(),
+            backlogs: BTreeMap::new(),
             past_end_of_time: BTreeSet::new(),
             reported_full: BTreeSet::new(),
             seen_time: i64::MIN,

@@ -66,7 +66,9 @@ impl Inquiry {
         if self.deadline()? > Instant::now() && self.answers.iter().any(|it| it.1.is_none()) {
             return None;
         }
-        let is_stuck = self.stalled.iter().any(|&id| !self.follows_progress(plan, id));
+        // One that is lost has not been asked.
+        let mut stalled = self.answers.iter().map(|it| it.0).filter(|id| self.stalled.contains(id));
+        let is_stuck = stalled.any(|id| !self.follows_progress(plan, id));
         let mut answers = std::mem::take(&mut self.answers);
         if !is_stuck {
             return None;
@@ -84,22 +86,31 @@ impl Inquiry {
     /// Whether a federate only waits, perhaps through others, for one that is getting on. A sender
     /// that is far ahead of a slow receiver does so for long.
     fn follows_progress(&self, plan: &Plan, stalled: MemberId) -> bool {
-        let awaited = |&id: &MemberId| {
-            let index = self.answers.binary_search_by_key(&id, |it| it.0).ok()?;
-            let ends = |channel: ChannelId| plan.lookahead.graph.channels.get(channel);
-            match self.answers[index].1? {
-                Activity::AwaitsInput { channel, .. } | Activity::AwaitsNoStop { channel, .. } => {
-                    Some(ends(channel)?.from)
-                }
-                Activity::AwaitsRoom { channel, .. } => Some(ends(channel)?.to),
-                _ => None,
-            }
-        };
-        let mut chain = std::iter::successors(Some(stalled), awaited).take(self.answers.len());
-        chain.any(|id| {
+        let graph = &plan.lookahead.graph;
+        let (mut seen, mut open) = (BTreeSet::from([stalled]), vec![stalled]);
+        while let Some(id) = open.pop() {
             let has_moved = self.moved_at[id].is_some_and(|time| time.elapsed() < STALL);
-            has_moved && !self.stalled.contains(&id)
-        })
+            if has_moved && !self.stalled.contains(&id) {
+                return true;
+            }
+            let Ok(index) = self.answers.binary_search_by_key(&id, |it| it.0) else { continue };
+            let ends = |&channel: &ChannelId| graph.channels.get(channel);
+            let awaited: Vec<_> = match &self.answers[index].1 {
+                Some(
+                    Activity::AwaitsInput { channel, .. } | Activity::AwaitsNoStop { channel, .. },
+                ) => Vec::from_iter(ends(channel).map(|it| it.from)),
+                Some(Activity::AwaitsRoom { channel, .. }) => {
+                    Vec::from_iter(ends(channel).map(|it| it.to))
+                }
+                // With no work of its own, it passes on what its senders promise.
+                Some(Activity::Rests) => {
+                    graph.inputs[id].iter().filter_map(ends).map(|it| it.from).collect()
+                }
+                _ => vec![],
+            };
+            open.extend(awaited.into_iter().filter(|&other| seen.insert(other)));
+        }
+        false
     }
 }
 

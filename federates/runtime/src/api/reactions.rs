@@ -118,7 +118,7 @@ fn schedule_from_outside(signal: SignalId, extra_delay: i64, value: Option<Value
     let partition = partition(process::get().plan.wiring.signals[signal].partition);
     // The runtime's own threads are what empties the queue.
     if CONTEXT.with(|context| context.partition.get().is_none()) {
-        partition.await_room(signal, value.as_ref().map_or(0, Value::size));
+        partition.await_room(signal);
     }
     let is_kept = partition.change(|scheduler| {
         if !scheduler.has_action(signal) {

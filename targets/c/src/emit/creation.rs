@@ -1,6 +1,6 @@
 //! The functions that create a reactor and its children, and that reset its state.
 
-use lfc_model::{Child, ChildClass, ClassId, Expression, Parameter, State};
+use lfc_model::{Child, ChildClass, ClassId, Expression, ExpressionKind, Parameter, State};
 
 use super::code::Code;
 use super::declarations::Argument;
@@ -53,7 +53,9 @@ impl Unit<'_> {
                 let default = parameter.default.as_ref().expect("a main parameter has one");
                 return self.assign(code, (&place, &c_type), default, "NULL");
             };
-            let assignment = format!("lf_read_argument({index}, &{layout}, (void*)&{place});");
+            let least = self.items_relied_on(index, parameter);
+            let assignment =
+                format!("lf_read_argument({index}, &{layout}, {least}, (void*)&{place});");
             (format!("lfrt_main_argument({index})"), assignment)
         } else {
             let given = format!("lf_arguments[{index}]");
@@ -74,6 +76,21 @@ impl Unit<'_> {
             code.nested(|code| self.assign(code, (&place, &c_type), default, "NULL"));
         }
         code.line("}");
+    }
+
+    /// C cannot tell the length of a list, so code that sees one may read as far as its default goes.
+    fn items_relied_on(&self, index: usize, parameter: &Parameter) -> usize {
+        let may_pass_it = |(_, argument): &(usize, Expression)| match argument.kind {
+            ExpressionKind::Parameter(other) => other == index,
+            ExpressionKind::Code(_) | ExpressionKind::List(..) => true,
+            _ => false,
+        };
+        let is_seen = !self.reactor.reactions.is_empty()
+            || self.reactor.children.iter().flat_map(|child| &child.arguments).any(may_pass_it);
+        match parameter.default.as_ref().map(|default| &default.kind) {
+            Some(ExpressionKind::List(_, items)) if is_seen => items.len(),
+            _ => 0,
+        }
     }
 
     fn initialise(&self, code: &mut Code, state: &State) {

@@ -97,8 +97,9 @@ const char* lf_clear_padding(const lf_type_info_t* info, uint8_t* bytes, size_t 
 /* For an action, whose payload it leaves as lf_schedule_copy would. */
 const char* lf_decode_payload(lfrt_slot* slot, uint32_t encoding, const uint8_t* bytes, size_t size);
 
-/* Stores in `place` the value that the command line gives to a main parameter. */
-void lf_read_argument(uint32_t parameter, const lf_layout_t* layout, void* place);
+/* Stores in `place` the value that the command line gives to a main parameter. A list must have
+ * `least` items or more. */
+void lf_read_argument(uint32_t parameter, const lf_layout_t* layout, size_t least, void* place);
 
 LF_END_C
 

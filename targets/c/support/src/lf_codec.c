@@ -252,7 +252,7 @@ void* lf_deep_copy(const lf_layout_t* layout, const void* values, size_t count) 
   return input.heap;
 }
 
-void lf_read_argument(uint32_t parameter, const lf_layout_t* layout, void* place) {
+void lf_read_argument(uint32_t parameter, const lf_layout_t* layout, size_t least, void* place) {
   const lfrt_argument* argument = lfrt_main_argument(parameter);
   input_t input = {argument->bytes, argument->size, NULL, 0, NULL};
   input_t measured = measure(input, layout, 1);
@@ -268,6 +268,10 @@ void lf_read_argument(uint32_t parameter, const lf_layout_t* layout, void* place
   /* A parameter that is a list is only a pointer. */
   lf_list_t list;
   take_values(&input, layout, (char*)&list, 1);
+  if (list.length < least) {
+    lf_print_error_and_exit("cannot use `%s`: C cannot tell the length of a list, so this one needs "
+                            "at least the %zu items of its default", argument->text, least);
+  }
   memcpy(place, &list.value, sizeof list.value);
 }
 
