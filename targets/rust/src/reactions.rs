@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use lfc_model::{Diagnostic, Item, Parameter, Reaction, Reactor, Reference, Span, Text};
+use lfc_model::{Diagnostic, Item, Parameter, Reaction, Reactor, Reference, Span, Text, Watchdog};
 
 use crate::code::Code;
 use crate::modules::Unit;
@@ -225,7 +225,7 @@ pub fn write_state(code: &mut Code, unit: Unit) {
                     write_function(code, unit, &function, reaction.name.as_ref());
                 }
             }
-            for (index, watchdog) in reactor.watchdogs.iter().enumerate() {
+            for index in 0..reactor.watchdogs.len() {
                 write_function(code, unit, &watchdog_handler(unit, index), None);
             }
         },
