@@ -53,22 +53,29 @@ impl Window {
 
 pub(crate) struct SendWindow {
     window: Window,
-    /// The tag after which each unconsumed message counts, and the total weight up to and
-    /// including it.
+    /// For each run of unconsumed messages, the tag after which its last counts, and the total weight
+    /// up to that one. A run spans a small part of the window, so that a channel takes little memory.
     unconsumed: VecDeque<(Tag, u64)>,
+    run_ends_at: u64,
     sent: u64,
     consumed: u64,
 }
 
 impl SendWindow {
     pub fn new(window: Window) -> Self {
-        Self { window, unconsumed: VecDeque::new(), sent: 0, consumed: 0 }
+        Self { window, unconsumed: VecDeque::new(), run_ends_at: 0, sent: 0, consumed: 0 }
     }
 
     #[inline]
     pub fn send(&mut self, counts_after: Tag, bytes: usize) {
         self.sent += self.window.weight(bytes);
-        self.unconsumed.push_back((counts_after, self.sent));
+        match self.unconsumed.back_mut() {
+            Some(run) if self.sent <= self.run_ends_at => *run = (counts_after, self.sent),
+            _ => {
+                self.unconsumed.push_back((counts_after, self.sent));
+                self.run_ends_at = self.sent + self.window.size / 32;
+            }
+        }
     }
 
     pub fn consumed(&mut self, weight: u64) {
@@ -133,5 +140,24 @@ impl ReceiveWindow {
     pub fn write_off(&mut self) -> u64 {
         self.consumed = self.received;
         self.lend()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_window_of_small_messages_holds_its_sender_back_with_little_memory() {
+        let mut window = SendWindow::new(Window::new(ChannelKind::Logical, WINDOW));
+        let is_held = |&time: &i64| {
+            window.send(Tag::at(time), 0);
+            window.holds_back(Tag::at(time + 1))
+        };
+        assert_eq!((0..10_000).find(is_held), Some(2047));
+        assert!(window.unconsumed.len() <= 33);
+        assert!(!window.holds_back(Tag::at(2000)), "messages with later tags do not count");
+        window.consumed(4096);
+        assert!(!window.holds_back(Tag::at(2048)));
     }
 }

@@ -9,7 +9,6 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 pub use preambles::math_names_defined_in;
-use regex::Regex;
 
 use crate::Dialect;
 use crate::language::without_comments;
@@ -49,24 +48,19 @@ const GENERATED_WORDS: &str = "base defined description lf_i noinline used";
 const LOWER_CASE_MACROS: &str = "alignas alignof complex errno h_addr h_errno i386 linux \
     math_errhandling noreturn sa_handler sa_sigaction st_atime st_ctime st_mtime static_assert unix";
 
-/// The words of the API's headers.
-struct Api {
-    words: HashSet<String>,
-    macros: HashSet<String>,
-    macros_with_arguments: HashSet<String>,
-}
+/// The words of the API's headers. Only a name with one of our prefixes needs them.
+static API_WORDS: LazyLock<HashSet<String>> = LazyLock::new(|| {
+    words(&without_comments(&api_headers().collect::<String>())).map(String::from).collect()
+});
 
-static API: LazyLock<Api> = LazyLock::new(|| {
-    let code = without_comments(&api_headers().collect::<String>());
-    let matches = |pattern: &str| {
-        let pattern = Regex::new(pattern).expect("a valid pattern");
-        pattern.captures_iter(&code).map(|found| found[1].to_string()).collect()
+/// The API's macros, each with whether it takes arguments.
+static API_MACROS: LazyLock<HashSet<(&str, bool)>> = LazyLock::new(|| {
+    let definitions = api_headers().flat_map(|header| header.split("#define ").skip(1));
+    let read = |rest: &'static str| {
+        let name = words(rest).next()?;
+        Some((name, rest[name.len()..].starts_with('(')))
     };
-    Api {
-        words: matches(r"(\w+)"),
-        macros: matches(r"#define (\w+)\s"),
-        macros_with_arguments: matches(r"#define (\w+)\("),
-    }
+    definitions.filter_map(read).collect()
 });
 
 fn lists(list: &str, name: &str) -> bool {
@@ -97,9 +91,9 @@ fn is_of_library(dialect: &dyn Dialect, name: &str) -> bool {
 pub fn owner(dialect: &dyn Dialect, name: &str, role: Role) -> Option<&'static str> {
     let has_prefix = ["lf_", "lfrt_", "LF_", "LFRT_"].iter().any(|it| name.starts_with(it));
     // Macros paste some of the functions for printing together.
-    let is_prefixed_api = has_prefix && API.words.contains(name)
+    let is_prefixed_api = has_prefix && API_WORDS.contains(name)
         || ["lf_print", "lf_vprint"].iter().any(|it| name.starts_with(it));
-    let is_api_function = API.macros_with_arguments.contains(name);
+    let is_api_function = API_MACROS.contains(&(name, true));
     let is_generated = GENERATED_STEMS.split_ascii_whitespace().any(|it| name.starts_with(it));
     let is_of_api = match role {
         Role::Field => false,
@@ -107,7 +101,7 @@ pub fn owner(dialect: &dyn Dialect, name: &str, role: Role) -> Option<&'static s
         Role::Method | Role::TypeMacro => is_prefixed_api || is_api_function,
         Role::Global => {
             let is_declared = name.ends_with("_t") || name.contains("_user_") || name == "string";
-            is_prefixed_api || is_declared && API.words.contains(name)
+            is_prefixed_api || is_declared && API_WORDS.contains(name)
         }
     };
     let is_of_generated_code = match role {
@@ -118,7 +112,7 @@ pub fn owner(dialect: &dyn Dialect, name: &str, role: Role) -> Option<&'static s
     };
     if lists(NEEDED_MACROS, name) || role == Role::Global && is_of_library(dialect, name) {
         Some("the C library")
-    } else if is_of_api || API.macros.contains(name) {
+    } else if is_of_api || API_MACROS.contains(&(name, false)) {
         Some("the API of reactions")
     } else if is_of_generated_code {
         Some("the generated code")
@@ -131,11 +125,11 @@ pub fn owner(dialect: &dyn Dialect, name: &str, role: Role) -> Option<&'static s
 /// Whether a macro of this name would change the API's macros or the generated code.
 pub fn is_a_word_of_ours(name: &str) -> bool {
     name.starts_with(char::is_lowercase)
-        && (API.words.contains(name) || lists(GENERATED_WORDS, name))
+        && (API_WORDS.contains(name) || lists(GENERATED_WORDS, name))
 }
 
 /// Whether the name is spelt like a macro that would replace it. One that takes arguments does not.
 pub fn may_be_macro(name: &str) -> bool {
     let is_spelt_so = !name.starts_with(char::is_lowercase) || name.starts_with("cuda");
-    (is_spelt_so || lists(LOWER_CASE_MACROS, name)) && !API.macros_with_arguments.contains(name)
+    (is_spelt_so || lists(LOWER_CASE_MACROS, name)) && !API_MACROS.contains(&(name, true))
 }

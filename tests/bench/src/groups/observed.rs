@@ -19,7 +19,7 @@ pub fn measure(bench: &Bench) -> Result<Vec<Figure>> {
         let mut command = program.ticking(Auto, TAGS);
         command.args(["--steps", &steps.to_string()]);
         if let Some(flag) = flag {
-            command.arg(flag).arg(folder.path().join("file"));
+            command.arg(flag).arg(folder.path().join(flag.trim_start_matches('-')));
         }
         Ok(process::run(&mut command)?.seconds_for(TAGS)? * 1e6 / (2 * TAGS) as f64)
     };
