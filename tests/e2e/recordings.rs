@@ -486,3 +486,12 @@ fn what_cannot_be_recorded_or_replayed_is_said_and_no_file_is_lost() {
     rebuild(program("int", "b"));
     run(&["--replay", "a"]).assert_failure().assert_prints("`a`, which this program lacks");
 }
+
+#[test]
+fn a_federate_replays_the_text_of_a_format_1_recording_alone() {
+    let project = Project::new();
+    project.build(repository("tests/programs/replay/StoredText.lf")).assert_success();
+    let recording = repository("tests/programs/replay/stored/text-1.rec");
+    let ran = project.execute("federate__receiver", &["--replay", recording.to_str().unwrap()]);
+    assert_eq!(ran.assert_success().stdout, "hello 6\n".repeat(3));
+}

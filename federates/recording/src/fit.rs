@@ -3,7 +3,9 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
-use lfc_program::{ActionId, ConnectionId, PartitionId, Plan, PortId, Program, ReactionId};
+use lfc_program::{
+    ActionId, ConnectionId, Encoding, PartitionId, Plan, PortId, Portable, Program, ReactionId,
+};
 use lfc_protocol::Tag;
 
 use crate::{Entry, Event, Replay, Subject, Thing, Value, part_name};
@@ -236,6 +238,10 @@ fn check_input(
         _ => return Err(format!("it has inputs for `{name}`, which is no longer an action")),
     };
     let reads = |encoding| match wire {
+        // Format 1 has C's `char*` in the portable encoding, which its port still reads.
+        Some(wire) if wire.encoding == Encoding::Native && *ty == Some(Portable::String) => {
+            matches!(encoding, Encoding::Native | Encoding::Portable)
+        }
         Some(wire) => wire.encoding == encoding,
         None => stored.encodings.contains(&encoding),
     };
