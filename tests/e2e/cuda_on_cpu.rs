@@ -79,6 +79,15 @@ fn the_limits_are_those_of_the_oldest_architecture() {
 }
 
 #[test]
+fn an_index_of_any_type_keeps_its_value_and_its_comparisons() {
+    let project = Project::new();
+    let program = repository("tests/e2e/cuda_on_cpu/Indices.lf");
+    let mut build = project.build_command(program);
+    finish(build.env("CXXFLAGS", "-Wall -Wextra -Werror")).assert_success();
+    project.execute("Indices", &[]).assert_passes(1);
+}
+
+#[test]
 fn halves_have_the_bits_that_nvidias_header_gives() {
     let project = Project::new();
     let digests = |compiler: &mut Command| {

@@ -7,7 +7,8 @@
 // all files must share them, so the assembler is told that each is a weak symbol. The function keeps
 // GCC from concluding that it is only read, or only written.
 #ifdef __clang__
-#define LF_CPU_BUILT_IN(type, name) inline thread_local type name;
+// Hidden, so that one look-up finds them all.
+#define LF_CPU_BUILT_IN(type, name) __attribute__((visibility("hidden"))) inline thread_local type name;
 #else
 #define LF_CPU_BUILT_IN(type, name)                                                                \
   asm(".weak lf_cpu_" #name);                                                                      \

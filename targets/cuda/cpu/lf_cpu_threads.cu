@@ -85,6 +85,7 @@ void give_block_stacks() {
   }
   b.threads[b.first].state = State::Runnable;
   block_has_stacks = true;
+  counter = -1;
 }
 
 void run_on_own_stack() {

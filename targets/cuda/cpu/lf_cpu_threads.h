@@ -2,11 +2,11 @@
 // Only then does the rest of the block get stacks of its own.
 #pragma once
 
-#include <limits.h>
 #include <stddef.h>
 
 #include "lf_cpu_api.h"
 #include "lf_cpu_built_in.h"
+#include "lf_cpu_index.h"
 #include "lf_cpu_launch.h"
 #include "lf_cpu_pointers.h"
 
@@ -26,20 +26,30 @@ void finish_block();
 int2 barrier(bool vote);
 void* dynamic_shared_memory();
 
-// Counts from `first`. Where that is `blockIdx.x * blockDim.x`, the optimiser sees a kernel's usual
-// sum as the index of a plain loop.
-template <class Thread>
-void run_block(const Thread& thread, uint3 place, dim3 block, unsigned first) {
+// Counts from `blockIdx.x * blockDim.x` if that fits, so that the optimiser sees a kernel's usual sum as
+// the index of a plain loop.
+template <class Thread> void run_threads(const Thread& thread, uint3 place, dim3 block, bool fits) {
+  const unsigned first = fits ? place.x * block.x : 0;
   for (unsigned z = 0; z < block.z; z++) {
     for (unsigned y = 0; y < block.y; y++) {
       for (int index = first, end = first + block.x; index < end; index++) {
         // These stores tell the optimiser what it could not otherwise know.
         threadIdx = {index - first, y, z}, blockIdx = place, blockDim = block;
-        block_has_stacks = false;
+        counter = fits ? index : -1, block_has_stacks = false;
         thread();
         if (block_has_stacks) return finish_block();
       }
     }
+  }
+}
+
+template <class Thread> void run_block(const Thread& thread, uint3 place, dim3 block) {
+  const int first = place.x * block.x, end = unsigned(first) + block.x;
+  // The first test implies the others, but not to the optimiser.
+  if ((place.x + 1ull) * block.x <= COUNTER_LIMIT && first >= 0 && end <= COUNTER_LIMIT) {
+    run_threads(thread, place, block, true);
+  } else {
+    run_threads(thread, place, block, false);
   }
 }
 
@@ -50,10 +60,7 @@ __attribute__((flatten, noinline)) void run_grid(Thread thread, dim3 grid, dim3 
   gridDim = grid;
   for (unsigned z = 0; z < grid.z; z++) {
     for (unsigned y = 0; y < grid.y; y++) {
-      for (unsigned x = 0; x < grid.x; x++) {
-        if ((x + 1ull) * block.x <= INT_MAX) run_block(local, {x, y, z}, block, x * block.x);
-        else run_block(local, {x, y, z}, block, 0);
-      }
+      for (unsigned x = 0; x < grid.x; x++) run_block(local, {x, y, z}, block);
     }
   }
 }

@@ -21,8 +21,8 @@ const SUPPORT: &[(&str, &str)] = embed!("support": "lf_cuda.cu", "lf_cuda.h");
 
 const CPU_SUPPORT: &[(&str, &str)] = embed!("cpu":
     "cuda_fp16.h", "cuda_runtime.h", "lf_cpu_api.cu", "lf_cpu_api.h", "lf_cpu_atomics.h",
-    "lf_cpu_built_in.h", "lf_cpu_card.h", "lf_cpu_context.h", "lf_cpu_launch.cu", "lf_cpu_launch.h",
-    "lf_cpu_math.h", "lf_cpu_memory.cu", "lf_cpu_memory.h", "lf_cpu_pointers.h",
+    "lf_cpu_built_in.h", "lf_cpu_card.h", "lf_cpu_context.h", "lf_cpu_index.h", "lf_cpu_launch.cu",
+    "lf_cpu_launch.h", "lf_cpu_math.h", "lf_cpu_memory.cu", "lf_cpu_memory.h", "lf_cpu_pointers.h",
     "lf_cpu_threads.cu", "lf_cpu_threads.h", "lf_cpu_unfinished.cu", "lf_cpu_unfinished.h",
     "lf_cpu_vectors.h", "lf_cpu_warps.h",
 );

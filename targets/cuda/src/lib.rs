@@ -10,6 +10,7 @@ mod architectures;
 mod checks;
 mod dialect;
 pub mod guests;
+mod indices;
 mod libraries;
 mod linkage;
 mod rewrite;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::checks::{self, Origin};
-use crate::libraries;
 use crate::tokens::{Token, closing, nesting, on_one_line, opening, tokens};
+use crate::{indices, libraries};
 
 pub(crate) const CANNOT_RUN: &str = "a build for the CPU cannot run";
 
@@ -19,7 +19,12 @@ pub(crate) fn for_cpu(code: &str, origin: Origin) -> String {
     for (index, token) in tokens.iter().enumerate() {
         match token.text {
             "__global__" | "__device__" => {
-                device_code = rewriter.body(index).unwrap_or(device_code)
+                // A lambda in a kernel is part of its body.
+                if let Some(body) = rewriter.body(index).filter(|_| index >= device_code.end) {
+                    let insertions = indices::insertions(&tokens, body.clone()).into_iter();
+                    rewriter.edits.extend(insertions.map(|(at, text)| (at..at, text.into())));
+                    device_code = body;
+                }
             }
             "__shared__" => _ = rewriter.shared(index),
             "<" if rewriter.is_triple(index, "<") => {

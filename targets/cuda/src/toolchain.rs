@@ -38,8 +38,10 @@ pub(crate) struct Settings {
 }
 
 pub(crate) fn for_cpu(architectures: &Choice) -> Toolchain {
-    // Kernels are loops here, and unusably slow unless they are optimised.
-    let mut flags = ["-O3", "-fno-strict-aliasing", "-xc++"].map(String::from).to_vec();
+    // Kernels are loops here, and unusably slow unless they are optimised. A short loop that straddles
+    // two blocks of the instruction fetch is slower.
+    let flags = ["-O3", "-falign-loops=32", "-fno-strict-aliasing", "-xc++"];
+    let mut flags = flags.map(String::from).to_vec();
     flags.push(format!("-DLF_CPU_ARCHITECTURE={}", architectures.lowest()));
     Toolchain { compile_flags: flags, link_flags: vec![CPP_LIBRARY.into()], launcher: None }
 }
