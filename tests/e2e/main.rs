@@ -6,6 +6,7 @@ mod faults;
 mod harness;
 
 mod bench;
+mod build_types;
 mod c_builds;
 mod commands;
 mod coordination;

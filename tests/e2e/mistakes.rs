@@ -1,7 +1,5 @@
 //! Mistakes in target code are shown where the user wrote them, by compilers and at run time.
 
-use std::process::Command;
-
 use crate::harness::{Project, build_text, finish, run_text};
 
 /// `body` is on line 4, after a tab and a character of two bytes, and starts in column 10.
@@ -54,17 +52,6 @@ fn a_failure_names_the_line_the_reaction_and_the_tag() {
         ran.assert_failure().assert_prints("no fuel").assert_prints(place);
         ran.assert_prints("in reaction 1 of `Main` (Main.lf:3) at tag (0 s, 0)");
     }
-}
-
-#[test]
-fn a_debugger_stops_at_a_line_of_the_program() {
-    let project = Project::with_main(&program("C", "int fuel = 7;\r\nfuel *= 6;\r\nfuel = 0;"));
-    project.build("Main.lf").assert_success();
-    let mut gdb = Command::new("gdb");
-    gdb.args(["-nx", "-batch", "-iex", "set debuginfod enabled off"]);
-    gdb.args(["-ex", "break Main.lf:6", "-ex", "run", "-ex", "print fuel"]);
-    let debugged = finish(gdb.arg(project.path("out/bin/Main")));
-    debugged.assert_prints("fuel = 0;").assert_prints("$1 = 42");
 }
 
 #[test]

@@ -45,7 +45,8 @@ pub use output::{Output, is_file_name, output_folder, withdraw_earlier};
 pub use record::{Moment, Record, prerequisites, state_of};
 pub use stops::mark_stops;
 pub use target::{
-    Device, Form, Interpreter, Job, Needs, RUNTIME_LIBRARY, RUNTIME_SEARCH_FLAG, Starter, Target,
+    BUILD_TYPE, Device, Form, Interpreter, Job, Needs, RUNTIME_LIBRARY, RUNTIME_SEARCH_FLAG,
+    Starter, Target,
 };
 pub use tool::{CC, PROTOC, Tool, Toolset, output, run};
 pub use wrapper::{Namespace, member_name};

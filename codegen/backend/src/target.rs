@@ -2,9 +2,13 @@
 
 use std::path::Path;
 
-use lfc_model::{Diagnostic, Language, Sources, View};
+use lfc_model::{Diagnostic, Language, Shape, Sources, View};
 
 use crate::{GeneratedFile, Toolset, remove};
+
+/// The property `build-type`, of every language that is compiled.
+pub const BUILD_TYPE: Shape =
+    Shape::Choice(&["RelWithAsserts", "Debug", "Test", "Release", "RelWithDebInfo", "MinSizeRel"]);
 
 /// The runtime's file in the output's `lib/`.
 pub const RUNTIME_LIBRARY: &str = "liblfrt.so";

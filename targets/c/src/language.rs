@@ -34,7 +34,7 @@ pub const CCPP_TRAITS: Traits = Traits {
 /// The target properties of C, which its dialects have too.
 pub const PROPERTIES: &[(&str, Shape)] = &[
     ("build", Shape::Texts),
-    ("build-type", Shape::Choice(&["Debug", "Test", "Release", "RelWithDebInfo", "MinSizeRel"])),
+    ("build-type", lfc_backend::BUILD_TYPE),
     ("cmake-args", Shape::Table),
     ("cmake-include", Shape::Texts),
     ("cmake-init-include", Shape::Texts),

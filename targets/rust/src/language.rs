@@ -23,7 +23,7 @@ pub(crate) const TRAITS: Traits = Traits {
 };
 
 pub(crate) const PROPERTIES: &[(&str, Shape)] = &[
-    ("build-type", Shape::Choice(&["Debug", "Test", "Release", "RelWithDebInfo", "MinSizeRel"])),
+    ("build-type", lfc_backend::BUILD_TYPE),
     ("cargo-dependencies", Shape::Table),
     ("cargo-features", Shape::Texts),
     ("edition", Shape::Choice(&["2018", "2021", "2024"])),

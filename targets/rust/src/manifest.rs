@@ -72,10 +72,11 @@ impl Manifest {
     pub(crate) fn of(view: &View, sources: &Sources, report: &mut Vec<Diagnostic>) -> Self {
         let setting = |name| view.property(name).next().and_then(|it| it.value.text());
         let profile = match setting("build-type").map(str::to_lowercase).as_deref() {
+            Some("debug") => "dev",
             Some("release") => "release",
             Some("relwithdebinfo") => "RelWithDebInfo",
             Some("minsizerel") => "MinSizeRel",
-            _ => "dev",
+            _ => "RelWithAsserts",
         };
         let features = view.property("cargo-features").flat_map(|it| it.value.items());
         let is_built_in = |name: &str| RUNTIME_FEATURES.contains(&name);
@@ -182,6 +183,7 @@ impl Manifest {
             "profile": {
                 // Only the user's own code gets debug information, which keeps links short.
                 "dev": { "incremental": false, "package": { "*": { "debug": false } } },
+                "RelWithAsserts": { "inherits": "dev", "opt-level": 2 },
                 "RelWithDebInfo": { "inherits": "release", "debug": true },
                 "MinSizeRel": { "inherits": "release", "opt-level": "s" },
             },

@@ -8,8 +8,8 @@ use lfc_model::Diagnostic;
 
 use super::direct::column_flag;
 use super::{
-    CONFIG_HEADER, FORM_FLAGS_FILE, INCLUDE_DIRS, LINK_FLAGS_FILE, Plan, RELOCATABLE, library,
-    options,
+    CONFIG_HEADER, FORM_FLAGS_FILE, INCLUDE_DIRS, LINK_FLAGS_FILE, Plan, RELOCATABLE, UNFUSED,
+    library, options,
 };
 use crate::dialect::SHELL;
 use crate::{Toolchain, support};
@@ -79,10 +79,20 @@ pub(crate) fn write_project(plan: &Plan, objects: &[PathBuf]) -> Result<(), Diag
     let (library, sources) = (words(library), words(own.into_iter().chain(objects)));
     let folders = INCLUDE_DIRS.map(in_source_dir).join(" ");
     let column_flag = column_flag(&plan.c_compiler).unwrap_or_default();
+    let first_flags = [options.flags_unknown_to_cmake(), &[UNFUSED]].concat().join(" ");
+    // The program's own CMake code may enable C++.
+    let for_late_cpp = match plan.cpp_compiler {
+        Some(_) => String::new(),
+        None => format!("set(CMAKE_CXX_FLAGS_INIT \"{first_flags}\")\n"),
+    };
     lines.push(format!(
         "project(${{LF_MAIN_TARGET}} LANGUAGES {languages})
 set(CMAKE_BUILD_TYPE {build_type})
-set(CMAKE_C_STANDARD 11)
+# First, so that the program's own flags overrule them.
+foreach(language {languages})
+  string(PREPEND CMAKE_${{language}}_FLAGS \"{first_flags} \")
+endforeach()
+{for_late_cpp}set(CMAKE_C_STANDARD 11)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_RULE_MESSAGES OFF)
 add_compile_options(\"$<$<COMPILE_LANGUAGE:C,CXX>:{relocatable}>\")
@@ -107,7 +117,7 @@ install(TARGETS ${{LF_MAIN_TARGET}})
 # Through the property, so that either form of target_link_libraries may follow.
 set_property(TARGET ${{LF_MAIN_TARGET}} PROPERTY LINK_LIBRARIES reactor-c {libraries})",
         build_type = options.build_type,
- relocatable = RELOCATABLE.join(";"),
+        relocatable = RELOCATABLE.join(";"),
         libraries = plan.libraries.join(" "),
     ));
     let link_flags = [LINK_FLAGS_FILE, FORM_FLAGS_FILE]

@@ -13,7 +13,7 @@ use lfc_model::Diagnostic;
 use super::headers::HeaderSearch;
 use super::{
     CLANG, CONFIG_HEADER, INCLUDE_DIRS, LINK_FLAGS_FILE, LLVM_FLAGS, NUMERIC_FLAGS, OBJECT_DIR,
-    Plan, Printed, RELOCATABLE, library, messages,
+    Plan, Printed, RELOCATABLE, UNFUSED, library, messages,
 };
 use crate::{Toolchain, support};
 
@@ -97,7 +97,7 @@ impl Compiler {
         (language, standard, variable): (&'static str, &str, &str),
         toolchain: Toolchain,
     ) -> Self {
-        let flags = [standard].into_iter().chain(RELOCATABLE).chain(column_flag(program));
+        let flags = [standard, UNFUSED].into_iter().chain(RELOCATABLE).chain(column_flag(program));
         let flags = flags.chain(toolchain.compile_flags.iter().map(String::as_str));
         let flags = flags.map(OsString::from).chain(flags_in(variable)).collect();
         Self { program: program.into(), language, flags, toolchain, search: OnceLock::new() }

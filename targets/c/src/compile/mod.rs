@@ -33,6 +33,9 @@ const LINK_FLAGS_FILE: &str = "link_flags.txt";
 const FORM_FLAGS_FILE: &str = "form_flags.txt";
 /// Every object can go into a library too, so that a change of placement only links.
 const RELOCATABLE: [&str; 2] = ["-fPIC", "-fno-semantic-interposition"];
+/// A fused multiply-add rounds otherwise, and a compiler would use it only at some levels of
+/// optimisation, and on some processors.
+const UNFUSED: &str = "-ffp-contract=off";
 const INCLUDE_DIRS: [&str; 3] = [".", "include", support::HEADER_DIR];
 
 /// The system's C++ compiler.
@@ -66,7 +69,7 @@ pub const LLVM_FLAGS: &[&str] = &[
 ];
 
 /// For numerical code. They let loops be vectorised, and change no result.
-pub const NUMERIC_FLAGS: [&str; 3] = ["-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off"];
+pub const NUMERIC_FLAGS: [&str; 3] = ["-fno-math-errno", "-fno-trapping-math", UNFUSED];
 
 /// Compiles and links what [`emit`](fn@crate::emit) wrote, and skips what is up to date.
 pub fn build(

@@ -7,11 +7,15 @@ use lfc_model::{Diagnostic, FileId, Property, Span, Text, Value, ValueKind};
 
 use crate::emit::{identifier, quote};
 
+/// Optimised, with assertions. Code that reads one type as another means what it does in `Debug`.
+const DEFAULT_FLAGS: &[&str] = &["-g", "-O2", "-fno-strict-aliasing"];
+
 /// Each build type, as CMake spells it, with its flags. All have debug information: it leads
 /// debuggers and the linker's errors to the user's lines.
-const BUILD_TYPES: [(&str, &[&str]); 5] = [
+const BUILD_TYPES: [(&str, &[&str]); 6] = [
+    ("RelWithAsserts", DEFAULT_FLAGS),
+    ("Test", DEFAULT_FLAGS),
     ("Debug", &["-g"]),
-    ("Test", &["-g"]),
     ("Release", &["-g", "-O3", "-DNDEBUG"]),
     ("RelWithDebInfo", &["-g", "-O2", "-DNDEBUG"]),
     ("MinSizeRel", &["-g", "-Os", "-DNDEBUG"]),
@@ -50,6 +54,11 @@ impl Options {
             commands: commands.filter_map(|it| Some((it.text()?.into(), it.span))).collect(),
             no_compile: of_main("no-compile").is_some_and(|it| it.kind == ValueKind::Bool(true)),
         })
+    }
+
+    /// The build type's flags, if it is not one of CMake's own.
+    pub(crate) fn flags_unknown_to_cmake(&self) -> &'static [&'static str] {
+        if self.build_flags == DEFAULT_FLAGS { DEFAULT_FLAGS } else { &[] }
     }
 
     /// The macros that every source file sees.
