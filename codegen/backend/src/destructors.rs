@@ -12,6 +12,9 @@ pub fn forbid_sharing<'a>(
     views: impl IntoIterator<Item = &'a View>,
     sources: &Sources,
 ) {
+    if !program.connections.iter().flat_map(|it| &it.wire).any(|wire| wire.can_share) {
+        return;
+    }
     let mut searched = Searched::default();
     let has_destructor = |view: &View| {
         let words = view.language.destructor_words();

@@ -41,10 +41,10 @@ pub fn build(
     options: &Options,
     report: &mut Vec<Diagnostic>,
 ) -> Option<Output> {
-    let views = compiled.executables.iter().map(|(view, _)| view);
+    let views = compiled.modules.iter().map(|(view, _)| view);
     lfc_backend::mark_stops(&mut compiled.program, views.clone(), sources);
     lfc_backend::forbid_sharing(&mut compiled.program, views, sources);
-    let claimed = executable_names(compiled).and_then(|names| Output::claim(options.root, &names));
+    let claimed = product_names(compiled).and_then(|names| Output::claim(options.root, &names));
     let output = claimed.map_err(|error| report.push(error)).ok()?;
     let outcome = assemble(compiled, sources, &output, options, report);
     report.extend(outcome.err());
@@ -65,7 +65,7 @@ fn rti_names(program: &Program) -> Vec<&str> {
 }
 
 /// Those of the output folder's executables and modules.
-fn executable_names(Compiled { program, .. }: &Compiled) -> Result<Vec<&str>, Diagnostic> {
+fn product_names(Compiled { program, .. }: &Compiled) -> Result<Vec<&str>, Diagnostic> {
     let modules = program.modules.iter().map(|module| module.name.as_str());
     let executables = program.processes.iter().map(|process| process.executable.as_str());
     let own: BTreeSet<_> = modules.chain(executables).collect();
@@ -85,10 +85,10 @@ fn assemble(
     options: &Options,
     report: &mut Vec<Diagnostic>,
 ) -> Result<(), Diagnostic> {
-    let Compiled { program, executables, .. } = compiled;
+    let Compiled { program, modules, .. } = compiled;
     options.runtime.install_library(&output.root.join("lib"))?;
     if options.embeddable {
-        let mut languages = executables.iter().map(|(view, _)| view.language);
+        let mut languages = modules.iter().map(|(view, _)| view.language);
         if let Some(language) = languages.find(|language| !language.traits().threads) {
             let message = format!("a program with {} reactors cannot be embedded", language.name());
             return Err(Diagnostic::error(message).note("their interpreter must own its process"));
@@ -106,7 +106,7 @@ fn assemble(
     };
     // A build which is cut short must leave no mixture that runs. So a new description comes last,
     // or else the old executables go first, where the program's own commands may run what they build.
-    let has_commands = executables.iter().any(|(view, _)| view.property("build").next().is_some());
+    let has_commands = modules.iter().any(|(view, _)| view.property("build").next().is_some());
     if has_commands {
         output.withdraw()?;
         complete()?;
@@ -123,17 +123,18 @@ fn assemble(
         secret: package::secret_file(compiled, sources),
         description: (!has_commands).then_some(&description_file),
     };
-    let progress = Progress::start(executables.len(), options.shows_progress);
-    let reports = parallel::map(executables, parallel::cores(), |(view, files)| {
+    let progress = Progress::start(modules.len(), options.shows_progress);
+    let reports = parallel::map(modules, parallel::cores(), |(view, files)| {
         let mut report = vec![];
-        let build = || builder.executable(view, files, &mut report);
+        let build = || builder.module(view, files, &mut report);
         let outcome = progress.track(&view.file_name, build);
         report.into_iter().chain(outcome.err())
     });
     drop(progress);
     report.extend(reports.into_iter().flatten());
     if !has_errors(report) {
-        report.extend(links::check(compiled, options.languages, output, sources, &cache_dir()?));
+        let cache_dir = &builder.cache_dir;
+        report.extend(links::check(compiled, options.languages, output, sources, cache_dir));
     }
     if has_errors(report) { Ok(()) } else { complete() }
 }
@@ -164,7 +165,7 @@ impl Builder<'_> {
         })
     }
 
-    fn executable(
+    fn module(
         &self,
         view: &View,
         files: &[GeneratedFile],

@@ -1,7 +1,7 @@
 //! From a compiled program to something that runs. It is handed the languages and the runtime, and
 //! names no target.
 //!
-//! [`build`] fills an output folder: it has each target compile its executables, several at once,
+//! [`build`] fills an output folder: it has each target compile its modules, several at once,
 //! and then compares the types at the ends of connections. [`package`] adds the files that run such
 //! a folder in containers. A build that fails or is cut short leaves nothing that runs.
 

@@ -10,13 +10,13 @@ use lfc_program::ModuleId;
 use crate::build::products;
 
 pub(crate) fn check(
-    Compiled { program, executables, .. }: &Compiled,
+    Compiled { program, modules, .. }: &Compiled,
     languages: &Languages,
     output: &Output,
     sources: &Sources,
     cache_dir: &Path,
 ) -> Vec<Diagnostic> {
-    let built = executables.iter().map(|(view, _)| Built {
+    let built = modules.iter().map(|(view, _)| Built {
         view,
         source_dir: output.source_dir(&view.file_name),
         executable: products(program, ModuleId(view.index), output, false).swap_remove(0).0,

@@ -21,11 +21,11 @@ pub(crate) struct Progress {
 }
 
 impl Progress {
-    pub(crate) fn start(executables: usize, wanted: bool) -> Self {
+    pub(crate) fn start(modules: usize, wanted: bool) -> Self {
         let template = "Building [{bar:20}] {pos}/{len} ({elapsed}) {wide_msg}";
         let style = ProgressStyle::with_template(template).expect("a valid template");
         let bar = ProgressBar::hidden().with_style(style.progress_chars("=> "));
-        bar.set_length(executables as u64);
+        bar.set_length(modules as u64);
 
         // It is hidden unless standard error is a terminal that can erase a line.
         let target = ProgressDrawTarget::stderr();

@@ -13,7 +13,7 @@ pub struct Compiled {
     /// What the runtime reads.
     pub program: Program,
     /// The view of each, and the files that its target made of that.
-    pub executables: Vec<(View, Vec<GeneratedFile>)>,
+    pub modules: Vec<(View, Vec<GeneratedFile>)>,
     /// `Some` if the main file's `docker` property asks for a package.
     pub container: Option<Container>,
 }
@@ -45,7 +45,7 @@ pub fn compile(
         let files = languages.target_of(view.language).emit(&view, sources, report);
         (view, files)
     };
-    let executables = views.into_iter().map(emit).collect();
-    let compiled = Compiled { program, executables, container: model.container };
+    let modules = views.into_iter().map(emit).collect();
+    let compiled = Compiled { program, modules, container: model.container };
     (!report.iter().any(Diagnostic::is_error)).then_some(compiled)
 }

@@ -10,6 +10,7 @@
 mod compile;
 mod deployment;
 pub mod frontend;
+mod limit;
 pub mod split;
 
 pub use compile::{Compiled, compile, load};

@@ -431,7 +431,7 @@ fn chain(levels: usize, parameters: &str, children: &[&str], main: &str) -> Stri
 fn too_deep() {
     assert!(crate::split(&chain(98, "", &[""], "")).0.is_some());
     insta::assert_snapshot!(crate::split(&chain(99, "", &[""], "")).1, @"
-    error: a program can have at most 100 levels of nested reactors
+    error: there can be at most 100 levels of nested reactors
        --> Main.lf:101:15
         |
     101 | reactor R98 { r0 = new R99() }
@@ -443,7 +443,7 @@ fn too_deep() {
 fn too_many_classes() {
     let doubling = chain(20, "<T>", &["<int>", "<double>", "<T*>"], "<int>");
     insta::assert_snapshot!(crate::split(&doubling).1, @"
-    error: a program can have at most 10000 reactor classes
+    error: there can be at most 10000 reactor classes
       --> Main.lf:22:18
        |
     22 | reactor R19<T> { r0 = new R20<int>() r1 = new R20<double>() r2 = new R20<T*>() }

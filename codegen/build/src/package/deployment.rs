@@ -69,14 +69,14 @@ pub(crate) enum Role {
 
 impl Deployment {
     pub(crate) fn plan(
-        Compiled { program, executables, container }: &Compiled,
+        Compiled { program, modules, container }: &Compiled,
         sources: &Sources,
         root: &Path,
         options: &Options,
     ) -> Result<Self, Diagnostic> {
         check_arguments(program, options.arguments)?;
         let container = container.clone().unwrap_or_default();
-        let needs = executables.iter().map(|(view, _)| {
+        let needs = modules.iter().map(|(view, _)| {
             options.languages.target_of(view.language).needs(view, options.device)
         });
         let needs = needs.collect::<Result<Vec<_>, _>>()?;
@@ -85,7 +85,7 @@ impl Deployment {
             true => usize::from(view.highest_device) + 1,
             false => 0,
         };
-        let gpus: Vec<_> = executables.iter().zip(&needs).map(count).collect();
+        let gpus: Vec<_> = modules.iter().zip(&needs).map(count).collect();
 
         let commands =
             Commands { arguments: options.arguments, pre_run: container.pre_run_script.is_some() };

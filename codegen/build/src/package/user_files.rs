@@ -47,7 +47,7 @@ fn working_files(
     sources: &Sources,
     root: &Path,
 ) -> Result<BTreeMap<PathBuf, PathBuf>, Diagnostic> {
-    let views = compiled.executables.iter().map(|(view, _)| view);
+    let views = compiled.modules.iter().map(|(view, _)| view);
     let values = views.flat_map(|view| {
         view.property("files").flat_map(|it| it.value.items()).map(move |it| (view, it))
     });

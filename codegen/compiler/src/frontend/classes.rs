@@ -218,7 +218,7 @@ pub(crate) fn flatten<'a>(scopes: &Scopes<'a>, report: &Report) -> Vec<Class<'a>
             }
             if members <= MEMBERS.most {
                 members += class.members.values().map(Vec::len).sum::<usize>();
-                MEMBERS.check(members, definition.name.span, report);
+                report.limit(MEMBERS, members, definition.name.span);
             }
             check_names(&class, definition, report);
             classes[id.index()] = class;
@@ -264,7 +264,7 @@ fn inherit(
         }
     };
     let new: Vec<_> = base.lineage.iter().filter(|it| !class.lineage.contains(it)).collect();
-    ANCESTORS.check(class.lineage.len() + new.len(), name.span(), report)?;
+    report.limit(ANCESTORS, class.lineage.len() + new.len(), name.span())?;
     class.lineage.extend(new);
     class.is_partial |= base.is_partial;
     Some(())

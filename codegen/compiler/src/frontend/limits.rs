@@ -1,19 +1,12 @@
 //! The largest input that the front end accepts. `docs/language.md` lists these.
 
-use lfc_model::{Diagnostic, Span};
-
-use crate::frontend::report::Report;
+use crate::limit::Limit;
 
 pub(crate) const FILE_BYTES: usize = 4 << 20;
 /// Reading this much of a file is enough to tell that it is too large.
 pub const READ_LIMIT: u64 = FILE_BYTES as u64 + 1;
 /// In each file.
 pub(crate) const SYNTAX_ERRORS: usize = 10;
-
-pub(crate) struct Limit {
-    pub most: usize,
-    of: &'static str,
-}
 
 pub(crate) const FILES: Limit = Limit { most: 1_000, of: "files in a program" };
 pub(crate) const NESTING: Limit = Limit { most: 64, of: "levels of nested brackets" };
@@ -26,13 +19,3 @@ pub(crate) const TYPE_DEPTH: Limit =
 pub(crate) const FIELDS: Limit =
     Limit { most: 10_000, of: "fields in a struct, nested ones included" };
 pub(crate) const VALUE_BYTES: Limit = Limit { most: 1 << 30, of: "bytes in a value" };
-
-impl Limit {
-    pub(crate) fn check(&self, count: usize, span: Span, report: &Report) -> Option<()> {
-        if count <= self.most {
-            return Some(());
-        }
-        let message = format!("there can be at most {} {}", self.most, self.of);
-        report.fail(Diagnostic::error(message).label(span, "this goes over the limit"))
-    }
-}

@@ -109,7 +109,7 @@ impl Loader<'_> {
             return file;
         }
         if let Some(span) = wanted.at {
-            FILES.check(self.seen.len() + self.of_guests.len() + 1, span, self.report)?;
+            self.report.limit(FILES, self.seen.len() + self.of_guests.len() + 1, span)?;
         }
         let file = self.reader.read(&absolute, wanted).and_then(|it| self.parse(it, vec![]));
         self.seen.insert(absolute, file);

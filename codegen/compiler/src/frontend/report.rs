@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 
 use lfc_model::{Diagnostic, Severity, Span};
 
+use crate::limit::Limit;
+
 /// The most that are shown, of each severity.
 const DIAGNOSTICS: usize = 100;
 
@@ -25,6 +27,10 @@ impl Report {
     pub(crate) fn fail<T>(&self, error: Diagnostic) -> Option<T> {
         self.add(error);
         None
+    }
+
+    pub(crate) fn limit(&self, limit: Limit, count: usize, span: Span) -> Option<()> {
+        limit.excess(count, span).map_or(Some(()), |error| self.fail(error))
     }
 
     pub(crate) fn has_errors(&self) -> bool {

@@ -85,13 +85,13 @@ impl<'a> Structs<'a> {
     /// Applies the array suffixes of a `type` node, from left to right.
     pub(crate) fn with_suffixes(&self, mut item: Portable, ty: Node) -> Option<Portable> {
         let suffixes = ty.all("array");
-        TYPE_DEPTH.check(depth(&item) + suffixes.len(), ty.span(), self.report)?;
+        self.report.limit(TYPE_DEPTH, depth(&item) + suffixes.len(), ty.span())?;
         for suffix in suffixes {
             item = match suffix.optional("length") {
                 Some(length) => Portable::Array(item.into(), array_length(length, self.report)?),
                 None => Portable::List(item.into()),
             };
-            VALUE_BYTES.check(least_size(&item), ty.span(), self.report)?;
+            self.report.limit(VALUE_BYTES, least_size(&item), ty.span())?;
         }
         Some(item)
     }
@@ -110,7 +110,7 @@ impl<'a> Structs<'a> {
             let error = Diagnostic::error(format!("the struct `{name}` contains itself"));
             return self.report.fail(error.at(used_at.span()));
         }
-        TYPE_DEPTH.check(self.open.borrow().len() + 1, used_at.span(), self.report)?;
+        self.report.limit(TYPE_DEPTH, self.open.borrow().len() + 1, used_at.span())?;
         self.open.borrow_mut().push(index);
         let resolved = self.read(file, node).map(Arc::new);
         self.open.borrow_mut().pop();
@@ -143,9 +143,9 @@ impl<'a> Structs<'a> {
         let (mut count, mut size) = (0, 0);
         for Field { ty, .. } in &fields {
             (count, size) = (count + 1 + field_count(ty), size + least_size(ty));
-            FIELDS.check(count, span, self.report)?;
-            TYPE_DEPTH.check(1 + depth(ty), span, self.report)?;
-            VALUE_BYTES.check(size, span, self.report)?;
+            self.report.limit(FIELDS, count, span)?;
+            self.report.limit(TYPE_DEPTH, 1 + depth(ty), span)?;
+            self.report.limit(VALUE_BYTES, size, span)?;
         }
         Some(Struct { name: name.into(), fields })
     }

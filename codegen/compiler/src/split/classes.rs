@@ -111,11 +111,11 @@ impl Specializer<'_> {
     ) -> Option<SpecializedId> {
         let key = (definition, arguments.iter().map(argument_key).collect());
         if let Some(&id) = self.known.get(&key) {
-            DEPTH.check(depth - 1 + self.classes[id].height, used_at, reporter)?;
+            reporter.limit(DEPTH, depth - 1 + self.classes[id].height, used_at)?;
             return Some(id);
         }
-        DEPTH.check(depth, used_at, reporter)?;
-        CLASSES.check(self.classes.len() + 1, used_at, reporter)?;
+        reporter.limit(DEPTH, depth, used_at)?;
+        reporter.limit(CLASSES, self.classes.len() + 1, used_at)?;
 
         let generic = &self.model.reactors[definition];
         let class = Specialized {

@@ -135,13 +135,13 @@ impl<'a> Tree<'a> {
                     }
                 };
                 let span = width.map_or(name.span, |width| width.span);
-                WIDTH.check(count, span, reporter)?;
+                reporter.limit(WIDTH, count, span)?;
                 if let Some(child) = child {
-                    REACTORS.check(self.instances.len() + count, span, reporter)?;
+                    reporter.limit(REACTORS, self.instances.len() + count, span)?;
                     self.instantiate_bank(id, child, count, reporter)?;
                 } else {
                     self.ports += count;
-                    PORTS.check(self.ports, span, reporter)?;
+                    reporter.limit(PORTS, self.ports, span)?;
                     self.instances[id.index()].port_widths[item] = Some(count);
                 }
             }
@@ -151,7 +151,7 @@ impl<'a> Tree<'a> {
             pending = waiting;
         }
         self.contents += sizes::contents(reactor);
-        CONTENTS.check(self.contents, reactor.name.span, reporter)?;
+        reporter.limit(CONTENTS, self.contents, reactor.name.span)?;
         sizes::spend_on_references(self, id, reporter)?;
         Some(id)
     }

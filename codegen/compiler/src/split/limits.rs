@@ -1,13 +1,6 @@
 //! The largest programs that the compiler accepts. `docs/commands.md` lists these.
 
-use lfc_model::{Diagnostic, Span};
-
-use crate::split::reporter::Reporter;
-
-pub(crate) struct Limit {
-    most: usize,
-    of: &'static str,
-}
+use crate::limit::Limit;
 
 pub(crate) const WIDTH: Limit = Limit { most: 1_000_000, of: "members in a bank or multiport" };
 pub(crate) const DEPTH: Limit = Limit { most: 100, of: "levels of nested reactors" };
@@ -19,13 +12,3 @@ pub(crate) const CONTENTS: Limit =
 pub(crate) const PARTITIONS: Limit = Limit { most: 1_000, of: "federates or enclaves" };
 pub(crate) const PARTS: Limit =
     Limit { most: 50_000_000, of: "parts, such as triggers and connections" };
-
-impl Limit {
-    pub(crate) fn check(&self, count: usize, span: Span, reporter: &mut Reporter) -> Option<()> {
-        if count <= self.most {
-            return Some(());
-        }
-        let message = format!("a program can have at most {} {}", self.most, self.of);
-        reporter.fail(Diagnostic::error(message).label(span, "this goes over the limit"))
-    }
-}

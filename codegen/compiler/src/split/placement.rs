@@ -204,7 +204,7 @@ impl Placer<'_, '_> {
         workers: Option<u32>,
         span: Span,
     ) -> Option<PartitionId> {
-        PARTITIONS.check(self.program.partitions.len() + 1, span, self.reporter)?;
+        self.reporter.limit(PARTITIONS, self.program.partitions.len() + 1, span)?;
         let partition = Partition { name, federate, workers, maxwait: Time::Fixed(FOREVER) };
         Some(PartitionId::push(&mut self.program.partitions, partition))
     }

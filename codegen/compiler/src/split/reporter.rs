@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use lfc_model::{Diagnostic, Span};
 
+use crate::limit::Limit;
 use crate::split::limits::PARTS;
 
 pub(crate) struct Reporter<'a> {
@@ -32,6 +33,10 @@ impl<'a> Reporter<'a> {
         None
     }
 
+    pub(crate) fn limit(&mut self, limit: Limit, count: usize, span: Span) -> Option<()> {
+        limit.excess(count, span).map_or(Some(()), |error| self.fail(error))
+    }
+
     pub(crate) fn succeeded(&self) -> Option<()> {
         (!self.failed).then_some(())
     }
@@ -39,6 +44,6 @@ impl<'a> Reporter<'a> {
     /// Counts work against [`PARTS`], which bounds the time and memory that any program takes.
     pub(crate) fn spend(&mut self, parts: usize, span: Span) -> Option<()> {
         self.parts += parts;
-        PARTS.check(self.parts, span, self)
+        self.limit(PARTS, self.parts, span)
     }
 }

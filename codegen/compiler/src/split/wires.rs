@@ -263,14 +263,17 @@ impl Link<'_> {
             Some(spelling) => format!("`{spelling}`"),
             None => "a value with no type".into(),
         };
+        let error = Diagnostic::error(format!("{subject} cannot cross from {from} to {to}"));
+        let examples = "such as `f64`, `string`, `u8[]` or a `struct`";
+        // A reaction of another language uses this port of its child.
+        if std::ptr::eq(self.from.port, self.to.port) {
+            let error = culprit.show(error.label(self.span, "a reaction uses its port"), "carries");
+            return error.help(format!("give `{name}` a portable type, {examples}"));
+        }
         let help = match other.portable() {
             Some(ty) => format!("declare `{name}` as `{ty}`"),
-            None => {
-                "give both ports a portable type, such as `f64`, `string`, `u8[]` or a `struct`"
-                    .into()
-            }
+            None => format!("give both ports a portable type, {examples}"),
         };
-        self.show(Diagnostic::error(format!("{subject} cannot cross from {from} to {to}")))
-            .help(help)
+        self.show(error).help(help)
     }
 }

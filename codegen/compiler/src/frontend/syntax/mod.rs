@@ -43,14 +43,14 @@ fn check_tokens(tree: &Tree, text: &str, source: SourceId, report: &Report) -> O
                 for field in ["parameter", "type_parameter", "argument"] {
                     let list = node.all(field);
                     list.last().map_or(Some(()), |last| {
-                        PARAMETERS.check(list.len(), last.span(), report)
+                        report.limit(PARAMETERS, list.len(), last.span())
                     })?;
                 }
             }
             "comment" => warn_of_directive(node, report),
             _ => {}
         }
-        NESTING.check(depth, node.span(), report)?;
+        report.limit(NESTING, depth, node.span())?;
     }
     Some(())
 }
