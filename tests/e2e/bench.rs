@@ -12,9 +12,13 @@ fn build(name: &str) -> Project {
 #[test]
 fn programs_pass_their_own_checks() {
     for (name, last_words) in [
+        ("AllToAll", "checked=1000\n"),
+        ("Broker", "checked=2000\n"),
         ("Chain3", "checked=1\n"),
+        ("Counter", "checked=10\n"),
         ("Edited", "result=2\n"),
         ("FanIn", "checked=10\n"),
+        ("Independent", "checked=80\n"),
         ("LargeMessages", "checked=10\n"),
         ("Memory", "checked=10\n"),
         ("PingPong", "checked=10\n"),
@@ -24,7 +28,12 @@ fn programs_pass_their_own_checks() {
         ("PingPongRust", "checked=10\n"),
         ("PingPongTypeScript", "checked=10\n"),
         ("Pipeline", "checked=10\n"),
+        ("Queue", "checked=30\n"),
         ("RealTime", "checked=10\n"),
+        ("Ring", "checked=1000\n"),
+        ("Sparse", "checked=10\n"),
+        ("SparseRust", "checked=10\n"),
+        ("SparseTypeScript", "checked=10\n"),
     ] {
         build(name).execute(name, &[]).assert_success().assert_prints(last_words);
     }

@@ -1,9 +1,10 @@
 //! Builds and starts LF programs.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::process;
 
@@ -32,8 +33,28 @@ impl Compiler {
     /// The same with these flags, in a folder of its own.
     pub fn build_with(&self, name: &str, flags: &[&str]) -> Result<Program> {
         let (file, output) = (format!("programs/{name}.lf"), name.to_owned() + &flags.concat());
-        let output = self.output.join(output);
-        process::run(self.build_command(&source(&file), &output).args(flags))?;
+        self.build_file(&source(&file), name, &self.output.join(output), flags)
+    }
+
+    /// Builds a copy with one piece of text replaced, for what no flag can change, such as a width.
+    pub fn build_edited(&self, name: &str, from: &str, to: &str) -> Result<Program> {
+        let text = fs::read_to_string(source(&format!("programs/{name}.lf")))?;
+        ensure!(text.matches(from).count() == 1, "{name}.lf must have `{from}` once");
+        let output = self.output.join(format!("{name}-edited"));
+        let file = self.output.join(format!("{name}.lf"));
+        fs::create_dir_all(&self.output)?;
+        fs::write(&file, text.replace(from, to))?;
+        self.build_file(&file, name, &output, &[])
+    }
+
+    fn build_file(
+        &self,
+        file: &Path,
+        name: &str,
+        output: &Path,
+        flags: &[&str],
+    ) -> Result<Program> {
+        process::run(self.build_command(file, output).args(flags))?;
         Ok(Program { executable: output.join("bin").join(name) })
     }
 }

@@ -24,6 +24,18 @@ pub enum Goal {
     Exactly(f64),
 }
 
+impl Goal {
+    /// Its sign, and its number.
+    pub fn parts(self) -> (&'static str, f64) {
+        match self {
+            Self::AtLeast(bound) => ("≥", bound),
+            Self::AtMost(bound) => ("≤", bound),
+            Self::Under(bound) => ("<", bound),
+            Self::Exactly(value) => ("=", value),
+        }
+    }
+}
+
 impl Figure {
     pub fn new(name: impl Into<String>, unit: &'static str, samples: &Samples) -> Self {
         Self { name: name.into(), unit, samples: samples.clone(), comparison: None, goal: None }

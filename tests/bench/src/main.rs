@@ -15,6 +15,7 @@ mod readings;
 mod samples;
 mod table;
 mod throughput;
+mod valgrind;
 
 use std::path::{self, PathBuf};
 use std::time::Instant;

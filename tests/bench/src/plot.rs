@@ -1,4 +1,4 @@
-//! Draws each ratio that should reach a goal, on a logarithmic axis.
+//! Draws each ratio that has a goal, on a logarithmic axis.
 
 use std::path::Path;
 
@@ -6,11 +6,11 @@ use anyhow::{Result, ensure};
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::figure::{Comparison, Figure, Goal};
+use crate::figure::{Comparison, Figure};
 use crate::table::number;
 
-const WIDTH: u32 = 960;
-const LABEL_WIDTH: u32 = 400;
+const WIDTH: u32 = 1160;
+const LABEL_WIDTH: u32 = 560;
 const ROW_HEIGHT: u32 = 30;
 const MET: RGBColor = RGBColor(0, 114, 178);
 const MISSED: RGBColor = RGBColor(213, 94, 0);
@@ -19,15 +19,12 @@ const FONT: (&str, u32) = ("sans-serif", 16);
 const KEY: &str = "Ratio to the baseline: median and range, blue if it meets the goal (black bar)";
 
 pub fn draw(figures: &[Figure], file: &Path) -> Result<()> {
-    let rows: Vec<(&Figure, &Comparison, f64)> = figures
+    let rows: Vec<(&Figure, &Comparison, (&str, f64))> = figures
         .iter()
-        .filter_map(|figure| match (&figure.comparison, figure.goal) {
-            (Some(comparison), Some(Goal::AtLeast(goal))) => Some((figure, comparison, goal)),
-            _ => None,
-        })
+        .filter_map(|figure| Some((figure, figure.comparison.as_ref()?, figure.goal?.parts())))
         .collect();
-    ensure!(!rows.is_empty(), "none of these figures has a ratio to reach, so there is no plot");
-    let ends = || rows.iter().flat_map(|(_, it, goal)| [it.ratios.min(), it.ratios.max(), *goal]);
+    ensure!(!rows.is_empty(), "none of these figures has a ratio with a goal, so there is no plot");
+    let ends = || rows.iter().flat_map(|(_, it, goal)| [it.ratios.min(), it.ratios.max(), goal.1]);
     let ratios = ends().fold(1.0, f64::min) / 2.0..ends().fold(1.0, f64::max) * 2.0;
 
     let height = ROW_HEIGHT * rows.len() as u32 + 80;
@@ -51,7 +48,7 @@ pub fn draw(figures: &[Figure], file: &Path) -> Result<()> {
 
     let (plot, label_style) = (chart.plotting_area(), TextStyle::from(FONT));
     let label_style = label_style.pos(Pos::new(HPos::Right, VPos::Center));
-    for (index, &(figure, Comparison { baseline, ratios: measured }, goal)) in
+    for (index, &(figure, Comparison { baseline, ratios: measured }, (sign, goal))) in
         rows.iter().enumerate()
     {
         let y = -(index as f64) - 0.5;
@@ -62,7 +59,7 @@ pub fn draw(figures: &[Figure], file: &Path) -> Result<()> {
         plot.draw(&across(measured.min(), measured.max(), colour.stroke_width(3)))?;
         plot.draw(&Circle::new((measured.median(), y), 5, colour.filled()))?;
         let (left, middle) = chart.backend_coord(&(ratios.start, y));
-        let label = format!("{} vs {baseline}", figure.name);
+        let label = format!("{} vs {baseline}, {sign} {}x", figure.name, number(goal));
         area.draw_text(&label, &label_style, (left - 10, middle))?;
     }
     Ok(area.present()?)

@@ -1,6 +1,6 @@
 //! Figures as a Markdown table.
 
-use crate::figure::{Figure, Goal};
+use crate::figure::Figure;
 use crate::samples::Samples;
 
 const HEAD: &str = "\
@@ -22,12 +22,7 @@ fn row(figure: &Figure) -> String {
         format!("{}x{}", number(it.ratios.median()), spread.unwrap_or_default())
     });
     let goal = figure.goal.map(|goal| {
-        let (relation, bound) = match goal {
-            Goal::AtLeast(bound) => ("≥", bound),
-            Goal::AtMost(bound) => ("≤", bound),
-            Goal::Under(bound) => ("<", bound),
-            Goal::Exactly(value) => ("=", value),
-        };
+        let (relation, bound) = goal.parts();
         format!("{relation} {}{}", number(bound), if comparison.is_some() { "x" } else { "" })
     });
     let cells = [
@@ -60,6 +55,7 @@ pub fn number(value: f64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::figure::Goal;
 
     #[test]
     fn numbers_have_three_significant_digits() {

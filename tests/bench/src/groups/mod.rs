@@ -8,6 +8,8 @@ mod observed;
 mod placement;
 mod rates;
 mod scaling;
+mod sparse;
+mod workers;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -37,6 +39,12 @@ pub enum Group {
     Large,
     /// Instructions and allocations of a round trip in one process
     InProcess,
+    /// A tag that sets one channel of 10 or of 1,000, in C, Rust and TypeScript
+    Sparse,
+    /// Programs that do little but pass messages, with one worker and with two
+    Shapes,
+    /// What a second worker gains on independent reactions
+    Workers,
     /// A hop between languages in one process, and the memory that sharing one saves
     Placement,
     /// The cost of a trace and of a recording
@@ -63,6 +71,9 @@ impl Group {
             Self::FanIn => rates::fan_in(bench),
             Self::Large => rates::large_messages(bench),
             Self::InProcess => in_process::measure(bench),
+            Self::Sparse => sparse::measure(bench),
+            Self::Shapes => workers::shapes(bench),
+            Self::Workers => workers::independent(bench),
             Self::Placement => placement::measure(bench),
             Self::Observed => observed::measure(bench),
             Self::RealTime => latency::real_time(bench),

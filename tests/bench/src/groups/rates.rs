@@ -52,7 +52,7 @@ pub fn ping_pong(bench: &Bench) -> Result<Vec<Figure>> {
         figure("bare UDP", &udp).against(RELAY, &relay),
         figure("HELICS", &helics).against(RELAY, &relay),
         figure("C, same host", &c).against(RELAY, &relay).goal(AtLeast(30.0)),
-        figure("C, QUIC", &c_quic).against(RELAY, &relay).goal(AtLeast(3.0)),
+        figure("C, QUIC", &c_quic).against("bare UDP", &udp).goal(AtLeast(1.0 / 1.5)),
         figure("Rust, same host", &rust).against("C", &c).goal(near_c),
         figure("Rust, QUIC", &rust_quic).against("C", &c_quic).goal(near_c),
         figure("TypeScript, same host", &script).against(RELAY, &relay).goal(AtLeast(5.0)),
