@@ -7,7 +7,7 @@ use quinn_proto::rustls::crypto::CryptoProvider;
 use quinn_proto::rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
 use quinn_proto::rustls::server::WebPkiClientVerifier;
 use quinn_proto::rustls::version::TLS13;
-use quinn_proto::rustls::{ClientConfig, RootCertStore, ServerConfig};
+use quinn_proto::rustls::{CipherSuite, ClientConfig, RootCertStore, ServerConfig};
 use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair, date_time_ymd};
 use serde::{Deserialize, Serialize};
 
@@ -96,7 +96,10 @@ fn new_key() -> Result<KeyPair, Error> {
 
 #[allow(deprecated, reason = "ring has no post-quantum keys, but builds far faster than aws-lc")]
 fn provider() -> Arc<CryptoProvider> {
-    Arc::new(quinn_proto::rustls::crypto::ring::default_provider())
+    let mut provider = quinn_proto::rustls::crypto::ring::default_provider();
+    // Every QUIC has it, it is as strong as the keys, and it takes 10 rounds to AES-256's 14.
+    provider.cipher_suites.sort_by_key(|it| it.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
+    Arc::new(provider)
 }
 
 impl Credentials {

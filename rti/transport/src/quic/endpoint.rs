@@ -201,22 +201,23 @@ impl Endpoint {
     /// frames. Returns whether a socket may hold more.
     pub fn receive(&mut self, mut handle: impl FnMut(Event) -> Result<(), DecodeError>) -> bool {
         let Self { sockets, buffer, links, .. } = self;
-        let mut has_more = false;
+        let (mut has_more, mut read_at) = (false, None);
         // After a pause, a link must not time out while its heartbeats wait in a socket.
         for _ in 0..MOST_READS {
-            has_more = false;
+            (has_more, read_at) = (false, None);
             for (index, socket) in sockets.iter().enumerate() {
                 has_more |= socket.receive(buffer, |meta, datagram| {
-                    if let Err(error) = links.take_datagram(index, socket, meta, datagram) {
+                    let now = *read_at.insert(Instant::now());
+                    if let Err(error) = links.take_datagram(now, index, socket, meta, datagram) {
                         handle(Event::Refused(meta.addr, error)).ok();
                     }
                 });
             }
-            if !has_more || links.next_timer.is_none_or(|time| time > Instant::now()) {
+            if !has_more || links.next_timer.is_none_or(|time| Some(time) > read_at) {
                 break;
             }
         }
-        links.run_timers();
+        links.run_timers(read_at.unwrap_or_else(Instant::now));
         for index in 0..links.active.len() {
             links.tell(links.active[index], &mut handle);
         }
@@ -275,12 +276,13 @@ impl Links {
     /// Fails if the datagram is a call that cannot be answered.
     fn take_datagram(
         &mut self,
+        now: Instant,
         index: usize,
         socket: &Socket,
         meta: &RecvMeta,
         datagram: &[u8],
     ) -> Result<(), Error> {
-        let (callers, now, reply) = (self.callers(), Instant::now(), &mut self.packets);
+        let (callers, reply) = (self.callers(), &mut self.packets);
         let ecn = meta.ecn.and_then(|ecn| EcnCodepoint::from_bits(ecn as u8));
         reply.clear();
         let bytes = bytes::BytesMut::from(datagram);
@@ -328,8 +330,7 @@ impl Links {
         Ok(())
     }
 
-    fn run_timers(&mut self) {
-        let now = Instant::now();
+    fn run_timers(&mut self, now: Instant) {
         if self.next_timer.take_if(|time| *time <= now).is_none() {
             return;
         }

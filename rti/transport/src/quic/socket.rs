@@ -7,6 +7,7 @@ use std::net::{SocketAddr, UdpSocket};
 use quinn_proto::Transmit;
 use quinn_udp::{EcnCodepoint, RecvMeta, UdpSocketState};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::net::sockopt;
 
 /// With the system's smaller default, loopback drops packets in every burst.
 pub(crate) const SOCKET_BUFFER: usize = 4 << 20;
@@ -17,6 +18,8 @@ const RUNS_PER_CALL: usize = 32;
 const MOST_SEGMENTS: usize = 10;
 /// How long a send waits for the network card, before it leaves the packet to count as lost.
 const WAIT_FOR_ROOM: Timespec = Timespec { tv_sec: 0, tv_nsec: 2_000_000 };
+/// What QUIC marks its packets with, until a path turns out not to carry marks.
+const USUAL_MARK: EcnCodepoint = EcnCodepoint::Ect0;
 
 pub(crate) struct Socket {
     pub inner: UdpSocket,
@@ -47,6 +50,9 @@ impl Socket {
         state.set_send_buffer_size((&inner).into(), buffer)?;
         // Linux grants at most `net.core.rmem_max` in silence, and reports twice the grant.
         let room = state.recv_buffer_size((&inner).into())? / 2;
+        // Each family has its option. Where one is refused, QUIC finds that marks do not arrive.
+        sockopt::set_ip_tos(&inner, USUAL_MARK as u8).ok();
+        sockopt::set_ipv6_tclass(&inner, USUAL_MARK as u32).ok();
         let address = inner.local_addr()?;
         Ok(Self { inner, address, room, answers: true, state, was_idle: true.into() })
     }
@@ -69,7 +75,14 @@ impl Socket {
             segment_size: transmit.segment_size,
             src_ip: transmit.src_ip,
         };
-        let send = || self.state.try_send((&self.inner).into(), &transmit);
+        // Control messages add a tenth to the cost of a send, and most would only repeat the socket.
+        let is_plain = transmit.segment_size.is_none()
+            && transmit.ecn == Some(USUAL_MARK)
+            && transmit.src_ip.is_none_or(|ip| ip == self.address.ip());
+        let send = || match is_plain {
+            true => self.inner.send_to(transmit.contents, transmit.destination).map(drop),
+            false => self.state.try_send((&self.inner).into(), &transmit),
+        };
         if send().is_err_and(|error| error.kind() == ErrorKind::WouldBlock) {
             poll(&mut [PollFd::new(&self.inner, PollFlags::OUT)], Some(&WAIT_FOR_ROOM)).ok();
             send().ok();
@@ -99,5 +112,37 @@ impl Socket {
             run[..meta.len].chunks(meta.stride.max(1)).for_each(|datagram| take(meta, datagram));
         }
         count
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use quinn_proto::EcnCodepoint as Mark;
+
+    use super::*;
+
+    #[test]
+    fn datagrams_arrive_with_their_marks_alone_or_in_a_run() {
+        let [from, to] =
+            [0; 2].map(|_| Socket::bind(([127, 0, 0, 1], 0).into(), SOCKET_BUFFER).unwrap());
+        let mut buffer = Buffer::default();
+        for ecn in [Some(Mark::Ect0), None] {
+            for count in [1, from.segments().min(3)] {
+                let (destination, segment_size) = (to.address, (count > 1).then_some(4));
+                let transmit =
+                    Transmit { destination, ecn, size: 4 * count, segment_size, src_ip: None };
+                from.send(&transmit, &[7; 12]);
+                let mut arrived = vec![];
+                while arrived.len() < count {
+                    let limit = Timespec { tv_sec: 60, tv_nsec: 0 };
+                    let mut files = [PollFd::new(&to.inner, PollFlags::IN)];
+                    assert_eq!(poll(&mut files, Some(&limit)), Ok(1), "only {arrived:?}");
+                    to.receive(&mut buffer, |meta, bytes| {
+                        arrived.push((meta.ecn.map(|it| it as u8), bytes.len()))
+                    });
+                }
+                assert_eq!(arrived, vec![(ecn.map(|it| it as u8), 4); count]);
+            }
+        }
     }
 }
