@@ -16,7 +16,7 @@ extern "C" {
 #endif
 
 /* It rises with every change to a declaration here, in lf_gpu.h or in lf_host.h. */
-enum { LFRT_VERSION = 3 };
+enum { LFRT_VERSION = 4 };
 
 typedef struct lfrt_tag {
   int64_t time;
@@ -48,28 +48,42 @@ void lfrt_token_retain(lfrt_token* token);
 void lfrt_token_release(lfrt_token* token);
 
 /* The head of a slot: the place where a port or an action keeps its latest value. The inline bytes
- * follow, as in `struct { LFRT_SLOT_FIELDS T value; }`, and start out zeroed. Ports that are
+ * follow, as in `struct { LFRT_SLOT_FIELDS(const) T value; }`, and start out zeroed. Ports that are
  * connected without delay or conversion share one slot.
  *
- * A reaction sets a port by writing the value and `is_present`, with no call: the runtime looks at
- * the reaction's effects when the body returns. A slot holds one reference to its `token`, so the
- * writer retains the new one and releases the old. Values outlast their tag; presence does not. */
-#define LFRT_SLOT_FIELDS                                                                           \
-  bool is_present;                                                                                 \
-  bool has_value; /* of an action: whether this event carries a value */                           \
-  uint32_t lfrt_index;                                                                             \
-  size_t length;                                                                                   \
-  lfrt_token* token;                                                                               \
+ * A reaction sets a port by writing the value and doing what lfrt_set_present does: the runtime looks
+ * at the reaction's effects when the body returns. A slot holds one reference to its `token`, so the
+ * writer retains the new one and releases the old. Values outlast their tag; presence does not.
+ * What every reaction touches comes last, beside the value. */
+#define LFRT_SLOT_FIELDS(presence_qualifier)                                                       \
+  void (*destructor)(void* value); /* these two are for the target's own use */                    \
+  void* (*copy_constructor)(void* value);                                                          \
   lfrt_tag intended_tag; /* of an input from another federate */                                   \
   int64_t physical_time_of_arrival;                                                                \
   const struct lfrt_type* lfrt_type;                                                               \
   const void* lfrt_owner;                                                                          \
-  void (*destructor)(void* value); /* these two are for the target's own use */                    \
-  void* (*copy_constructor)(void* value);
+  size_t length;                                                                                   \
+  lfrt_token* token;                                                                               \
+  struct lfrt_slot** lfrt_list; /* null unless it is one of many channels */                       \
+  struct lfrt_slot* lfrt_next;                                                                     \
+  const void* lfrt_watchers;                                                                       \
+  uint32_t lfrt_index;                                                                             \
+  presence_qualifier bool is_present;                                                              \
+  bool has_value; /* of an action: whether this event carries a value */                           \
+  bool lfrt_is_raised;                                                                             \
+  char lfrt_hint; /* for the writer's own use */
 
 typedef struct lfrt_slot {
-  LFRT_SLOT_FIELDS
+  LFRT_SLOT_FIELDS()
 } lfrt_slot;
+
+/* Several threads of one reaction may set different channels at once. */
+static inline void lfrt_set_present(lfrt_slot* port) {
+  if (port->lfrt_list && !port->is_present) {
+    port->lfrt_next = __atomic_exchange_n(port->lfrt_list, port, __ATOMIC_RELAXED);
+  }
+  port->is_present = true;
+}
 
 enum { LFRT_PORTABLE = 0, LFRT_NATIVE = 1, LFRT_PROTO = 2, LFRT_DEVICE = 3 };
 
@@ -197,6 +211,10 @@ int lfrt_end_main(void);
 /* The slots of a member: one for an action or a plain port, and otherwise one for each channel of
  * each reactor in the bank, reactor by reactor. */
 lfrt_slot* const* lfrt_slots(const lfrt_instance* instance, uint32_t member, size_t* count);
+/* Has the runtime keep track of which of a member's slots are present. Returns null if it is as
+ * quick to look at each, or if the reactor's own reactions set them. */
+typedef struct lfrt_channels lfrt_channels;
+const lfrt_channels* lfrt_watch_channels(const lfrt_instance* instance, uint32_t member);
 /* How many reactors a child stands for: 1 unless it is a bank. */
 size_t lfrt_bank_width(const lfrt_instance* instance, uint32_t child);
 /* Gives the value of one of the class's `computed_times`. Call it for each, before returning. */
@@ -229,6 +247,8 @@ int64_t lfrt_run_time(const lfrt_federate* federate);
 /* Whether the current tag is the last. */
 bool lfrt_is_last_tag(const lfrt_federate* federate);
 bool lfrt_timer_is_present(const lfrt_instance* instance, uint32_t timer);
+/* The first position from `from` on whose slot is present, or -1. */
+ptrdiff_t lfrt_next_channel(const lfrt_channels* channels, size_t from);
 
 /* `value` is null or points to the inline bytes. The event takes its own reference to `token`; one
  * that nobody refers to is destroyed if the event is dropped. Returns whether it was kept. */

@@ -2,7 +2,7 @@
 
 use core::ffi::{c_char, c_int, c_void};
 
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 pub const PORTABLE: u32 = 0;
 pub const NATIVE: u32 = 1;
@@ -46,20 +46,40 @@ pub struct Token {
 
 #[repr(C)]
 pub struct Slot {
-    pub is_present: bool,
-    pub has_value: bool,
-    pub index: u32,
-    pub length: usize,
-    pub token: *mut Token,
+    pub destructor: Destructor,
+    pub copy_constructor: CopyConstructor,
     pub intended_tag: Tag,
     pub physical_time_of_arrival: i64,
     pub value_type: *const Type,
     pub owner: *const c_void,
-    pub destructor: Destructor,
-    pub copy_constructor: CopyConstructor,
+    pub length: usize,
+    pub token: *mut Token,
+    pub list: *mut *mut Slot,
+    pub next: *mut Slot,
+    pub watchers: *const c_void,
+    pub index: u32,
+    pub is_present: bool,
+    pub has_value: bool,
+    pub is_raised: bool,
+    pub hint: c_char,
 }
 
 impl Slot {
+    /// `lfrt_set_present`, for a reaction that sets its ports on one thread.
+    ///
+    /// # Safety
+    /// The port is live, and the running reaction may set it.
+    #[inline(always)]
+    pub unsafe fn set_present(port: *mut Self) {
+        // SAFETY: the caller vouches for the port, and its list is that of the running reactor.
+        unsafe {
+            if !(*port).list.is_null() && !(*port).is_present {
+                (*port).next = (*port).list.replace(port);
+            }
+            (*port).is_present = true;
+        }
+    }
+
     /// Where inline bytes of this alignment start, from the start of the slot.
     pub const fn value_offset(align: usize) -> usize {
         size_of::<Slot>().next_multiple_of(align)
@@ -85,6 +105,11 @@ pub struct Type {
 
 #[repr(C)]
 pub struct Instance {
+    _opaque: [u8; 0],
+}
+
+#[repr(C)]
+pub struct Channels {
     _opaque: [u8; 0],
 }
 
@@ -159,6 +184,7 @@ unsafe extern "C" {
         member: u32,
         count: *mut usize,
     ) -> *const *mut Slot;
+    pub fn lfrt_watch_channels(instance: *const Instance, member: u32) -> *const Channels;
     pub fn lfrt_bank_width(instance: *const Instance, child: u32) -> usize;
     pub fn lfrt_define_time(instance: *const Instance, index: u32, time: i64);
     pub fn lfrt_confine(instance: *const Instance);
@@ -172,6 +198,7 @@ unsafe extern "C" {
     pub safe fn lfrt_run_time(federate: Option<&Federate>) -> i64;
     pub safe fn lfrt_is_last_tag(federate: Option<&Federate>) -> bool;
     pub fn lfrt_timer_is_present(instance: *const Instance, timer: u32) -> bool;
+    pub fn lfrt_next_channel(channels: *const Channels, from: usize) -> isize;
     pub fn lfrt_schedule(
         action: *const Slot,
         extra_delay: i64,

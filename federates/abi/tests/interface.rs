@@ -13,7 +13,7 @@ use syn::{
 };
 
 /// The checksum of the declarations in each version, from the first.
-const VERSIONS: [u32; 3] = [500_693_213, 4_259_735_186, 3_035_242_738];
+const VERSIONS: [u32; 4] = [500_693_213, 4_259_735_186, 3_035_242_738, 3_864_364_186];
 
 /// Each Rust type that is not a pointer, a function or an alias of one, and what C calls it.
 const TYPES: &[(&str, &str)] = &[
@@ -32,6 +32,7 @@ const TYPES: &[(&str, &str)] = &[
     ("Address", "__typeof__(void*)"),
     ("Stream", "__typeof__(void*)"),
     ("Argument", "lfrt_argument"),
+    ("Channels", "lfrt_channels"),
     ("Class", "lfrt_class"),
     ("Driver", "lfrt_driver"),
     ("Federate", "lfrt_federate"),
@@ -51,8 +52,16 @@ const TYPES: &[(&str, &str)] = &[
 ];
 
 /// A slot's fields share a struct with the user's value in C, so these have a prefix there.
-const FIELDS: [(&str, &str); 3] =
-    [("index", "lfrt_index"), ("value_type", "lfrt_type"), ("owner", "lfrt_owner")];
+const FIELDS: [(&str, &str); 8] = [
+    ("index", "lfrt_index"),
+    ("value_type", "lfrt_type"),
+    ("owner", "lfrt_owner"),
+    ("list", "lfrt_list"),
+    ("next", "lfrt_next"),
+    ("hint", "lfrt_hint"),
+    ("watchers", "lfrt_watchers"),
+    ("is_raised", "lfrt_is_raised"),
+];
 
 fn c_name<'a>(table: &[(&str, &'a str)], name: &str) -> Option<&'a str> {
     table.iter().find(|(rust, _)| *rust == name).map(|&(_, c)| c)
@@ -255,6 +264,7 @@ fn rust_agrees_with_the_headers_and_has_all_that_they_declare() {
     let mut declared: BTreeSet<_> = declared.map(String::from).collect();
     // The header defines it itself.
     declared.remove("LFRT_SLOT_FIELDS");
+    declared.remove("lfrt_set_present");
     let differences: Vec<_> = declared.symmetric_difference(&claims.covered).collect();
     assert!(differences.is_empty(), "only one side has {differences:?}");
 }

@@ -14,7 +14,7 @@ use lfc_abi::raw;
 use lfc_program::{FederateId, Plan, ProcessId};
 use lfc_records::{LoadError, load_plan};
 use lfc_runtime::{Embedder, Module, Outcome, Poll, Polled, Runtime, Setup, check_version};
-use lfc_transport::system::own_directory;
+use lfc_transport::system::{own_directory, register_for_heavy_fences};
 use parking_lot::ReentrantMutex;
 
 use crate::streams::fill_closed_streams;
@@ -133,6 +133,10 @@ impl Main {
     /// Call it first of all.
     fn prepare(self) {
         fill_closed_streams();
+        // An interpreter has threads by now, and its reactions take far longer than a lock.
+        if !self.is_interpreter {
+            register_for_heavy_fences();
+        }
         self.or_exit(signals::catch().map_err(|error| format!("cannot handle signals: {error}")));
     }
 

@@ -116,6 +116,12 @@ pub fn timer_is_present(reactor: u32, timer: u32) -> Result<bool> {
     Ok(unsafe { raw::lfrt_timer_is_present(instance(reactor)?, timer) })
 }
 
+#[napi]
+pub fn present_channels(reactor: u32, member: u32) -> Result<Vec<u32>> {
+    let member = Host::reactor(reactor)?.members.get(member as usize);
+    member.map(cells::Member::channels).ok_or_else(|| Error::from_reason("no such member"))
+}
+
 /// The value is in the scratch cell.
 #[napi]
 pub fn schedule(cell: u32, extra_delay: BigInt) -> Result<bool> {

@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::ptr;
 
 use lfc_abi::raw::{self, Slot, Token};
-use napi::bindgen_prelude::Float64Array;
+use napi::bindgen_prelude::{Float64Array, Uint32Array};
 use napi::{Error, Result};
 use napi_derive::napi;
 
@@ -33,11 +33,14 @@ thread_local! {
     /// JavaScript writes here too, so no reference to it is ever made.
     static CELLS: Cell<*mut [Value]> =
         const { Cell::new(ptr::slice_from_raw_parts_mut(ptr::null_mut(), 0)) };
+    /// Likewise: how many cells the running reaction has written, and which.
+    static WRITTEN: Cell<*mut [u32]> =
+        const { Cell::new(ptr::slice_from_raw_parts_mut(ptr::null_mut(), 0)) };
     static RELEASED: RefCell<Vec<u32>> = const { RefCell::new(vec![]) };
 }
 
 /// Gives each of these slots, which last as long as the process, a cell.
-pub(crate) fn add(more: &[*mut Slot]) -> Range<usize> {
+fn add(more: &[*mut Slot]) -> Range<usize> {
     SLOTS.with_borrow_mut(|slots| {
         slots.extend(more);
         slots.len() - more.len()..slots.len()
@@ -53,9 +56,12 @@ pub(crate) fn slot(cell: u32) -> Result<*mut Slot> {
     slot.filter(|slot| !slot.is_null()).ok_or_else(|| Error::from_reason("no slot has this cell"))
 }
 
-/// Takes the array of all cells, and keeps it for good.
+/// Takes the array of all cells, and the log of those that are written, and keeps them for good.
 #[napi]
-pub fn share_cells(cells: Float64Array) {
+pub fn share_cells(cells: Float64Array, written: Uint32Array) {
+    assert!(!written.is_empty(), "the log has room for its length");
+    // SAFETY: JavaScript is not running, and only the pointer outlives this borrow.
+    WRITTEN.set(unsafe { Box::leak(Box::new(written)).as_mut() });
     let cells = Box::leak(Box::new(cells));
     // SAFETY: JavaScript is not running, and only the pointer outlives this borrow.
     let numbers = unsafe { cells.as_mut() };
@@ -120,30 +126,83 @@ pub(crate) unsafe fn keep(index: usize, slot: *mut Slot) -> bool {
     true
 }
 
-/// Fills cells from their slots, before a reaction.
-pub(crate) fn load(cells: Range<usize>) {
-    SLOTS.with_borrow(|slots| {
-        for index in cells {
-            // SAFETY: `add` was given this binding's slots, and `cell` checks the index.
-            unsafe {
-                match (*slots[index]).is_present {
-                    true => show(slots[index], index),
-                    false => *cell(index) = ABSENT,
-                }
-            }
-        }
-    });
+/// The cells of a port or an action.
+pub(crate) struct Member {
+    pub cells: Range<usize>,
+    /// The runtime's set of the channels that are present, or null.
+    present: *const raw::Channels,
+    /// Whether it is wide, and only [`store`] makes its channels present.
+    is_own: bool,
+    /// The cells that are not absent, in no order.
+    shown: RefCell<Vec<usize>>,
 }
 
-/// Sets the ports whose cells a reaction has written.
-pub(crate) fn store(cells: Range<usize>) {
+impl Member {
+    /// # Safety
+    /// The instance is being created, and its class has this member.
+    pub(crate) unsafe fn new(instance: *const raw::Instance, member: u32) -> Self {
+        let mut count = 0;
+        // SAFETY: the caller vouches for both, and the runtime returns `count` live slots.
+        unsafe {
+            let slots = raw::lfrt_slots(instance, member, &mut count);
+            let slots = if count == 0 { &[] } else { std::slice::from_raw_parts(slots, count) };
+            let present = raw::lfrt_watch_channels(instance, member);
+            // A reader's slots are on the lists of their writers.
+            let is_own = present.is_null() && slots.iter().all(|&slot| !(*slot).list.is_null());
+            Self { cells: add(slots), present, is_own, shown: RefCell::default() }
+        }
+    }
+
+    /// Fills the cells from their slots, before a reaction that reads it, or else may set it.
+    pub(crate) fn load(&self, is_effect: bool) {
+        let shown = &mut *self.shown.borrow_mut();
+        SLOTS.with_borrow(|slots| {
+            // SAFETY: `add` was given this binding's slots, and `cell` checks the index.
+            let fill = |&index: &usize| unsafe {
+                let is_present = (*slots[index]).is_present;
+                *cell(index) = if is_present { *inline(slots[index]) } else { ABSENT };
+                is_present
+            };
+            if !self.present.is_null() {
+                // SAFETY: `cell` checks the index.
+                shown.drain(..).for_each(|index| unsafe { *cell(index) = ABSENT });
+                // SAFETY: the set lasts as long as the process.
+                let next = |from| unsafe { raw::lfrt_next_channel(self.present, from) }.try_into();
+                let channels = std::iter::successors(next(0).ok(), |it: &usize| next(it + 1).ok());
+                shown.extend(channels.map(|channel| self.cells.start + channel).filter(fill));
+            } else if self.is_own && is_effect {
+                shown.retain(fill);
+            } else {
+                shown.clear();
+                shown.extend(self.cells.clone().filter(fill));
+            }
+        });
+    }
+
+    /// The channels that were present when the running reaction began, in order.
+    pub(crate) fn channels(&self) -> Vec<u32> {
+        let shown = self.shown.borrow();
+        let mut channels: Vec<_> = shown.iter().map(|it| (it - self.cells.start) as u32).collect();
+        channels.sort_unstable();
+        channels
+    }
+}
+
+/// Sets the ports whose cells a reaction has written. `members` are those of its reactor.
+pub(crate) fn store(members: &[Member]) {
+    let log = WRITTEN.get().cast::<u32>();
+    // SAFETY: the log starts with its length, and JavaScript is not running.
+    let count = (unsafe { log.replace(0) } as usize).min(WRITTEN.get().len() - 1);
     SLOTS.with_borrow(|slots| {
-        for index in cells {
-            let slot = slots[index];
-            // SAFETY: `add` was given this binding's slots.
+        for position in 1..=count {
+            // SAFETY: the position is within the log, and `add` was given this binding's slots.
             unsafe {
-                if keep(index, slot) {
-                    (*slot).is_present = true;
+                let index = log.add(position).read() as usize;
+                let (slot, member) =
+                    (slots[index], members.partition_point(|it| it.cells.end <= index));
+                if keep(index, slot) && !(*slot).is_present {
+                    members[member].shown.borrow_mut().push(index);
+                    Slot::set_present(slot);
                 }
             }
         }

@@ -1,7 +1,6 @@
 //! The reactor classes as the runtime sees them. Each of their functions calls JavaScript.
 
 use std::ffi::c_void;
-use std::slice;
 
 use lfc_abi::raw::{self, Instance};
 
@@ -45,15 +44,10 @@ extern "C" fn create_child(
 fn create(instance: *const Instance, mut creation: Creation) -> *mut c_void {
     let host = Host::current();
     let class = &host.classes[creation.class as usize];
-    let member = |member| {
-        let mut count = 0;
-        // SAFETY: the runtime gave the instance, whose class has this member.
-        let slots = unsafe { raw::lfrt_slots(instance, member, &mut count) };
-        // SAFETY: the runtime returns `count` slots.
-        cells::add(if count == 0 { &[] } else { unsafe { slice::from_raw_parts(slots, count) } })
-    };
+    // SAFETY: the runtime gave the instance, whose class has this member.
+    let member = |member| unsafe { cells::Member::new(instance, member) };
     let members: Vec<_> = (0..class.member_count).map(member).collect();
-    let starts = members.iter().map(|cells| cells.start).chain([cells::count()]);
+    let starts = members.iter().map(|it| it.cells.start).chain([cells::count()]);
     creation.cells = starts.map(|cell| cell as u32).collect();
 
     let id = host.reactors.borrow().len() as u32;
@@ -69,10 +63,10 @@ fn reactor(this: *mut c_void) -> &'static Reactor {
 }
 
 fn with_cells(reactor: &Reactor, access: &Access, body: impl FnOnce()) {
-    let cells = |member: &u32| reactor.members[*member as usize].clone();
-    access.reads.iter().chain(&access.writes).map(cells).for_each(cells::load);
+    access.reads.iter().for_each(|&member| reactor.members[member as usize].load(false));
+    access.writes.iter().for_each(|&member| reactor.members[member as usize].load(true));
     body();
-    access.writes.iter().map(cells).for_each(cells::store);
+    cells::store(&reactor.members);
 }
 
 extern "C" fn react(this: *mut c_void, reaction: u32, body: u32) {

@@ -2,13 +2,13 @@
 
 use std::cell::{Cell, RefCell};
 use std::ffi::CString;
-use std::ops::Range;
 
 use lfc_abi::raw;
 use napi::bindgen_prelude::{FnArgs, FromNapiValue, FunctionRef, JsValuesTupleIntoVec};
 use napi::{Env, Error, Result};
 use napi_derive::napi;
 
+use crate::cells::Member;
 use crate::run::federate;
 
 /// The members whose cells a body may read and write.
@@ -59,8 +59,7 @@ pub(crate) struct Reactor {
     pub id: u32,
     pub instance: *const raw::Instance,
     pub class: &'static ClassLayout,
-    /// The cells of each member.
-    pub members: Vec<Range<usize>>,
+    pub members: Vec<Member>,
 }
 
 thread_local! {

@@ -5,16 +5,23 @@ use std::ffi::c_void;
 
 use lfc_scheduler::Job;
 
+use crate::biased_lock::Thread;
 use crate::deferred::Deferred;
 use crate::federate::Federate;
+use crate::instances::Call;
 use crate::partition::Partition;
 
+// With `thread` first, one register holds both addresses.
+#[repr(C)]
 pub(crate) struct Context {
+    pub thread: Thread,
     pub federate: Cell<Option<&'static Federate>>,
     /// A copy of [`Federate::outlives_failure`].
     pub outlives_failure: Cell<bool>,
     pub partition: Cell<Option<&'static Partition>>,
-    pub job: Cell<Option<Job>>,
+    pub reaction: Cell<Option<&'static Call>>,
+    /// That of the reaction, or else negative.
+    pub deadline: Cell<i64>,
     /// Null, or the place that `failure::leave` jumps to.
     pub escape: Cell<*mut c_void>,
     pub deferred: Deferred,
@@ -26,11 +33,35 @@ thread_local! {
             federate: Cell::new(None),
             outlives_failure: Cell::new(false),
             partition: Cell::new(None),
-            job: Cell::new(None),
+            reaction: Cell::new(None),
+            deadline: Cell::new(-1),
             escape: Cell::new(std::ptr::null_mut()),
             deferred: Deferred::new(),
+            thread: Thread::new(),
         }
     };
+}
+
+impl Context {
+    #[inline(always)]
+    pub(crate) fn begin_job(&self, call: &'static Call, job: Job) {
+        self.reaction.set(Some(call));
+        self.deadline.set(job.deadline);
+    }
+
+    #[inline(always)]
+    pub(crate) fn end_job(&self) {
+        self.reaction.set(None);
+        self.deadline.set(-1);
+    }
+
+    /// The running one, as far as a reaction can ask about it.
+    #[inline(always)]
+    pub(crate) fn job(&self) -> Option<Job> {
+        let mut job = Job::plain(self.reaction.get()?.reaction);
+        job.deadline = self.deadline.get();
+        Some(job)
+    }
 }
 
 /// Makes the federate the calling thread's during `body`.

@@ -34,11 +34,17 @@ impl Deferred {
     /// Call it with nothing locked.
     #[inline(always)]
     pub(crate) fn run(&self) {
-        if !self.newest.get().is_null() {
+        if self.is_pending() {
             self.run_oldest_first();
         }
     }
 
+    #[inline(always)]
+    pub(crate) fn is_pending(&self) -> bool {
+        !self.newest.get().is_null()
+    }
+
+    #[cold]
     #[inline(never)]
     fn run_oldest_first(&self) {
         let take = |list: &Self| {
@@ -75,9 +81,9 @@ pub(crate) fn in_type_function<T>(call: impl FnOnce() -> T) -> Option<T> {
     CONTEXT.with(|context| {
         let outer = context.deferred.is_in_type_function.replace(true);
         // `lfrt_schedule` locks at once for a reaction.
-        let job = context.job.take();
+        let reaction = context.reaction.take();
         let result = contain_if_needed(call);
-        context.job.set(job);
+        context.reaction.set(reaction);
         context.deferred.is_in_type_function.set(outer);
         result
     })

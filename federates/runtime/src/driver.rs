@@ -1,14 +1,19 @@
 //! The thread that steps a scheduler: it runs the jobs, and passes the news on.
 
-use std::time::Instant;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::time::{Duration, Instant};
 
-use lfc_scheduler::{Job, Progress};
-use parking_lot::{Mutex, MutexGuard};
+use lfc_program::{ConnectionId, Step};
+use lfc_scheduler::{Body, Job, Progress};
+use parking_lot::Mutex;
 
 use crate::context::{Context, enter};
+use crate::host::{decode, encode};
+use crate::instances::Call;
 use crate::observation::Observer;
-use crate::partition::{Partition, State};
+use crate::partition::{Locked, Partition};
 use crate::poll_policy::PollPolicy;
+use crate::sharing::Sharing;
 use crate::watchdogs;
 use crate::workers::Workers;
 
@@ -23,6 +28,7 @@ pub(crate) struct Driver {
     policy: PollPolicy,
     jobs: Vec<Job>,
     workers: Workers<Job>,
+    sharing: Sharing,
     /// Whether any reaction must stay on this thread.
     has_confined: bool,
 }
@@ -30,7 +36,7 @@ pub(crate) struct Driver {
 /// Runs the partition to its end on this thread.
 pub(crate) fn run(partition: &'static Partition) {
     let mut driver = Driver::new(partition);
-    while let Progress::Wait(until) = driver.work(|| true) {
+    while let Progress::Wait(until) = driver.work(false) {
         if !driver.poll_briefly(until) {
             partition.sleep(until);
             driver.end_sleep();
@@ -44,11 +50,12 @@ fn run_job(partition: &Partition, context: &Context, job: Job) {
     if partition.observer.is_some() || !call.is_plain {
         return run_unusual_job(partition, context, job);
     }
-    context.job.set(Some(job));
+    context.begin_job(call, job);
     job.run(|job| partition.is_overdue(job), |body| call.react_plainly(body));
-    context.job.set(None);
+    context.end_job();
 }
 
+#[cold]
 #[inline(never)]
 fn run_unusual_job(partition: &Partition, context: &Context, job: Job) {
     let (call, federate) = (&partition.calls[job.reaction.index()], partition.federate);
@@ -60,7 +67,7 @@ fn run_unusual_job(partition: &Partition, context: &Context, job: Job) {
         }
         observer.begin_job(job.reaction);
     }
-    context.job.set(Some(job));
+    context.begin_job(call, job);
     let react = |body| {
         if !federate.has_failed() {
             call.react(body);
@@ -68,7 +75,7 @@ fn run_unusual_job(partition: &Partition, context: &Context, job: Job) {
     };
     job.run(|job| partition.is_overdue(job), react);
     partition.observer.inspect(|observer| observer.end_job());
-    context.job.set(None);
+    context.end_job();
 }
 
 impl Driver {
@@ -76,12 +83,17 @@ impl Driver {
         let (federate, plan) = (partition.federate, partition.federate.plan);
         let run = move |job| enter(partition, |context| run_job(partition, context, job));
         let spawn = move |body| federate.spawn("lf-worker", body);
+        let nodes = plan.wiring.nodes.iter().filter(|node| node.partition == partition.id);
+        let reactions = nodes.filter(|node| matches!(node.step, Step::Reaction(_)));
+        let stages: Vec<_> = reactions.map(|node| node.stage).collect();
+        partition.claim();
         Self {
             partition,
             is_alone: plan.program.partitions.len() == 1 && federate.federation.is_none(),
             policy: PollPolicy::new(!plan.options.settings.fast, Instant::now()),
             jobs: vec![],
-            workers: Workers::new(partition.workers, run, spawn),
+            workers: Workers::new(partition.workers, run, || partition.knock(), spawn),
+            sharing: Sharing::new(&stages, partition.workers),
             has_confined: partition.calls.iter().any(|call| call.is_confined),
         }
     }
@@ -89,7 +101,7 @@ impl Driver {
     /// The start of a wait, which is often all of it. Returns whether it is over.
     pub(crate) fn poll_briefly(&mut self, until: Option<i64>) -> bool {
         let partition = self.partition;
-        match &partition.federate.federation {
+        let is_over = match &partition.federate.federation {
             Some(federation) => federation.poll_briefly(until),
             None if self.is_alone => false,
             None => {
@@ -104,7 +116,12 @@ impl Driver {
                     partition.is_due(until)
                 })
             }
+        };
+        if !is_over {
+            self.sharing.note_sleep();
+            self.workers.rest();
         }
+        is_over
     }
 
     /// Call it after a wait that went on to sleep.
@@ -114,15 +131,19 @@ impl Driver {
         }
     }
 
-    /// Steps the scheduler until it waits or has finished, or `goes_on` says no after a step.
+    /// Steps the scheduler once, or until it waits or has finished.
     #[inline(always)]
-    pub(crate) fn work(&mut self, mut goes_on: impl FnMut() -> bool) -> Progress {
+    pub(crate) fn work(&mut self, is_once: bool) -> Progress {
         let (partition, federate) = (self.partition, self.partition.federate);
+        let may_be_plain = !is_once && self.is_alone && partition.observer.is_none();
         enter(partition, |context| {
             loop {
-                let mut state = partition.lock();
+                let mut state = partition.lock_from(context);
                 if partition.mailbox.has_mail() {
                     partition.take_mail(&mut state);
+                }
+                if partition.has_knock.load(Relaxed) {
+                    self.answer_knock(state.scheduler.stage());
                 }
                 if federate.has_failed() {
                     return Progress::Finished;
@@ -133,14 +154,14 @@ impl Driver {
                 }
                 match progress {
                     Progress::Run(job)
-                        if state.scheduler.has_ready_work() && partition.workers > 1 =>
+                        if state.scheduler.has_ready_work()
+                            && self.sharing.is_shared(state.scheduler.stage()) =>
                     {
-                        self.run_in_parallel(state, context, job);
+                        self.run_in_parallel(state, context, job, may_be_plain);
                     }
-                    Progress::Run(job) => {
-                        self.release(state, context);
-                        run_job(partition, context, job);
-                    }
+                    Progress::Run(job) => self.run_alone(state, context, job, may_be_plain),
+                    Progress::Encode(connection) => self.encode(state, context, connection),
+                    Progress::Decode => self.decode(state, context),
                     Progress::Again => self.end_tag(state, context),
                     Progress::Wait(_) | Progress::Finished => {
                         self.pause(state, progress);
@@ -148,16 +169,86 @@ impl Driver {
                         return progress;
                     }
                 }
-                if !goes_on() {
+                if is_once {
                     return Progress::Again;
                 }
             }
         })
     }
 
+    #[inline(always)]
+    fn run_alone(&self, state: Locked, context: &Context, job: Job, may_be_plain: bool) {
+        let is_plain = may_be_plain && state.scheduler.can_step_plainly();
+        self.release(state, context);
+        run_job(self.partition, context, job);
+        if is_plain {
+            self.run_plain_jobs(context);
+        }
+    }
+
+    /// Most reactions of most programs run here.
+    #[inline(never)]
+    fn run_plain_jobs(&self, context: &Context) {
+        let (partition, is_shared) = (self.partition, |stage| self.sharing.is_shared(stage));
+        while !partition.has_knock.load(Relaxed) {
+            let call = if let Some(mut state) = partition.lock_by_bias(context) {
+                let Some(call) = state.scheduler.step_plainly(is_shared) else { break };
+                call
+            } else {
+                let Some(call) = self.step_plainly_with_mutex(context) else { break };
+                call
+            };
+            if context.deferred.is_pending() {
+                context.end_job();
+                context.deferred.run();
+            }
+            if call.is_plain {
+                context.reaction.set(Some(call));
+                call.react_plainly(Body::Main);
+            } else {
+                run_unusual_job(partition, context, Job::plain(call.reaction));
+            }
+        }
+        context.end_job();
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn step_plainly_with_mutex(&self, context: &Context) -> Option<&'static Call> {
+        let mut state = self.partition.lock_from(context);
+        state.scheduler.step_plainly(|stage| self.sharing.is_shared(stage))
+    }
+
+    #[cold]
+    fn answer_knock(&mut self, stage: u32) {
+        self.partition.has_knock.swap(false, Acquire);
+        if let Some(rest) = self.workers.answer_sample() {
+            self.sharing.note_sample(stage, rest);
+        }
+    }
+
+    /// This and the next may wait for a device, so nothing is locked meanwhile.
+    #[inline(never)]
+    fn encode(&self, state: Locked, context: &Context, connection: ConnectionId) {
+        let pool = state.scheduler.host.pool(connection).cloned();
+        self.release(state, context);
+        let message = encode(self.partition.federate, connection, pool.as_deref());
+        let mut state = self.partition.lock_from(context);
+        self.partition.check(state.scheduler.send_encoded(message));
+    }
+
+    #[inline(never)]
+    fn decode(&self, mut state: Locked, context: &Context) {
+        let (connection, message) = state.scheduler.take_undecoded();
+        self.release(state, context);
+        let outcome = decode(self.partition.federate, connection, message.as_ref());
+        let state = self.partition.lock_from(context);
+        self.partition.check(state.scheduler.check_decoding(connection, outcome));
+    }
+
     /// Unlocks the scheduler before users' code runs, and passes its news on.
     #[inline(always)]
-    fn release(&self, state: MutexGuard<State>, context: &Context) {
+    fn release(&self, state: Locked, context: &Context) {
         let has_news = !self.is_alone && state.scheduler.has_news();
         match &self.partition.federate.federation {
             _ if self.is_alone => drop(state),
@@ -172,27 +263,36 @@ impl Driver {
     }
 
     #[inline(never)]
-    fn run_in_parallel(&mut self, mut state: MutexGuard<State>, context: &Context, first: Job) {
+    fn run_in_parallel(&mut self, mut state: Locked, context: &Context, job: Job, plain: bool) {
         self.jobs.clear();
-        self.jobs.push(first);
+        self.jobs.push(job);
         while let Some(job) = state.scheduler.parallel_job(&self.jobs) {
             self.jobs.push(job);
         }
+        let stage = state.scheduler.stage();
+        if self.jobs.len() == 1 {
+            self.note_batch(stage, Duration::ZERO);
+            return self.run_alone(state, context, job, plain);
+        }
         self.release(state, context);
-        match self.jobs[..] {
-            [job] => run_job(self.partition, context, job),
-            _ if self.has_confined => {
-                let is_free = |job: &Job| !self.partition.calls[job.reaction.index()].is_confined;
-                self.jobs.sort_by_key(is_free);
-                let (own, free) = self.jobs.split_at(self.jobs.partition_point(|it| !is_free(it)));
-                self.workers.run(own, free);
-            }
-            _ => self.workers.run(&[], &self.jobs),
+        let mut own = 0;
+        if self.has_confined {
+            let is_free = |job: &Job| !self.partition.calls[job.reaction.index()].is_confined;
+            self.jobs.sort_by_key(is_free);
+            own = self.jobs.partition_point(|it| !is_free(it));
+        }
+        let work = self.workers.run(&self.jobs, own, self.sharing.expected_work(stage));
+        self.note_batch(stage, work);
+    }
+
+    fn note_batch(&mut self, stage: u32, work: Duration) {
+        if self.sharing.note_batch(stage, self.jobs.len(), work) {
+            self.workers.take_samples();
         }
     }
 
     #[inline(never)]
-    fn end_tag(&self, mut state: MutexGuard<State>, context: &Context) {
+    fn end_tag(&self, mut state: Locked, context: &Context) {
         let federate = self.partition.federate;
         let resets = std::mem::take(&mut state.scheduler.host.resets);
         self.release(state, context);
@@ -209,10 +309,11 @@ impl Driver {
 
     /// Before a wait, which any later change ends.
     #[inline(never)]
-    fn pause(&self, mut state: MutexGuard<State>, progress: Progress) {
+    fn pause(&self, mut state: Locked, progress: Progress) {
         state.has_changed = false;
         if progress == Progress::Finished {
             self.partition.leave_mailbox(&mut state);
+            self.workers.rest();
         }
         if self.partition.federate.federation.is_none() {
             // What has arrived may let it promise more, with no work of its own.

@@ -11,6 +11,7 @@ use parking_lot::ReentrantMutex;
 
 use crate::context::CONTEXT;
 use crate::federate::Federate;
+use crate::partition::Partition;
 
 /// The error for files of two builds in one output folder.
 pub const MISMATCH: &str =
@@ -74,6 +75,7 @@ impl Federate {
         if is_first {
             self.process.note_failure();
             self.failure.has_happened.store(true, SeqCst);
+            self.partitions().iter().for_each(Partition::knock);
             self.process.report(message);
             self.salvage();
         }

@@ -12,7 +12,7 @@ use crate::context::CONTEXT;
 use crate::devices;
 use crate::failure::mismatch;
 use crate::federate::Federate;
-use crate::instances::Instances;
+use crate::instances::{Call, Instances};
 use crate::message::{Message, Writer};
 use crate::observation::Observer;
 use crate::partition::CurrentTag;
@@ -23,12 +23,15 @@ pub(crate) struct PartitionHost {
     pub federate: &'static Federate,
     pub plan: &'static Plan,
     pub instances: &'static Instances,
+    pub calls: &'static [Call],
     pub current: &'static CurrentTag,
     pub observer: Option<&'static Observer>,
     /// State to reset, which waits until the scheduler is unlocked: initializers are users' code.
     pub resets: Vec<(ReactorId, Option<usize>)>,
     /// For each connection, where its large messages go if its receiver shares memory.
     pub pools: Vec<Option<Arc<Pool>>>,
+    /// The newest slot that is raised, which leads to the others.
+    pub raised: Option<Slot>,
     /// Whether any of the program's messages may stay on a device.
     pub has_device_wires: bool,
     /// Whether the process has other federates, and may give them values as they are.
@@ -61,15 +64,51 @@ impl PartitionHost {
         self.observer.expect("only an observer has the scheduler observe or replay")
     }
 
-    /// Also makes it the current connection.
-    fn wire(&self, connection: ConnectionId) -> &'static Wire {
-        CONNECTION.set(connection);
-        self.plan.program.connections[connection].wire.as_ref().unwrap_or_else(|| mismatch())
+    pub(crate) fn pool(&self, connection: ConnectionId) -> Option<&Arc<Pool>> {
+        self.pools.get(connection.index())?.as_ref()
     }
+}
+
+/// Also makes it the current connection.
+fn wire(plan: &Plan, connection: ConnectionId) -> &Wire {
+    CONNECTION.set(connection);
+    plan.program.connections[connection].wire.as_ref().unwrap_or_else(|| mismatch())
+}
+
+/// The value of the connection's origin, as a message for its destination.
+#[inline]
+pub(crate) fn encode(
+    federate: &Federate,
+    connection: ConnectionId,
+    pool: Option<&Pool>,
+) -> Result<Message, String> {
+    let (plan, instances) = (federate.plan, federate.instances());
+    let (port, wire) = (plan.program.connections[connection].from, wire(plan, connection));
+    let (slot, mut writer) = (instances.slot(plan.wiring.port(port)), Writer::new(pool));
+    slot.encode(instances.port_type(port), wire.encoding, &mut writer)?;
+    match &wire.widening {
+        Some((from, to)) => Message::Heap(widen(from, to, writer.message.as_ref())?),
+        None => writer.message,
+    }
+    .within_limit()
+}
+
+/// Makes the connection's destination present.
+#[inline]
+pub(crate) fn decode(
+    federate: &Federate,
+    connection: ConnectionId,
+    bytes: &[u8],
+) -> Result<(), String> {
+    let (plan, instances) = (federate.plan, federate.instances());
+    let port = plan.program.connections[connection].to;
+    let slot = instances.slot(plan.wiring.port(port));
+    slot.decode(instances.port_type(port), wire(plan, connection).encoding, bytes)
 }
 
 impl Host for PartitionHost {
     type Slot = Slot;
+    type Call = &'static Call;
     type Value = Value;
     type Message = Message;
 
@@ -90,12 +129,16 @@ impl Host for PartitionHost {
         self.federate.is_kept_alive()
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin_tag(&mut self, tag: Tag, is_last: bool) {
         self.current.set(tag, is_last);
         if let Some(observer) = self.observer {
             observer.begin_tag(tag);
         }
+    }
+
+    fn call(&self, reaction: ReactionId) -> &'static Call {
+        &self.calls[reaction.index()]
     }
 
     fn slot(&self, signal: SignalId) -> Slot {
@@ -107,9 +150,31 @@ impl Host for PartitionHost {
         slot.is_present()
     }
 
-    #[inline]
-    fn make_absent(&mut self, slot: Slot) {
-        slot.set_present(false);
+    fn is_listed(&self, slot: Slot) -> bool {
+        slot.is_listed()
+    }
+
+    #[inline(always)]
+    fn take_listed(&mut self, slot: Slot) -> Option<SignalId> {
+        slot.take_listed().map(Slot::signal)
+    }
+
+    #[inline(always)]
+    fn raise(&mut self, slot: Slot) {
+        slot.raise(self.raised.replace(slot));
+    }
+
+    #[inline(always)]
+    fn is_raised(&self, slot: Slot) -> bool {
+        slot.is_raised()
+    }
+
+    #[inline(always)]
+    fn end_tag(&mut self) {
+        let mut next = self.raised.take();
+        while let Some(slot) = next {
+            next = slot.lower();
+        }
     }
 
     fn read(&mut self, slot: Slot) -> Value {
@@ -120,7 +185,7 @@ impl Host for PartitionHost {
         value.size()
     }
 
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, slot: Slot, value: Option<Value>) {
         slot.write(value);
     }
@@ -149,15 +214,12 @@ impl Host for PartitionHost {
 
     #[inline]
     fn encode(&mut self, connection: ConnectionId) -> Result<Message, String> {
-        let (port, wire) = (self.plan.program.connections[connection].from, self.wire(connection));
-        let slot = self.instances.slot(self.plan.wiring.port(port));
-        let mut writer = Writer::new(self.pools.get(connection.index()).and_then(Option::as_deref));
-        slot.encode(self.instances.port_type(port), wire.encoding, &mut writer)?;
-        match &wire.widening {
-            Some((from, to)) => Message::Heap(widen(from, to, writer.message.as_ref())?),
-            None => writer.message,
-        }
-        .within_limit()
+        encode(self.federate, connection, self.pool(connection).map(Arc::as_ref))
+    }
+
+    fn may_wait_to_encode(&self, connection: ConnectionId) -> bool {
+        let program = &self.plan.program;
+        program.ports[program.connections[connection].from].device
     }
 
     #[inline(always)]
@@ -167,7 +229,7 @@ impl Host for PartitionHost {
 
     #[inline]
     fn readiness(&mut self, connection: ConnectionId, bytes: &[u8]) -> Readiness {
-        if self.wire(connection).encoding != Encoding::Device {
+        if wire(self.plan, connection).encoding != Encoding::Device {
             return Readiness::Ready;
         }
         devices::readiness(self.federate, connection, bytes)
@@ -175,9 +237,13 @@ impl Host for PartitionHost {
 
     #[inline]
     fn decode(&mut self, connection: ConnectionId, bytes: &[u8]) -> Result<(), String> {
-        let port = self.plan.program.connections[connection].to;
-        let slot = self.instances.slot(self.plan.wiring.port(port));
-        slot.decode(self.instances.port_type(port), self.wire(connection).encoding, bytes)
+        decode(self.federate, connection, bytes)
+    }
+
+    #[inline]
+    fn may_wait_to_decode(&self, connection: ConnectionId) -> bool {
+        let program = &self.plan.program;
+        program.ports[program.connections[connection].to].device
     }
 
     fn reset_state(&mut self, reactor: ReactorId, mode: Option<usize>) {

@@ -7,10 +7,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 
 use lfc_abi::raw;
-use lfc_program::{Kind, Member, Part, Plan, PortId, ReactorId, SignalId, TimerId};
+use lfc_program::{
+    ConnectionId, Effect, Kind, Member, Part, Plan, PortId, ReactionId, ReactorId, Route, SignalId,
+    TimerId,
+};
 use lfc_scheduler::Body;
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::channels::{Channels, NARROW};
 use crate::failure::{MISMATCH, contain, contain_if_needed, mismatch};
 use crate::federate::Federate;
 use crate::observation::as_initializer;
@@ -33,6 +37,7 @@ pub(crate) struct Call {
     react: unsafe extern "C" fn(*mut c_void, u32, u32),
     state: *mut c_void,
     index: u32,
+    pub reaction: ReactionId,
     pub is_confined: bool,
     pub exclusion: Option<&'static Mutex<()>>,
     /// Whether it has no exclusion, and its failure ends the process.
@@ -56,6 +61,10 @@ pub(crate) struct Instance {
     pub computed_times: Mutex<Vec<i64>>,
     /// Whether only the thread that created it may call it.
     pub is_confined: AtomicBool,
+    /// The newest of the channels of wide members that its reactions have set.
+    listed: AtomicPtr<raw::Slot>,
+    /// For each member, whether it is wide and its reactions only read it.
+    is_watchable: Vec<bool>,
     class: Class,
     creator: Creator,
     /// Generated code's `self`.
@@ -124,6 +133,8 @@ impl Instances {
                 timers: vec![],
                 computed_times: Mutex::default(),
                 is_confined: AtomicBool::new(program.modules[parts[part].module].is_interpreted),
+                listed: AtomicPtr::default(),
+                is_watchable: vec![],
                 class: Class(module.classes().get(class as usize).ok_or(MISMATCH)?),
                 creator: reactor.parent.map(parent).map_or(
                     Creator::Module(module.create_main()),
@@ -141,6 +152,7 @@ impl Instances {
         let mut instances = Self { plan, all, positions, slots: vec![] };
         instances.make_slots(federate);
         instances.list_members();
+        instances.prepare_wide_members();
         Ok(instances)
     }
 
@@ -183,6 +195,39 @@ impl Instances {
         }
     }
 
+    fn prepare_wide_members(&mut self) {
+        let (program, wiring) = (&self.plan.program, &self.plan.wiring);
+        let mut writers = vec![None; program.ports.len()];
+        for reaction in &program.reactions {
+            for effect in &reaction.effects {
+                if let Effect::Port(port) = effect {
+                    writers[port.index()] = Some(reaction.reactor);
+                }
+            }
+        }
+        // A codec may set a slot as a reaction does, and nobody would take it off the list.
+        let mut is_fed = vec![false; program.ports.len()];
+        for (id, connection) in ConnectionId::all(&program.connections) {
+            is_fed[connection.to.index()] |= wiring.route(id) != Route::Shared;
+        }
+        for ((id, reactor), position) in ReactorId::all(&program.reactors).zip(&self.positions) {
+            let Some(instance) = position.map(|it| &mut self.all[it as usize]) else { continue };
+            for (member, slots) in reactor.members.iter().zip(&instance.members) {
+                let ports = match member {
+                    Member::Ports(ports) if ports.len() > NARROW => &ports[..],
+                    _ => &[],
+                };
+                let is_written = |port: &PortId| writers[port.index()] == Some(id);
+                instance.is_watchable.push(!ports.is_empty() && !ports.iter().any(is_written));
+                for (port, slot) in ports.iter().zip(slots) {
+                    if is_written(port) && !is_fed[port.index()] {
+                        slot.join_list(&instance.listed);
+                    }
+                }
+            }
+        }
+    }
+
     /// Has generated code create its side of each reactor, until that fails the federate.
     pub(crate) fn create(&self) {
         for instance in self.all.iter().take_while(|it| !it.federate.has_failed()) {
@@ -206,13 +251,14 @@ impl Instances {
     pub(crate) fn calls(&'static self) -> Box<[Call]> {
         extern "C" fn nothing(_: *mut c_void, _: u32, _: u32) {}
         let is_contained = self.all.first().is_some_and(|it| it.federate.outlives_failure());
-        let calls = self.plan.program.reactions.iter().map(|reaction| {
+        let calls = ReactionId::all(&self.plan.program.reactions).map(|(id, reaction)| {
             let instance = self.find(reaction.reactor);
             let exclusion = instance.and_then(|it| it.exclusion.as_ref());
             Call {
                 react: instance.and_then(|it| it.class.0.react).unwrap_or(nothing),
                 state: instance.map_or(std::ptr::null_mut(), Instance::state),
                 index: reaction.index,
+                reaction: id,
                 is_confined: instance.is_some_and(|it| it.is_confined.load(Relaxed)),
                 exclusion,
                 is_plain: exclusion.is_none() && !is_contained,
@@ -291,6 +337,12 @@ impl Call {
 impl Instance {
     fn state(&self) -> *mut c_void {
         self.state.load(Relaxed)
+    }
+
+    /// `None` if the member is as quick to look through, or may change during a reaction.
+    pub(crate) fn watch(&self, member: usize) -> Option<&'static Channels> {
+        self.is_watchable.get(member).filter(|&&it| it)?;
+        Some(Channels::watch(&self.members[member], &self.federate.process.arena()))
     }
 
     /// Hold this around each of the calls below.

@@ -13,6 +13,9 @@
 mod api;
 #[allow(unsafe_code)]
 mod arena;
+#[allow(unsafe_code)]
+mod biased_lock;
+mod channels;
 mod clock;
 mod context;
 #[allow(unsafe_code)]
@@ -42,8 +45,10 @@ mod polled;
 mod process;
 mod router;
 mod runtime;
+mod sharing;
 #[allow(unsafe_code)]
 mod slots;
+mod sync;
 #[allow(unsafe_code)]
 mod token;
 mod watchdogs;

@@ -1,16 +1,18 @@
 //! One scheduler, as threads share it.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32};
 use std::time::Duration;
 
 use lfc_program::{PartitionId, SignalId};
 use lfc_protocol::{Tag, WINDOW};
 use lfc_scheduler::{Fault, Job, Scheduler};
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::Condvar;
 
 use crate::arena::Arena;
+use crate::biased_lock::{BiasedLock, Guard};
 use crate::clock::Clock;
+use crate::context::{CONTEXT, Context};
 use crate::deferred;
 use crate::federate::Federate;
 use crate::host::PartitionHost;
@@ -28,10 +30,15 @@ pub(crate) struct Partition {
     /// For each reaction.
     pub calls: &'static [Call],
     pub mailbox: Mailbox,
-    state: Mutex<State>,
+    /// Tells the driver to look up from its plain jobs: for a sample, or after a failure.
+    pub has_knock: AtomicBool,
+    /// It is biased towards the driver.
+    state: BiasedLock<State>,
     has_changed: Condvar,
     pub watchdogs_changed: Condvar,
 }
+
+pub(crate) type Locked<'a> = Guard<'a, State>;
 
 pub(crate) struct State {
     pub scheduler: Scheduler<'static, PartitionHost>,
@@ -90,10 +97,12 @@ impl Partition {
             federate,
             plan,
             instances,
+            calls,
             current,
             observer,
             resets,
             pools,
+            raised: None,
             has_device_wires: wires.any(|wire| wire.encoding == lfc_program::Encoding::Device),
             can_share: federate.process.federates().len() > 1 && !is_recorded,
         };
@@ -108,7 +117,8 @@ impl Partition {
             observer,
             calls,
             mailbox: Mailbox::default(),
-            state: Mutex::new(state),
+            has_knock: AtomicBool::new(false),
+            state: BiasedLock::new(state),
             has_changed: Condvar::new(),
             watchdogs_changed: Condvar::new(),
         })
@@ -131,20 +141,44 @@ impl Partition {
         }
     }
 
+    /// Makes the calling thread its driver.
+    pub(crate) fn claim(&self) {
+        CONTEXT.with(|context| self.state.claim(&context.thread));
+    }
+
+    pub(crate) fn knock(&self) {
+        self.has_knock.store(true, Release);
+    }
+
     /// For calls that cannot give the scheduler more to do.
     #[inline]
-    pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock()
+    pub(crate) fn lock(&self) -> Locked<'_> {
+        CONTEXT.with(|context| self.lock_from(context))
+    }
+
+    #[inline(always)]
+    pub(crate) fn lock_from(&self, context: &Context) -> Locked<'_> {
+        self.state.lock(&context.thread)
+    }
+
+    /// `None` unless this is its driver, which has long been the only one to lock it.
+    #[inline(always)]
+    pub(crate) fn lock_by_bias(&self, context: &Context) -> Option<Locked<'_>> {
+        self.state.lock_by_bias(&context.thread)
+    }
+
+    pub(crate) fn lock_to_wait(&self) -> Locked<'_> {
+        CONTEXT.with(|context| self.state.lock_to_wait(&context.thread))
     }
 
     #[inline]
-    pub(crate) fn try_lock_for(&self, time: Duration) -> Option<MutexGuard<'_, State>> {
-        self.state.try_lock_for(time)
+    pub(crate) fn try_lock_for(&self, time: Duration) -> Option<Locked<'_>> {
+        CONTEXT.with(|context| self.state.try_lock_for(&context.thread, time))
     }
 
     /// Calls the scheduler from outside its driver, and wakes that.
     pub(crate) fn change<T>(&self, change: impl FnOnce(&mut Scheduler<PartitionHost>) -> T) -> T {
-        let mut state = self.state.lock();
+        let mut state = self.lock();
         self.note_change(&mut state);
         change(&mut state.scheduler)
     }
@@ -203,7 +237,7 @@ impl Partition {
 
     /// The same for a partition with no links.
     #[inline]
-    pub(crate) fn send(&self, mut state: MutexGuard<State>) {
+    pub(crate) fn send(&self, mut state: Locked) {
         state.scheduler.promise();
         self.federate.process.router.route(self, state, None);
     }
@@ -246,12 +280,11 @@ impl Partition {
             self.send(state);
             deferred::run();
 
-            let mut state = self.lock();
+            let mut state = self.lock_to_wait();
             let wake_at = until.into_iter().chain(state.scheduler.report_due()).min();
-            match (self.begin_sleep(&mut state), wake_at) {
-                (false, _) => {}
-                (true, Some(time)) => _ = self.has_changed.wait_for(&mut state, clock.until(time)),
-                (true, None) => self.has_changed.wait(&mut state),
+            if self.begin_sleep(&mut state) {
+                state.wait(&self.has_changed, wake_at.map(|time| clock.until(time)));
+                state = self.lock();
             }
             self.end_sleep(&mut state);
         }

@@ -116,8 +116,8 @@ impl Polled {
         let end = federate.clock.elapsed().saturating_add(budget);
         while self.enclaves.is_some() {
             self.watchdogs.iter().for_each(|&id| watchdogs::expire_if_due(partition, id));
-            match self.driver.work(|| false) {
-                Progress::Run(_) | Progress::Again => {}
+            match self.driver.work(true) {
+                Progress::Run(_) | Progress::Encode(_) | Progress::Decode | Progress::Again => {}
                 Progress::Wait(until) => {
                     let expiry = |&id| partition.lock().scheduler.watchdog_expiry(id);
                     let until = self.watchdogs.iter().map(expiry).chain([until]).flatten().min();

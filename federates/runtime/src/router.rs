@@ -10,7 +10,7 @@ use parking_lot::{Mutex, MutexGuard};
 use crate::federate::Federate;
 use crate::federation::Links;
 use crate::mailbox::Mail;
-use crate::partition::{Partition, State};
+use crate::partition::{Locked, Partition, State};
 use crate::process::Coordination;
 
 pub(crate) struct Router {
@@ -65,12 +65,7 @@ impl Router {
 
     /// Passes on the partition's frames and notices, and unlocks it. Call it with no other locked.
     #[inline]
-    pub(crate) fn route(
-        &self,
-        from: &Partition,
-        mut state: MutexGuard<State>,
-        links: Option<&mut Links>,
-    ) {
+    pub(crate) fn route(&self, from: &Partition, mut state: Locked, links: Option<&mut Links>) {
         let mut deliveries = Deliveries::default();
         self.post(from, &mut state, links, &mut deliveries);
         drop(state);

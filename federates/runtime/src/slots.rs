@@ -7,10 +7,13 @@ use std::alloc::Layout;
 use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
 use std::ptr::{NonNull, copy_nonoverlapping};
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Relaxed;
 
 use lfc_abi::raw;
 use lfc_program::{Encoding, SignalId};
 
+use crate::channels::Watcher;
 use crate::deferred::in_type_function;
 use crate::failure::fail_here;
 use crate::federate::Federate;
@@ -169,6 +172,64 @@ impl Slot {
         *field!(self, is_present)
     }
 
+    /// From now on, a reaction that sets it puts it on this list, which must last as long.
+    pub(crate) fn join_list(self, list: &AtomicPtr<raw::Slot>) {
+        *field!(self, list) = list.as_ptr();
+    }
+
+    pub(crate) fn is_listed(self) -> bool {
+        !field!(self, list).is_null()
+    }
+
+    /// Takes a slot off the list that this one has joined.
+    #[inline(always)]
+    pub(crate) fn take_listed(self) -> Option<Self> {
+        let list = NonNull::new(*field!(self, list))?;
+        // SAFETY: `join_list` was given it.
+        let list = unsafe { AtomicPtr::from_ptr(list.as_ptr()) };
+        let newest = Self(NonNull::new(list.load(Relaxed))?);
+        list.store(std::mem::take(field!(newest, next)), Relaxed);
+        Some(newest)
+    }
+
+    /// Adds it to the sets of its readers, and to a list that goes on with `next`.
+    #[inline(always)]
+    pub(crate) fn raise(self, next: Option<Self>) {
+        *field!(self, is_raised) = true;
+        *field!(self, next) = next.map_or(std::ptr::null_mut(), |it| it.0.as_ptr());
+        self.watchers().for_each(Watcher::add);
+    }
+
+    /// Undoes that, and makes it absent.
+    #[inline(always)]
+    pub(crate) fn lower(self) -> Option<Self> {
+        *field!(self, is_raised) = false;
+        self.set_present(false);
+        self.watchers().for_each(Watcher::clear);
+        NonNull::new(*field!(self, next)).map(Self)
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_raised(self) -> bool {
+        // SAFETY: the slot is live, and only the scheduler writes that field, under its lock.
+        unsafe { (*self.0.as_ptr()).is_raised }
+    }
+
+    pub(crate) fn newest_watcher(self) -> Option<&'static Watcher> {
+        let watcher = field!(self, watchers).cast::<Watcher>();
+        // SAFETY: it is null or from `set_newest_watcher`.
+        unsafe { watcher.as_ref() }
+    }
+
+    pub(crate) fn set_newest_watcher(self, watcher: &'static Watcher) {
+        *field!(self, watchers) = std::ptr::from_ref(watcher).cast();
+    }
+
+    #[inline(always)]
+    fn watchers(self) -> impl Iterator<Item = &'static Watcher> {
+        std::iter::successors(self.newest_watcher(), |it| it.older)
+    }
+
     pub(crate) fn has_value(self) -> bool {
         *field!(self, has_value)
     }
@@ -197,10 +258,14 @@ impl Slot {
             Some(value) => self.store(value),
             None if field!(self, token).is_null() => {}
             // An event with no value lets go of what the last one owned. Plain bytes stay.
-            // SAFETY: both pointers are null.
-            None => self
-                .store(unsafe { Value::new(self.ty(), std::ptr::null(), 0, std::ptr::null_mut()) }),
+            None => self.store_nothing(),
         }
+    }
+
+    #[cold]
+    fn store_nothing(self) {
+        // SAFETY: both pointers are null.
+        self.store(unsafe { Value::new(self.ty(), std::ptr::null(), 0, std::ptr::null_mut()) });
     }
 
     #[inline(never)]

@@ -26,17 +26,16 @@ pub(crate) fn is_polled(federate: &Federate, id: WatchdogId) -> bool {
 pub(crate) fn watch(partition: &'static Partition, id: WatchdogId) {
     context::enter(partition, |_| {});
     loop {
-        let mut state = partition.lock();
+        let state = partition.lock_to_wait();
         if state.scheduler.has_ended() || partition.federate.has_failed() {
             return;
         }
         match state.scheduler.watchdog_expiry(id).map(|time| partition.federate.clock.until(time)) {
-            None => partition.watchdogs_changed.wait(&mut state),
             Some(left) if left.is_zero() => {
                 drop(state);
                 expire_if_due(partition, id);
             }
-            Some(left) => drop(partition.watchdogs_changed.wait_for(&mut state, left)),
+            left => state.wait(&partition.watchdogs_changed, left),
         }
     }
 }

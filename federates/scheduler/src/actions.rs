@@ -3,7 +3,7 @@
 use lfc_program::{Policy, SignalId, SourceId, units};
 use lfc_protocol::{Delay, Tag};
 
-use crate::event_queue::Event;
+use crate::events::Event;
 use crate::tables::{Action, Cause};
 use crate::{Host, Payload, PayloadOf, Scheduler};
 
@@ -17,6 +17,28 @@ pub enum Caller {
 }
 
 impl<H: Host> Scheduler<'_, H> {
+    /// Does what [`Self::schedule`] would for a reaction, if the signal is an action of this
+    /// partition that has no event yet, and needs no more than its delay. If not, it does not call
+    /// `value`.
+    #[inline(always)]
+    pub fn schedule_plainly(
+        &mut self,
+        signal: SignalId,
+        extra_delay: i64,
+        value: impl FnOnce() -> Option<H::Value>,
+    ) -> Option<bool> {
+        let (source, min_delay) = self.tables.lines.get(signal.index())?.plain_action?;
+        let Tag { time, microstep } = self.tag;
+        let tag = match min_delay.checked_add(extra_delay.max(0))? {
+            ..=0 => Tag { time, microstep: microstep.checked_add(1)? },
+            delay => {
+                Tag { time: time.checked_add(delay).filter(|&it| it < i64::MAX)?, microstep: 0 }
+            }
+        };
+        let payload = || value().map_or(Payload::None, Payload::Value);
+        self.events.add_first(source, tag, payload).then(|| tag <= self.member.last_tag())
+    }
+
     /// Whether the signal is an action of this partition.
     #[inline(always)]
     pub fn has_action(&self, signal: SignalId) -> bool {
@@ -24,7 +46,6 @@ impl<H: Host> Scheduler<'_, H> {
     }
 
     /// Returns whether the value will be seen, unless the program stops early.
-    #[inline(always)]
     pub fn schedule(
         &mut self,
         signal: SignalId,

@@ -14,8 +14,8 @@ impl<H: Host> Scheduler<'_, H> {
 
     /// Reactions may be running.
     pub fn activity(&self) -> Activity {
-        if let Some(node) = self.running
-            && let Work::Reaction(job) = self.tables.tasks[node.index()].work
+        if let Some(node) = self.running()
+            && let Work::Reaction(job) = self.tables.work[node.index()]
         {
             return Activity::Runs { tag: self.tag, reaction: job.reaction.0 };
         }

@@ -1,36 +1,54 @@
 //! Values on their way over connections that delay, convert or leave the partition.
 
-use lfc_program::{ConnectionId, Route, SignalId, SourceId, units};
+use lfc_program::{ConnectionId, NodeId, Route, SignalId, SourceId, units};
 use lfc_protocol::{ChannelKind, Delay, MemberId, PeerFrame, Tag};
 
-use crate::event_queue::{Event, Origin};
+use crate::events::{Event, Origin};
 use crate::scheduler::Phase;
+use crate::tables::{Transfer, Work};
 use crate::{Fault, Host, Payload, PayloadOf, Readiness, Scheduler};
 
 impl<H: Host> Scheduler<'_, H> {
-    /// Passes on the value of the connection's origin. `late` is the tag that the value was meant
-    /// for, if it comes of a tardy message.
+    /// Passes on the value of the connection's origin. Returns false if the driver must encode it.
     #[inline(never)]
-    pub(crate) fn transfer(
-        &mut self,
-        id: ConnectionId,
-        route: Route,
-        delay: Delay,
-        late: Option<Tag>,
-    ) -> Result<(), Fault> {
-        let (program, wiring) = (&self.plan.program, &self.plan.wiring);
-        let connection = &program.connections[id];
+    pub(crate) fn transfer(&mut self, node: NodeId, transfer: &Transfer) -> Result<bool, Fault> {
+        let id = transfer.connection;
+        let connection = &self.plan.program.connections[id];
         let value = match &connection.wire {
-            None => Some(self.host.read(self.slot(wiring.port(connection.from)))),
+            None => Some(self.host.read(self.slot(self.plan.wiring.port(connection.from)))),
             Some(wire) if wire.can_share => self.host.share(id),
             Some(_) => None,
         };
         let payload = match value {
-            Some(value) => Payload::Value(value),
-            None => Payload::Bytes(self.host.encode(id).map_err(|cause| {
-                Fault(format!("cannot send `{}`: {cause}", program.port_name(connection.from)))
-            })?),
+            Some(value) => Ok(Payload::Value(value)),
+            None if transfer.may_wait => return Ok(false),
+            None => self.host.encode(id).map(Payload::Bytes),
         };
+        self.pass_on(node, transfer, payload).map(|()| true)
+    }
+
+    /// Call it after [`Progress::Encode`](crate::Progress::Encode), with what came of that.
+    pub fn send_encoded(&mut self, message: Result<H::Message, String>) -> Result<(), Fault> {
+        let node = self.take_running().expect("the last step asked for a message");
+        let Work::Transfer(transfer) = self.tables.work[node.index()] else {
+            unreachable!("the last step asked for a message")
+        };
+        self.has_worked = true;
+        self.pass_on(node, &transfer, message.map(Payload::Bytes))
+    }
+
+    #[inline(always)]
+    fn pass_on(
+        &mut self,
+        node: NodeId,
+        &Transfer { connection: id, route, delay, .. }: &Transfer,
+        payload: Result<PayloadOf<H>, String>,
+    ) -> Result<(), Fault> {
+        let (program, wiring) = (&self.plan.program, &self.plan.wiring);
+        let (connection, late) = (&program.connections[id], self.take_lateness(node));
+        let payload = payload.map_err(|cause| {
+            Fault(format!("cannot send `{}`: {cause}", program.port_name(connection.from)))
+        })?;
         if self.is_observed && (connection.physical || matches!(route, Route::Sent(..))) {
             self.host.note_output(id, payload.message());
         }
@@ -149,14 +167,35 @@ impl<H: Host> Scheduler<'_, H> {
         payload: PayloadOf<H>,
     ) -> Result<(), Fault> {
         match payload {
-            Payload::Bytes(bytes) => self.host.decode(id, bytes.as_ref()).map_err(|cause| {
-                let port = self.plan.program.connections[id].to;
-                Fault(format!("cannot receive `{}`: {cause}", self.plan.program.port_name(port)))
-            })?,
+            Payload::Bytes(bytes) if self.host.may_wait_to_decode(id) => {
+                self.undecoded = Some((id, bytes));
+            }
+            Payload::Bytes(bytes) => {
+                let outcome = self.host.decode(id, bytes.as_ref());
+                self.check_decoding(id, outcome)?;
+            }
             Payload::Value(value) => self.host.write(slot, Some(value)),
             Payload::None => self.host.write(slot, None),
         }
         Ok(())
+    }
+
+    /// After [`Progress::Decode`](crate::Progress::Decode).
+    pub fn take_undecoded(&mut self) -> (ConnectionId, H::Message) {
+        self.undecoded.take().expect("the last step had a message")
+    }
+
+    /// Takes what came of a [`Host::decode`].
+    #[inline]
+    pub fn check_decoding(
+        &self,
+        id: ConnectionId,
+        outcome: Result<(), String>,
+    ) -> Result<(), Fault> {
+        outcome.map_err(|cause| {
+            let port = self.plan.program.connections[id].to;
+            Fault(format!("cannot receive `{}`: {cause}", self.plan.program.port_name(port)))
+        })
     }
 
     /// Takes in a frame that came from another partition at the time `arrival`. It touches no slot,

@@ -155,11 +155,15 @@ impl<H: Host> Scheduler<'_, H> {
         None
     }
 
-    fn has_passed(&mut self, time: i64) -> bool {
-        if self.seen_time < time {
-            self.seen_time = self.host.now();
-        }
-        self.seen_time >= time
+    #[inline(always)]
+    pub(crate) fn has_passed(&mut self, time: i64) -> bool {
+        self.seen_time >= time || self.read_clock() >= time
+    }
+
+    #[inline(never)]
+    fn read_clock(&mut self) -> i64 {
+        self.seen_time = self.host.now();
+        self.seen_time
     }
 
     /// The time at which the coordinator's question can be answered, by a report.

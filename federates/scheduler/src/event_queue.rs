@@ -1,28 +1,16 @@
 //! The future events of a partition: a queue for each source, and a heap over their heads.
 
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
-use std::collections::{BinaryHeap, VecDeque};
 
 use lfc_program::SourceId;
 use lfc_protocol::Tag;
 
-pub(crate) struct Event<Payload> {
-    pub tag: Tag,
-    pub payload: Payload,
-    /// Set on a message from another partition.
-    pub origin: Option<Origin>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Origin {
-    pub intended: Tag,
-    pub arrival: i64,
-}
+use crate::events::{Event, Events};
 
 struct Queue<Payload> {
-    /// In order, with at most one for each tag.
-    events: VecDeque<Event<Payload>>,
+    events: Events<Payload>,
     /// The tag of the event that was added last.
     latest: Option<Tag>,
     /// The tag at which its time stopped, while its mode is inactive.
@@ -37,31 +25,21 @@ pub(crate) struct EventQueue<Payload> {
     heads: BinaryHeap<Reverse<(Tag, SourceId)>>,
 }
 
-impl<Payload> Event<Payload> {
-    pub(crate) fn new(tag: Tag, payload: Payload) -> Self {
-        Self { tag, payload, origin: None }
+impl<Payload: Default> Queue<Payload> {
+    fn new(paused_at: Option<Tag>) -> Self {
+        Self { events: Events::new(), latest: None, paused_at }
     }
 
-    /// Of a tardy message, the tag that it was meant for.
-    #[inline]
-    pub(crate) fn late(&self) -> Option<Tag> {
-        Some(self.origin?.intended).filter(|&intended| intended < self.tag)
-    }
-}
-
-impl<Payload> Queue<Payload> {
     #[inline]
     fn head(&self) -> Tag {
-        let running = self.events.front().filter(|_| self.paused_at.is_none());
-        running.map_or(Tag::FOREVER, |event| event.tag)
+        if self.paused_at.is_none() { self.events.first.tag } else { Tag::FOREVER }
     }
 }
 
-impl<Payload> EventQueue<Payload> {
+impl<Payload: Default> EventQueue<Payload> {
     pub(crate) fn new(sources: usize) -> Self {
-        let queue = |_| Queue { events: VecDeque::new(), latest: None, paused_at: None };
         Self {
-            queues: (0..sources).map(queue).collect(),
+            queues: (0..sources).map(|_| Queue::new(None)).collect(),
             first: (Tag::FOREVER, SourceId(0)),
             heads: BinaryHeap::new(),
         }
@@ -82,32 +60,43 @@ impl<Payload> EventQueue<Payload> {
         self.first.0
     }
 
+    /// That of the next event, which there must be.
+    #[inline(always)]
+    pub(crate) fn next_source(&self) -> SourceId {
+        self.first.1
+    }
+
     /// The source of the next event, if that has this tag.
     #[inline(always)]
     pub(crate) fn source_at(&self, tag: Tag) -> Option<SourceId> {
         (self.first.0 == tag).then_some(self.first.1)
     }
 
-    pub(crate) fn peek(&self) -> &Event<Payload> {
-        &self.queues[self.first.1.index()].events[0]
+    #[inline(always)]
+    pub(crate) fn peek(&mut self) -> &mut Event<Payload> {
+        &mut self.queues[self.first.1.index()].events.first
     }
 
     /// Takes the next event.
     #[inline(always)]
     pub(crate) fn pop(&mut self) -> Event<Payload> {
-        let source = self.first.1;
-        let after = self.queues[source.index()].events.get(1);
-        self.move_first(after.map_or(Tag::FOREVER, |event| event.tag));
-        self.queues[source.index()].events.pop_front().expect("there is a next event")
+        let Event { tag, payload, origin } = self.peek();
+        let event = Event { tag: *tag, payload: std::mem::take(payload), origin: *origin };
+        self.skip();
+        event
     }
 
-    /// Gives a later tag to the next event, which is the only one of its source.
+    /// Removes the next event, whose payload owns nothing.
+    #[inline(always)]
+    pub(crate) fn skip(&mut self) {
+        let after = self.queues[self.first.1.index()].events.skip();
+        self.move_first(after);
+    }
+
+    /// Gives a later tag to the next event, which is the only one of its source and has no payload.
     #[inline(always)]
     pub(crate) fn postpone(&mut self, tag: Tag) {
-        if tag == Tag::FOREVER {
-            return drop(self.pop());
-        }
-        self.queues[self.first.1.index()].events[0].tag = tag;
+        self.peek().tag = tag;
         self.move_first(tag);
     }
 
@@ -122,7 +111,6 @@ impl<Payload> EventQueue<Payload> {
     /// Makes `first`, which is some source's true head, the earliest.
     #[inline(never)]
     fn settle(&mut self) {
-        // Its queue may not show the change yet.
         let moved = self.first.1;
         while let Some(mut top) = self.heads.peek_mut().filter(|top| top.0 < self.first) {
             let Reverse((tag, source)) = *top;
@@ -145,7 +133,7 @@ impl<Payload> EventQueue<Payload> {
     /// The first tag from `tag` on that is behind all of the source's events.
     #[inline]
     pub(crate) fn behind_all(&self, source: SourceId, tag: Tag) -> Tag {
-        self.queues[source.index()].events.back().map_or(tag, |last| tag.max(last.tag.next()))
+        self.queues[source.index()].events.last_tag().map_or(tag, |last| tag.max(last.next()))
     }
 
     /// The tags that the source's waiting messages were meant for, where they differ from their own.
@@ -154,51 +142,47 @@ impl<Payload> EventQueue<Payload> {
     }
 
     pub(crate) fn event_at(&mut self, source: SourceId, tag: Tag) -> Option<&mut Event<Payload>> {
-        let events = &mut self.queues[source.index()].events;
-        let position = events.binary_search_by_key(&tag, |event| event.tag).ok()?;
-        events.get_mut(position)
+        self.queues[source.index()].events.at(tag)
+    }
+
+    /// Adds an event before [`Tag::FOREVER`] to a source that is running, if that has none.
+    #[inline(always)]
+    pub(crate) fn add_first(
+        &mut self,
+        source: SourceId,
+        tag: Tag,
+        payload: impl FnOnce() -> Payload,
+    ) -> bool {
+        let queue = &mut self.queues[source.index()];
+        if !queue.events.is_empty() {
+            return false;
+        }
+        queue.latest = Some(tag);
+        queue.events.start(tag, payload());
+        self.add_head(tag, source);
+        true
     }
 
     /// Adds the event at the first free microstep from its tag on.
-    #[inline(always)]
-    pub(crate) fn add(&mut self, source: SourceId, event: Event<Payload>) {
-        let (queue, tag) = (&mut self.queues[source.index()], event.tag);
-        let is_first = queue.events.is_empty() && queue.paused_at.is_none();
-        if tag == Tag::FOREVER || queue.events.back().is_some_and(|last| last.tag >= tag) {
-            return self.insert(source, event);
-        }
-        queue.latest = Some(tag);
-        queue.events.push_back(event);
-        if is_first {
-            self.add_head(tag, source);
-        }
-    }
-
     #[inline(never)]
-    fn insert(&mut self, source: SourceId, mut event: Event<Payload>) {
+    pub(crate) fn add(&mut self, source: SourceId, event: Event<Payload>) {
         let queue = &mut self.queues[source.index()];
-        let mut position = queue.events.partition_point(|other| other.tag < event.tag);
-        while queue.events.get(position).is_some_and(|other| other.tag == event.tag) {
-            (position, event.tag) = (position + 1, event.tag.next());
-        }
-        if event.tag < Tag::FOREVER {
-            queue.latest = Some(event.tag);
-            queue.events.insert(position, event);
-            if position == 0 {
+        if let Some(tag) = queue.events.insert(event) {
+            queue.latest = Some(tag);
+            if tag == queue.events.first.tag {
                 self.note_head(source);
             }
         }
     }
 
     pub(crate) fn remove(&mut self, source: SourceId, tag: Tag) {
-        self.queues[source.index()].events.retain(|event| event.tag != tag);
+        self.queues[source.index()].events.remove(tag);
         self.note_head(source);
     }
 
     /// Forgets the source's past and future, and leaves its time stopped at `tag`.
     pub(crate) fn restart(&mut self, source: SourceId, tag: Tag) {
-        self.queues[source.index()] =
-            Queue { events: VecDeque::new(), latest: None, paused_at: Some(tag) };
+        self.queues[source.index()] = Queue::new(Some(tag));
         self.note_head(source);
     }
 
@@ -212,12 +196,14 @@ impl<Payload> EventQueue<Payload> {
         let queue = &mut self.queues[source.index()];
         let Some(paused_at) = queue.paused_at.take() else { return };
         let mut free = tag.next();
-        for event in &mut queue.events {
+        for event in queue.events.iter_mut() {
             let left = event.tag.time - paused_at.time;
             event.tag = Tag::at(tag.time.saturating_add(left)).max(free);
             free = event.tag.next();
             queue.latest = Some(event.tag);
         }
+        // Those that would come after the end of time.
+        queue.events.remove(Tag::FOREVER);
         self.note_head(source);
     }
 
@@ -233,12 +219,17 @@ impl<Payload> EventQueue<Payload> {
 
     #[inline(always)]
     fn add_head(&mut self, tag: Tag, source: SourceId) {
-        if self.first.0 == Tag::FOREVER {
+        if self.first.0.time == Tag::FOREVER.time {
             self.first = (tag, source);
         } else {
-            self.heads.push(Reverse(self.first.max((tag, source))));
-            self.first = self.first.min((tag, source));
+            self.add_another_head(tag, source);
         }
+    }
+
+    #[inline(never)]
+    fn add_another_head(&mut self, tag: Tag, source: SourceId) {
+        self.heads.push(Reverse(self.first.max((tag, source))));
+        self.first = self.first.min((tag, source));
     }
 }
 

@@ -7,6 +7,8 @@ use lfc_protocol::{Tag, Violation};
 pub trait Host {
     /// Where one port or action has its value.
     type Slot: Copy;
+    /// What the driver needs to run one reaction.
+    type Call: Copy;
     /// A copy of what a slot holds.
     type Value;
     /// A value as bytes.
@@ -23,12 +25,23 @@ pub trait Host {
     /// Called before any reaction of the tag runs.
     fn begin_tag(&mut self, tag: Tag, is_last: bool);
 
+    /// Of a reaction, which may be another partition's.
+    fn call(&self, reaction: ReactionId) -> Self::Call;
+
     /// Of a port or an action.
     fn slot(&self, signal: SignalId) -> Self::Slot;
     /// Reactions set slots without telling the scheduler, which asks afterwards.
     fn is_present(&self, slot: Self::Slot) -> bool;
-    /// Called for each present slot when its tag is over.
-    fn make_absent(&mut self, slot: Self::Slot);
+    /// Whether the host lists the slot when a reaction sets it, so that it need not be asked about.
+    fn is_listed(&self, slot: Self::Slot) -> bool;
+    /// Takes one off the list that this slot goes on, which is that of the reactor that sets it.
+    fn take_listed(&mut self, slot: Self::Slot) -> Option<SignalId>;
+    /// Called once for each tag at which the slot is present, before its readers run.
+    fn raise(&mut self, slot: Self::Slot);
+    /// Whether it has been at this tag. This alone may be asked while reactions run.
+    fn is_raised(&self, slot: Self::Slot) -> bool;
+    /// Makes the slots that were raised absent.
+    fn end_tag(&mut self);
     /// The slot stays as it is.
     fn read(&mut self, slot: Self::Slot) -> Self::Value;
     /// About how many bytes a value keeps alive.
@@ -41,6 +54,8 @@ pub trait Host {
     fn share(&mut self, connection: ConnectionId) -> Option<Self::Value>;
     /// The value of the connection's origin, as a message for its destination.
     fn encode(&mut self, connection: ConnectionId) -> Result<Self::Message, String>;
+    /// Whether that may wait for a device. It is then the driver's [job](crate::Progress::Encode).
+    fn may_wait_to_encode(&self, connection: ConnectionId) -> bool;
     /// If not, [`Self::readiness`] is never asked.
     fn may_be_unready(&self) -> bool {
         true
@@ -49,6 +64,8 @@ pub trait Host {
     fn readiness(&mut self, _connection: ConnectionId, _bytes: &[u8]) -> Readiness {
         Readiness::Ready
     }
+    /// Whether the next may wait for a device. It is then the driver's [job](crate::Progress::Decode).
+    fn may_wait_to_decode(&self, connection: ConnectionId) -> bool;
     /// Makes the connection's destination present.
     fn decode(&mut self, connection: ConnectionId, bytes: &[u8]) -> Result<(), String>;
 
@@ -94,9 +111,10 @@ pub struct Recorded {
 }
 
 /// What an event or a message carries.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub enum Payload<Value, Message> {
     /// The event is only present.
+    #[default]
     None,
     /// From this process, as it was in a slot.
     Value(Value),
@@ -108,6 +126,11 @@ pub enum Payload<Value, Message> {
 pub type PayloadOf<H> = Payload<<H as Host>::Value, <H as Host>::Message>;
 
 impl<Value, Message: AsRef<[u8]>> Payload<Value, Message> {
+    #[inline(always)]
+    pub(crate) fn into_value(self) -> Option<Value> {
+        if let Self::Value(value) = self { Some(value) } else { None }
+    }
+
     pub(crate) fn message(&self) -> Option<&[u8]> {
         match self {
             Self::Bytes(bytes) => Some(bytes.as_ref()),

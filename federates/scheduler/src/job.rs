@@ -34,6 +34,12 @@ impl Job {
         Self { reaction, deadline, first: Body::Main, when_overdue }
     }
 
+    /// That of a reaction with no deadline, whose inputs are on time.
+    #[inline(always)]
+    pub fn plain(reaction: ReactionId) -> Self {
+        Self::new(reaction, -1, false)
+    }
+
     #[inline]
     fn handles_tardiness(&self) -> bool {
         self.first == Body::TardyHandler

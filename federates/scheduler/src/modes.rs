@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use lfc_program::{Kind, ModeId, PartitionId, Plan, ReactorId, SourceId};
 use lfc_protocol::Tag;
 
-use crate::event_queue::Event;
+use crate::events::Event;
 use crate::{Host, Payload, Scheduler};
 
 pub(crate) struct Modes {

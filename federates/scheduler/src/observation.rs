@@ -6,7 +6,7 @@
 use lfc_program::{ConnectionId, Kind, Route, Source, SourceId};
 use lfc_protocol::Tag;
 
-use crate::event_queue::Event;
+use crate::events::Event;
 use crate::tables::{Cause, Feed};
 use crate::{Fault, Host, Payload, Recorded, Scheduler};
 
@@ -98,7 +98,7 @@ impl<H: Host> Scheduler<'_, H> {
     }
 
     fn deliver_recorded(&mut self, Recorded { source, late }: Recorded) {
-        let Feed { signal, cause } = &mut self.tables.feeds[source.index()];
+        let Feed { signal, cause, .. } = &mut self.tables.feeds[source.index()];
         // From its first recorded event on, the recording has all of a logical action's.
         *cause = Cause::Muted;
         let signal = *signal;

@@ -9,12 +9,15 @@ use lfc_protocol::{Member, Tag};
 
 use crate::backlog::Backlog;
 use crate::coordination::Ends;
-use crate::event_queue::{Event, EventQueue};
+use crate::event_queue::EventQueue;
+use crate::events::Event;
 use crate::modes::Modes;
 use crate::ready::{Group, Ready};
 use crate::tables::{self, Tables, Work};
 use crate::watchdogs::Watch;
 use crate::{Fault, Host, Job, Payload, PayloadOf};
+
+pub(crate) const NO_NODE: NodeId = NodeId(u32::MAX);
 
 /// The events, modes and current tag of one partition. It acts only when it is called.
 pub struct Scheduler<'plan, H: Host> {
@@ -28,7 +31,7 @@ pub struct Scheduler<'plan, H: Host> {
     pub(crate) modes: Modes,
     pub(crate) watches: Vec<Watch>,
     pub(crate) shutdowns: Vec<SignalId>,
-    pub(crate) tables: Tables<H::Slot>,
+    pub(crate) tables: Tables<H>,
     pub(crate) is_fast: bool,
     pub(crate) maxwait: i64,
     pub(crate) is_observed: bool,
@@ -37,7 +40,6 @@ pub struct Scheduler<'plan, H: Host> {
     pub(crate) phase: Phase,
     /// The latest tag that has started.
     pub(crate) tag: Tag,
-    pub(crate) tags_started: u64,
     pub(crate) completed: Option<Tag>,
     /// A stop that the coordinator hears of only when no earlier one can come.
     pub(crate) planned_stop: Tag,
@@ -58,10 +60,13 @@ pub struct Scheduler<'plan, H: Host> {
 
     // The rest concerns the current tag.
     pub(crate) ready: Ready,
-    /// The job of the last step, and those that run beside it.
-    pub(crate) running: Option<NodeId>,
+    /// For each signal with no slot, the last tag at which it was present.
+    pub(crate) raised_at: Box<[Tag]>,
+    /// The job of the last step, or [`NO_NODE`], and those that run beside it.
+    pub(crate) running: NodeId,
     pub(crate) also_running: Vec<NodeId>,
-    pub(crate) present: Vec<H::Slot>,
+    /// A message whose port counts as present. Nothing else happens until it is decoded.
+    pub(crate) undecoded: Option<(ConnectionId, H::Message)>,
     /// The nodes that a tardy message has triggered, each with the tag that it was meant for.
     pub(crate) late: BTreeMap<NodeId, Tag>,
     /// No node of this stage or a later one has started.
@@ -86,6 +91,11 @@ pub(crate) enum Phase {
 pub enum Progress {
     /// Run the job, with any from [`Scheduler::parallel_job`], and step again.
     Run(Job),
+    /// Encode the value of the connection's origin, which may take long, and give the message to
+    /// [`Scheduler::send_encoded`]. Then step again.
+    Encode(ConnectionId),
+    /// Decode what [`Scheduler::take_undecoded`] gives, which may take long. Then step again.
+    Decode,
     /// Step again. A tag's work is over: modes have changed, it had no job, or this is a replay.
     Again,
     /// Step again at this time, or when anything else has called the scheduler.
@@ -120,7 +130,6 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             is_replay: false,
             phase: Phase::Unstarted,
             tag: Tag::START,
-            tags_started: 0,
             completed: None,
             planned_stop: Tag::FOREVER,
             may_end_from: Tag::START,
@@ -132,9 +141,10 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             floor: 0,
             has_worked: true,
             ready: Ready::new(wiring.nodes.len()),
-            running: None,
+            raised_at: vec![Tag::FOREVER; wiring.signals.len()].into(),
+            running: NO_NODE,
             also_running: vec![],
-            present: vec![],
+            undecoded: None,
             late: BTreeMap::new(),
             stage: 0,
             first_unknown_stage: 0,
@@ -174,12 +184,6 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
         self.tag
     }
 
-    /// False between tags.
-    pub fn is_present(&self, signal: SignalId) -> bool {
-        self.phase == Phase::InTag
-            && self.tables.lines[signal.index()].raised_in == self.tags_started
-    }
-
     /// Whether the last tag is over.
     pub fn has_ended(&self) -> bool {
         matches!(self.phase, Phase::AfterLastTag | Phase::Finished)
@@ -198,10 +202,11 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
 
     /// For the later runs of a reaction that is running.
     pub fn set_deadline(&mut self, reaction: ReactionId, deadline: i64) {
-        for node in self.running.iter().chain(&self.also_running) {
-            match &mut self.tables.tasks[node.index()].work {
-                Work::Reaction(job) if job.reaction == reaction => job.deadline = deadline,
-                _ => {}
+        for node in self.running().iter().chain(&self.also_running) {
+            if let Work::Reaction(job) = &mut self.tables.work[node.index()]
+                && job.reaction == reaction
+            {
+                (job.deadline, self.tables.tasks[node.index()].plain) = (deadline, None);
             }
         }
     }
@@ -245,16 +250,20 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
         if let Some(wait) = self.wait_to_start(next) {
             return Some(wait);
         }
-        (self.phase, self.tag, self.stage) = (Phase::InTag, next, 0);
-        self.tags_started += 1;
-        self.has_arrivals = true;
+        (self.phase, self.stage, self.has_arrivals) = (Phase::InTag, 0, true);
         self.first_unknown_stage = self.ends.first_reader;
         let is_last = next == self.member.last_tag();
-        self.host.begin_tag(next, is_last);
+        self.begin_tag(next, is_last);
         if is_last {
             self.raise_shutdown();
         }
         None
+    }
+
+    #[inline(always)]
+    pub(crate) fn begin_tag(&mut self, tag: Tag, is_last: bool) {
+        self.tag = tag;
+        self.host.begin_tag(tag, is_last);
     }
 
     /// Every mode that was ever entered shuts down, active or not.
@@ -273,8 +282,7 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
     /// Returns whether modes have changed.
     #[inline(always)]
     fn end_tag(&mut self) -> bool {
-        self.present.iter().for_each(|&slot| self.host.make_absent(slot));
-        self.present.clear();
+        self.host.end_tag();
         self.completed = Some(self.tag);
         if self.tag == self.member.last_tag() {
             self.phase = Phase::AfterLastTag;

@@ -1,37 +1,64 @@
 //! The partition's part of the wiring, with all that each piece of work needs in one place. Entries
 //! for other partitions are never used.
 
-use lfc_program::ModeId;
 use lfc_program::{
-    ConnectionId, Kind, Node, NodeId, PartitionId, Plan, Policy, Route, SignalId, SourceId, Step,
-    Time,
+    ConnectionId, Kind, ModeId, Node, NodeId, PartitionId, Plan, Policy, Route, SignalId, SourceId,
+    Step, Time,
 };
 use lfc_protocol::Delay;
 
 use crate::ready::Group;
 use crate::{Host, Job};
 
-/// For a node.
-pub(crate) struct Task {
-    pub stage: u64,
-    pub work: Work,
+/// For a node: what a plain step needs, in one cache line.
+#[repr(align(64))]
+pub(crate) struct Task<H: Host> {
+    pub stage: u32,
+    /// Set for a reaction with no deadline.
+    pub plain: Option<H::Call>,
+    /// Bits of its [`Group`]'s word: the later nodes of its stage, or its own if that goes on into the
+    /// next word.
+    pub company: u64,
+    /// Those of the ports that it may set which are not [listed](Host::is_listed).
+    pub outputs: Box<[Output<H::Slot>]>,
+    /// One of the others, which stands for their list.
+    pub listed: Option<H::Slot>,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) enum Work {
     Reaction(Job),
-    Transfer { connection: ConnectionId, route: Route, delay: Delay },
+    Transfer(Transfer),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Transfer {
+    pub connection: ConnectionId,
+    pub route: Route,
+    pub delay: Delay,
+    /// Whether [`Host::encode`] is left to the driver.
+    pub may_wait: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Output<Slot> {
+    pub slot: Slot,
+    pub signal: SignalId,
+    /// As in its [`Line`].
+    pub only: Group,
 }
 
 /// For a signal.
 pub(crate) struct Line<Slot> {
     pub slot: Option<Slot>,
-    /// The number of the last tag at which it was present.
-    pub raised_in: u64,
+    /// All that it triggers, or [`Group::NONE`] if that takes several or some is in a mode.
+    pub only: Group,
     /// What it triggers outside modes, and whether it also triggers something in one.
     pub triggers: Box<[Group]>,
     pub has_modal_triggers: bool,
     pub action: Option<Action>,
+    /// The source and delay of one that is logical, in no mode, and has no spacing.
+    pub plain_action: Option<(SourceId, i64)>,
 }
 
 #[derive(Clone, Copy)]
@@ -47,8 +74,11 @@ pub(crate) struct Action {
 
 /// For a source.
 #[derive(Clone, Copy)]
-pub(crate) struct Feed {
+pub(crate) struct Feed<Slot> {
     pub signal: SignalId,
+    /// These two are as in its [`Line`].
+    pub slot: Option<Slot>,
+    pub only: Group,
     pub cause: Cause,
 }
 
@@ -67,11 +97,13 @@ pub(crate) enum Cause {
     Recording,
 }
 
-pub(crate) struct Tables<Slot> {
-    pub tasks: Vec<Task>,
-    pub lines: Vec<Line<Slot>>,
+pub(crate) struct Tables<H: Host> {
+    pub tasks: Vec<Task<H>>,
+    /// For each node too.
+    pub work: Vec<Work>,
+    pub lines: Vec<Line<H::Slot>>,
     /// The last is that of a recording.
-    pub feeds: Vec<Feed>,
+    pub feeds: Vec<Feed<H::Slot>>,
 }
 
 pub(crate) fn time(plan: &Plan, host: &impl Host, time: Time) -> i64 {
@@ -81,8 +113,8 @@ pub(crate) fn time(plan: &Plan, host: &impl Host, time: Time) -> i64 {
     }
 }
 
-impl<Slot> Tables<Slot> {
-    pub(crate) fn new(plan: &Plan, partition: PartitionId, host: &impl Host<Slot = Slot>) -> Self {
+impl<H: Host> Tables<H> {
+    pub(crate) fn new(plan: &Plan, partition: PartitionId, host: &H) -> Self {
         let (program, wiring) = (&plan.program, &plan.wiring);
         // The host can compute only its own times.
         let time = |owner, it| if owner == partition { time(plan, host, it) } else { 0 };
@@ -94,11 +126,15 @@ impl<Slot> Tables<Slot> {
             }
             Step::Connection(connection) => {
                 let delay = program.connections[connection].delay(|it| time(node.partition, it));
-                Work::Transfer { connection, route: wiring.route(connection), delay }
+                let may_wait = host.may_wait_to_encode(connection);
+                Work::Transfer(Transfer {
+                    connection,
+                    route: wiring.route(connection),
+                    delay,
+                    may_wait,
+                })
             }
         };
-        let tasks =
-            wiring.nodes.iter().map(|node| Task { stage: node.stage.into(), work: work(node) });
 
         let lines = SignalId::all(&wiring.signals).map(|(id, signal)| {
             let is_own = signal.partition == partition;
@@ -109,11 +145,18 @@ impl<Slot> Tables<Slot> {
                 _ => None,
             };
             let has_slot = is_own && matches!(signal.kind, Kind::Port(_) | Kind::Action(_));
+            let groups = Group::all(triggers.clone().filter(|&node| !is_modal(node)));
+            let has_modal_triggers = triggers.into_iter().any(is_modal);
+            let only = groups.first().copied().unwrap_or_default();
+            let only = if groups.len() > 1 || has_modal_triggers { Group::NONE } else { only };
             Line {
                 slot: has_slot.then(|| host.slot(id)),
-                raised_in: 0,
-                triggers: Group::all(triggers.clone().filter(|&node| !is_modal(node))),
-                has_modal_triggers: triggers.into_iter().any(is_modal),
+                only,
+                triggers: groups,
+                has_modal_triggers,
+                plain_action: action
+                    .filter(|(_, it)| !it.physical && it.mode.is_none() && it.min_spacing.is_none())
+                    .map(|(source, it)| (source, time(partition, it.min_delay))),
                 action: action.map(|(source, action)| Action {
                     source,
                     mode: action.mode,
@@ -125,6 +168,35 @@ impl<Slot> Tables<Slot> {
             }
         });
 
+        let lines: Vec<_> = lines.collect();
+
+        let work: Vec<_> = wiring.nodes.iter().map(work).collect();
+        let tasks = NodeId::all(&wiring.nodes).map(|(id, node)| {
+            let own = Group::of(id);
+            let plain = match work[id.index()] {
+                Work::Reaction(Job { reaction, deadline: ..0, .. }) => Some(host.call(reaction)),
+                _ => None,
+            };
+            let end = wiring.nodes.partition_point(|other| other.stage <= node.stage);
+            let later = !(own.bits | (own.bits - 1));
+            let company = match Group::of(NodeId::new(end - 1)) {
+                last if last.base == own.base => later & (last.bits | (last.bits - 1)),
+                _ => own.bits,
+            };
+            let outputs = node.outputs.iter().filter_map(|&signal| {
+                let Line { slot, only, .. } = lines[signal.index()];
+                Some(Output { slot: slot?, signal, only })
+            });
+            let (listed, outputs): (Vec<_>, Vec<_>) =
+                outputs.partition(|it| host.is_listed(it.slot));
+            let (outputs, listed) = (outputs.into(), listed.first().map(|it| it.slot));
+            Task { stage: node.stage, plain, company, outputs, listed }
+        });
+
+        let feed = |signal: SignalId, cause| {
+            let Line { slot, only, .. } = lines[signal.index()];
+            Feed { signal, slot, only, cause }
+        };
         let feeds = wiring.sources.iter().map(|source| {
             let signal = &wiring.signals[source.signal];
             let cause = match (source.connection, signal.kind) {
@@ -137,9 +209,9 @@ impl<Slot> Tables<Slot> {
                 (_, Kind::Startup((_, Some(mode)))) => Cause::ModeStart(mode),
                 _ => Cause::Other,
             };
-            Feed { signal: source.signal, cause }
+            feed(source.signal, cause)
         });
-        let feeds = feeds.chain([Feed { signal: SignalId(0), cause: Cause::Recording }]);
-        Self { tasks: tasks.collect(), lines: lines.collect(), feeds: feeds.collect() }
+        let feeds = feeds.chain([feed(SignalId(0), Cause::Recording)]);
+        Self { tasks: tasks.collect(), feeds: feeds.collect(), work, lines }
     }
 }

@@ -2,7 +2,7 @@
 
 use lfc_program::{Kind, WatchdogId};
 
-use crate::event_queue::Event;
+use crate::events::Event;
 use crate::{Host, Payload, Scheduler};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -160,8 +160,13 @@ impl<Payload> Member<Payload> {
     /// Whether an open stop or a full queue keeps the member from starting this tag.
     #[inline]
     pub fn is_held_before(&self, tag: Tag) -> bool {
+        self.awaits_stop() || self.outputs.iter().any(|output| output.window.holds_back(tag))
+    }
+
+    /// Whether it must hear the tag of a stop before it starts another.
+    #[inline]
+    pub fn awaits_stop(&self) -> bool {
         self.stop == Stop::Awaited
-            || self.outputs.iter().any(|output| output.window.holds_back(tag))
     }
 
     /// An output whose full queue keeps the member from starting this tag.

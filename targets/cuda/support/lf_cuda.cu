@@ -146,7 +146,7 @@ void* lf_cuda_set_array(lfrt_slot* port, size_t length) {
   size_t element_size = lf_type_info(port)->element_size;
   if (length > SIZE_MAX / element_size) fail("lf_device_array was given the length %zd", length);
   store(port, lfgpu_take(length * element_size), length);
-  port->is_present = true;
+  lfrt_set_present(port);
   return pointer_of(port);
 }
 

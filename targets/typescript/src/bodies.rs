@@ -8,6 +8,7 @@ use lfc_model::{Item, Port, Reaction, Reference, Text, Watchdog};
 
 use crate::class::{handle, member_name};
 use crate::code::{braced, list, mentions};
+use crate::preambles::declares_value;
 use crate::types::Scope;
 
 /// What a piece of code may name.
@@ -69,13 +70,13 @@ impl<'a> Body<'a> {
     pub(crate) fn write(&self, out: &mut Writer, scope: Scope, code: &Text) {
         let is_used =
             |name: &str| mentions(&code.text.replace(&format!("actions.{name}."), "."), name);
-        let locals = self.locals(scope, &is_used);
+        let locals = self.locals(scope, &is_used, &|name| has_channels_of(scope, &code.text, name));
         self.around(out, scope, &locals, |out| scope.quotes.statements(out, code));
     }
 
     /// A function that is defined elsewhere gets all that a body would see, in one object.
     fn write_call(&self, out: &mut Writer, scope: Scope, function: &Text) {
-        let (locals, reactor) = (self.locals(scope, &|_| true), &scope.class.reactor);
+        let (locals, reactor) = (self.locals(scope, &|_| true, &|_| false), &scope.class.reactor);
         let states = || reactor.states.iter().map(|state| &state.name.text);
         let mut names: Vec<_> = (locals.declared.iter().map(|(name, _)| name))
             .chain(reactor.parameters.iter().map(|parameter| &parameter.name.text))
@@ -102,7 +103,9 @@ impl<'a> Body<'a> {
         body: impl FnOnce(&mut Writer),
     ) {
         locals.declared.iter().for_each(|(_, declaration)| out.line(declaration));
-        let Some(effect) = self.effects.first().filter(|_| !locals.stores.is_empty()) else {
+        let Some(effect) =
+            self.effects.iter().chain(&self.inputs).next().filter(|_| !locals.stores.is_empty())
+        else {
             return out.block("{", "}", body);
         };
         out.block("try {", "} finally {", body);
@@ -114,10 +117,24 @@ impl<'a> Body<'a> {
     }
 
     /// `is_used` saves reading a timer or a scheduled action that the code does not name.
-    fn locals(&self, scope: Scope, is_used: &dyn Fn(&str) -> bool) -> Locals {
+    /// `is_by_channel` says which multiports are in `channels`, and not arrays.
+    fn locals(
+        &self,
+        scope: Scope,
+        is_used: &dyn Fn(&str) -> bool,
+        is_by_channel: &dyn Fn(&str) -> bool,
+    ) -> Locals {
         let reactor = &scope.class.reactor;
         let mut locals = Locals::default();
         let mut actions = vec![];
+        let mut channels = BTreeMap::new();
+        let mut port_variable = |locals: &mut Locals, item, name: &str, is_array, is_effect| {
+            if is_array && is_by_channel(name) {
+                channels.insert(name.to_string(), (item, is_effect));
+            } else {
+                own_variable(locals, scope, item, name, is_array, is_effect);
+            }
+        };
         let mut children: BTreeMap<usize, BTreeMap<usize, bool>> = BTreeMap::new();
         let inputs = self.inputs.iter().map(|reference| (reference, false));
         for (reference, is_effect) in inputs.chain(self.effects.iter().map(|it| (it, true))) {
@@ -127,13 +144,13 @@ impl<'a> Body<'a> {
                 Item::Port(port) => {
                     let port = &reactor.ports[port];
                     let is_array = port.width.is_some();
-                    own_variable(&mut locals, scope, item, &named(&port.name), is_array, is_effect);
+                    port_variable(&mut locals, item, &named(&port.name), is_array, is_effect);
                 }
                 Item::ChildPort { child, port } => match &reference.alias {
                     Some(alias) => {
                         let is_array = reactor.children[child].width.is_some()
                             || scope.view.child_ports(scope.class, child)[port].width.is_some();
-                        own_variable(&mut locals, scope, item, &alias.text, is_array, is_effect);
+                        port_variable(&mut locals, item, &alias.text, is_array, is_effect);
                     }
                     None => {
                         *children.entry(child).or_default().entry(port).or_default() |= is_effect
@@ -173,10 +190,49 @@ impl<'a> Body<'a> {
             actions.dedup();
             locals.declare("const", "actions", braced(actions));
         }
+        channels_variable(&mut locals, scope, &channels);
         for (child, ports) in children {
             child_variable(&mut locals, scope, child, &ports);
         }
         locals
+    }
+}
+
+/// Whether the code says `channels.name`, where nothing of the user's is called `channels`.
+fn has_channels_of(scope: Scope, code: &str, name: &str) -> bool {
+    let mut uses = code.match_indices("channels.");
+    let is_meant = |(at, word): (usize, &str)| {
+        let (before, after) = (&code[..at], &code[at + word.len()..]);
+        let is_part = |c: char| c.is_alphanumeric() || matches!(c, '_' | '$');
+        (!before.ends_with(|c| is_part(c) || c == '.') || before.ends_with("..."))
+            && after.strip_prefix(name).is_some_and(|rest| !rest.starts_with(is_part))
+    };
+    let is_taken = || {
+        let reactor = &scope.class.reactor;
+        let names = (reactor.parameters.iter().map(|it| &it.name))
+            .chain(reactor.states.iter().map(|it| &it.name))
+            .chain(reactor.methods.iter().map(|it| &it.name))
+            .chain(reactor.ports.iter().map(|it| &it.name))
+            .chain(reactor.actions.iter().map(|it| &it.name))
+            .chain(reactor.timers.iter().map(|it| &it.name))
+            .chain(reactor.children.iter().map(|it| &it.name));
+        names.into_iter().any(|it| it.text == "channels") || declares_value(scope.view, "channels")
+    };
+    uses.any(is_meant) && !is_taken()
+}
+
+/// `ports` has, for each name, its item and whether it is an effect.
+fn channels_variable(locals: &mut Locals, scope: Scope, ports: &BTreeMap<String, (Item, bool)>) {
+    let mut fields = vec![];
+    for (position, (name, &(item, is_effect))) in ports.iter().enumerate() {
+        let (variable, handle) = (format!("__channels{position}"), handle(scope, item));
+        locals.declare("const", &variable, format!("new __lf.Channels({handle})"));
+        locals.stores.push(format!("{variable}.close();"));
+        fields
+            .push(format!("{name}: {variable}.as{}()", if is_effect { "Output" } else { "Input" }));
+    }
+    if !fields.is_empty() {
+        locals.declare("const", "channels", braced(fields));
     }
 }
 

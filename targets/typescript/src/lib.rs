@@ -44,7 +44,7 @@ macro_rules! support {
 }
 
 const SUPPORT: &[(&str, &str)] = support! {
-    "addon" "api" "builtins" "cells" "flags" "index" "log" "message" "objects" "portable" "process"
+    "addon" "api" "builtins" "cells" "channels" "flags" "index" "log" "message" "objects" "portable" "process"
     "protoc"
     "reactor" "run" "shapes" "time" "util" "web" "wire"
 };

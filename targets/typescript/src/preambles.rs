@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 use lfc_model::{FileId, SourceId, Text, View};
 use regex::Regex;
 
+use crate::code::words;
+
 #[derive(PartialEq)]
 pub(crate) enum Kind {
     /// Anything that is imported may be one.
@@ -44,6 +46,16 @@ fn declares(preambles: &[&Text], name: &str) -> bool {
 pub(crate) fn declares_class(view: &View, name: &str) -> bool {
     let mut codes = own(view).into_iter().chain(&view.other_preambles).map(|code| &code.text);
     codes.any(|code| declarations(code).any(|(kind, other)| kind == Kind::Class && other == name))
+}
+
+/// As a variable, a function, a class or an import.
+pub(crate) fn declares_value(view: &View, name: &str) -> bool {
+    let is_variable = |code: &&Text| {
+        let words: Vec<_> = words(&code.text).collect();
+        words.windows(2).any(|pair| ["const", "let", "var"].contains(&pair[0]) && pair[1] == name)
+    };
+    let preambles = own(view);
+    declares(&preambles, name) || preambles.iter().any(is_variable)
 }
 
 /// Those of the view's own files and classes.

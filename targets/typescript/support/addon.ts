@@ -56,7 +56,7 @@ interface Addon {
   drive(budget: bigint): number;
   /** Returns the exit status. */
   endMain(): number;
-  shareCells(cells: Float64Array): void;
+  shareCells(cells: Float64Array, written: Uint32Array): void;
   takeReleased(): number[];
   writeMessage(source: Uint8Array, size: number): void;
   readMessage(target: Uint8Array, from: number, size: number): void;
@@ -73,6 +73,8 @@ interface Addon {
   physicalTime(): bigint;
   intendedTag(cell: number): RawTag;
   timerIsPresent(reactor: number, timer: number): boolean;
+  /** Those that were present when the running reaction began. */
+  presentChannels(reactor: number, member: number): number[];
   /** The value is in cell 0. */
   schedule(cell: number, extraDelay: bigint): boolean;
   requestStop(): void;

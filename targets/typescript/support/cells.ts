@@ -16,17 +16,20 @@ const NULL = 4;
 export const SCRATCH = 0;
 
 let cells = new Float64Array(0);
+/** How many cells the running reaction has written, and then which. */
+let written = new Uint32Array(1);
 const objects: unknown[] = [];
 const vacant: number[] = [];
 
 export function allocate(count: number): void {
   cells = new Float64Array(2 * count);
-  addon.shareCells(cells);
+  written = new Uint32Array(count + 1);
+  addon.shareCells(cells, written);
 }
 
 export function read(cell: number): unknown {
   const payload = cells[2 * cell + 1];
-  switch (cells[2 * cell]) {
+  switch (Math.abs(cells[2 * cell])) {
     case ABSENT:
       return undefined;
     case NUMBER:
@@ -41,6 +44,11 @@ export function read(cell: number): unknown {
 }
 
 export function write(cell: number, value: unknown): void {
+  if (cell !== SCRATCH) {
+    if (cells[2 * cell] >= 0) written[++written[0]] = cell;
+    // The runtime has not seen this object, so it will not release it.
+    else if (cells[2 * cell] === -OBJECT) release(cells[2 * cell + 1]);
+  }
   let kind = NULL;
   let payload = 0;
   if (typeof value === "number") {
@@ -61,8 +69,10 @@ export function write(cell: number, value: unknown): void {
 /** Lets go of the objects that no port or event refers to any more. */
 export function sweep(): void {
   if (vacant.length === objects.length) return;
-  for (const index of addon.takeReleased()) {
-    objects[index] = undefined;
-    vacant.push(index);
-  }
+  addon.takeReleased().forEach(release);
+}
+
+function release(index: number): void {
+  objects[index] = undefined;
+  vacant.push(index);
 }

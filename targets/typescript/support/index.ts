@@ -3,6 +3,7 @@
 import "./api.ts";
 
 export * from "./builtins.ts";
+export { Channels } from "./channels.ts";
 export { flag } from "./flags.ts";
 export { copy, type NotData, proto } from "./objects.ts";
 export * from "./portable.ts";

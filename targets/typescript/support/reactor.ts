@@ -77,7 +77,9 @@ function nanoseconds(time: TimeValue | 0): bigint {
  */
 export class Port<T> {
   protected readonly first: number;
-  private readonly count: number;
+  readonly count: number;
+  /** The channels that were present when the running reaction began. */
+  present: () => number[] = () => [];
   private readonly width: number;
   private readonly info: MemberInfo;
 
@@ -113,11 +115,16 @@ export class Port<T> {
       (reactor ?? 0) * this.width,
       reactor === undefined ? this.count : this.width,
     ];
-    if (values.length > width) {
-      const [name, last] = [this.info.name, values.length - 1];
-      throw new RangeError(`\`${name}\` has no channel ${last}: its width is ${width}`);
-    }
+    if (values.length > width) throw this.noChannel(values.length - 1, width);
     for (let i = 0; i < values.length; i++) this.set(values[i], start + i);
+  }
+
+  has(channel: number): boolean {
+    return Number.isInteger(channel) && channel >= 0 && channel < this.count;
+  }
+
+  noChannel(channel: number, width = this.count): RangeError {
+    return new RangeError(`\`${this.info.name}\` has no channel ${channel}: its width is ${width}`);
   }
 
   protected copy(value: unknown): unknown {
@@ -179,12 +186,10 @@ export class Reactor {
   /** `child` is given for a port of a child. */
   port<T>(member: number, child?: number): Port<T> {
     const reactors = child === undefined ? 1 : this.bank(child).length;
-    return new Port(
-      this.members[member],
-      this.firstCells[member],
-      this.cellCount(member),
-      reactors,
-    );
+    const first = this.firstCells[member];
+    const port = new Port<T>(this.members[member], first, this.cellCount(member), reactors);
+    port.present = () => addon.presentChannels(this.id, member);
+    return port;
   }
 
   action<T>(member: number): Action<T> {

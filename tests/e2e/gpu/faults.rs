@@ -15,6 +15,7 @@ fn faults() {
     a_value_is_staged_whichever_call_fails(&program);
     growing_frames_fit_in_little_memory(&program);
     a_slow_download_holds_up_no_other_reactor(&program);
+    a_send_that_waits_for_the_device_locks_nothing(&program);
     a_driver_that_cannot_run_the_program_is_named_first(&program);
     the_toolkits_stub_is_not_taken_for_the_driver(&program);
     reactions_may_capture_graphs_and_handle_errors_but_not_reset(&program);
@@ -91,6 +92,10 @@ fn growing_frames_fit_in_little_memory(program: &Program) {
 
 fn a_slow_download_holds_up_no_other_reactor(program: &Program) {
     assert_clean(&run(program, "slow download", &[]), 2);
+}
+
+fn a_send_that_waits_for_the_device_locks_nothing(program: &Program) {
+    assert_clean(&run(program, "slow send", &[]), 1);
 }
 
 fn a_driver_that_cannot_run_the_program_is_named_first(program: &Program) {

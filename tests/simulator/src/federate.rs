@@ -14,6 +14,8 @@ pub(crate) struct Federate<'a> {
     /// As the last step left it, or `Again` if something has changed since.
     pub progress: Progress,
     pub jobs: Vec<Job>,
+    /// The encoding or decoding that the last step has asked for.
+    pub conversion: Option<Progress>,
     /// Whether it has waited, and not reported since.
     pub owes_report: bool,
     pub skew: i64,
@@ -60,6 +62,7 @@ impl<'a> Federate<'a> {
             scheduler: reactors::scheduler(scenario, &scenario.plan, id),
             progress: Progress::Again,
             jobs: vec![],
+            conversion: None,
             owes_report: false,
             skew,
             interrupts: interrupts
@@ -79,7 +82,9 @@ impl<'a> Federate<'a> {
     /// The time, by its own clock, from which it can make each of the moves that wait for one.
     pub(crate) fn alarms(&self) -> [(Move, Option<i64>); 3] {
         let (step, report) = match self.progress {
-            Progress::Run(_) | Progress::Again => (Some(i64::MIN), None),
+            Progress::Run(_) | Progress::Encode(_) | Progress::Decode | Progress::Again => {
+                (Some(i64::MIN), None)
+            }
             Progress::Wait(until) if self.owes_report => (until, Some(i64::MIN)),
             Progress::Wait(until) => (until, self.scheduler.report_due()),
             Progress::Finished => (None, None),

@@ -2,13 +2,15 @@
 //! input changes the rest of the trace.
 
 use std::collections::VecDeque;
+use std::mem::replace;
 
 use fastrand::Rng;
 use lfc_program::{
-    ConnectionId, Effect, Kind, PartitionId, Plan, ReactorId, SignalId, SourceId, Trigger,
+    ConnectionId, Effect, Kind, PartitionId, Plan, PortId, ReactionId, ReactorId, SignalId,
+    SourceId, Trigger,
 };
 use lfc_protocol::Tag;
-use lfc_scheduler::{Body, Caller, Host, Job, Readiness, Recorded, Scheduler};
+use lfc_scheduler::{Body, Caller, Fault, Host, Job, Progress, Readiness, Recorded, Scheduler};
 
 use crate::generator::Scenario;
 use crate::wires::{self, Message, Wires};
@@ -31,6 +33,10 @@ pub(crate) struct Memory {
     is_last_tag: bool,
     /// For each signal: whether it is present, and its latest value.
     slots: Vec<(bool, u64)>,
+    /// For each signal that is listed when it is set, the reactor whose list it goes on.
+    listers: Vec<Option<ReactorId>>,
+    lists: Vec<Vec<SignalId>>,
+    raised: Vec<SignalId>,
     /// For each reactor: its state, and the fuel that it has left.
     states: Vec<(u64, u32)>,
     pub record: Record,
@@ -86,7 +92,19 @@ pub(crate) fn scheduler<'a>(
     plan: &'a Plan,
     partition: usize,
 ) -> Simulated<'a> {
+    let mut listers = vec![None; plan.wiring.signals.len()];
+    for reaction in &plan.program.reactions {
+        for effect in &reaction.effects {
+            if let &Effect::Port(port @ PortId(id)) = effect
+                && id.is_multiple_of(2)
+            {
+                listers[plan.wiring.port(port).index()] = Some(reaction.reactor);
+            }
+        }
+    }
     let memory = Memory {
+        listers,
+        lists: vec![vec![]; plan.program.reactors.len()],
         slots: vec![(false, 0); plan.wiring.signals.len()],
         states: (0..plan.program.reactors.len() as u64).map(|id| (id, scenario.fuel)).collect(),
         signals: plan.wiring.sources.iter().map(|source| source.signal).collect(),
@@ -109,6 +127,17 @@ pub(crate) fn run(scheduler: &mut Simulated, plan: &Plan, stop_odds: u64, job: J
         let state = observe(scheduler, plan, job, body);
         act(scheduler, plan, stop_odds, job, Rng::with_seed(state));
     }
+}
+
+/// Does what [`Progress::Encode`] or [`Progress::Decode`] asks.
+pub(crate) fn convert(scheduler: &mut Simulated, progress: Progress) -> Result<(), Fault> {
+    if let Progress::Encode(connection) = progress {
+        let message = scheduler.host.encode(connection);
+        return scheduler.send_encoded(message);
+    }
+    let (connection, message) = scheduler.take_undecoded();
+    let outcome = scheduler.host.decode(connection, &message);
+    scheduler.check_decoding(connection, outcome)
 }
 
 fn observe(scheduler: &mut Simulated, plan: &Plan, job: Job, body: Body) -> u64 {
@@ -146,11 +175,20 @@ fn act(scheduler: &mut Simulated, plan: &Plan, stop_odds: u64, job: Job, mut rng
         match effect {
             _ if rng.u32(..4) == 0 => {}
             Effect::Port(port) => {
-                scheduler.host.slots[plan.wiring.port(port).index()] = (true, value)
+                let (signal, host) = (plan.wiring.port(port), &mut scheduler.host);
+                let (was_present, _) = replace(&mut host.slots[signal.index()], (true, value));
+                if let Some(reactor) = host.listers[signal.index()].filter(|_| !was_present) {
+                    host.lists[reactor.index()].push(signal);
+                }
             }
             Effect::Action(action) => {
                 let signal = plan.wiring.signal(Kind::Action(action));
-                scheduler.schedule(signal, delay, Some(value), Caller::Reaction);
+                // Which of the two is used must not matter, so it differs between placements.
+                let is_alone = plan.program.partitions.len() == 1;
+                if !is_alone || scheduler.schedule_plainly(signal, delay, || Some(value)).is_none()
+                {
+                    scheduler.schedule(signal, delay, Some(value), Caller::Reaction);
+                }
             }
             Effect::Mode(mode) => scheduler.set_mode(mode, delay > 0),
             Effect::Watchdog(watchdog) => scheduler.start_watchdog(watchdog, delay),
@@ -167,6 +205,7 @@ fn act(scheduler: &mut Simulated, plan: &Plan, stop_odds: u64, job: Job, mut rng
 
 impl Host for Memory {
     type Slot = SignalId;
+    type Call = ReactionId;
     type Value = u64;
     type Message = Message;
 
@@ -191,6 +230,10 @@ impl Host for Memory {
         (self.tag, self.is_last_tag) = (Some(tag), is_last);
     }
 
+    fn call(&self, reaction: ReactionId) -> ReactionId {
+        reaction
+    }
+
     fn slot(&self, signal: SignalId) -> SignalId {
         signal
     }
@@ -199,8 +242,25 @@ impl Host for Memory {
         self.slots[signal.index()].0
     }
 
-    fn make_absent(&mut self, signal: SignalId) {
-        self.slots[signal.index()].0 = false;
+    fn is_listed(&self, signal: SignalId) -> bool {
+        self.listers[signal.index()].is_some()
+    }
+
+    fn take_listed(&mut self, signal: SignalId) -> Option<SignalId> {
+        self.lists[self.listers[signal.index()]?.index()].pop()
+    }
+
+    fn raise(&mut self, signal: SignalId) {
+        assert!(!self.is_raised(signal), "{signal:?} is raised twice");
+        self.raised.push(signal);
+    }
+
+    fn is_raised(&self, signal: SignalId) -> bool {
+        self.raised.contains(&signal)
+    }
+
+    fn end_tag(&mut self) {
+        self.raised.drain(..).for_each(|signal| self.slots[signal.index()].0 = false);
     }
 
     fn read(&mut self, signal: SignalId) -> u64 {
@@ -230,6 +290,14 @@ impl Host for Memory {
     fn encode(&mut self, connection: ConnectionId) -> Result<Message, String> {
         let value = self.read(self.wires.ends(connection).0);
         Ok(self.wires.encode(connection, value))
+    }
+
+    fn may_wait_to_encode(&self, connection: ConnectionId) -> bool {
+        connection.0.is_multiple_of(2)
+    }
+
+    fn may_wait_to_decode(&self, connection: ConnectionId) -> bool {
+        connection.0.is_multiple_of(3)
     }
 
     fn readiness(&mut self, connection: ConnectionId, bytes: &[u8]) -> Readiness {

@@ -2,7 +2,7 @@
 
 use lfc_program::{Kind, PartitionId, Plan, Source, SourceId};
 use lfc_protocol::{Coordinator, Order, Tag};
-use lfc_scheduler::Progress;
+use lfc_scheduler::{Job, Progress};
 
 use crate::generator::Scenario;
 use crate::reactors::{self, Input, Run};
@@ -31,7 +31,16 @@ pub(crate) fn run(scenario: &Scenario, inputs: &[Input], stop: Option<Tag>) -> (
     let mut coordinator = Coordinator::new(plan.lookahead.graph.clone(), plan.options.timeout());
     loop {
         match scheduler.step().expect("one process has no faults") {
-            Progress::Run(job) => reactors::run(&mut scheduler, &plan, 0, job),
+            Progress::Run(job) => {
+                let is_plain = scheduler.can_step_plainly();
+                reactors::run(&mut scheduler, &plan, 0, job);
+                while is_plain && let Some(reaction) = scheduler.step_plainly(|it| it % 3 == 1) {
+                    reactors::run(&mut scheduler, &plan, 0, Job::plain(reaction));
+                }
+            }
+            progress @ (Progress::Encode(_) | Progress::Decode) => {
+                reactors::convert(&mut scheduler, progress).expect("nothing is sent")
+            }
             Progress::Again => {}
             Progress::Wait(_) => {
                 scheduler.report();

@@ -89,6 +89,9 @@ fn alone(scenario: &Scenario, original: &Outcome, id: MemberId) -> Result<(), St
             Progress::Run(job) => {
                 reactors::run(&mut scheduler, &scenario.plan, scenario.stop_odds, job)
             }
+            progress @ (Progress::Encode(_) | Progress::Decode) => {
+                reactors::convert(&mut scheduler, progress).map_err(|it| it.0)?
+            }
             Progress::Again => {}
             Progress::Wait(_) => return Err("it waits".into()),
             Progress::Finished => break,

@@ -290,7 +290,11 @@ impl World<'_> {
 
     /// Runs one of the jobs that are out, so that anything can happen between two; or steps.
     fn step(&mut self, id: MemberId) -> Result<(), Fault> {
-        let Federate { scheduler, jobs, progress, owes_report, .. } = &mut self.federates[id];
+        let Federate { scheduler, jobs, conversion, progress, owes_report, .. } =
+            &mut self.federates[id];
+        if let Some(conversion) = conversion.take() {
+            return reactors::convert(scheduler, conversion);
+        }
         if !jobs.is_empty() {
             let job = jobs.swap_remove(self.rng.usize(..jobs.len()));
             reactors::run(scheduler, self.plan, self.scenario.stop_odds, job);
@@ -303,6 +307,8 @@ impl World<'_> {
                 jobs.extend(scheduler.parallel_job(jobs));
             }
         }
+        *conversion =
+            matches!(progress, Progress::Encode(_) | Progress::Decode).then_some(*progress);
         *owes_report = matches!(progress, Progress::Wait(_) | Progress::Finished);
         if *owes_report && self.scenario.promises {
             scheduler.promise();

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 
 use lfc_abi::raw;
 
+use crate::channels::Channels;
 use crate::failure::mismatch;
 use crate::instances::Instance;
 
@@ -20,6 +21,11 @@ extern "C" fn lfrt_slots(
         count.write(slots.len());
     }
     slots.as_ptr().cast()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_watch_channels(instance: &Instance, member: u32) -> Option<&'static Channels> {
+    instance.watch(member as usize)
 }
 
 #[unsafe(no_mangle)]

@@ -31,7 +31,7 @@ fn own_partition(given: Option<&'static Federate>) -> Option<&'static Partition>
 /// What the calling thread is running.
 #[inline(always)]
 fn own_job() -> Option<(&'static Partition, Job)> {
-    CONTEXT.with(|context| context.partition.get().zip(context.job.get()))
+    CONTEXT.with(|context| context.partition.get().zip(context.job()))
 }
 
 /// Fails the federate if it has no partition yet.

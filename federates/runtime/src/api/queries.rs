@@ -7,6 +7,7 @@ use lfc_program::LogLevel;
 use lfc_protocol::Tag;
 
 use super::{meant, own_partition};
+use crate::channels::Channels;
 use crate::clock::calendar;
 use crate::federate::Federate;
 
@@ -16,6 +17,11 @@ extern "C" fn lfrt_current_tag(federate: Option<&'static Federate>) -> raw::Tag 
         Some(partition) => partition.federate.clock.absolute(partition.current.get()),
         None => raw::Tag { time: lfrt_start_time(federate), microstep: Tag::START.microstep },
     }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_next_channel(channels: &Channels, from: usize) -> isize {
+    channels.next(from).map_or(-1, usize::cast_signed)
 }
 
 #[unsafe(no_mangle)]

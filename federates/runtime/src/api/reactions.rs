@@ -7,7 +7,7 @@ use lfc_program::{PartitionId, Reactor, SignalId};
 use lfc_scheduler::{Body, Caller};
 
 use super::{meant, own_job, own_partition, running};
-use crate::context::CONTEXT;
+use crate::context::{CONTEXT, Context};
 use crate::deferred::{self, when_unlocked};
 use crate::failure::mismatch;
 use crate::federate::Federate;
@@ -49,27 +49,64 @@ unsafe extern "C" fn lfrt_schedule(
 ) -> bool {
     // SAFETY: generated code has its slots from `lfrt_slots`, and they last as long as the run.
     let slot = unsafe { Slot::from_raw(action) };
+    if value.is_null() && token.is_null() {
+        return schedule(slot, extra_delay, None);
+    }
+    // SAFETY: the header asks for null or bytes of the action's type, and null or a live token.
+    unsafe { schedule_value(slot, extra_delay, value.cast(), length, token) }
+}
+
+/// # Safety
+/// As for [`Value::new`].
+#[inline(never)]
+unsafe fn schedule_value(
+    slot: Slot,
+    extra_delay: i64,
+    bytes: *const u8,
+    length: usize,
+    token: *mut raw::Token,
+) -> bool {
+    // SAFETY: the caller vouches for both.
+    schedule(slot, extra_delay, Some(unsafe { Value::new(slot.ty(), bytes, length, token) }))
+}
+
+#[inline(always)]
+fn schedule(slot: Slot, extra_delay: i64, mut value: Option<Value>) -> bool {
+    // SAFETY: it has no destructor, so it lasts as long as this thread. In `with`, the code below
+    // would be shared by events with a value and without.
+    let context = unsafe { &*CONTEXT.with(std::ptr::from_ref) };
+    if let Some(own) = partition_of_job(context, slot)
+        && let Some(mut state) = own.lock_by_bias(context)
+        && let Some(is_kept) =
+            state.scheduler.schedule_plainly(slot.signal(), extra_delay, || value.take())
+    {
+        return is_kept;
+    }
+    schedule_in_full(context, slot, extra_delay, value.take())
+}
+
+/// If the thread is running a reaction of the action's federate.
+#[inline(always)]
+fn partition_of_job(context: &Context, action: Slot) -> Option<&'static Partition> {
+    context.reaction.get()?;
+    context.partition.get().filter(|own| std::ptr::eq(own.federate, action.federate()))
+}
+
+#[inline(never)]
+fn schedule_in_full(context: &Context, slot: Slot, extra_delay: i64, value: Option<Value>) -> bool {
     let (federate, signal) = (slot.federate(), slot.signal());
-    let value = (!value.is_null() || !token.is_null())
-        // SAFETY: the header asks for null or bytes of the action's type, and null or a live token.
-        .then(|| unsafe { Value::new(slot.ty(), value.cast(), length, token) });
-    CONTEXT.with(|context| {
-        if let Some((own, _)) = context.partition.get().zip(context.job.get())
-            && std::ptr::eq(own.federate, federate)
-        {
-            // Its driver is waiting for this job, so it needs no waking.
-            let mut state = own.lock();
-            if state.scheduler.has_action(signal) {
-                let is_kept =
-                    state.scheduler.schedule(signal, extra_delay, value, Caller::Reaction);
-                drop(state);
-                context.deferred.run();
-                return is_kept;
-            }
+    if let Some(own) = partition_of_job(context, slot) {
+        // Its driver is waiting for this job, so it needs no waking.
+        let mut state = own.lock_from(context);
+        if state.scheduler.has_action(signal) {
+            let is_kept = state.scheduler.schedule(signal, extra_delay, value, Caller::Reaction);
+            drop(state);
+            context.deferred.run();
+            return is_kept;
         }
-        when_unlocked(move || schedule_from_outside(federate, signal, extra_delay, value))
-            .unwrap_or(true)
-    })
+    }
+    when_unlocked(move || schedule_from_outside(federate, signal, extra_delay, value))
+        .unwrap_or(true)
 }
 
 #[inline(never)]
@@ -147,9 +184,10 @@ extern "C" fn lfrt_check_deadline(invoke_handler: bool) -> bool {
 
 #[unsafe(no_mangle)]
 extern "C" fn lfrt_update_deadline(deadline: i64) {
-    let Some((partition, mut job)) = own_job() else { return };
-    job.deadline = deadline;
-    CONTEXT.with(|context| context.job.set(Some(job)));
+    let Some((partition, job)) = own_job() else { return };
+    CONTEXT.with(|context| context.deadline.set(deadline));
+    // Plain jobs would keep it.
+    partition.knock();
     partition.lock().scheduler.set_deadline(job.reaction, deadline);
 }
 

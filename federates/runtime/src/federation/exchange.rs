@@ -9,13 +9,12 @@ use std::time::{Duration, Instant};
 use lfc_program::Plan;
 use lfc_scheduler::{Fault, Payload};
 use lfc_transport::quic::{Error, Identity};
-use parking_lot::MutexGuard;
 
 use super::clock_sync::Synchronizer;
 use super::joining::Joined;
 use super::links::{Arrived, Links};
 use super::progress::ProgressReporter;
-use crate::partition::{Partition, State};
+use crate::partition::{Locked, Partition};
 use lfc_transport::system::{WaitSet, Waker};
 
 /// Where only the RTI uses the socket, a system call is spent on it at most this often.
@@ -72,9 +71,9 @@ impl FrameExchange {
         }
     }
 
-    /// The driver holds the lock while a value is encoded, which may wait for a long GPU kernel.
+    /// The driver holds the lock while a value is encoded or decoded, which users' code may be slow at.
     #[inline]
-    fn lock(&mut self) -> MutexGuard<'static, State> {
+    fn lock(&mut self) -> Locked<'static> {
         loop {
             if let Some(state) = self.partition.try_lock_for(KEEP_ALIVE) {
                 return state;
@@ -86,7 +85,7 @@ impl FrameExchange {
 
     /// For calls that may give the scheduler more to do.
     #[inline]
-    fn lock_to_change(&mut self) -> MutexGuard<'static, State> {
+    fn lock_to_change(&mut self) -> Locked<'static> {
         let mut state = self.lock();
         self.partition.note_change(&mut state);
         state
@@ -108,7 +107,7 @@ impl FrameExchange {
         }
     }
 
-    fn pass_on(&mut self, state: MutexGuard<State>) {
+    fn pass_on(&mut self, state: Locked) {
         self.partition.federate.process.router.route(self.partition, state, Some(&mut self.links));
         self.links.transmit();
     }

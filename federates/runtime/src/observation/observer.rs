@@ -219,7 +219,9 @@ impl Observer {
             }
             match progress {
                 Progress::Again => {}
-                Progress::Run(_) => recorder.flush_if_urgent(),
+                Progress::Run(_) | Progress::Encode(_) | Progress::Decode => {
+                    recorder.flush_if_urgent()
+                }
                 Progress::Wait(_) | Progress::Finished => recorder.flush(),
             }
         });

@@ -124,7 +124,7 @@ pub struct GpuWork {
 impl GpuWork {
     /// That of the calling thread's reaction, if the run is traced. It must not outlive its reactor.
     pub fn current() -> Option<Self> {
-        let (partition, job) = CONTEXT.with(|it| it.partition.get().zip(it.job.get()))?;
+        let (partition, job) = CONTEXT.with(|it| it.partition.get().zip(it.job()))?;
         partition.federate.observation.tracer.as_ref()?;
         Some(Self { partition, reaction: job.reaction, tag: partition.current.get() })
     }

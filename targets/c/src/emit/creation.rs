@@ -9,6 +9,7 @@ use super::parts::{Step, Switch};
 use super::portable::layout_name;
 use super::types::{CType, Shape};
 use super::unit::Unit;
+use super::usage::iterated_ports;
 
 /// `arguments` has a pointer for each parameter: to its value, or null for its default.
 const CREATE_PARAMETERS: &str =
@@ -105,6 +106,7 @@ impl Unit<'_> {
     }
 
     fn find_slots(&self, code: &mut Code) {
+        let iterated = iterated_ports(self.reactor);
         for slots in self.members.iter().filter(|slots| !slots.is_childs()) {
             let (index, name, ty) = (slots.index, slots.name, &slots.type_name);
             let (all, width) = (all_slots(slots), format!("lf_width(LF_BASE(self), {index})"));
@@ -121,6 +123,11 @@ impl Unit<'_> {
             if slots.is_multiport {
                 code.line(format!("self->_lf_{name} = {seen};"));
                 code.line(format!("self->_lf_{name}_width = {width};"));
+                // Elsewhere, as behind a macro, an iterator looks at each channel.
+                if iterated.contains(name) && !slots.is_mutable {
+                    let present = format!("lfrt_watch_channels(lf_instance, {index})");
+                    code.line(format!("self->_lf_0_present_{name} = {present};"));
+                }
             } else {
                 code.line(format!("self->_lf_{name} = *{seen};"));
             }

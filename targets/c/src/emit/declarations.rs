@@ -56,6 +56,9 @@ impl Unit<'_> {
 
             for slots in self.members.iter().filter(|slots| !slots.is_childs()) {
                 declare_slots(code, slots, &format!("_lf_{}", slots.name));
+                if slots.is_multiport {
+                    code.line(format!("const lfrt_channels* _lf_0_present_{};", slots.name));
+                }
                 if slots.is_mutable {
                     code.line(format!("lf_mutable_t _lf_{}_copies;", slots.index));
                 }
@@ -150,7 +153,7 @@ fn define_slot(code: &mut Code, view: &View, slots: &Slots) {
     code.line("");
     code.guarded(name, |code| {
         code.block(format!("typedef struct {name} {{"), &format!("}} {name};"), |code| {
-            code.line("LFRT_SLOT_FIELDS");
+            code.line("LFRT_SLOT_FIELDS(const)");
             if let Some(value) = &slots.value {
                 let span = slots.member.ty.as_ref().map_or(slots.span, |ty| ty.span);
                 code.at(span, value.in_struct(view).declare("value") + ";");

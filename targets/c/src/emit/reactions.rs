@@ -150,9 +150,6 @@ impl Unit<'_> {
         };
         let cases: Vec<_> = self.reactor.reactions.iter().enumerate().collect();
         self.define_switch(code, switch, &cases, |code, cases| {
-            if makes_copies {
-                code.line("struct lf_held_t* lf_mark = lf_writable_copies;");
-            }
             code.line("switch (lf_reaction) {");
             for &(index, reaction) in cases {
                 code.block(format!("case {index}: {{"), "}", |code| {
@@ -162,9 +159,7 @@ impl Unit<'_> {
             }
             code.line("}");
             if makes_copies {
-                code.line(
-                    "if (lf_writable_copies != lf_mark) lf_release_writable_copies(lf_mark);",
-                );
+                code.line("lf_end_reaction();");
             }
         })
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use lfc_model::{Sources, View};
+use lfc_model::{Reactor, Sources, View};
 use regex::Regex;
 
 pub(crate) struct Usage {
@@ -33,6 +33,15 @@ impl Usage {
     pub(crate) fn calls(&self, name: &str) -> bool {
         self.called.contains(name)
     }
+}
+
+/// The names that its code gives to `lf_multiport_iterator`.
+pub(crate) fn iterated_ports(reactor: &Reactor) -> HashSet<&str> {
+    static ITERATOR: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)lf_multiport_iterator\s*\(\s*(\w+)").expect("a valid pattern")
+    });
+    let uses = reactor.bodies().flat_map(|body| ITERATOR.captures_iter(&body.text));
+    uses.filter_map(|it| Some(it.get(1)?.as_str())).collect()
 }
 
 /// Not the whole of its files, or an edit to another federate would rebuild this one.

@@ -18,13 +18,19 @@ void lf_take_as_written(lfrt_slot* port);
 /* For generated code, after a reaction: gives text from lf_set its length, terminator included. */
 void lf_measure_texts(const lfrt_instance* instance, uint32_t member);
 
+/* A slot's `lfrt_hint`, once it has been set: there is nothing to take. */
+enum { LF_PLAIN = 1, LF_PLAIN_IN_LIST };
+void lf_publish_slowly(lfrt_slot* port, void (*take)(lfrt_slot*));
+
 static inline void lf_publish(void* port, void (*take)(lfrt_slot*)) {
   lfrt_slot* slot = (lfrt_slot*)port;
-  const lf_type_info_t* info = lf_type_info(slot);
-  if (info->storage != LF_INLINE || info->copies || info->fixed_length) {
-    take(slot);
+  if (__builtin_expect(slot->lfrt_hint == LF_PLAIN, 1)) {
+    slot->is_present = true;
+  } else if (slot->lfrt_hint == LF_PLAIN_IN_LIST) {
+    lfrt_set_present(slot);
+  } else {
+    lf_publish_slowly(slot, take);
   }
-  slot->is_present = true;
 }
 
 /* A port of type `T*` or `T[]` takes the pointer over, and frees it after its last reader. A `string`
@@ -62,23 +68,46 @@ lf_token_t* lf_writable_copy(void* port);
 
 /* Positive if the event was scheduled, 0 if it was dropped, and -1 for an error. */
 typedef int trigger_handle_t;
-trigger_handle_t lf_schedule(void* action, interval_t delay);
 trigger_handle_t lf_schedule_int(void* action, interval_t delay, int value);
 trigger_handle_t lf_schedule_token(void* action, interval_t delay, lf_token_t* token);
 trigger_handle_t lf_schedule_copy(void* action, interval_t delay, const void* value, size_t length);
 /* Takes `value` over. */
 trigger_handle_t lf_schedule_value(void* action, interval_t delay, void* value, int length);
 
+/* Warns, and returns 0. */
+__attribute__((cold)) interval_t lf_replace_negative_delay(interval_t delay);
+
+static inline trigger_handle_t lf_schedule(void* action, interval_t delay) {
+  delay = delay < 0 ? lf_replace_negative_delay(delay) : delay;
+  return lfrt_schedule((const lfrt_slot*)action, delay, NULL, 0, NULL);
+}
+
 typedef struct lf_multiport_iterator_t {
   lfrt_slot* const* channels;
+  /* If it is null, each channel is looked at. */
+  const lfrt_channels* present;
   int width;
   int next;
 } lf_multiport_iterator_t;
 
 #define lf_multiport_iterator(port)                                                                \
-  ((lf_multiport_iterator_t){(lfrt_slot* const*)self->_lf_##port, self->_lf_##port##_width, 0})
+  ((lf_multiport_iterator_t){(lfrt_slot* const*)self->_lf_##port, self->_lf_0_present_##port,      \
+                             self->_lf_##port##_width, 0})
+
 /* The next channel that is present, or -1. */
-int lf_multiport_next(lf_multiport_iterator_t* iterator);
+static inline int lf_multiport_next(lf_multiport_iterator_t* iterator) {
+  if (iterator->present) {
+    int channel = (int)lfrt_next_channel(iterator->present, (size_t)iterator->next);
+    iterator->next = channel < 0 ? iterator->width : channel + 1;
+    return channel;
+  }
+  while (iterator->next < iterator->width) {
+    if (iterator->channels[iterator->next++]->is_present) {
+      return iterator->next - 1;
+    }
+  }
+  return -1;
+}
 
 LF_END_C
 #endif

@@ -99,9 +99,16 @@ void* lf_mutable_create(self_base_t* base, uint32_t member, lf_mutable_t* input)
 void lf_mutable_open(lf_mutable_t* input);
 void lf_mutable_close(lf_mutable_t* input);
 
-/* Lets go of what lf_writable_copy has made on this thread since it held `mark`. */
-extern __thread struct lf_held_t* lf_writable_copies;
-void lf_release_writable_copies(struct lf_held_t* mark);
+/* Whether lf_writable_copy was ever called. */
+extern __attribute__((visibility("hidden"))) bool lf_makes_writable_copies;
+void lf_release_writable_copies(void);
+
+/* Lets go of what lf_writable_copy has made for the reaction. */
+static inline void lf_end_reaction(void) {
+  if (__builtin_expect(__atomic_load_n(&lf_makes_writable_copies, __ATOMIC_RELAXED), 0)) {
+    lf_release_writable_copies();
+  }
+}
 
 LF_END_C
 #endif

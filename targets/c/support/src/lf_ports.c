@@ -157,7 +157,7 @@ void lf_take_token(lfrt_slot* port, lf_token_t* token) {
     lf_print_error_and_exit("lf_set_token was given a token of another type than the port's");
   }
   lf_hold_token(port, token);
-  port->is_present = true;
+  lfrt_set_present(port);
 }
 
 static void finish(lfrt_slot* port) {
@@ -172,7 +172,7 @@ static void finish(lfrt_slot* port) {
     port->length = info->fixed_length;
   }
   normalize_empty(port);
-  port->is_present = true;
+  lfrt_set_present(port);
 }
 
 static void own(lfrt_slot* port, size_t length) {
@@ -188,14 +188,14 @@ void lf_take_array(lfrt_slot* port, size_t length) {
     lf_hold_token(port, lf_new_token(port, lf_slot_pointer(port), length));
     port->token->element_size = 0;
     port->length = length;
-    port->is_present = true;
+    lfrt_set_present(port);
     return;
   }
   own(port, length);
   if (lf_is_text(lf_type_info(port))) {
     port->token->element_size = 1;
     normalize_empty(port);
-    port->is_present = true;
+    lfrt_set_present(port);
   } else {
     finish(port);
   }
@@ -242,13 +242,14 @@ bool lf_is_shareable(const lfrt_slot* slot) {
   return lf_token_holds_value(slot) && token->length == slot->length;
 }
 
-int lf_multiport_next(lf_multiport_iterator_t* iterator) {
-  while (iterator->next < iterator->width) {
-    if (iterator->channels[iterator->next++]->is_present) {
-      return iterator->next - 1;
-    }
+void lf_publish_slowly(lfrt_slot* port, void (*take)(lfrt_slot*)) {
+  const lf_type_info_t* info = lf_type_info(port);
+  if (info->storage != LF_INLINE || info->copies || info->fixed_length) {
+    take(port);
+  } else {
+    port->lfrt_hint = port->lfrt_list ? LF_PLAIN_IN_LIST : LF_PLAIN;
   }
-  return -1;
+  lfrt_set_present(port);
 }
 
 /* ---- Copies for readers that write ---- */
@@ -289,12 +290,14 @@ lf_token_t* lf_copy_token(const lfrt_slot* slot) {
 
 /* ---- Actions ---- */
 
+interval_t lf_replace_negative_delay(interval_t delay) {
+  lf_print_warning("an action was scheduled with the delay " PRINTF_TIME " ns; using 0", delay);
+  return 0;
+}
+
 static trigger_handle_t schedule(const lfrt_slot* action, interval_t delay, const void* value,
                                  size_t length, lf_token_t* token) {
-  if (delay < 0) {
-    lf_print_warning("an action was scheduled with the delay " PRINTF_TIME " ns; using 0", delay);
-    delay = 0;
-  }
+  delay = delay < 0 ? lf_replace_negative_delay(delay) : delay;
   size_t fixed_length = lf_type_info(action)->fixed_length;
   return lfrt_schedule(action, delay, value, fixed_length ? fixed_length : length, token);
 }
@@ -303,10 +306,6 @@ static trigger_handle_t schedule(const lfrt_slot* action, interval_t delay, cons
 static size_t payload_size(const lfrt_slot* action) {
   const lf_type_info_t* info = lf_type_info(action);
   return info->storage == LF_OWNED ? info->element_size : action->lfrt_type->size;
-}
-
-trigger_handle_t lf_schedule(void* action, interval_t delay) {
-  return schedule(action, delay, NULL, 0, NULL);
 }
 
 trigger_handle_t lf_schedule_token(void* action, interval_t delay, lf_token_t* token) {

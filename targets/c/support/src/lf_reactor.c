@@ -6,10 +6,21 @@
 
 #include "lf_internal.h"
 
+/* What lf_writable_copy has made for the thread's reaction, newest first. */
+static __thread struct lf_held_t {
+  struct lf_held_t* older;
+  lf_token_t* token;
+}* writable_copies;
+
 void lf_request_stop(void) { lfrt_request_stop(LF_FEDERATE, 0); }
 
 bool lf_check_deadline(LF_UNUSED void* self, bool invoke_handler) {
-  return lfrt_check_deadline(invoke_handler);
+  /* The end of the handler must not release the body's. */
+  struct lf_held_t* of_body = writable_copies;
+  writable_copies = NULL;
+  bool has_passed = lfrt_check_deadline(invoke_handler);
+  writable_copies = of_body;
+  return has_passed;
 }
 
 void lf_update_deadline(LF_UNUSED void* self, interval_t deadline) {
@@ -146,6 +157,7 @@ void lf_mutable_open(lf_mutable_t* input) {
     /* A slot that another language writes has no info, and no token. */
     const lf_type_info_t* info = lf_type_info(original);
     lfrt_slot* copy = memcpy(input->copies[i], original, sizeof *original);
+    copy->lfrt_list = NULL;
     lf_assign(copy, lf_slot_value(original));
     lfrt_token_retain(copy->token);
     if (copy->is_present && copy->token && (info->storage != LF_INLINE || info->copies)) {
@@ -164,29 +176,25 @@ void lf_mutable_close(lf_mutable_t* input) {
   }
 }
 
-struct lf_held_t {
-  struct lf_held_t* older;
-  lf_token_t* token;
-};
-
-__thread struct lf_held_t* lf_writable_copies;
+bool lf_makes_writable_copies;
 
 lf_token_t* lf_writable_copy(void* port) {
   const lfrt_slot* slot = port;
   if (!slot->token) {
     return NULL;
   }
+  __atomic_store_n(&lf_makes_writable_copies, true, __ATOMIC_RELAXED);
   struct lf_held_t* held = lf_malloc(sizeof *held);
-  *held = (struct lf_held_t){lf_writable_copies, lf_copy_token(slot)};
-  lf_writable_copies = held;
+  *held = (struct lf_held_t){writable_copies, lf_copy_token(slot)};
+  writable_copies = held;
   lfrt_token_retain(held->token);
   return held->token;
 }
 
-void lf_release_writable_copies(struct lf_held_t* mark) {
-  while (lf_writable_copies != mark) {
-    struct lf_held_t* held = lf_writable_copies;
-    lf_writable_copies = held->older;
+void lf_release_writable_copies(void) {
+  while (writable_copies) {
+    struct lf_held_t* held = writable_copies;
+    writable_copies = held->older;
     lfrt_token_release(held->token);
     free(held);
   }

@@ -1,6 +1,9 @@
 //! Ports, and the channels of multiports and banks.
 
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Index, IndexMut, Range};
+use std::slice::SliceIndex;
+
+use lfc_abi::raw;
 
 use crate::context::{BorrowableTrigger, Caller, ReactionTrigger};
 use crate::handles::{Handle, Held};
@@ -11,7 +14,23 @@ pub struct Port<T>(pub(crate) Slot<T>);
 
 /// The channels of a multiport, or a port across a bank, reactor by reactor. It is a slice of
 /// [`Port`]s.
-pub struct Multiport<T>(pub(crate) Vec<Port<T>>);
+pub struct Multiport<T> {
+    ports: Vec<Port<T>>,
+    present: Present,
+    /// For a copy that is lent: the address of its original's ports, and which of its own may have
+    /// been swapped for others since. So to lend it again costs nothing for the rest.
+    origin: usize,
+    touched: Vec<Range<usize>>,
+}
+
+/// The runtime's set of the channels that are present, or null if each must be looked at.
+#[derive(Clone, Copy)]
+struct Present(*const raw::Channels);
+
+// SAFETY: the set lasts as long as the run, and belongs to no thread.
+unsafe impl Send for Present {}
+// SAFETY: it changes only while no reaction runs.
+unsafe impl Sync for Present {}
 
 impl<T> ReactionTrigger<T> for Port<T> {
     fn is_present(&self, _: Caller) -> bool {
@@ -33,12 +52,18 @@ impl<T> Handle for Port<T> {
 
 impl<T> Handle for Multiport<T> {
     fn alias(&self) -> Self {
-        Self(self.iter().map(Port::alias).collect())
+        let ports = self.iter().map(Port::alias).collect();
+        Self { origin: self.as_ptr().addr(), ..Self::new(ports, std::ptr::null()) }
     }
 
     fn become_alias_of(&mut self, other: &Self) {
-        self.0.clear();
-        self.0.extend(other.iter().map(Port::alias));
+        if self.origin != other.as_ptr().addr() {
+            return *self = other.alias();
+        }
+        while let Some(range) = self.touched.pop() {
+            let pairs = self.ports[range.clone()].iter_mut().zip(&other.ports[range]);
+            pairs.for_each(|(port, original)| port.become_alias_of(original));
+        }
     }
 }
 
@@ -68,9 +93,36 @@ impl<T> Port<T> {
 }
 
 impl<T> Multiport<T> {
+    /// `present` is null, or the set of just these channels.
+    pub(crate) fn new(ports: Vec<Port<T>>, present: *const raw::Channels) -> Self {
+        Self { ports, present: Present(present), origin: 0, touched: vec![] }
+    }
+
+    fn next_present(&self, from: usize) -> Option<usize> {
+        if self.present.0.is_null() {
+            return (from..self.len()).find(|&index| self.ports[index].is_set());
+        }
+        // SAFETY: the set lasts as long as the run.
+        unsafe { raw::lfrt_next_channel(self.present.0, from) }.try_into().ok()
+    }
+
+    fn touch(&mut self, range: Range<usize>) {
+        if self.touched.len() >= self.len() / 4 {
+            self.touched.clear();
+            self.touched.push(0..self.len());
+        } else {
+            self.touched.push(range);
+        }
+    }
+
     /// The channels that are present, with their positions.
     pub fn enumerate_set(&self) -> impl Iterator<Item = (usize, &Port<T>)> {
-        self.iter().enumerate().filter(|(_, port)| port.is_set())
+        let mut from = 0;
+        std::iter::from_fn(move || {
+            let index = self.next_present(from)?;
+            from = index + 1;
+            Some((index, &self.ports[index]))
+        })
     }
 
     /// The channels that are present.
@@ -80,12 +132,12 @@ impl<T> Multiport<T> {
 
     /// The values that are present, with their positions.
     pub fn enumerate_values_ref(&self) -> impl Iterator<Item = (usize, &T)> {
-        self.iter().enumerate().filter_map(|(index, port)| Some((index, port.read()?)))
+        self.enumerate_set().filter_map(|(index, port)| Some((index, port.read()?)))
     }
 
     /// The values that are present.
     pub fn iterate_values_ref(&self) -> impl Iterator<Item = &T> {
-        self.iter().filter_map(Port::read)
+        self.iterate_set().filter_map(Port::read)
     }
 }
 
@@ -105,13 +157,33 @@ impl<T> Deref for Multiport<T> {
     type Target = [Port<T>];
 
     fn deref(&self) -> &[Port<T>] {
-        &self.0
+        &self.ports
     }
 }
 
 impl<T> DerefMut for Multiport<T> {
     fn deref_mut(&mut self) -> &mut [Port<T>] {
-        &mut self.0
+        self.touch(0..self.len());
+        &mut self.ports
+    }
+}
+
+impl<T, I: SliceIndex<[Port<T>]>> Index<I> for Multiport<T> {
+    type Output = I::Output;
+
+    #[track_caller]
+    fn index(&self, index: I) -> &I::Output {
+        &self.ports[index]
+    }
+}
+
+impl<T, I: SliceIndex<[Port<T>]> + Clone> IndexMut<I> for Multiport<T> {
+    #[track_caller]
+    fn index_mut(&mut self, index: I) -> &mut I::Output {
+        let (chosen, size) = (&self.ports[index.clone()], size_of::<Port<T>>());
+        let start = (std::ptr::from_ref(chosen).addr() - self.as_ptr().addr()) / size;
+        self.touch(start..start + size_of_val(chosen) / size);
+        &mut self.ports[index]
     }
 }
 
@@ -142,13 +214,13 @@ pub struct MutableInput<T> {
 impl<T> MutableInput<T> {
     /// For the channels of this input.
     pub fn new(Held { own: shared, .. }: Held<Multiport<T>>) -> Self {
-        let private = Multiport(shared.iter().map(|_| Port(Slot::private())).collect());
-        Self { shared, private: Held::new(private) }
+        let private = shared.iter().map(|_| Port(Slot::private())).collect();
+        Self { shared, private: Held::new(Multiport::new(private, std::ptr::null())) }
     }
 
     /// The channels as they arrived, whatever an earlier reaction did to them.
     pub fn fresh(&mut self) -> &mut Multiport<T> {
-        for (private, shared) in self.private.own.iter_mut().zip(&self.shared) {
+        for (private, shared) in self.private.own.ports.iter_mut().zip(&self.shared) {
             private.0.mirror(&shared.0);
         }
         self.private.lend()
@@ -157,6 +229,6 @@ impl<T> MutableInput<T> {
 
 impl<T> Drop for MutableInput<T> {
     fn drop(&mut self) {
-        self.private.own.iter_mut().for_each(|port| port.0.hold(std::ptr::null_mut()));
+        self.private.own.ports.iter_mut().for_each(|port| port.0.hold(std::ptr::null_mut()));
     }
 }

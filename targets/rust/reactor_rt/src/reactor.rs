@@ -140,7 +140,9 @@ impl Setup {
 
     /// A member that has any number.
     pub fn multiport<T>(&self, member: u32) -> Held<Multiport<T>> {
-        Held::new(Multiport(self.slots(member).map(Port).collect()))
+        // SAFETY: the instance is being created.
+        let present = unsafe { raw::lfrt_watch_channels(self.instance, member) };
+        Held::new(Multiport::new(self.slots(member).map(Port).collect(), present))
     }
 
     /// A member that is a logical action.

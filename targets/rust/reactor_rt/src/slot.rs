@@ -157,7 +157,8 @@ impl<T> Slot<T> {
     }
 
     pub(crate) fn set_present(&mut self) {
-        self.head_mut().is_present = true;
+        // SAFETY: only a reaction that may write the slot has a unique handle.
+        unsafe { raw::Slot::set_present(self.raw.as_ptr()) };
     }
 
     /// Takes on the presence and the value of `source`, as a connection would.

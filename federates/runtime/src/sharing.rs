@@ -1,0 +1,138 @@
+//! Which stages' jobs are shared among workers. None of this affects what a program computes.
+//!
+//! To share a batch of jobs costs more than most reactions do. So each stage has a credit, which
+//! long batches add to and short ones use up. Once it is gone, the driver runs the stage's jobs by
+//! itself, until it sleeps or a sample finds it there.
+
+use std::time::Duration;
+
+/// A batch gains from a second thread if it has this much work, and each job that much.
+const LONG_BATCH: Duration = Duration::from_micros(8);
+const LONG_JOB: Duration = Duration::from_nanos(250);
+/// About what sharing adds to a batch, and to each job.
+const BATCH_COST: Duration = Duration::from_nanos(200);
+const JOB_COST: Duration = Duration::from_nanos(10);
+/// A stage earns this part of the time that its long batches take.
+const EARNING: u32 = 16;
+const FIRST_CREDIT: Duration = Duration::from_micros(50);
+const SAMPLE_CREDIT: Duration = Duration::from_micros(2);
+const MOST_CREDIT: Duration = Duration::from_millis(10);
+
+pub(crate) struct Sharing {
+    /// Up to the last that can be shared.
+    stages: Vec<Stage>,
+    /// Those whose credit has run out since the last sleep.
+    spent: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Stage {
+    is_shared: bool,
+    is_spent: bool,
+    credit: Duration,
+    /// That of its last batch, or zero if that was short.
+    work: Duration,
+}
+
+const FRESH: Stage =
+    Stage { is_shared: true, is_spent: false, credit: FIRST_CREDIT, work: Duration::ZERO };
+
+impl Sharing {
+    /// `of_reactions` has the stage of each reaction, in order.
+    pub(crate) fn new(of_reactions: &[u32], workers: usize) -> Self {
+        let mut stages = vec![];
+        for pair in of_reactions.windows(2).filter(|pair| workers > 1 && pair[0] == pair[1]) {
+            stages.resize(pair[0] as usize + 1, Stage { is_shared: false, ..FRESH });
+            stages[pair[0] as usize] = FRESH;
+        }
+        Self { stages, spent: vec![] }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_shared(&self, stage: u32) -> bool {
+        self.stages.get(stage as usize).is_some_and(|it| it.is_shared)
+    }
+
+    pub(crate) fn expected_work(&self, stage: u32) -> Duration {
+        self.stages[stage as usize].work
+    }
+
+    /// Returns whether samples are needed from now on.
+    pub(crate) fn note_batch(&mut self, id: u32, jobs: usize, work: Duration) -> bool {
+        let (stage, jobs) = (&mut self.stages[id as usize], jobs as u32);
+        if work >= LONG_BATCH.max(LONG_JOB * jobs) {
+            (stage.work, stage.credit) = (work, MOST_CREDIT.min(stage.credit + work / EARNING));
+            return false;
+        }
+        stage.work = Duration::ZERO;
+        stage.credit = stage.credit.saturating_sub(BATCH_COST + JOB_COST * jobs);
+        stage.is_shared = !stage.credit.is_zero();
+        if stage.is_shared || std::mem::replace(&mut stage.is_spent, true) {
+            return false;
+        }
+        self.spent.push(id);
+        self.spent.len() == 1
+    }
+
+    /// A job of this stage went on for `rest` after a sample was asked for.
+    pub(crate) fn note_sample(&mut self, id: u32, rest: Duration) {
+        if let Some(stage) =
+            self.stages.get_mut(id as usize).filter(|it| it.is_spent && !it.is_shared)
+        {
+            stage.is_shared = true;
+            stage.credit = MOST_CREDIT.min(SAMPLE_CREDIT + rest / EARNING);
+        }
+    }
+
+    /// A driver that has time to sleep can afford to share everything.
+    pub(crate) fn note_sleep(&mut self) {
+        self.spent.drain(..).for_each(|id| self.stages[id as usize] = FRESH);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// How many of 100,000 batches of two jobs are shared, with a sample each millisecond.
+    fn shared(micros: impl Fn(u64) -> u64) -> Vec<u64> {
+        let (mut sharing, mut now) = (Sharing::new(&[0, 0], 2), 0);
+        let is_shared = |&batch: &u64| {
+            let (is_shared, work, due) = (sharing.is_shared(0), micros(batch), now / 1000 + 1);
+            now += work;
+            if is_shared {
+                sharing.note_batch(0, 2, Duration::from_micros(work));
+            } else if now >= due * 1000 {
+                sharing.note_sample(0, Duration::from_micros(now - due * 1000));
+            }
+            is_shared
+        };
+        (0..100_000).filter(is_shared).collect()
+    }
+
+    #[test]
+    fn short_batches_are_seldom_shared_and_long_ones_always() {
+        assert!(shared(|_| 1).len() < 1500);
+        assert_eq!(shared(|_| 40).len(), 100_000);
+    }
+
+    #[test]
+    fn batches_that_turn_long_are_shared_within_a_sample_and_so_are_rare_long_ones() {
+        let late = shared(|batch| if batch < 50_000 { 1 } else { 40 });
+        assert!(late.iter().filter(|&&batch| batch >= 50_000).count() >= 50_000 - 26);
+        let rare = shared(|batch| if batch % 1000 == 999 { 10_000 } else { 1 });
+        assert!(rare.iter().filter(|&&batch| batch % 1000 == 999).count() >= 99);
+    }
+
+    #[test]
+    fn a_sleep_shares_all_again_and_one_worker_or_reaction_shares_nothing() {
+        let mut sharing = Sharing::new(&[0, 0, 1, 1], 2);
+        let needs = (0..1000).filter(|_| sharing.note_batch(1, 2, Duration::ZERO)).count();
+        assert_eq!((needs, sharing.is_shared(0), sharing.is_shared(1)), (1, true, false));
+        sharing.note_sleep();
+        assert!(sharing.is_shared(1) && !Sharing::new(&[1, 1], 1).is_shared(1));
+        let mut with_lone = Sharing::new(&[0, 1, 1], 2);
+        with_lone.note_sample(0, Duration::MAX);
+        assert!(!with_lone.is_shared(0));
+    }
+}
