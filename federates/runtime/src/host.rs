@@ -32,7 +32,7 @@ pub(crate) struct PartitionHost {
     pub pools: Vec<Option<Arc<Pool>>>,
     /// The newest slot that is raised, which leads to the others.
     pub raised: Option<Slot>,
-    /// Whether any of the program's messages may stay on a device.
+    /// A copy of the process's.
     pub has_device_wires: bool,
     /// Whether the process has other federates, and may give them values as they are.
     pub can_share: bool,
@@ -155,8 +155,8 @@ impl Host for PartitionHost {
     }
 
     #[inline(always)]
-    fn take_listed(&mut self, slot: Slot) -> Option<SignalId> {
-        slot.take_listed().map(Slot::signal)
+    fn take_listed(&mut self, slot: Slot) -> Option<(Slot, SignalId)> {
+        slot.take_listed().map(|set| (set, set.signal()))
     }
 
     #[inline(always)]

@@ -166,21 +166,24 @@ impl Instances {
             let size = &mut sizes[wiring.port(port).index()];
             *size = self.port_type(port).layout().size().max(*size);
         }
-        let slots = SignalId::all(&wiring.signals).map(|(id, signal)| {
+        // Those that trigger one reaction lie side by side, since it may look at them all.
+        let mut order: Vec<_> = SignalId::all(&wiring.signals).filter(|it| is_here(it.0)).collect();
+        order.sort_by_cached_key(|(_, signal)| signal.triggers.first().copied());
+        self.slots = vec![None; wiring.signals.len()];
+        for (id, signal) in order {
             let ty = match signal.kind {
-                _ if !is_here(id) => return None,
                 Kind::Port(port) => self.port_type(port),
                 Kind::Action(action) => {
                     let action = &program.actions[action];
                     self.get(action.reactor).class.member_type(action.member)
                 }
-                _ => return None,
+                _ => continue,
             };
             let size = ty.layout().size().max(sizes[id.index()]);
             let layout = Layout::from_size_align(size, ty.layout().align());
-            Some(Slot::new(federate, id, ty, layout.unwrap_or_else(|_| mismatch())))
-        });
-        self.slots = slots.collect();
+            let layout = layout.unwrap_or_else(|_| mismatch());
+            self.slots[id.index()] = Some(Slot::new(federate, id, ty, layout));
+        }
     }
 
     fn list_members(&mut self) {

@@ -90,7 +90,6 @@ impl Partition {
         let current = arena.keep(CurrentTag::default());
         let observer = Observer::of(federate, id, current)?.map(|it| arena.keep(it));
         let (resets, pools) = Default::default();
-        let mut wires = plan.program.connections.iter().filter_map(|it| it.wire.as_ref());
         // A recording has the same bytes in every placement.
         let is_recorded = plan.options.flags.record.is_some() || federate.process.replay.is_some();
         let host = PartitionHost {
@@ -103,7 +102,7 @@ impl Partition {
             resets,
             pools,
             raised: None,
-            has_device_wires: wires.any(|wire| wire.encoding == lfc_program::Encoding::Device),
+            has_device_wires: federate.process.has_device_wires,
             can_share: federate.process.federates().len() > 1 && !is_recorded,
         };
         let mut scheduler = Scheduler::new(plan, id, host, WINDOW);

@@ -10,7 +10,7 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use lfc_abi::raw;
-use lfc_program::{FederateId, LogLevel, Plan};
+use lfc_program::{Encoding, FederateId, LogLevel, Plan};
 use lfc_records::recording::Replay;
 use parking_lot::{Condvar, Mutex};
 
@@ -29,6 +29,8 @@ pub(crate) struct Process {
     pub replay: Option<Replay>,
     pub coordination: Coordination,
     pub router: Router,
+    /// Whether any of the program's messages may stay on a device.
+    pub has_device_wires: bool,
     pub embedder: Box<dyn Embedder>,
     pub origin: Origin,
     pub arena: Weak<Arena>,
@@ -95,6 +97,7 @@ impl Process {
             false => Coordination::Local,
         };
         let members = &program.processes[id].group.federates;
+        let mut wires = program.connections.iter().filter_map(|it| it.wire.as_ref());
         let process = arena.keep(Self {
             plan,
             directory_text: c_text(directory.as_os_str().as_bytes()),
@@ -104,6 +107,7 @@ impl Process {
             replay,
             coordination,
             router: Router::new(plan, members, coordination),
+            has_device_wires: wires.any(|wire| wire.encoding == Encoding::Device),
             embedder,
             origin: Origin::now(),
             arena: Arc::downgrade(arena),

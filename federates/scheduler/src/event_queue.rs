@@ -1,13 +1,10 @@
-//! The future events of a partition: a queue for each source, and a heap over their heads.
-
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
+//! The future events of a partition: a queue for each source, and one of their heads.
 
 use lfc_program::SourceId;
 use lfc_protocol::Tag;
 
 use crate::events::{Event, Events};
+use crate::heads::Heads;
 
 struct Queue<Payload> {
     events: Events<Payload>,
@@ -19,10 +16,10 @@ struct Queue<Payload> {
 
 pub(crate) struct EventQueue<Payload> {
     queues: Vec<Queue<Payload>>,
-    /// The earliest head, at [`Tag::FOREVER`] if there is none. One busy source needs no heap.
+    /// The earliest head, at [`Tag::FOREVER`] if there is none. One busy source needs no more.
     first: (Tag, SourceId),
     /// Holds the head of every other running queue, among entries that have gone stale.
-    heads: BinaryHeap<Reverse<(Tag, SourceId)>>,
+    heads: Heads<(Tag, SourceId)>,
 }
 
 impl<Payload: Default> Queue<Payload> {
@@ -41,7 +38,7 @@ impl<Payload: Default> EventQueue<Payload> {
         Self {
             queues: (0..sources).map(|_| Queue::new(None)).collect(),
             first: (Tag::FOREVER, SourceId(0)),
-            heads: BinaryHeap::new(),
+            heads: Heads::new(),
         }
     }
 
@@ -112,16 +109,14 @@ impl<Payload: Default> EventQueue<Payload> {
     #[inline(never)]
     fn settle(&mut self) {
         let moved = self.first.1;
-        while let Some(mut top) = self.heads.peek_mut().filter(|top| top.0 < self.first) {
-            let Reverse((tag, source)) = *top;
+        while let Some((tag, source)) = self.heads.pop_below(self.first) {
             let is_stale = source == moved || self.queues[source.index()].head() != tag;
-            if is_stale || self.first.0 == Tag::FOREVER {
-                PeekMut::pop(top);
-            } else {
-                top.0 = self.first;
-            }
             if !is_stale {
-                self.first = (tag, source);
+                let later = std::mem::replace(&mut self.first, (tag, source));
+                if later.0 < Tag::FOREVER {
+                    self.heads.push(later);
+                }
+                return;
             }
         }
     }
@@ -228,7 +223,7 @@ impl<Payload: Default> EventQueue<Payload> {
 
     #[inline(never)]
     fn add_another_head(&mut self, tag: Tag, source: SourceId) {
-        self.heads.push(Reverse(self.first.max((tag, source))));
+        self.heads.push(self.first.max((tag, source)));
         self.first = self.first.min((tag, source));
     }
 }

@@ -35,7 +35,7 @@ pub trait Host {
     /// Whether the host lists the slot when a reaction sets it, so that it need not be asked about.
     fn is_listed(&self, slot: Self::Slot) -> bool;
     /// Takes one off the list that this slot goes on, which is that of the reactor that sets it.
-    fn take_listed(&mut self, slot: Self::Slot) -> Option<SignalId>;
+    fn take_listed(&mut self, slot: Self::Slot) -> Option<(Self::Slot, SignalId)>;
     /// Called once for each tag at which the slot is present, before its readers run.
     fn raise(&mut self, slot: Self::Slot);
     /// Whether it has been at this tag. This alone may be asked while reactions run.

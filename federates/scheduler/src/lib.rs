@@ -14,6 +14,7 @@ mod coordination;
 mod ending;
 mod event_queue;
 mod events;
+mod heads;
 mod host;
 mod job;
 mod modes;

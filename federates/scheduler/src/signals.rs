@@ -7,7 +7,7 @@ use lfc_protocol::Tag;
 
 use crate::ready::Group;
 use crate::scheduler::Phase;
-use crate::tables::{Line, Output};
+use crate::tables::Output;
 use crate::{Host, Scheduler};
 
 impl<H: Host> Scheduler<'_, H> {
@@ -27,13 +27,17 @@ impl<H: Host> Scheduler<'_, H> {
     /// Makes a signal present.
     #[inline(always)]
     pub(crate) fn raise(&mut self, id: SignalId) {
-        let Line { slot, only, .. } = self.tables.lines[id.index()];
+        self.raise_with(self.tables.lines[id.index()].slot, id);
+    }
+
+    #[inline(always)]
+    fn raise_with(&mut self, slot: Option<H::Slot>, id: SignalId) {
         match slot {
             Some(slot) if self.host.is_raised(slot) => return,
             Some(slot) => self.host.raise(slot),
             None => self.raised_at[id.index()] = self.tag,
         }
-        if !self.ready.try_add(only) {
+        if !self.ready.try_add(self.tables.only[id.index()]) {
             self.trigger_all(id);
         }
     }
@@ -122,8 +126,8 @@ impl<H: Host> Scheduler<'_, H> {
 
     #[inline(always)]
     fn collect_listed(&mut self, slot: H::Slot) {
-        while let Some(signal) = self.host.take_listed(slot) {
-            self.raise(signal);
+        while let Some((set, signal)) = self.host.take_listed(slot) {
+            self.raise_with(Some(set), signal);
         }
     }
 

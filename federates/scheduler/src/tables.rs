@@ -44,15 +44,13 @@ pub(crate) struct Transfer {
 pub(crate) struct Output<Slot> {
     pub slot: Slot,
     pub signal: SignalId,
-    /// As in its [`Line`].
+    /// As in [`Tables`].
     pub only: Group,
 }
 
 /// For a signal.
 pub(crate) struct Line<Slot> {
     pub slot: Option<Slot>,
-    /// All that it triggers, or [`Group::NONE`] if that takes several or some is in a mode.
-    pub only: Group,
     /// What it triggers outside modes, and whether it also triggers something in one.
     pub triggers: Box<[Group]>,
     pub has_modal_triggers: bool,
@@ -76,7 +74,7 @@ pub(crate) struct Action {
 #[derive(Clone, Copy)]
 pub(crate) struct Feed<Slot> {
     pub signal: SignalId,
-    /// These two are as in its [`Line`].
+    /// These two are copies, as in [`Output`].
     pub slot: Option<Slot>,
     pub only: Group,
     pub cause: Cause,
@@ -102,6 +100,9 @@ pub(crate) struct Tables<H: Host> {
     /// For each node too.
     pub work: Vec<Work>,
     pub lines: Vec<Line<H::Slot>>,
+    /// For each signal too: all that it triggers, or [`Group::NONE`] if that takes several groups or
+    /// some is in a mode. A wide multiport's part of it fits the cache, as its lines would not.
+    pub only: Vec<Group>,
     /// The last is that of a recording.
     pub feeds: Vec<Feed<H::Slot>>,
 }
@@ -147,11 +148,9 @@ impl<H: Host> Tables<H> {
             let has_slot = is_own && matches!(signal.kind, Kind::Port(_) | Kind::Action(_));
             let groups = Group::all(triggers.clone().filter(|&node| !is_modal(node)));
             let has_modal_triggers = triggers.into_iter().any(is_modal);
-            let only = groups.first().copied().unwrap_or_default();
-            let only = if groups.len() > 1 || has_modal_triggers { Group::NONE } else { only };
+
             Line {
                 slot: has_slot.then(|| host.slot(id)),
-                only,
                 triggers: groups,
                 has_modal_triggers,
                 plain_action: action
@@ -169,6 +168,12 @@ impl<H: Host> Tables<H> {
         });
 
         let lines: Vec<_> = lines.collect();
+        let only = lines.iter().map(|line| match *line.triggers {
+            [] if !line.has_modal_triggers => Group::default(),
+            [only] if !line.has_modal_triggers => only,
+            _ => Group::NONE,
+        });
+        let only: Vec<_> = only.collect();
 
         let work: Vec<_> = wiring.nodes.iter().map(work).collect();
         let tasks = NodeId::all(&wiring.nodes).map(|(id, node)| {
@@ -184,7 +189,7 @@ impl<H: Host> Tables<H> {
                 _ => own.bits,
             };
             let outputs = node.outputs.iter().filter_map(|&signal| {
-                let Line { slot, only, .. } = lines[signal.index()];
+                let (slot, only) = (lines[signal.index()].slot, only[signal.index()]);
                 Some(Output { slot: slot?, signal, only })
             });
             let (listed, outputs): (Vec<_>, Vec<_>) =
@@ -194,7 +199,7 @@ impl<H: Host> Tables<H> {
         });
 
         let feed = |signal: SignalId, cause| {
-            let Line { slot, only, .. } = lines[signal.index()];
+            let (slot, only) = (lines[signal.index()].slot, only[signal.index()]);
             Feed { signal, slot, only, cause }
         };
         let feeds = wiring.sources.iter().map(|source| {
@@ -212,6 +217,6 @@ impl<H: Host> Tables<H> {
             feed(source.signal, cause)
         });
         let feeds = feeds.chain([feed(SignalId(0), Cause::Recording)]);
-        Self { tasks: tasks.collect(), feeds: feeds.collect(), work, lines }
+        Self { tasks: tasks.collect(), feeds: feeds.collect(), work, lines, only }
     }
 }

@@ -246,8 +246,8 @@ impl Host for Memory {
         self.listers[signal.index()].is_some()
     }
 
-    fn take_listed(&mut self, signal: SignalId) -> Option<SignalId> {
-        self.lists[self.listers[signal.index()]?.index()].pop()
+    fn take_listed(&mut self, signal: SignalId) -> Option<(SignalId, SignalId)> {
+        self.lists[self.listers[signal.index()]?.index()].pop().map(|set| (set, set))
     }
 
     fn raise(&mut self, signal: SignalId) {
