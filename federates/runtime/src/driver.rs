@@ -1,7 +1,8 @@
 //! The thread that steps a scheduler: it runs the jobs, and passes the news on.
 
+use std::cell::Cell;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use lfc_program::{ConnectionId, Step};
 use lfc_scheduler::{Body, Job, Progress};
@@ -12,10 +13,10 @@ use crate::host::{decode, encode};
 use crate::instances::Call;
 use crate::observation::Observer;
 use crate::partition::{Locked, Partition};
-use crate::poll_policy::PollPolicy;
+use crate::poll_policy::{Leave, PollPolicy};
 use crate::sharing::Sharing;
 use crate::watchdogs;
-use crate::workers::Workers;
+use crate::workers::{Times, Workers};
 
 /// How many looks at a mailbox take about a microsecond.
 const GLANCES: usize = 32;
@@ -26,6 +27,8 @@ pub(crate) struct Driver {
     is_alone: bool,
     /// How it waits, if it has no links.
     policy: PollPolicy,
+    /// From its links, if it has any.
+    leave: Cell<Leave>,
     jobs: Vec<Job>,
     workers: Workers<Job>,
     sharing: Sharing,
@@ -91,6 +94,7 @@ impl Driver {
             partition,
             is_alone: plan.program.partitions.len() == 1 && federate.federation.is_none(),
             policy: PollPolicy::new(!plan.options.settings.fast, Instant::now()),
+            leave: Cell::default(),
             jobs: vec![],
             workers: Workers::new(partition.workers, run, || partition.knock(), spawn),
             sharing: Sharing::new(&stages, partition.workers),
@@ -256,7 +260,11 @@ impl Driver {
             None => drop(state),
             Some(federation) => {
                 drop(state);
-                federation.step(has_news);
+                let mut leave = self.leave.get();
+                if !leave.take_step(has_news) {
+                    leave = federation.step(has_news);
+                }
+                self.leave.set(leave);
             }
         }
         context.deferred.run();
@@ -271,7 +279,7 @@ impl Driver {
         }
         let stage = state.scheduler.stage();
         if self.jobs.len() == 1 {
-            self.note_batch(stage, Duration::ZERO);
+            self.note_batch(stage, Times::default());
             return self.run_alone(state, context, job, plain);
         }
         self.release(state, context);
@@ -281,12 +289,14 @@ impl Driver {
             self.jobs.sort_by_key(is_free);
             own = self.jobs.partition_point(|it| !is_free(it));
         }
-        let work = self.workers.run(&self.jobs, own, self.sharing.expected_work(stage));
-        self.note_batch(stage, work);
+        let expected = self.sharing.plan_batch(stage);
+        let own = if expected.is_some() { own } else { self.jobs.len() };
+        let times = self.workers.run(&self.jobs, own, expected.unwrap_or_default());
+        self.note_batch(stage, times);
     }
 
-    fn note_batch(&mut self, stage: u32, work: Duration) {
-        if self.sharing.note_batch(stage, self.jobs.len(), work) {
+    fn note_batch(&mut self, stage: u32, times: Times) {
+        if self.sharing.note_batch(stage, self.jobs.len(), times) {
             self.workers.take_samples();
         }
     }
@@ -311,6 +321,7 @@ impl Driver {
     #[inline(never)]
     fn pause(&self, mut state: Locked, progress: Progress) {
         state.has_changed = false;
+        self.leave.take();
         if progress == Progress::Finished {
             self.partition.leave_mailbox(&mut state);
             self.workers.rest();

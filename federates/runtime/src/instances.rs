@@ -169,7 +169,7 @@ impl Instances {
         // Those that trigger one reaction lie side by side, since it may look at them all.
         let mut order: Vec<_> = SignalId::all(&wiring.signals).filter(|it| is_here(it.0)).collect();
         order.sort_by_cached_key(|(_, signal)| signal.triggers.first().copied());
-        self.slots = vec![None; wiring.signals.len()];
+        let mut wanted = vec![];
         for (id, signal) in order {
             let ty = match signal.kind {
                 Kind::Port(port) => self.port_type(port),
@@ -181,8 +181,11 @@ impl Instances {
             };
             let size = ty.layout().size().max(sizes[id.index()]);
             let layout = Layout::from_size_align(size, ty.layout().align());
-            let layout = layout.unwrap_or_else(|_| mismatch());
-            self.slots[id.index()] = Some(Slot::new(federate, id, ty, layout));
+            wanted.push((id, ty, layout.unwrap_or_else(|_| mismatch())));
+        }
+        self.slots = vec![None; wiring.signals.len()];
+        for slot in Slot::all(federate, &wanted) {
+            self.slots[slot.signal().index()] = Some(slot);
         }
     }
 

@@ -8,6 +8,8 @@ const BATCH: Duration = Duration::from_micros(100);
 const SLOW_STEP: Duration = Duration::from_micros(20);
 /// After a slow step, or a wait in real time, this many sends go out at once.
 const PROMPT_SENDS: u32 = 16;
+/// While steps prove quick, this many go by between two readings of the clock.
+const UNTIMED_STEPS: u32 = 7;
 /// A wait starts with this much polling, since to be woken takes about as long.
 const POLL: Duration = Duration::from_micros(50);
 /// The start of that, for which it keeps its core, since to offer it takes longer than most answers.
@@ -26,6 +28,23 @@ pub(crate) struct Polling {
     pub ends_at: Instant,
 }
 
+/// The coming steps that need not ask [`PollPolicy::step`].
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Leave {
+    steps: u32,
+    ends_at_news: bool,
+}
+
+impl Leave {
+    /// Whether it covers another step.
+    #[inline(always)]
+    pub(crate) fn take_step(&mut self, has_news: bool) -> bool {
+        let covers = self.steps > 0 && !(has_news && self.ends_at_news);
+        self.steps -= u32::from(covers);
+        covers
+    }
+}
+
 #[derive(Debug, PartialEq)]
 pub(crate) enum LinkWork {
     None,
@@ -39,6 +58,8 @@ pub(crate) struct PollPolicy {
     stepped_at: Instant,
     pub exchanged_at: Instant,
     prompt_sends: u32,
+    /// How many times in a row the steps have proved quick.
+    quick_steps: u32,
     waiting_since: Instant,
     was_wait_short: bool,
     polls_from: Instant,
@@ -56,6 +77,7 @@ impl PollPolicy {
             stepped_at: now,
             exchanged_at: now,
             prompt_sends: PROMPT_SENDS,
+            quick_steps: 0,
             waiting_since: now,
             was_wait_short: false,
             polls_from: now,
@@ -69,8 +91,11 @@ impl PollPolicy {
     /// Before the jobs of a step. Output is gathered only across steps that have proved quick.
     #[inline]
     pub(crate) fn step(&mut self, now: Instant, has_news: bool) -> LinkWork {
-        if now >= std::mem::replace(&mut self.stepped_at, now) + SLOW_STEP {
-            self.prompt_sends = PROMPT_SENDS;
+        self.quick_steps = self.quick_steps.saturating_add(1);
+        match now - std::mem::replace(&mut self.stepped_at, now) {
+            time if time >= SLOW_STEP => (self.prompt_sends, self.quick_steps) = (PROMPT_SENDS, 0),
+            time if time >= SLOW_STEP / (UNTIMED_STEPS + 1) => self.quick_steps = 0,
+            _ => {}
         }
         if now >= self.exchanged_at + BATCH {
             LinkWork::Exchange
@@ -80,6 +105,13 @@ impl PollPolicy {
         } else {
             LinkWork::None
         }
+    }
+
+    /// After a [`Self::step`].
+    #[inline]
+    pub(crate) fn leave(&self) -> Leave {
+        let steps = if self.quick_steps > PROMPT_SENDS { UNTIMED_STEPS } else { 0 };
+        Leave { steps, ends_at_news: self.prompt_sends > 0 }
     }
 
     /// The time spent on the links does not make its step slow.
@@ -118,7 +150,7 @@ impl PollPolicy {
         if self.is_real_time || now >= self.stepped_at + SLOW_STEP {
             self.prompt_sends = PROMPT_SENDS;
         }
-        self.waiting_since = now;
+        (self.waiting_since, self.quick_steps) = (now, 0);
         let polls = now >= self.polls_from && (self.was_wait_short || !self.is_real_time);
         self.is_spinning = polls && self.skips == 0;
         self.skips = self.skips.saturating_sub(1);
@@ -171,6 +203,26 @@ mod tests {
     fn quick_steps_are_batched_and_those_among_slow_ones_are_not() {
         assert_eq!(sends(&[1]), 16 + 9);
         assert_eq!(sends(&[1, 1, 1, 500]), 1000);
+    }
+
+    #[test]
+    fn the_clock_is_spared_only_while_steps_are_very_quick() {
+        let readings = |nanos: &[u64]| {
+            let mut now = Instant::now();
+            let (mut policy, mut leave) = (PollPolicy::new(false, now), Leave::default());
+            let is_timed = |&&nanos: &&u64| {
+                let is_timed = !leave.take_step(true);
+                if is_timed {
+                    policy.step(now, true);
+                    (policy.exchanged_at, leave) = (now, policy.leave());
+                }
+                now += Duration::from_nanos(nanos);
+                is_timed
+            };
+            nanos.iter().cycle().take(1000).filter(is_timed).count()
+        };
+        assert!(readings(&[100]) < 150);
+        assert_eq!((readings(&[5000]), readings(&[100, 100, 100, 500_000])), (1000, 1000));
     }
 
     #[test]

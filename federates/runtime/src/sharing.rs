@@ -3,8 +3,12 @@
 //! To share a batch of jobs costs more than most reactions do. So each stage has a credit, which
 //! long batches add to and short ones use up. Once it is gone, the driver runs the stage's jobs by
 //! itself, until it sleeps or a sample finds it there.
+//!
+//! Long jobs that fight over a lock are slower together too, and only a trial can tell.
 
 use std::time::Duration;
+
+use crate::workers::Times;
 
 /// A batch gains from a second thread if it has this much work, and each job that much.
 const LONG_BATCH: Duration = Duration::from_micros(8);
@@ -17,12 +21,18 @@ const EARNING: u32 = 16;
 const FIRST_CREDIT: Duration = Duration::from_micros(50);
 const SAMPLE_CREDIT: Duration = Duration::from_micros(2);
 const MOST_CREDIT: Duration = Duration::from_millis(10);
+/// How many long batches come before the first trial, and at most between two.
+const FIRST_TRIAL: u32 = 16;
+const LAST_TRIAL: u32 = 1024;
+/// Help is given up if it takes this much longer.
+const TOLERANCE: f32 = 1.1;
 
 pub(crate) struct Sharing {
     /// Up to the last that can be shared.
     stages: Vec<Stage>,
     /// Those whose credit has run out since the last sleep.
     spent: Vec<u32>,
+    sleeps: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -32,10 +42,64 @@ struct Stage {
     credit: Duration,
     /// That of its last batch, or zero if that was short.
     work: Duration,
+    trials: Trials,
 }
 
-const FRESH: Stage =
-    Stage { is_shared: true, is_spent: false, credit: FIRST_CREDIT, work: Duration::ZERO };
+/// Compares a stage's long batches with helpers and without, since the driver last slept.
+#[derive(Clone, Copy)]
+struct Trials {
+    since_sleep: u64,
+    /// The recent seconds for each job: without helpers, and with them.
+    job_times: [Option<f32>; 2],
+    is_help_better: bool,
+    /// How many batches are still to go the better way, and then the other.
+    until_trial: u32,
+    trial_left: u32,
+    gap: u32,
+}
+
+impl Trials {
+    const fn new(since_sleep: u64) -> Self {
+        let (job_times, gap) = ([None; 2], FIRST_TRIAL);
+        Self { since_sleep, job_times, is_help_better: true, until_trial: gap, trial_left: 0, gap }
+    }
+
+    fn wants_help(&self) -> bool {
+        self.is_help_better != (self.trial_left > 0)
+    }
+
+    fn note(&mut self, time: f32) {
+        let recent = &mut self.job_times[usize::from(self.wants_help())];
+        if self.trial_left > 0 {
+            *recent = Some(recent.map_or(time, |least| least.min(time)));
+            self.trial_left -= 1;
+        } else {
+            // One batch may have lost its core for a while.
+            *recent = Some(recent.map_or(time, |it| it + (time.min(2.0 * it) - it) / 8.0));
+            self.until_trial -= 1;
+        }
+        if let ([Some(alone), Some(helped)], 0) = (self.job_times, self.trial_left)
+            && self.is_help_better != (helped < alone * TOLERANCE)
+        {
+            self.is_help_better = !self.is_help_better;
+            (self.until_trial, self.gap) = (FIRST_TRIAL, FIRST_TRIAL);
+        } else if self.until_trial == 0 {
+            self.gap = LAST_TRIAL.min(8 * self.gap);
+            self.job_times[usize::from(!self.is_help_better)] = None;
+            // Helpers need a few batches to wake.
+            (self.until_trial, self.trial_left) =
+                (self.gap, if self.is_help_better { 1 } else { 4 });
+        }
+    }
+}
+
+const FRESH: Stage = Stage {
+    is_shared: true,
+    is_spent: false,
+    credit: FIRST_CREDIT,
+    work: Duration::ZERO,
+    trials: Trials::new(0),
+};
 
 impl Sharing {
     /// `of_reactions` has the stage of each reaction, in order.
@@ -45,7 +109,7 @@ impl Sharing {
             stages.resize(pair[0] as usize + 1, Stage { is_shared: false, ..FRESH });
             stages[pair[0] as usize] = FRESH;
         }
-        Self { stages, spent: vec![] }
+        Self { stages, spent: vec![], sleeps: 0 }
     }
 
     #[inline(always)]
@@ -53,16 +117,27 @@ impl Sharing {
         self.stages.get(stage as usize).is_some_and(|it| it.is_shared)
     }
 
-    pub(crate) fn expected_work(&self, stage: u32) -> Duration {
-        self.stages[stage as usize].work
+    /// The work to expect of a batch, or `None` if the driver should run it by itself.
+    pub(crate) fn plan_batch(&mut self, id: u32) -> Option<Duration> {
+        let Stage { work, trials, .. } = &mut self.stages[id as usize];
+        if trials.since_sleep != self.sleeps {
+            *trials = Trials::new(self.sleeps);
+        }
+        trials.wants_help().then_some(*work)
     }
 
     /// Returns whether samples are needed from now on.
-    pub(crate) fn note_batch(&mut self, id: u32, jobs: usize, work: Duration) -> bool {
+    pub(crate) fn note_batch(&mut self, id: u32, jobs: usize, times: Times) -> bool {
+        let Times { wall, work } = times;
         let (stage, jobs) = (&mut self.stages[id as usize], jobs as u32);
         if work >= LONG_BATCH.max(LONG_JOB * jobs) {
             (stage.work, stage.credit) = (work, MOST_CREDIT.min(stage.credit + work / EARNING));
+            stage.trials.note(wall.as_secs_f32() / jobs as f32);
             return false;
+        }
+        // One that is short only without helpers must not go back to them at once.
+        if !stage.trials.wants_help() {
+            stage.trials.note(wall.as_secs_f32() / jobs as f32);
         }
         stage.work = Duration::ZERO;
         stage.credit = stage.credit.saturating_sub(BATCH_COST + JOB_COST * jobs);
@@ -86,6 +161,7 @@ impl Sharing {
 
     /// A driver that has time to sleep can afford to share everything.
     pub(crate) fn note_sleep(&mut self) {
+        self.sleeps += 1;
         self.spent.drain(..).for_each(|id| self.stages[id as usize] = FRESH);
     }
 }
@@ -94,6 +170,37 @@ impl Sharing {
 mod tests {
     use super::*;
 
+    fn times(wall: u64, work: u64) -> Times {
+        Times { wall: Duration::from_micros(wall), work: Duration::from_micros(work) }
+    }
+
+    /// The mean time of 10,000 batches that take about 100 µs alone, and what `helped` says with help.
+    /// The first with help takes 200 µs more, to wake it.
+    fn mean_time(sleeps: bool, helped: impl Fn(u64) -> u64) -> u64 {
+        let mut is_awake = false;
+        let (mut sharing, mut rng) = (Sharing::new(&[0, 0], 2), fastrand::Rng::with_seed(3));
+        let time = |batch| {
+            let was_awake = std::mem::replace(&mut is_awake, sharing.plan_batch(0).is_some());
+            let usual = if is_awake { helped(batch) + 200 * u64::from(!was_awake) } else { 100 };
+            let wall = usual * rng.u64(70..=130) / 100;
+            sharing.note_batch(0, 2, times(wall, wall));
+            if sleeps {
+                sharing.note_sleep();
+            }
+            wall
+        };
+        (0..10_000).map(time).sum::<u64>() / 10_000
+    }
+
+    #[test]
+    fn long_batches_go_the_faster_way_unless_there_is_time_to_sleep() {
+        assert!(mean_time(false, |_| 50) <= 51);
+        assert!(mean_time(false, |_| 700) <= 105);
+        assert!(mean_time(false, |batch| if batch < 5000 { 700 } else { 50 }) <= 84);
+        assert!(mean_time(false, |batch| if batch < 5000 { 50 } else { 700 }) <= 79);
+        assert!(mean_time(true, |_| 700) >= 690);
+    }
+
     /// How many of 100,000 batches of two jobs are shared, with a sample each millisecond.
     fn shared(micros: impl Fn(u64) -> u64) -> Vec<u64> {
         let (mut sharing, mut now) = (Sharing::new(&[0, 0], 2), 0);
@@ -101,7 +208,7 @@ mod tests {
             let (is_shared, work, due) = (sharing.is_shared(0), micros(batch), now / 1000 + 1);
             now += work;
             if is_shared {
-                sharing.note_batch(0, 2, Duration::from_micros(work));
+                sharing.note_batch(0, 2, times(work, work));
             } else if now >= due * 1000 {
                 sharing.note_sample(0, Duration::from_micros(now - due * 1000));
             }
@@ -127,7 +234,7 @@ mod tests {
     #[test]
     fn a_sleep_shares_all_again_and_one_worker_or_reaction_shares_nothing() {
         let mut sharing = Sharing::new(&[0, 0, 1, 1], 2);
-        let needs = (0..1000).filter(|_| sharing.note_batch(1, 2, Duration::ZERO)).count();
+        let needs = (0..1000).filter(|_| sharing.note_batch(1, 2, times(0, 0))).count();
         assert_eq!((needs, sharing.is_shared(0), sharing.is_shared(1)), (1, true, false));
         sharing.note_sleep();
         assert!(sharing.is_shared(1) && !Sharing::new(&[1, 1], 1).is_shared(1));

@@ -120,14 +120,27 @@ impl Type {
 }
 
 impl Slot {
-    /// `layout` is that of `ty`, or larger.
-    pub(crate) fn new(
+    /// Makes slots side by side, in this order. Each layout is that of its type, or larger.
+    pub(crate) fn all(
         federate: &'static Federate,
-        signal: SignalId,
-        ty: Type,
-        layout: Layout,
-    ) -> Self {
-        let slot = Self(federate.memory.allocate(layout).cast());
+        wanted: &[(SignalId, Type, Layout)],
+    ) -> Vec<Self> {
+        let (mut whole, mut offsets) = (Layout::new::<u8>(), vec![]);
+        for &(_, _, layout) in wanted {
+            let (larger, offset) = whole
+                .extend(layout)
+                .unwrap_or_else(|_| fail_here("the ports take too much memory"));
+            whole = larger;
+            offsets.push(offset);
+        }
+        let block = federate.memory.allocate(whole);
+        // SAFETY: each offset is within the block, which is zeroed.
+        let places = offsets.into_iter().map(|offset| unsafe { block.add(offset) });
+        places.zip(wanted).map(|(place, &(id, ty, _))| Self::new(place, federate, id, ty)).collect()
+    }
+
+    fn new(place: NonNull<u8>, federate: &'static Federate, signal: SignalId, ty: Type) -> Self {
+        let slot = Self(place.cast());
         *field!(slot, owner) = std::ptr::from_ref(federate).cast();
         *field!(slot, index) = signal.0;
         *field!(slot, value_type) = ty.0;
@@ -136,7 +149,7 @@ impl Slot {
     }
 
     /// # Safety
-    /// `slot` came from [`Self::new`].
+    /// `slot` came from [`Self::all`].
     pub(crate) unsafe fn from_raw(slot: *const raw::Slot) -> Self {
         Self(NonNull::new(slot.cast_mut()).unwrap_or_else(|| fail_here("an action is null")))
     }

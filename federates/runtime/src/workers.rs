@@ -19,6 +19,15 @@ const POLL: Duration = Duration::from_micros(100);
 /// The start of that, for which it does not offer its core to others.
 const SPIN: Duration = Duration::from_micros(10);
 
+/// Of a batch.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Times {
+    /// From its start to its end.
+    pub wall: Duration,
+    /// About the sum of its jobs' own times.
+    pub work: Duration,
+}
+
 /// The body of a helper's thread.
 type Helper = Box<dyn FnOnce() + Send>;
 
@@ -109,9 +118,9 @@ impl<Job: Copy + Send + Sync + 'static> Workers<Job> {
         Self { shared: Arc::new(shared), helpers: 0, spawn: Box::new(spawn) }
     }
 
-    /// Runs the jobs, the first `own` of them and at least one on this thread. Returns about how long
-    /// they would have taken on one, which is `expected` if that is known and not short.
-    pub(crate) fn run(&mut self, jobs: &[Job], own: usize, expected: Duration) -> Duration {
+    /// Runs the jobs, the first `own` of them and at least one on this thread. `expected` is their
+    /// work, if that is known and not short.
+    pub(crate) fn run(&mut self, jobs: &[Job], own: usize, expected: Duration) -> Times {
         let (own, free) = jobs.split_at(own.max(1));
         let helpers = self.shared.seats.len().min(free.len());
         self.start_helpers(helpers);
@@ -136,10 +145,11 @@ impl<Job: Copy + Send + Sync + 'static> Workers<Job> {
         drop(batch);
         let busy = start.elapsed();
         if done == jobs.len() {
-            return busy;
+            return Times { wall: busy, work: busy };
         }
         drop(shared.await_helpers());
-        start.elapsed().max(busy.mul_f32(jobs.len() as f32 / done as f32))
+        let wall = start.elapsed();
+        Times { wall, work: wall.max(busy.mul_f32(jobs.len() as f32 / done as f32)) }
     }
 
     fn start_helpers(&mut self, count: usize) {

@@ -1,8 +1,11 @@
 //! The future events of one source. Most sources have one at a time, so the first is kept in place.
 
 use std::collections::VecDeque;
+use std::hint::black_box;
 
 use lfc_protocol::Tag;
+
+const READ_AHEAD: usize = 8;
 
 pub(crate) struct Event<Payload> {
     pub tag: Tag,
@@ -127,6 +130,11 @@ impl<Payload: Default> Events<Payload> {
     #[inline(never)]
     fn move_up(&mut self) {
         self.first = self.rest.pop_front().expect("there is a second event");
+        // A long queue has left the cache. To read several events at once overlaps their misses.
+        if self.rest.len().is_multiple_of(READ_AHEAD) {
+            let ends = |event: &Event<Payload>| (event.tag.time, event.origin.is_some());
+            self.rest.iter().take(READ_AHEAD).for_each(|event| _ = black_box(ends(event)));
+        }
     }
 
     pub(crate) fn remove(&mut self, tag: Tag) {

@@ -28,8 +28,9 @@ impl<H: Host> Scheduler<'_, H> {
             || self.change_tags_plainly().then(|| self.ready.first()).flatten(),
         );
         if let Some(node) = node
-            && let Task { plain: Some(call), company, stage, .. } = self.tables.tasks[node.index()]
-            && !(self.ready.has_beside_first(company) && is_shared(stage))
+            && let Task { plain: Some(call), company, .. } = self.tables.tasks[node.index()]
+            && !(self.ready.has_beside_first(company)
+                && is_shared(self.tables.stages[node.index()]))
         {
             self.ready.remove_first();
             self.running = node;

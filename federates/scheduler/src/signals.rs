@@ -5,10 +5,23 @@
 use lfc_program::{NodeId, SignalId};
 use lfc_protocol::Tag;
 
-use crate::ready::Group;
+use crate::ready::{Group, Ready};
 use crate::scheduler::Phase;
 use crate::tables::Output;
 use crate::{Host, Scheduler};
+
+/// Raises an output that is newly set. Returns false, and leaves it, if one group is not enough.
+#[inline(always)]
+fn collect<H: Host>(output: &Output<H::Slot>, host: &mut H, ready: &mut Ready) -> bool {
+    let slot = output.slot;
+    if host.is_present(slot) && !host.is_raised(slot) {
+        if !ready.try_add(output.only()) {
+            return false;
+        }
+        host.raise(slot);
+    }
+    true
+}
 
 impl<H: Host> Scheduler<'_, H> {
     #[inline(always)]
@@ -98,12 +111,14 @@ impl<H: Host> Scheduler<'_, H> {
     #[inline(always)]
     pub(crate) fn collect_outputs_of(&mut self, node: NodeId) {
         let task = &self.tables.tasks[node.index()];
-        for output @ &Output { slot, .. } in &task.outputs {
-            if self.host.is_present(slot) && !self.host.is_raised(slot) {
-                if !self.ready.try_add(output.only) {
+        if let Some(first) = &task.first_output {
+            if !collect(first, &mut self.host, &mut self.ready) {
+                return self.collect_any_outputs(node);
+            }
+            for output in &task.other_outputs {
+                if !collect(output, &mut self.host, &mut self.ready) {
                     return self.collect_any_outputs(node);
                 }
-                self.host.raise(slot);
             }
         }
         if let Some(slot) = task.listed {
@@ -113,11 +128,13 @@ impl<H: Host> Scheduler<'_, H> {
 
     #[inline(never)]
     fn collect_any_outputs(&mut self, node: NodeId) {
-        for position in 0..self.tables.tasks[node.index()].outputs.len() {
-            let output = self.tables.tasks[node.index()].outputs[position];
-            if self.host.is_present(output.slot) {
-                self.raise(output.signal);
+        let (mut next, mut position) = (self.tables.tasks[node.index()].first_output, 0);
+        while let Some(Output { slot, signal, .. }) = next {
+            if self.host.is_present(slot) {
+                self.raise_with(Some(slot), signal);
             }
+            next = self.tables.tasks[node.index()].other_outputs.get(position).copied();
+            position += 1;
         }
         if let Some(slot) = self.tables.tasks[node.index()].listed {
             self.collect_listed(slot);

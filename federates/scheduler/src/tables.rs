@@ -13,14 +13,15 @@ use crate::{Host, Job};
 /// For a node: what a plain step needs, in one cache line.
 #[repr(align(64))]
 pub(crate) struct Task<H: Host> {
-    pub stage: u32,
     /// Set for a reaction with no deadline.
     pub plain: Option<H::Call>,
     /// Bits of its [`Group`]'s word: the later nodes of its stage, or its own if that goes on into the
     /// next word.
     pub company: u64,
-    /// Those of the ports that it may set which are not [listed](Host::is_listed).
-    pub outputs: Box<[Output<H::Slot>]>,
+    /// Those of the ports that it may set which are not [listed](Host::is_listed). The first is in
+    /// place, which spares each link of a chain a load.
+    pub first_output: Option<Output<H::Slot>>,
+    pub other_outputs: Box<[Output<H::Slot>]>,
     /// One of the others, which stands for their list.
     pub listed: Option<H::Slot>,
 }
@@ -44,8 +45,16 @@ pub(crate) struct Transfer {
 pub(crate) struct Output<Slot> {
     pub slot: Slot,
     pub signal: SignalId,
-    /// As in [`Tables`].
-    pub only: Group,
+    /// The two fields of its group in [`Tables::only`], which has padding.
+    base: u32,
+    bits: u64,
+}
+
+impl<Slot> Output<Slot> {
+    #[inline(always)]
+    pub(crate) fn only(&self) -> Group {
+        Group { base: self.base, bits: self.bits }
+    }
 }
 
 /// For a signal.
@@ -97,8 +106,9 @@ pub(crate) enum Cause {
 
 pub(crate) struct Tables<H: Host> {
     pub tasks: Vec<Task<H>>,
-    /// For each node too.
+    /// These two are for each node too.
     pub work: Vec<Work>,
+    pub stages: Vec<u32>,
     pub lines: Vec<Line<H::Slot>>,
     /// For each signal too: all that it triggers, or [`Group::NONE`] if that takes several groups or
     /// some is in a mode. A wide multiport's part of it fits the cache, as its lines would not.
@@ -190,12 +200,13 @@ impl<H: Host> Tables<H> {
             };
             let outputs = node.outputs.iter().filter_map(|&signal| {
                 let (slot, only) = (lines[signal.index()].slot, only[signal.index()]);
-                Some(Output { slot: slot?, signal, only })
+                Some(Output { slot: slot?, signal, base: only.base, bits: only.bits })
             });
             let (listed, outputs): (Vec<_>, Vec<_>) =
                 outputs.partition(|it| host.is_listed(it.slot));
-            let (outputs, listed) = (outputs.into(), listed.first().map(|it| it.slot));
-            Task { stage: node.stage, plain, company, outputs, listed }
+            let (mut outputs, listed) = (outputs.into_iter(), listed.first().map(|it| it.slot));
+            let (first_output, other_outputs) = (outputs.next(), outputs.collect());
+            Task { plain, company, first_output, other_outputs, listed }
         });
 
         let feed = |signal: SignalId, cause| {
@@ -217,6 +228,7 @@ impl<H: Host> Tables<H> {
             feed(source.signal, cause)
         });
         let feeds = feeds.chain([feed(SignalId(0), Cause::Recording)]);
-        Self { tasks: tasks.collect(), feeds: feeds.collect(), work, lines, only }
+        let stages = wiring.nodes.iter().map(|node| node.stage).collect();
+        Self { tasks: tasks.collect(), feeds: feeds.collect(), work, stages, lines, only }
     }
 }

@@ -32,7 +32,7 @@ impl<H: Host> Scheduler<'_, H> {
             }
         }
         while let Some(node) = self.ready.first() {
-            let stage = self.tables.tasks[node.index()].stage.into();
+            let stage = self.tables.stages[node.index()].into();
             if let Some(wait) = self.wait_for_inputs(stage) {
                 return self.before_waiting().map(|()| Some(wait));
             }
@@ -72,7 +72,7 @@ impl<H: Host> Scheduler<'_, H> {
     /// That of the running job. Jobs of one stage are independent.
     #[inline]
     pub fn stage(&self) -> u32 {
-        self.running().map_or(0, |node| self.tables.tasks[node.index()].stage)
+        self.running().map_or(0, |node| self.tables.stages[node.index()])
     }
 
     /// Whether [`Self::parallel_job`] is worth a call.
@@ -85,7 +85,7 @@ impl<H: Host> Scheduler<'_, H> {
     pub fn parallel_job(&mut self, jobs: &[Job]) -> Option<Job> {
         let node = self.ready.first()?;
         let Work::Reaction(job) = self.tables.work[node.index()] else { return None };
-        let stage = self.tables.tasks[node.index()].stage;
+        let stage = self.tables.stages[node.index()];
         // Two modes of one reactor have no order, but at shutdown both can react.
         let reactor = |job: &Job| self.plan.program.reactions[job.reaction].reactor;
         let would_overlap = self.plan.wiring.nodes[node].mode.is_some()

@@ -23,7 +23,7 @@ use parking_lot::{Mutex, MutexGuard};
 use self::exchange::FrameExchange;
 pub(crate) use self::links::Links;
 use crate::partition::Partition;
-use crate::poll_policy::{LinkWork, PollPolicy};
+use crate::poll_policy::{Leave, LinkWork, PollPolicy};
 
 /// The link thread looks in this often while the driver is awake.
 const TICK: Duration = Duration::from_millis(1);
@@ -93,13 +93,13 @@ impl Federation {
         links
     }
 
-    /// The driver calls this before the jobs of each step.
+    /// The driver calls this before the jobs of each step that has no leave.
     #[inline]
-    pub(crate) fn step(&self, has_news: bool) {
+    pub(crate) fn step(&self, has_news: bool) -> Leave {
         let (mut links, now) = (self.take_links(), Instant::now());
         links.report_at = None;
         match links.policy.step(now, has_news) {
-            LinkWork::None => return,
+            LinkWork::None => return links.policy.leave(),
             LinkWork::Send => {}
             LinkWork::Exchange => {
                 links.policy.exchanged_at = now;
@@ -109,6 +109,7 @@ impl Federation {
         }
         links.exchange.send();
         links.policy.end_work(Instant::now());
+        links.policy.leave()
     }
 
     /// The start of the driver's wait. Returns whether the wait is over.

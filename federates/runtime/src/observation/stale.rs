@@ -73,7 +73,8 @@ impl StaleInputs {
             let Some(expected) = self.expected.get_mut(&subject_id) else { continue };
             let spare = *self.spare_slots.entry(subject_id).or_insert_with(|| {
                 let own = self.storage.slot(instances, subject_id);
-                Slot::new(self.federate, own.signal(), Type(own.ty()), Type(own.ty()).layout())
+                Slot::all(self.federate, &[(own.signal(), Type(own.ty()), Type(own.ty()).layout())])
+                    [0]
             });
             let taken = self.storage.take_undelivered(instances, subject_id, spare, value);
             let (live, old) = (as_value(&taken), expected.pop_front().map(|(_, old)| old));

@@ -1,7 +1,7 @@
 //! The names that C already has a use for, and the user's names that must keep clear of them.
 //!
 //! The text files list what the headers of `lf_api.h` declare, as glibc has them: `math.txt` for
-//! `math.h`, `c.txt` for the others, and `cpp.txt` what C++ adds.
+//! `math.h`, `c.txt` for the others but for the prefixes that C reserves, and `cpp.txt` what C++ adds.
 
 mod preambles;
 
@@ -37,7 +37,7 @@ const NEEDED_TYPES: &str = "interval_t self_base_t tag_t watchdog_t";
 /// How the names of generated functions, constants and variables start.
 const GENERATED_STEMS: &str = "lf_arguments lf_body lf_child lf_count lf_cpu lf_create_child lf_cuda_ \
     lf_define_times lf_destroy lf_device lf_expired lf_fields_of_ lf_find_child_ports lf_given_ \
-    lf_info_ lf_instance lf_items lf_layout_of_ lf_mark lf_member_types lf_mode lf_own_ lf_position \
+    lf_info_ lf_instance lf_items lf_layout_of_ lf_member_types lf_mode lf_own_ lf_position \
     lf_react lf_reset_state lf_self lf_sent_as_bytes_ lf_stream lf_struct_layout_of_ lf_value \
     lf_watchdog lfgpu_ LFGPU_ LF_HAS_";
 
@@ -83,6 +83,7 @@ fn is_of_math(name: &str) -> bool {
 
 fn is_of_library(dialect: &dyn Dialect, name: &str) -> bool {
     lists(include_str!("c.txt"), name)
+        || ["__", "_CS_", "_IO_", "_IS", "_PC_", "_SC_"].iter().any(|it| name.starts_with(it))
         || is_of_math(name)
         || dialect.extension() != "c" && lists(include_str!("cpp.txt"), name)
 }
@@ -105,7 +106,8 @@ pub(crate) fn owner(dialect: &dyn Dialect, name: &str, role: Role) -> Option<&'s
         }
     };
     let is_of_generated_code = match role {
-        Role::Field | Role::Variable => false,
+        // These guard its headers.
+        Role::Field | Role::Variable => name.starts_with("LF_HAS_"),
         Role::Method => is_generated || name == "defined",
         Role::TypeMacro => is_generated,
         Role::Global => is_generated || ["bank_index", "lf_i", "main"].contains(&name),
