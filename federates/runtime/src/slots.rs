@@ -241,6 +241,7 @@ impl Slot {
     #[inline(always)]
     fn watchers(self) -> impl Iterator<Item = &'static Watcher> {
         std::iter::successors(self.newest_watcher(), |it| it.older)
+            .inspect(|_| std::hint::cold_path())
     }
 
     pub(crate) fn has_value(self) -> bool {

@@ -36,6 +36,7 @@ impl<H: Host> Scheduler<'_, H> {
             self.running = node;
             return Some(call);
         }
+        std::hint::cold_path();
         self.running = NO_NODE;
         None
     }

@@ -71,7 +71,10 @@ impl Ready {
     pub(crate) fn try_add(&mut self, group: Group) -> bool {
         if group.base == self.front.base {
             self.front.bits |= group.bits;
-        } else if group.is_none() {
+            return true;
+        }
+        std::hint::cold_path();
+        if group.is_none() {
             return false;
         } else if self.is_empty() {
             self.front = group;
@@ -102,6 +105,7 @@ impl Ready {
     #[inline(always)]
     pub(crate) fn first(&mut self) -> Option<NodeId> {
         if self.front.bits == 0 {
+            std::hint::cold_path();
             if self.later == 0 {
                 return None;
             }

@@ -122,6 +122,7 @@ impl<H: Host> Scheduler<'_, H> {
             }
         }
         if let Some(slot) = task.listed {
+            std::hint::cold_path();
             self.collect_listed(slot);
         }
     }
