@@ -137,7 +137,7 @@ impl<T> BiasedLock<T> {
             (bias.holds, bias.streak) = (false, 0);
         }
         bias.streak = if is_owner { bias.streak + 1 } else { 0 };
-        if bias.streak <= LOCKS_BEFORE_BIAS {
+        if bias.streak < LOCKS_BEFORE_BIAS {
             return Some(Guard { lock: self, entry: Entry::Mutex(bias) });
         }
         bias.holds = true;

@@ -14,7 +14,7 @@ mod sync {
     use loom::sync::atomic::fence;
     pub(crate) use loom::sync::atomic::{AtomicBool, AtomicUsize};
 
-    pub(crate) const LOCKS_BEFORE_BIAS: u32 = 0;
+    pub(crate) const LOCKS_BEFORE_BIAS: u32 = 1;
 
     pub(crate) struct Mutex<T>(loom::sync::Mutex<T>);
 

@@ -11,13 +11,14 @@ use crate::figure::{Figure, Goal};
 use crate::samples::{Samples, Trial, interleave};
 use crate::{process, throughput, valgrind};
 
-/// Each one's name, its program, and how many messages that passes for each of its `count`.
-const SHAPES: [(&str, &str, u64); 5] = [
-    ("Ring", "Ring", 100),
-    ("Counter", "Counter", 1),
-    ("Broker", "Broker", 200),
-    ("All-to-all", "AllToAll", 100),
-    ("Queue", "Queue", 3),
+/// Each one's name, its program, and how many messages that passes for each of its `count`. Last
+/// comes the most instructions that one may take, about a tenth more than it does.
+const SHAPES: [(&str, &str, u64, f64); 5] = [
+    ("Ring", "Ring", 100, 115.0),
+    ("Counter", "Counter", 1, 430.0),
+    ("Broker", "Broker", 200, 450.0),
+    ("All-to-all", "AllToAll", 100, 380.0),
+    ("Queue", "Queue", 3, 600.0),
 ];
 const COUNTED_MESSAGES: u64 = 20_000;
 const SHAPE_SECONDS: f64 = 0.25;
@@ -28,7 +29,7 @@ const ROUNDS: u64 = 3000;
 
 pub fn shapes(bench: &Bench) -> Result<Vec<Figure>> {
     let mut figures = vec![];
-    for (name, program, messages) in SHAPES {
+    for (name, program, messages, most) in SHAPES {
         let program = bench.compiler.build(program)?;
         let instructions = valgrind::instructions(COUNTED_MESSAGES / messages, |count| {
             (command(&program, count, 1), count * messages)
@@ -40,7 +41,8 @@ pub fn shapes(bench: &Bench) -> Result<Vec<Figure>> {
         let nanos = |workers| Ok(seconds(count, workers)? * 1e9 / (count * messages) as f64);
         let [one, two] = one_and_two(bench, nanos)?;
         figures.extend([
-            Figure::single(format!("{name}, a message"), "instructions", instructions),
+            Figure::single(format!("{name}, a message"), "instructions", instructions)
+                .goal(Goal::AtMost(most)),
             Figure::new(format!("{name}, 1 worker"), "ns", &one),
             Figure::new(format!("{name}, 2 workers"), "ns", &two)
                 .against("1 worker", &one)
