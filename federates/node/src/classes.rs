@@ -63,6 +63,8 @@ fn reactor(this: *mut c_void) -> &'static Reactor {
 }
 
 fn with_cells(reactor: &Reactor, access: &Access, body: impl FnOnce()) {
+    // A deadline's handler may run within the body, and must not undo what that has set.
+    cells::store(&reactor.members);
     access.reads.iter().for_each(|&member| reactor.members[member as usize].load(false));
     access.writes.iter().for_each(|&member| reactor.members[member as usize].load(true));
     body();

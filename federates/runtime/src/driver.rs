@@ -226,6 +226,7 @@ impl Driver {
     #[cold]
     fn answer_knock(&mut self, stage: u32) {
         self.partition.has_knock.swap(false, Acquire);
+        self.leave.take();
         if let Some(rest) = self.workers.answer_sample() {
             self.sharing.note_sample(stage, rest);
         }

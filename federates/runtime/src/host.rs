@@ -32,7 +32,7 @@ pub(crate) struct PartitionHost {
     pub pools: Vec<Option<Arc<Pool>>>,
     /// The newest slot that is raised, which leads to the others.
     pub raised: Option<Slot>,
-    /// A copy of the process's.
+    /// Whether any of the program's messages may stay on a device.
     pub has_device_wires: bool,
     /// Whether the process has other federates, and may give them values as they are.
     pub can_share: bool,

@@ -30,7 +30,7 @@ pub(crate) struct Partition {
     /// For each reaction.
     pub calls: &'static [Call],
     pub mailbox: Mailbox,
-    /// Tells the driver to look up from its plain jobs: for a sample, or after a failure.
+    /// Tells the driver to look up from its quick steps: for a sample, a failure or the links.
     pub has_knock: AtomicBool,
     /// It is biased towards the driver.
     state: BiasedLock<State>,

@@ -88,7 +88,7 @@ impl PollPolicy {
         }
     }
 
-    /// Before the jobs of a step. Output is gathered only across steps that have proved quick.
+    /// Before the jobs of a step that has no leave. Output is gathered while steps prove quick.
     #[inline]
     pub(crate) fn step(&mut self, now: Instant, has_news: bool) -> LinkWork {
         self.quick_steps = self.quick_steps.saturating_add(1);

@@ -74,15 +74,16 @@ impl Trials {
             *recent = Some(recent.map_or(time, |least| least.min(time)));
             self.trial_left -= 1;
         } else {
-            // One batch may have lost its core for a while.
-            *recent = Some(recent.map_or(time, |it| it + (time.min(2.0 * it) - it) / 8.0));
+            // A helper may have lost its core for a while.
+            let most = |recent: f32| if self.is_help_better { 2.0 * recent } else { time };
+            *recent = Some(recent.map_or(time, |it| it + (time.min(most(it)) - it) / 8.0));
             self.until_trial -= 1;
         }
         if let ([Some(alone), Some(helped)], 0) = (self.job_times, self.trial_left)
             && self.is_help_better != (helped < alone * TOLERANCE)
         {
             self.is_help_better = !self.is_help_better;
-            (self.until_trial, self.gap) = (FIRST_TRIAL, FIRST_TRIAL);
+            self.until_trial = if self.is_help_better { self.gap } else { FIRST_TRIAL };
         } else if self.until_trial == 0 {
             self.gap = LAST_TRIAL.min(8 * self.gap);
             self.job_times[usize::from(!self.is_help_better)] = None;
@@ -134,10 +135,6 @@ impl Sharing {
             (stage.work, stage.credit) = (work, MOST_CREDIT.min(stage.credit + work / EARNING));
             stage.trials.note(wall.as_secs_f32() / jobs as f32);
             return false;
-        }
-        // One that is short only without helpers must not go back to them at once.
-        if !stage.trials.wants_help() {
-            stage.trials.note(wall.as_secs_f32() / jobs as f32);
         }
         stage.work = Duration::ZERO;
         stage.credit = stage.credit.saturating_sub(BATCH_COST + JOB_COST * jobs);
@@ -199,6 +196,21 @@ mod tests {
         assert!(mean_time(false, |batch| if batch < 5000 { 700 } else { 50 }) <= 84);
         assert!(mean_time(false, |batch| if batch < 5000 { 50 } else { 700 }) <= 79);
         assert!(mean_time(true, |_| 700) >= 690);
+    }
+
+    #[test]
+    fn short_batches_among_long_ones_do_not_cost_those_their_helpers() {
+        for (period, short) in [(2, 0), (2, 10), (3, 1), (3, 20), (7, 10), (16, 9), (17, 9)] {
+            let mut sharing = Sharing::new(&[0, 0], 2);
+            let is_long_and_alone = |batch: &u64| {
+                let (is_long, is_alone) = (batch % period == 1, sharing.plan_batch(0).is_none());
+                let work = if is_long { 2000 } else { short };
+                sharing.note_batch(0, 2, times(if is_alone { work } else { work / 2 + 1 }, work));
+                is_long && is_alone
+            };
+            let alone = (0..10_000 * period).filter(is_long_and_alone).count();
+            assert!(alone < 200, "{alone} with a period of {period}, among {short} µs");
+        }
     }
 
     /// How many of 100,000 batches of two jobs are shared, with a sample each millisecond.

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard, RwLock, RwLockWriteGuard};
 
-/// The longest that a job waits behind one that turns out to be slow, and the time between samples.
+/// The longest that a shared job waits behind a slow one, and the time between samples.
 const DOZE: Duration = Duration::from_millis(1);
 const WORTH_WAKING_FOR: Duration = Duration::from_micros(20);
 /// The longest that a thread polls, since to be woken takes about as long.

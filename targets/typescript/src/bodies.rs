@@ -8,7 +8,7 @@ use lfc_model::{Item, Port, Reaction, Reference, Text, Watchdog};
 
 use crate::class::{handle, member_name};
 use crate::code::{braced, list, mentions};
-use crate::preambles::declares_value;
+use crate::preambles::{declares_value, declares_variable};
 use crate::types::Scope;
 
 /// What a piece of code may name.
@@ -216,7 +216,9 @@ fn has_channels_of(scope: Scope, code: &str, name: &str) -> bool {
             .chain(reactor.actions.iter().map(|it| &it.name))
             .chain(reactor.timers.iter().map(|it| &it.name))
             .chain(reactor.children.iter().map(|it| &it.name));
-        names.into_iter().any(|it| it.text == "channels") || declares_value(scope.view, "channels")
+        names.into_iter().any(|it| it.text == "channels")
+            || declares_value(scope.view, "channels")
+            || declares_variable(code, "channels")
     };
     uses.any(is_meant) && !is_taken()
 }

@@ -50,12 +50,13 @@ pub(crate) fn declares_class(view: &View, name: &str) -> bool {
 
 /// As a variable, a function, a class or an import.
 pub(crate) fn declares_value(view: &View, name: &str) -> bool {
-    let is_variable = |code: &&Text| {
-        let words: Vec<_> = words(&code.text).collect();
-        words.windows(2).any(|pair| ["const", "let", "var"].contains(&pair[0]) && pair[1] == name)
-    };
     let preambles = own(view);
-    declares(&preambles, name) || preambles.iter().any(is_variable)
+    declares(&preambles, name) || preambles.iter().any(|code| declares_variable(&code.text, name))
+}
+
+pub(crate) fn declares_variable(code: &str, name: &str) -> bool {
+    let words: Vec<_> = words(code).collect();
+    words.windows(2).any(|pair| ["const", "let", "var"].contains(&pair[0]) && pair[1] == name)
 }
 
 /// Those of the view's own files and classes.

@@ -205,6 +205,8 @@ impl Federation {
                 continue;
             }
             held.has_link_thread = true;
+            // It ends the driver's leave, so that the next step takes the links back.
+            held.exchange.partition.knock();
             self.ticker.set(Duration::ZERO);
             loop {
                 held.exchange.send();
