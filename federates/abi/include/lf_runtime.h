@@ -64,8 +64,8 @@ void lfrt_token_release(lfrt_token* token);
   const void* lfrt_owner;                                                                          \
   size_t length;                                                                                   \
   lfrt_token* token;                                                                               \
-  struct lfrt_slot** lfrt_list; /* null unless it is one of many channels */                       \
-  struct lfrt_slot* lfrt_next;                                                                     \
+  void** lfrt_list; /* of slots; null unless it is one of many channels */                         \
+  void* lfrt_next;                                                                                 \
   const void* lfrt_watchers;                                                                       \
   uint32_t lfrt_index;                                                                             \
   presence_qualifier bool is_present;                                                              \
@@ -73,14 +73,16 @@ void lfrt_token_release(lfrt_token* token);
   bool lfrt_is_raised;                                                                             \
   char lfrt_hint; /* for the writer's own use */
 
-typedef struct lfrt_slot {
+/* Reactions read as their own structs what is written through this one. It must not name itself,
+ * which GCC's link-time optimiser crashes on. */
+typedef struct __attribute__((may_alias)) lfrt_slot {
   LFRT_SLOT_FIELDS()
 } lfrt_slot;
 
 /* Several threads of one reaction may set different channels at once. */
 static inline void lfrt_set_present(lfrt_slot* port) {
   if (port->lfrt_list && !port->is_present) {
-    port->lfrt_next = __atomic_exchange_n(port->lfrt_list, port, __ATOMIC_RELAXED);
+    port->lfrt_next = __atomic_exchange_n(port->lfrt_list, (void*)port, __ATOMIC_RELAXED);
   }
   port->is_present = true;
 }

@@ -54,8 +54,8 @@ pub struct Slot {
     pub owner: *const c_void,
     pub length: usize,
     pub token: *mut Token,
-    pub list: *mut *mut Slot,
-    pub next: *mut Slot,
+    pub list: *mut *mut c_void,
+    pub next: *mut c_void,
     pub watchers: *const c_void,
     pub index: u32,
     pub is_present: bool,
@@ -74,7 +74,7 @@ impl Slot {
         // SAFETY: the caller vouches for the port, and its list is that of the running reactor.
         unsafe {
             if !(*port).list.is_null() && !(*port).is_present {
-                (*port).next = (*port).list.replace(port);
+                (*port).next = (*port).list.replace(port.cast());
             }
             (*port).is_present = true;
         }

@@ -13,7 +13,7 @@ use syn::{
 };
 
 /// The checksum of the declarations in each version, from the first.
-const VERSIONS: [u32; 4] = [500_693_213, 4_259_735_186, 3_035_242_738, 3_864_364_186];
+const VERSIONS: [u32; 4] = [500_693_213, 4_259_735_186, 3_035_242_738, 4_020_509_133];
 
 /// Each Rust type that is not a pointer, a function or an alias of one, and what C calls it.
 const TYPES: &[(&str, &str)] = &[

@@ -62,7 +62,7 @@ pub(crate) struct Instance {
     /// Whether only the thread that created it may call it.
     pub is_confined: AtomicBool,
     /// The newest of the channels of wide members that its reactions have set.
-    listed: AtomicPtr<raw::Slot>,
+    listed: AtomicPtr<c_void>,
     /// For each member, whether it is wide and its reactions only read it.
     is_watchable: Vec<bool>,
     class: Class,

@@ -4,7 +4,7 @@
 //! order, and by the scheduler while none runs.
 
 use std::alloc::Layout;
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_void};
 use std::mem::MaybeUninit;
 use std::ptr::{NonNull, copy_nonoverlapping};
 use std::sync::atomic::AtomicPtr;
@@ -186,7 +186,7 @@ impl Slot {
     }
 
     /// From now on, a reaction that sets it puts it on this list, which must last as long.
-    pub(crate) fn join_list(self, list: &AtomicPtr<raw::Slot>) {
+    pub(crate) fn join_list(self, list: &AtomicPtr<c_void>) {
         *field!(self, list) = list.as_ptr();
     }
 
@@ -200,7 +200,7 @@ impl Slot {
         let list = NonNull::new(*field!(self, list))?;
         // SAFETY: `join_list` was given it.
         let list = unsafe { AtomicPtr::from_ptr(list.as_ptr()) };
-        let newest = Self(NonNull::new(list.load(Relaxed))?);
+        let newest = Self(NonNull::new(list.load(Relaxed))?.cast());
         list.store(std::mem::take(field!(newest, next)), Relaxed);
         Some(newest)
     }
@@ -209,7 +209,7 @@ impl Slot {
     #[inline(always)]
     pub(crate) fn raise(self, next: Option<Self>) {
         *field!(self, is_raised) = true;
-        *field!(self, next) = next.map_or(std::ptr::null_mut(), |it| it.0.as_ptr());
+        *field!(self, next) = next.map_or(std::ptr::null_mut(), |it| it.0.as_ptr().cast());
         self.watchers().for_each(Watcher::add);
     }
 
@@ -219,7 +219,7 @@ impl Slot {
         *field!(self, is_raised) = false;
         self.set_present(false);
         self.watchers().for_each(Watcher::clear);
-        NonNull::new(*field!(self, next)).map(Self)
+        NonNull::new(field!(self, next).cast()).map(Self)
     }
 
     #[inline(always)]
