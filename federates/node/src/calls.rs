@@ -10,8 +10,7 @@ use napi::{Error, Result};
 use napi_derive::napi;
 
 use crate::cells::{self, SCRATCH};
-use crate::host::{self, Host};
-use crate::run::federate;
+use crate::host::{self, Host, federate};
 
 #[napi(object, object_from_js = false)]
 pub struct Tag {

@@ -9,7 +9,6 @@ use napi::{Env, Error, Result};
 use napi_derive::napi;
 
 use crate::cells::Member;
-use crate::run::federate;
 
 /// The members whose cells a body may read and write.
 #[napi(object)]
@@ -64,6 +63,13 @@ pub(crate) struct Reactor {
 
 thread_local! {
     static HOST: Cell<Option<&'static Host>> = const { Cell::new(None) };
+    pub(crate) static MODULE: Cell<*mut raw::Module> = const { Cell::new(std::ptr::null_mut()) };
+}
+
+/// That of the calling thread.
+pub(crate) fn federate() -> Option<&'static raw::Federate> {
+    // SAFETY: the module is never freed, and neither is the run of a `main`.
+    unsafe { MODULE.get().as_ref()?.federate.as_ref() }
 }
 
 impl Host {

@@ -11,7 +11,7 @@ use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
 use napi::{Env, Result, Status};
 use napi_derive::napi;
 
-use crate::host::{ClassLayout, Host, c_string};
+use crate::host::{ClassLayout, Host, MODULE, c_string};
 use crate::{cells, classes};
 
 type Callback = ThreadsafeFunction<(), (), (), Status, false>;
@@ -20,7 +20,6 @@ type Callback = ThreadsafeFunction<(), (), (), Status, false>;
 struct Waker(Mutex<Option<Callback>>);
 
 thread_local! {
-    static MODULE: Cell<*mut raw::Module> = const { Cell::new(ptr::null_mut()) };
     static DRIVER: Cell<*mut raw::Driver> = const { Cell::new(ptr::null_mut()) };
     static WAKER: Cell<Option<&'static Waker>> = const { Cell::new(None) };
 }
@@ -36,12 +35,6 @@ unsafe extern "C" fn wake(waker: *mut c_void) {
     if let Some(callback) = &*unsafe { &*waker.cast::<Waker>() }.lock() {
         callback.call((), ThreadsafeFunctionCallMode::NonBlocking);
     }
-}
-
-/// That of the calling thread.
-pub(crate) fn federate() -> Option<&'static raw::Federate> {
-    // SAFETY: the module is never freed, and neither is the run of a `main`.
-    unsafe { MODULE.get().as_ref()?.federate.as_ref() }
 }
 
 /// Takes over the process. Returns the name of the module of each of its interpreted federates.
