@@ -1,6 +1,6 @@
 //! Rewrites a message of one portable type as a message of a type that holds all its values.
 
-use lfc_program::{Number, Portable};
+use lfc_program::{Number, Portable, take_text};
 
 /// The compiler has checked that `from` connects to `to`.
 pub(crate) fn widen(from: &Portable, to: &Portable, mut message: &[u8]) -> Result<Vec<u8>, String> {
@@ -12,44 +12,30 @@ pub(crate) fn widen(from: &Portable, to: &Portable, mut message: &[u8]) -> Resul
 }
 
 fn convert(from: &Portable, to: &Portable, input: &mut &[u8], out: &mut Vec<u8>) -> Option<()> {
-    let byte = Portable::Number(Number::U8);
-    let (from_item, to_item, count) = match (from, to) {
-        (&Portable::Number(from), &Portable::Number(to)) => {
-            return numbers(from, to, 1, input, out);
+    use Portable::{Array, List};
+    match (from, to) {
+        (&Portable::Number(from), &Portable::Number(to)) => numbers(from, to, 1, input, out)?,
+        (Array(from_item, _) | List(from_item), Array(to_item, _) | List(to_item)) => {
+            let count = from.take_count(input)?;
+            if matches!(to, List(_)) {
+                out.extend((count as u64).to_le_bytes());
+            }
+            match (&**from_item, &**to_item) {
+                (&Portable::Number(from), &Portable::Number(to)) => {
+                    numbers(from, to, count, input, out)?;
+                }
+                (from, to) => (0..count).try_for_each(|_| convert(from, to, input, out))?,
+            }
         }
-        (Portable::Struct(definition), _) => {
-            let mut fields = definition.fields.iter();
-            return fields.try_for_each(|field| convert(&field.ty, &field.ty, input, out));
+        _ => {
+            let value = from.take(input)?;
+            if matches!((from, to), (List(_), Portable::String)) {
+                str::from_utf8(take_text(&mut { value })?).ok()?;
+            }
+            out.extend_from_slice(value);
         }
-        (Portable::Array(from, count), Portable::Array(to, _)) => (&**from, &**to, *count as usize),
-        (Portable::Array(from, count), Portable::List(to)) => {
-            out.extend(u64::from(*count).to_le_bytes());
-            (&**from, &**to, *count as usize)
-        }
-        (Portable::List(from), Portable::List(to)) => (&**from, &**to, copy_count(input, out)?),
-        (Portable::String, _) => (&byte, &byte, copy_count(input, out)?),
-        (_, Portable::String) => {
-            let count = copy_count(input, out)?;
-            str::from_utf8(input.get(..count)?).ok()?;
-            (&byte, &byte, count)
-        }
-        _ => return copy(from.wire_size()?, input, out),
-    };
-    match (from_item, to_item) {
-        (&Portable::Number(from), &Portable::Number(to)) => numbers(from, to, count, input, out),
-        _ => (0..count).try_for_each(|_| convert(from_item, to_item, input, out)),
     }
-}
-
-fn copy(size: usize, input: &mut &[u8], out: &mut Vec<u8>) -> Option<()> {
-    out.extend_from_slice(input.split_off(..size)?);
     Some(())
-}
-
-fn copy_count(input: &mut &[u8], out: &mut Vec<u8>) -> Option<usize> {
-    let count = u64::from_le_bytes(*input.first_chunk()?);
-    copy(size_of::<u64>(), input, out)?;
-    count.try_into().ok()
 }
 
 fn numbers(
@@ -59,21 +45,10 @@ fn numbers(
     input: &mut &[u8],
     out: &mut Vec<u8>,
 ) -> Option<()> {
-    let size = count.checked_mul(from.size())?;
-    if from == to {
-        return copy(size, input, out);
-    }
-    for item in input.split_off(..size)?.chunks_exact(from.size()) {
-        let is_negative = !from.is_unsigned() && item[item.len() - 1] >= 0x80;
-        let mut bytes = [if is_negative { 0xff } else { 0 }; 8];
-        bytes[..item.len()].copy_from_slice(item);
-        let integer = i64::from_le_bytes(bytes);
-        match (from, to) {
-            (Number::F32, _) => out.extend(f64::from(f32::from_bits(integer as u32)).to_le_bytes()),
-            (_, Number::F32) => out.extend((integer as f32).to_le_bytes()),
-            (_, Number::F64) => out.extend((integer as f64).to_le_bytes()),
-            _ => out.extend(&bytes[..to.size()]),
-        }
+    let items = input.split_off(..count.checked_mul(from.size())?)?;
+    match from == to {
+        true => out.extend_from_slice(items),
+        false => items.chunks_exact(from.size()).for_each(|item| to.write(from.read(item), out)),
     }
     Some(())
 }

@@ -17,6 +17,7 @@ mod program;
 mod recordable;
 mod settings;
 pub mod units;
+mod wire;
 mod wiring;
 
 pub use causality::{CausalityLoop, Step, check_causality};
@@ -38,4 +39,5 @@ pub use program::{
 };
 pub use recordable::{Producer, Recordable, RecordableClass, Signature};
 pub use settings::{ClockSync, ClockSyncMode, LogLevel, OnLoss, Settings};
+pub use wire::{Scalar, take_text};
 pub use wiring::{Kind, Node, NodeId, Route, Scope, Signal, SignalId, Source, SourceId, Wiring};

@@ -1,6 +1,6 @@
-//! Stored values as people read them. `docs/types.md` gives the wire format.
+//! Stored values as people read them.
 
-use lfc_program::{Encoding, Number, Portable, units};
+use lfc_program::{Encoding, Number, Portable, Scalar, take_text, units};
 
 use crate::recording::Value;
 
@@ -45,8 +45,8 @@ pub(crate) fn first_difference(
 }
 
 fn descend(ty: &Portable, mut both: [&[u8]; 2], path: &mut String) -> Option<[String; 2]> {
-    let take_both = |ty, [one, other]: &mut [&'_ [u8]; 2]| -> Option<bool> {
-        Some(take(ty, one)? == take(ty, other)?)
+    let take_both = |ty: &Portable, [one, other]: &mut [&'_ [u8]; 2]| -> Option<bool> {
+        Some(ty.take(one)? == ty.take(other)?)
     };
     match ty {
         Portable::Struct(definition) => {
@@ -60,7 +60,7 @@ fn descend(ty: &Portable, mut both: [&[u8]; 2], path: &mut String) -> Option<[St
             None
         }
         Portable::Array(item, _) | Portable::List(item) => {
-            let counts = [count(ty, &mut both[0])?, count(ty, &mut both[1])?];
+            let counts = [ty.take_count(&mut both[0])?, ty.take_count(&mut both[1])?];
             for index in 0..counts[0].min(counts[1]) {
                 let start = both;
                 if !take_both(item, &mut both)? {
@@ -72,8 +72,7 @@ fn descend(ty: &Portable, mut both: [&[u8]; 2], path: &mut String) -> Option<[St
             Some(counts.map(|count| count.to_string())).filter(|[one, other]| one != other)
         }
         Portable::String => {
-            let [one, other] =
-                [take(ty, &mut both[0])?, take(ty, &mut both[1])?].map(|it| &it[8..]);
+            let [one, other] = [take_text(&mut both[0])?, take_text(&mut both[1])?];
             let same = one.iter().zip(other).take_while(|(a, b)| a == b).count();
             let from = if same < MOST_BYTES { 0 } else { same };
             if from > 0 {
@@ -85,57 +84,24 @@ fn descend(ty: &Portable, mut both: [&[u8]; 2], path: &mut String) -> Option<[St
     }
 }
 
-/// Of an array, or else the number that the bytes start with, which is taken off them.
-fn count(ty: &Portable, bytes: &mut &[u8]) -> Option<usize> {
-    match ty {
-        Portable::Array(_, length) => Some(*length as usize),
-        _ => {
-            let count = u64::from_le_bytes(bytes.split_off(..8)?.try_into().ok()?);
-            // Every item takes a byte or more.
-            usize::try_from(count).ok().filter(|&count| count <= bytes.len())
-        }
-    }
-}
-
-/// Takes one value off the front.
-fn take<'a>(ty: &Portable, bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
-    let mut rest = *bytes;
-    match ty {
-        Portable::Bool | Portable::Number(_) | Portable::Time => {
-            _ = rest.split_off(..ty.wire_size()?)?
-        }
-        Portable::String => {
-            let length = count(ty, &mut rest)?;
-            rest = &rest[length..];
-        }
-        Portable::Array(item, _) | Portable::List(item) => {
-            (0..count(ty, &mut rest)?).try_for_each(|_| take(item, &mut rest).map(drop))?;
-        }
-        Portable::Struct(it) => {
-            it.fields.iter().try_for_each(|it| take(&it.ty, &mut rest).map(drop))?
-        }
-    }
-    bytes.split_off(..bytes.len() - rest.len())
-}
-
 /// The value that the bytes start with.
 fn show_first(ty: &Portable, mut bytes: &[u8]) -> Option<String> {
-    let mut bytes = take(ty, &mut bytes)?;
+    let mut bytes = ty.take(&mut bytes)?;
     Some(match ty {
         Portable::Bool => (bytes != [0]).to_string(),
         Portable::Number(number) => show_number(*number, bytes),
         Portable::Time => units::format(i64::from_le_bytes(bytes.try_into().ok()?)),
-        Portable::String => show_text(&bytes[8..]),
+        Portable::String => show_text(take_text(&mut bytes)?),
         Portable::Array(item, _) | Portable::List(item) => {
-            let count = count(ty, &mut bytes)?;
+            let count = ty.take_count(&mut bytes)?;
             let items =
-                (0..count.min(MOST_ITEMS)).map(|_| show_first(item, take(item, &mut bytes)?));
+                (0..count.min(MOST_ITEMS)).map(|_| show_first(item, item.take(&mut bytes)?));
             let rest = (count > MOST_ITEMS).then(|| Some(format!("... {count} in all")));
             format!("[{}]", items.chain(rest).collect::<Option<Vec<_>>>()?.join(", "))
         }
         Portable::Struct(definition) => {
             let fields = definition.fields.iter().map(|field| {
-                let value = show_first(&field.ty, take(&field.ty, &mut bytes)?)?;
+                let value = show_first(&field.ty, field.ty.take(&mut bytes)?)?;
                 Some(format!("{}: {value}", field.name))
             });
             format!("{{ {} }}", fields.collect::<Option<Vec<_>>>()?.join(", "))
@@ -144,14 +110,10 @@ fn show_first(ty: &Portable, mut bytes: &[u8]) -> Option<String> {
 }
 
 fn show_number(number: Number, bytes: &[u8]) -> String {
-    let is_negative = !number.is_unsigned() && bytes[bytes.len() - 1] >= 0x80;
-    let mut wide = [if is_negative { 0xff } else { 0 }; 16];
-    wide[..bytes.len()].copy_from_slice(bytes);
-    let integer = i128::from_le_bytes(wide);
-    let real = match number {
-        Number::F32 => format!("{:?}", f32::from_bits(integer as u32)),
-        Number::F64 => format!("{:?}", f64::from_bits(integer as u64)),
-        _ => return integer.to_string(),
+    let real = match number.read(bytes) {
+        Scalar::Integer(integer) => return integer.to_string(),
+        Scalar::Float(real) if number == Number::F32 => format!("{:?}", real as f32),
+        Scalar::Float(real) => format!("{real:?}"),
     };
     // Values are compared bit for bit, and there are many of these.
     if real == "NaN" { format!("NaN ({})", show_bytes(bytes)) } else { real }
