@@ -81,7 +81,10 @@ impl<T> BiasedLock<T> {
 
     #[inline(always)]
     pub(crate) fn lock(&self, thread: &Thread) -> Guard<'_, T> {
-        self.lock_by_bias(thread).unwrap_or_else(|| self.lock_slowly(thread))
+        match self.lock_by_bias(thread) {
+            Some(guard) => guard,
+            None => self.lock_slowly(thread),
+        }
     }
 
     #[inline(always)]
@@ -101,10 +104,17 @@ impl<T> BiasedLock<T> {
         guard.expect("there is no time limit")
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn try_lock_for(&self, thread: &Thread, time: Duration) -> Option<Guard<'_, T>> {
-        self.lock_by_bias(thread)
-            .or_else(|| self.enter(thread, self.mutex.try_lock_for(time)?, Some(time)))
+        match self.lock_by_bias(thread) {
+            None => self.try_lock_slowly(thread, time),
+            guard => guard,
+        }
+    }
+
+    #[inline(never)]
+    fn try_lock_slowly(&self, thread: &Thread, time: Duration) -> Option<Guard<'_, T>> {
+        self.enter(thread, self.mutex.try_lock_for(time)?, Some(time))
     }
 
     /// For a thread that is about to sleep. It ends the bias, so that guests need no barrier.
@@ -114,6 +124,7 @@ impl<T> BiasedLock<T> {
         self.enter(thread, bias, None).expect("there is no time limit")
     }
 
+    #[inline(always)]
     fn enter<'a>(
         &'a self,
         thread: &Thread,
@@ -122,6 +133,7 @@ impl<T> BiasedLock<T> {
     ) -> Option<Guard<'a, T>> {
         let is_owner = bias.owner == Some(thread.address());
         if bias.holds {
+            std::hint::cold_path();
             self.is_open.store(false, Relaxed);
             if !is_owner {
                 heavy_fence();

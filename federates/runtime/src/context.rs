@@ -64,6 +64,13 @@ impl Context {
     }
 }
 
+/// As `CONTEXT.with`, which the compiler keeps apart from its caller, so that results go through memory.
+#[inline(always)]
+pub(crate) fn with<T>(body: impl FnOnce(&Context) -> T) -> T {
+    // SAFETY: it has no destructor, so it lasts as long as this thread.
+    body(unsafe { &*CONTEXT.with(std::ptr::from_ref) })
+}
+
 /// Makes the federate the calling thread's during `body`.
 pub(crate) fn as_federate<T>(federate: &'static Federate, body: impl FnOnce() -> T) -> T {
     CONTEXT.with(|context| {

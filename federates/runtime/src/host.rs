@@ -76,7 +76,7 @@ fn wire(plan: &Plan, connection: ConnectionId) -> &Wire {
 }
 
 /// The value of the connection's origin, as a message for its destination.
-#[inline]
+#[inline(always)]
 pub(crate) fn encode(
     federate: &Federate,
     connection: ConnectionId,
@@ -94,7 +94,7 @@ pub(crate) fn encode(
 }
 
 /// Makes the connection's destination present.
-#[inline]
+#[inline(always)]
 pub(crate) fn decode(
     federate: &Federate,
     connection: ConnectionId,
@@ -212,7 +212,7 @@ impl Host for PartitionHost {
         (is_here && slot.is_shareable(self.instances.port_type(from))).then(|| slot.read())
     }
 
-    #[inline]
+    #[inline(always)]
     fn encode(&mut self, connection: ConnectionId) -> Result<Message, String> {
         encode(self.federate, connection, self.pool(connection).map(Arc::as_ref))
     }
@@ -235,7 +235,7 @@ impl Host for PartitionHost {
         devices::readiness(self.federate, connection, bytes)
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode(&mut self, connection: ConnectionId, bytes: &[u8]) -> Result<(), String> {
         decode(self.federate, connection, bytes)
     }

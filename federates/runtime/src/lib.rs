@@ -17,6 +17,7 @@ mod arena;
 mod biased_lock;
 mod channels;
 mod clock;
+#[allow(unsafe_code)]
 mod context;
 #[allow(unsafe_code)]
 mod deferred;

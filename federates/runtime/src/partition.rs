@@ -12,7 +12,7 @@ use parking_lot::Condvar;
 use crate::arena::Arena;
 use crate::biased_lock::{BiasedLock, Guard};
 use crate::clock::Clock;
-use crate::context::{CONTEXT, Context};
+use crate::context::{self, Context};
 use crate::deferred;
 use crate::federate::Federate;
 use crate::host::PartitionHost;
@@ -142,7 +142,7 @@ impl Partition {
 
     /// Makes the calling thread its driver.
     pub(crate) fn claim(&self) {
-        CONTEXT.with(|context| self.state.claim(&context.thread));
+        context::with(|context| self.state.claim(&context.thread));
     }
 
     pub(crate) fn knock(&self) {
@@ -150,9 +150,9 @@ impl Partition {
     }
 
     /// For calls that cannot give the scheduler more to do.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn lock(&self) -> Locked<'_> {
-        CONTEXT.with(|context| self.lock_from(context))
+        context::with(|context| self.lock_from(context))
     }
 
     #[inline(always)]
@@ -167,12 +167,12 @@ impl Partition {
     }
 
     pub(crate) fn lock_to_wait(&self) -> Locked<'_> {
-        CONTEXT.with(|context| self.state.lock_to_wait(&context.thread))
+        context::with(|context| self.state.lock_to_wait(&context.thread))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn try_lock_for(&self, time: Duration) -> Option<Locked<'_>> {
-        CONTEXT.with(|context| self.state.try_lock_for(&context.thread, time))
+        context::with(|context| self.state.try_lock_for(&context.thread, time))
     }
 
     /// Calls the scheduler from outside its driver, and wakes that.

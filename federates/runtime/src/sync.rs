@@ -8,8 +8,8 @@ use std::time::Duration;
 pub(crate) use lfc_transport::system::{has_heavy_fence, heavy_fence};
 pub(crate) use parking_lot::{Condvar, Mutex, MutexGuard};
 
-/// They take some 30 times as long as the barrier that may follow them.
-pub(crate) const LOCKS_BEFORE_BIAS: u32 = 10_000;
+/// The mutex costs about as much over this many as the barrier that may follow them.
+pub(crate) const LOCKS_BEFORE_BIAS: u32 = 2000;
 
 /// With a [`heavy_fence`] on another thread, it acts as a full fence.
 #[inline(always)]

@@ -77,9 +77,9 @@ impl<Payload: Default> EventQueue<Payload> {
     /// Takes the next event.
     #[inline(always)]
     pub(crate) fn pop(&mut self) -> Event<Payload> {
-        let Event { tag, payload, origin } = self.peek();
-        let event = Event { tag: *tag, payload: std::mem::take(payload), origin: *origin };
-        self.skip();
+        let events = &mut self.queues[self.first.1.index()].events;
+        let (event, after) = (events.take_first(), events.first.tag);
+        self.move_first(after);
         event
     }
 
@@ -159,8 +159,21 @@ impl<Payload: Default> EventQueue<Payload> {
     }
 
     /// Adds the event at the first free microstep from its tag on.
-    #[inline(never)]
+    #[inline(always)]
     pub(crate) fn add(&mut self, source: SourceId, event: Event<Payload>) {
+        let (queue, tag) = (&mut self.queues[source.index()], event.tag);
+        let is_last = queue.events.last_tag().is_none_or(|last| last < tag);
+        if !is_last || tag.time == Tag::FOREVER.time || queue.paused_at.is_some() {
+            return self.insert(source, event);
+        }
+        queue.latest = Some(tag);
+        if queue.events.push(event) {
+            self.add_head(tag, source);
+        }
+    }
+
+    #[inline(never)]
+    fn insert(&mut self, source: SourceId, event: Event<Payload>) {
         let queue = &mut self.queues[source.index()];
         if let Some(tag) = queue.events.insert(event) {
             queue.latest = Some(tag);

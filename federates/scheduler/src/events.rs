@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::hint::black_box;
+use std::mem::{replace, take};
 
 use lfc_protocol::Tag;
 
@@ -80,17 +81,27 @@ impl<Payload: Default> Events<Payload> {
     #[inline(always)]
     pub(crate) fn start(&mut self, tag: Tag, payload: Payload) {
         (self.first.tag, self.first.origin) = (tag, None);
-        std::mem::forget(std::mem::replace(&mut self.first.payload, payload));
+        std::mem::forget(replace(&mut self.first.payload, payload));
+    }
+
+    /// For one that is later than all. Returns whether it is the first too.
+    #[inline(always)]
+    pub(crate) fn push(&mut self, event: Event<Payload>) -> bool {
+        let is_first = self.is_empty();
+        match is_first {
+            true => std::mem::forget(replace(&mut self.first, event)),
+            false => self.rest.push_back(event),
+        }
+        is_first
     }
 
     /// Adds the event at the first free microstep from its tag on, and returns that.
-    #[inline]
     pub(crate) fn insert(&mut self, mut event: Event<Payload>) -> Option<Tag> {
         if event.tag.time == Tag::FOREVER.time {
             return None;
         }
         if event.tag < self.first.tag {
-            let second = std::mem::replace(&mut self.first, event);
+            let second = replace(&mut self.first, event);
             if second.tag < Tag::FOREVER {
                 self.rest.push_front(second);
             }
@@ -99,20 +110,12 @@ impl<Payload: Default> Events<Payload> {
         if event.tag == self.first.tag {
             event.tag = event.tag.next();
         }
-        let mut position = match self.rest.back() {
-            Some(last) if last.tag >= event.tag => {
-                self.rest.partition_point(|other| other.tag < event.tag)
-            }
-            _ => self.rest.len(),
-        };
+        let mut position = self.rest.partition_point(|other| other.tag < event.tag);
         while self.rest.get(position).is_some_and(|other| other.tag == event.tag) {
             (position, event.tag) = (position + 1, event.tag.next());
         }
         let tag = Some(event.tag).filter(|&tag| tag < Tag::FOREVER)?;
-        match position == self.rest.len() {
-            true => self.rest.push_back(event),
-            false => self.rest.insert(position, event),
-        }
+        self.rest.insert(position, event);
         Some(tag)
     }
 
@@ -129,12 +132,22 @@ impl<Payload: Default> Events<Payload> {
 
     #[inline(never)]
     fn move_up(&mut self) {
-        self.first = self.rest.pop_front().expect("there is a second event");
+        self.take_first();
+    }
+
+    /// There must be one.
+    #[inline(always)]
+    pub(crate) fn take_first(&mut self) -> Event<Payload> {
+        let Some(second) = self.rest.pop_front() else {
+            let (tag, origin) = (replace(&mut self.first.tag, Tag::FOREVER), self.first.origin);
+            return Event { tag, payload: take(&mut self.first.payload), origin };
+        };
         // A long queue has left the cache. To read several events at once overlaps their misses.
         if self.rest.len().is_multiple_of(READ_AHEAD) {
             let ends = |event: &Event<Payload>| (event.tag.time, event.origin.is_some());
             self.rest.iter().take(READ_AHEAD).for_each(|event| _ = black_box(ends(event)));
         }
+        replace(&mut self.first, second)
     }
 
     pub(crate) fn remove(&mut self, tag: Tag) {

@@ -7,7 +7,7 @@ use lfc_program::{PartitionId, Reactor, SignalId};
 use lfc_scheduler::{Body, Caller};
 
 use super::{meant, own_job, own_partition, running};
-use crate::context::{CONTEXT, Context};
+use crate::context::{self, CONTEXT, Context};
 use crate::deferred::{self, when_unlocked};
 use crate::failure::mismatch;
 use crate::federate::Federate;
@@ -72,17 +72,19 @@ unsafe fn schedule_value(
 
 #[inline(always)]
 fn schedule(slot: Slot, extra_delay: i64, mut value: Option<Value>) -> bool {
-    // SAFETY: it has no destructor, so it lasts as long as this thread. In `with`, the code below
-    // would be shared by events with a value and without.
-    let context = unsafe { &*CONTEXT.with(std::ptr::from_ref) };
-    if let Some(own) = partition_of_job(context, slot)
-        && let Some(mut state) = own.lock_by_bias(context)
-        && let Some(is_kept) =
-            state.scheduler.schedule_plainly(slot.signal(), extra_delay, || value.take())
-    {
-        return is_kept;
-    }
-    schedule_in_full(context, slot, extra_delay, value.take())
+    context::with(
+        #[inline(always)]
+        |context| {
+            if let Some(own) = partition_of_job(context, slot)
+                && let Some(mut state) = own.lock_by_bias(context)
+                && let Some(is_kept) =
+                    state.scheduler.schedule_plainly(slot.signal(), extra_delay, || value.take())
+            {
+                return is_kept;
+            }
+            schedule_in_full(context, slot, extra_delay, value.take())
+        },
+    )
 }
 
 /// If the thread is running a reaction of the action's federate.

@@ -72,19 +72,20 @@ impl FrameExchange {
     }
 
     /// The driver holds the lock while a value is encoded or decoded, which users' code may be slow at.
-    #[inline]
+    #[inline(always)]
     fn lock(&mut self) -> Locked<'static> {
         loop {
             if let Some(state) = self.partition.try_lock_for(KEEP_ALIVE) {
                 return state;
             }
+            std::hint::cold_path();
             self.links.read_socket();
             self.links.transmit();
         }
     }
 
     /// For calls that may give the scheduler more to do.
-    #[inline]
+    #[inline(always)]
     fn lock_to_change(&mut self) -> Locked<'static> {
         let mut state = self.lock();
         self.partition.note_change(&mut state);

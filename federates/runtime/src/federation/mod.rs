@@ -145,7 +145,7 @@ impl Federation {
         let instant = |time| Instant::now().checked_add(clock.until(time));
         self.ticker.set(Duration::ZERO);
         loop {
-            let mut state = partition.lock_to_wait();
+            let mut state = partition.lock();
             let is_asked = state.scheduler.report_due().is_some_and(|time| time <= clock.elapsed());
             if report_at.take_if(|time| *time <= Instant::now()).is_some() || is_asked {
                 state.scheduler.report();
