@@ -92,10 +92,11 @@ impl PollPolicy {
     #[inline]
     pub(crate) fn step(&mut self, now: Instant, has_news: bool) -> LinkWork {
         self.quick_steps = self.quick_steps.saturating_add(1);
-        match now - std::mem::replace(&mut self.stepped_at, now) {
-            time if time >= SLOW_STEP => (self.prompt_sends, self.quick_steps) = (PROMPT_SENDS, 0),
-            time if time >= SLOW_STEP / (UNTIMED_STEPS + 1) => self.quick_steps = 0,
-            _ => {}
+        let before = std::mem::replace(&mut self.stepped_at, now);
+        if now >= before + SLOW_STEP {
+            (self.prompt_sends, self.quick_steps) = (PROMPT_SENDS, 0);
+        } else if self.quick_steps > 1 && now >= before + SLOW_STEP / (UNTIMED_STEPS + 1) {
+            self.quick_steps = 0;
         }
         if now >= self.exchanged_at + BATCH {
             LinkWork::Exchange
