@@ -63,7 +63,7 @@ pub(crate) struct Instance {
     pub is_confined: AtomicBool,
     /// The newest of the channels of wide members that its reactions have set.
     listed: AtomicPtr<c_void>,
-    /// For each member, whether it is wide and its reactions only read it.
+    /// For each member, whether it is wide and its reactions only read it. Empty if none is wide.
     is_watchable: Vec<bool>,
     class: Class,
     creator: Creator,
@@ -202,6 +202,9 @@ impl Instances {
     }
 
     fn prepare_wide_members(&mut self) {
+        if self.all.iter().flat_map(|it| &it.members).all(|slots| slots.len() <= NARROW) {
+            return;
+        }
         let (program, wiring) = (&self.plan.program, &self.plan.wiring);
         let mut writers = vec![None; program.ports.len()];
         for reaction in &program.reactions {

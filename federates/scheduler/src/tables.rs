@@ -156,27 +156,23 @@ impl<H: Host> Tables<H> {
                 _ => None,
             };
             let has_slot = is_own && matches!(signal.kind, Kind::Port(_) | Kind::Action(_));
-            let groups = Group::all(triggers.clone().filter(|&node| !is_modal(node)));
-            let has_modal_triggers = triggers.into_iter().any(is_modal);
-
+            let action = action.map(|(source, action)| Action {
+                source,
+                mode: action.mode,
+                min_delay: time(partition, action.min_delay),
+                min_spacing: action.min_spacing.map_or(-1, |it| time(partition, it)),
+                policy: action.policy,
+                is_physical: action.physical,
+            });
+            let is_plain = |it: &Action| !it.is_physical && it.mode.is_none() && it.min_spacing < 0;
             Line {
                 slot: has_slot.then(|| host.slot(id)),
-                triggers: groups,
-                has_modal_triggers,
-                plain_action: action
-                    .filter(|(_, it)| !it.physical && it.mode.is_none() && it.min_spacing.is_none())
-                    .map(|(source, it)| (source, time(partition, it.min_delay))),
-                action: action.map(|(source, action)| Action {
-                    source,
-                    mode: action.mode,
-                    min_delay: time(partition, action.min_delay),
-                    min_spacing: action.min_spacing.map_or(-1, |it| time(partition, it)),
-                    policy: action.policy,
-                    is_physical: action.physical,
-                }),
+                triggers: Group::all(triggers.clone().filter(|&node| !is_modal(node))),
+                has_modal_triggers: triggers.into_iter().any(is_modal),
+                plain_action: action.filter(is_plain).map(|it| (it.source, it.min_delay)),
+                action,
             }
         });
-
         let lines: Vec<_> = lines.collect();
         let only = lines.iter().map(|line| match *line.triggers {
             [] if !line.has_modal_triggers => Group::default(),
