@@ -131,6 +131,43 @@ fn a_federate_that_fails_is_lost_alone_in_every_placement() {
 }
 
 #[test]
+fn a_second_exit_does_not_overtake_the_report_of_the_first() {
+    let project = Project::with_main(
+        r#"target C
+        preamble {=
+          #include <fcntl.h>
+          #include <unistd.h>
+        =}
+        reactor First {
+          preamble {=
+            static int ends[2];
+            static void* drain(void* unused) {
+              char bytes[4096];
+              usleep(600000);
+              while (read(ends[0], bytes, sizeof bytes) > 0) {}
+              return unused;
+            }
+          =}
+          reaction(startup) {=
+            // With a full pipe for standard error, the report waits.
+            LF_TEST(pipe(ends) == 0, "no pipe");
+            fcntl(ends[1], F_SETFL, O_NONBLOCK);
+            while (write(ends[1], "x", 1) == 1) {}
+            fcntl(ends[1], F_SETFL, 0);
+            dup2(ends[1], 2);
+            lf_thread_t thread;
+            lf_thread_create(&thread, drain, NULL);
+            exit(0);
+          =}
+        }
+        reactor Later { reaction(startup) {= usleep(300000); exit(0); =} }
+        federated reactor { first = new First() later = new[4] Later() }"#,
+    );
+    project.build_with(&["--one-process"]).assert_success();
+    project.execute("Main", &[]).assert_failure();
+}
+
+#[test]
 fn a_change_of_placement_compiles_no_reaction() {
     let project = Project::with_main(
         r#"target Polyglot

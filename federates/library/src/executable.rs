@@ -34,6 +34,9 @@ struct Run {
 /// Whether the runtime itself is ending the process, and has said why.
 static IS_FAILING: AtomicBool = AtomicBool::new(false);
 
+/// Held for good by the first thread that ends the process.
+static EXITING: ReentrantMutex<()> = ReentrantMutex::new(());
+
 #[derive(Clone, Copy)]
 struct Main {
     /// An interpreter looks after crashes, and its exit handlers fail while its threads run.
@@ -77,9 +80,7 @@ impl Embedder for Main {
 
 impl Main {
     fn exit(self) -> ! {
-        // Only one thread may call `exit`.
-        static FIRST: ReentrantMutex<()> = ReentrantMutex::new(());
-        let _first = FIRST.lock();
+        let _first = EXITING.lock();
         IS_FAILING.store(true, SeqCst);
         if self.is_interpreter {
             salvage();
@@ -125,8 +126,10 @@ impl Main {
             RUN.set(Run { runtime, interpreted, process_id: std::process::id() })
                 .map_err(|_| "a process has one `main`"),
         );
-        // SAFETY: the function stays loaded for as long as the process lives.
-        unsafe { libc::atexit(salvage) };
+        // glibc gives each handler to one of the threads that call `exit`, and one that finds none left
+        // ends the process under the others. So every thread that runs reactions has one to wait in.
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        (0..=cores + run().runtime.plan().program.partitions.len()).for_each(|_| watch_for_exit());
         &run().runtime
     }
 
@@ -153,13 +156,34 @@ fn run() -> &'static Run {
     RUN.get().expect("`main` has begun")
 }
 
+fn watch_for_exit() {
+    // SAFETY: the function stays loaded for as long as the process lives.
+    unsafe { libc::atexit(note_exit) };
+}
+
 /// For users' code that calls `exit`.
-extern "C" fn salvage() {
-    let Some(Run { runtime, process_id, .. }) = RUN.get() else { return };
+extern "C" fn note_exit() {
+    static IS_NOTED: AtomicBool = AtomicBool::new(false);
+    if run().process_id != std::process::id() {
+        return;
+    }
+    let turn = EXITING.try_lock().unwrap_or_else(|| {
+        watch_for_exit();
+        EXITING.lock()
+    });
+    std::mem::forget(turn);
+    if !IS_NOTED.swap(true, SeqCst) {
+        salvage();
+    }
+}
+
+/// Saves what the run has written, as the process ends.
+fn salvage() {
+    let Some(Run { runtime, .. }) = RUN.get() else { return };
     runtime.salvage();
     let program = &runtime.plan().program;
     // Where there is an RTI, it tells of the loss.
-    let is_loss = program.federated && !program.has_rti && *process_id == std::process::id();
+    let is_loss = program.federated && !program.has_rti;
     if is_loss && !IS_FAILING.load(SeqCst) && runtime.poll(Duration::ZERO).is_none() {
         output::write_error("error: every federate is lost: one of them has called `exit`\n");
         // SAFETY: these only write out every stream, and end the process.
