@@ -31,5 +31,7 @@ pub use reactor::{
 };
 pub use render::{did_you_mean, render, render_json};
 pub use source::{Position, Source, SourceId, Sources, Span, Text};
-pub use types::{ArraySuffix, Brackets, Expression, ExpressionKind, NativeType, Type, TypeKind};
+pub use types::{
+    ArraySuffix, Brackets, Constant, Expression, ExpressionKind, NativeType, Type, TypeKind,
+};
 pub use view::{ChildClass, Class, ClassId, DEVICE_PARAMETER, LinkEnd, Member, TypeArgument, View};

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use lfc_program::{Settings, Struct};
+use lfc_program::{Enum, Settings, Struct};
 
-use crate::{Attachment, LanguageRef, Reactor, SourceId, Span, Text};
+use crate::{Attachment, Constant, LanguageRef, Reactor, SourceId, Span, Text};
 
 lfc_program::index_types! {
     /// A position in [`Model::files`].
@@ -60,6 +60,10 @@ pub struct File {
     /// Those that it defines or imports, and those that their fields use, each after the ones that
     /// it uses. In one program, structs of one name are equal.
     pub structs: Vec<Arc<Struct>>,
+    /// Likewise, with those that its structs and constants use.
+    pub enums: Vec<Arc<Enum>>,
+    /// Those that it defines or imports. In one program, constants of one name are equal.
+    pub constants: Vec<Constant>,
     /// Those that some language declares in [`Language::properties`](crate::Language::properties),
     /// in the declared shape. Paths in them are relative to this file.
     pub properties: Vec<Property>,

@@ -1,6 +1,8 @@
 //! Types and values as a program writes them.
 
-use lfc_program::Portable;
+use std::sync::Arc;
+
+use lfc_program::{Enum, Portable};
 
 use crate::{Span, Text};
 
@@ -45,6 +47,17 @@ pub enum ArraySuffix {
     Variable,
 }
 
+/// A `const` of an LF file. Where an expression names one, its value has been put in its place.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Constant {
+    /// As declared.
+    pub name: Text,
+    /// Always of [`TypeKind::Portable`].
+    pub ty: Type,
+    /// It fits the type, and has no parameter or code in it.
+    pub value: Expression,
+}
+
 /// A value in Lingua Franca's own syntax.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expression {
@@ -69,6 +82,10 @@ pub enum ExpressionKind {
     Char(char),
     /// Nanoseconds, `units::FOREVER` or `units::NEVER`.
     Time(i64),
+    /// One of an enum's variants, by position.
+    Variant(Arc<Enum>, usize),
+    /// `none`, for an optional. One that has a value is written as that value.
+    None,
     /// A parameter of the reactor in which the expression is written.
     Parameter(usize),
     /// Target code, in `{= =}`.

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use lfc_program::{Encoding, Settings, Struct};
+use lfc_program::{Encoding, Enum, Settings, Struct};
 
 use crate::{
-    Expression, File, FileId, Item, LanguageRef, Port, Property, Reactor, Span, Text, Type,
+    Constant, Expression, File, FileId, Item, LanguageRef, Port, Property, Reactor, Span, Text,
+    Type,
 };
 
 lfc_program::index_types! {
@@ -38,6 +39,10 @@ pub struct View {
     pub other_preambles: Vec<Text>,
     /// Those of all its files, each after the ones that it uses.
     pub structs: Vec<Arc<Struct>>,
+    /// Those of all its files.
+    pub enums: Vec<Arc<Enum>>,
+    /// Those of all its files. Reactions see them by name.
+    pub constants: Vec<Constant>,
     /// The program's, with those that its languages imply.
     pub settings: Settings,
     /// As in [`Model::package_root`](crate::Model::package_root).

@@ -16,12 +16,17 @@ extern "C" {
 #endif
 
 /* It rises with every change to a declaration here, in lf_gpu.h or in lf_host.h. */
-enum { LFRT_VERSION = 4 };
+enum { LFRT_VERSION = 5 };
 
 typedef struct lfrt_tag {
   int64_t time;
   uint32_t microstep;
 } lfrt_tag;
+
+/* The runtime's side of one federate of one run, or of a whole program that is not federated. A
+ * function that takes one also takes null, which means that of the calling thread. If the thread
+ * has none either, the function does nothing, or gives a default. */
+typedef struct lfrt_federate lfrt_federate;
 
 /* ---- Values ----
  * A value is some inline bytes, a length, and perhaps a token that owns what the bytes point to.
@@ -87,11 +92,51 @@ static inline void lfrt_set_present(lfrt_slot* port) {
   port->is_present = true;
 }
 
+/* The full name of the port that writes the slot, or of its action, for an error. It is valid until
+ * the thread's next call. */
+const char* lfrt_slot_name(const lfrt_slot* slot);
+
+/* ---- Blocks ----
+ * A block is counted memory that is written once, and then read in place by every federate of the
+ * host. It stays valid while it has a reference, whatever becomes of its writer or its run. A large
+ * one has two addresses: its writer's, and one at which it can only be read. */
+
+typedef struct lfrt_block lfrt_block;
+
+/* Fewer bytes than this are quicker to copy than to share. */
+enum { LFRT_LEAST_SHARED = 16384 };
+
+/* Returns a block with one reference, and in `bytes` where to write it, at a multiple of 256. The
+ * bytes are left from an earlier value, or are zero. Null if there is no memory, or `size` is over
+ * 1 GiB. */
+lfrt_block* lfrt_block_new(const lfrt_federate* federate, size_t size, void** bytes);
+/* A new reference to the large block that holds these bytes at either address, or else null. */
+lfrt_block* lfrt_block_find(const lfrt_federate* federate, const void* bytes, size_t size);
+/* The address at which readers should get the byte of the block that is at `byte`. */
+const void* lfrt_block_view(const lfrt_block* block, const void* byte);
+void lfrt_block_retain(const lfrt_block* block);
+/* It accepts null, and can be a token's destructor. */
+void lfrt_block_release(void* block);
+
+/* ---- Messages ---- */
+
 enum { LFRT_PORTABLE = 0, LFRT_NATIVE = 1, LFRT_PROTO = 2, LFRT_DEVICE = 3 };
 
 typedef struct lfrt_writer lfrt_writer;
 /* Appends `size` bytes to a message and returns them, to be filled before the next call. */
 uint8_t* lfrt_write(lfrt_writer* writer, size_t size);
+/* Appends all the items of one list or tensor. Unless `block` is null they lie in it, and then a
+ * large run of them is not copied. */
+void lfrt_write_items(lfrt_writer* writer, const void* items, size_t size, const lfrt_block* block);
+
+/* A message is its parts end to end. It is divided only around what lfrt_write_items was given, so
+ * a decoder may take a number or a list that lies across two parts for an error. Items that are a
+ * whole part with a block, and are aligned, can be kept where they are by retaining the block. */
+typedef struct lfrt_part {
+  const uint8_t* bytes;
+  size_t size;
+  const lfrt_block* block;
+} lfrt_part;
 
 typedef struct lfrt_type {
   /* Of the inline bytes. The size may be 0. */
@@ -99,12 +144,13 @@ typedef struct lfrt_type {
   size_t align;
   /* Turn a slot's value into a message and back; null where nothing needs them. They return
    * null, or the reason for failing, valid until the thread's next call; the runtime adds the port.
-   * `decode` stores value, length and token as a writer would, but leaves `is_present`. `bytes`
-   * may be unaligned, and come from another process: check them. These, and the two below, may run
-   * while the scheduler is locked. They may call the token, writer and clock functions, and also
+   * `decode` stores value, length and token as a writer would, but leaves `is_present`. There
+   * is at least one part, and just one if `encode` used only lfrt_write. Their bytes may be
+   * unaligned, and come from another process: check them. These, and the two below, may run while
+   * the scheduler is locked. They may call the token, block, writer and clock functions, and also
    * lfrt_schedule, lfrt_request_stop and lfrt_keep_alive, which then act after the unlocking. */
   const char* (*encode)(const lfrt_slot* slot, uint32_t encoding, lfrt_writer* writer);
-  const char* (*decode)(lfrt_slot* slot, uint32_t encoding, const uint8_t* bytes, size_t size);
+  const char* (*decode)(lfrt_slot* slot, uint32_t encoding, const lfrt_part* parts, size_t count);
   /* For the target's own use. */
   const void* data;
   /* Null unless copying the inline bytes would be wrong, as for a C++ object. A value then waits in
@@ -143,11 +189,6 @@ typedef struct lfrt_class {
 #define LFRT_NO_MODE UINT32_MAX
 
 /* ---- Modules ---- */
-
-/* The runtime's side of one federate of one run, or of a whole program that is not federated. A
- * function that takes one also takes null, which means that of the calling thread. If the thread
- * has none either, the function does nothing, or gives a default. */
-typedef struct lfrt_federate lfrt_federate;
 
 /* The classes of one language. A module serves one federate at a time: where a process has several
  * that need it, each gets a copy of its library, with globals of its own. */

@@ -2,7 +2,9 @@
 
 use core::ffi::{c_char, c_int, c_void};
 
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
+
+pub const LEAST_SHARED: usize = 16384;
 
 pub const PORTABLE: u32 = 0;
 pub const NATIVE: u32 = 1;
@@ -23,7 +25,7 @@ pub const RUNNING: c_int = -1;
 pub type Destructor = Option<unsafe extern "C" fn(*mut c_void)>;
 pub type CopyConstructor = Option<unsafe extern "C" fn(*mut c_void) -> *mut c_void>;
 pub type Encode = unsafe extern "C" fn(*const Slot, u32, *mut Writer) -> *const c_char;
-pub type Decode = unsafe extern "C" fn(*mut Slot, u32, *const u8, usize) -> *const c_char;
+pub type Decode = unsafe extern "C" fn(*mut Slot, u32, *const Part, usize) -> *const c_char;
 pub type CreateChild =
     unsafe extern "C" fn(*mut c_void, u32, usize, *const Instance) -> *mut c_void;
 
@@ -84,6 +86,11 @@ impl Slot {
     pub const fn value_offset(align: usize) -> usize {
         size_of::<Slot>().next_multiple_of(align)
     }
+}
+
+#[repr(C)]
+pub struct Block {
+    _opaque: [u8; 0],
 }
 
 #[repr(C)]
@@ -151,11 +158,41 @@ pub struct Argument {
     pub size: usize,
 }
 
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Part {
+    pub bytes: *const u8,
+    pub size: usize,
+    pub block: *const Block,
+}
+
 unsafe extern "C" {
     pub safe fn lfrt_token_new(value: *mut c_void, length: usize, drop: Destructor) -> *mut Token;
     pub fn lfrt_token_retain(token: *mut Token);
     pub fn lfrt_token_release(token: *mut Token);
+    pub fn lfrt_slot_name(slot: *const Slot) -> *const c_char;
+
+    pub fn lfrt_block_new(
+        federate: Option<&Federate>,
+        size: usize,
+        bytes: *mut *mut c_void,
+    ) -> *mut Block;
+    pub safe fn lfrt_block_find(
+        federate: Option<&Federate>,
+        bytes: *const c_void,
+        size: usize,
+    ) -> *mut Block;
+    pub fn lfrt_block_view(block: *const Block, byte: *const c_void) -> *const c_void;
+    pub fn lfrt_block_retain(block: *const Block);
+    pub fn lfrt_block_release(block: *mut c_void);
+
     pub fn lfrt_write(writer: *mut Writer, size: usize) -> *mut u8;
+    pub fn lfrt_write_items(
+        writer: *mut Writer,
+        items: *const c_void,
+        size: usize,
+        block: *const Block,
+    );
 
     pub fn lfrt_main(module: *mut Module, argc: c_int, argv: *const *const c_char) -> c_int;
     pub safe fn lfrt_allocate(federate: &Federate, size: usize, align: usize) -> *mut c_void;

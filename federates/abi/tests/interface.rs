@@ -32,6 +32,8 @@ const TYPES: &[(&str, &str)] = &[
     ("Address", "__typeof__(void*)"),
     ("Stream", "__typeof__(void*)"),
     ("Argument", "lfrt_argument"),
+    ("Block", "lfrt_block"),
+    ("Part", "lfrt_part"),
     ("Channels", "lfrt_channels"),
     ("Class", "lfrt_class"),
     ("Driver", "lfrt_driver"),

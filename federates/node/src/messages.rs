@@ -63,9 +63,11 @@ unsafe extern "C" fn encode(slot: *const Slot, encoding: u32, to: *mut Writer) -
 unsafe extern "C" fn decode(
     slot: *mut Slot,
     encoding: u32,
-    bytes: *const u8,
-    size: usize,
+    parts: *const raw::Part,
+    _count: usize,
 ) -> *const c_char {
+    // SAFETY: a message has at least one part.
+    let raw::Part { bytes, size, .. } = unsafe { *parts };
     // SAFETY: the runtime calls a type's functions with slots of that type.
     let (class, member) = unsafe { class_and_member(slot) };
     let host = Host::current();

@@ -323,9 +323,10 @@ impl Slot {
 
     pub(crate) fn decode(self, ty: Type, encoding: Encoding, message: &[u8]) -> Result<(), String> {
         let decode = ty.0.decode.ok_or("its type cannot leave its process")?;
-        let (bytes, size) = (message.as_ptr(), message.len());
+        let part =
+            raw::Part { bytes: message.as_ptr(), size: message.len(), block: std::ptr::null() };
         // SAFETY: the slot has the function's type, and the message outlives the call.
-        self.convert(ty, |slot| unsafe { decode(slot, encoding as u32, bytes, size) })?;
+        self.convert(ty, |slot| unsafe { decode(slot, encoding as u32, &part, 1) })?;
         self.set_present(true);
         Ok(())
     }

@@ -31,7 +31,7 @@ pub use lookahead::{Lookahead, Reach};
 pub use options::{Argument, Options, Transport, UsageError};
 pub use placement::{Group, Placement, Process};
 pub use plan::Plan;
-pub use portable::{Field, Number, Portable, Struct};
+pub use portable::{Enum, Field, Number, Portable, Struct, Tensor};
 pub use program::{
     Action, Connection, Creation, Effect, Encoding, Federate, Member, Mode, Module, PROGRAM_FILE,
     Parameter, Parent, Part, Partition, Policy, Port, Program, Reaction, Reactor, Stored, Tardy,
@@ -39,5 +39,5 @@ pub use program::{
 };
 pub use recordable::{Producer, Recordable, RecordableClass, Signature};
 pub use settings::{ClockSync, ClockSyncMode, LogLevel, OnLoss, Settings};
-pub use wire::{Scalar, take_text};
+pub use wire::{Scalar, take_presence, take_text};
 pub use wiring::{Kind, Node, NodeId, Route, Scope, Signal, SignalId, Source, SourceId, Wiring};

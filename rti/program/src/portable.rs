@@ -24,6 +24,53 @@ pub enum Portable {
     List(Box<Portable>),
     /// Shared, since many ports may have it.
     Struct(Arc<Struct>),
+    /// Likewise.
+    Enum(Arc<Enum>),
+    /// `T?`. The item is not itself optional.
+    Optional(Box<Portable>),
+    /// `T[480, 640, 3]` or `T[_]`
+    Tensor(Tensor),
+}
+
+/// An enum that an LF file declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Enum {
+    /// As declared.
+    pub name: String,
+    /// At least one. A value is a position here.
+    pub variants: Vec<String>,
+}
+
+/// Numbers in row-major order, with a shape.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Tensor {
+    /// Of every element.
+    pub item: Number,
+    /// From 1 to [`Self::MAX_RANK`], the outermost first. `None` is a free one, written `_`.
+    pub dimensions: Vec<Option<u32>>,
+}
+
+impl Tensor {
+    /// The most dimensions that one can have.
+    pub const MAX_RANK: usize = 8;
+
+    /// Whether a value of this shape is of this type.
+    pub fn accepts(&self, shape: &[usize]) -> bool {
+        let fits = |(own, &size): (&Option<u32>, _)| own.is_none_or(|own| own as usize == size);
+        shape.len() == self.dimensions.len() && self.dimensions.iter().zip(shape).all(fits)
+    }
+
+    /// Whether it accepts every shape that has these dimensions.
+    fn covers(&self, dimensions: &[Option<u32>]) -> bool {
+        let fits = |(own, other): (&Option<u32>, _)| own.is_none() || own == other;
+        dimensions.len() == self.dimensions.len()
+            && self.dimensions.iter().zip(dimensions).all(fits)
+    }
+
+    /// How many elements every value has, unless a dimension is free.
+    pub fn count(&self) -> Option<usize> {
+        self.dimensions.iter().try_fold(1usize, |count, size| count.checked_mul((*size)? as usize))
+    }
 }
 
 /// A struct that an LF file declares.
@@ -58,28 +105,29 @@ pub enum Number {
     U64,
     F32,
     F64,
+    F16,
 }
 
 impl Number {
     /// In the order of their declaration.
-    pub const ALL: [Self; 10] = {
+    pub const ALL: [Self; 11] = {
         use Number::*;
-        [I8, I16, I32, I64, U8, U16, U32, U64, F32, F64]
+        [I8, I16, I32, I64, U8, U16, U32, U64, F32, F64, F16]
     };
 
     /// As LF writes it.
     pub fn name(self) -> &'static str {
-        ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64"][self as usize]
+        ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64", "f16"][self as usize]
     }
 
     /// In bytes.
     pub fn size(self) -> usize {
-        [1, 2, 4, 8, 1, 2, 4, 8, 4, 8][self as usize]
+        [1, 2, 4, 8, 1, 2, 4, 8, 4, 8, 2][self as usize]
     }
 
-    /// `f32` or `f64`.
+    /// `f16`, `f32` or `f64`.
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F64)
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
     }
 
     /// False for floating-point numbers.
@@ -128,14 +176,46 @@ impl Portable {
             (Self::String, list @ Self::List(_)) | (list @ Self::List(_), Self::String) => {
                 *list == Self::bytes()
             }
+            (Self::Optional(from), Self::Optional(to)) => from.connects_to(to),
+            (from, Self::Optional(to)) => from.connects_to(to),
+            (Self::Tensor(from), Self::Tensor(to)) => {
+                from.item.widens_to(to.item) && to.covers(&from.dimensions)
+            }
+            (Self::Array(from, _) | Self::List(from), Self::Tensor(to)) => {
+                to.dimensions == [None] && from.connects_to(&Self::Number(to.item))
+            }
+            (Self::Tensor(from), Self::List(to)) => {
+                let is_number = matches!(**to, Self::Number(to) if from.item.widens_to(to));
+                is_number && from.dimensions == [None]
+            }
             _ => self == other,
         }
     }
 
-    /// The size and the alignment that C gives it, unless it has a string or a list in it.
+    /// Whether each message of this type is, byte for byte, the same value of `other`.
+    pub fn is_message_of(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Array(from, n), Self::Array(to, m)) => n == m && from.is_message_of(to),
+            (Self::List(from), Self::List(to)) | (Self::Optional(from), Self::Optional(to)) => {
+                from.is_message_of(to)
+            }
+            (Self::Tensor(from), Self::Tensor(to)) => {
+                from.item == to.item && to.covers(&from.dimensions)
+            }
+            (Self::List(item), Self::Tensor(tensor)) | (Self::Tensor(tensor), Self::List(item)) => {
+                tensor.dimensions == [None] && **item == Self::Number(tensor.item)
+            }
+            _ => self == other,
+        }
+    }
+
+    /// The size and the alignment that C gives it, unless it has a string, a list or a tensor in it.
     pub fn c_layout(&self) -> Option<Layout> {
         match self {
-            Self::String | Self::List(_) => None,
+            Self::String | Self::List(_) | Self::Tensor(_) => None,
+            Self::Optional(item) => {
+                Some(Layout::new::<bool>().extend(item.c_layout()?).ok()?.0.pad_to_align())
+            }
             Self::Array(item, length) => {
                 let item = item.c_layout()?;
                 Layout::from_size_align(item.size().checked_mul(*length as usize)?, item.align())
@@ -155,7 +235,12 @@ impl Portable {
             Self::Bool => Some(1),
             Self::Number(number) => Some(number.size()),
             Self::Time => Some(8),
-            Self::String | Self::List(_) => None,
+            Self::Enum(_) => Some(4),
+            Self::String | Self::List(_) | Self::Optional(_) => None,
+            Self::Tensor(tensor) => {
+                let items = tensor.count()?.checked_mul(tensor.item.size())?;
+                items.checked_add(8 * tensor.dimensions.len())
+            }
             Self::Array(item, length) => item.wire_size()?.checked_mul(*length as usize),
             Self::Struct(definition) => {
                 let mut fields = definition.fields.iter();
@@ -175,6 +260,12 @@ impl fmt::Display for Portable {
             Self::Array(item, length) => write!(f, "{item}[{length}]"),
             Self::List(item) => write!(f, "{item}[]"),
             Self::Struct(definition) => f.write_str(&definition.name),
+            Self::Enum(definition) => f.write_str(&definition.name),
+            Self::Optional(item) => write!(f, "{item}?"),
+            Self::Tensor(Tensor { item, dimensions }) => {
+                let sizes = dimensions.iter().map(|it| it.map_or("_".into(), |it| it.to_string()));
+                write!(f, "{}[{}]", item.name(), sizes.collect::<Vec<_>>().join(", "))
+            }
         }
     }
 }

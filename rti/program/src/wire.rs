@@ -1,14 +1,16 @@
 //! Reads the wire format, which `docs/types.md` gives. Each function takes what it reads off the
 //! front of the bytes, and returns `None` if they end too soon.
 
-use crate::{Number, Portable};
+use half::f16;
+
+use crate::{Enum, Number, Portable, Tensor};
 
 /// A number of any type, with nothing lost but a NaN's bits.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scalar {
     /// Of any width and sign.
     Integer(i128),
-    /// Of either width.
+    /// Of any width.
     Float(f64),
 }
 
@@ -20,6 +22,7 @@ impl Number {
         let mut wide = [if is_negative { 0xff } else { 0 }; 16];
         wide[..self.size()].copy_from_slice(bytes);
         match (self, i128::from_le_bytes(wide)) {
+            (Self::F16, bits) => Scalar::Float(f16::from_bits(bits as u16).into()),
             (Self::F32, bits) => Scalar::Float(f32::from_bits(bits as u32).into()),
             (Self::F64, bits) => Scalar::Float(f64::from_bits(bits as u64)),
             (_, integer) => Scalar::Integer(integer),
@@ -34,6 +37,7 @@ impl Number {
             Scalar::Float(real) => real,
         };
         match (self, value) {
+            (Self::F16, _) => out.extend(f16::from_f64(real()).to_le_bytes()),
             (Self::F32, _) => out.extend((real() as f32).to_le_bytes()),
             (Self::F64, _) | (_, Scalar::Float(_)) => out.extend(real().to_le_bytes()),
             (_, Scalar::Integer(integer)) => out.extend(&integer.to_le_bytes()[..self.size()]),
@@ -55,6 +59,10 @@ impl Portable {
                     None => (0..count).try_for_each(|_| item.take(&mut rest).map(drop))?,
                 }
             }
+            Self::Enum(definition) => _ = definition.take(&mut rest)?,
+            Self::Optional(item) if take_presence(&mut rest)? => _ = item.take(&mut rest)?,
+            Self::Optional(_) => {}
+            Self::Tensor(tensor) => _ = tensor.take(&mut rest)?,
             Self::Struct(definition) => {
                 definition.fields.iter().try_for_each(|it| it.ty.take(&mut rest).map(drop))?;
             }
@@ -71,6 +79,31 @@ impl Portable {
         // Every item takes a byte or more.
         usize::try_from(count).ok().filter(|&count| count <= bytes.len())
     }
+}
+
+impl Enum {
+    /// A variant's name. It is also `None` for a number that is no variant.
+    pub fn take(&self, bytes: &mut &[u8]) -> Option<&str> {
+        let index = u32::from_le_bytes(bytes.split_off(..4)?.try_into().ok()?);
+        self.variants.get(index as usize).map(String::as_str)
+    }
+}
+
+impl Tensor {
+    /// A shape and the bytes of its elements. It is also `None` for a shape of another type.
+    pub fn take<'a>(&self, bytes: &mut &'a [u8]) -> Option<(Vec<usize>, &'a [u8])> {
+        let sizes = bytes.split_off(..8 * self.dimensions.len())?.as_chunks().0.iter();
+        let shape = sizes.map(|&size| u32::try_from(u64::from_le_bytes(size)).ok());
+        let shape: Vec<_> = shape.map(|size| Some(size? as usize)).collect::<Option<_>>()?;
+        let size = shape.iter().fold(self.item.size(), |size, &next| size.saturating_mul(next));
+        let elements = bytes.split_off(..size)?;
+        self.accepts(&shape).then_some((shape, elements))
+    }
+}
+
+/// Whether an optional has a value, which then follows. It is also `None` for a byte above 1.
+pub fn take_presence(bytes: &mut &[u8]) -> Option<bool> {
+    bytes.split_off_first().filter(|&&byte| byte <= 1).map(|&byte| byte == 1)
 }
 
 /// The contents of a `string` or of `bytes`. They are not checked to be UTF-8.

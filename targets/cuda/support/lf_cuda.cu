@@ -220,7 +220,9 @@ const char* lf_cuda_encode(const lfrt_slot* slot, uint32_t encoding, lfrt_writer
   return nullptr;
 }
 
-const char* lf_cuda_decode(lfrt_slot* slot, uint32_t encoding, const uint8_t* bytes, size_t size) {
+const char* lf_cuda_decode(lfrt_slot* slot, uint32_t encoding, const lfrt_part* parts, size_t count) {
+  const uint8_t* bytes = parts->bytes;
+  size_t size = count > 0 ? parts->size : 0;
   if (encoding == LFRT_PROTO) return "a `@device` port cannot use `serializer \"proto\"`";
   Format format(slot, encoding);
   void* buffer = encoding == LFRT_DEVICE ? lfgpu_receive(bytes, size, &size) : nullptr;

@@ -41,4 +41,4 @@ void lf_cuda_publish(const self_base_t* base, uint32_t member, const char* name)
 void lf_cuda_end();
 
 extern "C" const char* lf_cuda_encode(const lfrt_slot*, uint32_t encoding, lfrt_writer*);
-extern "C" const char* lf_cuda_decode(lfrt_slot*, uint32_t encoding, const uint8_t*, size_t);
+extern "C" const char* lf_cuda_decode(lfrt_slot*, uint32_t encoding, const lfrt_part*, size_t);

@@ -65,6 +65,7 @@ pub(crate) fn spell(
             let mut item = |item, expected| spell(code, what, item, expected, parameters);
             list(*brackets, items, expected, &mut item)
         }
+        _ => todo!(),
     }
 }
 

@@ -20,6 +20,7 @@ pub(crate) fn portable(ty: &Portable) -> String {
         Portable::Array(item, length) => format!("[{}; {length}]", portable(item)),
         Portable::List(item) => format!("::std::vec::Vec<{}>", portable(item)),
         Portable::Struct(definition) => struct_path(definition),
+        _ => todo!(),
     }
 }
 

@@ -31,6 +31,7 @@ pub(crate) fn typed_array(number: Number) -> &'static str {
         Number::U64 => "BigUint64Array",
         Number::F32 => "Float32Array",
         Number::F64 => "Float64Array",
+        _ => todo!(),
     }
 }
 
@@ -52,6 +53,7 @@ impl From<&Portable> for Representation {
             Portable::Array(item, length) => array(item, Some(*length)),
             Portable::List(item) => array(item, None),
             Portable::Struct(definition) => Self::Struct(definition.clone()),
+            _ => todo!(),
         }
     }
 }

@@ -53,6 +53,7 @@ impl Scope<'_> {
                     false => parameter.name.text.clone(),
                 }
             }
+            _ => todo!(),
         };
         self.quotes.standing_for(literal, expression.span)
     }

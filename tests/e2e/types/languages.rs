@@ -88,6 +88,7 @@ fn c_words(ty: &Portable, value: &str, depth: usize) -> String {
         Portable::Struct(definition) => (definition.fields.iter())
             .map(|field| c_words(&field.ty, &format!("{value}.{}", field.name), depth))
             .collect(),
+        _ => todo!(),
     }
 }
 
@@ -134,6 +135,7 @@ fn rust_words(ty: &Portable) -> String {
         Portable::Struct(definition) => (definition.fields.iter())
             .map(|field| format!("{{ let v = &v.{}; {} }}", field.name, rust_words(&field.ty)))
             .collect(),
+        _ => todo!(),
     }
 }
 
@@ -206,5 +208,6 @@ fn typescript_words(ty: &Portable, value: &str) -> String {
             let words = fields.map(|it| typescript_words(&it.ty, &format!("{value}.{}", it.name)));
             words.collect::<Vec<_>>().join(", ")
         }
+        _ => todo!(),
     }
 }

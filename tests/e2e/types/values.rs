@@ -57,6 +57,7 @@ pub fn generate(ty: &Portable, round: usize, rng: &mut Rng) -> Value {
         Portable::Struct(definition) => {
             Value::Items(definition.fields.iter().map(|it| generate(&it.ty, round, rng)).collect())
         }
+        _ => todo!(),
     }
 }
 

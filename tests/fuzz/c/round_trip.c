@@ -114,7 +114,7 @@ outcome_t round_trip(const char* name, bool is_native, const uint8_t* message, s
   slot->lfrt_type = &type;
 
   allocated = 0;
-  bool is_accepted = !lf_decode(slot, encoding, bytes, size);
+  bool is_accepted = !lf_decode(slot, encoding, &(lfrt_part){bytes, size, NULL}, 1);
   outcome_t outcome = {allocated, is_accepted, false};
   /* A value outlasts its message. */
   free(bytes);

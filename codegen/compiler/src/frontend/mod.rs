@@ -100,6 +100,8 @@ fn check(
         imports: file.imports.clone(),
         preambles: file.preambles.clone(),
         structs: structs.seen_by(file),
+        enums: vec![],
+        constants: vec![],
         properties,
     });
     let main = scopes.definitions.iter().position(|definition| definition.is_main());

@@ -286,6 +286,10 @@ impl Cutter<'_, '_> {
         let mut names = HashSet::new();
         let structs = files.values().flat_map(|file| &file.structs);
         let structs = structs.filter(|it| names.insert(&it.name)).cloned().collect();
+        let enums = files.values().flat_map(|file| &file.enums);
+        let enums = enums.filter(|it| names.insert(&it.name)).cloned().collect();
+        let constants = files.values().flat_map(|file| &file.constants);
+        let constants = constants.filter(|it| names.insert(&it.name.text)).cloned().collect();
         View {
             highest_device: 0,
             index: self.index as u32,
@@ -297,6 +301,8 @@ impl Cutter<'_, '_> {
             files,
             other_preambles,
             structs,
+            enums,
+            constants,
             settings: program.settings.clone(),
             package_root: model.package_root.clone(),
         }

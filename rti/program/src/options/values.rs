@@ -78,6 +78,7 @@ impl<'a> Reader<'a> {
                 Ok(())
             }
             Portable::Struct(definition) => self.fields(ty, definition),
+            _ => todo!(),
         }
     }
 

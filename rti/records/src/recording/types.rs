@@ -44,6 +44,7 @@ fn add_steps(ty: &Portable, steps: &mut Vec<Step>) {
             let fields = definition.fields.iter().map(|field| field.name.clone()).collect();
             Step::Struct { name: definition.name.clone(), fields }
         }
+        _ => todo!(),
     };
     steps.push(step);
 }

@@ -106,6 +106,7 @@ fn show_first(ty: &Portable, mut bytes: &[u8]) -> Option<String> {
             });
             format!("{{ {} }}", fields.collect::<Option<Vec<_>>>()?.join(", "))
         }
+        _ => todo!(),
     })
 }
 

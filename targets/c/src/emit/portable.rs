@@ -96,6 +96,7 @@ pub(crate) fn define_layouts<'a>(code: &mut Code, types: impl Iterator<Item = &'
                 });
                 "LF_STRUCT"
             }
+            _ => todo!(),
         };
         let (name, value) = (layout_name(part), format!("sizeof({ty}), {count}, {item}, {fields}"));
         code.line(format!("static const lf_layout_t {name} = {{{kind}, {value}}};"));

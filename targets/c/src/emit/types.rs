@@ -137,6 +137,7 @@ pub(crate) fn name_of(portable: &Portable) -> String {
         Portable::Struct(definition) => definition.name.clone(),
         Portable::List(_) => format!("lf_{}_t", mangle(portable)),
         Portable::String | Portable::Array(..) => CType::portable(portable).name(),
+        _ => todo!(),
     }
 }
 

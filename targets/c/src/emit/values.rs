@@ -112,6 +112,7 @@ impl Unit<'_> {
                 "{0}".into()
             }
             ExpressionKind::List(_, items) => format!("{{{}}}", self.list(items)),
+            _ => todo!(),
         }
     }
 }

@@ -17,7 +17,7 @@ static inline void* lf_copy_message(void* original) {
   uint8_t* bytes = (uint8_t*)malloc(protobuf_c_message_get_packed_size(message) + 1);
   LF_TEST(bytes, "cannot copy a message");
   size_t size = protobuf_c_message_pack(message, bytes);
-  void* copy = protobuf_c_message_unpack(message->descriptor, NULL, size, bytes);
+  void* copy = protobuf_c_message_unpack(message->descriptor, NULL, parts->size, parts->bytes);
   LF_TEST(copy, "cannot copy a message");
   free(bytes);
   return copy;
@@ -43,10 +43,10 @@ static inline const char* lf_encode_proto(const lfrt_slot* slot, uint32_t encodi
   return NULL;
 }
 
-static inline const char* lf_decode_proto(lfrt_slot* slot, uint32_t encoding, const uint8_t* bytes,
-                                          size_t size) {
+static inline const char* lf_decode_proto(lfrt_slot* slot, uint32_t encoding, const lfrt_part* parts,
+                                          size_t count) {
   if (encoding != LFRT_PROTO) {
-    return lf_decode(slot, encoding, bytes, size);
+    return lf_decode(slot, encoding, parts, count);
   }
   const lf_type_info_t* info = lf_type_info(slot);
   const ProtobufCMessageDescriptor* type = (const ProtobufCMessageDescriptor*)info->message;

@@ -94,14 +94,14 @@ void lf_hold_token(lfrt_slot* slot, lfrt_token* token);
 
 /* For `lfrt_type`. The first two have the portable and native encodings. */
 const char* lf_encode(const lfrt_slot* slot, uint32_t encoding, lfrt_writer* writer);
-const char* lf_decode(lfrt_slot* slot, uint32_t encoding, const uint8_t* bytes, size_t size);
+const char* lf_decode(lfrt_slot* slot, uint32_t encoding, const lfrt_part* parts, size_t count);
 bool lf_is_shareable(const lfrt_slot* slot);
 /* For a port whose pointer may stay the sender's. */
 const char* lf_encode_borrowed(const lfrt_slot* slot, uint32_t encoding, lfrt_writer* writer);
 /* Zeroes the padding in a copy of some elements. Returns null, or why they must not be sent. */
 const char* lf_clear_padding(const lf_type_info_t* info, uint8_t* bytes, size_t size);
 /* For an action, whose payload it leaves as lf_schedule_copy would. */
-const char* lf_decode_payload(lfrt_slot* slot, uint32_t encoding, const uint8_t* bytes, size_t size);
+const char* lf_decode_payload(lfrt_slot* slot, uint32_t encoding, const lfrt_part* parts, size_t count);
 
 /* Stores in `place` the value that the command line gives to a main parameter. A list must have
  * `least` items or more. */

@@ -328,20 +328,22 @@ static const char* decode_native(lfrt_slot* slot, const uint8_t* bytes, size_t s
   return NULL;
 }
 
-const char* lf_decode(lfrt_slot* slot, uint32_t encoding, const uint8_t* bytes, size_t size) {
+const char* lf_decode(lfrt_slot* slot, uint32_t encoding, const lfrt_part* parts, size_t count) {
+  const uint8_t* bytes = parts->bytes;
+  size_t size = count > 0 ? parts->size : 0;
   return (encoding == LFRT_NATIVE ? decode_native : decode_portable)(slot, bytes, size);
 }
 
-const char* lf_decode_payload(lfrt_slot* slot, uint32_t encoding, const uint8_t* bytes,
-                              size_t size) {
-  const char* error = lf_decode(slot, encoding, bytes, size);
+const char* lf_decode_payload(lfrt_slot* slot, uint32_t encoding, const lfrt_part* parts,
+                              size_t count) {
+  const char* error = lf_decode(slot, encoding, parts, count);
   const lf_type_info_t* info = lf_type_info(slot);
   if (error || info->storage != LF_INLINE) {
     return error;
   }
   slot->length = info->fixed_length ? info->fixed_length : 1;
   if (info->needs_token && !info->copies) {
-    size = slot->lfrt_type->size;
+    size_t size = slot->lfrt_type->size;
     lf_hold_token(slot, lf_token_of(memcpy(lf_malloc(size), lf_slot_value(slot), size), 1, size));
   }
   return NULL;

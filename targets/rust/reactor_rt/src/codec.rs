@@ -232,9 +232,11 @@ unsafe extern "C" fn is_shareable<T, C: Codec<T>>(slot: *const raw::Slot) -> boo
 unsafe extern "C" fn decode<T, C: Codec<T>>(
     slot: *mut raw::Slot,
     encoding: u32,
-    bytes: *const u8,
-    size: usize,
+    parts: *const raw::Part,
+    _count: usize,
 ) -> *const c_char {
+    // SAFETY: a message has at least one part.
+    let raw::Part { bytes, size, .. } = unsafe { *parts };
     // SAFETY: the runtime passes a slot of this type to write, and `size` bytes.
     let (mut slot, mut message) =
         unsafe { (Slot::<T>::new(slot), std::slice::from_raw_parts(bytes, size)) };

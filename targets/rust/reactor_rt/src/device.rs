@@ -113,9 +113,11 @@ unsafe extern "C" fn encode<T: Element>(
 unsafe extern "C" fn decode<T: Element>(
     slot: *mut raw::Slot,
     encoding: u32,
-    bytes: *const u8,
-    size: usize,
+    parts: *const raw::Part,
+    _count: usize,
 ) -> *const c_char {
+    // SAFETY: a message has at least one part.
+    let raw::Part { bytes, size, .. } = unsafe { *parts };
     // SAFETY: the runtime passes a slot of this type to write, and `size` bytes.
     let (mut slot, message) = unsafe { (Slot::new(slot), std::slice::from_raw_parts(bytes, size)) };
     explain(receive::<T>(encoding, message).map(|array| slot.store(array)))
