@@ -235,9 +235,9 @@ impl Driver {
     /// This and the next may wait for a device, so nothing is locked meanwhile.
     #[inline(never)]
     fn encode(&self, state: Locked, context: &Context, connection: ConnectionId) {
-        let pool = state.scheduler.host.pool(connection).cloned();
+        let pool = state.scheduler.host.pool(connection);
         self.release(state, context);
-        let message = encode(self.partition.federate, connection, pool.as_deref());
+        let message = encode(self.partition.federate, connection, pool);
         let mut state = self.partition.lock_from(context);
         self.partition.check(state.scheduler.send_encoded(message));
     }
@@ -246,7 +246,7 @@ impl Driver {
     fn decode(&self, mut state: Locked, context: &Context) {
         let (connection, message) = state.scheduler.take_undecoded();
         self.release(state, context);
-        let outcome = decode(self.partition.federate, connection, message.as_ref());
+        let outcome = decode(self.partition.federate, connection, &message);
         let state = self.partition.lock_from(context);
         self.partition.check(state.scheduler.check_decoding(connection, outcome));
     }

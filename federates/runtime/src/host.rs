@@ -1,9 +1,10 @@
 //! The scheduler's surroundings in a real process.
 
 use std::cell::Cell;
-use std::sync::Arc;
 
-use lfc_program::{ConnectionId, Encoding, Plan, ReactionId, ReactorId, SignalId, SourceId, Wire};
+use lfc_program::{
+    ConnectionId, Encoding, Plan, PortId, Portable, ReactionId, ReactorId, SignalId, SourceId, Wire,
+};
 use lfc_protocol::Tag;
 use lfc_scheduler::{Host, Readiness, Recorded};
 use lfc_transport::shm::Pool;
@@ -13,11 +14,12 @@ use crate::devices;
 use crate::failure::mismatch;
 use crate::federate::Federate;
 use crate::instances::{Call, Instances};
-use crate::message::{Message, Writer};
+use crate::message::Message;
 use crate::observation::Observer;
 use crate::partition::CurrentTag;
 use crate::slots::{Slot, Value};
 use crate::widening::widen;
+use crate::writer::Writer;
 
 pub(crate) struct PartitionHost {
     pub federate: &'static Federate,
@@ -28,8 +30,10 @@ pub(crate) struct PartitionHost {
     pub observer: Option<&'static Observer>,
     /// State to reset, which waits until the scheduler is unlocked: initializers are users' code.
     pub resets: Vec<(ReactorId, Option<usize>)>,
-    /// For each connection, where its large messages go if its receiver shares memory.
-    pub pools: Vec<Option<Arc<Pool>>>,
+    /// For each connection, whether its receiver shares no memory. It may be empty if none is.
+    pub is_far: Vec<bool>,
+    /// The large messages of the latest tag that had any, so that a port's receivers share one.
+    pub encoded: Vec<(Origin, Message)>,
     /// The newest slot that is raised, which leads to the others.
     pub raised: Option<Slot>,
     /// Whether any of the program's messages may stay on a device.
@@ -37,6 +41,9 @@ pub(crate) struct PartitionHost {
     /// Whether the process has other federates, and may give them values as they are.
     pub can_share: bool,
 }
+
+/// What a message was made of, and how.
+type Origin = (Tag, PortId, Encoding);
 
 thread_local! {
     static CONNECTION: Cell<ConnectionId> = const { Cell::new(ConnectionId(0)) };
@@ -64,8 +71,30 @@ impl PartitionHost {
         self.observer.expect("only an observer has the scheduler observe or replay")
     }
 
-    pub(crate) fn pool(&self, connection: ConnectionId) -> Option<&Arc<Pool>> {
-        self.pools.get(connection.index())?.as_ref()
+    /// Where the connection's large values go.
+    #[inline]
+    pub(crate) fn pool(&self, connection: ConnectionId) -> Option<&'static Pool> {
+        (self.is_far.get(connection.index()) != Some(&true)).then_some(&self.federate.process.pool)
+    }
+
+    /// `None` if the message is for one receiver only.
+    fn origin(&self, connection: ConnectionId) -> Option<Origin> {
+        let (wire, from) =
+            (wire(self.plan, connection), self.plan.program.connections[connection].from);
+        wire.widening.is_none().then(|| (self.current.get(), from, wire.encoding))
+    }
+
+    fn fans_out(&self, connection: ConnectionId) -> bool {
+        let (wiring, from) = (&self.plan.wiring, self.plan.program.connections[connection].from);
+        wiring.signals[wiring.port(from)].triggers.len() > 1
+    }
+
+    #[cold]
+    fn encoded_before(&mut self, connection: ConnectionId) -> Option<Message> {
+        let tag = self.current.get();
+        self.encoded.retain(|(origin, _)| origin.0 == tag);
+        let origin = self.origin(connection)?;
+        self.encoded.iter().rev().find(|it| it.0 == origin).map(|it| it.1.clone())
     }
 }
 
@@ -87,10 +116,31 @@ pub(crate) fn encode(
     let (slot, mut writer) = (instances.slot(plan.wiring.port(port)), Writer::new(pool));
     slot.encode(instances.port_type(port), wire.encoding, &mut writer)?;
     match &wire.widening {
-        Some((from, to)) => Message::Heap(widen(from, to, writer.message.as_ref())?),
-        None => writer.message,
+        Some((from, to)) => convert(from, to, &writer.finish(), pool)?,
+        None => writer.finish(),
     }
     .within_limit()
+}
+
+#[inline(never)]
+fn convert(
+    from: &Portable,
+    to: &Portable,
+    message: &Message,
+    pool: Option<&Pool>,
+) -> Result<Message, String> {
+    let mut writer = Writer::new(pool);
+    match to {
+        // Blocks stay as they are.
+        Portable::Optional(item) if message.has_blocks() && from.is_message_of(item) => {
+            writer.copy(&[1]);
+            Ok(Message::join([&[writer.finish()], message.pieces()].concat()))
+        }
+        _ => {
+            writer.copy(&widen(from, to, &message.to_bytes())?);
+            Ok(writer.finish())
+        }
+    }
 }
 
 /// Makes the connection's destination present.
@@ -98,12 +148,13 @@ pub(crate) fn encode(
 pub(crate) fn decode(
     federate: &Federate,
     connection: ConnectionId,
-    bytes: &[u8],
+    message: &Message,
 ) -> Result<(), String> {
     let (plan, instances) = (federate.plan, federate.instances());
     let port = plan.program.connections[connection].to;
     let slot = instances.slot(plan.wiring.port(port));
-    slot.decode(instances.port_type(port), wire(plan, connection).encoding, bytes)
+    let (ty, encoding) = (instances.port_type(port), wire(plan, connection).encoding);
+    message.with_raw_parts(|parts| slot.decode(ty, encoding, parts))
 }
 
 impl Host for PartitionHost {
@@ -185,6 +236,11 @@ impl Host for PartitionHost {
         value.size()
     }
 
+    #[inline]
+    fn length_of(&self, message: &Message) -> usize {
+        message.len()
+    }
+
     #[inline(always)]
     fn write(&mut self, slot: Slot, value: Option<Value>) {
         slot.write(value);
@@ -214,7 +270,16 @@ impl Host for PartitionHost {
 
     #[inline(always)]
     fn encode(&mut self, connection: ConnectionId) -> Result<Message, String> {
-        encode(self.federate, connection, self.pool(connection).map(Arc::as_ref))
+        if !self.encoded.is_empty()
+            && let Some(message) = self.encoded_before(connection)
+        {
+            return Ok(message);
+        }
+        let message = encode(self.federate, connection, self.pool(connection))?;
+        if message.has_blocks() && self.fans_out(connection) {
+            self.encoded.extend(self.origin(connection).map(|origin| (origin, message.clone())));
+        }
+        Ok(message)
     }
 
     fn may_wait_to_encode(&self, connection: ConnectionId) -> bool {
@@ -228,16 +293,16 @@ impl Host for PartitionHost {
     }
 
     #[inline]
-    fn readiness(&mut self, connection: ConnectionId, bytes: &[u8]) -> Readiness {
+    fn readiness(&mut self, connection: ConnectionId, message: &Message) -> Readiness {
         if wire(self.plan, connection).encoding != Encoding::Device {
             return Readiness::Ready;
         }
-        devices::readiness(self.federate, connection, bytes)
+        devices::readiness(self.federate, connection, &message.to_bytes())
     }
 
     #[inline(always)]
-    fn decode(&mut self, connection: ConnectionId, bytes: &[u8]) -> Result<(), String> {
-        decode(self.federate, connection, bytes)
+    fn decode(&mut self, connection: ConnectionId, message: &Message) -> Result<(), String> {
+        decode(self.federate, connection, message)
     }
 
     #[inline]
@@ -254,11 +319,11 @@ impl Host for PartitionHost {
         self.federate.process.warn(message);
     }
 
-    fn note_input(&mut self, source: SourceId, late: Option<Tag>, message: Option<&[u8]>) {
+    fn note_input(&mut self, source: SourceId, late: Option<Tag>, message: Option<&Message>) {
         self.observer().note_input(source, late, message);
     }
 
-    fn note_output(&mut self, connection: ConnectionId, message: Option<&[u8]>) {
+    fn note_output(&mut self, connection: ConnectionId, message: Option<&Message>) {
         self.observer().note_output(connection, message);
     }
 

@@ -15,6 +15,8 @@ mod api;
 mod arena;
 #[allow(unsafe_code)]
 mod biased_lock;
+#[allow(unsafe_code)]
+mod blocks;
 mod channels;
 mod clock;
 #[allow(unsafe_code)]
@@ -34,7 +36,6 @@ mod instances;
 mod mailbox;
 #[allow(unsafe_code)]
 mod memory;
-#[allow(unsafe_code)]
 mod message;
 #[allow(unsafe_code)]
 mod module;
@@ -55,6 +56,8 @@ mod token;
 mod watchdogs;
 mod widening;
 mod workers;
+#[allow(unsafe_code)]
+mod writer;
 
 pub use devices::{GpuState, Wake, inform, with_gpu_state};
 pub use embedder::Embedder;

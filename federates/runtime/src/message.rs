@@ -1,142 +1,128 @@
 //! A value as bytes, on its way to another port.
 
 use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
 
 use lfc_abi::raw;
 use lfc_protocol::codec::MAX_PAYLOAD;
-use lfc_transport::shm::{Block, Pool};
-
-use crate::failure::fail_here;
+use lfc_transport::shm::{Block, LEAST_SHARED};
 
 /// Messages of up to this many bytes need no allocation.
 const SMALL: usize = 24;
-/// From this size on, to spare two copies is worth a block in shared memory.
-const LARGE: usize = 16 << 10;
 
-/// Its fields are whole words, since a copy stalls on narrow ones that were just written.
+/// Its fields are whole words, since a copy stalls on narrow ones that were just written. A clone
+/// shares its blocks.
+#[derive(Clone)]
 #[repr(u64)]
 pub(crate) enum Message {
-    Small { length: usize, bytes: [u8; SMALL] },
+    Small {
+        length: usize,
+        bytes: [u8; SMALL],
+    },
     Heap(Vec<u8>),
-    Shared(Block),
-}
-
-/// What generated code knows as `lfrt_writer`.
-pub(crate) struct Writer<'a> {
-    pub message: Message,
-    pool: Option<&'a Pool>,
-}
-
-impl AsRef<[u8]> for Message {
-    #[inline]
-    fn as_ref(&self) -> &[u8] {
-        match self {
-            Self::Small { length, bytes } => &bytes[..*length],
-            Self::Heap(bytes) => bytes,
-            Self::Shared(block) => block.as_ref(),
-        }
-    }
+    Shared(Arc<Block>, Range<usize>),
+    /// Two or more of the other kinds, end to end.
+    Joined(Vec<Message>),
 }
 
 impl From<Cow<'_, [u8]>> for Message {
     #[inline]
     fn from(body: Cow<[u8]>) -> Self {
-        let mut bytes = [0; SMALL];
-        let Some(start) = bytes.get_mut(..body.len()) else { return Self::Heap(body.into_owned()) };
-        start.copy_from_slice(&body);
-        Self::Small { length: body.len(), bytes }
+        let (mut bytes, length) = ([0; SMALL], body.len());
+        match length {
+            ..=SMALL => bytes[..length].copy_from_slice(&body),
+            LEAST_SHARED.. => return Self::Shared(Arc::new(body.into_owned().into()), 0..length),
+            _ => return Self::Heap(body.into_owned()),
+        }
+        Self::Small { length, bytes }
     }
 }
 
 impl Message {
+    pub(crate) const EMPTY: Self = Self::Small { length: 0, bytes: [0; SMALL] };
+
+    /// None of the pieces is itself joined.
+    pub(crate) fn join(mut pieces: Vec<Self>) -> Self {
+        pieces.retain(|piece| piece.len() > 0);
+        if pieces.len() > 1 { Self::Joined(pieces) } else { pieces.pop().unwrap_or(Self::EMPTY) }
+    }
+
+    /// At least one, and none that is joined.
+    #[inline]
+    pub(crate) fn pieces(&self) -> &[Self] {
+        if let Self::Joined(pieces) = self { pieces } else { std::slice::from_ref(self) }
+    }
+
+    /// The bytes of each piece.
+    #[inline]
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &[u8]> + Clone {
+        self.pieces().iter().filter_map(Self::as_bytes)
+    }
+
+    /// `None` if it is joined.
+    #[inline]
+    pub(crate) fn as_bytes(&self) -> Option<&[u8]> {
+        match self {
+            Self::Small { length, bytes } => Some(&bytes[..*length]),
+            Self::Heap(bytes) => Some(bytes),
+            Self::Shared(block, range) => Some(block.bytes(range.clone())),
+            Self::Joined(_) => None,
+        }
+    }
+
+    /// It copies a message that is joined.
+    #[inline]
+    pub(crate) fn to_bytes(&self) -> Cow<'_, [u8]> {
+        self.as_bytes().map_or_else(|| Vec::from_iter(self.parts()).concat().into(), Cow::from)
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Self::Small { length, .. } => *length,
+            _ => self.parts().map(<[u8]>::len).sum(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn has_blocks(&self) -> bool {
+        matches!(self, Self::Shared(..) | Self::Joined(_))
+    }
+
     #[inline]
     pub(crate) fn within_limit(self) -> Result<Self, String> {
-        match self.as_ref().len() {
+        match self.len() {
             ..=MAX_PAYLOAD => Ok(self),
             size => Err(format!("its value takes {size} bytes, and the limit is 1 GiB")),
         }
     }
 
-    /// Returns the new bytes, which the caller must fill, or `None` if they have no room here.
+    /// Shows it as a decoder takes it.
     #[inline]
-    fn grow(&mut self, size: usize) -> Option<*mut u8> {
-        match self {
-            Self::Small { length, bytes } => {
-                let added = bytes[*length..].get_mut(..size)?.as_mut_ptr();
-                *length += size;
-                Some(added)
+    pub(crate) fn with_raw_parts<T>(&self, then: impl FnOnce(&[raw::Part]) -> T) -> T {
+        let raw = |piece: &Self| match piece {
+            Self::Shared(block, range) => {
+                raw::Part { block: Arc::as_ptr(block).cast(), ..part(block.bytes(range.clone())) }
             }
-            Self::Heap(bytes) => {
-                let start = bytes.len();
-                bytes.spare_capacity_mut().get(..size)?;
-                // SAFETY: the vector has room, and nothing reads the bytes before they are filled.
-                unsafe { bytes.set_len(start + size) };
-                Some(bytes.as_mut_ptr().wrapping_add(start))
+            _ => part(piece.as_bytes().unwrap_or_default()),
+        };
+        let (few, many);
+        then(match self.pieces() {
+            pieces @ ([_] | [_, _]) => {
+                few = [raw(&pieces[0]), pieces.get(1).map_or(part(&[]), raw)];
+                &few[..pieces.len()]
             }
-            Self::Shared(block) => block.grow(size),
-        }
-    }
-}
-
-impl<'a> Writer<'a> {
-    #[inline]
-    pub(crate) fn new(pool: Option<&'a Pool>) -> Self {
-        Self { message: Message::Small { length: 0, bytes: [0; SMALL] }, pool }
-    }
-
-    /// Moves the message to where `size` more bytes have room, and a few fields after them.
-    fn make_room(&mut self, size: usize) {
-        let old = self.message.as_ref();
-        let capacity = old.len().saturating_add(size).saturating_add(old.len().max(256));
-        let block = self.pool.filter(|_| capacity >= LARGE).and_then(|it| it.allocate(capacity));
-        let mut new = block.map(Message::Shared).unwrap_or_else(|| {
-            let mut bytes = vec![];
-            if bytes.try_reserve_exact(capacity).is_err() {
-                fail_here(&format!("cannot make a message of {size} bytes; the limit is 1 GiB"));
+            pieces => {
+                many = Vec::from_iter(pieces.iter().map(raw));
+                &many
             }
-            Message::Heap(bytes)
-        });
-        // SAFETY: the new message has just grown by this many bytes.
-        unsafe { new.grow(old.len()).expect("it has room").copy_from(old.as_ptr(), old.len()) };
-        self.message = new;
-    }
-
-    #[inline]
-    fn append(&mut self, size: usize) -> *mut u8 {
-        self.message.grow(size).unwrap_or_else(|| {
-            self.make_room(size);
-            self.message.grow(size).expect("it has room now")
         })
     }
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn lfrt_write(writer: *mut raw::Writer, size: usize) -> *mut u8 {
-    // SAFETY: the only writers are those that `Slot::encode` is given.
-    unsafe { &mut *writer.cast::<Writer>() }.append(size)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_message_keeps_its_bytes_as_it_outgrows_each_kind_of_room() {
-        let listener = lfc_transport::shm::Listener::open().unwrap();
-        let link = lfc_transport::shm::call(listener.name, 0).unwrap();
-        for seed in 0..300 {
-            let mut rng = fastrand::Rng::with_seed(seed);
-            let pool = rng.bool().then_some(&*link.pool);
-            let (mut writer, mut expected) = (Writer::new(pool), vec![]);
-            for _ in 0..rng.usize(..8) {
-                let part = vec![rng.u8(..); rng.choice([0, 1, 8, 23, 300, LARGE]).unwrap()];
-                // SAFETY: the writer returns room for this many bytes.
-                unsafe { writer.append(part.len()).copy_from(part.as_ptr(), part.len()) };
-                expected.extend(part);
-            }
-            assert!(writer.message.as_ref() == expected, "seed {seed}");
-            let is_shared = matches!(writer.message, Message::Shared(_));
-            assert_eq!(is_shared, pool.is_some() && expected.len() >= LARGE, "seed {seed}");
-        }
-    }
+/// Bytes that a decoder must copy.
+#[inline]
+pub(crate) fn part(bytes: &[u8]) -> raw::Part {
+    raw::Part { bytes: bytes.as_ptr(), size: bytes.len(), block: std::ptr::null() }
 }

@@ -89,7 +89,7 @@ impl Partition {
         let (plan, instances) = (federate.plan, federate.instances());
         let current = arena.keep(CurrentTag::default());
         let observer = Observer::of(federate, id, current)?.map(|it| arena.keep(it));
-        let (resets, pools) = Default::default();
+        let (resets, is_far, encoded) = Default::default();
         // A recording has the same bytes in every placement.
         let is_recorded = plan.options.flags.record.is_some() || federate.process.replay.is_some();
         let host = PartitionHost {
@@ -100,7 +100,8 @@ impl Partition {
             current,
             observer,
             resets,
-            pools,
+            is_far,
+            encoded,
             raised: None,
             has_device_wires: federate.process.has_device_wires,
             can_share: federate.process.federates().len() > 1 && !is_recorded,

@@ -12,6 +12,7 @@ use std::time::Duration;
 use lfc_abi::raw;
 use lfc_program::{Encoding, FederateId, LogLevel, Plan};
 use lfc_records::recording::Replay;
+use lfc_transport::shm::Pool;
 use parking_lot::{Condvar, Mutex};
 
 use crate::arena::Arena;
@@ -29,6 +30,7 @@ pub(crate) struct Process {
     pub replay: Option<Replay>,
     pub coordination: Coordination,
     pub router: Router,
+    pub pool: Arc<Pool>,
     /// Whether any of the program's messages may stay on a device.
     pub has_device_wires: bool,
     pub embedder: Box<dyn Embedder>,
@@ -107,6 +109,7 @@ impl Process {
             replay,
             coordination,
             router: Router::new(plan, members, coordination),
+            pool: Arc::default(),
             has_device_wires: wires.any(|wire| wire.encoding == Encoding::Device),
             embedder,
             origin: Origin::now(),

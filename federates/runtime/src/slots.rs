@@ -17,8 +17,8 @@ use crate::channels::Watcher;
 use crate::deferred::in_type_function;
 use crate::failure::fail_here;
 use crate::federate::Federate;
-use crate::message::Writer;
 use crate::token::TokenRef;
+use crate::writer::Writer;
 
 /// Values of up to this many bytes are queued with no allocation.
 const SMALL: usize = 16;
@@ -321,12 +321,16 @@ impl Slot {
         self.convert(ty, |slot| unsafe { encode(slot, encoding as u32, (&raw mut *writer).cast()) })
     }
 
-    pub(crate) fn decode(self, ty: Type, encoding: Encoding, message: &[u8]) -> Result<(), String> {
+    pub(crate) fn decode(
+        self,
+        ty: Type,
+        encoding: Encoding,
+        message: &[raw::Part],
+    ) -> Result<(), String> {
         let decode = ty.0.decode.ok_or("its type cannot leave its process")?;
-        let part =
-            raw::Part { bytes: message.as_ptr(), size: message.len(), block: std::ptr::null() };
+        let (parts, count) = (message.as_ptr(), message.len());
         // SAFETY: the slot has the function's type, and the message outlives the call.
-        self.convert(ty, |slot| unsafe { decode(slot, encoding as u32, &part, 1) })?;
+        self.convert(ty, |slot| unsafe { decode(slot, encoding as u32, parts, count) })?;
         self.set_present(true);
         Ok(())
     }

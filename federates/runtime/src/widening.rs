@@ -1,6 +1,6 @@
 //! Rewrites a message of one portable type as a message of a type that holds all its values.
 
-use lfc_program::{Number, Portable, take_text};
+use lfc_program::{Number, Portable, take_presence, take_text};
 
 /// The compiler has checked that `from` connects to `to`.
 pub(crate) fn widen(from: &Portable, to: &Portable, mut message: &[u8]) -> Result<Vec<u8>, String> {
@@ -12,7 +12,7 @@ pub(crate) fn widen(from: &Portable, to: &Portable, mut message: &[u8]) -> Resul
 }
 
 fn convert(from: &Portable, to: &Portable, input: &mut &[u8], out: &mut Vec<u8>) -> Option<()> {
-    use Portable::{Array, List};
+    use Portable::{Array, List, Optional, Tensor};
     match (from, to) {
         (&Portable::Number(from), &Portable::Number(to)) => numbers(from, to, 1, input, out)?,
         (Array(from_item, _) | List(from_item), Array(to_item, _) | List(to_item)) => {
@@ -27,6 +27,25 @@ fn convert(from: &Portable, to: &Portable, input: &mut &[u8], out: &mut Vec<u8>)
                 (from, to) => (0..count).try_for_each(|_| convert(from, to, input, out))?,
             }
         }
+        (Optional(from), Optional(to)) => {
+            let has_value = take_presence(input)?;
+            out.push(has_value.into());
+            if has_value {
+                convert(from, to, input, out)?;
+            }
+        }
+        (from, Optional(to)) => {
+            out.push(1);
+            convert(from, to, input, out)?;
+        }
+        (Tensor(from), Tensor(to)) => {
+            let (shape, mut elements) = from.take(input)?;
+            out.extend(shape.iter().flat_map(|&size| (size as u64).to_le_bytes()));
+            numbers(from.item, to.item, elements.len() / from.item.size(), &mut elements, out)?;
+        }
+        // `T[_]` has the bytes of `T[]`.
+        (Tensor(from), to) => convert(&List(Portable::Number(from.item).into()), to, input, out)?,
+        (from, Tensor(to)) => convert(from, &List(Portable::Number(to.item).into()), input, out)?,
         _ => {
             let value = from.take(input)?;
             if matches!((from, to), (List(_), Portable::String)) {
@@ -55,14 +74,14 @@ fn numbers(
 
 #[cfg(test)]
 mod tests {
+    use lfc_program::Scalar;
+
     use super::*;
 
     fn bytes_of(number: Number, value: i64) -> Vec<u8> {
-        match number {
-            Number::F32 => (value as f32).to_le_bytes().into(),
-            Number::F64 => (value as f64).to_le_bytes().into(),
-            _ => value.to_le_bytes()[..number.size()].into(),
-        }
+        let mut bytes = vec![];
+        number.write(Scalar::Integer(value.into()), &mut bytes);
+        bytes
     }
 
     fn list(item: Portable) -> Portable {
@@ -76,7 +95,7 @@ mod tests {
             if from == to || !from.widens_to(to) {
                 continue;
             }
-            let span = if from.is_float() { 1 << 20 } else { 1i64 << (8 * from.size()) };
+            let span = if from.is_float() { 1 << 11 } else { 1i64 << (8 * from.size()) };
             let least = if from.is_unsigned() { 0 } else { -span / 2 };
             let mut values = vec![least, least + span - 1];
             values.extend((0..50).map(|_| rng.i64(least..least + span)));

@@ -93,7 +93,7 @@ impl<H: Host> Scheduler<'_, H> {
         match payload {
             Payload::None => 0,
             Payload::Value(value) => self.host.size_of(value),
-            Payload::Bytes(bytes) => bytes.as_ref().len(),
+            Payload::Bytes(bytes) => self.host.length_of(bytes),
         }
     }
 
@@ -115,7 +115,7 @@ impl<H: Host> Scheduler<'_, H> {
         }
         let Payload::Bytes(bytes) = &self.events.peek().payload else { return Readiness::Ready };
         let Some(id) = self.plan.wiring.sources[source].connection else { return Readiness::Ready };
-        match (self.host.readiness(id, bytes.as_ref()), self.plan.wiring.route(id)) {
+        match (self.host.readiness(id, bytes), self.plan.wiring.route(id)) {
             // A sender that is frozen would keep it pending for ever.
             (Readiness::Pending, Route::Sent(channel, _))
                 if self.member.has_lost_sender(channel) =>
@@ -171,7 +171,7 @@ impl<H: Host> Scheduler<'_, H> {
                 self.undecoded = Some((id, bytes));
             }
             Payload::Bytes(bytes) => {
-                let outcome = self.host.decode(id, bytes.as_ref());
+                let outcome = self.host.decode(id, &bytes);
                 self.check_decoding(id, outcome)?;
             }
             Payload::Value(value) => self.host.write(slot, Some(value)),

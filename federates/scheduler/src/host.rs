@@ -12,7 +12,7 @@ pub trait Host {
     /// A copy of what a slot holds.
     type Value;
     /// A value as bytes.
-    type Message: AsRef<[u8]>;
+    type Message;
 
     /// Physical time, in nanoseconds from the start.
     fn now(&self) -> i64;
@@ -46,6 +46,8 @@ pub trait Host {
     fn read(&mut self, slot: Self::Slot) -> Self::Value;
     /// About how many bytes a value keeps alive.
     fn size_of(&self, value: &Self::Value) -> usize;
+    /// In bytes.
+    fn length_of(&self, message: &Self::Message) -> usize;
     /// Makes the slot present.
     fn write(&mut self, slot: Self::Slot, value: Option<Self::Value>);
     /// Notes the tag that a port's value was meant for, and when it arrived.
@@ -61,13 +63,13 @@ pub trait Host {
         true
     }
     /// Whether a message can be decoded yet. After `Pending`, the host wakes the driver when it changes.
-    fn readiness(&mut self, _connection: ConnectionId, _bytes: &[u8]) -> Readiness {
+    fn readiness(&mut self, _connection: ConnectionId, _message: &Self::Message) -> Readiness {
         Readiness::Ready
     }
     /// Whether the next may wait for a device. It is then the driver's [job](crate::Progress::Decode).
     fn may_wait_to_decode(&self, connection: ConnectionId) -> bool;
     /// Makes the connection's destination present.
-    fn decode(&mut self, connection: ConnectionId, bytes: &[u8]) -> Result<(), String>;
+    fn decode(&mut self, connection: ConnectionId, message: &Self::Message) -> Result<(), String>;
 
     /// `mode` is a position among the reactor's modes, or `None` for the state outside them.
     fn reset_state(&mut self, reactor: ReactorId, mode: Option<usize>);
@@ -76,9 +78,9 @@ pub trait Host {
 
     /// After [`Scheduler::observe`](crate::Scheduler::observe), an event from outside is delivered.
     /// Unless it has a message, its value is in its slot. `late` is as in [`Recorded`].
-    fn note_input(&mut self, source: SourceId, late: Option<Tag>, message: Option<&[u8]>);
+    fn note_input(&mut self, source: SourceId, late: Option<Tag>, message: Option<&Self::Message>);
     /// Likewise, the value of a connection's origin leaves the partition, or logical time.
-    fn note_output(&mut self, connection: ConnectionId, message: Option<&[u8]>);
+    fn note_output(&mut self, connection: ConnectionId, message: Option<&Self::Message>);
 
     /// After [`Scheduler::replay`](crate::Scheduler::replay), the next tag of which the recording
     /// has something to say, or [`Tag::FOREVER`].
@@ -125,15 +127,15 @@ pub enum Payload<Value, Message> {
 /// The payload of a host's values and messages.
 pub type PayloadOf<H> = Payload<<H as Host>::Value, <H as Host>::Message>;
 
-impl<Value, Message: AsRef<[u8]>> Payload<Value, Message> {
+impl<Value, Message> Payload<Value, Message> {
     #[inline(always)]
     pub(crate) fn into_value(self) -> Option<Value> {
         if let Self::Value(value) = self { Some(value) } else { None }
     }
 
-    pub(crate) fn message(&self) -> Option<&[u8]> {
+    pub(crate) fn message(&self) -> Option<&Message> {
         match self {
-            Self::Bytes(bytes) => Some(bytes.as_ref()),
+            Self::Bytes(message) => Some(message),
             _ => None,
         }
     }

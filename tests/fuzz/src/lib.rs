@@ -9,17 +9,30 @@ mod script;
 mod shared_memory;
 mod values;
 
-// The ring and the widening are private to their crates, so their sources are compiled here.
+// The parts of a link and the widening are private to their crates, so their sources are compiled here.
+#[allow(dead_code)]
+#[path = "../tested/shm/block.rs"]
+mod block;
+#[path = "../tested/shm/ledger.rs"]
+mod ledger;
 #[allow(dead_code)]
 #[path = "../tested/shm/link.rs"]
 mod link;
+#[path = "../tested/shm/loans.rs"]
+mod loans;
 #[path = "../tested/shm/memory.rs"]
 mod memory;
 #[allow(dead_code)]
 #[path = "../tested/shm/pool.rs"]
 mod pool;
+#[path = "../tested/shm/returns.rs"]
+mod returns;
 #[path = "../tested/shm/ring.rs"]
 mod ring;
+#[path = "../tested/shm/segment.rs"]
+mod segment;
+#[path = "../tested/shm/socket.rs"]
+mod socket;
 #[path = "../tested/widening.rs"]
 mod widening;
 

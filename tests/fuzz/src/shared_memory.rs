@@ -1,7 +1,8 @@
 //! Each step is something that a peer does to the memory of a link, or that this end does with it.
 
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -11,35 +12,43 @@ use lfc_protocol::{Frame, Inbox};
 use parking_lot::Mutex;
 
 use crate::allocation::within;
+use crate::block::LEAST_SHARED;
 use crate::link::Link;
-use crate::memory::{self, Bytes, Direction};
-use crate::pool::{Block, Place};
+use crate::memory::{self, Direction};
+use crate::pool::Pool;
 use crate::ring::Control;
 use crate::script;
+use crate::socket::send_with_file;
 
-// The link gets only this much of each part, so that a short input reaches their ends.
+/// The link gets only this much of each ring, so that a short input reaches its end.
 const RING: usize = 64;
-const POOL: usize = 1024;
-/// What follows a part. The sanitizer does not watch a mapping, so the target does.
+/// The size of a segment of the smallest blocks.
+const SEGMENT: usize = 1024 * LEAST_SHARED;
+/// What follows a ring. The sanitizer does not watch a mapping, so the target does.
 const GUARD: [u8; 256] = [0xa5; _];
 
 // What the peer does.
 const APPEND: usize = 0;
 const SHIFT_WORD: usize = 1;
 const SCRIBBLE: usize = 2;
+const OFFER: usize = 3;
+const GIVE_BACK: usize = 4;
 // What this end does.
-const RECEIVE: usize = 3;
-const SEND: usize = 4;
-const ALLOCATE: usize = 5;
-const KINDS: usize = 6;
+const RECEIVE: usize = 5;
+const SEND: usize = 6;
+const LEND: usize = 7;
+const KINDS: usize = 8;
 
 /// Every input uses the same mapping, since one lasts until the process ends.
 static MAPPING: LazyLock<Mutex<[Direction; 2]>> = LazyLock::new(|| {
-    Mutex::new(memory::create().and_then(|file| memory::map(&file)).expect("there is memory"))
+    Mutex::new(memory::create(memory::WHOLE).and_then(|file| memory::map(&file)).expect("there is memory"))
 });
 
 struct Run {
     link: Link,
+    pool: Arc<Pool>,
+    peer: UnixStream,
+    given_back: usize,
     to: Direction,
     from: Direction,
     /// How many bytes this end should have read, and what it should have made of them.
@@ -50,32 +59,29 @@ struct Run {
 pub fn check(input: &[u8]) -> bool {
     let mapping = MAPPING.lock();
     let [to, from] = mapping.each_ref().map(cleared);
-    let (socket, _peer) = UnixStream::pair().expect("there are descriptors");
-    let link = Link::new(socket, Direction { ..to }, Direction { ..from }).expect("it is a socket");
-    let mut run = Run { link, to, from, read: 0, inbox: Inbox::new(MAX_PAYLOAD) };
-    // A step of two bytes can read a whole ring, into each of two inboxes.
-    let is_accepted = within(4096 + 16 * RING * input.len(), || {
+    let (socket, peer) = UnixStream::pair().expect("there are descriptors");
+    peer.set_nonblocking(true).expect("it is a socket");
+    let (pool, inbox) = (Arc::default(), Inbox::new(MAX_PAYLOAD));
+    let link = Link::new(socket, Direction { ..to }, Direction { ..from }, &pool).expect("likewise");
+    let mut run = Run { link, pool, peer, given_back: 0, to, from, read: 0, inbox };
+    // A step of two bytes can map a segment, with a table of its blocks.
+    let is_accepted = within(32768 + 8192 * input.len(), || {
         script::steps(input).all(|(kind, argument)| run.step(kind % KINDS, argument))
     });
-    for Direction { ring, pool, .. } in mapping.iter() {
-        for (part, end) in [(ring, RING), (pool, POOL)] {
-            let mut guard = [0; GUARD.len()];
-            part.copy_out(end, &mut guard);
-            assert_eq!(guard, GUARD, "the link has written past a part's end");
-        }
+    run.to.returns[..run.given_back].iter().for_each(|entry| entry.store(0, Relaxed));
+    for Direction { ring, .. } in mapping.iter() {
+        let mut guard = [0; GUARD.len()];
+        ring.copy_out(RING, &mut guard);
+        assert_eq!(guard, GUARD, "the link has written past a ring's end");
     }
     is_accepted
 }
 
 fn cleared(whole: &Direction) -> Direction {
-    let start_of = |part: Bytes, size| {
-        part.copy_in(0, &[0; POOL][..size]);
-        part.copy_in(size, &GUARD);
-        part.part(0, size).expect("the real part is larger")
-    };
+    whole.ring.copy_in(0, &[0; RING]);
+    whole.ring.copy_in(RING, &GUARD);
     words(whole.control).iter().for_each(|word| word.store(0, Relaxed));
-    let (ring, pool) = (start_of(whole.ring, RING), start_of(whole.pool, POOL));
-    Direction { control: whole.control, ring, pool }
+    Direction { ring: whole.ring.part(0, RING).expect("the real ring is larger"), ..*whole }
 }
 
 /// The writer's position and sleep, and then the reader's.
@@ -102,14 +108,22 @@ impl Run {
                 words(control)[choice % 4].fetch_add(script::number(rest), Relaxed);
             }
             SCRIBBLE => {
-                let part = [self.from.ring, self.from.pool, self.to.pool][choice % 3];
-                for (at, &byte) in (choice / 3 * 16..).zip(rest) {
-                    part.copy_in(at % part.size(), &[byte]);
+                for (at, &byte) in (choice..).zip(rest) {
+                    self.from.ring.copy_in(at % RING, &[byte]);
                 }
+            }
+            OFFER => {
+                let file = memory::create([SEGMENT, 4096][choice % 2]).expect("there is memory");
+                send_with_file(&self.peer, &[0], file.as_fd()).ok();
+            }
+            GIVE_BACK => {
+                let entry = self.to.returns.get(self.given_back);
+                entry.inspect(|it| it.store(1 << 16 ^ script::number(argument) as u32, Relaxed));
+                self.given_back += usize::from(entry.is_some());
             }
             RECEIVE => return self.receive(choice),
             SEND => return self.send(argument),
-            _ => self.allocate(script::number(argument) as usize),
+            _ => self.lend(),
         }
         true
     }
@@ -120,10 +134,12 @@ impl Run {
         assert!(!is_idle || unread == 0, "the link sleeps on what it should read or refuse");
         self.link.end_sleep();
 
-        let (mut frames, pool) = (vec![], self.from.pool);
-        let outcome = self.link.receive(&mut vec![0; room], |Frame { head, body }, find| {
-            if let Ok(place) = codec::decode(head) {
-                check_block(find(place), place, pool);
+        let mut frames = vec![];
+        let outcome = self.link.receive(&mut vec![0; room], |Frame { head, body }, borrow| {
+            if let Ok(Ok((block, range))) = codec::decode(head).map(borrow) {
+                // This faults outside a mapping.
+                let bytes = block.bytes(range);
+                assert_eq!(bytes.first().max(bytes.last()).unwrap_or(&0), &0);
             }
             frames.push((head.to_vec(), body.into_owned()));
             Ok(())
@@ -152,32 +168,31 @@ impl Run {
         self.link.transmit().is_ok()
     }
 
-    /// The peer can write the flags by which blocks come back.
-    fn allocate(&self, size: usize) {
-        let Some(block) = self.link.pool.allocate(size) else { return };
-        let (offset, _) = block.lend();
-        assert!(size <= POOL - offset as usize, "a block reaches past its pool");
+    /// Whatever the peer gives back, a block that is in use here is not given out again.
+    fn lend(&mut self) {
+        let [first, second] = [(); 2].map(|()| {
+            let block = self.pool.allocate(LEAST_SHARED).expect("there is memory");
+            self.link.lend(&block, 0..LEAST_SHARED);
+            block
+        });
+        assert_ne!(first.readable(), second.readable());
     }
-}
-
-fn check_block(block: Option<Block>, (_, length): Place, pool: Bytes) {
-    let Some(block) = block else { return };
-    let offset = block.as_ref().as_ptr().addr() - pool.start().addr().get();
-    assert_eq!(block.as_ref().len(), length as usize);
-    assert!(offset + length as usize <= POOL, "a block reaches past its pool");
 }
 
 pub fn sample(rng: &mut Rng) -> Vec<u8> {
     let steps = (0..rng.usize(1..12)).flat_map(|_| match rng.usize(..2 * KINDS) {
-        kind @ (SHIFT_WORD | SCRIBBLE | SEND | ALLOCATE) => {
+        kind @ (SHIFT_WORD | SCRIBBLE | GIVE_BACK | SEND | LEND) => {
             script::step(kind, &[rng.u8(..), rng.u8(..3)])
         }
         _ => {
-            let head = codec::encode(&(64 * rng.u32(..18), rng.u32(..200)));
-            let body = vec![rng.u8(..); rng.usize(..30)];
+            let offer = rng.bool().then(|| (rng.u64(..3), LEAST_SHARED as u32));
+            let (index, range) = (rng.u16(1000..1030), (rng.u32(..9), rng.u32(16380..16386)));
+            let head = codec::encode(&(rng.u16(..9), rng.u64(..4), rng.u8(..2), offer, index, range));
+            let body = vec![rng.u8(..); rng.usize(..20)];
             let sizes = [&head, &body].map(|part| (part.len() as u32).to_le_bytes());
             let frame = [sizes.as_flattened(), &head, &body].concat();
-            [script::step(APPEND, &frame), script::step(RECEIVE, &[rng.u8(8..)])].concat()
+            let offer = script::step(OFFER, &[u8::from(rng.u8(..8) == 0)]);
+            [offer, script::step(APPEND, &frame), script::step(RECEIVE, &[rng.u8(8..)])].concat()
         }
     });
     steps.collect()

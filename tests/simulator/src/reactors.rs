@@ -287,6 +287,10 @@ impl Host for Memory {
         is_shared.then(|| self.read(self.wires.ends(connection).0))
     }
 
+    fn length_of(&self, message: &Message) -> usize {
+        message.len()
+    }
+
     fn encode(&mut self, connection: ConnectionId) -> Result<Message, String> {
         let value = self.read(self.wires.ends(connection).0);
         Ok(self.wires.encode(connection, value))
@@ -300,7 +304,7 @@ impl Host for Memory {
         connection.0.is_multiple_of(3)
     }
 
-    fn readiness(&mut self, connection: ConnectionId, bytes: &[u8]) -> Readiness {
+    fn readiness(&mut self, connection: ConnectionId, bytes: &Message) -> Readiness {
         let (readiness, value) = (self.wires.readiness(connection, bytes), wires::value_of(bytes));
         self.record.pending += usize::from(readiness == Readiness::Pending);
         self.unready =
@@ -308,7 +312,7 @@ impl Host for Memory {
         readiness
     }
 
-    fn decode(&mut self, connection: ConnectionId, bytes: &[u8]) -> Result<(), String> {
+    fn decode(&mut self, connection: ConnectionId, bytes: &Message) -> Result<(), String> {
         self.write(self.wires.ends(connection).1, Some(self.wires.decode(connection, bytes)));
         Ok(())
     }
@@ -328,14 +332,14 @@ impl Host for Memory {
         }
     }
 
-    fn note_input(&mut self, source: SourceId, late: Option<Tag>, message: Option<&[u8]>) {
+    fn note_input(&mut self, source: SourceId, late: Option<Tag>, message: Option<&Message>) {
         let (is_present, value) = self.slots[self.signals[source.index()].index()];
-        let value = message.map(wires::value_of).or(is_present.then_some(value));
+        let value = message.map(|it| wires::value_of(it)).or(is_present.then_some(value));
         let tag = self.tag.expect("a tag has begun");
         self.record.inputs.push(Input { tag, source, late, value });
     }
 
-    fn note_output(&mut self, connection: ConnectionId, _: Option<&[u8]>) {
+    fn note_output(&mut self, connection: ConnectionId, _: Option<&Message>) {
         self.record.outputs.push(connection);
     }
 

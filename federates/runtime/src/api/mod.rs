@@ -16,7 +16,7 @@ use crate::partition::Partition;
 
 /// The federate that a call means: the one that it names, or else the calling thread's.
 #[inline]
-fn meant(given: Option<&'static Federate>) -> Option<&'static Federate> {
+pub(crate) fn meant(given: Option<&'static Federate>) -> Option<&'static Federate> {
     given.or_else(|| CONTEXT.with(|context| context.federate.get()))
 }
 

@@ -1,15 +1,18 @@
 //! What users' code can ask about its run.
 
-use std::ffi::c_char;
+use std::cell::RefCell;
+use std::ffi::{CString, c_char};
 
 use lfc_abi::raw;
-use lfc_program::LogLevel;
+use lfc_program::{Kind, LogLevel, Plan};
 use lfc_protocol::Tag;
+use lfc_records::recording::SubjectId;
 
 use super::{meant, own_partition};
 use crate::channels::Channels;
 use crate::clock::calendar;
 use crate::federate::Federate;
+use crate::slots::Slot;
 
 #[unsafe(no_mangle)]
 extern "C" fn lfrt_current_tag(federate: Option<&'static Federate>) -> raw::Tag {
@@ -84,4 +87,21 @@ extern "C" fn lfrt_federate_index(federate: Option<&'static Federate>) -> u32 {
 #[unsafe(no_mangle)]
 extern "C" fn lfrt_federate_count(federate: Option<&'static Federate>) -> u32 {
     meant(federate).map_or(1, |it| it.plan.program.federates.len() as u32)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lfrt_slot_name(slot: *const raw::Slot) -> *const c_char {
+    thread_local!(static NAME: RefCell<CString> = RefCell::default());
+    // SAFETY: the header asks for a slot. One that a target has made for itself has no owner.
+    let slot = unsafe { (!(*slot).owner.is_null()).then(|| Slot::from_raw(slot)) };
+    let name = slot.and_then(|slot| {
+        let Plan { program, wiring, .. } = slot.federate().plan;
+        match wiring.signals[slot.signal()].kind {
+            Kind::Port(port) => Some(program.port_name(port)),
+            Kind::Action(action) => Some(SubjectId::Action(action).name(program)),
+            _ => None,
+        }
+    });
+    NAME.set(CString::new(name.unwrap_or_default()).unwrap_or_default());
+    NAME.with_borrow(|name| name.as_ptr())
 }

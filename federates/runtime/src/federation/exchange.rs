@@ -46,12 +46,13 @@ impl FrameExchange {
     ) -> Self {
         let (plan, router) = (partition.federate.plan, &partition.federate.process.router);
         let (graph, own) = (&plan.lookahead.graph, partition.id.index());
-        let mut pools = vec![None; plan.program.connections.len()];
+        let mut is_far = vec![false; plan.program.connections.len()];
         for (id, channel) in plan.wiring.channels.iter().zip(&graph.channels) {
-            let link = (channel.from == own).then(|| links.shared(channel.to)).flatten();
-            pools[id.index()] = link.map(|link| link.pool.clone());
+            is_far[id.index()] = channel.from == own
+                && !router.is_here(channel.to)
+                && links.shared(channel.to).is_none();
         }
-        partition.lock().scheduler.host.pools = pools;
+        partition.lock().scheduler.host.is_far = is_far;
         let shares_with_all =
             graph.peers(own).iter().all(|&id| router.is_here(id) || links.shared(id).is_some());
         let socket_gap = if shares_with_all { SOCKET_GAP } else { Duration::ZERO };

@@ -51,7 +51,7 @@ pub(crate) fn join(federate: &'static Federate) -> Result<Joined, String> {
         other => return Err(out_of_turn(&other)),
     };
     match next_from_rti(&mut links)? {
-        FromRti::Peers(peers) => meet_peers(plan, own, &mut links, listener, peers)?,
+        FromRti::Peers(peers) => meet_peers(federate.process, own, &mut links, listener, peers)?,
         other => return Err(out_of_turn(&other)),
     }
     links.endpoint.stop_answering();
@@ -197,7 +197,7 @@ fn call(plan: &Plan, ticket: &Ticket, rti: SocketAddr, route: &Route) -> Result<
 /// host, and otherwise over QUIC. The caller is the one on loopback, which then need not listen
 /// beyond it, or else the earlier.
 fn meet_peers(
-    plan: &Plan,
+    Process { plan, pool, .. }: &Process,
     own: MemberId,
     links: &mut Links,
     listener: Option<Listener>,
@@ -213,7 +213,7 @@ fn meet_peers(
         match listener
             .as_ref()
             .and(peer.listener)
-            .and_then(|name| lfc_transport::shm::call(name, peer.secret).ok())
+            .and_then(|name| lfc_transport::shm::call(name, peer.secret, pool).ok())
         {
             Some(link) => links.add_shared(peer.id, link),
             None => {
@@ -224,7 +224,7 @@ fn meet_peers(
     }
     loop {
         let identify = |secret| Some(missing.iter().find(|peer| peer.secret == secret)?.id);
-        let answer = || listener.as_ref()?.answer(identify).transpose();
+        let answer = || listener.as_ref()?.answer(identify, pool).transpose();
         for caller in std::iter::from_fn(answer) {
             let (id, link) = caller.map_err(|error| {
                 format!("cannot share memory with a federate: {error}; try `--transport quic`")

@@ -1,8 +1,8 @@
 //! Carries a federate's frames: through shared memory to the peers that have it, and over QUIC to
 //! the other peers and to the RTI.
 
-use std::borrow::Cow;
 use std::collections::VecDeque;
+use std::io::ErrorKind;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::time::Instant;
 
@@ -10,8 +10,9 @@ use lfc_protocol::codec::{self, DecodeError};
 use lfc_protocol::{Frame, FromRti, MemberId, Notice, PeerFrame, ToRti};
 use lfc_scheduler::{Payload, PayloadOf};
 use lfc_transport::quic::{Endpoint, Error, Event, Identity};
-use lfc_transport::shm::{Block, Place};
+use lfc_transport::shm::Borrow;
 
+use super::framing::{self, Head};
 use crate::host::PartitionHost;
 use crate::message::Message;
 use lfc_transport::system::{WaitSet, is_readable};
@@ -20,9 +21,6 @@ use lfc_transport::system::{WaitSet, is_readable};
 const READ: usize = 32 << 10;
 /// How many looks at a ring take about a microsecond.
 const GLANCES: usize = 32;
-
-/// A message's bytes are the frame's body, unless the head gives their place in shared memory.
-type Head = PeerFrame<Option<Place>>;
 
 pub(crate) struct Links {
     pub endpoint: Endpoint,
@@ -48,12 +46,11 @@ impl Arrived {
         &mut self,
         from: MemberId,
         Frame { head, body }: Frame,
-        find: &dyn Fn(Place) -> Option<Block>,
+        borrow: Borrow,
     ) -> Result<(), DecodeError> {
         let frame = match codec::decode::<Head>(head)? {
-            PeerFrame::Data { channel, tag, payload: Some(place) } => {
-                let block = find(place).ok_or(DecodeError("a message is out of bounds".into()))?;
-                PeerFrame::Data { channel, tag, payload: Message::Shared(block) }
+            PeerFrame::Data { channel, tag, payload: loans } if !loans.is_empty() => {
+                PeerFrame::Data { channel, tag, payload: framing::join(loans, &body, borrow)? }
             }
             frame => frame.map(|_| body.into()),
         };
@@ -108,25 +105,25 @@ impl Links {
     /// A frame for a peer that is gone is dropped.
     #[inline]
     pub(crate) fn send(&mut self, to: MemberId, frame: PeerFrame<PayloadOf<PartitionHost>>) {
+        let mut message = Message::EMPTY;
+        let mut head: Head = frame.map(|payload| {
+            let Payload::Bytes(bytes) = payload else { unreachable!("only bytes leave a process") };
+            message = bytes;
+            vec![]
+        });
         let outbox = match self.shared(to) {
-            Some(link) => Some(&mut link.outbox),
+            Some(link) => {
+                if let (PeerFrame::Data { payload, .. }, true) = (&mut head, message.has_blocks()) {
+                    (*payload, message) = framing::split(&message, link);
+                }
+                Some(&mut link.outbox)
+            }
             None => self.endpoint.outbox(Identity::Federate(to)),
         };
-        let Some(outbox) = outbox else { return };
-        let mut body = None;
-        let head: Head = frame.map(|payload| match payload {
-            Payload::Bytes(Message::Shared(block)) => Some(block.lend()),
-            Payload::Bytes(message) => {
-                body = Some(message);
-                None
-            }
-            _ => unreachable!("only bytes leave a process"),
-        });
-        match body {
-            Some(Message::Heap(bytes)) => outbox.push(&head, bytes.into()),
-            body => {
-                outbox.push(&head, body.as_ref().map_or(Cow::default(), |it| it.as_ref().into()))
-            }
+        match (outbox, message) {
+            (None, _) => {}
+            (Some(outbox), Message::Heap(bytes)) => outbox.push(&head, bytes.into()),
+            (Some(outbox), message) => outbox.push(&head, message.to_bytes()),
         }
     }
 
@@ -150,7 +147,7 @@ impl Links {
     #[inline]
     pub(crate) fn read_rings(&mut self) {
         self.for_each_shared(|peer, link, arrived, buffer| {
-            link.receive(buffer, |frame, find| arrived.add(peer, frame, find))
+            link.receive(buffer, |frame, borrow| arrived.add(peer, frame, borrow))
         });
     }
 
@@ -158,7 +155,9 @@ impl Links {
         let arrived = &mut self.arrived;
         self.endpoint.receive(|event| {
             match event {
-                Event::Frame(Identity::Federate(id), frame) => arrived.add(id, frame, &|_| None)?,
+                Event::Frame(Identity::Federate(id), frame) => {
+                    arrived.add(id, frame, &mut |_| Err(ErrorKind::Unsupported.into()))?
+                }
                 Event::Frame(Identity::Rti, it) => {
                     arrived.from_rti.push_back(codec::decode(it.head)?)
                 }
@@ -205,7 +204,7 @@ impl Links {
 
     pub(crate) fn end_sleep(&mut self, files: &WaitSet) {
         let mut is_ready = files.are_ready();
-        self.shared.retain(|(_, link)| {
+        self.shared.retain_mut(|(_, link)| {
             link.end_sleep();
             // When a peer's process ends, the RTI decides what that means.
             is_ready.next() != Some(true) || link.take_wake_up() || link.has_input()

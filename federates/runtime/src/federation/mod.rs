@@ -6,6 +6,7 @@
 
 mod clock_sync;
 mod exchange;
+mod framing;
 mod joining;
 mod links;
 mod progress;

@@ -21,6 +21,7 @@ use super::tracer::{mark_driver, own_track};
 use super::{Observation, report_inexact};
 use crate::federate::Federate;
 use crate::host::PartitionHost;
+use crate::message::Message;
 use crate::partition::CurrentTag;
 use crate::process::Coordination;
 use crate::slots::{self, Slot};
@@ -232,19 +233,24 @@ impl Observer {
     fn with_value(
         &self,
         (subject_id, end): (SubjectId, End),
-        message: Option<&[u8]>,
+        message: Option<&Message>,
         then: impl FnOnce(Value, Option<&String>),
     ) {
         if let (SubjectId::Connection(id), Some(bytes)) = (subject_id, message)
             && let Some(wire) = &self.plan.program.connections[id].wire
         {
-            return then(Value::Bytes(wire.encoding, bytes), None);
+            return then(Value::Bytes(wire.encoding, &bytes.to_bytes()), None);
         }
         let taken = self.storage().take(self.federate.instances(), subject_id, end);
         then(as_value(&taken), taken.as_ref().err());
     }
 
-    pub(crate) fn note_input(&self, source: SourceId, late: Option<Tag>, message: Option<&[u8]>) {
+    pub(crate) fn note_input(
+        &self,
+        source: SourceId,
+        late: Option<Tag>,
+        message: Option<&Message>,
+    ) {
         let (wiring, source) = (&self.plan.wiring, &self.plan.wiring.sources[source]);
         let subject_id = match (source.connection, wiring.signals[source.signal].kind) {
             (Some(id), _) => {
@@ -269,7 +275,7 @@ impl Observer {
         });
     }
 
-    pub(crate) fn note_output(&self, id: ConnectionId, message: Option<&[u8]>) {
+    pub(crate) fn note_output(&self, id: ConnectionId, message: Option<&Message>) {
         let (subject_id, tag) = (SubjectId::Connection(id), self.current.get());
         self.trace(What::Sent(id, tag));
         if self.recorder.is_some() || self.stale.is_some() {

@@ -9,8 +9,9 @@ use lfc_records::recording::{SubjectId, Value};
 
 use crate::host::set_current_connection;
 use crate::instances::Instances;
-use crate::message::{Message, Writer};
+use crate::message::{Message, part};
 use crate::slots::{self, Slot, Type};
+use crate::writer::Writer;
 
 const HAS_POINTERS: &str = "its type holds a pointer";
 
@@ -31,7 +32,9 @@ pub(crate) type Taken = Result<Option<(Encoding, Message)>, String>;
 
 pub(crate) fn as_value(taken: &Taken) -> Value<'_> {
     match taken {
-        Ok(Some((encoding, message))) => Value::Bytes(*encoding, message.as_ref()),
+        Ok(Some((encoding, message))) => {
+            Value::Bytes(*encoding, message.as_bytes().expect("it was written with no pool"))
+        }
         Ok(None) => Value::None,
         Err(_) => Value::Unstored,
     }
@@ -148,7 +151,7 @@ impl Storage {
             }
             let mut writer = Writer::new(None);
             let encoded = place.slot.encode(place.ty, encoding, &mut writer);
-            match encoded.and_then(|()| writer.message.within_limit()) {
+            match encoded.and_then(|()| writer.finish().within_limit()) {
                 Ok(message) => return Ok(Some((encoding, message))),
                 Err(error) => cause = error,
             }
@@ -168,7 +171,7 @@ impl Storage {
             return Ok(());
         };
         match value {
-            Value::Bytes(encoding, bytes) => return slot.decode(ty, encoding, bytes),
+            Value::Bytes(encoding, bytes) => return slot.decode(ty, encoding, &[part(bytes)]),
             Value::None => slot.write(None),
             Value::Unstored | Value::Digest { .. } => return Err("its value was not stored".into()),
         }

@@ -1,29 +1,34 @@
-//! One federate's end of a link: frames in and out, and the socket that wakes the other end.
+//! One federate's end of a link: frames in and out, and the blocks that they lend.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
+use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 
 use lfc_protocol::codec::{DecodeError, MAX_PAYLOAD};
 use lfc_protocol::{Frame, Inbox, Outbox};
-use rustix::net::SendFlags;
 
-use super::memory::{Bytes, Direction};
-use super::pool::{Block, Place, Pool};
+use super::block::Block;
+use super::loans::{Borrower, Lender, Loan};
+use super::memory::Direction;
+use super::pool::Pool;
 use super::ring::{Corrupt, Reader, Writer};
+use super::socket::Socket;
+
+/// Gets the bytes that a frame lends.
+pub type Borrow<'a> = &'a mut dyn FnMut(Loan) -> io::Result<(Arc<Block>, Range<usize>)>;
 
 /// One end of a link. Its peer can write the memory at any time, so all that is read is checked.
 pub struct Link {
     /// Frames wait here until the ring has room.
     pub outbox: Outbox,
-    /// For the messages that this end sends.
-    pub pool: Arc<Pool>,
-    socket: UnixStream,
+    socket: Socket,
     writer: Writer<'static>,
     reader: Reader<'static>,
     inbox: Inbox,
-    peers_pool: Bytes,
+    lender: Lender,
+    borrower: Borrower,
 }
 
 impl From<Corrupt> for DecodeError {
@@ -33,17 +38,27 @@ impl From<Corrupt> for DecodeError {
 }
 
 impl Link {
-    pub(crate) fn new(socket: UnixStream, to: Direction, from: Direction) -> io::Result<Self> {
-        socket.set_nonblocking(true)?;
+    pub(crate) fn new(
+        socket: UnixStream,
+        to: Direction,
+        from: Direction,
+        pool: &Arc<Pool>,
+    ) -> io::Result<Self> {
         Ok(Self {
             outbox: Outbox::default(),
-            pool: Arc::new(Pool::new(to.pool)),
-            socket,
+            socket: Socket::new(socket)?,
             writer: Writer::new(to.control, to.ring),
             reader: Reader::new(from.control, from.ring),
             inbox: Inbox::new(MAX_PAYLOAD),
-            peers_pool: from.pool,
+            lender: Lender::new(pool.clone(), to.returns),
+            borrower: Borrower::new(pool.clone(), from.returns),
         })
+    }
+
+    /// Keeps the block for the peer, to whom the next frame must take the loan. `None` if the bytes
+    /// have to be copied.
+    pub fn lend(&mut self, block: &Arc<Block>, range: Range<usize>) -> Option<Loan> {
+        self.lender.lend(block, range, &self.socket)
     }
 
     /// Moves as much of the outbox into the ring as has room.
@@ -59,7 +74,7 @@ impl Link {
             size
         });
         if written? > 0 && self.writer.must_wake_reader() {
-            self.wake();
+            self.socket.wake();
         }
         Ok(())
     }
@@ -70,19 +85,19 @@ impl Link {
         !self.reader.is_empty()
     }
 
-    /// Calls `take` with the frames that have arrived, as far as they fit the buffer, and with a way
-    /// to get the block that a frame names.
+    /// Calls `take` with the frames that have arrived, as far as they fit the buffer.
     #[inline]
     pub fn receive(
         &mut self,
         buffer: &mut [u8],
-        mut take: impl FnMut(Frame, &dyn Fn(Place) -> Option<Block>) -> Result<(), DecodeError>,
+        mut take: impl FnMut(Frame, Borrow) -> Result<(), DecodeError>,
     ) -> Result<(), DecodeError> {
         let size = self.reader.read(buffer)?;
         if size > 0 && self.reader.must_wake_writer() {
-            self.wake();
+            self.socket.wake();
         }
-        self.inbox.feed(&buffer[..size], |frame| take(frame, &|at| Block::at(self.peers_pool, at)))
+        let mut borrow = |loan| self.borrower.borrow(loan, &mut self.socket);
+        self.inbox.feed(&buffer[..size], |frame| take(frame, &mut borrow))
     }
 
     /// Returns whether there is nothing to do. If so, the link becomes readable when there is.
@@ -97,16 +112,8 @@ impl Link {
     }
 
     /// Call it when the link is readable. Returns whether the peer is still there.
-    pub fn take_wake_up(&self) -> bool {
-        match (&self.socket).read(&mut [0; 64]) {
-            Ok(size) => size > 0,
-            Err(error) => matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted),
-        }
-    }
-
-    /// If this fails, the peer is gone or has a socket full of earlier rings.
-    fn wake(&self) {
-        rustix::net::send(&self.socket, &[0], SendFlags::NOSIGNAL).ok();
+    pub fn take_wake_up(&mut self) -> bool {
+        self.socket.read().err().is_none_or(|error| error.kind() == ErrorKind::WouldBlock)
     }
 }
 

@@ -3,19 +3,17 @@
 //! A listener is an abstract Unix socket with a random name, so only processes in the same network
 //! namespace can reach it. Both ends must be the same user's, and the caller must know a secret.
 
-use std::io::{self, IoSlice, IoSliceMut};
-use std::mem::MaybeUninit;
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags, recvmsg, sendmsg, sockopt,
-};
+use rustix::net::sockopt;
 
-use crate::shm::{Link, memory};
+use super::socket::{receive, send_with_file};
+use super::{Link, Pool, memory};
 
 /// A caller speaks as soon as it has connected, unless its host is very busy.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -39,18 +37,13 @@ fn check_user(socket: &UnixStream) -> io::Result<()> {
 }
 
 /// Fails if the listener is not on this host, or this process may not have the memory.
-pub fn call(listener: u128, secret: u128) -> io::Result<Link> {
-    let file = memory::create()?;
+pub fn call(listener: u128, secret: u128, pool: &Arc<Pool>) -> io::Result<Link> {
+    let file = memory::create(memory::WHOLE)?;
     let socket = UnixStream::connect_addr(&address(listener)?)?;
     check_user(&socket)?;
     let [to, from] = memory::map(&file)?;
-
-    let (files, mut space) =
-        ([file.as_fd()], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
-    let mut attachment = SendAncillaryBuffer::new(&mut space);
-    attachment.push(SendAncillaryMessage::ScmRights(&files));
-    sendmsg(&socket, &[IoSlice::new(&secret.to_le_bytes())], &mut attachment, SendFlags::NOSIGNAL)?;
-    Link::new(socket, to, from)
+    send_with_file(&socket, &secret.to_le_bytes(), file.as_fd())?;
+    Link::new(socket, to, from, pool)
 }
 
 impl Listener {
@@ -68,6 +61,7 @@ impl Listener {
     pub fn answer<Peer>(
         &self,
         identify: impl Fn(u128) -> Option<Peer>,
+        pool: &Arc<Pool>,
     ) -> io::Result<Option<(Peer, Link)>> {
         loop {
             let socket = match self.listener.accept() {
@@ -75,27 +69,15 @@ impl Listener {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(None),
                 Err(error) => return Err(error),
             };
-            let (mut secret, mut space) =
-                ([0; _], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
-            let mut attachment = RecvAncillaryBuffer::new(&mut space);
+            let mut secret = [0; _];
             let greeting = check_user(&socket).and_then(|()| {
                 socket.set_read_timeout(Some(PATIENCE))?;
-                let mut into = [IoSliceMut::new(&mut secret)];
-                let flags = RecvFlags::CMSG_CLOEXEC;
-                Ok(rustix::io::retry_on_intr(|| {
-                    recvmsg(&socket, &mut into, &mut attachment, flags)
-                })?)
+                receive(&socket, &mut secret)
             });
-            let Some(peer) = greeting.ok().and_then(|_| identify(u128::from_le_bytes(secret)))
-            else {
-                continue;
-            };
-            let file = attachment.drain().find_map(|message| match message {
-                RecvAncillaryMessage::ScmRights(mut files) => files.next(),
-                _ => None,
-            });
-            let [from, to] = memory::map(&file.ok_or(io::Error::other("too many open files"))?)?;
-            return Ok(Some((peer, Link::new(socket, to, from)?)));
+            let Ok((_, Some(file))) = greeting else { continue };
+            let Some(peer) = identify(u128::from_le_bytes(secret)) else { continue };
+            let [from, to] = memory::map(&file?)?;
+            return Ok(Some((peer, Link::new(socket, to, from, pool)?)));
         }
     }
 }

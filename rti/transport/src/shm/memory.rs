@@ -1,6 +1,8 @@
-//! The memory that two federates share, and its parts.
+//! Memory that processes share, and the parts of a link's.
 
 use std::io;
+use std::mem::ManuallyDrop;
+use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::ptr::{self, NonNull};
 
@@ -8,15 +10,16 @@ use rustix::fs::{self, MemfdFlags, SealFlags};
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
 use rustix::process::{Resource, getrlimit};
 
+use super::returns::Entries;
 use super::ring::Control;
 
 const CONTROL: usize = 4096;
 /// Holds about a window of small messages.
 pub const RING: usize = 128 << 10;
-/// Only the pages that messages have used take up memory.
-pub(crate) const POOL: usize = 128 << 20;
-const DIRECTION: usize = CONTROL + RING + POOL;
-const WHOLE: usize = 2 * DIRECTION;
+const RETURNS: usize = size_of::<Entries>();
+const DIRECTION: usize = CONTROL + RING + RETURNS;
+/// The size of a link's file.
+pub(crate) const WHOLE: usize = 2 * DIRECTION;
 
 const _: () = assert!(size_of::<Control>() <= CONTROL);
 
@@ -27,46 +30,73 @@ pub(crate) struct Bytes {
     size: usize,
 }
 
-// SAFETY: the ring and the pool give each byte to one thread at a time.
+// SAFETY: the ring gives each byte to one thread at a time.
 unsafe impl Send for Bytes {}
-// SAFETY: a shared one only gives out pointers, to bytes that the ring or the pool has assigned.
+// SAFETY: a shared one only gives out pointers, to bytes that the ring has assigned.
 unsafe impl Sync for Bytes {}
 
 pub(crate) struct Direction {
     pub control: &'static Control,
     pub ring: Bytes,
-    pub pool: Bytes,
+    /// For the blocks that are lent in this direction.
+    pub returns: &'static Entries,
 }
 
 /// It is sealed, since to touch a mapping whose file has shrunk would crash the other process.
-pub(crate) fn create() -> io::Result<OwnedFd> {
+pub(crate) fn create(size: usize) -> io::Result<OwnedFd> {
     // `ulimit -f` holds for memory too, and SIGXFSZ ends a process that exceeds it.
-    if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < WHOLE as u64) {
+    if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < size as u64) {
         return Err(io::ErrorKind::FileTooLarge.into());
     }
     let file = fs::memfd_create("lfc-multi", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?;
-    fs::ftruncate(&file, WHOLE as u64)?;
+    fs::ftruncate(&file, size as u64)?;
     fs::fcntl_add_seals(&file, SealFlags::SHRINK)?;
     Ok(file)
 }
 
-/// The direction from the caller, and the direction to it.
-pub(crate) fn map(file: &OwnedFd) -> io::Result<[Direction; 2]> {
-    let is_sealed = fs::fcntl_get_seals(file)?.contains(SealFlags::SHRINK);
-    if !is_sealed || fs::fstat(file)?.st_size != WHOLE as i64 {
-        return Err(io::Error::other("the memory is not a link's"));
+/// All of a file from [`create`], until it is dropped.
+pub(crate) struct Mapping(Bytes);
+
+impl Mapping {
+    /// It fails unless the file has this size for good.
+    pub(crate) fn new(file: &OwnedFd, size: usize, access: ProtFlags) -> io::Result<Self> {
+        let is_sealed = fs::fcntl_get_seals(file)?.contains(SealFlags::SHRINK);
+        if !is_sealed || fs::fstat(file)?.st_size != size as i64 {
+            return Err(io::Error::other("the memory is not what its sender says"));
+        }
+        // SAFETY: this makes a new mapping, at a place of the system's choice.
+        let start = unsafe { mm::mmap(ptr::null_mut(), size, access, MapFlags::SHARED, file, 0)? };
+        // SAFETY: the advice changes no contents. Without it, a core dump would fill in every page.
+        unsafe { mm::madvise(start, size, Advice::LinuxDontDump).ok() };
+        Ok(Self(Bytes { start: NonNull::new(start.cast()).expect("mmap succeeded"), size }))
     }
-    let access = ProtFlags::READ | ProtFlags::WRITE;
-    // SAFETY: this makes a new mapping, at a place of the system's choice.
-    let start = unsafe { mm::mmap(ptr::null_mut(), WHOLE, access, MapFlags::SHARED, file, 0)? };
-    // SAFETY: the advice changes no contents. Without it, a core dump would fill in every page.
-    unsafe { mm::madvise(start, WHOLE, Advice::LinuxDontDump).ok() };
-    let whole = Bytes { start: NonNull::new(start.cast()).expect("mmap succeeded"), size: WHOLE };
+
+    #[inline]
+    pub(crate) fn start(&self) -> *mut u8 {
+        self.0.start.as_ptr()
+    }
+
+    pub(crate) fn addresses(&self) -> Range<usize> {
+        self.start().addr()..self.start().addr() + self.0.size
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: it is this one's mapping, and whatever points into it has kept it until now.
+        unsafe { mm::munmap(self.start().cast(), self.0.size).ok() };
+    }
+}
+
+/// Of a link's file: the direction from the caller, and the direction to it.
+pub(crate) fn map(file: &OwnedFd) -> io::Result<[Direction; 2]> {
+    let whole = ManuallyDrop::new(Mapping::new(file, WHOLE, ProtFlags::READ | ProtFlags::WRITE)?);
     Ok([0, DIRECTION].map(|at| {
-        let part = |from, size| whole.part(at + from, size).expect("the parts add up");
-        // SAFETY: it is at the start of a page, and has only atomics, for which any bits will do.
-        let control = unsafe { part(0, CONTROL).start.cast().as_ref() };
-        Direction { control, ring: part(CONTROL, RING), pool: part(CONTROL + RING, POOL) }
+        let part = |from, size| whole.0.part(at + from, size).expect("the parts add up");
+        let (control, returns) = (part(0, CONTROL).start, part(CONTROL + RING, RETURNS).start);
+        // SAFETY: each is at the start of a page, and has only atomics, for which any bits will do.
+        let (control, returns) = unsafe { (control.cast().as_ref(), returns.cast().as_ref()) };
+        Direction { control, ring: part(CONTROL, RING), returns }
     }))
 }
 
@@ -74,11 +104,6 @@ impl Bytes {
     #[inline]
     pub(crate) fn size(&self) -> usize {
         self.size
-    }
-
-    #[inline]
-    pub(crate) fn start(&self) -> NonNull<u8> {
-        self.start
     }
 
     #[inline]

@@ -23,6 +23,14 @@ static CASES: LazyLock<Vec<(Portable, Portable)>> = LazyLock::new(|| {
         ("f32[2][]", "f64[][]"),
         ("i16[][]", "f64[][]"),
         ("Scan[2]", "Scan[]"),
+        ("Seen[2]", "Seen?[]"),
+        ("Phase", "Phase?"),
+        ("i16?[]", "f32?[]?"),
+        ("u8[2, 3]", "f16[_, 3]"),
+        ("f16[_, _, 2]", "f64[_, _, _]?"),
+        ("i8[3]", "i8[_]"),
+        ("f32[]", "f64[_]"),
+        ("u16[_][2]", "u32[][]"),
     ];
     let shapes = shapes.map(|(from, to)| (types::named(from), types::named(to)));
     let numbers = Number::ALL.into_iter().flat_map(|from| {
@@ -55,7 +63,8 @@ fn is_same(leaves: (&Leaf, &Leaf)) -> bool {
         (Float(a), Float(b)) => a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan()),
         (Time(a), Time(b)) => a == b,
         (Text(a) | Bytes(a), Text(b) | Bytes(b)) => a == b,
-        (Count(a), Count(b)) => a == b,
+        (Count(a), Count(b)) | (Variant(a), Variant(b)) => a == b,
+        (None, None) => true,
         _ => false,
     }
 }
