@@ -2,9 +2,9 @@
 
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::sync::{Arc, LazyLock};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
 use lfc_protocol::codec::{self, MAX_PAYLOAD};
@@ -41,7 +41,9 @@ const KINDS: usize = 8;
 
 /// Every input uses the same mapping, since one lasts until the process ends.
 static MAPPING: LazyLock<Mutex<[Direction; 2]>> = LazyLock::new(|| {
-    Mutex::new(memory::create(memory::WHOLE).and_then(|file| memory::map(&file)).expect("there is memory"))
+    Mutex::new(
+        memory::create(memory::WHOLE).and_then(|file| memory::map(&file)).expect("there is memory"),
+    )
 });
 
 struct Run {
@@ -62,7 +64,8 @@ pub fn check(input: &[u8]) -> bool {
     let (socket, peer) = UnixStream::pair().expect("there are descriptors");
     peer.set_nonblocking(true).expect("it is a socket");
     let (pool, inbox) = (Arc::default(), Inbox::new(MAX_PAYLOAD));
-    let link = Link::new(socket, Direction { ..to }, Direction { ..from }, &pool).expect("likewise");
+    let link =
+        Link::new(socket, Direction { ..to }, Direction { ..from }, &pool).expect("likewise");
     let mut run = Run { link, pool, peer, given_back: 0, to, from, read: 0, inbox };
     // A step of two bytes can map a segment, with a table of its blocks.
     let is_accepted = within(32768 + 8192 * input.len(), || {
@@ -187,7 +190,8 @@ pub fn sample(rng: &mut Rng) -> Vec<u8> {
         _ => {
             let offer = rng.bool().then(|| (rng.u64(..3), LEAST_SHARED as u32));
             let (index, range) = (rng.u16(1000..1030), (rng.u32(..9), rng.u32(16380..16386)));
-            let head = codec::encode(&(rng.u16(..9), rng.u64(..4), rng.u8(..2), offer, index, range));
+            let head =
+                codec::encode(&(rng.u16(..9), rng.u64(..4), rng.u8(..2), offer, index, range));
             let body = vec![rng.u8(..); rng.usize(..20)];
             let sizes = [&head, &body].map(|part| (part.len() as u32).to_le_bytes());
             let frame = [sizes.as_flattened(), &head, &body].concat();

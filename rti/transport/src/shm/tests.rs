@@ -107,13 +107,16 @@ fn blocks_keep_their_bytes_and_come_back_however_they_are_passed_on_and_links_di
             let (from, to) = ends(index);
             let old = held.iter().find(|it| it.0 == from).filter(|_| rng.bool()).cloned();
             let size = LEAST_SHARED << rng.u8(..2);
-            let (_, block, mark) = old.unwrap_or_else(|| (from, filled(&pools[from], size, mark), mark));
+            let (_, block, mark) =
+                old.unwrap_or_else(|| (from, filled(&pools[from], size, mark), mark));
             assert!(block.place().unwrap().1 < 40, "blocks do not come back, with seed {seed}");
             held.insert(0, (to, pass(&block, &mut links[index]).unwrap(), mark));
             if held.len() > 10 {
                 let (at, block, mark) = held.swap_remove(rng.usize(..held.len()));
                 assert_eq!(mark_of(&block), mark, "seed {seed}");
-                assert!(pools[at].find(block.readable(), 8).is_some_and(|it| Arc::ptr_eq(&it, &block)));
+                assert!(
+                    pools[at].find(block.readable(), 8).is_some_and(|it| Arc::ptr_eq(&it, &block))
+                );
             }
             if seed % 2 == 1 && rng.u8(..50) == 0 {
                 links[index] = open(index);

@@ -48,10 +48,13 @@ fn take<'a>(ty: &Portable, message: &mut &'a [u8], leaves: &mut Vec<Leaf<'a>>) -
             let mut count = 1u64;
             for fixed in &tensor.dimensions {
                 let size = u32::try_from(unsigned(8, message)?).ok()?;
-                fixed.is_none_or(|fixed| fixed == size).then(|| leaves.push(Leaf::Count(size.into())))?;
+                fixed
+                    .is_none_or(|fixed| fixed == size)
+                    .then(|| leaves.push(Leaf::Count(size.into())))?;
                 count = count.saturating_mul(size.into());
             }
-            return (0..count).try_for_each(|_| take(&Portable::Number(tensor.item), message, leaves));
+            return (0..count)
+                .try_for_each(|_| take(&Portable::Number(tensor.item), message, leaves));
         }
         Portable::Struct(definition) => {
             return definition.fields.iter().try_for_each(|it| take(&it.ty, message, leaves));
