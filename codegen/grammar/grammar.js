@@ -1,4 +1,4 @@
-// Lingua Franca, with structs. After a change, run `tree-sitter generate` in this folder.
+// Lingua Franca, with structs, enums and constants. After a change, run `tree-sitter generate` in this folder.
 //
 // The grammar accepts more than the language does, such as attributes on any declaration, because
 // the front end can explain such a mistake better than a parser can. A keyword is an ordinary name
@@ -29,7 +29,11 @@ export default grammar({
   rules: {
     // Optional parts multiply a rule's parse states, so the longer ones are hidden rules.
     file: ($) => repeat($._item),
-    _item: ($) => seq(choice($.target, $.import, $.preamble, $.struct, $.reactor), optional(";")),
+    _item: ($) =>
+      seq(
+        choice($.target, $.import, $.preamble, $.struct, $.enum, $.constant, $.reactor),
+        optional(";"),
+      ),
 
     target: ($) => seq("target", name($), optional(field("properties", $.table))),
     table: ($) => list("{", $.property, "}"),
@@ -57,6 +61,20 @@ export default grammar({
     struct: ($) => seq(optional($._attributes), "struct", name($), $._fields),
     _fields: ($) => list("{", field("field", $.field), "}"),
     field: ($) => seq(name($), ":", field("type", $.type)),
+
+    enum: ($) => seq(optional($._attributes), "enum", name($), $._variants),
+    _variants: ($) => list("{", field("variant", $.variant), "}"),
+    variant: ($) => seq(name($), optional(seq("=", field("value", $.integer)))),
+
+    constant: ($) =>
+      seq(
+        optional($._attributes),
+        "const",
+        name($),
+        optional($._typed),
+        "=",
+        field("value", $._expression),
+      ),
 
     reactor: ($) =>
       seq(
@@ -291,12 +309,13 @@ export default grammar({
           seq(field("name", $.type_name), optional($._type_arguments), repeat(field("pointer", "*"))),
           field("code", $.code),
         ),
-        repeat(field("array", $.array_suffix)),
+        repeat(field("suffix", choice($.array_suffix, "?"))),
       ),
     _typed: ($) => seq(":", field("type", $.type)),
     _type_arguments: ($) => seq("<", separated(field("type_argument", $.type)), ">"),
     type_name: ($) => separated($.identifier, choice(".", "::")),
-    array_suffix: ($) => seq("[", optional(field("length", $.integer)), "]"),
+    // A free dimension is the name `_`.
+    array_suffix: ($) => list("[", field("dimension", choice($.integer, $.identifier)), "]"),
 
     _expression: ($) =>
       choice(
@@ -308,6 +327,7 @@ export default grammar({
         $.time,
         $.time_limit,
         $.identifier,
+        $.variant_name,
         $.code,
         $.curly_list,
         $.square_list,
@@ -316,7 +336,9 @@ export default grammar({
     time: ($) => seq(field("amount", choice($.integer, $.float)), field("unit", $.identifier)),
     time_limit: (_) => choice("forever", "never"),
     boolean: (_) => choice("true", "True", "false", "False"),
-    curly_list: ($) => list("{", $._expression, "}"),
+    variant_name: ($) => seq(field("enum", $.identifier), ".", name($)),
+    curly_list: ($) => list("{", choice($._expression, $.field_value), "}"),
+    field_value: ($) => seq(name($), ":", field("value", $._expression)),
     square_list: ($) => list("[", $._expression, "]"),
     round_list: ($) => list("(", $._expression, ")"),
 

@@ -32,6 +32,6 @@ pub use reactor::{
 pub use render::{did_you_mean, render, render_json};
 pub use source::{Position, Source, SourceId, Sources, Span, Text};
 pub use types::{
-    ArraySuffix, Brackets, Constant, Expression, ExpressionKind, NativeType, Type, TypeKind,
+    ArraySuffix, Brackets, Constant, Expression, ExpressionKind, NativeType, Suffix, Type, TypeKind,
 };
 pub use view::{ChildClass, Class, ClassId, DEVICE_PARAMETER, LinkEnd, Member, TypeArgument, View};

@@ -1,10 +1,11 @@
 //! Types and values as a program writes them.
 
+use std::fmt;
 use std::sync::Arc;
 
-use lfc_program::{Enum, Portable};
+use lfc_program::{Enum, Portable, Tensor};
 
-use crate::{Span, Text};
+use crate::{Diagnostic, Span, Text};
 
 /// The type of a port, an action, a parameter or a state variable.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,6 +48,58 @@ pub enum ArraySuffix {
     Variable,
 }
 
+impl fmt::Display for ArraySuffix {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Fixed(length) => write!(f, "[{length}]"),
+            Self::Variable => f.write_str("[]"),
+        }
+    }
+}
+
+/// What makes one portable type from another.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Suffix {
+    /// `[4]`
+    Array(u32),
+    /// `[]`
+    List,
+    /// `?`
+    Optional,
+    /// `[_, 3]`
+    Tensor(Vec<Option<u32>>),
+}
+
+impl Suffix {
+    /// `span` is where the result is written.
+    pub fn apply(self, item: Portable, span: Span) -> Result<Portable, Box<Diagnostic>> {
+        let error = match (self, item) {
+            (Self::Optional, item @ Portable::Optional(_)) => {
+                Diagnostic::error(format!("`{item}` is already optional"))
+                    .help("for two kinds of absence, put it in a struct")
+            }
+            (Self::Optional, item) => return Ok(Portable::Optional(item.into())),
+            (Self::Array(length), item) => return Ok(Portable::Array(item.into(), length)),
+            (Self::List, item) => return Ok(Portable::List(item.into())),
+            (Self::Tensor(dimensions), Portable::Number(item)) => {
+                return Ok(Portable::Tensor(Tensor { item, dimensions }));
+            }
+            (Self::Tensor(_), item) => {
+                let help = match item {
+                    Portable::Bool => "use `u8`".into(),
+                    Portable::Array(..) | Portable::List(_) | Portable::Tensor(_) => {
+                        "write all dimensions in one pair of brackets, as in `u8[_, _, 3]`".into()
+                    }
+                    _ => format!("for a list of them, write `{item}[]`"),
+                };
+                Diagnostic::error(format!("a tensor holds numbers, and `{item}` is not one"))
+                    .help(help)
+            }
+        };
+        Err(error.at(span).into())
+    }
+}
+
 /// A `const` of an LF file. Where an expression names one, its value has been put in its place.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Constant {
@@ -65,6 +118,28 @@ pub struct Expression {
     pub kind: ExpressionKind,
     /// Where it was written.
     pub span: Span,
+}
+
+impl Expression {
+    /// The same value, as if all of it were written at `span`.
+    pub fn moved_to(&self, span: Span) -> Self {
+        let kind = match &self.kind {
+            ExpressionKind::List(brackets, items) => {
+                ExpressionKind::List(*brackets, items.iter().map(|it| it.moved_to(span)).collect())
+            }
+            other => other.clone(),
+        };
+        Self { kind, span }
+    }
+
+    /// How many values and lists it is made of. Long text counts as several.
+    pub fn size(&self) -> usize {
+        match &self.kind {
+            ExpressionKind::List(_, items) => 1 + items.iter().map(Self::size).sum::<usize>(),
+            ExpressionKind::String(text) | ExpressionKind::Float(text) => 1 + text.len() / 64,
+            _ => 1,
+        }
+    }
 }
 
 /// The forms of a value.

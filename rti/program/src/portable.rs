@@ -1,10 +1,12 @@
 //! The types that cross languages. `docs/types.md` gives their wire format.
 
 use std::alloc::Layout;
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use half::f16;
 use serde::{Deserialize, Serialize};
 
 /// A type that every language has, with one wire format.
@@ -142,6 +144,22 @@ impl Number {
         (!self.is_float()).then_some(least..=least + count - 1)
     }
 
+    /// Rounds to this floating-point type, but never to infinity or to zero. An error completes
+    /// "it is".
+    pub fn parse_real(self, text: &str) -> Result<f64, &'static str> {
+        let value = match self {
+            Self::F16 => text.parse().map(|wide| f16::from_f64(wide).into()),
+            Self::F32 => text.parse::<f32>().map(f64::from),
+            _ => text.parse(),
+        };
+        let mut digits = text.chars().take_while(|c| !c.is_alphabetic());
+        match (digits.any(|c| ('1'..='9').contains(&c)), value.map_err(|_| "not a number")?) {
+            (true, 0.0) => Err("too close to zero"),
+            (true, value) if f64::is_infinite(value) => Err("too large"),
+            (_, value) => Ok(value),
+        }
+    }
+
     /// Whether `other` holds every value of this type exactly.
     pub fn widens_to(self, other: Self) -> bool {
         let keeps_kind =
@@ -165,6 +183,24 @@ impl Portable {
             "bytes" => Some(Self::bytes()),
             _ => Number::ALL.into_iter().find(|number| number.name() == name).map(Self::Number),
         }
+    }
+
+    /// `T` for `T?`, and any other type itself.
+    pub fn without_optional(&self) -> &Self {
+        if let Self::Optional(item) = self { item } else { self }
+    }
+
+    /// The type at this position where a value is written as a list: an item, a field or a row.
+    pub fn item(&self, index: usize) -> Option<Cow<'_, Self>> {
+        Some(match self {
+            Self::Array(item, _) | Self::List(item) => Cow::Borrowed(item),
+            Self::Struct(definition) => Cow::Borrowed(&definition.fields.get(index)?.ty),
+            &Self::Tensor(Tensor { item, ref dimensions }) => Cow::Owned(match &dimensions[1..] {
+                [] => Self::Number(item),
+                rest => Self::Tensor(Tensor { item, dimensions: rest.into() }),
+            }),
+            _ => return None,
+        })
     }
 
     /// Whether an output of this type may feed an input of type `other`.
@@ -264,7 +300,9 @@ impl fmt::Display for Portable {
             Self::Optional(item) => write!(f, "{item}?"),
             Self::Tensor(Tensor { item, dimensions }) => {
                 let sizes = dimensions.iter().map(|it| it.map_or("_".into(), |it| it.to_string()));
-                write!(f, "{}[{}]", item.name(), sizes.collect::<Vec<_>>().join(", "))
+                // Without it, this would be an array.
+                let comma = if matches!(dimensions[..], [Some(_)]) { "," } else { "" };
+                write!(f, "{}[{}{comma}]", item.name(), sizes.collect::<Vec<_>>().join(", "))
             }
         }
     }

@@ -11,10 +11,13 @@ use crate::frontend::syntax::Node;
 
 /// An `integer` node that gives a width or a length.
 pub(crate) fn count(node: Node, what: &str, report: &Report) -> Option<u32> {
-    node.text().parse().ok().or_else(|| {
-        let problem = if node.text().starts_with('-') { "is negative" } else { "is too large" };
-        report.fail(Diagnostic::error(format!("this {what} {problem}")).at(node.span()))
-    })
+    let refuse = |problem| Diagnostic::error(format!("this {what} {problem}")).at(node.span());
+    parse_count(node.text()).map_err(|problem| report.add(refuse(problem))).ok()
+}
+
+/// An error is the end of a sentence.
+pub(crate) fn parse_count(digits: &str) -> Result<u32, &'static str> {
+    digits.parse().map_err(|_| if digits.starts_with('-') { "is negative" } else { "is too large" })
 }
 
 pub(crate) fn time_limit(word: &str) -> Option<i64> {

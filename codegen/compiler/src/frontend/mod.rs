@@ -6,6 +6,7 @@ mod attributes;
 mod classes;
 pub mod editor;
 mod files;
+mod globals;
 mod limits;
 mod literals;
 mod loader;
@@ -14,8 +15,8 @@ mod reactor;
 mod reading;
 mod report;
 mod scopes;
-mod structs;
 mod syntax;
+mod values;
 
 use std::path::Path;
 
@@ -27,10 +28,10 @@ use tree_sitter::Tree;
 pub use files::Memory;
 pub use limits::READ_LIMIT;
 
+use crate::frontend::globals::Globals;
 use crate::frontend::reading::{Reader, Wanted};
 use crate::frontend::report::Report;
 use crate::frontend::scopes::Scopes;
-use crate::frontend::structs::Structs;
 
 /// Reads a file and all that it imports. Gives `None` if it adds an error to `report`.
 pub fn load(
@@ -87,22 +88,25 @@ fn check(
 ) -> Model {
     let scopes = Scopes::new(parsed, languages, sources, report);
     let properties = properties::read(&scopes, languages, report);
-    let structs = Structs::new(&scopes, report);
+    let globals = Globals::new(&scopes, report);
     let classes = classes::flatten(&scopes, report);
-    let reactors = reactor::check_all(&scopes, &structs, &classes, &properties.settings, report);
+    let reactors = reactor::check_all(&scopes, &globals, &classes, &properties.settings, report);
     scopes.warn_of_unused_imports(report);
 
     let files = scopes.files.iter().zip(properties.of_files).zip(parsed);
-    let files = files.map(|((file, properties), parsed)| File {
-        attachments: parsed.attachments.clone(),
-        source: file.root.span().source,
-        language: file.language,
-        imports: file.imports.clone(),
-        preambles: file.preambles.clone(),
-        structs: structs.seen_by(file),
-        enums: vec![],
-        constants: vec![],
-        properties,
+    let files = files.map(|((file, properties), parsed)| {
+        let seen = globals.seen_by(file);
+        File {
+            attachments: parsed.attachments.clone(),
+            source: file.root.span().source,
+            language: file.language,
+            imports: file.imports.clone(),
+            preambles: file.preambles.clone(),
+            structs: seen.structs,
+            enums: seen.enums,
+            constants: seen.constants,
+            properties,
+        }
     });
     let main = scopes.definitions.iter().position(|definition| definition.is_main());
     Model {

@@ -18,7 +18,8 @@ pub(crate) struct Scopes<'a> {
     pub files: Vec<FileScope<'a>>,
     /// All but the main reactors of imported files, which a program does not use.
     pub definitions: Vec<Definition<'a>>,
-    pub structs: Vec<(FileId, Node<'a>)>,
+    /// The structs, enums and constants.
+    pub globals: Vec<(FileId, Node<'a>)>,
 }
 
 pub(crate) struct FileScope<'a> {
@@ -42,8 +43,8 @@ struct Name {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Symbol {
     Reactor(DefinitionId),
-    /// A position in [`Scopes::structs`].
-    Struct(usize),
+    /// A position in [`Scopes::globals`].
+    Global(usize),
     /// What is wrong with it has been reported.
     Broken,
 }
@@ -85,10 +86,10 @@ impl<'a> FileScope<'a> {
         self.names.iter().map(|(&text, name)| (text, name.symbol, name.is_imported))
     }
 
-    /// The structs in scope, as their names here and their positions in [`Scopes::structs`].
-    pub(crate) fn structs(&self) -> impl Iterator<Item = (&'a str, usize)> {
+    /// Those in scope, as their names here and their positions in [`Scopes::globals`].
+    pub(crate) fn globals(&self) -> impl Iterator<Item = (&'a str, usize)> {
         self.names.iter().filter_map(|(&text, name)| match name.symbol {
-            Symbol::Struct(index) => Some((text, index)),
+            Symbol::Global(index) => Some((text, index)),
             _ => None,
         })
     }
@@ -117,7 +118,7 @@ impl<'a> Scopes<'a> {
         sources: &'a Sources,
         report: &Report,
     ) -> Self {
-        let mut scopes = Self { files: vec![], definitions: vec![], structs: vec![] };
+        let mut scopes = Self { files: vec![], definitions: vec![], globals: vec![] };
         let mut definer = Definer { scopes: &mut scopes, languages, sources, report };
         parsed.iter().for_each(|file| definer.add_file(file));
         // Files may import each other, so all definitions come before any import.
@@ -144,6 +145,12 @@ impl<'a> Scopes<'a> {
 
     pub(crate) fn definition(&self, id: DefinitionId) -> &Definition<'a> {
         &self.definitions[id.index()]
+    }
+
+    /// The struct, enum or constant that `name` stands for in a file.
+    pub(crate) fn global(&self, file: FileId, name: &str) -> Option<Node<'a>> {
+        let Symbol::Global(index) = self.file(file).lookup(name)? else { return None };
+        Some(self.globals[index].1)
     }
 
     /// The languages of a file and of the reactors that it defines.
@@ -179,8 +186,11 @@ impl<'a> Scopes<'a> {
                     .at(span),
             ),
             Some(Symbol::Reactor(id)) => Some(id),
-            Some(Symbol::Struct(_)) => report
-                .fail(Diagnostic::error(format!("`{text}` is a struct, not a reactor")).at(span)),
+            Some(Symbol::Global(index)) => {
+                let noun = noun(self.globals[index].1);
+                report
+                    .fail(Diagnostic::error(format!("`{text}` is {noun}, not a reactor")).at(span))
+            }
             Some(Symbol::Broken) => None,
             None if report.is_full() => None,
             None => {
@@ -235,6 +245,14 @@ impl<'a> Scopes<'a> {
                 report.add(Diagnostic::warning(format!("unused import `{text}`")).at(name.span));
             }
         }
+    }
+}
+
+pub(crate) fn noun(global: Node) -> &'static str {
+    match global.kind() {
+        "struct" => "a struct",
+        "enum" => "an enum",
+        _ => "a constant",
     }
 }
 

@@ -1,8 +1,9 @@
 //! Checks the types at the two ends of each connection, and chooses how values travel.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::mem::discriminant;
 
-use lfc_model::{ArraySuffix, Diagnostic, LanguageRef, LinkEnd, Port, Span, Type, TypeKind};
+use lfc_model::{Diagnostic, LanguageRef, LinkEnd, Port, Span, Type, TypeKind};
 use lfc_program::{Encoding, Number, PortId, Portable, Program, Stored, Wire};
 
 use crate::split::classes::{Specialized, SpecializedId, common_language};
@@ -99,11 +100,7 @@ pub fn spelling(ty: &Type) -> Option<String> {
     let TypeKind::Native(native) = &ty.kind else {
         return ty.portable.as_ref().map(Portable::to_string);
     };
-    Some(match native.array {
-        None => native.base.clone(),
-        Some(ArraySuffix::Variable) => format!("{}[]", native.base),
-        Some(ArraySuffix::Fixed(length)) => format!("{}[{length}]", native.base),
-    })
+    Some(native.array.map_or(native.base.clone(), |suffix| format!("{}{suffix}", native.base)))
 }
 
 #[derive(Clone, Copy)]
@@ -190,6 +187,16 @@ impl Link<'_> {
                 let passes_as_is = is_alike && loses == [false; 2] && devices == [false; 2];
                 return (!can_share || !is_alike)
                     .then(|| Wire { can_share: passes_as_is, ..unconverted(encoding) });
+            }
+            Some((from, to)) if from.is_message_of(to) => {
+                // A list and a tensor have the same message only on the host.
+                let is_one_kind = discriminant(from) == discriminant(to);
+                let wire = unconverted(Encoding::Portable);
+                return Some(if is_one_kind {
+                    wire
+                } else {
+                    Wire { encoding: Encoding::Portable, ..wire }
+                });
             }
             Some((from, to)) if from.connects_to(to) => {
                 let widening = Some((from.clone(), to.clone()));

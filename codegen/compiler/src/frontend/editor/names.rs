@@ -9,7 +9,7 @@ use crate::frontend::loader::{POLYGLOT, Parsed};
 use crate::frontend::reactor::{Role, parameter_name};
 use crate::frontend::scopes::{MAIN_FILE, Scopes, Symbol};
 use crate::frontend::syntax::{ITEM_KEYWORDS, MEMBER_KEYWORDS, Node};
-use crate::frontend::{attributes, properties, structs};
+use crate::frontend::{attributes, globals, properties};
 
 pub(crate) struct Names<'a> {
     pub scopes: &'a Scopes<'a>,
@@ -185,7 +185,7 @@ impl<'a> Names<'a> {
     }
 
     fn types(&self, word: Node<'a>) -> Vec<Name<'a>> {
-        let mut names = built_in(Sort::Type, structs::built_in_names());
+        let mut names = built_in(Sort::Type, globals::built_in_names());
         names.extend(self.symbols(MAIN_FILE, |sort, _| sort == Sort::Type));
         names.extend(word.ancestors().flat_map(|it| it.all("type_parameter")).map(|node| Name {
             name: parameter_name(node),
@@ -212,7 +212,7 @@ impl<'a> Names<'a> {
         let names = self.scopes.file(file).symbols().filter_map(|(name, symbol, is_imported)| {
             let (sort, node) = match symbol {
                 Symbol::Reactor(id) => (Sort::Reactor, self.scopes.definition(id).node),
-                Symbol::Struct(index) => (Sort::Type, self.scopes.structs[index].1),
+                Symbol::Global(index) => (Sort::Type, self.scopes.globals[index].1),
                 Symbol::Broken => return None,
             };
             let fits = fits(sort, is_imported) && !node.has("role");

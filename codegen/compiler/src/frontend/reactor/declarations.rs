@@ -7,13 +7,14 @@ use lfc_model::{
 use lfc_program::{Policy, Portable};
 
 use super::Checker;
-use super::types::time_type;
+use super::types::portable_type;
 use crate::frontend::attributes::Attributes;
 use crate::frontend::classes::{Kind, Member};
 use crate::frontend::literals;
 use crate::frontend::report::{offer, repeated};
 use crate::frontend::scopes::{check_reserved, preamble_code};
 use crate::frontend::syntax::Node;
+use crate::frontend::values::Surroundings;
 
 /// The parameter that gets a reactor's position in its bank.
 pub(crate) const BANK_INDEX: &str = "bank_index";
@@ -51,19 +52,37 @@ impl Checker<'_> {
         Some(State { name: node.name().to_text(), ty, initial, reset: node.has("reset"), mode })
     }
 
-    /// A declaration with no type takes that of its value, if that is a time or a parameter.
+    /// A declaration with no type takes that of its value, if that is a time, a variant, a parameter
+    /// or a constant.
     fn typed_value(self, node: Node) -> (Option<Type>, Option<Expression>) {
-        let written = self.written_type(node).flatten();
+        let written = match self.written_type(node) {
+            Some(None) => self.type_of_constant(node),
+            Some(written) => written,
+            // Its value would only be refused for the lack of a type.
+            None => return (None, None),
+        };
         let Some(value) = self.initializer(node, written.as_ref()) else { return (written, None) };
         let ty = written.or_else(|| match value.as_ref()? {
-            Expression { kind: ExpressionKind::Time(_), span } => Some(time_type(*span)),
+            Expression { kind: ExpressionKind::Time(_), span } => {
+                Some(portable_type(Portable::Time, *span))
+            }
             Expression { kind: ExpressionKind::Parameter(index), .. } => {
                 self.parameter(*index).ty.clone()
+            }
+            Expression { kind: ExpressionKind::Variant(definition, _), span } => {
+                Some(portable_type(Portable::Enum(definition.clone()), *span))
             }
             _ => None,
         });
         self.require_type(node, &ty);
         (ty, value)
+    }
+
+    fn type_of_constant(self, declaration: Node) -> Option<Type> {
+        let value = declaration.optional("value");
+        let name = value.filter(|it| self.find_parameter(it.text()).is_none())?;
+        let constant = self.shared.globals.constant(self.file(), name)??;
+        Some(Type { span: name.span(), ..constant.ty.clone() })
     }
 
     pub(super) fn method(self, Member { node, .. }: Member, _: &Attributes) -> Option<Method> {
@@ -117,9 +136,9 @@ impl Checker<'_> {
         self.require_type(node, &ty);
         if let Some(ty) = ty.as_ref().filter(|ty| device.is_some() && !fits_on_device(ty)) {
             self.report.add(
-                Diagnostic::error("a `@device` port carries an array of items of one size")
+                Diagnostic::error("a `@device` port carries a tensor, a struct with tensors, or an array of items of one size")
                     .at(ty.span)
-                    .help("use a type such as `f32[]`, with no string or list inside"),
+                    .help("use a type such as `f32[]` or `u8[_, _, 3]`"),
             );
         }
         Some(Port {
@@ -181,7 +200,26 @@ pub(crate) fn has_value(declaration: Node) -> bool {
 /// Only the target's compiler can judge a type that is not portable.
 fn fits_on_device(ty: &Type) -> bool {
     match &ty.portable {
-        Some(Portable::List(item) | Portable::Array(item, _)) => item.wire_size().is_some(),
-        other => other.is_none(),
+        Some(Portable::List(item) | Portable::Array(item, _)) => is_flat(item),
+        Some(other) => has_device_tensor(other),
+        None => true,
+    }
+}
+
+/// Whether it is only numbers in fixed places, which need no check on the host.
+fn is_flat(ty: &Portable) -> bool {
+    match ty {
+        Portable::Bool | Portable::Number(_) | Portable::Time => true,
+        Portable::Array(item, _) => is_flat(item),
+        Portable::Struct(it) => it.fields.iter().all(|field| is_flat(&field.ty)),
+        _ => false,
+    }
+}
+
+/// One inside a list, an array or an optional stays on the host.
+fn has_device_tensor(ty: &Portable) -> bool {
+    match ty {
+        Portable::Struct(it) => it.fields.iter().any(|field| has_device_tensor(&field.ty)),
+        _ => matches!(ty, Portable::Tensor(_)),
     }
 }

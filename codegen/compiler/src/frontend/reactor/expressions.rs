@@ -1,17 +1,15 @@
 //! Values, times and widths.
 
-use lfc_model::{
-    Brackets, Diagnostic, Expression, ExpressionKind, Type, TypeKind, Width, WidthTerm,
-};
+use lfc_model::{Diagnostic, Expression, ExpressionKind, Parameter, Span, Type, Width, WidthTerm};
 use lfc_program::Portable;
 use lfc_program::units::NEVER;
 
 use super::Checker;
 use crate::frontend::classes::Kind;
-use crate::frontend::literals;
 use crate::frontend::syntax::Node;
+use crate::frontend::values::{Surroundings, Values};
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
     /// The value of a parameter, a state variable or an argument. The inner `None` means that none
     /// is written.
     pub(super) fn initializer(
@@ -28,46 +26,16 @@ impl Checker<'_> {
             return self.report.fail(error.help(format!("write `= {value}`")));
         }
         let Some(value) = declaration.optional("value") else { return Some(None) };
-        // A language's own name for a time, such as a C integer, takes any of its values.
-        let portable = ty.filter(|ty| ty.kind == TypeKind::Portable);
-        let value = self.value(value, portable.and_then(|ty| ty.portable.as_ref()))?;
-        ty.inspect(|ty| self.check_fits(&value, ty));
-        Some(Some(value))
+        self.values().typed(value, ty).map(Some)
     }
 
-    fn value(self, node: Node, ty: Option<&Portable>) -> Option<Expression> {
-        let (item, text) = match ty {
-            Some(Portable::Time) => return self.any_time(node),
-            Some(Portable::Array(item, _) | Portable::List(item)) => (Some(&**item), node.text()),
-            _ => (None, node.text()),
-        };
-        let list = |brackets| {
-            let items: Vec<_> = node.items().into_iter().map(|it| self.value(it, item)).collect();
-            Some(ExpressionKind::List(brackets, items.into_iter().collect::<Option<_>>()?))
-        };
-        let kind = match node.kind() {
-            "integer" => ExpressionKind::Integer(text.into()),
-            "float" => ExpressionKind::Float(text.into()),
-            "boolean" => ExpressionKind::Bool(text.eq_ignore_ascii_case("true")),
-            "string" => ExpressionKind::String(literals::string(node, self.report)),
-            "char" => ExpressionKind::Char(literals::string(node, self.report).chars().next()?),
-            "time" => ExpressionKind::Time(literals::time(node, self.report)?),
-            "time_limit" => ExpressionKind::Time(literals::time_limit(text)?),
-            "identifier" => ExpressionKind::Parameter(self.parameter_named(node)?),
-            "code" if self.language().is_none() => {
-                return self.report.fail(self.not_structure("target code", node.span()));
-            }
-            "code" => ExpressionKind::Code(node.code()),
-            "curly_list" => list(Brackets::Curly)?,
-            "square_list" => list(Brackets::Square)?,
-            _ => list(Brackets::Round)?,
-        };
-        Some(Expression { kind, span: node.span() })
+    fn values(&self) -> Values<'_, 'a> {
+        Values { globals: self.shared.globals, file: self.file(), reactor: Some(self) }
     }
 
     /// A delay, a period or the like.
     pub(super) fn time(self, node: Node) -> Option<Expression> {
-        let time = self.any_time(node)?;
+        let time = self.values().time(node)?;
         if matches!(time.kind, ExpressionKind::Time(nanos) if nanos < 0 && nanos != NEVER) {
             return self
                 .report
@@ -80,36 +48,10 @@ impl Checker<'_> {
         self.time(node.optional(field)?)
     }
 
-    fn any_time(self, node: Node) -> Option<Expression> {
-        let Expression { kind, span } = self.value(node, None)?;
-        let kind = match kind {
-            ExpressionKind::Integer(digits) if digits.parse() == Ok(0) => ExpressionKind::Time(0),
-            ExpressionKind::Integer(digits) => {
-                return self.report.fail(literals::missing_unit(&digits, span));
-            }
-            ExpressionKind::Parameter(index) => {
-                self.expect_parameter(index, node, "a time", |ty| ty == Some(&Portable::Time))?;
-                kind
-            }
-            ExpressionKind::Time(_) | ExpressionKind::Code(_) => kind,
-            _ => {
-                let error = Diagnostic::error("this is not a time");
-                return self.report.fail(error.label(span, "expected one such as `10 ms`"));
-            }
-        };
-        Some(Expression { kind, span })
-    }
-
     pub(super) fn width(self, declaration: Node) -> Option<Width> {
         let width = declaration.optional("width")?;
         let terms = width.items().into_iter().filter_map(|term| match term.kind() {
-            "integer" => literals::count(term, "width", self.report).map(WidthTerm::Literal),
-            "identifier" => {
-                let index = self.parameter_named(term)?;
-                let is_number = |ty: Option<&_>| matches!(ty, None | Some(Portable::Number(_)));
-                self.expect_parameter(index, term, "a number", is_number)?;
-                Some(WidthTerm::Parameter(index))
-            }
+            "integer" | "identifier" => self.width_term(term),
             "width_of" => self.any_port(term.items()[0]).map(WidthTerm::WidthOf),
             _ if self.language().is_none() => {
                 self.report.fail(self.not_structure("target code", term.span()))
@@ -119,49 +61,59 @@ impl Checker<'_> {
         Some(Width { terms: terms.collect(), span: width.span() })
     }
 
-    fn parameter_named(self, name: Node) -> Option<usize> {
+    /// A parameter comes before a constant.
+    fn width_term(self, term: Node) -> Option<WidthTerm> {
+        let (globals, file) = (self.shared.globals, self.file());
+        if let Some(index) = self.find_parameter(term.text()) {
+            let is_number = |ty: Option<&_>| matches!(ty, None | Some(Portable::Number(_)));
+            self.values().expect_parameter(index, term.span(), "a number", is_number)?;
+            return Some(WidthTerm::Parameter(index));
+        }
+        match term.kind() == "integer" || globals.constant(file, term).is_some() {
+            true => globals.count(file, term, "width").map(WidthTerm::Literal),
+            false => self.report.fail(self.unknown_name(term)?),
+        }
+    }
+}
+
+impl Surroundings for Checker<'_> {
+    fn find_parameter(&self, name: &str) -> Option<usize> {
+        let (Kind::Parameter, index, _) = self.class().find(name)? else { return None };
+        // Defaults are checked before any parameter is known.
+        (!self.shared.parameters.is_empty()).then_some(index)
+    }
+
+    fn parameter_at(&self, index: usize) -> &Parameter {
+        self.parameter(index)
+    }
+
+    fn unknown_name(&self, name: Node) -> Option<Diagnostic> {
         let (text, span) = (name.text(), name.span());
-        let parameters = self.class().names(|kind, _| kind == Kind::Parameter);
-        let error = match self.class().find(text) {
-            // Defaults are checked before any parameter is known.
-            Some((Kind::Parameter, ..)) if self.shared.parameters.is_empty() => {
+        Some(match self.class().find(text) {
+            Some((Kind::Parameter, ..)) => {
                 Diagnostic::error("a default value cannot use a parameter").at(span)
             }
-            Some((Kind::Parameter, index, _)) => return Some(index),
             Some((_, _, member)) => Diagnostic::error(format!("`{text}` is not a parameter"))
-                .label(span, "only a parameter can be used here")
+                .label(span, "only a parameter or a constant can be used here")
                 .label(member.node.name().span(), format!("it is {}", member.noun())),
             None if !self.knows_all_of(self.class()) => return None,
             None => {
-                let error =
-                    Diagnostic::error(format!("cannot find the parameter `{text}`")).at(span);
+                let message = format!("cannot find the parameter or constant `{text}`");
+                let error = Diagnostic::error(message).at(span);
+                let mut known = self.shared.globals.names(self.file(), &["constant"]);
+                known.extend(self.class().names(|kind, _| kind == Kind::Parameter));
                 match self.language() {
                     Some(_) => {
                         error.help(format!("for a name in target code, write `{{= {text} =}}`"))
                     }
                     None => error,
                 }
-                .suggest(text, parameters)
+                .suggest(text, known)
             }
-        };
-        self.report.fail(error)
+        })
     }
 
-    /// Checks the type of a parameter, if it has one. `fits` gets what that is in other languages.
-    fn expect_parameter(
-        self,
-        index: usize,
-        used_at: Node,
-        expected: &str,
-        fits: impl Fn(Option<&Portable>) -> bool,
-    ) -> Option<()> {
-        match &self.parameter(index).ty {
-            Some(ty) if !fits(ty.portable.as_ref()) => self.report.fail(
-                Diagnostic::error(format!("the parameter `{}` is not {expected}", used_at.text()))
-                    .label(used_at.span(), format!("{expected} is needed here"))
-                    .label(ty.span, "it has this type"),
-            ),
-            _ => Some(()),
-        }
+    fn refuse_code(&self, span: Span) -> Option<Diagnostic> {
+        self.language().is_none().then(|| self.not_structure("target code", span))
     }
 }

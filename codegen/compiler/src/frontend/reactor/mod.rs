@@ -3,7 +3,6 @@
 mod children;
 mod declarations;
 mod expressions;
-mod fits;
 mod hierarchy;
 mod modes;
 mod reactions;
@@ -19,9 +18,9 @@ use lfc_program::Settings;
 
 use crate::frontend::attributes::Attributes;
 use crate::frontend::classes::{Class, Kind, Member};
+use crate::frontend::globals::Globals;
 use crate::frontend::report::Report;
 use crate::frontend::scopes::{Definition, Scopes};
-use crate::frontend::structs::Structs;
 use crate::frontend::syntax::Node;
 pub(crate) use references::Role;
 pub(crate) use types::parameter_name;
@@ -29,14 +28,14 @@ pub(crate) use types::parameter_name;
 /// One reactor for each definition. After an error, their lists lack the faulty members.
 pub(crate) fn check_all<'a>(
     scopes: &'a Scopes<'a>,
-    structs: &'a Structs<'a>,
+    globals: &'a Globals<'a>,
     classes: &'a [Class<'a>],
     settings: &'a Settings,
     report: &'a Report,
 ) -> Vec<Reactor> {
     let ids = || (0..classes.len()).map(DefinitionId::new);
     let user_types = RefCell::default();
-    let mut shared = Shared { scopes, structs, classes, settings, parameters: vec![], user_types };
+    let mut shared = Shared { scopes, globals, classes, settings, parameters: vec![], user_types };
     // An instantiation needs the parameters of its class, wherever that is defined.
     shared.parameters = ids().map(|id| Checker::new(&shared, id, report).parameters()).collect();
     let reactors: Vec<_> = ids().map(|id| Checker::new(&shared, id, report).reactor()).collect();
@@ -47,7 +46,7 @@ pub(crate) fn check_all<'a>(
 
 struct Shared<'a> {
     scopes: &'a Scopes<'a>,
-    structs: &'a Structs<'a>,
+    globals: &'a Globals<'a>,
     classes: &'a [Class<'a>],
     settings: &'a Settings,
     /// Those of each class.

@@ -1,19 +1,20 @@
 //! Types, and the parameters of generic reactors.
 
 use lfc_model::{
-    ArraySuffix, Diagnostic, LanguageRef, NativeType, Span, Text, Type, TypeKind, TypeParameter,
+    ArraySuffix, Diagnostic, LanguageRef, NativeType, Span, Suffix, Text, Type, TypeKind,
+    TypeParameter,
 };
 use lfc_program::Portable;
 
 use super::Checker;
 use crate::frontend::classes::Kind;
+use crate::frontend::globals::is_plain_array;
 use crate::frontend::report::repeated;
-use crate::frontend::scopes::{Symbol, check_reserved};
-use crate::frontend::structs::array_length;
+use crate::frontend::scopes::check_reserved;
 use crate::frontend::syntax::Node;
 
-pub(crate) fn time_type(span: Span) -> Type {
-    Type { kind: TypeKind::Portable, portable: Some(Portable::Time), span }
+pub(crate) fn portable_type(ty: Portable, span: Span) -> Type {
+    Type { kind: TypeKind::Portable, portable: Some(ty), span }
 }
 
 /// The first word of `T`, `T extends U`, `{= T: Sync =}` or `{= const N: usize =}`.
@@ -95,31 +96,28 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn ty(self, node: Node) -> Option<Type> {
-        let (structs, span) = (self.shared.structs, node.span());
-        let portable = |ty| Type { kind: TypeKind::Portable, portable: Some(ty), span };
+        let (globals, file, span) = (self.shared.globals, self.file(), node.span());
+        let portable = |ty| portable_type(ty, span);
         let Some(language) = self.language() else {
             let why = "a reactor with no `@language` can use only portable types";
-            return structs.portable(self.file(), node, why).map(portable);
+            return globals.portable(file, node, why).map(portable);
         };
         let is_plain = !node.has("pointer") && !node.has("type_argument");
         let name = node.optional("name").filter(|_| is_plain);
         if let Some(item) = name.and_then(|name| self.named(name.text(), language)) {
-            return structs.with_suffixes(item, node).map(portable);
+            return globals.with_suffixes(file, item, node).map(portable);
         }
-        let array = match node.all("array")[..] {
+        let (base, is_code) = (self.spell(node, language)?, node.has("code"));
+        let array = match self.array_suffixes(node, &base, language)?[..] {
             [] => None,
-            [suffix] => Some(match suffix.optional("length") {
-                Some(length) => ArraySuffix::Fixed(array_length(length, self.report)?),
-                None => ArraySuffix::Variable,
-            }),
+            [suffix] => Some(suffix),
             _ => {
                 let error = Diagnostic::error("only portable types can have several dimensions");
                 let help = "use a portable item type, such as `f64`, or write the type in `{= =}`";
                 return self.report.fail(error.at(span).help(help));
             }
         };
-        let native =
-            NativeType { base: self.spell(node, language), array, is_code: node.has("code") };
+        let native = NativeType { base, array, is_code };
         if native.base.is_empty() {
             return self.report.fail(Diagnostic::error("this type is empty").at(span));
         }
@@ -127,32 +125,59 @@ impl<'a> Checker<'a> {
         Some(Type { kind: TypeKind::Native(native), portable, span })
     }
 
-    /// A type without its array suffix, free of comments and of the aliases of structs.
-    fn spell(self, ty: Node, language: LanguageRef) -> String {
-        let Some(name) = ty.optional("name") else {
-            return ty.field("code").code().text.trim().into();
+    /// Those of a type in a language's own spelling, which is `base` without them.
+    fn array_suffixes(
+        self,
+        ty: Node,
+        base: &str,
+        language: LanguageRef,
+    ) -> Option<Vec<ArraySuffix>> {
+        let suffixes = ty.all("suffix");
+        if let Some(other) = suffixes.iter().find(|it| !is_plain_array(**it)) {
+            let what = if other.kind() == "?" { "be optional" } else { "make a tensor" };
+            let native = NativeType { base: base.into(), array: None, is_code: ty.has("code") };
+            let written: String = suffixes.iter().map(|it| it.text()).collect();
+            let help = match language.portable(&native, &|name| self.named(name, language)) {
+                _ if ty.parent().is_some_and(|it| it.kind() == "type") => {
+                    format!("inside `< >`, write the type as {} does", language.name())
+                }
+                Some(portable) => format!("write `{portable}{written}`"),
+                None => format!("use one such as `f64{written}`"),
+            };
+            let error = Diagnostic::error(format!("only a portable type can {what}"));
+            return self.report.fail(error.at(ty.span()).help(help));
+        }
+        let array = |suffix| match self.shared.globals.suffix(self.file(), suffix)? {
+            Suffix::Array(length) => Some(ArraySuffix::Fixed(length)),
+            _ => Some(ArraySuffix::Variable),
         };
-        let is_struct = matches!(
-            self.shared.scopes.file(self.file()).lookup(name.text()),
-            Some(Symbol::Struct(_))
-        );
-        let mut spelled = match self.named(name.text(), language).filter(|_| is_struct) {
+        suffixes.into_iter().map(array).collect()
+    }
+
+    /// A type without its suffixes, free of comments, constants and aliases.
+    fn spell(self, ty: Node, language: LanguageRef) -> Option<String> {
+        let Some(name) = ty.optional("name") else {
+            return Some(ty.field("code").code().text.trim().into());
+        };
+        let is_declared = self.shared.scopes.global(self.file(), name.text()).is_some();
+        let mut spelled = match self.named(name.text(), language).filter(|_| is_declared) {
             Some(definition) => definition.to_string(),
             None => name.spelling(),
         };
         let arguments = ty.all("type_argument").into_iter().map(|argument| {
-            let suffixes = argument.all("array").into_iter().map(Node::spelling);
-            self.spell(argument, language) + &suffixes.collect::<String>()
+            let base = self.spell(argument, language)?;
+            let suffixes = self.array_suffixes(argument, &base, language)?;
+            Some(base + &suffixes.iter().map(ArraySuffix::to_string).collect::<String>())
         });
         if ty.has("type_argument") {
-            spelled += &format!("<{}>", arguments.collect::<Vec<_>>().join(", "));
+            spelled += &format!("<{}>", arguments.collect::<Option<Vec<_>>>()?.join(", "));
         }
-        spelled + &"*".repeat(ty.all("pointer").len())
+        Some(spelled + &"*".repeat(ty.all("pointer").len()))
     }
 
     /// The portable type that a name stands for, unless the user gives it another meaning.
     fn named(self, name: &str, language: LanguageRef) -> Option<Portable> {
-        let portable = self.shared.structs.named(self.file(), name)?;
+        let portable = self.shared.globals.named(self.file(), name)?;
         let parameters = self.shared.scopes.definition(self.owner).node.all("type_parameter");
         let is_parameter = parameters.into_iter().any(|it| parameter_name(it) == name);
         let is_redefined = is_parameter || (name != "time" && self.user_defines(name, language));

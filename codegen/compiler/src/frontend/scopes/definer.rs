@@ -37,10 +37,10 @@ impl<'a> Definer<'a, '_> {
                     file.preambles.extend(self.preamble(node, file.language));
                     continue;
                 }
-                "struct" => {
+                "struct" | "enum" | "constant" => {
                     Attributes::of(node, self.report);
-                    self.scopes.structs.push((id, node));
-                    Symbol::Struct(self.scopes.structs.len() - 1)
+                    self.scopes.globals.push((id, node));
+                    Symbol::Global(self.scopes.globals.len() - 1)
                 }
                 "reactor" if id == MAIN_FILE || !node.has("role") => {
                     self.reactor(node, id, file.language).map_or(Symbol::Broken, Symbol::Reactor)

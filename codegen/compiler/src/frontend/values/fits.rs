@@ -1,0 +1,210 @@
+//! Checks a value against the type that it is given for.
+
+use lfc_model::{Brackets, Diagnostic, Expression, ExpressionKind as Is, Span};
+use lfc_program::{Number, Portable, Struct};
+
+use super::Values;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Rigour {
+    /// The type is in a language's own spelling, and C converts freely between its own numbers.
+    Native,
+    /// The language's compiler has the last word, so only what is wrong in all of them is refused.
+    Portable,
+    /// The value means the same in every language, and is given the one form that says so.
+    Exact,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Fit<'a, 'g> {
+    pub values: Values<'a, 'g>,
+    pub rigour: Rigour,
+    /// Where the whole type is written.
+    pub declared: Span,
+}
+
+impl Fit<'_, '_> {
+    pub(super) fn check(self, value: &mut Expression, expected: &Portable) -> Option<()> {
+        if *expected == Portable::Time && self.rigour != Rigour::Native {
+            return self.values.make_time(value);
+        }
+        let (span, is_exact) = (value.span, self.rigour == Rigour::Exact);
+        let found = match (&mut value.kind, expected) {
+            (Is::Code(_), _) | (Is::None, Portable::Optional(_)) => return Some(()),
+            (&mut Is::Parameter(index), _) => return self.parameter(index, span, expected),
+            (_, Portable::Optional(item)) => return self.check(value, item),
+            (Is::List(..), Portable::Tensor(tensor)) => return self.tensor(value, tensor),
+            (Is::List(_, items), Portable::Array(_, length))
+                if !self.fills(items.len(), *length as usize) =>
+            {
+                format!("this has {}", count(items.len(), "item"))
+            }
+            (Is::List(_, items), Portable::Struct(it))
+                if is_exact && items.len() != it.fields.len() =>
+            {
+                format!(
+                    "this has {}, for {}",
+                    count(items.len(), "value"),
+                    count(it.fields.len(), "field")
+                )
+            }
+            (Is::List(..), Portable::Struct(_)) if !is_exact => return Some(()),
+            (
+                Is::List(brackets, items),
+                Portable::Array(..) | Portable::List(_) | Portable::Struct(_),
+            ) => {
+                if is_exact {
+                    let is_struct = matches!(expected, Portable::Struct(_));
+                    *brackets = if is_struct { Brackets::Curly } else { Brackets::Square };
+                }
+                let each = |(index, item)| self.check(item, &*expected.item(index)?);
+                let failures = items.iter_mut().enumerate().map(each).filter(Option::is_none);
+                return (failures.count() == 0).then_some(());
+            }
+            (kind @ (Is::Integer(_) | Is::Float(_)), Portable::Number(number)) => {
+                let Err(problem) = self.number(kind, *number) else { return Some(()) };
+                problem
+            }
+            (Is::Variant(own, _), Portable::Enum(definition)) if own == definition => {
+                return Some(());
+            }
+            (Is::Bool(_), Portable::Bool) | (Is::String(_), Portable::String) => return Some(()),
+            (kind, _) if is_exact || self.is_wrong_everywhere(kind, expected) => describe(kind),
+            _ => return Some(()),
+        };
+        self.refuse(span, expected, found)
+    }
+
+    pub(super) fn refuse<T>(self, span: Span, expected: &Portable, found: String) -> Option<T> {
+        self.values.report().fail(
+            Diagnostic::error(format!("expected a value of type `{expected}`"))
+                .label(span, found)
+                .label(self.declared, "the type is declared here"),
+        )
+    }
+
+    /// Whether so many items will do for an array. C makes zeros of the rest.
+    fn fills(self, count: usize, length: usize) -> bool {
+        match self.rigour {
+            Rigour::Native => true,
+            Rigour::Portable => count <= length,
+            Rigour::Exact => count == length,
+        }
+    }
+
+    fn is_structural(self) -> bool {
+        self.values.reactor.is_some_and(|it| it.refuse_code(self.declared).is_some())
+    }
+
+    fn parameter(self, index: usize, span: Span, expected: &Portable) -> Option<()> {
+        let ty = self.values.reactor?.parameter_at(index).ty.as_ref();
+        let Some(given) = ty.and_then(|ty| ty.portable.as_ref()) else { return Some(()) };
+        let is_checked =
+            self.is_structural() || self.rigour == Rigour::Exact || has_one_spelling(given);
+        match is_checked && !given.connects_to(expected) {
+            true => self.refuse(span, expected, format!("this is `{given}`")),
+            false => Some(()),
+        }
+    }
+
+    /// An error says what the number is instead.
+    fn number(self, kind: &mut Is, number: Number) -> Result<(), String> {
+        *kind = match (&*kind, number.range(), self.rigour) {
+            (_, _, Rigour::Native) | (_, None, Rigour::Portable) => return Ok(()),
+            (Is::Integer(digits), Some(range), _) => match digits.parse() {
+                // To C, a leading zero would mean octal.
+                Ok(it) if range.contains(&it) && self.rigour == Rigour::Exact => {
+                    Is::Integer(it.to_string())
+                }
+                Ok(it) if range.contains(&it) => return Ok(()),
+                _ => {
+                    return Err(format!(
+                        "this is not between {} and {}",
+                        range.start(),
+                        range.end()
+                    ));
+                }
+            },
+            (Is::Integer(digits) | Is::Float(digits), None, _) => {
+                number.parse_real(digits).map_err(|problem| format!("this is {problem}"))?;
+                let point = if matches!(kind, Is::Integer(_)) { ".0" } else { "" };
+                Is::Float(format!("{digits}{point}"))
+            }
+            _ => return Err("this is not a whole number".into()),
+        };
+        Ok(())
+    }
+
+    fn is_wrong_everywhere(self, kind: &Is, expected: &Portable) -> bool {
+        use Portable::*;
+        match (kind, expected) {
+            (Is::Variant(..) | Is::None, _) => true,
+            (Is::String(_), Bool | Number(_) | Time | Struct(_)) => true,
+            // To C, 0 is also a null pointer.
+            (Is::Integer(digits), _) if digits == "0" => false,
+            (Is::Integer(_) | Is::Float(_), String | Struct(_)) => true,
+            (Is::Time(_), Number(self::Number::I64 | self::Number::U64) | Time) => false,
+            (Is::Time(_), _) => self.rigour != Rigour::Native,
+            (Is::Bool(_), Number(_) | String) => self.is_structural(),
+            _ => false,
+        }
+    }
+}
+
+/// Whether it holds a type that the languages write in ways of their own, so that the targets must
+/// translate its values and cannot leave them to their compilers.
+pub(crate) fn has_one_spelling(ty: &Portable) -> bool {
+    match ty {
+        Portable::Enum(_) | Portable::Optional(_) | Portable::Tensor(_) => true,
+        Portable::Number(number) => *number == Number::F16,
+        Portable::Array(item, _) | Portable::List(item) => has_one_spelling(item),
+        Portable::Struct(it) => it.fields.iter().any(|field| has_one_spelling(&field.ty)),
+        Portable::Bool | Portable::Time | Portable::String => false,
+    }
+}
+
+/// The struct that it is, or that its innermost items are.
+pub(super) fn struct_in(ty: &Portable) -> Option<&Struct> {
+    match ty {
+        Portable::Array(item, _) | Portable::List(item) | Portable::Optional(item) => {
+            struct_in(item)
+        }
+        Portable::Struct(definition) => Some(definition),
+        _ => None,
+    }
+}
+
+/// Writes each number as its own type holds it, so that it stays the same in a wider type.
+pub(super) fn round(value: &mut Expression, ty: &Portable) {
+    match (&mut value.kind, ty.without_optional()) {
+        (Is::Float(digits), Portable::Number(number @ (Number::F16 | Number::F32))) => {
+            *digits = format!("{:?}", number.parse_real(digits).expect("it fits its type"));
+        }
+        (Is::List(_, items), ty) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                ty.item(index).inspect(|ty| round(item, ty));
+            }
+        }
+        _ => {}
+    }
+}
+
+pub(super) fn describe(kind: &Is) -> String {
+    let what = match kind {
+        Is::Integer(_) | Is::Float(_) => "a number",
+        Is::Bool(_) => "a `bool`",
+        Is::String(_) => "a string",
+        Is::Char(_) => "a character",
+        Is::Time(_) => "a time",
+        Is::Variant(definition, _) => &format!("a variant of `{}`", definition.name),
+        Is::None => "`none`",
+        Is::Parameter(_) => "a parameter",
+        Is::Code(_) => "target code",
+        Is::List(..) => "a list",
+    };
+    format!("this is {what}")
+}
+
+pub(super) fn count(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

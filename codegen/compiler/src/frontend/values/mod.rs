@@ -1,0 +1,288 @@
+//! Reads values, and puts variants and constants in the place of their names.
+
+mod fits;
+mod tensors;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use lfc_model::{Brackets, Constant, Diagnostic, Expression, ExpressionKind, FileId, Parameter};
+use lfc_model::{Span, Type, TypeKind};
+use lfc_program::{Enum, Portable, Struct};
+
+use self::fits::{Fit, Rigour};
+use crate::frontend::globals::{Global, Globals};
+use crate::frontend::literals;
+use crate::frontend::report::{Report, offer, repeated};
+use crate::frontend::syntax::Node;
+pub(crate) use fits::has_one_spelling;
+
+/// An optional with no value.
+pub(crate) const NONE: &str = "none";
+
+/// What a value takes from the reactor that it is written in.
+pub(crate) trait Surroundings {
+    /// The position of the parameter of this name, if a value here can use it.
+    fn find_parameter(&self, name: &str) -> Option<usize>;
+    fn parameter_at(&self, index: usize) -> &Parameter;
+    /// Why the name is not a value, unless that has been reported.
+    fn unknown_name(&self, name: Node) -> Option<Diagnostic>;
+    /// The error for target code, if the reactor has no language.
+    fn refuse_code(&self, span: Span) -> Option<Diagnostic>;
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Values<'a, 'g> {
+    pub globals: &'a Globals<'g>,
+    /// The one whose names are in scope.
+    pub file: FileId,
+    /// `None` in a constant.
+    pub reactor: Option<&'a dyn Surroundings>,
+}
+
+impl<'a> Values<'a, '_> {
+    /// A value that has been checked against the type that it is given for.
+    pub(crate) fn typed(self, node: Node, ty: Option<&Type>) -> Option<Expression> {
+        let expected = ty.and_then(|ty| Some((ty.portable.as_ref()?, ty.span)));
+        let mut value = self.read(node, expected)?;
+        let (Some(ty), Some((expected, declared))) = (ty, expected) else { return Some(value) };
+        let rigour = match ty.kind {
+            _ if self.reactor.is_none() || has_one_spelling(expected) => Rigour::Exact,
+            TypeKind::Portable => Rigour::Portable,
+            TypeKind::Native(_) => Rigour::Native,
+        };
+        Fit { values: self, rigour, declared }.check(&mut value, expected)?;
+        Some(value)
+    }
+
+    /// A time, which may be negative.
+    pub(crate) fn time(self, node: Node) -> Option<Expression> {
+        let mut value = self.read(node, None)?;
+        self.make_time(&mut value)?;
+        Some(value)
+    }
+
+    fn report(self) -> &'a Report {
+        self.globals.report
+    }
+
+    /// `expected` is the type that gives names their meaning, and where it is declared.
+    fn read(self, node: Node, expected: Option<(&Portable, Span)>) -> Option<Expression> {
+        let (text, span, report) = (node.text(), node.span(), self.report());
+        let kind = match node.kind() {
+            "integer" => ExpressionKind::Integer(text.into()),
+            "float" => ExpressionKind::Float(text.into()),
+            "boolean" => ExpressionKind::Bool(text.eq_ignore_ascii_case("true")),
+            "string" => ExpressionKind::String(literals::string(node, report)),
+            "char" => ExpressionKind::Char(literals::string(node, report).chars().next()?),
+            "time" => ExpressionKind::Time(literals::time(node, report)?),
+            "time_limit" => ExpressionKind::Time(literals::time_limit(text)?),
+            "identifier" => return self.named(node, expected),
+            "variant_name" => self.variant(node.name(), &self.enum_named(node.field("enum"))?)?,
+            "code" => {
+                let refusal = match self.reactor {
+                    Some(reactor) => reactor.refuse_code(span),
+                    None => Some(
+                        Diagnostic::error("a constant cannot have target code")
+                            .at(span)
+                            .note("every language can use a constant"),
+                    ),
+                };
+                refusal.map_or(Some(ExpressionKind::Code(node.code())), |it| report.fail(it))?
+            }
+            _ => return self.list(node, expected),
+        };
+        Some(Expression { kind, span })
+    }
+
+    fn list(self, node: Node, expected: Option<(&Portable, Span)>) -> Option<Expression> {
+        let (items, span) = (node.items(), node.span());
+        let ty = expected.map(|(ty, _)| ty.without_optional());
+        if let Some(first) = items.iter().find(|item| item.kind() == "field_value") {
+            let (Some(ty @ Portable::Struct(definition)), Some((_, declared))) = (ty, expected)
+            else {
+                let error = Diagnostic::error("only the value of a `struct` can name its fields");
+                return self.report().fail(error.at(first.name().span()));
+            };
+            let kind =
+                ExpressionKind::List(Brackets::Curly, self.fields(node, definition, declared)?);
+            let mut value = Expression { kind, span };
+            Fit { values: self, rigour: Rigour::Exact, declared }.check(&mut value, ty)?;
+            return Some(value);
+        }
+        let items = items.into_iter().enumerate().map(|(index, item)| {
+            let of_item = ty.and_then(|ty| ty.item(index));
+            self.read(item, of_item.as_deref().zip(expected.map(|it| it.1)))
+        });
+        let items = items.collect::<Vec<_>>().into_iter().collect::<Option<_>>()?;
+        let brackets = match node.kind() {
+            "curly_list" => Brackets::Curly,
+            "square_list" => Brackets::Square,
+            _ => Brackets::Round,
+        };
+        Some(Expression { kind: ExpressionKind::List(brackets, items), span })
+    }
+
+    /// The values of `{y: 2, x: 1}`, in the order of the struct's fields.
+    fn fields(self, list: Node, definition: &Struct, declared: Span) -> Option<Vec<Expression>> {
+        let report = self.report();
+        let names = || definition.fields.iter().map(|field| &*field.name);
+        let (positions, mut given): (HashMap<_, _>, _) =
+            (names().zip(0..).collect(), HashMap::new());
+        for item in list.items() {
+            if item.kind() != "field_value" {
+                let error = Diagnostic::error("this value names no field").at(item.span());
+                return report.fail(error.help("name every field, or none"));
+            }
+            let (name, span) = (item.name().text(), item.name().span());
+            let Some(&index) = positions.get(name) else {
+                let error =
+                    Diagnostic::error(format!("`{}` has no field `{name}`", definition.name));
+                return report.fail(offer(error.at(span), name, names()));
+            };
+            if let Some(first) = given.insert(index, item) {
+                let message = format!("`{name}` is given twice");
+                return report.fail(repeated(message, first.name().span(), span));
+            }
+        }
+        let values =
+            definition.fields.iter().enumerate().map(|(index, field)| match given.get(&index) {
+                Some(item) => self.read(item.field("value"), Some((&field.ty, declared))),
+                None => {
+                    let error =
+                        Diagnostic::error(format!("the field `{}` has no value", field.name));
+                    report.fail(error.at(list.span()))
+                }
+            });
+        values.collect()
+    }
+
+    /// A parameter comes first, then `none`, a variant of the expected enum, and a constant.
+    fn named(self, name: Node, expected: Option<(&Portable, Span)>) -> Option<Expression> {
+        let (text, span) = (name.text(), name.span());
+        let is_optional = matches!(expected, Some((Portable::Optional(_), _)));
+        let of_enum = match expected.map(|(ty, _)| ty.without_optional()) {
+            Some(Portable::Enum(definition)) => Some(definition),
+            _ => None,
+        };
+        let kind = if let Some(index) = self.reactor.and_then(|it| it.find_parameter(text)) {
+            ExpressionKind::Parameter(index)
+        } else if text == NONE && is_optional {
+            ExpressionKind::None
+        } else if let Some(definition) =
+            of_enum.filter(|it| it.variants.iter().any(|it| it == text))
+        {
+            self.variant(name, definition)?
+        } else if let Some(constant) = self.globals.constant(self.file, name) {
+            return self.constant(name, &*constant?, expected);
+        } else if let ("none" | "None" | "null" | "NULL", Some((ty, declared))) = (text, expected)
+            && (is_optional || text == NONE)
+        {
+            let error = Diagnostic::error(format!("`{text}` is not a value of type `{ty}`"));
+            return self.report().fail(match is_optional {
+                true => error.at(span).help("write `none`"),
+                false => error
+                    .at(span)
+                    .label(declared, "this is not optional")
+                    .help(format!("write the type as `{ty}?`")),
+            });
+        } else if let Some(definition) = of_enum {
+            self.variant(name, definition)?
+        } else {
+            let error = match self.reactor {
+                Some(reactor) => reactor.unknown_name(name)?,
+                None => self.globals.unknown_constant(self.file, name),
+            };
+            return self.report().fail(error);
+        };
+        Some(Expression { kind, span })
+    }
+
+    /// Its value, as if that were written in the place of its name.
+    fn constant(
+        self,
+        name: Node,
+        constant: &Constant,
+        expected: Option<(&Portable, Span)>,
+    ) -> Option<Expression> {
+        self.globals.spend(constant.value.size(), name)?;
+        let mut value = constant.value.moved_to(name.span());
+        let own = constant.ty.portable.as_ref().expect("a constant is portable");
+        if expected.is_none_or(|(ty, _)| ty.without_optional() != own.without_optional()) {
+            fits::round(&mut value, own);
+        }
+        let Some((ty, declared)) = expected else { return Some(value) };
+        let fit = Fit { values: self, rigour: Rigour::Exact, declared };
+        if fits::struct_in(own) != fits::struct_in(ty) {
+            return fit.refuse(name.span(), ty, format!("this is `{own}`"));
+        }
+        fit.check(&mut value, ty)?;
+        Some(value)
+    }
+
+    fn enum_named(self, name: Node) -> Option<Arc<Enum>> {
+        let (text, span) = (name.text(), name.span());
+        let error = match self.globals.lookup(self.file, name) {
+            Some(global) => match global? {
+                Global::Type(Portable::Enum(definition)) => return Some(definition),
+                _ => Diagnostic::error(format!("`{text}` is not an enum")).at(span),
+            },
+            None if self.report().is_full() => return None,
+            None => Diagnostic::error(format!("cannot find the enum `{text}`"))
+                .at(span)
+                .help("define it in this file, or import it")
+                .suggest(text, self.globals.names(self.file, &["enum"])),
+        };
+        self.report().fail(error)
+    }
+
+    fn variant(self, name: Node, definition: &Arc<Enum>) -> Option<ExpressionKind> {
+        let (text, variants) = (name.text(), &definition.variants);
+        if let Some(index) = variants.iter().position(|it| it == text) {
+            return Some(ExpressionKind::Variant(definition.clone(), index));
+        }
+        (!self.report().is_full()).then_some(())?;
+        let error = Diagnostic::error(format!("`{}` has no variant `{text}`", definition.name));
+        self.report().fail(offer(error.at(name.span()), text, variants.iter().map(|it| &**it)))
+    }
+
+    /// Checks that it is a time, and gives a `0` that form.
+    fn make_time(self, value: &mut Expression) -> Option<()> {
+        match &value.kind {
+            ExpressionKind::Integer(digits) if digits.parse() == Ok(0) => {
+                value.kind = ExpressionKind::Time(0);
+                Some(())
+            }
+            ExpressionKind::Integer(digits) => {
+                self.report().fail(literals::missing_unit(digits, value.span))
+            }
+            &ExpressionKind::Parameter(index) => {
+                self.expect_parameter(index, value.span, "a time", |ty| ty == Some(&Portable::Time))
+            }
+            ExpressionKind::Time(_) | ExpressionKind::Code(_) => Some(()),
+            _ => {
+                let error = Diagnostic::error("this is not a time");
+                self.report().fail(error.label(value.span, "expected one such as `10 ms`"))
+            }
+        }
+    }
+
+    /// Checks the type of a parameter, if it has one. `fits` gets what that is in other languages.
+    pub(crate) fn expect_parameter(
+        self,
+        index: usize,
+        used_at: Span,
+        expected: &str,
+        fits: impl Fn(Option<&Portable>) -> bool,
+    ) -> Option<()> {
+        let Parameter { name, ty, .. } = self.reactor?.parameter_at(index);
+        match ty {
+            Some(ty) if !fits(ty.portable.as_ref()) => self.report().fail(
+                Diagnostic::error(format!("the parameter `{name}` is not {expected}"))
+                    .label(used_at, format!("{expected} is needed here"))
+                    .label(ty.span, "it has this type"),
+            ),
+            _ => Some(()),
+        }
+    }
+}
