@@ -55,10 +55,32 @@ void lfgpu_download(void* buffer, void* bytes, size_t size);
 
 /* Returns a buffer to release. It does not wait for the device. */
 void* lfgpu_upload(const void* bytes, size_t size);
-/* For `encode` and `decode` with LFRT_DEVICE. The second returns a buffer to release, and how many
- * of its bytes were sent. */
-void lfgpu_send(void* buffer, size_t size, lfrt_writer* writer);
-void* lfgpu_receive(const uint8_t* message, size_t message_size, size_t* size);
+/* If `pointer` is the start of a buffer of the federate's device that is in use and has `size` bytes
+ * or more, makes that the caller's to release too, and returns true. */
+bool lfgpu_retain(const void* pointer, size_t size);
+
+/* ---- Messages ----
+ * One of LFRT_DEVICE has the value's arrays on the device, and then the host's part. It is decoded
+ * once all its arrays are filled, and dropped whole if the sender is lost before that.
+ *
+ * | The port's type     | Arrays                         | The host's part                      |
+ * | `T[]` or `T[n]`     | one                            | nothing                              |
+ * | a tensor, a struct  | each tensor on the device, in  | the portable message, without the    |
+ * |                     | the order of the wire format   | elements of those tensors            |
+ *
+ * Write the host's part with lfrt_write alone, so that the message has one part. */
+
+/* The first `size` bytes of a buffer. One that is sent may be null if the size is 0. */
+typedef struct lfgpu_array {
+  void* buffer;
+  size_t size;
+} lfgpu_array;
+
+/* Starts a message. */
+void lfgpu_send(const lfgpu_array* arrays, size_t count, lfrt_writer* writer);
+/* Gives `count` arrays, each with a buffer to release, and returns the offset of the host's part.
+ * The caller checks that their sizes fit the shapes there. */
+size_t lfgpu_receive(const uint8_t* message, size_t size, lfgpu_array* arrays, size_t count);
 
 /* ---- Device memory on the CPU ---- */
 

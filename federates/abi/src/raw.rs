@@ -272,6 +272,14 @@ pub struct GpuReactor {
 /// A pointer to device memory.
 pub type Address = usize;
 
+/// `lfgpu_array`
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct GpuArray {
+    pub buffer: Address,
+    pub size: usize,
+}
+
 // The part of `lf_gpu.h` that Rust reactors use.
 unsafe extern "C" {
     pub fn lfgpu_create(
@@ -289,6 +297,11 @@ unsafe extern "C" {
     pub fn lfgpu_release(buffer: Address);
     pub fn lfgpu_upload(bytes: *const u8, size: usize) -> Address;
     pub fn lfgpu_download(buffer: Address, bytes: *mut u8, size: usize);
-    pub fn lfgpu_send(buffer: Address, size: usize, writer: *mut Writer);
-    pub fn lfgpu_receive(message: *const u8, message_size: usize, size: &mut usize) -> Address;
+    pub fn lfgpu_send(arrays: *const GpuArray, count: usize, writer: *mut Writer);
+    pub fn lfgpu_receive(
+        message: *const u8,
+        size: usize,
+        arrays: *mut GpuArray,
+        count: usize,
+    ) -> usize;
 }

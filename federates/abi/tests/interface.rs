@@ -41,6 +41,7 @@ const TYPES: &[(&str, &str)] = &[
     ("Module", "lfrt_module"),
     ("Polled", "lfrt_driver"),
     ("Run", "lfrt_run"),
+    ("GpuArray", "lfgpu_array"),
     ("GpuReactor", "lfgpu_reactor"),
     ("Instance", "lfrt_instance"),
     ("RawNumbers", "lfrt_numbers"),

@@ -14,7 +14,7 @@ use crate::device::cuda::Version;
 use crate::device::{Address, Stream, shield};
 use crate::federate::{Federate, Reactor, Refusal};
 use crate::gpu::Gpu;
-use crate::message::DeviceMessage;
+use crate::message::{DeviceMessage, Transfer};
 use crate::queues::{Origin, QueueId};
 use crate::registry::{DeviceId, Lease};
 use crate::{Error, Result};
@@ -109,8 +109,8 @@ fn report(refusal: Refusal) {
 }
 
 /// # Safety
-/// Unless `size` is 0, `start` points to that many bytes, which outlast the result.
-unsafe fn bytes<'a>(start: *const u8, size: usize) -> &'a [u8] {
+/// Unless `size` is 0, `start` points to that many items, which outlast the result.
+unsafe fn items<'a, T>(start: *const T, size: usize) -> &'a [T] {
     // SAFETY: the caller vouches for them.
     if size == 0 { &[] } else { unsafe { std::slice::from_raw_parts(start, size) } }
 }
@@ -207,7 +207,7 @@ extern "C" fn lfgpu_size(buffer: Address) -> usize {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn lfgpu_upload(from: *const u8, size: usize) -> Address {
     // SAFETY: the caller passes that many bytes.
-    with_federate(|federate| federate.gpu.upload(unsafe { bytes(from, size) }))
+    with_federate(|federate| federate.gpu.upload(unsafe { items(from, size) }))
 }
 
 #[unsafe(no_mangle)]
@@ -220,35 +220,71 @@ unsafe extern "C" fn lfgpu_download(buffer: Address, to: *mut u8, size: usize) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lfgpu_send(buffer: Address, size: usize, writer: *mut raw::Writer) {
-    let connection = lfc_runtime::current_connection().0;
-    let (message, refusal) = with_federate(|federate| {
-        federate.gpu.pool().check(buffer)?;
-        federate.send(connection, buffer)
-    });
-    report(refusal);
-    let has_data = !matches!(message, DeviceMessage::Loan(_));
-    let start = message.encode(size);
-    // SAFETY: the writer is the runtime's, and gives as many bytes as it is asked for.
-    unsafe {
-        raw::lfrt_write(writer, start.len()).copy_from(start.as_ptr(), start.len());
-        if has_data {
-            lfgpu_download(buffer, raw::lfrt_write(writer, size), size);
-        }
-    }
+extern "C" fn lfgpu_retain(pointer: *const c_void, size: usize) -> bool {
+    with_federate(|federate| Ok(federate.gpu.pool().try_hold(Address(pointer.addr()), size)))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lfgpu_receive(start: *const u8, length: usize, size: &mut usize) -> Address {
-    // SAFETY: the caller passes that many bytes.
-    let message = unsafe { bytes(start, length) };
+unsafe extern "C" fn lfgpu_send(
+    arrays: *const raw::GpuArray,
+    count: usize,
+    writer: *mut raw::Writer,
+) {
+    // SAFETY: the caller passes that many.
+    let arrays = unsafe { items(arrays, count) };
     let connection = lfc_runtime::current_connection().0;
     with_federate(|federate| {
-        let (message, sent, data) = DeviceMessage::decode(message)?;
-        let (buffer, refusal) = federate.receive(connection, &message, data)?;
-        report(refusal);
-        *size = sent;
-        if sent <= federate.gpu.pool().size(buffer) { Ok(buffer) } else { Err(Error::Malformed) }
+        let start_transfer = |array: &raw::GpuArray| {
+            if array.size == 0 {
+                return Ok(Transfer::Data);
+            }
+            federate.gpu.pool().check(Address(array.buffer))?;
+            let (transfer, refusal) = federate.send(connection, Address(array.buffer))?;
+            report(refusal);
+            Ok(transfer)
+        };
+        let transfers = arrays.iter().map(start_transfer).collect::<Result<Vec<_>>>()?;
+        let sized: Vec<_> = arrays.iter().map(|array| array.size).zip(&transfers).collect();
+        // SAFETY: the writer is the runtime's, and gives as many bytes as it is asked for, which are
+        // filled before the next call.
+        let append =
+            |size| unsafe { std::slice::from_raw_parts_mut(raw::lfrt_write(writer, size), size) };
+        let head = DeviceMessage::head(&sized);
+        append(head.len()).copy_from_slice(&head);
+        for (array, transfer) in arrays.iter().zip(&transfers) {
+            if array.size > 0 && !matches!(transfer, Transfer::Loan(_)) {
+                federate.gpu.download(Address(array.buffer), append(array.size))?;
+            }
+        }
+        Ok(())
+    });
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lfgpu_receive(
+    start: *const u8,
+    length: usize,
+    arrays: *mut raw::GpuArray,
+    count: usize,
+) -> usize {
+    // SAFETY: the caller passes that many bytes.
+    let message = unsafe { items(start, length) };
+    let connection = lfc_runtime::current_connection().0;
+    with_federate(|federate| {
+        let message = DeviceMessage::decode(message)?;
+        if message.arrays.len() != count {
+            return Err(Error::Malformed);
+        }
+        for (index, &(size, ref transfer, data)) in message.arrays.iter().enumerate() {
+            let (buffer, refusal) = federate.receive(connection, transfer, data)?;
+            report(refusal);
+            if size > federate.gpu.pool().size(buffer) {
+                return Err(Error::Malformed);
+            }
+            // SAFETY: the caller has room for `count` arrays.
+            unsafe { arrays.add(index).write(raw::GpuArray { buffer: buffer.0, size }) };
+        }
+        Ok(length - message.host_part.len())
     })
 }
 

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use crate::device::{Address, Stream};
 use crate::gpu::Gpu;
-use crate::message::DeviceMessage;
+use crate::message::{DeviceMessage, Transfer};
 use crate::queues::{Origin, QueueId};
 use crate::receiver::DeviceReceiver;
 use crate::registry::Lease;
@@ -60,49 +60,45 @@ impl Federate {
         self.reactors.lock().first().map(|reactor| reactor.name.clone())
     }
 
-    /// Unless the message is a loan, the caller downloads the data to go with it.
-    pub(crate) fn send(
-        &self,
-        connection: u32,
-        address: Address,
-    ) -> Result<(DeviceMessage, Refusal)> {
+    /// Unless the transfer is a loan, the caller downloads the data to go with it.
+    pub(crate) fn send(&self, connection: u32, address: Address) -> Result<(Transfer, Refusal)> {
         let known = self.senders.lock().get(&connection).cloned();
-        let (message, refusal) = match known {
+        let (transfer, refusal) = match known {
             Some(Some(sender)) => {
                 let loan = sender.lend(&self.gpu, address)?;
-                (loan.map_or(DeviceMessage::Data, DeviceMessage::Loan), sender.take_refusal())
+                (loan.map_or(Transfer::Data, Transfer::Loan), sender.take_refusal())
             }
-            Some(None) => (DeviceMessage::Data, None),
+            Some(None) => (Transfer::Data, None),
             None => {
                 let offered = DeviceSender::offer(&self.gpu);
                 self.senders
                     .lock()
                     .insert(connection, offered.as_ref().ok().map(|it| it.0.clone()));
                 match offered {
-                    Ok((_, offer)) => (DeviceMessage::DataAndOffer(offer), None),
-                    Err(reason) => (DeviceMessage::Data, Some(reason.to_string())),
+                    Ok((_, offer)) => (Transfer::DataAndOffer(offer), None),
+                    Err(reason) => (Transfer::Data, Some(reason.to_string())),
                 }
             }
         };
-        Ok((message, refusal.filter(|_| self.explained.lock().insert(connection))))
+        Ok((transfer, refusal.filter(|_| self.explained.lock().insert(connection))))
     }
 
     /// Returns a buffer that the caller holds.
     pub(crate) fn receive(
         &self,
         connection: u32,
-        message: &DeviceMessage,
+        transfer: &Transfer,
         data: &[u8],
     ) -> Result<(Address, Refusal)> {
         let known = self.receivers.lock().get(&connection).cloned();
-        let refusal = match (message, known) {
-            (DeviceMessage::Loan(loan), Some(receiver)) => {
+        let refusal = match (transfer, known) {
+            (Transfer::Loan(loan), Some(receiver)) => {
                 return Ok((receiver.borrow(&self.gpu, loan)?, None));
             }
-            (DeviceMessage::DataAndOffer(offer), None) => DeviceReceiver::accept(&self.gpu, offer)
+            (Transfer::DataAndOffer(offer), None) => DeviceReceiver::accept(&self.gpu, offer)
                 .map(|receiver| self.receivers.lock().insert(connection, Arc::new(receiver)))
                 .err(),
-            (DeviceMessage::Data, _) => None,
+            (Transfer::Data, _) => None,
             _ => return Err(Error::Malformed),
         };
         Ok((self.gpu.upload(data)?, refusal.map(|reason| reason.to_string())))
@@ -152,9 +148,7 @@ impl GpuState for Federate {
     /// What is malformed is ready to be refused.
     fn readiness(&self, connection: u32, message: &[u8], wake: Wake) -> Readiness {
         match (DeviceMessage::decode(message), self.receivers.lock().get(&connection)) {
-            (Ok((DeviceMessage::Loan(loan), ..)), Some(receiver)) => {
-                receiver.readiness(&loan, wake)
-            }
+            (Ok(message), Some(receiver)) => receiver.readiness(&message, wake),
             _ => Readiness::Ready,
         }
     }

@@ -166,6 +166,12 @@ impl Pool {
         self.buffer(address).holders += 1;
     }
 
+    /// Holds the address if it is that of a buffer in use, with at least this many bytes.
+    pub(crate) fn try_hold(&mut self, address: Address, size: usize) -> bool {
+        let found = self.buffers.get_mut(&address).filter(|it| it.holders > 0 && it.size >= size);
+        found.map(|buffer| buffer.holders += 1).is_some()
+    }
+
     pub(crate) fn release(&mut self, address: Address) -> Result<()> {
         self.buffer(address).holders -= 1;
         self.settle(address)

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use crate::channel::{Channel, Heard, Note};
 use crate::device::{Address, Device};
 use crate::gpu::Gpu;
-use crate::message::{Loan, Offer, Secret};
+use crate::message::{DeviceMessage, Loan, Offer, Secret};
 use crate::pool::Debt;
 use crate::queues::QueueId;
 use crate::{Error, Result};
@@ -73,10 +73,10 @@ impl DeviceReceiver {
     }
 
     /// After `Pending`, another thread calls `wake` when there is news.
-    pub(crate) fn readiness(&self, loan: &Loan, wake: Wake) -> Readiness {
+    pub(crate) fn readiness(&self, message: &DeviceMessage, wake: Wake) -> Readiness {
         let Source::OtherProcess { inbox, .. } = &self.source else { return Readiness::Ready };
         let mut news = inbox.news.lock();
-        match (news.filled.contains(&loan.number), news.is_closed) {
+        match (message.loans().all(|loan| news.filled.contains(&loan.number)), news.is_closed) {
             (true, _) => Readiness::Ready,
             (false, true) => Readiness::Lost,
             (false, false) => {

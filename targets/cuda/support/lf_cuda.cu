@@ -73,15 +73,16 @@ char* zeroed(size_t size) {
 // Elements with padding go by way of the host, which clears it in a copy.
 const char* send(const lf_type_info_t* info, void* buffer, size_t size, lfrt_writer* writer) {
   if (!info->mask || (info->mask->is_known && info->mask->size == 0)) {
-    return lfgpu_send(buffer, size, writer), nullptr;
+    const lfgpu_array array = {buffer, size};
+    return lfgpu_send(&array, 1, writer), nullptr;
   }
   char* bytes = zeroed(size);
   lfgpu_download(buffer, bytes, size);
   const char* error = lf_clear_padding(info, reinterpret_cast<uint8_t*>(bytes), size);
   if (!error) {
-    void* cleared = lfgpu_upload(bytes, size);
-    lfgpu_send(cleared, size, writer);
-    lfgpu_release(cleared);
+    const lfgpu_array cleared = {lfgpu_upload(bytes, size), size};
+    lfgpu_send(&cleared, 1, writer);
+    lfgpu_release(cleared.buffer);
   }
   free(bytes);
   return error;
@@ -225,7 +226,10 @@ const char* lf_cuda_decode(lfrt_slot* slot, uint32_t encoding, const lfrt_part* 
   size_t size = count > 0 ? parts->size : 0;
   if (encoding == LFRT_PROTO) return "a `@device` port cannot use `serializer \"proto\"`";
   Format format(slot, encoding);
-  void* buffer = encoding == LFRT_DEVICE ? lfgpu_receive(bytes, size, &size) : nullptr;
+  lfgpu_array received = {nullptr, size};
+  if (encoding == LFRT_DEVICE) lfgpu_receive(bytes, size, &received, 1);
+  void* buffer = received.buffer;
+  size = received.size;
   uint64_t length = format.info->fixed_length;
   if (format.starts_with_length) {
     if (size < sizeof length) return "the message is shorter than its type needs";

@@ -3,7 +3,7 @@
 use lfc_runtime::{GpuState, Readiness};
 
 use super::simulated::{Simulated, Work, World};
-use super::{Member, connected, frame};
+use super::{Member, connected, frame, head_of};
 use crate::Error;
 use crate::device::EXPORT_GRANULE;
 
@@ -71,14 +71,34 @@ fn a_receiver_keeps_what_was_filled_and_does_not_wait_for_the_rest_when_its_send
     let filled = sender.send(0, &sender.react(0, &[], frame(1)));
     world.lock().run_all();
     let unfilled = sender.send(0, &sender.react(0, &[], frame(2)));
-    let readiness = receiver.federate.readiness(0, &unfilled.head.encode(0), Box::new(|| {}));
+    let readiness = receiver.federate.readiness(0, &head_of(&[&unfilled]), Box::new(|| {}));
     assert_eq!(readiness, Readiness::Pending);
     world.lock().kill(0);
     drop(sender);
     let arrived = receiver.receive(0, filled);
-    assert_eq!(receiver.await_readiness(0, &unfilled), Readiness::Lost);
+    assert_eq!(receiver.await_readiness(0, &[&unfilled]), Readiness::Lost);
     receiver.download_and_check(&arrived);
     receiver.finish().unwrap();
+}
+
+#[test]
+fn a_message_waits_for_all_its_arrays_and_is_lost_with_any() {
+    let world = World::new(1, 0.0);
+    let (mut sender, receiver) = connected(&world);
+    let filled = sender.send(0, &sender.react(0, &[], frame(1)));
+    world.lock().run_all();
+    let unfilled = sender.send(0, &sender.react(0, &[], frame(2)));
+    assert_eq!(receiver.await_readiness(0, &[&filled]), Readiness::Ready);
+    let orders = [[&filled, &unfilled], [&unfilled, &filled]];
+    for both in &orders {
+        let readiness = receiver.federate.readiness(0, &head_of(both), Box::new(|| {}));
+        assert_eq!(readiness, Readiness::Pending);
+    }
+    world.lock().kill(0);
+    drop(sender);
+    for both in &orders {
+        assert_eq!(receiver.await_readiness(0, both), Readiness::Lost);
+    }
 }
 
 #[test]
@@ -88,7 +108,7 @@ fn a_receiver_does_not_wait_for_a_sender_whose_kernel_has_faulted() {
     sender.launch(0, Work::Fault);
     let message = sender.send(0, &sender.react(0, &[], frame(1)));
     world.lock().run_all();
-    assert_eq!(receiver.await_readiness(0, &message), Readiness::Lost);
+    assert_eq!(receiver.await_readiness(0, &[&message]), Readiness::Lost);
 }
 
 #[test]

@@ -15,7 +15,7 @@ use simulated::{Shared, Simulated, Work};
 use crate::Result;
 use crate::device::Address;
 use crate::federate::{Federate, Reactor};
-use crate::message::DeviceMessage;
+use crate::message::{DeviceMessage, Transfer};
 use crate::registry::{DeviceId, Lease};
 
 /// A buffer that somebody holds, and what it must contain.
@@ -27,7 +27,7 @@ struct Value {
 
 /// A value on its way to another federate.
 struct Message {
-    head: DeviceMessage,
+    head: Transfer,
     bytes: Vec<u8>,
     /// What the device must have done before a receiver that waits for it can go on.
     callbacks: Vec<(usize, usize)>,
@@ -41,6 +41,11 @@ struct Member {
     device: DeviceId,
     reactors: Vec<Arc<Reactor>>,
     refusals: Vec<String>,
+}
+
+/// Of one message that has all these arrays.
+fn head_of(arrays: &[&Message]) -> Vec<u8> {
+    DeviceMessage::head(&Vec::from_iter(arrays.iter().map(|array| (0, &array.head))))
 }
 
 fn frame(tag: usize) -> Vec<u8> {
@@ -177,11 +182,11 @@ impl Member {
         message
     }
 
-    fn await_readiness(&self, connection: u32, message: &Message) -> Readiness {
+    fn await_readiness(&self, connection: u32, arrays: &[&Message]) -> Readiness {
         loop {
             let (wake, woken) = mpsc::channel();
             let wake = Box::new(move || _ = wake.send(()));
-            match self.federate.readiness(connection, &message.head.encode(0), wake) {
+            match self.federate.readiness(connection, &head_of(arrays), wake) {
                 Readiness::Pending => woken.recv().unwrap(),
                 readiness => return readiness,
             }
@@ -191,7 +196,7 @@ impl Member {
     fn receive(&mut self, connection: u32, message: Message) -> Value {
         let data = if message.is_loan() { &[] } else { &message.bytes[..] };
         self.world.lock().run_until(&message.callbacks);
-        assert_eq!(self.await_readiness(connection, &message), Readiness::Ready);
+        assert_eq!(self.await_readiness(connection, &[&message]), Readiness::Ready);
         let (address, refusal) = self.federate.receive(connection, &message.head, data).unwrap();
         self.refusals.extend(refusal);
         Value { address, bytes: message.bytes }
@@ -200,6 +205,6 @@ impl Member {
 
 impl Message {
     fn is_loan(&self) -> bool {
-        matches!(self.head, DeviceMessage::Loan(_))
+        matches!(self.head, Transfer::Loan(_))
     }
 }

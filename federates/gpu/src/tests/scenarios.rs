@@ -4,7 +4,7 @@ use super::simulated::{Simulated, World};
 use super::{Member, connect, connected, frame};
 use crate::Error;
 use crate::device::{EXPORT_GRANULE, Stream};
-use crate::message::DeviceMessage;
+use crate::message::Transfer;
 use crate::timeline::Timeline;
 
 #[test]
@@ -81,9 +81,7 @@ fn large_buffers_cross_processes_with_no_copy_and_no_allocation() {
     for tag in 0..200 {
         let sent = sender.set(&mut output, sender.produce(EXPORT_GRANULE, frame(tag)));
         let message = sender.send(0, &sent);
-        assert!(
-            matches!(&message.head, DeviceMessage::Loan(loan) if loan.address == sent.address.0)
-        );
+        assert!(matches!(&message.head, Transfer::Loan(loan) if loan.address == sent.address.0));
         let arrived = receiver.receive(0, message);
         let arrived = receiver.set(&mut input, arrived);
         receiver.release(receiver.react(0, &[&arrived], vec![]));

@@ -98,7 +98,9 @@ unsafe extern "C" fn encode<T: Element>(
     let (address, size) = (array.buffer.address, array.size());
     match encoding {
         // SAFETY: the array holds the buffer, and the writer is live.
-        raw::DEVICE => unsafe { raw::lfgpu_send(address, size, writer) },
+        raw::DEVICE => unsafe {
+            raw::lfgpu_send(&raw::GpuArray { buffer: address, size }, 1, writer)
+        },
         // SAFETY: the buffer has `size` bytes, and the writer gives as many as it is asked for.
         raw::PORTABLE => unsafe {
             let count = (array.length as u64).to_le_bytes();
@@ -127,9 +129,10 @@ fn receive<T: Element>(encoding: u32, message: &[u8]) -> Result<DeviceArray<T>, 
     let misfit = || "the size of the message does not fit its type".into();
     let (address, size) = match encoding {
         raw::DEVICE => {
-            let mut size = 0;
-            // SAFETY: these are the bytes of the slice.
-            (unsafe { raw::lfgpu_receive(message.as_ptr(), message.len(), &mut size) }, size)
+            let mut array = raw::GpuArray::default();
+            // SAFETY: these are the bytes of the slice, and there is room for one array.
+            unsafe { raw::lfgpu_receive(message.as_ptr(), message.len(), &mut array, 1) };
+            (array.buffer, array.size)
         }
         raw::PORTABLE => {
             let (count, items) = message.split_first_chunk().ok_or_else(misfit)?;
