@@ -44,6 +44,10 @@ typedef struct lfrt_token {
   void* (*copy_constructor)(void* value);
   /* 0 if it is not known. With `length`, it tells the runtime how large a queue has grown. */
   size_t element_size;
+  /* 0, or the bytes that it keeps alive, where those two do not tell. */
+  size_t footprint;
+  /* Null, or what the destructor gets in place of `value`, such as the block that holds that. */
+  void* owner;
 } lfrt_token;
 
 /* A token that nobody refers to yet. */

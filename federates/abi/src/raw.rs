@@ -44,6 +44,8 @@ pub struct Token {
     pub destructor: Destructor,
     pub copy_constructor: CopyConstructor,
     pub element_size: usize,
+    pub footprint: usize,
+    pub owner: *mut c_void,
 }
 
 #[repr(C)]

@@ -37,8 +37,8 @@ impl TokenRef {
 
     pub(crate) fn size(&self) -> usize {
         let token = self.0.as_ptr();
-        // SAFETY: the token lives as long as this reference, and these two are set before it is sent.
-        unsafe { (*token).length.saturating_mul((*token).element_size) }
+        // SAFETY: the token lives as long as this reference, and these are set before it is sent.
+        unsafe { (*token).length.saturating_mul((*token).element_size).max((*token).footprint) }
     }
 
     /// Returns the token if this was its last reference.
@@ -68,15 +68,23 @@ impl Drop for TokenRef {
 }
 
 pub(crate) fn new_token(value: *mut c_void, length: usize, destructor: Destructor) -> Box<Token> {
-    let copy_constructor = None;
-    Box::new(Token { value, length, ref_count: 0, destructor, copy_constructor, element_size: 0 })
+    Box::new(Token {
+        value,
+        length,
+        ref_count: 0,
+        destructor,
+        copy_constructor: None,
+        element_size: 0,
+        footprint: 0,
+        owner: std::ptr::null_mut(),
+    })
 }
 
 /// For a token that nobody refers to any more.
 pub(crate) fn destroy(token: Token) {
     if let Some(destructor) = token.destructor {
-        // SAFETY: the token's maker gave this destructor for this value.
-        unsafe { destructor(token.value) };
+        // SAFETY: the token's maker gave this destructor for this owner, or else this value.
+        unsafe { destructor(if token.owner.is_null() { token.value } else { token.owner }) };
     }
 }
 
