@@ -44,3 +44,4 @@ mod tools;
 mod traces;
 mod transports;
 mod types;
+mod typescript_values;

@@ -14,6 +14,8 @@ use napi::bindgen_prelude::{Float64Array, Uint32Array};
 use napi::{Error, Result};
 use napi_derive::napi;
 
+use crate::blocks;
+
 /// The inline bytes of every slot, and also a cell.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -85,7 +87,18 @@ fn inline(slot: *const Slot) -> *mut Value {
 }
 
 extern "C" fn release(index: *mut c_void) {
-    RELEASED.with_borrow_mut(|released| released.push(index.addr() as u32 - 1));
+    let object = index.addr() as u32 - 1;
+    blocks::drop_spans(object);
+    RELEASED.with_borrow_mut(|released| released.push(object));
+}
+
+fn token_of(object: u32) -> *mut Token {
+    // One more than the index, since null would mean that there is nothing to destroy.
+    let value = ptr::without_provenance_mut(object as usize + 1);
+    let token = raw::lfrt_token_new(value, 1, Some(release));
+    // SAFETY: the token is new.
+    unsafe { (*token).footprint = blocks::weight(object) };
+    token
 }
 
 /// What JavaScript has written to a cell, with a new token if it is an object.
@@ -94,10 +107,7 @@ pub(crate) fn take(index: usize) -> Option<(Value, *mut Token)> {
     let written = unsafe { &mut *cell(index) };
     (written.kind < 0.0).then(|| {
         written.kind = -written.kind;
-        // One more than the index, since null would mean that there is nothing to destroy.
-        let object = || ptr::without_provenance_mut(written.payload as usize + 1);
-        let token =
-            (written.kind == OBJECT).then(|| raw::lfrt_token_new(object(), 1, Some(release)));
+        let token = (written.kind == OBJECT).then(|| token_of(written.payload as u32));
         (*written, token.unwrap_or(ptr::null_mut()))
     })
 }

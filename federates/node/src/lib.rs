@@ -5,13 +5,18 @@
 //! copied into [`cells`], an array that both sides share; after it, those that it wrote are copied
 //! back. Each federate has a thread of Node's, on which all of this runs, except [`run`]'s wake-up.
 
+mod blocks;
+mod buffers;
 #[allow(missing_docs, reason = "each only wraps a function of `lf_runtime.h`")]
 pub mod calls;
 mod cells;
 mod classes;
+mod faults;
 mod host;
 mod messages;
 pub mod run;
 
+pub use blocks::{copy_span, drop_spans, hold_span, lend_span, span_of, use_span};
+pub use buffers::{close_buffers, keep_buffer, open_buffer};
 pub use cells::{share_cells, take_released};
-pub use messages::{read_message, write_message};
+pub use messages::{read_message, read_span, write_message, write_span};

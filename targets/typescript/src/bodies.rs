@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use lfc_backend::Writer;
 use lfc_model::{Item, Port, Reaction, Reference, Text, Watchdog};
 
-use crate::class::{handle, member_name};
+use crate::class::{handle, is_mutable, member_name};
 use crate::code::{braced, list, mentions};
+use crate::definitions::defines_value;
 use crate::preambles::{declares_value, declares_variable};
 use crate::types::Scope;
 
@@ -218,6 +219,7 @@ fn has_channels_of(scope: Scope, code: &str, name: &str) -> bool {
             .chain(reactor.children.iter().map(|it| &it.name));
         names.into_iter().any(|it| it.text == "channels")
             || declares_value(scope.view, "channels")
+            || defines_value(scope.view, "channels")
             || declares_variable(code, "channels")
     };
     uses.any(is_meant) && !is_taken()
@@ -248,7 +250,9 @@ fn own_variable(
     is_effect: bool,
 ) {
     let (handle, all) = (handle(scope, item), if is_array { "All" } else { "" });
-    let is_mutable = matches!(item, Item::Port(port) if scope.class.reactor.ports[port].mutable);
+    // A port with tensors makes the writable copy itself.
+    let member = scope.class.member(item).map(|index| &scope.class.members[index]);
+    let is_mutable = is_mutable(scope, item) && !member.is_some_and(|it| scope.has_tensor(it));
     let value = format!("{handle}.get{all}()");
     locals.declare("let", name, if is_mutable { format!("__lf.copy({value})") } else { value });
     if is_effect {

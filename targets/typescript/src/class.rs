@@ -2,11 +2,12 @@
 //! are that function's variables, so the user's code reaches them by their bare names.
 
 use lfc_backend::Writer;
-use lfc_model::{ChildClass, Item, Member, Method, Parameter, Reference, State, Text};
+use lfc_model::{ChildClass, Direction, Item, Member, Method, Parameter, Reference, State, Text};
 use lfc_program::Encoding;
 
 use crate::bodies::{self, Body};
 use crate::code::{braced, list, string_literal};
+use crate::definitions::defines_value;
 use crate::representation::{Representation, is_bigint};
 use crate::type_names::TYPE_KEYWORDS;
 use crate::types::{Scope, codec};
@@ -56,7 +57,9 @@ fn layout(out: &mut Writer, scope: Scope) {
         let uses_proto = member.encodes.union(&member.decodes).any(|&it| it == Encoding::Proto);
         let proto = (uses_proto && member.ty.is_some())
             .then(|| format!("proto: __lf.proto({})", scope.member_type(member)));
-        out.line(braced([Some(name), portable, proto].into_iter().flatten()) + ",");
+        let mutable = (is_mutable(scope, member.item) && scope.has_tensor(member))
+            .then(|| "isMutable: true".into());
+        out.line(braced([Some(name), portable, proto, mutable].into_iter().flatten()) + ",");
     });
     let children = class.children.iter().map(|child| match child {
         ChildClass::Local(id) => id.index().to_string(),
@@ -93,6 +96,24 @@ pub(crate) fn member_name(scope: Scope, item: Item) -> String {
     }
 }
 
+pub(crate) fn is_mutable(scope: Scope, item: Item) -> bool {
+    matches!(item, Item::Port(port) if scope.class.reactor.ports[port].mutable)
+}
+
+/// Whether reactions get its tensors where they are.
+fn is_read_in_place(scope: Scope, item: Item) -> bool {
+    match item {
+        Item::Port(port) => {
+            scope.class.reactor.ports[port].direction == Direction::Input
+                && !is_mutable(scope, item)
+        }
+        Item::ChildPort { child, port } => {
+            scope.view.child_ports(scope.class, child)[port].direction == Direction::Output
+        }
+        _ => true,
+    }
+}
+
 /// The variable through which bodies reach a member.
 pub(crate) fn handle(scope: Scope, item: Item) -> String {
     format!("__${}", member_name(scope, item).replace('.', "$"))
@@ -112,7 +133,7 @@ fn variables(out: &mut Writer, scope: Scope, is_main: bool) {
     let mut names = (reactor.parameters.iter().map(|it| &it.name))
         .chain(reactor.states.iter().map(|it| &it.name))
         .chain(reactor.methods.iter().map(|it| &it.name));
-    if names.all(|name| name.text != "util") {
+    if names.all(|name| name.text != "util") && !defines_value(scope.view, "util") {
         out.line("const util = __lf.util;");
     }
     parameters(out, scope, is_main);
@@ -120,14 +141,17 @@ fn variables(out: &mut Writer, scope: Scope, is_main: bool) {
         self::method(out, scope, method);
     }
     for state in &reactor.states {
-        let ty = match state.initial {
-            Some(_) => scope.ty(&state.ty),
-            None => scope.optional(&state.ty),
+        let ty = match state.initial.is_some() || is_optional(state) {
+            true => scope.ty(&state.ty),
+            false => scope.optional(&state.ty),
         };
         out.line(format!("let {}: {ty} = {};", quotes.copy(&state.name), initial(scope, state)));
     }
     for (index, member @ Member { item, .. }) in class.members.iter().enumerate() {
-        let ty = scope.member_type(member);
+        let ty = match scope.has_tensor(member) && is_read_in_place(scope, *item) {
+            true => format!("__lf.Received<{}>", scope.member_type(member)),
+            false => scope.member_type(member),
+        };
         let value = match item {
             Item::Action(_) => format!("action<{ty}>({index})"),
             Item::ChildPort { child, .. } => format!("port<{ty}>({index}, {child})"),
@@ -170,8 +194,13 @@ fn parameters(out: &mut Writer, scope: Scope, is_main: bool) {
     }
 }
 
+fn is_optional(state: &State) -> bool {
+    matches!(state.ty.as_ref().and_then(Representation::of), Some(Representation::Optional(_)))
+}
+
 fn initial(scope: Scope, state: &State) -> String {
-    state.initial.as_ref().map_or("undefined".into(), |value| scope.value(value, &state.ty))
+    let nothing = if is_optional(state) { "null" } else { "undefined" };
+    state.initial.as_ref().map_or(nothing.into(), |value| scope.value(value, &state.ty))
 }
 
 fn method(out: &mut Writer, scope: Scope, method: &Method) {

@@ -10,6 +10,7 @@ mod bundle;
 mod class;
 mod code;
 mod compile;
+mod definitions;
 mod language;
 mod links;
 mod module;
@@ -44,9 +45,9 @@ macro_rules! support {
 }
 
 const SUPPORT: &[(&str, &str)] = support! {
-    "addon" "api" "builtins" "cells" "channels" "flags" "index" "log" "message" "objects" "portable" "process"
-    "protoc"
-    "reactor" "run" "shapes" "time" "util" "web" "wire"
+    "addon" "api" "builtins" "cells" "channels" "flags" "half" "index" "items" "log" "message"
+    "objects" "portable" "process" "protoc" "reactor" "run" "shapes" "spans" "tensor" "time" "util"
+    "web" "wire"
 };
 
 impl Target for TypeScript {

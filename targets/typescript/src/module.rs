@@ -5,8 +5,8 @@ use lfc_model::{ClassId, Sources, Text, View};
 
 use crate::code::{Code, Quotes, braced, is_word_character, list, string_literal, words};
 use crate::type_names::TypeNames;
-use crate::types::{Scope, codec};
-use crate::{MODULE, class, links, preambles, properties};
+use crate::types::Scope;
+use crate::{MODULE, class, definitions, links, preambles, properties};
 
 pub(crate) fn generate(view: &View, sources: &Sources) -> Code {
     let mut chosen = preambles::own(view);
@@ -48,7 +48,7 @@ fn with_preambles(view: &View, sources: &Sources, preambles: &[&Text]) -> Code {
     if !protobufs.is_empty() {
         out.line(format!("import {} from \"./lf/protobufs.ts\";", braced(protobufs)));
     }
-    structs(&mut out, scope(&view.classes[0]));
+    definitions::write(&mut out, scope(&view.classes[0]));
     for preamble in preambles::arrange(view, preambles) {
         out.line("");
         quotes.statements(&mut out, &preamble);
@@ -65,24 +65,6 @@ fn with_preambles(view: &View, sources: &Sources, preambles: &[&Text]) -> Code {
     let name = string_literal(&view.file_name);
     out.line(format!("\n__lf.run({}, {name}, [{}]);", view.index, list(&names)));
     quotes.expand(&out.finish().text)
-}
-
-fn structs(out: &mut Writer, scope: Scope) {
-    for definition in &scope.view.structs {
-        let fields = || definition.fields.iter().map(|field| (&field.name, (&field.ty).into()));
-        out.block(
-            format!("\ninterface {} {{", scope.type_names.of_struct(definition)),
-            "}",
-            |out| {
-                fields()
-                    .for_each(|(name, ty)| out.line(format!("{name}: {};", scope.type_name(&ty))));
-            },
-        );
-        let name = &definition.name;
-        out.block(format!("const __codec_{name} = __lf.struct(\"{name}\", {{"), "});", |out| {
-            fields().for_each(|(name, ty)| out.line(format!("{name}: {},", codec(&ty))));
-        });
-    }
 }
 
 /// An identifier that no other class, and nothing of the user's, has.

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use lfc_model::{ArraySuffix, Type, TypeKind};
-use lfc_program::{Number, Portable, Struct};
+use lfc_program::{Enum, Number, Portable, Struct, Tensor};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Representation {
@@ -17,8 +17,12 @@ pub(crate) enum Representation {
     TypedArray(Number, Option<u32>),
     Array(Box<Representation>, Option<u32>),
     Struct(Arc<Struct>),
+    Enum(Arc<Enum>),
+    Optional(Box<Representation>),
+    Tensor(Tensor),
 }
 
+/// That of `f16` holds bits.
 pub(crate) fn typed_array(number: Number) -> &'static str {
     match number {
         Number::I8 => "Int8Array",
@@ -26,12 +30,11 @@ pub(crate) fn typed_array(number: Number) -> &'static str {
         Number::I32 => "Int32Array",
         Number::I64 => "BigInt64Array",
         Number::U8 => "Uint8Array",
-        Number::U16 => "Uint16Array",
+        Number::U16 | Number::F16 => "Uint16Array",
         Number::U32 => "Uint32Array",
         Number::U64 => "BigUint64Array",
         Number::F32 => "Float32Array",
         Number::F64 => "Float64Array",
-        _ => todo!(),
     }
 }
 
@@ -53,7 +56,9 @@ impl From<&Portable> for Representation {
             Portable::Array(item, length) => array(item, Some(*length)),
             Portable::List(item) => array(item, None),
             Portable::Struct(definition) => Self::Struct(definition.clone()),
-            _ => todo!(),
+            Portable::Enum(definition) => Self::Enum(definition.clone()),
+            Portable::Optional(item) => Self::Optional(Box::new((&**item).into())),
+            Portable::Tensor(tensor) => Self::Tensor(tensor.clone()),
         }
     }
 }
@@ -83,8 +88,8 @@ impl Representation {
             return Some(Self::Array(Box::new(Self::parse(item, named)?), None));
         }
         // A struct may be called `Buffer`.
-        if let Some(Portable::Struct(definition)) = named(text) {
-            return Some(Self::Struct(definition));
+        if let Some(declared @ (Portable::Struct(_) | Portable::Enum(_))) = named(text) {
+            return Some((&declared).into());
         }
         Some(match text {
             "boolean" => Self::Bool,
@@ -131,6 +136,25 @@ impl Representation {
             Self::TypedArray(number, length) => array(Portable::Number(*number), *length),
             Self::Array(item, length) => array(item.portable(), *length),
             Self::Struct(definition) => Portable::Struct(definition.clone()),
+            Self::Enum(definition) => Portable::Enum(definition.clone()),
+            Self::Optional(item) => Portable::Optional(Box::new(item.portable())),
+            Self::Tensor(tensor) => Portable::Tensor(tensor.clone()),
+        }
+    }
+
+    /// That of the value, if it is an optional.
+    pub(crate) fn required(&self) -> &Self {
+        if let Self::Optional(item) = self { item } else { self }
+    }
+
+    pub(crate) fn has_tensor(&self) -> bool {
+        match self {
+            Self::Tensor(_) => true,
+            Self::Array(item, _) | Self::Optional(item) => item.has_tensor(),
+            Self::Struct(definition) => {
+                definition.fields.iter().any(|field| Self::from(&field.ty).has_tensor())
+            }
+            _ => false,
         }
     }
 
@@ -138,14 +162,18 @@ impl Representation {
     /// checked when it is set.
     pub(crate) fn can_be_shared_as(&self, other: &Self) -> bool {
         let is_view = (self, other) == (&Self::Buffer, &Self::TypedArray(Number::U8, None));
-        is_view || (self == other && (matches!(self, Self::Number(_)) || self.needs_no_check()))
+        let is_number = matches!(self.required(), Self::Number(_));
+        is_view || (self == other && (is_number || self.needs_no_check()))
     }
 
-    /// Whether every value of the TypeScript type is one of the portable type.
+    /// Whether every value of the TypeScript type is one of the portable type, or is checked when
+    /// it is set.
     fn needs_no_check(&self) -> bool {
         match self {
             Self::Bool | Self::Time | Self::String | Self::Buffer => true,
-            Self::Number(number) => *number == Number::F64,
+            Self::Number(number) => matches!(number, Number::F64 | Number::F16),
+            Self::Enum(_) | Self::Tensor(_) => true,
+            Self::Optional(item) => item.needs_no_check(),
             Self::TypedArray(_, length) => length.is_none(),
             Self::Array(item, length) => length.is_none() && item.needs_no_check(),
             Self::Struct(definition) => {

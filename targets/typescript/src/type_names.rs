@@ -5,9 +5,9 @@ use std::collections::HashSet;
 
 use lfc_backend::Writer;
 use lfc_model::{Span, Text, View};
-use lfc_program::Struct;
 
 use crate::code::{Quotes, ends_in_comment, words};
+use crate::language::RESERVED_WORDS;
 use crate::preambles::declarations;
 
 /// These can name a variable, but no type of the user's.
@@ -41,11 +41,11 @@ impl<'a> TypeNames<'a> {
         self.declared.contains(name)
     }
 
-    /// A keyword or a type of the user's own keeps the name.
-    pub(crate) fn of_struct(&self, Struct { name, .. }: &Struct) -> String {
-        match self.is_declared(name) || TYPE_KEYWORDS.contains(&name.as_str()) {
-            true => format!("__struct_{name}"),
-            false => name.clone(),
+    /// The type of a struct or an enum. A keyword or a type of the user's own keeps the name.
+    pub(crate) fn of_definition(&self, name: &str) -> String {
+        match self.is_declared(name) || [TYPE_KEYWORDS, RESERVED_WORDS].concat().contains(&name) {
+            true => format!("__type_{name}"),
+            false => name.into(),
         }
     }
 

@@ -1,9 +1,9 @@
 //! Writes types, and the codecs that carry their values.
 
 use lfc_model::{ChildClass, Class, Item, Member, Sources, Type, TypeKind, View};
-use lfc_program::Number;
+use lfc_program::{Number, Tensor};
 
-use crate::code::{Quotes, ends_in_comment, is_word_character, words};
+use crate::code::{Quotes, ends_in_comment, is_word_character, list, words};
 use crate::representation::{Representation, is_bigint, typed_array};
 use crate::type_names::TypeNames;
 
@@ -76,6 +76,10 @@ impl<'a> Scope<'a> {
         owner.map_or_else(|| Representation::of(ty), |it| it.scope_of(ty).representation(ty))
     }
 
+    pub(crate) fn has_tensor(self, member: &Member) -> bool {
+        self.member_representation(member).is_some_and(|it| it.has_tensor())
+    }
+
     /// In `Array<T>`, only the argument says how the items are held.
     fn representation(self, ty: &Type) -> Option<Representation> {
         let whole = Representation::of(ty)?;
@@ -134,8 +138,11 @@ impl<'a> Scope<'a> {
             Representation::String => "string".into(),
             Representation::Buffer => "__lf.Buffer".into(),
             Representation::TypedArray(number, _) => builtin(*number),
-            Representation::Array(item, _) => self.type_name(item) + "[]",
-            Representation::Struct(definition) => self.type_names.of_struct(definition),
+            Representation::Array(item, _) => grouped(self.type_name(item)) + "[]",
+            Representation::Struct(definition) => self.type_names.of_definition(&definition.name),
+            Representation::Enum(definition) => self.type_names.of_definition(&definition.name),
+            Representation::Optional(item) => self.type_name(item) + " | null",
+            Representation::Tensor(tensor) => format!("__lf.Tensor<{}>", builtin(tensor.item)),
         }
     }
 }
@@ -159,6 +166,13 @@ pub(crate) fn codec(representation: &Representation) -> String {
         Representation::TypedArray(number, length) => array("typed", &builtin(*number), length),
         Representation::Array(item, length) => array("array", &codec(item), length),
         Representation::Struct(definition) => format!("__codec_{}", definition.name),
+        Representation::Enum(definition) => format!("__codec_{}", definition.name),
+        Representation::Optional(item) => format!("__lf.optional({})", codec(item)),
+        Representation::Tensor(Tensor { item, dimensions }) => {
+            let sizes =
+                dimensions.iter().map(|size| size.map_or("null".into(), |it| it.to_string()));
+            format!("__lf.tensor({}, \"{}\", [{}])", builtin(*item), item.name(), list(sizes))
+        }
         scalar => format!("__lf.{}", scalar.portable()),
     }
 }

@@ -2,6 +2,7 @@
 
 use lfc_model::{Expression, ExpressionKind, Parameter, Type};
 use lfc_program::units::{FOREVER, NEVER};
+use lfc_program::{Number, Tensor};
 
 use crate::code::{braced, list, mentions, string_literal};
 use crate::representation::{Representation, is_bigint};
@@ -23,6 +24,7 @@ impl Scope<'_> {
         expected: Option<&Representation>,
         is_argument: bool,
     ) -> String {
+        let expected = expected.map(Representation::required);
         let literal = match (&expression.kind, expected) {
             (ExpressionKind::Code(code), _) => {
                 let value = self.quotes.inline(code);
@@ -38,6 +40,10 @@ impl Scope<'_> {
             (ExpressionKind::Integer(digits), _) if expects_bigint(expected) => {
                 number(digits) + "n"
             }
+            (
+                ExpressionKind::Integer(digits) | ExpressionKind::Float(digits),
+                Some(Representation::Number(Number::F16)),
+            ) => format!("__lf.half.round({})", number(digits)),
             (ExpressionKind::Integer(digits) | ExpressionKind::Float(digits), _) => number(digits),
             (ExpressionKind::Bool(value), _) => value.to_string(),
             (ExpressionKind::String(text), _) => string_literal(text),
@@ -46,14 +52,19 @@ impl Scope<'_> {
             (ExpressionKind::Parameter(index), _) => {
                 let parameter = &self.class.reactor.parameters[*index];
                 let given = parameter.ty.as_ref().and_then(Representation::of);
-                let is_small_integer = matches!(given, Some(Representation::Number(number))
+                let (name, held) = (&parameter.name, given.as_ref().map(Representation::required));
+                let is_small_integer = matches!(held, Some(&Representation::Number(number))
                     if !number.is_float() && !is_bigint(number));
                 match is_small_integer && expects_bigint(expected) {
-                    true => format!("__lf.BigInt({})", parameter.name),
-                    false => parameter.name.text.clone(),
+                    true if held == given.as_ref() => format!("__lf.BigInt({name})"),
+                    true => format!("{name} === null ? null : __lf.BigInt({name})"),
+                    false => name.text.clone(),
                 }
             }
-            _ => todo!(),
+            (ExpressionKind::Variant(definition, position), _) => {
+                string_literal(&definition.variants[*position])
+            }
+            (ExpressionKind::None, _) => "null".into(),
         };
         self.quotes.standing_for(literal, expression.span)
     }
@@ -70,8 +81,12 @@ impl Scope<'_> {
         match expected {
             Some(Representation::Buffer) => format!("__lf.Buffer.from([{}])", all_as(None)),
             Some(&Representation::TypedArray(number, _)) => {
-                let items = all_as(Some(&Representation::Number(number)));
-                format!("{}.of({items})", builtin(number))
+                self.typed_array(number, items.iter().collect(), is_argument)
+            }
+            Some(Representation::Tensor(tensor)) => {
+                let (shape, items) = flattened(tensor, items);
+                let data = self.typed_array(tensor.item, items, is_argument);
+                format!("new __lf.Tensor({data}, [{}])", list(shape))
             }
             Some(Representation::Array(item, _)) => format!("[{}]", all_as(Some(item))),
             Some(Representation::Struct(definition)) if definition.fields.len() == items.len() => {
@@ -83,6 +98,31 @@ impl Scope<'_> {
             _ => format!("[{}]", all_as(None)),
         }
     }
+
+    fn typed_array(self, number: Number, items: Vec<&Expression>, is_argument: bool) -> String {
+        let all_as = |number| {
+            let expected = Representation::Number(number);
+            list(items.iter().map(|item| self.value_as(item, Some(&expected), is_argument)))
+        };
+        match number {
+            Number::F16 => format!("__lf.half.encode([{}])", all_as(Number::F64)),
+            _ => format!("{}.of({})", builtin(number), all_as(number)),
+        }
+    }
+}
+
+/// The shape and the elements of a tensor that is written as nested lists.
+fn flattened<'a>(tensor: &Tensor, rows: &'a [Expression]) -> (Vec<usize>, Vec<&'a Expression>) {
+    let inner = |row: &'a Expression| match &row.kind {
+        ExpressionKind::List(_, items) => &items[..],
+        _ => std::slice::from_ref(row),
+    };
+    let (mut shape, mut items) = (vec![rows.len()], Vec::from_iter(rows));
+    for size in &tensor.dimensions[1..] {
+        shape.push(items.first().map_or(size.unwrap_or(0) as usize, |row| inner(row).len()));
+        items = items.into_iter().flat_map(inner).collect();
+    }
+    (shape, items)
 }
 
 fn expects_bigint(expected: Option<&Representation>) -> bool {

@@ -1,6 +1,8 @@
 /** The runtime library's exports, which `federates/node` defines and documents. */
 
 import * as path from "node:path";
+import { provide, type Span, type Spans } from "./spans.ts";
+import type { Sink, Source } from "./wire.ts";
 
 /** The members whose cells a body may read and write. */
 export interface Access {
@@ -48,7 +50,7 @@ export interface Callbacks {
   wake(): void;
 }
 
-interface Addon {
+interface Addon extends Sink, Source, Spans {
   /** Returns the module of each TypeScript federate of the process. */
   beginMain(module: number, directory: string, argv: string[]): string[];
   /** Returns the number of cells. */
@@ -58,8 +60,8 @@ interface Addon {
   endMain(): number;
   shareCells(cells: Float64Array, written: Uint32Array): void;
   takeReleased(): number[];
-  writeMessage(source: Uint8Array, size: number): void;
-  readMessage(target: Uint8Array, from: number, size: number): void;
+  holdSpan(object: number, span: Span): void;
+  dropSpans(object: number): void;
 
   bankWidth(reactor: number, child: number): number;
   defineTime(reactor: number, index: number, time: bigint): void;
@@ -98,3 +100,4 @@ export const outputDirectory = path.join(__dirname, "..", "..");
 const library = { exports: {} };
 process.dlopen(library, path.join(outputDirectory, "lib", "liblfrt.so"));
 export const addon = library.exports as Addon;
+provide(addon);

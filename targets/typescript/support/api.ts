@@ -3,28 +3,36 @@
  * and so that the modules that it imports see them too.
  */
 
+import * as half from "./half.ts";
 import * as logging from "./log.ts";
 import type * as reactor from "./reactor.ts";
 import type * as shapes from "./shapes.ts";
+import * as tensor from "./tensor.ts";
 import * as time from "./time.ts";
 import * as utilities from "./util.ts";
 
+export { f16 } from "./half.ts";
 export { Log } from "./log.ts";
 export type { Sched } from "./reactor.ts";
 export type * from "./shapes.ts";
+export { type ReadonlyTensor, Tensor } from "./tensor.ts";
 export { Tag, TimeUnit, TimeValue, UnitBasedTimeValue } from "./time.ts";
 
 export const getCurrentPhysicalTime = utilities.util.getCurrentPhysicalTime;
 
 declare global {
+  var f16: typeof half.f16;
   var Log: typeof logging.Log;
   var Tag: typeof time.Tag;
+  var Tensor: tensor.TensorClass;
   var TimeUnit: typeof time.TimeUnit;
   var TimeValue: typeof time.TimeValue;
   var UnitBasedTimeValue: typeof time.UnitBasedTimeValue;
   var util: utilities.Util;
 
   type Tag = time.Tag;
+  type Tensor<Data extends tensor.Items = tensor.Items> = tensor.Tensor<Data>;
+  type ReadonlyTensor<Data extends tensor.Items = tensor.Items> = tensor.ReadonlyTensor<Data>;
   type TimeUnit = time.TimeUnit;
   type TimeValue = time.TimeValue;
   type UnitBasedTimeValue = time.UnitBasedTimeValue;
@@ -52,6 +60,7 @@ declare global {
   type u16 = number;
   type u32 = number;
   type u64 = bigint;
+  type f16 = number;
   type f32 = number;
   type f64 = number;
   type time = TimeValue;
@@ -70,4 +79,8 @@ declare global {
   ): NodeJS.Timeout;
 }
 
-Object.assign(globalThis, time, utilities, { Log: logging.Log, __Tag: time.Tag });
+Object.assign(globalThis, time, utilities, half, {
+  Log: logging.Log,
+  Tensor: tensor.Tensor,
+  __Tag: time.Tag,
+});

@@ -5,6 +5,7 @@
  */
 
 import { addon } from "./addon.ts";
+import { NO_SPAN, type Span } from "./spans.ts";
 
 const ABSENT = 0;
 const OBJECT = 1;
@@ -19,6 +20,8 @@ let cells = new Float64Array(0);
 /** How many cells the running reaction has written, and then which. */
 let written = new Uint32Array(1);
 const objects: unknown[] = [];
+/** Whether each has spans in it. */
+const withSpans: boolean[] = [];
 const vacant: number[] = [];
 
 export function allocate(count: number): void {
@@ -43,11 +46,16 @@ export function read(cell: number): unknown {
   }
 }
 
-export function write(cell: number, value: unknown): void {
+export function hasSpans(cell: number): boolean {
+  return Math.abs(cells[2 * cell]) === OBJECT && withSpans[cells[2 * cell + 1]];
+}
+
+/** `spans` are those in the value. */
+export function write(cell: number, value: unknown, spans?: Span[]): void {
   if (cell !== SCRATCH) {
     if (cells[2 * cell] >= 0) written[++written[0]] = cell;
     // The runtime has not seen this object, so it will not release it.
-    else if (cells[2 * cell] === -OBJECT) release(cells[2 * cell + 1]);
+    else if (cells[2 * cell] === -OBJECT) discard(cells[2 * cell + 1]);
   }
   let kind = NULL;
   let payload = 0;
@@ -61,6 +69,8 @@ export function write(cell: number, value: unknown): void {
     kind = OBJECT;
     payload = vacant.pop() ?? objects.length;
     objects[payload] = value;
+    withSpans[payload] = spans !== undefined;
+    if (spans !== undefined) hold(payload, spans);
   }
   cells[2 * cell] = -kind;
   cells[2 * cell + 1] = payload;
@@ -70,6 +80,15 @@ export function write(cell: number, value: unknown): void {
 export function sweep(): void {
   if (vacant.length === objects.length) return;
   addon.takeReleased().forEach(release);
+}
+
+function hold(index: number, spans: Span[]): void {
+  for (const span of spans) if (span !== NO_SPAN) addon.holdSpan(index, span);
+}
+
+function discard(index: number): void {
+  if (withSpans[index]) addon.dropSpans(index);
+  release(index);
 }
 
 function release(index: number): void {

@@ -2,16 +2,20 @@
 
 import { addon, type Argument } from "./addon.ts";
 import type { Codec } from "./portable.ts";
-import { Reader } from "./wire.ts";
+import { settle } from "./spans.ts";
+import { Reader, sourceOf } from "./wire.ts";
 
 /** A type that is not portable is read as JSON, and no type at all as JSON or else as text. */
 type Reading = Codec | "json" | "text" | "any";
 
 function read({ text, bytes }: Argument, reading: Reading): unknown {
   if (typeof reading !== "string") {
-    const reader = new Reader((target, from, size) => bytes.copy(target, 0, from, from + size));
+    const reader = new Reader(sourceOf(bytes));
     reader.begin(bytes.length);
-    return reading.read(reader);
+    const held = reading.read(reader);
+    const value = reading.copy === undefined ? held : reading.copy(held, "writer");
+    settle();
+    return value;
   }
   try {
     return reading === "text" ? text : JSON.parse(text);

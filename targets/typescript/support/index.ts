@@ -5,10 +5,13 @@ import "./api.ts";
 export * from "./builtins.ts";
 export { Channels } from "./channels.ts";
 export { flag } from "./flags.ts";
-export { copy, type NotData, proto } from "./objects.ts";
+export { f16 as half } from "./half.ts";
+export { tensor, typed } from "./items.ts";
+export { constant, copy, type NotData, proto } from "./objects.ts";
 export * from "./portable.ts";
 export { type Behavior, type Context, type Reactor, type ReactorClass } from "./reactor.ts";
 export { run } from "./run.ts";
+export { type Received, Tensor } from "./tensor.ts";
 export { Tag, TimeValue } from "./time.ts";
 export { util } from "./util.ts";
 

@@ -2,7 +2,9 @@
 
 import { inspect } from "node:util";
 import * as v8 from "node:v8";
+import { Held } from "./items.ts";
 import { type Codec, plainTime } from "./portable.ts";
+import { type Received, TensorObject } from "./tensor.ts";
 import { Tag, TimeValue, UnitBasedTimeValue } from "./time.ts";
 
 function isObject(value: unknown): value is object {
@@ -20,6 +22,7 @@ export function copy<T>(value: T, copies = new Map<unknown, unknown>()): T {
   if (copies.has(value)) return copies.get(value) as T;
   const known = <U>(twin: U): U => (copies.set(value, twin), twin);
   if (Buffer.isBuffer(value)) return known(Buffer.from(value)) as T;
+  if (value instanceof TensorObject) return known(value.clone()) as T;
   if (value instanceof Map) {
     const twin = known(new Map());
     for (const [key, item] of value) twin.set(copy(key, copies), copy(item, copies));
@@ -39,6 +42,14 @@ export function copy<T>(value: T, copies = new Map<unknown, unknown>()): T {
   const twin = known(Object.setPrototypeOf({ ...value }, Object.getPrototypeOf(value)));
   for (const [key, item] of Object.entries(value)) twin[key] = copy(item, copies);
   return twin;
+}
+
+/** All reactors of a federate share an LF file's constant, so none may change it. */
+export function constant<T>(value: T): Received<T, true> {
+  if (Array.isArray(value) || (isObject(value) && RECORDS.has(Object.getPrototypeOf(value)))) {
+    Object.values(Object.freeze(value)).forEach(constant);
+  }
+  return value as Received<T, true>;
 }
 
 const prototypes = (...classes: { prototype: unknown }[]): Set<unknown> =>
@@ -65,6 +76,8 @@ function shallowCopy(value: object): object | undefined {
     const hasHidden = Reflect.ownKeys(value).length > Object.keys(value).length;
     return hasHidden ? undefined : Object.setPrototypeOf({ ...value }, prototype);
   }
+  // A port with no type may be connected to one that has a portable type.
+  if (value instanceof Held) return value.open("reader");
   if (TIMES.has(prototype)) return plainTime(value as TimeValue);
   if (prototype === Buffer.prototype) return Buffer.from(value as Buffer);
   if (Object.getPrototypeOf(prototype) === TypedArray.prototype) {
@@ -107,7 +120,11 @@ class DataCopier {
       for (const [key, item] of original) twin.set(this.twin(key), this.twin(item));
     } else if (original instanceof Set && twin instanceof Set) {
       for (const item of original) twin.add(this.twin(item));
-    } else if (isRecord(twin) && !Object.values(twin).every(isScalar)) {
+    } else if (
+      !(original instanceof Held) &&
+      isRecord(twin) &&
+      !Object.values(twin).every(isScalar)
+    ) {
       const properties = twin as Record<string, unknown>;
       for (const key of Object.keys(twin)) properties[key] = this.twin(properties[key]);
     }
@@ -122,15 +139,16 @@ function isScalar(value: unknown): boolean {
  * The structured clone format. It forgets prototypes, so the times, the tags and any objects with no
  * prototype are listed beside the value.
  */
-export const native: Required<Omit<Codec, "fit">> = {
+export const native: Required<Pick<Codec, "write" | "read" | "copy">> = {
   write(writer, value) {
     const copier = new DataCopier();
     const data = copier.copy(value);
-    if (copier.obstacle !== undefined) {
-      const shown = inspect(copier.obstacle, { depth: 0, maxArrayLength: 4, maxStringLength: 40 });
+    const objects = [...copier.copies.values()];
+    const obstacle = copier.obstacle ?? objects.find((it) => it instanceof TensorObject);
+    if (obstacle !== undefined) {
+      const shown = inspect(obstacle, { depth: 0, maxArrayLength: 4, maxStringLength: 40 });
       throw new TypeError(`${shown} is not plain data, so it would not arrive as it is`);
     }
-    const objects = [...copier.copies.values()];
     const [times, tags, bare] = [TimeValue.prototype, Tag.prototype, null].map((prototype) =>
       objects.filter((it) => Object.getPrototypeOf(it) === prototype),
     );

@@ -1,19 +1,25 @@
 /** The wire format of each portable type. A value is checked as it is written. */
 
 import { inspect } from "node:util";
+import { f16 as half } from "./half.ts";
 import { TimeValue } from "./time.ts";
 import type { Reader, Writer } from "./wire.ts";
+
+/** Whom a copy is for: the port or action that is set, a reaction, or one with a `mutable input`. */
+export type Holder = "port" | "reader" | "writer";
 
 export interface Codec<T = unknown> {
   write(writer: Writer, value: T): void;
   read(reader: Reader): T;
   /** Of a number: the value as any receiver would see it. Throws if the type cannot hold it. */
   fit?(value: T): T;
-  /** Of an object: the value as any receiver would see it, in memory of its own. */
-  copy?(value: T): T;
+  /** Of an object or a part of one: the value as any receiver would see it, which no other changes. */
+  copy?(value: T, holder: Holder): T;
+  /** Whether every value must go through `copy`, even one that stays in its reactor. */
+  readonly isStrict?: boolean;
 }
 
-function misfit(value: unknown, type: string): TypeError {
+export function misfit(value: unknown, type: string): TypeError {
   const shown = inspect(value, { depth: 0, maxArrayLength: 4, maxStringLength: 40 });
   return new TypeError(`${shown} is not a value of type \`${type}\``);
 }
@@ -99,6 +105,19 @@ export const f32 = scalar(
   (bytes, offset) => bytes.readFloatLE(offset),
 );
 
+const fitHalf = fitFloat("f16", half.round);
+
+export const f16: Codec<number> = {
+  ...scalar(
+    2,
+    fitHalf,
+    (bytes, value, offset) => bytes.writeUInt16LE(half.toBits(value), offset),
+    (bytes, offset) => half.fromBits(bytes.readUInt16LE(offset)),
+  ),
+  copy: fitHalf,
+  isStrict: true,
+};
+
 export const f64: Codec<number> = {
   write(writer, value) {
     if (typeof value !== "number") throw misfit(value, "f64");
@@ -150,46 +169,64 @@ export const string: Codec<string> = {
   read: (reader) => reader.text(),
 };
 
-function writeLength(writer: Writer, length: number, fixed: number | undefined): void {
-  if (fixed === undefined) writer.count(length);
-  else if (length !== fixed) throw new RangeError(`the array has ${length} items, not ${fixed}`);
+export interface EnumCodec<Variant extends string> extends Codec<Variant> {
+  /** What the enum's name stands for in code. */
+  readonly variants: { readonly [Name in Variant]: Name };
 }
 
-interface TypedArray extends ArrayBufferView {
-  readonly length: number;
-}
-
-interface TypedArrayClass<T> {
-  new (buffer: ArrayBuffer): T;
-  readonly name: string;
-  readonly BYTES_PER_ELEMENT: number;
-}
-
-/** Numbers that cross as one block. Bytes arrive as a `Buffer`, which is also a `Uint8Array`. */
-export function typed<T extends TypedArray>(Items: TypedArrayClass<T>, fixed?: number): Codec<T> {
-  const itemSize = Items.BYTES_PER_ELEMENT;
-  const over = (block: Buffer<ArrayBuffer>): T =>
-    block instanceof Items ? block : new Items(block.buffer);
+export function enumeration<const Variant extends string>(
+  name: string,
+  variants: Variant[],
+): EnumCodec<Variant> {
+  const positions = new Map(variants.map((variant, position) => [variant, position]));
+  const fit = (value: Variant): Variant => {
+    if (positions.has(value)) return value;
+    throw misfit(value, name);
+  };
   return {
-    write(writer, value) {
-      if (!(value instanceof Items)) throw misfit(value, Items.name);
-      writeLength(writer, value.length, fixed);
-      writer.block(new Uint8Array(value.buffer, value.byteOffset, value.byteLength));
-    },
+    variants: Object.freeze(Object.fromEntries(variants.map((it) => [it, it]))) as never,
+    isStrict: true,
+    fit,
+    copy: fit,
+    write: (writer, value) => u32.write(writer, positions.get(fit(value))!),
     read(reader) {
-      return over(reader.block((fixed ?? reader.count(itemSize)) * itemSize));
-    },
-    copy(value) {
-      if (!(value instanceof Items)) throw misfit(value, Items.name);
-      const block = Buffer.allocUnsafeSlow(value.byteLength);
-      block.set(new Uint8Array(value.buffer, value.byteOffset, value.byteLength));
-      return over(block);
+      const position = u32.read(reader);
+      if (position >= variants.length) throw misfit(position, name);
+      return variants[position];
     },
   };
 }
 
-export function array<T>(item: Codec<T>, fixed?: number): Codec<T[]> {
+export function optional<T>(item: Codec<T>): Codec<T | null> {
+  const { fit, copy } = item;
   return {
+    isStrict: true,
+    fit: fit && ((value) => (value === null ? null : fit(value))),
+    copy(value, holder) {
+      if (value === undefined) throw new TypeError("an optional with no value is `null`");
+      return value === null || copy === undefined ? value : copy(value, holder);
+    },
+    write(writer, value) {
+      bool.write(writer, value !== null);
+      if (value !== null) item.write(writer, value);
+    },
+    read(reader) {
+      const presence = u8.read(reader);
+      if (presence > 1) throw new RangeError(`an optional starts with ${presence}, not 0 or 1`);
+      return presence === 1 ? item.read(reader) : null;
+    },
+  };
+}
+
+export function writeLength(writer: Writer, length: number, fixed: number | undefined): void {
+  if (fixed === undefined) writer.count(length);
+  else if (length !== fixed) throw new RangeError(`the array has ${length} items, not ${fixed}`);
+}
+
+export function array<T>(item: Codec<T>, fixed?: number): Codec<T[]> {
+  const { copy, isStrict } = item;
+  return {
+    isStrict,
     write(writer, value) {
       if (!Array.isArray(value)) throw misfit(value, "Array");
       writeLength(writer, value.length, fixed);
@@ -200,9 +237,9 @@ export function array<T>(item: Codec<T>, fixed?: number): Codec<T[]> {
       for (let left = fixed ?? reader.count(1); left > 0; left--) items.push(item.read(reader));
       return items;
     },
-    copy(value) {
+    copy(value, holder) {
       if (!Array.isArray(value)) throw misfit(value, "Array");
-      return item.copy === undefined ? [...value] : Array.from(value, item.copy);
+      return copy === undefined ? [...value] : Array.from(value, (each) => copy(each, holder));
     },
   };
 }
@@ -212,15 +249,19 @@ export function struct(
   codecs: Record<string, Codec>,
 ): Codec<Record<string, unknown>> {
   const fields = Object.entries(codecs);
+  const within = (field: string, error: unknown): unknown => {
+    if (error instanceof Error) error.message = `in \`${name}.${field}\`: ${error.message}`;
+    return error;
+  };
   return {
+    isStrict: fields.some(([, codec]) => codec.isStrict),
     write(writer, value) {
       if (typeof value !== "object" || value === null) throw misfit(value, name);
       for (const [field, codec] of fields) {
         try {
           codec.write(writer, value[field]);
         } catch (error) {
-          if (error instanceof Error) error.message = `in \`${name}.${field}\`: ${error.message}`;
-          throw error;
+          throw within(field, error);
         }
       }
     },
@@ -229,11 +270,16 @@ export function struct(
       for (const [field, codec] of fields) value[field] = codec.read(reader);
       return value;
     },
-    copy(value) {
+    copy(value, holder) {
       if (typeof value !== "object" || value === null) throw misfit(value, name);
       const twin: Record<string, unknown> = {};
-      for (const [field, { copy }] of fields)
-        twin[field] = copy ? copy(value[field]) : value[field];
+      for (const [field, { copy }] of fields) {
+        try {
+          twin[field] = copy ? copy(value[field], holder) : value[field];
+        } catch (error) {
+          throw within(field, error);
+        }
+      }
       return twin;
     },
   };

@@ -3,8 +3,9 @@
 import { type Access, addon } from "./addon.ts";
 import * as cells from "./cells.ts";
 import { native } from "./objects.ts";
-import type { Codec } from "./portable.ts";
+import type { Codec, Holder } from "./portable.ts";
 import type { Read } from "./shapes.ts";
+import * as spans from "./spans.ts";
 import { Tag, TimeValue } from "./time.ts";
 import { type Util, util } from "./util.ts";
 
@@ -13,6 +14,8 @@ export interface MemberInfo {
   name: string;
   portable?: Codec;
   proto?: Codec;
+  /** Of a `mutable input` with tensors in it. */
+  isMutable?: boolean;
 }
 
 export interface ReactorClass {
@@ -81,7 +84,7 @@ export class Port<T> {
   /** The channels that were present when the running reaction began. */
   present: () => number[] = () => [];
   private readonly width: number;
-  private readonly info: MemberInfo;
+  protected readonly info: MemberInfo;
 
   constructor(info: MemberInfo, first: number, count: number, reactors = 1) {
     this.info = info;
@@ -91,7 +94,9 @@ export class Port<T> {
   }
 
   get(channel = 0): T | undefined {
-    return this.copy(cells.read(this.first + channel)) as T | undefined;
+    const value = cells.read(this.first + channel);
+    if (typeof value !== "object" || value === null) return value as T | undefined;
+    return this.copy(value, this.info.isMutable ? "writer" : "reader") as T;
   }
 
   /** The channels of one reactor, or else of all. */
@@ -107,7 +112,7 @@ export class Port<T> {
 
   set(value: T | undefined, channel = 0): void {
     if (value === undefined || Object.is(value, cells.read(this.first + channel))) return;
-    cells.write(this.first + channel, this.fit(value));
+    this.write(this.first + channel, value);
   }
 
   setAll(values: (T | undefined)[], reactor?: number): void {
@@ -127,16 +132,20 @@ export class Port<T> {
     return new RangeError(`\`${this.info.name}\` has no channel ${channel}: its width is ${width}`);
   }
 
-  protected copy(value: unknown): unknown {
-    if (typeof value !== "object" || value === null) return value;
-    return (this.info.portable?.copy ?? native.copy)(value);
+  protected copy(value: unknown, holder: Holder): unknown {
+    return (this.info.portable?.copy ?? native.copy)(value, holder);
   }
 
   /** A value is the same whether or not its receiver is in this process. */
-  protected fit(value: unknown): unknown {
-    const fit = this.info.portable?.fit;
+  protected write(cell: number, value: unknown): void {
+    const codec = this.info.portable;
     try {
-      return fit === undefined ? this.copy(value) : fit(value);
+      if (codec?.fit !== undefined) return cells.write(cell, codec.fit(value));
+      const isObject = typeof value === "object" && value !== null;
+      if (!isObject && !codec?.isStrict) return cells.write(cell, value);
+      // A value that was refused may have left some.
+      spans.takeGathered();
+      cells.write(cell, this.copy(value, "port"), spans.takeGathered());
     } catch (error) {
       if (error instanceof Error)
         error.message = `cannot set \`${this.info.name}\`: ${error.message}`;
@@ -149,13 +158,18 @@ export class Action<T> extends Port<T> implements Sched<T> {
   schedule(extraDelay: TimeValue | 0, value?: T): boolean {
     if (ended) return false;
     const delay = nanoseconds(extraDelay);
-    cells.write(cells.SCRATCH, value === undefined || value === null ? null : this.fit(value));
+    if (value === undefined || value === null) cells.write(cells.SCRATCH, null);
+    else this.write(cells.SCRATCH, value);
+    spans.settle();
     return addon.schedule(this.first, delay);
   }
 
-  /** An action's value stays in its reactor. */
-  protected override copy(value: unknown): unknown {
-    return value;
+  /** An action's value stays in its reactor, so it is not copied unless it may have a loan in it. */
+  protected override copy(value: unknown, holder: Holder): unknown {
+    const codec = this.info.portable;
+    const needsCopy =
+      holder === "port" ? codec?.isStrict || spans.hasOpenBuffers() : cells.hasSpans(this.first);
+    return codec !== undefined && needsCopy ? super.copy(value, holder) : value;
   }
 }
 

@@ -8,6 +8,7 @@ import { native } from "./objects.ts";
 import type { Codec } from "./portable.ts";
 import { host } from "./process.ts";
 import { type Behavior, end, Reactor, type ReactorClass } from "./reactor.ts";
+import * as spans from "./spans.ts";
 import { Reader, Writer } from "./wire.ts";
 
 /** How long reactions run before timers, promises and IO get their turn. */
@@ -61,17 +62,17 @@ function reactorCallbacks(classes: ReactorClass[]): Omit<Callbacks, "encode" | "
       }),
     react(reactor, index, body) {
       const reaction = reactors[reactor].reactions?.[index];
-      guarded(body === 0 ? reaction?.body : body === 1 ? reaction?.deadline : reaction?.tardy);
+      asReaction(body === 0 ? reaction?.body : body === 1 ? reaction?.deadline : reaction?.tardy);
     },
-    watchdogExpired: (reactor, watchdog) => guarded(reactors[reactor].watchdogs?.[watchdog]),
+    watchdogExpired: (reactor, watchdog) => asReaction(reactors[reactor].watchdogs?.[watchdog]),
     resetState: (reactor, mode) =>
       guarded(reactors[reactor].resetState?.[mode === NO_MODE ? "outside" : mode]),
   };
 }
 
 function codecCallbacks(classes: ReactorClass[]): Pick<Callbacks, "encode" | "decode"> {
-  const writer = new Writer(addon.writeMessage);
-  const reader = new Reader(addon.readMessage);
+  const writer = new Writer(addon);
+  const reader = new Reader(addon);
   const codec = (index: number, member: number, encoding: number): Codec => {
     const name = ENCODINGS[encoding];
     const found = name === "native" ? native : classes[index].members[member][name];
@@ -88,20 +89,31 @@ function codecCallbacks(classes: ReactorClass[]): Pick<Callbacks, "encode" | "de
         return reason(error);
       } finally {
         writer.flush();
+        spans.settle();
       }
     },
     decode(index, member, encoding, size) {
       try {
         reader.begin(size);
+        // Encoding, or a message that was refused, may have left some.
+        spans.takeGathered();
         const value = codec(index, member, encoding).read(reader);
         reader.finish();
-        cells.write(cells.SCRATCH, value);
+        cells.write(cells.SCRATCH, value, spans.takeGathered());
         return undefined;
       } catch (error) {
         return reason(error);
+      } finally {
+        spans.settle();
       }
     },
   };
+}
+
+function asReaction(code: (() => void) | undefined): void {
+  spans.beginReaction();
+  guarded(code);
+  spans.endReaction();
 }
 
 /** Runs the user's code. An exception fails the federate, with the frames that the user wrote. */

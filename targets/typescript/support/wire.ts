@@ -1,17 +1,39 @@
 /** Writes and reads messages in pieces, so that a large array is copied only once. */
 
+import { NO_SPAN, type Span, use as useSpans } from "./spans.ts";
+
 const WINDOW = 16 * 1024;
+
+export interface Sink {
+  /** Adds the first `size` bytes of `source` to the message. */
+  writeMessage(source: Uint8Array, size: number): void;
+  writeSpan(span: Span): void;
+}
+
+/** A message is in parts, and no field lies across two. */
+export interface Source {
+  /** Copies bytes until `target` is full or their part ends, and returns how many. */
+  readMessage(target: Uint8Array, from: number): number;
+  readSpan(from: number, size: number, itemSize: number): Span;
+}
+
+/** A message of one part. */
+export function sourceOf(message: Buffer): Source {
+  return {
+    readMessage: (target, from) => message.copy(target, 0, from),
+    readSpan: (from, size) => useSpans().spanOf(message.subarray(from, from + size)),
+  };
+}
 
 /** Gathers small fields in `bytes`, and passes large blocks straight on. */
 export class Writer {
   readonly bytes = Buffer.alloc(WINDOW);
   readonly view = new DataView(this.bytes.buffer);
   private used = 0;
-  private readonly append: (source: Uint8Array, size: number) => void;
+  private readonly sink: Sink;
 
-  /** `append` adds the first `size` bytes of `source` to the message. */
-  constructor(append: (source: Uint8Array, size: number) => void) {
-    this.append = append;
+  constructor(sink: Sink) {
+    this.sink = sink;
   }
 
   /** The offset in `bytes` at which to put a small field. */
@@ -32,8 +54,13 @@ export class Writer {
       this.bytes.set(block, this.reserve(block.length));
     } else {
       this.flush();
-      this.append(block, block.length);
+      this.sink.writeMessage(block, block.length);
     }
+  }
+
+  span(span: Span): void {
+    this.flush();
+    this.sink.writeSpan(span);
   }
 
   text(text: string): void {
@@ -44,7 +71,7 @@ export class Writer {
   }
 
   flush(): void {
-    if (this.used > 0) this.append(this.bytes, this.used);
+    if (this.used > 0) this.sink.writeMessage(this.bytes, this.used);
     this.used = 0;
   }
 }
@@ -57,12 +84,11 @@ export class Reader {
   private position = 0;
   private start = 0;
   private end = 0;
-  private readonly fetch: (target: Uint8Array, from: number, size: number) => void;
+  private readonly source: Source;
   private readonly decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
-  /** `fetch` copies `size` bytes of the message to the start of `target`. */
-  constructor(fetch: (target: Uint8Array, from: number, size: number) => void) {
-    this.fetch = fetch;
+  constructor(source: Source) {
+    this.source = source;
   }
 
   begin(size: number): void {
@@ -79,8 +105,7 @@ export class Reader {
     this.expect(size);
     if (this.position + size > this.end) {
       this.start = this.position;
-      this.end = Math.min(this.start + WINDOW, this.size);
-      this.fetch(this.bytes, this.start, this.end - this.start);
+      this.end = this.start + this.fetch(this.bytes, size);
     }
     this.position += size;
     return this.position - size - this.start;
@@ -102,10 +127,19 @@ export class Reader {
     if (this.position + size <= this.end) {
       this.bytes.copy(block, 0, this.position - this.start, this.position - this.start + size);
     } else {
-      this.fetch(block, this.position, size);
+      this.fetch(block, size);
     }
     this.position += size;
     return block;
+  }
+
+  /** The next bytes, where they are if they can stay there. If there is no span, none are read. */
+  span(size: number, itemSize: number): Span {
+    this.expect(size);
+    useSpans();
+    const span = this.source.readSpan(this.position, size, itemSize);
+    if (span !== NO_SPAN) this.position += size;
+    return span;
   }
 
   text(): string {
@@ -124,7 +158,14 @@ export class Reader {
     if (this.remaining > 0) throw new RangeError("the message is longer than its value");
   }
 
-  private expect(size: number): void {
-    if (size > this.remaining) throw new RangeError("the message ends within its value");
+  /** Returns how many bytes it has copied, which is at least `size`. */
+  private fetch(target: Uint8Array, size: number): number {
+    const fetched = size === 0 ? 0 : this.source.readMessage(target, this.position);
+    this.expect(size, fetched);
+    return fetched;
+  }
+
+  private expect(size: number, available = this.remaining): void {
+    if (size > available) throw new RangeError("the message ends within its value");
   }
 }

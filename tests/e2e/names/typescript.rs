@@ -12,7 +12,7 @@ const TYPESCRIPT: Language = Language {
         throw try type typeof undefined unique unknown using var void while with yield
         Array BigInt Buffer Error Float32Array Infinity Map NaN Number Object Promise Record String
         Uint8Array console exports globalThis hasOwnProperty process then toString valueOf
-        Log Reactor Tag TimeUnit TimeValue actions util",
+        Log Reactor ReadonlyTensor Tag Tensor TimeUnit TimeValue actions f16 util",
     support: &["targets/typescript/support"],
     extensions: &["ts"],
     sample: 30,
