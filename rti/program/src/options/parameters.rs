@@ -39,7 +39,7 @@ pub(crate) fn with_parameters(mut command: Command, parameters: &[Parameter]) ->
 }
 
 fn flag(parameter: &Parameter) -> Arg {
-    let is_time = parameter.ty == Some(Portable::Time);
+    let is_time = parameter.ty.as_ref().map(Portable::without_optional) == Some(&Portable::Time);
     Arg::new(parameter_id(parameter))
         .value_name(parameter.ty.as_ref().map_or("VALUE".into(), outline))
         .num_args(1..=1 + usize::from(is_time))

@@ -1,27 +1,14 @@
 //! Values as a command line spells them, which is the same for every language.
 
-use std::num::ParseFloatError;
-use std::str::FromStr;
+use crate::{Enum, Field, Number, Portable, Scalar, Struct, Tensor, short_list, units};
 
-use crate::{Field, Number, Portable, Struct, units};
+/// How Lingua Franca and JSON write an optional with no value.
+const NONE: [&str; 2] = ["none", "null"];
 
 /// The value in the wire format.
 pub(crate) fn parse_value(ty: &Portable, text: &str) -> Result<Vec<u8>, String> {
     let mut reader = Reader { rest: text, wire: vec![] };
-    let is_bare_text = *ty == Portable::bytes() && !text.trim_start().starts_with(['{', '[']);
-    if *ty == Portable::String || is_bare_text {
-        reader.put_text(text);
-        return Ok(reader.wire);
-    }
-    match ty {
-        Portable::Bool | Portable::Number(_) | Portable::Time => reader.put_scalar(ty, text)?,
-        _ => {
-            reader.value(ty)?;
-            if !reader.rest.trim().is_empty() {
-                return Err(reader.expected("nothing more"));
-            }
-        }
-    }
+    reader.whole(ty)?;
     Ok(reader.wire)
 }
 
@@ -48,6 +35,8 @@ pub(crate) fn outline(ty: &Portable) -> String {
             let show = |field: &Field| format!("{}: {}", field.name, field.ty);
             format!("{{{}}}", definition.fields.iter().map(show).collect::<Vec<_>>().join(", "))
         }
+        Portable::Enum(definition) => definition.variants.join("|"),
+        Portable::Optional(item) => format!("{}|none", outline(item)),
         _ => ty.to_string(),
     }
 }
@@ -59,6 +48,34 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    /// A value that is all of the text, where a string needs no quotes.
+    fn whole(&mut self, ty: &Portable) -> Result<(), String> {
+        let (text, trimmed) = (self.rest, self.rest.trim());
+        match ty {
+            Portable::Optional(_) if NONE.contains(&trimmed) => self.wire.push(0),
+            Portable::Optional(item) => {
+                self.wire.push(1);
+                // Quotes are the way to give the word `none` itself.
+                match serde_json::from_str::<String>(text) {
+                    Ok(text) if **item == Portable::String => self.put_text(&text),
+                    _ => self.whole(item)?,
+                }
+            }
+            Portable::String => self.put_text(text),
+            _ if *ty == Portable::bytes() && !trimmed.starts_with(['{', '[']) => {
+                self.put_text(text)
+            }
+            Portable::Bool | Portable::Number(_) | Portable::Time => self.put_scalar(ty, text)?,
+            _ => {
+                self.value(ty)?;
+                if !self.rest.trim().is_empty() {
+                    return Err(self.expected("nothing more"));
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn value(&mut self, ty: &Portable) -> Result<(), String> {
         match ty {
             Portable::Bool | Portable::Number(_) | Portable::Time => {
@@ -78,7 +95,65 @@ impl<'a> Reader<'a> {
                 Ok(())
             }
             Portable::Struct(definition) => self.fields(ty, definition),
-            _ => todo!(),
+            Portable::Enum(definition) => self.variant(definition),
+            Portable::Optional(item) => {
+                let start = self.rest;
+                let is_present = !NONE.contains(&self.word().trim());
+                self.wire.push(is_present.into());
+                if is_present {
+                    self.rest = start;
+                    self.value(item)?;
+                }
+                Ok(())
+            }
+            Portable::Tensor(tensor) => {
+                let (start, mut shape) = (self.wire.len(), tensor.dimensions.clone());
+                self.rows(ty, tensor, &mut shape)?;
+                // No list tells the free dimensions inside an empty one.
+                let sizes =
+                    shape.iter().flat_map(|size| u64::from(size.unwrap_or(0)).to_le_bytes());
+                self.wire.splice(start..start, sizes);
+                Ok(())
+            }
+        }
+    }
+
+    /// `Idle`, `Phase.Idle` or `"Idle"`.
+    fn variant(&mut self, Enum { name: owner, variants }: &Enum) -> Result<(), String> {
+        let word = self.word().trim();
+        let name = (word.strip_prefix('"').and_then(|it| it.strip_suffix('"')))
+            .or_else(|| word.strip_prefix(owner)?.strip_prefix('.'))
+            .unwrap_or(word);
+        let index = variants.iter().position(|it| it == name).ok_or_else(|| {
+            let known = short_list(variants.iter().map(|it| format!("`{it}`")), ", ");
+            format!("`{word}` is not a variant of `{owner}`, which has {known}")
+        })?;
+        self.wire.extend((index as u32).to_le_bytes());
+        Ok(())
+    }
+
+    /// Reads the innermost dimensions of a tensor. The first list of a free one sets it in `shape`.
+    fn rows(
+        &mut self,
+        ty: &Portable,
+        tensor: &Tensor,
+        shape: &mut [Option<u32>],
+    ) -> Result<(), String> {
+        let axis = tensor.dimensions.len() - shape.len();
+        let Some((size, inner)) = shape.split_first_mut() else {
+            return self.value(&Portable::Number(tensor.item));
+        };
+        let count = self.bracketed(ty, |reader, index| {
+            reader.rows(ty, tensor, inner).map_err(|cause| format!("item {}: {cause}", index + 1))
+        })?;
+        match (*size.get_or_insert(count as u32), tensor.dimensions[axis]) {
+            (size, _) if size as usize == count => Ok(()),
+            (size, Some(_)) => {
+                Err(format!("dimension {} of `{ty}` is {size}, and this has {count}", axis + 1))
+            }
+            (size, None) => {
+                Err(format!("the first such list has {size} items, and this has {count}"))
+            }
         }
     }
 
@@ -181,8 +256,7 @@ impl<'a> Reader<'a> {
         let text = text.trim();
         let bytes = match ty {
             Portable::Time => Ok(parse_time(text)?.to_le_bytes().into()),
-            Portable::Number(Number::F32) => real::<f32>(text).map(|it| it.to_le_bytes().into()),
-            Portable::Number(Number::F64) => real::<f64>(text).map(|it| it.to_le_bytes().into()),
+            Portable::Number(number) if number.is_float() => real(*number, text),
             Portable::Number(number) => integer(*number, text),
             _ => match text.to_lowercase().as_str() {
                 "true" | "1" => Ok(vec![1]),
@@ -204,143 +278,13 @@ fn integer(number: Number, text: &str) -> Result<Vec<u8>, String> {
     Ok(value.ok_or_else(refusal)?.to_le_bytes()[..number.size()].into())
 }
 
-/// Rounds, but never to infinity or to zero.
-fn real<T: FromStr<Err = ParseFloatError> + Into<f64> + Copy>(text: &str) -> Result<T, String> {
-    let value: T = text.parse().map_err(|_| String::new())?;
-    let mut digits = text.chars().take_while(|c| !c.is_alphabetic());
-    match (digits.any(|c| ('1'..='9').contains(&c)), value.into()) {
-        (true, 0.0) => Err(": it is too close to zero".into()),
-        (true, wide) if wide.is_infinite() => Err(": it is too large".into()),
-        _ => Ok(value),
-    }
+/// Likewise.
+fn real(number: Number, text: &str) -> Result<Vec<u8>, String> {
+    let value = number.parse_real(text).map_err(|problem| format!(": it is {problem}"))?;
+    let mut bytes = vec![];
+    number.write(Scalar::Float(value), &mut bytes);
+    Ok(bytes)
 }
 
 #[cfg(test)]
-mod tests {
-    use std::sync::Arc;
-
-    use super::*;
-
-    fn named(name: &str) -> Portable {
-        Portable::named(name).unwrap()
-    }
-
-    fn structure(fields: impl IntoIterator<Item = (String, Portable)>) -> Portable {
-        let fields = fields.into_iter().map(|(name, ty)| Field { name, ty }).collect();
-        Portable::Struct(Arc::new(Struct { name: "Gains".into(), fields }))
-    }
-
-    fn random_type(random: &mut fastrand::Rng, depth: u32) -> Portable {
-        let inner = |random: &mut fastrand::Rng| random_type(random, depth - 1);
-        match random.u8(..if depth == 0 { 4 } else { 7 }) {
-            0 => Portable::Bool,
-            1 => Portable::Time,
-            2 => Portable::String,
-            3 => Portable::Number(random.choice(Number::ALL).unwrap()),
-            4 => Portable::Array(Box::new(inner(random)), random.u32(1..4)),
-            5 => Portable::List(Box::new(inner(random))),
-            _ => structure((0..random.u8(1..4)).map(|it| (format!("f{it}"), inner(random)))),
-        }
-    }
-
-    /// Spells a value in one of its ways, and adds its bytes to `wire`.
-    fn random_value(random: &mut fastrand::Rng, ty: &Portable, wire: &mut Vec<u8>) -> String {
-        let mut put = |bytes: &[u8], text: String| (wire.extend(bytes), text).1;
-        let parts: Vec<String> = match ty {
-            Portable::Bool => {
-                let value = random.bool();
-                return put(&[value.into()], value.to_string());
-            }
-            Portable::Time => {
-                let value = random.i64(..);
-                return put(&value.to_le_bytes(), units::format(value));
-            }
-            Portable::Number(Number::F32) => {
-                let value = f32::from_bits(random.u32(..) & !(1 << 23));
-                return put(&value.to_le_bytes(), format!("{value:e}"));
-            }
-            Portable::Number(Number::F64) => {
-                let value = f64::from_bits(random.u64(..) & !(1 << 52));
-                return put(&value.to_le_bytes(), format!("{value:e}"));
-            }
-            Portable::Number(number) => {
-                let value = random.i128(number.range().unwrap());
-                return put(&value.to_le_bytes()[..number.size()], value.to_string());
-            }
-            Portable::String => {
-                let signs: Vec<_> = "a:=,}]\"\\\n é😀".chars().collect();
-                let text: String = random.choose_multiple(signs, 3).into_iter().collect();
-                let bytes = [&(text.len() as u64).to_le_bytes(), text.as_bytes()].concat();
-                return put(&bytes, serde_json::to_string(&text).unwrap());
-            }
-            Portable::Array(item, length) => {
-                (0..*length).map(|_| random_value(random, item, wire)).collect()
-            }
-            Portable::List(item) => {
-                let length = random.u64(..3);
-                wire.extend(length.to_le_bytes());
-                (0..length).map(|_| random_value(random, item, wire)).collect()
-            }
-            Portable::Struct(definition) => {
-                let style = random.usize(..4);
-                let spell = |Field { name, ty }: &Field| {
-                    let labels =
-                        ["".into(), format!("{name}: "), format!("{name}="), format!("{name:?}:")];
-                    labels[style].clone() + &random_value(random, ty, wire)
-                };
-                let mut parts: Vec<_> = definition.fields.iter().map(spell).collect();
-                if style > 0 {
-                    random.shuffle(&mut parts);
-                }
-                parts
-            }
-        };
-        match random.bool() {
-            true => format!("{{{}}}", parts.join(",")),
-            false => format!(" [ {} ] ", parts.join(" , ")),
-        }
-    }
-
-    #[test]
-    fn each_spelling_of_a_value_gives_its_bytes_and_no_part_of_one_does() {
-        for seed in 0..2000 {
-            let (random, mut wire) = (&mut fastrand::Rng::with_seed(seed), vec![]);
-            let ty = Portable::Array(Box::new(random_type(random, 3)), 1);
-            let text = random_value(random, &ty, &mut wire);
-            assert_eq!(parse_value(&ty, &text), Ok(wire), "{ty}: {text}");
-            let part = &text[..text.floor_char_boundary(random.usize(..text.trim_end().len()))];
-            assert!(parse_value(&ty, part).is_err(), "{ty}: {part}");
-        }
-    }
-
-    #[test]
-    fn what_a_type_cannot_hold_is_refused_with_the_cause() {
-        let gains = structure(["kp", "ki"].map(|name| (name.into(), named("f32"))));
-        let pair = Portable::Array(Box::new(named("u8")), 2);
-        for (ty, text, message) in [
-            (&named("f32"), "1e50", "`1e50` is not a value of type `f32`: it is too large"),
-            (&named("f64"), "-1e999", "too large"),
-            (&named("f32"), "0.1e-60", "too close to zero"),
-            (&named("f64"), "1,5", "`1,5` is not a value"),
-            (&named("u64"), "-1", "from 0 to 18446744073709551615"),
-            (&named("i32"), "1.5", "a whole number"),
-            (&named("bool"), "2", "`true` or `false`"),
-            (&named("time"), "-99999 weeks", "292 years"),
-            (&pair, "{1, 256}", "item 2: `256` is not"),
-            (&pair, "{1}", "`u8[2]` has 2 items, and this has 1"),
-            (&pair, "1", "single quotes"),
-            (&pair, "{1, 2]", "expected `,` or `}`, but found `]`"),
-            (&pair, "{1, 2} 3", "expected nothing more"),
-            (&gains, "{kp: 1}", "`ki` has no value"),
-            (&gains, "{1, kp: 2}", "`kp` is given twice"),
-            (&gains, "{kd: 1}", "no field `kd` in {kp: f32, ki: f32}"),
-            (&gains, "{1, 2, 3}", "more values than fields"),
-        ] {
-            let error = parse_value(ty, text).unwrap_err();
-            assert!(error.contains(message), "{text}: {error}");
-        }
-        let holds =
-            |text, value: f32| parse_value(&named("f32"), text) == Ok(value.to_le_bytes().into());
-        assert!(holds("-inf", f32::NEG_INFINITY) && holds("0e5", 0.0) && holds("0.1", 0.1));
-    }
-}
+mod tests;
