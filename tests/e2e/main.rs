@@ -32,6 +32,7 @@ mod physical;
 mod placement;
 mod programs;
 mod rebuilds;
+mod recorded_values;
 mod recordings;
 mod rust_builds;
 mod scenarios;

@@ -22,7 +22,7 @@ fn complaints(run: &Outcome) -> Vec<&str> {
 
 /// Records `a`, and replays it. The replay must print and record the same.
 #[track_caller]
-fn record_and_replay(project: &Project, name: &str) -> Outcome {
+pub fn record_and_replay(project: &Project, name: &str) -> Outcome {
     let live = project.execute(name, &["--record", "a"]);
     let again = project.execute(name, &["--replay", "a", "--record", "b"]);
     assert_eq!(

@@ -169,6 +169,7 @@ impl Driver {
                     Progress::Again => self.end_tag(state, context),
                     Progress::Wait(_) | Progress::Finished => {
                         self.pause(state, progress);
+                        partition.observer.inspect(|observer| observer.save_if_full());
                         context.deferred.run();
                         return progress;
                     }
@@ -307,6 +308,7 @@ impl Driver {
         let federate = self.partition.federate;
         let resets = std::mem::take(&mut state.scheduler.host.resets);
         self.release(state, context);
+        self.partition.observer.inspect(|observer| observer.save_if_full());
         for id in self.partition.observer.map(Observer::remaining_expiries).unwrap_or_default() {
             let _exclusive = watchdogs::instance(federate, id).exclude();
             watchdogs::run_handler(federate, id);

@@ -16,7 +16,7 @@ use crate::failure::Failure;
 use crate::federation::Federation;
 use crate::instances::Instances;
 use crate::memory::Memory;
-use crate::observation::{Observation, Observer};
+use crate::observation::Observation;
 use crate::partition::Partition;
 use crate::process::{Coordination, Process};
 use crate::{GpuState, Module, context, driver, watchdogs};
@@ -219,7 +219,6 @@ impl Federate {
 
     /// Writes out what its trace and its recording still hold.
     pub(crate) fn salvage(&self) {
-        self.observation.flush();
-        self.partitions().iter().filter_map(|it| it.observer).for_each(Observer::salvage);
+        Observation::salvage(self);
     }
 }

@@ -47,6 +47,7 @@ pub(crate) fn expire_if_due(partition: &'static Partition, id: WatchdogId) {
     if state.scheduler.begin_expiry(id) {
         partition.observer.inspect(|observer| observer.note_expiry(id));
         drop(state);
+        partition.observer.inspect(|observer| observer.save());
         run_handler(partition.federate, id);
         partition.change(|scheduler| scheduler.end_expiry(id));
     }

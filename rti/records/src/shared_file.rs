@@ -94,6 +94,16 @@ impl SharedFile {
         self.begun().write_all(piece).map_err(|error| explain(&self.path, error))
     }
 
+    /// How many bytes it has by now.
+    pub(crate) fn size(&self) -> Result<u64, String> {
+        self.begun().metadata().map(|it| it.len()).map_err(|error| explain(&self.path, error))
+    }
+
+    /// Returns how many bytes it has read.
+    pub(crate) fn read_at(&self, bytes: &mut [u8], offset: u64) -> Result<usize, String> {
+        self.begun().read_at(bytes, offset).map_err(|error| explain(&self.path, error))
+    }
+
     /// Call it when no other process writes any more.
     pub fn append_all(&self, pieces: &mut File) -> Result<(), String> {
         io::copy(pieces, &mut self.begun()).map(drop).map_err(|error| explain(&self.path, error))

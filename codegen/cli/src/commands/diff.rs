@@ -41,7 +41,10 @@ pub(crate) fn run(Options { first, second }: &Options, console: &mut Console) ->
 
 /// Succeeds only if both are complete, and the same beyond doubt.
 fn diff(paths: [&Path; 2]) -> Result<Report, String> {
-    let recordings = [Recording::open(paths[0])?, Recording::open(paths[1])?];
+    let [mut first, mut second] = [Recording::open(paths[0])?, Recording::open(paths[1])?];
+    first.adopt_types(&second.manifest.subjects);
+    second.adopt_types(&first.manifest.subjects);
+    let recordings = [first, second];
     let names = paths.map(|path| path.display().to_string());
     let comparison = compare(recordings.each_ref());
     if comparison.parts.is_empty() {
@@ -83,6 +86,9 @@ fn explain(doubt: &Doubt, names: &[String; 2]) -> String {
                 None => "its code or parameters have changed".into(),
             };
             format!("{} replays the recorded input {subject}, but {now}.", names[*side])
+        }
+        Doubt::Lost { subject } => {
+            format!("Of {subject} some values were not compared: they never reached the file.")
         }
         Doubt::NoInnerEvents => {
             "Format 1 has no ports within a federate. To compare those, replay \

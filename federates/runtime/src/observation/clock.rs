@@ -11,7 +11,7 @@ use lfc_scheduler::Job;
 
 use super::recorder::Recorder;
 use super::replayer::Script;
-use super::{Observer, report_inexact};
+use super::{Observer, PATIENCE, report_inexact};
 use crate::clock::Clock;
 
 /// The readings in one entry.
@@ -126,13 +126,15 @@ impl Observer {
     }
 
     /// Those of the reaction inside which the process ends.
-    pub(super) fn salvage_readings(&self, recorder: &mut Recorder) {
+    pub(super) fn salvage_readings(&self) {
         let is_own = |run: &mut Run| {
             !run.readings.is_empty()
                 && SubjectId::Reaction(run.reaction).partition(&self.plan.program) == self.partition
         };
-        if let Ok(Some(mut run)) = RUN.try_with(|run| run.try_borrow_mut().ok()?.take_if(is_own)) {
-            run.record_readings(recorder);
+        if let Ok(Some(mut run)) = RUN.try_with(|run| run.try_borrow_mut().ok()?.take_if(is_own))
+            && let Some(mut recorder) = self.part.and_then(|it| it.recorder.try_lock_for(PATIENCE))
+        {
+            run.record_readings(&mut recorder);
         }
     }
 
@@ -147,10 +149,10 @@ impl Observer {
                 None => job.is_overdue(lag),
             };
             if is_overdue {
-                self.record(|recorder| {
-                    recorder.add(Some(SubjectId::Reaction(job.reaction)), Event::Missed(check));
-                    recorder.flush();
+                self.record(|it| {
+                    it.add(Some(SubjectId::Reaction(job.reaction)), Event::Missed(check))
                 });
+                self.save();
             }
             is_overdue
         });
@@ -176,11 +178,12 @@ impl Observer {
             self.report_missing_reading(Some(SubjectId::Reaction(run.reaction)));
         }
         let reading = given.unwrap_or_else(|| self.running_clock(run.last_reading));
-        if self.recorder.is_some() {
+        if self.part.is_some() {
             run.readings.push(reading.wrapping_sub(run.last_reading));
         }
         if run.readings.len() == BATCH {
             self.record(|recorder| run.record_readings(recorder));
+            self.save_if_full();
         }
         run.last_reading = reading;
         reading

@@ -6,12 +6,15 @@ mod observer;
 mod output;
 mod recorder;
 mod replayer;
+mod saver;
 mod stale;
 mod storage;
 mod tracer;
 
+use std::time::Duration;
+
 use lfc_program::{FederateId, PartitionId};
-use lfc_records::recording::Manifest;
+use lfc_records::recording::{Manifest, subject_ids};
 use lfc_records::{recording, trace};
 use parking_lot::Mutex;
 
@@ -19,6 +22,8 @@ use self::clock::EarlyReadings;
 pub(crate) use self::clock::{as_handler, as_initializer};
 pub(crate) use self::observer::Observer;
 use self::output::Output;
+use self::recorder::Recorder;
+use self::saver::{NO_LIMIT, Saver};
 use self::storage::Storage;
 use self::tracer::Tracer;
 pub use self::tracer::{GpuWork, flush_trace};
@@ -26,13 +31,16 @@ use crate::clock::Clock;
 use crate::federate::Federate;
 use crate::process::{Coordination, Process};
 
+/// How long a process that ends early waits for a lock, which its own thread may hold.
+const PATIENCE: Duration = Duration::from_secs(30);
+
 /// What the partitions of a federate share.
 pub(crate) struct Observation {
     process: &'static Process,
     /// Of the whole run.
     parts: Vec<PartitionId>,
     tracer: Option<Tracer>,
-    recording: Option<Output>,
+    saver: Option<Saver>,
     storage: Option<Storage>,
     early_readings: Mutex<EarlyReadings>,
 }
@@ -56,11 +64,16 @@ impl Observation {
         let recording =
             recording.map(|path| Output::open(process, path, recording::FORMAT)).transpose()?;
         let storage = (recording.is_some() || replay.is_some())
-            .then(|| Storage::new(plan, federate, &process.directory))
+            .then(|| Storage::new(process, federate))
             .transpose()?;
+        let saver = recording.map(|output| {
+            let subject_ids = subject_ids(plan);
+            let own_parts = (0..).zip(&parts).filter(|(_, id)| own.contains(id));
+            Saver::new(output, own_parts.map(|(part, _)| Recorder::new(plan, &subject_ids, part)))
+        });
         let tracer = trace.map(|output| Tracer::new(plan, &own, output));
         let early_readings = Mutex::new(EarlyReadings::new(plan, own.first().copied(), replay));
-        Ok(Self { process, parts, tracer, recording, storage, early_readings })
+        Ok(Self { process, parts, tracer, saver, storage, early_readings })
     }
 
     /// For initializers, which run before there is an [`Observer`].
@@ -73,10 +86,10 @@ impl Observation {
 
     /// Call it before the first tag, with that tag's real time.
     pub(crate) fn begin(federate: &'static Federate, start: i64) -> Result<(), String> {
-        let Self { process, parts, tracer, recording, .. } = &federate.observation;
+        let Self { process, parts, tracer, saver, .. } = &federate.observation;
         let (plan, replay) = (process.plan, process.replay.as_ref());
-        if let Some(recording) = recording {
-            recording.begin(&Manifest::new(plan, parts, start, replay).to_chunk())?;
+        if let Some(saver) = saver {
+            saver.begin(federate, &Manifest::new(plan, parts, start, replay).to_chunk())?;
         }
         if let Some(tracer) = tracer {
             let begun = tracer.begin(federate, &trace::preamble(plan, parts, start));
@@ -92,20 +105,32 @@ impl Observation {
         Ok(())
     }
 
-    /// Writes all that has been traced.
+    /// Writes all that has been traced or recorded.
     pub(crate) fn flush(&self) {
         self.tracer.iter().for_each(Tracer::flush);
+        self.saver.iter().for_each(|saver| saver.flush(NO_LIMIT));
+    }
+
+    /// Likewise as the process ends, perhaps inside a reaction or inside the recorder itself.
+    pub(crate) fn salvage(federate: &Federate) {
+        let Self { tracer, saver, .. } = &federate.observation;
+        tracer.iter().for_each(Tracer::flush);
+        let observers = federate.partitions().iter().filter_map(|it| it.observer);
+        observers.for_each(Observer::salvage_readings);
+        saver.iter().for_each(|saver| saver.flush(PATIENCE));
     }
 
     /// Call it when the federate has nothing more to tell.
     pub(crate) fn finish(&self) {
         self.tracer.iter().for_each(Tracer::finish);
+        self.saver.iter().for_each(Saver::finish);
     }
 
     /// Call it when every federate of the process has ended. A launcher does it for a larger run.
     pub(crate) fn seal(&self) {
         let is_whole = self.process.coordination != Coordination::Rti;
-        match self.recording.as_ref().filter(|_| is_whole).map(|it| recording::seal(it.path())) {
+        let saver = self.saver.as_ref().filter(|_| is_whole);
+        match saver.map(|saver| recording::seal(saver.output.path())) {
             Some(Ok(Some(warning))) => self.process.warn(warning),
             Some(Err(error)) => self.process.report(error),
             _ => {}

@@ -8,15 +8,16 @@ use lfc_program::{
     WatchdogId,
 };
 use lfc_protocol::{Activity, Tag};
-use lfc_records::recording::{Event, Fit, SubjectId, Value, subject_ids};
+use lfc_records::recording::{Event, Fit, LEAST_LARGE, SubjectId, Value, subject_ids};
 use lfc_records::trace::{Track, What};
 use lfc_scheduler::{Progress, Recorded, Scheduler};
 use parking_lot::Mutex;
 
 use super::recorder::Recorder;
 use super::replayer::Replayer;
+use super::saver::{NO_LIMIT, Part, Saver};
 use super::stale::StaleInputs;
-use super::storage::{End, Storage, as_value};
+use super::storage::{End, Storage, Taken, from_value, with_value};
 use super::tracer::{mark_driver, own_track};
 use super::{Observation, report_inexact};
 use crate::federate::Federate;
@@ -32,7 +33,8 @@ pub(crate) struct Observer {
     shared: &'static Observation,
     pub(super) partition: PartitionId,
     pub(super) current: &'static CurrentTag,
-    pub(super) recorder: Option<Mutex<Recorder>>,
+    /// Its part of the recording that the run makes.
+    pub(super) part: Option<&'static Part>,
     pub(super) replayer: Option<Mutex<Replayer>>,
     stale: Option<Mutex<StaleInputs>>,
     /// For each reaction, if the run is recorded.
@@ -93,12 +95,11 @@ impl Observer {
     ) -> Result<Option<Self>, String> {
         let (shared, plan, process) = (&federate.observation, federate.plan, federate.process);
         let is_alone = process.coordination == Coordination::None;
-        let (mut recorder, mut inner, mut replayer, mut stale) = (None, vec![], None, None);
-        if let (Some(output), Some(storage)) = (&shared.recording, &shared.storage) {
-            let part = shared.parts.iter().position(|&id| id == partition).expect("it takes part");
-            let subject_ids = subject_ids(plan);
-            recorder = Some(Mutex::new(Recorder::new(plan, &subject_ids, part, output)));
-            inner = inner_values(federate, storage, &subject_ids, partition);
+        let (mut part, mut inner, mut replayer, mut stale) = (None, vec![], None, None);
+        if let (Some(saver), Some(storage)) = (&shared.saver, &shared.storage) {
+            part =
+                federate.partition_ids().position(|id| id == partition).map(|it| &saver.parts[it]);
+            inner = inner_values(federate, storage, &subject_ids(plan), partition);
         }
         if let (Some(replay), Some(storage), Some(path)) =
             (&process.replay, &shared.storage, &plan.options.flags.replay)
@@ -109,7 +110,7 @@ impl Observer {
             stale = expected.map(|it| Mutex::new(StaleInputs::new(federate, replay, storage, it)));
             replayer = Some(Mutex::new(Replayer::new(plan, replay, fit)));
         }
-        let is_needed = recorder.is_some() || replayer.is_some() || shared.tracer.is_some();
+        let is_needed = part.is_some() || replayer.is_some() || shared.tracer.is_some();
         let (reported, wait) = Default::default();
         let is_timed = shared.storage.is_some() && plan.program.recordable.reads_arrivals;
         let channels = plan.wiring.channels.iter().filter(|_| is_timed);
@@ -125,7 +126,7 @@ impl Observer {
             shared,
             partition,
             current,
-            recorder,
+            part,
             replayer,
             stale,
             inner,
@@ -158,8 +159,42 @@ impl Observer {
     }
 
     pub(super) fn record(&self, action: impl FnOnce(&mut Recorder)) {
-        if let Some(recorder) = &self.recorder {
-            action(&mut recorder.lock());
+        if let Some(part) = self.part {
+            action(&mut part.recorder.lock());
+        }
+    }
+
+    fn saving(&self) -> Option<(&'static Saver, &'static Part)> {
+        self.shared.saver.as_ref().zip(self.part)
+    }
+
+    /// Records the event that `event` makes of a value.
+    fn record_value(
+        &self,
+        subject_id: SubjectId,
+        taken: Taken,
+        event: impl FnOnce(Value) -> Event,
+    ) {
+        let Some((saver, part)) = self.saving() else { return };
+        match taken {
+            Ok(Some(large)) if large.1.len() >= LEAST_LARGE => {
+                let value = part.recorder.lock().add_large(subject_id, large, event);
+                value.into_iter().for_each(|value| saver.enqueue(value));
+            }
+            taken => {
+                with_value(&taken, |value| part.recorder.lock().add(Some(subject_id), event(value)))
+            }
+        }
+    }
+
+    /// Brings its entries into the file. This and the next need the scheduler unlocked.
+    pub(crate) fn save(&self) {
+        self.saving().inspect(|(saver, part)| saver.save(part, NO_LIMIT));
+    }
+
+    pub(crate) fn save_if_full(&self) {
+        if self.part.is_some_and(|part| part.recorder.lock().is_full()) {
+            self.save();
         }
     }
 
@@ -214,35 +249,24 @@ impl Observer {
                 self.record(|it| it.add(Some(subject_id), Event::Stale(live)))
             });
         }
-        self.record(|recorder| {
-            if scheduler.has_ended() {
-                recorder.end();
-            }
-            match progress {
-                Progress::Again => {}
-                Progress::Run(_) | Progress::Encode(_) | Progress::Decode => {
-                    recorder.flush_if_urgent()
-                }
-                Progress::Wait(_) | Progress::Finished => recorder.flush(),
-            }
-        });
+        if scheduler.has_ended() {
+            self.record(Recorder::end);
+        }
+        if let (Progress::Wait(_), Some((saver, part))) = (progress, self.saving())
+            && part.has_urgent_entries()
+        {
+            saver.wake();
+        }
     }
 
-    /// Calls `then` with a value: `message`, or else what is in the slot. With it comes the reason
-    /// why that cannot be stored, if it cannot.
-    fn with_value(
-        &self,
-        (subject_id, end): (SubjectId, End),
-        message: Option<&Message>,
-        then: impl FnOnce(Value, Option<&String>),
-    ) {
-        if let (SubjectId::Connection(id), Some(bytes)) = (subject_id, message)
+    /// `message`, or else what is in the slot.
+    fn take(&self, subject_id: SubjectId, end: End, message: Option<&Message>) -> Taken {
+        if let (SubjectId::Connection(id), Some(message)) = (subject_id, message)
             && let Some(wire) = &self.plan.program.connections[id].wire
         {
-            return then(Value::Bytes(wire.encoding, &bytes.to_bytes()), None);
+            return Ok(Some((wire.encoding, message.clone())));
         }
-        let taken = self.storage().take(self.federate.instances(), subject_id, end);
-        then(as_value(&taken), taken.as_ref().err());
+        self.storage().take(self.federate.instances(), subject_id, end)
     }
 
     pub(crate) fn note_input(
@@ -261,28 +285,26 @@ impl Observer {
             (None, Kind::Watchdog(id)) => SubjectId::Watchdog(id),
             (None, kind) => unreachable!("{kind:?} does not come from outside"),
         };
-        if self.recorder.is_none() {
+        if self.part.is_none() {
             return;
         }
-        self.with_value((subject_id, End::Destination), message, |value, failure| {
-            if let Some(cause) = failure.filter(|_| self.is_unreported(Some(subject_id))) {
-                let name = subject_id.name(&self.plan.program);
-                self.federate.process.report(format!(
-                    "cannot record the values of `{name}`: {cause}; a replay needs them"
-                ));
-            }
-            self.record(|recorder| recorder.add(Some(subject_id), Event::Input { late, value }));
-        });
+        let taken = self.take(subject_id, End::Destination, message);
+        if let Some(cause) = taken.as_ref().err().filter(|_| self.is_unreported(Some(subject_id))) {
+            let name = subject_id.name(&self.plan.program);
+            self.federate.process.report(format!(
+                "cannot record the values of `{name}`: {cause}; a replay needs them"
+            ));
+        }
+        self.record_value(subject_id, taken, |value| Event::Input { late, value });
     }
 
     pub(crate) fn note_output(&self, id: ConnectionId, message: Option<&Message>) {
         let (subject_id, tag) = (SubjectId::Connection(id), self.current.get());
         self.trace(What::Sent(id, tag));
-        if self.recorder.is_some() || self.stale.is_some() {
-            self.with_value((subject_id, End::Origin), message, |value, _| {
-                self.record(|recorder| recorder.add(Some(subject_id), Event::Output(value)));
-                self.stale.iter().for_each(|stale| stale.lock().note_message(id, tag, value));
-            });
+        if self.part.is_some() || self.stale.is_some() {
+            let taken = self.take(subject_id, End::Origin, message);
+            self.stale.iter().for_each(|stale| stale.lock().note_message(id, tag, &taken));
+            self.record_value(subject_id, taken, |value| Event::Output(value));
         }
     }
 
@@ -350,11 +372,18 @@ impl Observer {
         while let Some((subject_id, event)) =
             self.replay(|it| it.next_event(self.current.get())).flatten()
         {
-            self.record(|recorder| recorder.add(Some(subject_id), event.clone()));
-            if let Event::Input { late, value } = event
-                && let Some(source) = self.replay(|it| it.source(subject_id)).flatten()
-            {
-                self.storage().restore(self.federate.instances(), subject_id, value).map_err(
+            let (Event::Input { late, value }, Some(replay)) =
+                (&event, &self.federate.process.replay)
+            else {
+                self.record(|recorder| recorder.add(Some(subject_id), event));
+                continue;
+            };
+            let (late, taken) = (*late, from_value(&replay.recording, *value));
+            if self.part.is_some() {
+                self.record_value(subject_id, taken.clone(), |value| Event::Input { late, value });
+            }
+            if let Some(source) = self.replay(|it| it.source(subject_id)).flatten() {
+                self.storage().restore(self.federate.instances(), subject_id, &taken).map_err(
                     |cause| {
                         format!("cannot replay `{}`: {cause}", subject_id.name(&self.plan.program))
                     },
@@ -377,6 +406,7 @@ impl Observer {
 
     pub(crate) fn begin_job(&self, reaction: ReactionId) {
         if self.shared.storage.is_some() {
+            self.saving().inspect(|(saver, part)| saver.keep_up(part));
             self.record(|recorder| recorder.begin_job(reaction));
             self.inner.get(reaction.index()).inspect(|it| self.record_present(&it.actions));
             self.begin_run(reaction);
@@ -395,16 +425,7 @@ impl Observer {
     fn record_present(&self, members: &[(SubjectId, Slot)]) {
         for &(subject_id, _) in members.iter().filter(|(_, slot)| slot.is_present()) {
             let taken = self.storage().take(self.federate.instances(), subject_id, End::Origin);
-            let event = Event::Set(as_value(&taken).abridged());
-            self.record(|recorder| recorder.add(Some(subject_id), event));
-        }
-    }
-
-    /// As the process ends, perhaps inside a reaction or inside the recorder itself.
-    pub(crate) fn salvage(&self) {
-        if let Some(mut recorder) = self.recorder.as_ref().and_then(Mutex::try_lock) {
-            self.salvage_readings(&mut recorder);
-            recorder.flush();
+            self.record_value(subject_id, taken, |value| Event::Set(value.abridged()));
         }
     }
 }

@@ -33,8 +33,12 @@ impl Output {
     }
 
     pub(crate) fn append(&self, piece: &[u8]) {
+        self.write(|file| file.append(piece));
+    }
+
+    pub(crate) fn write(&self, write: impl FnOnce(&SharedFile) -> Result<(), String>) {
         if self.is_open.load(SeqCst)
-            && let Err(error) = self.file.append(piece)
+            && let Err(error) = write(&self.file)
             && self.is_open.swap(false, SeqCst)
         {
             self.process.report(format!("{error}; the run goes on, and the file is incomplete"));

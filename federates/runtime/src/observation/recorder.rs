@@ -1,43 +1,45 @@
-//! Writes one partition's part of a recording.
+//! Gathers one partition's entries in memory, from where the [`Saver`](super::saver::Saver) takes them.
 
 use std::collections::HashMap;
 
-use lfc_program::{Plan, ReactionId, ReactorId, WatchdogId};
+use lfc_program::{Encoding, Plan, ReactionId, ReactorId, WatchdogId};
 use lfc_protocol::Tag;
-use lfc_records::recording::{Entry, Event, PartWriter, SubjectId};
+use lfc_records::recording::{Entry, Event, PartWriter, SubjectId, Value};
 
-use super::output::Output;
+use super::saver::LargeValue;
+use crate::message::Message;
 
 pub(crate) struct Recorder {
     plan: &'static Plan,
-    output: &'static Output,
+    /// Its position among the manifest's.
+    pub part: u32,
     writer: PartWriter,
     subjects: HashMap<SubjectId, u32>,
     tag: Tag,
     /// For each reactor with watchdogs, how far it has come among its reactions at this tag.
     progress: HashMap<ReactorId, u32>,
-    /// Whether the writer holds something that a crash must not lose.
-    is_urgent: bool,
+    /// Counts the entries after which no reaction may run until they are saved.
+    pub urgent: u64,
+    large_values: u64,
+    /// Those that the writer's entries refer to.
+    large_inputs: Vec<LargeValue>,
     has_ended: bool,
 }
 
 impl Recorder {
     /// `subject_ids` are those of the manifest.
-    pub(crate) fn new(
-        plan: &'static Plan,
-        subject_ids: &[SubjectId],
-        part: usize,
-        output: &'static Output,
-    ) -> Self {
+    pub(crate) fn new(plan: &'static Plan, subject_ids: &[SubjectId], part: u32) -> Self {
         let numbered = subject_ids.iter().copied().zip(0..);
         Self {
             plan,
-            output,
-            writer: PartWriter::new(part as u32),
+            part,
+            writer: PartWriter::new(part),
             subjects: numbered.collect(),
             tag: Tag::START,
             progress: HashMap::new(),
-            is_urgent: false,
+            urgent: 0,
+            large_values: 0,
+            large_inputs: vec![],
             has_ended: false,
         }
     }
@@ -47,24 +49,45 @@ impl Recorder {
         if self.has_ended {
             return;
         }
-        self.is_urgent |= !matches!(event, Event::Set(_) | Event::Ran);
+        let is_needed = !matches!(event, Event::Output(_) | Event::Set(_) | Event::Ran);
         let subject = subject_id.map_or(0, |subject_id| self.subjects[&subject_id]);
         self.writer.add(&Entry { tag: self.tag, subject, event });
-        if self.writer.is_full() {
-            self.flush();
-        }
+        self.urgent += u64::from(is_needed || self.writer.is_full());
     }
 
-    /// Call it before users' code runs, so that the input that crashes a program is in the file.
-    pub(crate) fn flush_if_urgent(&mut self) {
-        if self.is_urgent {
-            self.flush();
+    /// Adds the event that `event` makes of a large value, without reading that. Unless it is an
+    /// input, it is returned, and the caller must have it stored.
+    pub(super) fn add_large(
+        &mut self,
+        subject_id: SubjectId,
+        (encoding, message): (Encoding, Message),
+        event: impl FnOnce(Value) -> Event,
+    ) -> Option<LargeValue> {
+        let (number, size) = (self.large_values, message.len() as u64);
+        self.large_values += 1;
+        let event = event(Value::Pending { encoding, size, number });
+        let (is_input, is_kept) =
+            (matches!(event, Event::Input { .. }), !matches!(event, Event::Set(_)));
+        self.add(Some(subject_id), event);
+        let value = LargeValue { ids: vec![(self.part, number)], message, is_kept };
+        if !is_input {
+            return Some(value);
         }
+        if !self.large_inputs.last_mut().is_some_and(|last| last.absorb(&value)) {
+            self.large_inputs.push(value);
+        }
+        None
     }
 
-    pub(crate) fn flush(&mut self) {
-        self.is_urgent = false;
-        self.writer.cut(|chunk| self.output.append(chunk));
+    /// Whether it holds so much that it must not wait for the next reaction.
+    pub(super) fn is_full(&self) -> bool {
+        self.writer.is_full() || !self.large_inputs.is_empty()
+    }
+
+    /// Gives its entries to `writer`, and returns their large inputs.
+    pub(super) fn hand_over(&mut self, writer: &mut PartWriter) -> Vec<LargeValue> {
+        self.writer.hand_over(writer);
+        std::mem::take(&mut self.large_inputs)
     }
 
     pub(crate) fn begin_tag(&mut self, tag: Tag) {
@@ -85,7 +108,6 @@ impl Recorder {
     pub(crate) fn add_expiry(&mut self, id: WatchdogId) {
         let next = self.progress.get(&self.plan.program.watchdogs[id].reactor);
         self.add(Some(SubjectId::Watchdog(id)), Event::Expired(next.copied().unwrap_or(0)));
-        self.flush();
     }
 
     pub(crate) fn end(&mut self) {

@@ -4,15 +4,15 @@ use std::collections::{HashMap, VecDeque};
 
 use lfc_program::{Kind, Plan, ReactionId, Route, SourceId, WatchdogId};
 use lfc_protocol::Tag;
-use lfc_records::recording::{Entries, Entry, Event, Fit, Replay, SubjectId};
+use lfc_records::recording::{Entries, Entry, Event, Fit, Replay, StoredEntry, SubjectId};
 
 pub(crate) struct Replayer {
     plan: &'static Plan,
     replay: &'static Replay,
     pub fit: Fit<'static>,
     entries: Entries<'static>,
-    /// The entry that comes before those, with its bytes.
-    next: Option<(Entry<'static>, &'static [u8])>,
+    /// The entry that comes before those, in both its forms.
+    next: Option<(Entry<'static>, StoredEntry<'static>)>,
     // The rest is of the current tag.
     scripts: HashMap<ReactionId, Script>,
     /// Each with the position of the reaction that it came before.
@@ -26,7 +26,7 @@ pub(crate) struct Replayer {
 pub(crate) struct Script {
     readings: std::vec::IntoIter<i64>,
     /// The entries that have the readings after those, which may be too many to hold decoded.
-    batches: VecDeque<&'static [u8]>,
+    batches: VecDeque<StoredEntry<'static>>,
     /// The checks at which its deadline was missed, in order.
     pub misses: Vec<u32>,
 }
@@ -35,7 +35,7 @@ impl Script {
     /// As [`Event::Clock`] has it.
     pub(crate) fn next_reading(&mut self) -> Option<i64> {
         while self.readings.len() == 0 {
-            if let Event::Clock(readings) = Entry::from_bytes(self.batches.pop_front()?)?.event {
+            if let Event::Clock(readings) = self.batches.pop_front()?.decode()?.event {
                 self.readings = readings.into_iter();
             }
         }
@@ -46,7 +46,8 @@ impl Script {
 impl Replayer {
     pub(crate) fn new(plan: &'static Plan, replay: &'static Replay, fit: Fit<'static>) -> Self {
         let mut entries = fit.part.map(|part| replay.recording.entries(part)).unwrap_or_default();
-        let (next, (scripts, expiries, has_stop)) = (entries.next_with_bytes(), Default::default());
+        let (next, (scripts, expiries, has_stop)) =
+            (entries.next_with_stored(), Default::default());
         Self { plan, replay, fit, entries, next, scripts, expiries, has_stop }
     }
 
@@ -56,8 +57,8 @@ impl Replayer {
         part.reached.filter(|_| part.is_complete)
     }
 
-    fn take_entry(&mut self) -> Option<(Entry<'static>, &'static [u8])> {
-        std::mem::replace(&mut self.next, self.entries.next_with_bytes())
+    fn take_entry(&mut self) -> Option<(Entry<'static>, StoredEntry<'static>)> {
+        std::mem::replace(&mut self.next, self.entries.next_with_stored())
     }
 
     /// Skips what this run makes for itself.
@@ -86,12 +87,12 @@ impl Replayer {
     /// The next input of this tag, or what a watchdog did. What reactions will ask for is set aside.
     pub(crate) fn next_event(&mut self, tag: Tag) -> Option<(SubjectId, Event<'static>)> {
         while self.next_tag() == tag {
-            let (entry, bytes) = self.take_entry()?;
+            let (entry, stored) = self.take_entry()?;
             self.has_stop |= entry.event == Event::Stop;
             let Some(subject_id) = self.replay.subject_id(&entry) else { continue };
             match (subject_id, &entry.event) {
                 (SubjectId::Reaction(id), Event::Clock(_)) => {
-                    self.scripts.entry(id).or_default().batches.push_back(bytes);
+                    self.scripts.entry(id).or_default().batches.push_back(stored);
                 }
                 (SubjectId::Reaction(id), &Event::Missed(check)) => {
                     self.scripts.entry(id).or_default().misses.push(check);

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use lfc_program::{ActionId, ConnectionId};
 use lfc_protocol::Tag;
-use lfc_records::recording::{Replay, SubjectId, Value, show};
+use lfc_records::recording::{Replay, SubjectId, Value};
 
 use super::report_inexact;
-use super::storage::{Storage, as_value};
+use super::storage::{Storage, Taken, with_value};
 use crate::federate::Federate;
 use crate::slots::{self, Slot, Type};
 
@@ -50,10 +50,10 @@ impl StaleInputs {
         }
     }
 
-    pub(crate) fn note_message(&mut self, id: ConnectionId, tag: Tag, value: Value) {
+    pub(crate) fn note_message(&mut self, id: ConnectionId, tag: Tag, taken: &Taken) {
         let Some(expected) = self.expected.get_mut(&SubjectId::Connection(id)) else { return };
         match expected.pop_front() {
-            Some((then, old)) if then == tag && old.is_same_as(value) => {}
+            Some((then, old)) if then == tag && with_value(taken, |it| old.is_same_as(it)) => {}
             old => {
                 self.expected.remove(&SubjectId::Connection(id));
                 self.warn_of_messages(id, old.map_or(tag, |(then, _)| then.min(tag)));
@@ -77,12 +77,12 @@ impl StaleInputs {
                     [0]
             });
             let taken = self.storage.take_undelivered(instances, subject_id, spare, value);
-            let (live, old) = (as_value(&taken), expected.pop_front().map(|(_, old)| old));
-            if old.is_some_and(|old| old.is_same_as(live)) {
+            let old = expected.pop_front().map(|(_, old)| old);
+            if old.is_some_and(|old| with_value(&taken, |live| old.is_same_as(live))) {
                 continue;
             }
             self.expected.remove(&subject_id);
-            found(subject_id, Some(live.abridged()));
+            with_value(&taken, |live| found(subject_id, Some(live.abridged())));
             let name = subject_id.name(program);
             let Some(subject) = self.replay.subject(subject_id) else {
                 report_inexact(
@@ -91,12 +91,12 @@ impl StaleInputs {
                 );
                 continue;
             };
-            let shown = |value| show(value, subject.ty.as_ref());
+            let shown = |value: Value| self.replay.recording.show(value, subject.ty.as_ref());
             self.federate.process.warn(format!(
                 "the replay uses the recorded input `{name}`, but the live one now differs: it was \
                  {}, and is {}",
                 old.map_or("absent".into(), shown),
-                shown(live)
+                with_value(&taken, shown)
             ));
         }
         let Some(end) = end else { return };

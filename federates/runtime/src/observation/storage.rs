@@ -1,22 +1,23 @@
 //! Takes the values of ports and actions out of their slots for a recording, and puts them back.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io::ErrorKind;
-use std::path::Path;
 
-use lfc_program::{Encoding, FederateId, Part, Plan, PortId, ReactorId, Stored, unstorable_file};
-use lfc_records::recording::{SubjectId, Value};
+use lfc_program::{Encoding, FederateId, Part, PortId, ReactorId, Stored, unstorable_file};
+use lfc_records::recording::{Recording, SubjectId, Value};
 
 use crate::host::set_current_connection;
 use crate::instances::Instances;
 use crate::message::{Message, part};
+use crate::process::Process;
 use crate::slots::{self, Slot, Type};
 use crate::writer::Writer;
 
 const HAS_POINTERS: &str = "its type holds a pointer";
 
 pub(crate) struct Storage {
-    plan: &'static Plan,
+    process: &'static Process,
     /// The members whose bytes hold pointers.
     with_pointers: HashSet<(ReactorId, u32)>,
 }
@@ -30,13 +31,21 @@ pub(crate) enum End {
 /// A value as bytes, or `None` for an event that has none. The error says why it cannot be stored.
 pub(crate) type Taken = Result<Option<(Encoding, Message)>, String>;
 
-pub(crate) fn as_value(taken: &Taken) -> Value<'_> {
+pub(crate) fn with_value<T>(taken: &Taken, then: impl FnOnce(Value) -> T) -> T {
     match taken {
-        Ok(Some((encoding, message))) => {
-            Value::Bytes(*encoding, message.as_bytes().expect("it was written with no pool"))
-        }
-        Ok(None) => Value::None,
-        Err(_) => Value::Unstored,
+        Ok(Some((encoding, message))) => then(Value::Bytes(*encoding, &message.to_bytes())),
+        Ok(None) => then(Value::None),
+        Err(_) => then(Value::Unstored),
+    }
+}
+
+/// The reverse, for a value of a recording.
+pub(crate) fn from_value(recording: &Recording, value: Value) -> Taken {
+    match (value, recording.load(value)) {
+        (_, Some((encoding, bytes))) => Ok(Some((encoding, Cow::from(bytes).into()))),
+        (Value::Bytes(encoding, bytes), _) => Ok(Some((encoding, Cow::from(bytes).into()))),
+        (Value::None, _) => Ok(None),
+        _ => Err("its value was not stored".into()),
     }
 }
 
@@ -49,14 +58,10 @@ struct Place {
 }
 
 impl Storage {
-    pub(crate) fn new(
-        plan: &'static Plan,
-        federate: FederateId,
-        directory: &Path,
-    ) -> Result<Self, String> {
-        let (program, mut with_pointers) = (&plan.program, HashSet::new());
+    pub(crate) fn new(process: &'static Process, federate: FederateId) -> Result<Self, String> {
+        let (program, mut with_pointers) = (&process.plan.program, HashSet::new());
         for Part { module, reactors } in &program.federates[federate].parts {
-            let path = directory.join(unstorable_file(&program.modules[*module].name));
+            let path = process.directory.join(unstorable_file(&program.modules[*module].name));
             let list = match std::fs::read_to_string(&path) {
                 Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
                 list => list.map_err(|error| format!("cannot read {}: {error}", path.display()))?,
@@ -70,12 +75,12 @@ impl Storage {
                 with_pointers.extend(reactors.map(|it| (it.reactor, member)));
             }
         }
-        Ok(Self { plan, with_pointers })
+        Ok(Self { process, with_pointers })
     }
 
     /// `None` for what has no value.
     fn place(&self, instances: &Instances, subject_id: SubjectId, end: End) -> Option<Place> {
-        let (program, wiring) = (&self.plan.program, &self.plan.wiring);
+        let (program, wiring) = (&self.process.plan.program, &self.process.plan.wiring);
         let of_port = |port: PortId, stored| {
             let (slot, ty) = (instances.slot(wiring.port(port)), instances.port_type(port));
             let member = (program.ports[port].reactor, program.ports[port].member);
@@ -149,7 +154,7 @@ impl Storage {
                 cause = HAS_POINTERS.into();
                 continue;
             }
-            let mut writer = Writer::new(None);
+            let mut writer = Writer::new(Some(&self.process.pool));
             let encoded = place.slot.encode(place.ty, encoding, &mut writer);
             match encoded.and_then(|()| writer.finish().within_limit()) {
                 Ok(message) => return Ok(Some((encoding, message))),
@@ -164,16 +169,17 @@ impl Storage {
         &self,
         instances: &Instances,
         subject_id: SubjectId,
-        value: Value,
+        taken: &Taken,
     ) -> Result<(), String> {
         let Some(Place { slot, ty, .. }) = self.place(instances, subject_id, End::Destination)
         else {
             return Ok(());
         };
-        match value {
-            Value::Bytes(encoding, bytes) => return slot.decode(ty, encoding, &[part(bytes)]),
-            Value::None => slot.write(None),
-            Value::Unstored | Value::Digest { .. } => return Err("its value was not stored".into()),
+        match taken.as_ref()? {
+            Some((encoding, message)) => {
+                return slot.decode(ty, *encoding, &[part(&message.to_bytes())]);
+            }
+            None => slot.write(None),
         }
         Ok(())
     }

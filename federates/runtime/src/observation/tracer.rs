@@ -50,7 +50,8 @@ pub(crate) fn own_track() -> Track {
 
 /// Writes all that has happened in the calling thread's federate, if the run is traced.
 pub fn flush_trace() {
-    CONTEXT.with(|context| context.federate.get()).inspect(|it| it.observation.flush());
+    let federate = CONTEXT.with(|context| context.federate.get());
+    federate.and_then(|it| it.observation.tracer.as_ref()).inspect(|tracer| tracer.flush());
 }
 
 impl Tracer {

@@ -5,7 +5,7 @@ use std::os::unix::fs::FileExt;
 
 use crate::FileFormat;
 use bincode::config::{Configuration, Limit, LittleEndian, Varint};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::recording::{Entry, Manifest};
 
@@ -19,11 +19,13 @@ pub const FORMAT: FileFormat = FileFormat {
         file.read_exact_at(&mut start, 0).is_ok() && start == *MARK
     },
 };
-/// In place of a part.
+// These are in place of a part.
 pub(crate) const MANIFEST: u32 = u32::MAX;
+pub(crate) const LARGE_VALUES: u32 = u32::MAX - 1;
+pub(crate) const SHARED_VALUES: u32 = u32::MAX - 2;
 
 const CHECKED: usize = 4 * size_of::<u32>();
-const HEAD: usize = MARK.len() + CHECKED + size_of::<u32>();
+pub(crate) const HEAD: usize = MARK.len() + CHECKED + size_of::<u32>();
 /// A chunk is cut when it has reached this size.
 const FULL: usize = 1 << 20;
 
@@ -40,16 +42,30 @@ pub(crate) struct Chunk<'a> {
 impl<'a> Chunk<'a> {
     /// The chunk that the bytes start with, if that is whole and undamaged.
     pub(crate) fn at(bytes: &'a [u8]) -> Option<Self> {
-        let (head, rest) = bytes.strip_prefix(MARK)?.split_at_checked(HEAD - MARK.len())?;
-        let [_version, part, number, size, sum] =
-            std::array::from_fn(|at| u32::from_le_bytes(head.as_chunks().0[at]));
-        let body = rest.get(..size as usize)?;
-        (sum == checksum(&head[..CHECKED], body)).then_some(Self { part, number, body })
+        let [_version, part, number, size, sum] = fields(bytes)?;
+        let body = bytes[HEAD..].get(..size as usize)?;
+        let is_sound = sum == checksum(&bytes[MARK.len()..][..CHECKED], body);
+        is_sound.then_some(Self { part, number, body })
     }
 
     pub(crate) fn size(&self) -> usize {
         HEAD + self.body.len()
     }
+}
+
+fn fields(bytes: &[u8]) -> Option<[u32; 5]> {
+    let head = bytes.get(..HEAD)?.strip_prefix(MARK)?;
+    Some(std::array::from_fn(|at| u32::from_le_bytes(head.as_chunks().0[at])))
+}
+
+/// The part and the size of the body, unchecked, if the bytes start with a head.
+pub(crate) fn read_head(bytes: &[u8]) -> Option<(u32, usize)> {
+    fields(bytes).map(|[_, part, _, size, _]| (part, size as usize))
+}
+
+/// The first place after the start at which a chunk may begin, or else the end.
+pub(crate) fn next_mark(bytes: &[u8]) -> usize {
+    memchr::memmem::find(&bytes[1..], MARK).map_or(bytes.len(), |at| at + 1)
 }
 
 fn checksum(fields: &[u8], body: &[u8]) -> u32 {
@@ -82,7 +98,11 @@ impl PartWriter {
 
     /// Entries must come in the order of their tags.
     pub fn add(&mut self, entry: &Entry) {
-        let written = bincode::serde::encode_into_std_write(entry, &mut self.bytes, CONFIG);
+        self.encode(entry);
+    }
+
+    pub(crate) fn encode(&mut self, item: &impl Serialize) {
+        let written = bincode::serde::encode_into_std_write(item, &mut self.bytes, CONFIG);
         written.expect("a vector takes any write");
     }
 
@@ -93,6 +113,19 @@ impl PartWriter {
     /// Whether it holds enough for a chunk to be written.
     pub fn is_full(&self) -> bool {
         self.bytes.len() >= FULL
+    }
+
+    /// The number of the next chunk, and the size of its body so far.
+    pub(crate) fn position(&self) -> (u32, u32) {
+        (self.number, (self.bytes.len() - HEAD) as u32)
+    }
+
+    /// Leaves it to `other`, which holds nothing, to cut what has been added. Nothing is copied.
+    pub fn hand_over(&mut self, other: &mut Self) {
+        if self.bytes.len() > HEAD {
+            std::mem::swap(self, other);
+            (self.part, self.number) = (other.part, other.number.wrapping_add(1));
+        }
     }
 
     /// Calls `write` with a chunk of what has been added, if anything has.

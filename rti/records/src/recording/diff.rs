@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::iter::Peekable;
 
+use lfc_program::Portable;
 use lfc_protocol::Tag;
 
+use crate::recording::fit::still_means;
 use crate::recording::matching::Matching;
 use crate::recording::{Entries, Entry, Event, Manifest, Recording, Subject, Value, values};
 
@@ -49,6 +51,11 @@ pub enum Doubt {
         /// As it is shown.
         live: Option<String>,
     },
+    /// A process was killed before it had written some of its large values.
+    Lost {
+        /// In words.
+        subject: String,
+    },
     /// Neither has what happens within a federate.
     NoInnerEvents,
     /// The other recording has nothing to compare this with.
@@ -73,6 +80,7 @@ type Place = (bool, usize, u8);
 type Both<'a> = [Option<(Option<&'a Subject>, Event<'a>)>; 2];
 
 struct Comparer<'a> {
+    recordings: [&'a Recording; 2],
     manifests: [&'a Manifest; 2],
     matching: Matching,
     /// For each subject of each recording that can be compared, its position in the first.
@@ -84,7 +92,7 @@ struct Comparer<'a> {
 
 /// Compares the parts that both have, which it matches by name.
 pub fn compare(recordings: [&Recording; 2]) -> Comparison {
-    let mut comparer = Comparer::new(recordings.map(|it| &it.manifest));
+    let mut comparer = Comparer::new(recordings);
     let mut first = None;
     for (part, name) in recordings[0].manifest.parts.iter().enumerate() {
         let Some(other) = recordings[1].part_named(name) else { continue };
@@ -106,7 +114,8 @@ pub fn compare(recordings: [&Recording; 2]) -> Comparison {
 }
 
 impl<'a> Comparer<'a> {
-    fn new(manifests: [&'a Manifest; 2]) -> Self {
+    fn new(recordings: [&'a Recording; 2]) -> Self {
+        let manifests = recordings.map(|it| &it.manifest);
         let mut comparison = Comparison { is_complete: true, ..Comparison::default() };
         let mut unshared_parts = HashSet::new();
         for (side, own, other) in [(0, manifests[0], manifests[1]), (1, manifests[1], manifests[0])]
@@ -133,7 +142,7 @@ impl<'a> Comparer<'a> {
                 (numbers[0][at], numbers[1][partner]) = (Some(at), Some(at));
             }
         }
-        Self { manifests, matching, numbers, doubted: HashSet::new(), comparison }
+        Self { recordings, manifests, matching, numbers, doubted: HashSet::new(), comparison }
     }
 
     /// Goes through a part up to its first difference, which it returns with its rank among those of
@@ -160,7 +169,7 @@ impl<'a> Comparer<'a> {
             }
             for (place, both) in events {
                 if !self.agree(&both) {
-                    return Some(((tag, place), describe(tag, both)));
+                    return Some(((tag, place), describe(self.recordings, tag, both)));
                 }
             }
         }
@@ -177,7 +186,8 @@ impl<'a> Comparer<'a> {
             }
             Event::End => return Some((true, 0, 0)),
             Event::Stale(live) => {
-                let live = live.map(|value| values::show(value, subject().ty.as_ref()));
+                let live =
+                    live.map(|value| self.recordings[side].show(value, subject().ty.as_ref()));
                 let subject = subject().describe();
                 self.comparison.doubts.insert(Doubt::Stale { side, subject, live });
                 return None;
@@ -224,13 +234,24 @@ impl<'a> Comparer<'a> {
             self.comparison.doubts.insert(Doubt::Unstored { subject: subject.describe() });
             return true;
         }
-        // The same bytes are another value in another type. A struct may have a new name.
-        let shown = || {
-            [(values[0], subject), (values[1], other)]
-                .map(|(value, it)| values::show(value, it.ty.as_ref()))
-        };
-        values[0].is_same_as(values[1])
-            && (subject.ty == other.ty || matches!(shown(), [one, other] if one == other))
+        if values.contains(&Value::Lost) {
+            self.comparison.doubts.insert(Doubt::Lost { subject: subject.describe() });
+            return true;
+        }
+        // The same bytes may be another value in another type.
+        let types = [subject.ty.as_ref(), other.ty.as_ref()];
+        let shown = |side: usize| self.recordings[side].show(values[side], types[side]);
+        values[0].is_same_as(values[1]) && (common_type(types).is_some() || shown(0) == shown(1))
+    }
+}
+
+/// The one of two types, or lacks of one, by which the values of both can be read.
+fn common_type(types: [Option<&Portable>; 2]) -> Option<Option<&Portable>> {
+    match types {
+        [None, None] => Some(None),
+        [Some(one), Some(other)] if still_means(one, other) => Some(Some(other)),
+        [Some(one), Some(other)] if still_means(other, one) => Some(Some(one)),
+        _ => None,
     }
 }
 
@@ -240,7 +261,7 @@ fn only_in<'a>(own: &'a [String], other: &'a [String]) -> impl Iterator<Item = &
 }
 
 /// At least one side has an event.
-fn describe(tag: Tag, sides: Both) -> Difference {
+fn describe(recordings: [&Recording; 2], tag: Tag, sides: Both) -> Difference {
     let (subject, kind) = sides.iter().flatten().next().expect("one side has an event");
     let name = subject.map(Subject::describe).unwrap_or_default();
     let (subject, otherwise) =
@@ -260,11 +281,11 @@ fn describe(tag: Tag, sides: Both) -> Difference {
         let (subject, event) = side.as_ref()?;
         Some((event.value()?, subject.and_then(|subject| subject.ty.as_ref())))
     });
-    let values = [0, 1].map(|side| match (sides[side].as_ref().map(|it| &it.1), typed[side]) {
+    let mut values = [0, 1].map(|side| match (sides[side].as_ref().map(|it| &it.1), typed[side]) {
         (Some(Event::Input { late: Some(meant), .. }), Some((value, ty))) => {
-            format!("{}, late for {meant}", values::show(value, ty))
+            format!("{}, late for {meant}", recordings[side].show(value, ty))
         }
-        (_, Some((value, ty))) => values::show(value, ty),
+        (_, Some((value, ty))) => recordings[side].show(value, ty),
         (Some(Event::Ran), _) => "runs".into(),
         (Some(Event::Stop), _) => "requests a stop".into(),
         (Some(Event::Missed(check)), _) => format!("missed at check {}", check + 1),
@@ -272,11 +293,17 @@ fn describe(tag: Tag, sides: Both) -> Difference {
         (Some(_), _) => "ends".into(),
         (None, _) => otherwise.into(),
     });
-    let detail = match typed {
-        [Some((one, ty)), Some((other, other_ty))] if ty == other_ty => {
-            values::first_difference([one, other], ty)
+    let mut detail = None;
+    if let [Some((one, ty)), Some((other, other_ty))] = typed {
+        if let Some(ty) = common_type([ty, other_ty]) {
+            detail = recordings[0].with_whole(one, |one| {
+                recordings[1].with_whole(other, |other| values::first_difference([one, other], ty))
+            });
+        } else if values[0] == values[1] {
+            values
+                .iter_mut()
+                .for_each(|value| *value += ", in a type that the other does not have");
         }
-        _ => None,
-    };
+    }
     Difference { tag, subject, values, detail }
 }

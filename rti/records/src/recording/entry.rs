@@ -1,6 +1,6 @@
 //! What a recording says of one federate at one tag.
 //!
-//! These types are the stored format, of every version. They may only gain variants at the end, which
+//! These types are the stored format. They may only gain variants at the end, which
 //! a file that has them must name in its manifest.
 
 use lfc_program::Encoding;
@@ -73,20 +73,50 @@ pub enum Value<'a> {
     Bytes(Encoding, #[serde(with = "serde_bytes")] &'a [u8]),
     /// There was one, of a type that cannot be stored.
     Unstored,
-    /// Of this many bytes, their XXH3 hash.
+    /// Of this many bytes, their XXH3 hash. By that, [`Recording::load`](super::Recording::load) finds
+    /// a large input or output.
     Digest {
         /// That of the bytes.
         encoding: Encoding,
         /// In bytes.
         size: u64,
-        /// Enough to compare values, but not to restore one.
+        /// Enough to compare values.
         hash: u128,
     },
+    /// A large one, whose hash [comes later](super::LargeWriter). A reader gets its digest.
+    Pending {
+        /// That of the bytes.
+        encoding: Encoding,
+        /// In bytes.
+        size: u64,
+        /// No other of its part has it.
+        number: u64,
+    },
+    /// In a sealed file, one that other entries may have too. A reader gets its bytes.
+    Shared {
+        /// That of the bytes.
+        encoding: Encoding,
+        /// A number among the chunks of such values.
+        chunk: u32,
+        /// Where the bytes are in its body.
+        start: u32,
+        /// In bytes.
+        size: u32,
+    },
+    /// There was one, but its process was killed before it was written, or the file is damaged.
+    Lost,
 }
 
 impl<'a> Event<'a> {
     pub(crate) fn value(&self) -> Option<Value<'a>> {
         match *self {
+            Self::Input { value, .. } | Self::Output(value) | Self::Set(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn value_mut(&mut self) -> Option<&mut Value<'a>> {
+        match self {
             Self::Input { value, .. } | Self::Output(value) | Self::Set(value) => Some(value),
             _ => None,
         }
@@ -107,21 +137,17 @@ impl Value<'_> {
         Self::Digest { encoding, size: bytes.len() as u64, hash: xxh3_128(bytes) }
     }
 
-    /// Unlike `==`, it takes bytes and their digest for the same.
+    /// Unlike `==`, it takes bytes and their digest for the same, and one that is lost for any.
     pub fn is_same_as(self, other: Self) -> bool {
         match (self, other) {
+            (Self::Lost, _) | (_, Self::Lost) => true,
             (Self::Digest { .. }, _) | (_, Self::Digest { .. }) => self.digest() == other.digest(),
             _ => self == other,
         }
     }
 }
 
-impl<'a> Entry<'a> {
-    /// Of what [`Entries::next_with_bytes`](crate::recording::Entries::next_with_bytes) gave.
-    pub fn from_bytes(mut bytes: &'a [u8]) -> Option<Self> {
-        crate::recording::chunk::decode(&mut bytes)
-    }
-
+impl Entry<'_> {
     /// Puts the entries of a tag in an order that no race can change.
     pub(crate) fn rank(&self) -> (u32, u32) {
         match self.event {

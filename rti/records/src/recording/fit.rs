@@ -253,14 +253,41 @@ fn check_input(
         Some(wire) => wire.encoding == encoding,
         None => stored.encodings.contains(&encoding),
     };
-    match value {
-        Value::Unstored | Value::Digest { .. } => {
-            Err(format!("the value of `{name}` at {tag} was not stored"))
+    let encoding = match value {
+        Value::None => return Ok(()),
+        Value::Bytes(encoding, _) | Value::Digest { encoding, .. } => encoding,
+        _ => return Err(format!("the value of `{name}` at {tag} was not stored")),
+    };
+    let fits = match (ty, &stored.ty) {
+        (Some(old), Some(new)) if encoding == Encoding::Portable => still_means(old, new),
+        (old, new) => old == new,
+    };
+    if fits && reads(encoding) {
+        return Ok(());
+    }
+    Err(match (ty, &stored.ty) {
+        (Some(old), Some(new)) if old != new && old.to_string() == new.to_string() => {
+            format!("the type of `{name}` has changed, in what `{old}` holds")
         }
-        Value::Bytes(encoding, _) if stored.ty != *ty || !reads(encoding) => {
-            let old = ty.as_ref().map_or("another".into(), |ty| format!("`{ty}`"));
-            Err(format!("the type of `{name}` has changed, from {old}"))
+        (Some(old), _) => format!("the type of `{name}` has changed, from `{old}`"),
+        (None, _) => format!("the type of `{name}` has changed, from another"),
+    })
+}
+
+/// Whether the bytes of each value of `old` are the same value of `new`. An enum may have gained
+/// variants at its end, and a dimension may have become free.
+pub(crate) fn still_means(old: &Portable, new: &Portable) -> bool {
+    use Portable::{Array, Enum, List, Optional, Struct};
+    match (old, new) {
+        _ if old == new => true,
+        (Enum(old), Enum(new)) => new.variants.starts_with(&old.variants),
+        (Struct(old), Struct(new)) => {
+            let mut fields = old.fields.iter().zip(&new.fields);
+            old.fields.len() == new.fields.len()
+                && fields.all(|(old, new)| old.name == new.name && still_means(&old.ty, &new.ty))
         }
-        Value::Bytes(..) | Value::None => Ok(()),
+        (Array(old, n), Array(new, m)) => n == m && still_means(old, new),
+        (List(old), List(new)) | (Optional(old), Optional(new)) => still_means(old, new),
+        _ => old.is_message_of(new),
     }
 }

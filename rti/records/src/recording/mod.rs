@@ -3,16 +3,20 @@
 //!
 //! A recording is a [`Manifest`], and one *part* for each federate or enclave: its [`Entry`]s in the
 //! order of their tags. All are cut into chunks, so that many processes can append to one file, and
-//! so that what a crash leaves is still of use.
+//! so that what a crash leaves is still of use. Large values have chunks of their own.
 
 mod chunk;
 mod diff;
 mod entry;
 mod fit;
+mod large;
+mod large_writer;
 mod manifest;
 mod matching;
 mod reader;
+mod recent;
 mod replay;
+mod retyping;
 mod seal;
 mod subjects;
 #[cfg(test)]
@@ -25,9 +29,10 @@ pub use chunk::{FORMAT, PartWriter};
 pub use diff::{Comparison, Difference, Doubt, compare};
 pub use entry::{Entry, Event, Value};
 pub use fit::Fit;
+pub use large::{LEAST_LARGE, PendingId};
+pub use large_writer::LargeWriter;
 pub use manifest::{Manifest, Subject, part_name};
-pub use reader::{Entries, Part, Recording};
+pub use reader::{Entries, Part, Recording, StoredEntry};
 pub use replay::Replay;
 pub use seal::seal;
 pub use subjects::{SubjectId, subject_ids};
-pub use values::show;

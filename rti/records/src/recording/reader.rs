@@ -1,24 +1,35 @@
 //! Reads a recording, or as much of it as is sound.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::ops::Range;
 use std::path::Path;
 
+use lfc_program::{Encoding, Portable};
 use lfc_protocol::Tag;
 use memmap2::Mmap;
 
-use crate::recording::chunk::{self, Chunk, MANIFEST, MARK, VERSION};
-use crate::recording::{Entry, Event, Manifest, version1};
+use crate::recording::chunk::{self, Chunk, LARGE_VALUES, MANIFEST, MARK, SHARED_VALUES, VERSION};
+use crate::recording::large::LargeValues;
+use crate::recording::retyping::Retyped;
+use crate::recording::{Entry, Event, Manifest, Value, values, version1};
+
+const MALFORMED: &str = "it has an entry that is malformed or out of order";
 
 /// One that is open for reading. Entries are decoded only as they are asked for.
 pub struct Recording {
     bytes: Box<dyn AsRef<[u8]> + Send + Sync>,
     /// Its lock keeps runs from emptying it.
     _file: Option<File>,
+    pub(crate) version: u32,
     /// In today's form, whichever format the file has.
     pub manifest: Manifest,
     /// One for each of the manifest's.
     pub parts: Vec<Part>,
+    large: LargeValues,
+    /// The bodies of the chunks of shared values, by their numbers.
+    shared: HashMap<u32, Range<usize>>,
+    pub(crate) retyped: Retyped,
 }
 
 /// What the recording has of one partition.
@@ -26,7 +37,7 @@ pub struct Recording {
 pub struct Part {
     /// The tag of its last entry.
     pub reached: Option<Tag>,
-    /// Whether that was the federate's last tag, and is over.
+    /// Whether that was the federate's last tag, and is over, and no value is missing.
     pub is_complete: bool,
     /// Whether it has lost the RTI.
     pub is_isolated: bool,
@@ -36,9 +47,17 @@ pub struct Part {
 /// Those of one part, in order.
 #[derive(Default)]
 pub struct Entries<'a> {
-    bytes: &'a [u8],
+    source: Option<(&'a Recording, u32)>,
     bodies: &'a [Range<usize>],
     body: &'a [u8],
+}
+
+/// An entry as it is stored, which takes no memory to keep.
+#[derive(Clone, Copy)]
+pub struct StoredEntry<'a> {
+    recording: &'a Recording,
+    part: u32,
+    pub(crate) bytes: &'a [u8],
 }
 
 impl Recording {
@@ -60,25 +79,126 @@ impl Recording {
     /// From the contents of a file. It accepts one that a crash has cut short.
     pub fn new(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, String> {
         let all = bytes.as_ref();
-        let (manifest, first) = read_manifest(all)?;
-        let mut parts = vec![Part::default(); manifest.parts.len()];
-        let mut start = 0;
+        let (version, manifest, first) = read_manifest(all)?;
+        let mut bodies = vec![vec![]; manifest.parts.len()];
+        let (mut large, mut shared, mut start) = (LargeValues::default(), HashMap::new(), 0);
         while start < all.len() {
             // A process that is killed as it writes leaves half a chunk, and others follow that.
             let Some(chunk) = Chunk::at(&all[start..]) else {
-                start += 1 + memchr::memmem::find(&all[start + 1..], MARK).unwrap_or(all.len());
+                start += chunk::next_mark(&all[start..]);
                 continue;
             };
             start += chunk.size();
-            match parts.get_mut(chunk.part as usize) {
+            let body = start - chunk.body.len()..start;
+            match (chunk.part, bodies.get_mut(chunk.part as usize)) {
                 // What follows a chunk that is missing is of no use.
-                Some(part) if chunk.number != part.bodies.len() as u32 => {}
-                Some(part) => part.add(chunk.body, start, manifest.subjects.len())?,
-                None if chunk.body == first.body => {}
-                None => return Err("it has pieces of more than one run".into()),
+                (_, Some(bodies)) if chunk.number != bodies.len() as u32 => {}
+                (_, Some(bodies)) => bodies.push(body),
+                (LARGE_VALUES, _) => large.add(chunk.body, start).ok_or(MALFORMED)?,
+                (SHARED_VALUES, _) => _ = shared.insert(chunk.number, body),
+                _ if chunk.body == first.body => {}
+                _ => return Err("it has pieces of more than one run".into()),
             }
         }
-        Ok(Self { bytes: Box::new(bytes), _file: None, manifest, parts })
+        let (bytes, (parts, retyped)) = (Box::new(bytes), Default::default());
+        let this = Self { bytes, _file: None, version, manifest, parts, large, shared, retyped };
+        let parts = (0..).zip(bodies).map(|(part, bodies)| this.check(part, bodies));
+        Ok(Self { parts: parts.collect::<Result<_, _>>()?, ..this })
+    }
+
+    fn bytes(&self, range: &Range<usize>) -> &[u8] {
+        &(*self.bytes).as_ref()[range.clone()]
+    }
+
+    /// Checks a part's entries once, so that no reader need.
+    fn check(&self, index: u32, bodies: Vec<Range<usize>>) -> Result<Part, &'static str> {
+        let (mut part, mut lacks_value) = (Part::default(), false);
+        for range in bodies {
+            let mut body = self.bytes(&range);
+            while !body.is_empty() {
+                let here = range.end - body.len();
+                let entry = self.decode(index, &mut body).filter(|entry| {
+                    let has_subject = !matches!(
+                        entry.event,
+                        Event::Reached | Event::End | Event::Initializer(_) | Event::Isolated
+                    );
+                    part.reached <= Some(entry.tag)
+                        && (!has_subject || (entry.subject as usize) < self.manifest.subjects.len())
+                });
+                let entry = entry.ok_or(MALFORMED)?;
+                lacks_value |= self.lacks_value(&entry.event);
+                // No replay could go on from here.
+                if matches!(entry.event, Event::Input { .. }) && self.lacks_value(&entry.event) {
+                    part.bodies.push(range.start..here);
+                    return Ok(part);
+                }
+                part.reached = Some(entry.tag);
+                part.is_complete = entry.event == Event::End && !lacks_value;
+                part.is_isolated |= entry.event == Event::Isolated;
+            }
+            part.bodies.push(range);
+        }
+        Ok(part)
+    }
+
+    fn lacks_value(&self, event: &Event) -> bool {
+        match (event, event.value()) {
+            (_, Some(Value::Lost)) => true,
+            (Event::Input { .. } | Event::Output(_), Some(value @ Value::Digest { .. })) => {
+                self.pieces(value).is_none()
+            }
+            _ => false,
+        }
+    }
+
+    /// Takes an entry from the front of a body, and looks up what its value refers to.
+    fn decode<'a>(&'a self, part: u32, body: &mut &'a [u8]) -> Option<Entry<'a>> {
+        if self.version == 1 {
+            return Some(self.retyped.apply(version1::read_entry(body)?));
+        }
+        let mut entry: Entry = chunk::decode(body)?;
+        if let Some(value) = entry.event.value_mut() {
+            *value = self.resolve(part, *value).unwrap_or(Value::Lost);
+        }
+        Some(entry)
+    }
+
+    fn resolve<'a>(&'a self, part: u32, value: Value<'a>) -> Option<Value<'a>> {
+        Some(match value {
+            Value::Pending { encoding, size, number } => {
+                Value::Digest { encoding, size, hash: self.large.hash((part, number))? }
+            }
+            Value::Shared { encoding, chunk, start, size } => {
+                let body = self.bytes(self.shared.get(&chunk)?);
+                Value::Bytes(encoding, body.get(start as usize..)?.get(..size as usize)?)
+            }
+            _ => value,
+        })
+    }
+
+    /// Those of a large value, if the recording has more than its digest.
+    pub(crate) fn pieces(&self, value: Value) -> Option<impl Iterator<Item = &[u8]> + use<'_>> {
+        let Value::Digest { size, hash, .. } = value else { return None };
+        Some(self.large.pieces(hash, size)?.iter().map(|range| self.bytes(range)))
+    }
+
+    /// The bytes that a digest stands for, if it has them.
+    pub fn load(&self, value: Value) -> Option<(Encoding, Vec<u8>)> {
+        let Value::Digest { encoding, .. } = value else { return None };
+        Some((encoding, self.pieces(value)?.collect::<Vec<_>>().concat()))
+    }
+
+    /// Calls `then` with the value, but with bytes in place of a digest if it has them.
+    pub(crate) fn with_whole<T>(&self, value: Value, then: impl FnOnce(Value) -> T) -> T {
+        match self.load(value) {
+            Some((encoding, bytes)) => then(Value::Bytes(encoding, &bytes)),
+            None => then(value),
+        }
+    }
+
+    /// For people: a long value is cut short, and one of no portable type is shown as bytes.
+    pub fn show(&self, value: Value, ty: Option<&Portable>) -> String {
+        self.with_whole(value, |value| values::show(value, ty))
     }
 
     /// Its position in [`Self::parts`].
@@ -88,7 +208,7 @@ impl Recording {
 
     /// In the order of their tags.
     pub fn entries(&self, part: usize) -> Entries<'_> {
-        Entries { bytes: (*self.bytes).as_ref(), bodies: &self.parts[part].bodies, body: &[] }
+        Entries { source: Some((self, part as u32)), bodies: &self.parts[part].bodies, body: &[] }
     }
 
     /// Says where the parts break off that have no end.
@@ -106,7 +226,8 @@ impl Recording {
     }
 }
 
-fn read_manifest(bytes: &[u8]) -> Result<(Manifest, Chunk<'_>), String> {
+/// Also returns the format's version.
+fn read_manifest(bytes: &[u8]) -> Result<(u32, Manifest, Chunk<'_>), String> {
     let Some(rest) = bytes.strip_prefix(MARK) else {
         let cause = if bytes.is_empty() { "it is empty" } else { "it is not a recording" };
         return Err(cause.into());
@@ -122,39 +243,27 @@ fn read_manifest(bytes: &[u8]) -> Result<(Manifest, Chunk<'_>), String> {
         1 => version1::read_manifest(chunk.body).ok_or(damaged)?,
         _ => Manifest::from_json(chunk.body)?,
     };
-    Ok((manifest, chunk))
+    Ok((version, manifest, chunk))
 }
 
-impl Part {
-    /// Checks the entries once, so that no reader need. `end` is where the body ends in the file.
-    fn add(&mut self, mut body: &[u8], end: usize, subjects: usize) -> Result<(), String> {
-        self.bodies.push(end - body.len()..end);
-        while !body.is_empty() {
-            let entry = chunk::decode::<Entry>(&mut body).filter(|entry| {
-                let has_subject = !matches!(
-                    entry.event,
-                    Event::Reached | Event::End | Event::Initializer(_) | Event::Isolated
-                );
-                self.reached <= Some(entry.tag)
-                    && (!has_subject || (entry.subject as usize) < subjects)
-            });
-            let entry = entry.ok_or("it has an entry that is malformed or out of order")?;
-            (self.reached, self.is_complete) = (Some(entry.tag), entry.event == Event::End);
-            self.is_isolated |= entry.event == Event::Isolated;
-        }
-        Ok(())
+impl<'a> StoredEntry<'a> {
+    /// The entry that came with it.
+    pub fn decode(mut self) -> Option<Entry<'a>> {
+        self.recording.decode(self.part, &mut self.bytes)
     }
 }
 
 impl<'a> Entries<'a> {
-    /// Also gives the entry as it is stored, which takes no memory to keep.
-    pub fn next_with_bytes(&mut self) -> Option<(Entry<'a>, &'a [u8])> {
+    /// Gives the entry in both forms.
+    pub fn next_with_stored(&mut self) -> Option<(Entry<'a>, StoredEntry<'a>)> {
+        let (recording, part) = self.source?;
         while self.body.is_empty() {
-            self.body = &self.bytes[self.bodies.split_off_first()?.clone()];
+            self.body = recording.bytes(self.bodies.split_off_first()?);
         }
         let before = self.body;
-        let entry = chunk::decode(&mut self.body)?;
-        Some((entry, &before[..before.len() - self.body.len()]))
+        let entry = recording.decode(part, &mut self.body)?;
+        let bytes = &before[..before.len() - self.body.len()];
+        Some((entry, StoredEntry { recording, part, bytes }))
     }
 }
 
@@ -162,6 +271,6 @@ impl<'a> Iterator for Entries<'a> {
     type Item = Entry<'a>;
 
     fn next(&mut self) -> Option<Entry<'a>> {
-        Some(self.next_with_bytes()?.0)
+        Some(self.next_with_stored()?.0)
     }
 }

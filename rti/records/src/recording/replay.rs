@@ -24,9 +24,10 @@ pub struct Replay {
 }
 
 impl Replay {
-    pub(crate) fn new(recording: Recording, plan: &Plan) -> Self {
+    pub(crate) fn new(mut recording: Recording, plan: &Plan) -> Self {
         let (program, own) = (&plan.program, subject_ids(plan));
         let described: Vec<_> = own.iter().map(|subject_id| subject_id.subject(plan)).collect();
+        recording.adopt_types(&described);
         let matching = Matching::new(&recording.manifest.subjects, &described);
         let subject_ids: Vec<_> = matching.partners.iter().map(|at| Some(own[(*at)?])).collect();
         let subjects: HashMap<_, _> = subject_ids

@@ -1,11 +1,21 @@
 //! Rewrites a recording in the one order that has nothing of the run's races in it, so that the same
-//! run gives the same bytes.
+//! run gives the same bytes. Entries that have the same value then share it.
 
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::recording::{Entry, Event, Manifest, PartWriter, Recording};
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::recording::chunk::SHARED_VALUES;
+use crate::recording::large::write_pieces;
+use crate::recording::recent::Recent;
+use crate::recording::{Entry, Event, Manifest, PartWriter, Recording, Value};
+
+/// A reference to a value of this many bytes would be no shorter.
+const LARGEST_UNSHARED: usize = 8;
 
 /// Call it when nothing writes to the file any more. Returns a warning if it is incomplete.
 pub fn seal(path: &Path) -> Result<Option<String>, String> {
@@ -26,28 +36,85 @@ pub fn seal(path: &Path) -> Result<Option<String>, String> {
     Ok(recording.shortfall().map(|it| format!("{} is incomplete: {it}", path.display())))
 }
 
+/// Goes through all parts at once, tag by tag, so that the two ends of a message are near each other.
 pub(crate) fn write_sealed(recording: &Recording, out: &mut impl Write) -> io::Result<()> {
     out.write_all(&Manifest { run: 0, ..recording.manifest.clone() }.to_chunk())?;
-    for (index, part) in recording.parts.iter().enumerate() {
-        let mut writer = PartWriter::new(index as u32);
+    let (shared, places, large) = (PartWriter::new(SHARED_VALUES), Recent::default(), [].into());
+    let mut sealed = Sealed { recording, out, shared, places, large };
+    let (mut parts, mut next) = (vec![], BinaryHeap::new());
+    for index in 0..recording.parts.len() {
         let mut entries = recording.entries(index);
-        let entries = std::iter::from_fn(|| entries.next_with_bytes());
+        let entries = std::iter::from_fn(move || entries.next_with_stored());
         let mut entries = entries.filter(|(entry, _)| entry.event != Event::Reached).peekable();
-        while let Some(tag) = entries.peek().map(|(entry, _)| entry.tag) {
-            let at_tag = std::iter::from_fn(|| entries.next_if(|(entry, _)| entry.tag == tag));
-            let mut at_tag: Vec<_> = at_tag.map(|(entry, bytes)| (entry.rank(), bytes)).collect();
-            at_tag.sort_by_key(|&(rank, _)| rank);
-            for (_, bytes) in at_tag {
-                writer.add_bytes(bytes);
-                if writer.is_full() {
-                    writer.cut(|chunk| out.write_all(chunk)).transpose()?;
-                }
+        next.extend(entries.peek().map(|(entry, _)| Reverse((entry.tag, index))));
+        parts.push((entries, PartWriter::new(index as u32)));
+    }
+    let mut at_tag = vec![];
+    while let Some(Reverse((tag, index))) = next.pop() {
+        let (entries, writer) = &mut parts[index];
+        while let Some((entry, stored)) = entries.next_if(|(entry, _)| entry.tag == tag) {
+            // Readings of the clock may be too many to hold decoded.
+            at_tag.push((entry.rank(), stored, entry.event.value().map(|_| entry)));
+        }
+        at_tag.sort_by_key(|&(rank, ..)| rank);
+        for (_, stored, entry) in at_tag.drain(..) {
+            match entry {
+                Some(entry) => writer.add(&sealed.share(entry)?),
+                None => writer.add_bytes(stored.bytes),
+            }
+            if writer.is_full() {
+                sealed.cut(writer)?;
             }
         }
+        next.extend(entries.peek().map(|(entry, _)| Reverse((entry.tag, index))));
+    }
+    for (part, (_, writer)) in recording.parts.iter().zip(&mut parts) {
         if let Some(tag) = part.reached.filter(|_| !part.is_complete) {
             writer.add(&Entry { tag, subject: 0, event: Event::Reached });
         }
-        writer.cut(|chunk| out.write_all(chunk)).transpose()?;
+        sealed.cut(writer)?;
     }
     Ok(())
+}
+
+struct Sealed<'a, W> {
+    recording: &'a Recording,
+    out: W,
+    shared: PartWriter,
+    /// For each shared value, its chunk and its start there.
+    places: Recent<Option<(u32, u32)>>,
+    /// The large values that have been written.
+    large: HashSet<u128>,
+}
+
+impl<W: Write> Sealed<'_, W> {
+    /// Stores the entry's value apart, unless that has been done.
+    fn share<'e>(&mut self, mut entry: Entry<'e>) -> io::Result<Entry<'e>> {
+        let Some(value) = entry.event.value_mut() else { return Ok(entry) };
+        match *value {
+            Value::Bytes(encoding, bytes) if bytes.len() > LARGEST_UNSHARED => {
+                let (chunk, start) = *self.places.entry(xxh3_128(bytes)).get_or_insert_with(|| {
+                    let place = self.shared.position();
+                    self.shared.add_bytes(bytes);
+                    place
+                });
+                *value = Value::Shared { encoding, chunk, start, size: bytes.len() as u32 };
+            }
+            Value::Digest { hash, .. } => {
+                let pieces = self.recording.pieces(*value).filter(|_| self.large.insert(hash));
+                pieces.map_or(Ok(()), |it| write_pieces(hash, it, |it| self.out.write_all(it)))?;
+            }
+            _ => {}
+        }
+        if self.shared.is_full() {
+            self.shared.cut(|chunk| self.out.write_all(chunk)).transpose()?;
+        }
+        Ok(entry)
+    }
+
+    /// Values come before their entries, so that a file which is cut short has those that it needs.
+    fn cut(&mut self, entries: &mut PartWriter) -> io::Result<()> {
+        let mut cut = |it: &mut PartWriter| it.cut(|it| self.out.write_all(it)).unwrap_or(Ok(()));
+        cut(&mut self.shared).and_then(|()| cut(entries))
+    }
 }

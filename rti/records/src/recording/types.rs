@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use lfc_program::{Field, Portable, Struct};
+use lfc_program::{Enum, Field, Portable, Struct, Tensor};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -18,6 +18,13 @@ enum Step {
         name: String,
         fields: Vec<String>,
     },
+    Enum {
+        name: String,
+        variants: Vec<String>,
+    },
+    Optional,
+    /// Its dimensions, of which a free one is null.
+    Tensor(Vec<Option<u32>>),
 }
 
 pub(crate) fn serialize<S: Serializer>(ty: &Option<Portable>, to: S) -> Result<S::Ok, S::Error> {
@@ -44,7 +51,17 @@ fn add_steps(ty: &Portable, steps: &mut Vec<Step>) {
             let fields = definition.fields.iter().map(|field| field.name.clone()).collect();
             Step::Struct { name: definition.name.clone(), fields }
         }
-        _ => todo!(),
+        Portable::Enum(definition) => {
+            Step::Enum { name: definition.name.clone(), variants: definition.variants.clone() }
+        }
+        Portable::Optional(item) => {
+            add_steps(item, steps);
+            Step::Optional
+        }
+        Portable::Tensor(Tensor { item, dimensions }) => {
+            add_steps(&Portable::Number(*item), steps);
+            Step::Tensor(dimensions.clone())
+        }
     };
     steps.push(step);
 }
@@ -68,5 +85,13 @@ fn take_step(step: Step, stack: &mut Vec<Portable>) -> Option<Portable> {
             let fields = fields.into_iter().zip(types).map(|(name, ty)| Field { name, ty });
             Portable::Struct(Arc::new(Struct { name, fields: fields.collect() }))
         }
+        Step::Enum { name, variants } => Portable::Enum(Arc::new(Enum { name, variants })),
+        Step::Optional => Portable::Optional(Box::new(stack.pop()?)),
+        Step::Tensor(dimensions) => match (stack.pop()?, dimensions.len()) {
+            (Portable::Number(item), 1..=Tensor::MAX_RANK) => {
+                Portable::Tensor(Tensor { item, dimensions })
+            }
+            _ => return None,
+        },
     })
 }

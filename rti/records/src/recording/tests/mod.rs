@@ -1,7 +1,10 @@
+mod storing;
+mod typed;
+
 use std::sync::Arc;
 
 use fastrand::Rng;
-use lfc_program::{Encoding, Field, Number, Portable, Signature, Struct};
+use lfc_program::{Encoding, Enum, Field, Number, Portable, Signature, Struct, Tensor};
 use lfc_protocol::Tag;
 
 use crate::recording::matching::Matching;
@@ -87,6 +90,8 @@ fn sealing_leaves_nothing_of_the_order_of_writing() {
         assert!(bytes == sealed(&first));
         let again = Recording::new(bytes.clone()).unwrap();
         assert!(again.shortfall().is_none() && sealed(&again) == bytes);
+        assert_eq!(compare([&again, &first]), compare([&first, &first]));
+        assert_eq!(bytes.windows(300).filter(|it| *it == PAYLOADS[3]).count(), 1);
     }
 }
 
@@ -154,7 +159,7 @@ fn what_is_not_one_recording_of_a_known_version_is_refused() {
 fn a_manifest_keeps_any_type_skips_new_fields_and_names_what_it_needs() {
     fn random_type(rng: &mut Rng, depth: u32) -> Portable {
         let inner = |rng: &mut Rng| random_type(rng, depth + 1);
-        match rng.u32(depth.min(3)..7) {
+        match rng.u32(depth.min(4)..10) {
             0 => Portable::List(Box::new(inner(rng))),
             1 => Portable::Array(Box::new(inner(rng)), rng.u32(..)),
             2 => {
@@ -162,8 +167,17 @@ fn a_manifest_keeps_any_type_skips_new_fields_and_names_what_it_needs() {
                     (0..rng.u8(..4)).map(|at| Field { name: format!("f{at}"), ty: inner(rng) });
                 Portable::Struct(Arc::new(Struct { name: "S".into(), fields: fields.collect() }))
             }
-            3 => Portable::Number(rng.choice(Number::ALL).unwrap()),
-            other => [Portable::Bool, Portable::Time, Portable::String][other as usize - 4].clone(),
+            3 => Portable::Optional(Box::new(inner(rng))),
+            4 => Portable::Number(rng.choice(Number::ALL).unwrap()),
+            5 => {
+                let variants = (0..rng.u8(1..4)).map(|at| format!("V{at}")).collect();
+                Portable::Enum(Arc::new(Enum { name: "E".into(), variants }))
+            }
+            6 => Portable::Tensor(Tensor {
+                item: rng.choice(Number::ALL).unwrap(),
+                dimensions: (0..rng.u8(1..9)).map(|_| rng.bool().then(|| rng.u32(..))).collect(),
+            }),
+            other => [Portable::Bool, Portable::Time, Portable::String][other as usize - 7].clone(),
         }
     }
     let mut typed = manifest(1);
@@ -176,9 +190,7 @@ fn a_manifest_keeps_any_type_skips_new_fields_and_names_what_it_needs() {
         Manifest::from_json(json.as_bytes())
     };
     assert_eq!(with(r#""later": [{}]"#), Ok(typed.clone()));
-    assert!(
-        with(r#""needs": ["tensors"]"#).unwrap_err().contains("`tensors`, which needs a later")
-    );
+    assert!(with(r#""needs": ["later"]"#).unwrap_err().contains("`later`, which needs a later"));
 }
 
 #[test]
@@ -254,26 +266,4 @@ fn reactions_are_known_again_after_edits() {
     // Either could be the edited one, so neither is taken for it.
     let [old, one, other] = [1, 2, 3].map(|code| Signature { code, ..Signature::default() });
     assert_eq!(Matching::new(&subjects(&[old]), &subjects(&[one, other])).partners, [None]);
-}
-
-#[test]
-fn values_are_shown_by_their_type_down_to_the_part_that_differs() {
-    let field = |name: &str, ty| Field { name: name.into(), ty };
-    let list = Portable::List(Box::new(Portable::Number(Number::I16)));
-    let fields = vec![field("name", Portable::String), field("items", list)];
-    let ty = Portable::Struct(Arc::new(Struct { name: "S".into(), fields }));
-    let encode = |items: &[i16]| {
-        let head = [&2u64.to_le_bytes()[..], b"a\n", &(items.len() as u64).to_le_bytes()].concat();
-        head.into_iter().chain(items.iter().flat_map(|it| it.to_le_bytes())).collect::<Vec<_>>()
-    };
-    let value = |bytes| Value::Bytes(Encoding::Portable, bytes);
-    let [one, other, longer] = [&[1, -2][..], &[1, 3], &[1, -2, 0]].map(encode);
-    assert_eq!(values::show(value(&one), Some(&ty)), r#"{ name: "a\n", items: [1, -2] }"#);
-    let detail = |other| values::first_difference([value(&one), value(other)], Some(&ty)).unwrap();
-    assert_eq!(detail(&other), (".items[1]".into(), ["-2".into(), "3".into()]));
-    assert_eq!(detail(&longer), (".items.length".into(), ["2".into(), "3".into()]));
-    for size in 1..one.len() {
-        let shown = values::show(Value::Bytes(Encoding::Portable, &one[..size]), Some(&ty));
-        assert!(shown.starts_with(&format!("{size} bytes:")), "{shown}");
-    }
 }
