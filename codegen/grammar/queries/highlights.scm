@@ -4,10 +4,13 @@
 [(string) (char) (word) (package) (host)] @string
 [(integer) (float)] @number
 [(boolean) (time_limit) (builtin_trigger)] @constant.builtin
+((_ value: (identifier) @constant.builtin) (#eq? @constant.builtin "none"))
+([(curly_list (identifier) @constant.builtin) (square_list (identifier) @constant.builtin)]
+  (#eq? @constant.builtin "none"))
 (time unit: (identifier) @number)
 
 [
-  "target" "import" "from" "as" "preamble" "public" "private" "struct"
+  "target" "import" "from" "as" "preamble" "public" "private" "struct" "enum"
   "reactor" "main" "federated" "realtime" "extends" "at"
   "state" "method" "const" "input" "output" "mutable" "timer" "action" "logical" "physical"
   "watchdog" "mode" "initial" "new" "widthof" "interleaved" "after" "serializer"
@@ -16,7 +19,7 @@
 (state "reset" @keyword)
 (transition "reset" @keyword)
 
-["->" "~>" "=" "+" "*"] @operator
+["->" "~>" "=" "+" "*" "?"] @operator
 ["(" ")" "[" "]" "{" "}" "<" ">"] @punctuation.bracket
 ["," ";" ":" "." "::"] @punctuation.delimiter
 ["{=" "=}"] @punctuation.special
@@ -28,11 +31,18 @@
 
 (imported (identifier) @type)
 (struct name: (identifier) @type)
+(enum name: (identifier) @type)
+(variant_name enum: (identifier) @type)
 (reactor name: (identifier) @type)
 (reactor base: (identifier) @type)
 (instantiation class: (identifier) @type)
 (type_name (identifier) @type)
 (type_parameter (identifier) @type)
+
+(constant name: (identifier) @constant)
+(variant name: (identifier) @constant)
+(variant_name name: (identifier) @constant)
+(array_suffix dimension: (identifier) @constant)
 
 (method name: (identifier) @function)
 (reaction name: (identifier) @function)
@@ -45,6 +55,7 @@
 (attribute_argument name: (identifier) @variable.parameter)
 
 (field name: (identifier) @property)
+(field_value name: (identifier) @property)
 (port name: (identifier) @property)
 (timer name: (identifier) @property)
 (action name: (identifier) @property)

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use lfc_program::{Enum, Portable, Tensor};
+use lfc_program::{Enum, Portable};
 
-use crate::{Diagnostic, Span, Text};
+use crate::{Span, Text};
 
 /// The type of a port, an action, a parameter or a state variable.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,6 +16,29 @@ pub struct Type {
     pub portable: Option<Portable>,
     /// Where it is written.
     pub span: Span,
+    /// What follows a type parameter in `T?` or `T[_, 3]`, which no language could spell. It is
+    /// empty in a view, where the argument is in place.
+    pub pending: Vec<Suffix>,
+}
+
+impl Type {
+    /// One in the portable spelling.
+    pub fn portable(ty: Portable, span: Span) -> Self {
+        Self { kind: TypeKind::Portable, portable: Some(ty), span, pending: vec![] }
+    }
+
+    /// All that follows the name in a language's own spelling.
+    pub fn suffixes(&self) -> Vec<Suffix> {
+        match &self.kind {
+            TypeKind::Native(NativeType { array: Some(ArraySuffix::Fixed(length)), .. }) => {
+                vec![Suffix::Array(*length)]
+            }
+            TypeKind::Native(NativeType { array: Some(ArraySuffix::Variable), .. }) => {
+                vec![Suffix::List]
+            }
+            _ => self.pending.clone(),
+        }
+    }
 }
 
 /// Whose spelling a type is in.
@@ -70,36 +93,6 @@ pub enum Suffix {
     Tensor(Vec<Option<u32>>),
 }
 
-impl Suffix {
-    /// `span` is where the result is written.
-    pub fn apply(self, item: Portable, span: Span) -> Result<Portable, Box<Diagnostic>> {
-        let error = match (self, item) {
-            (Self::Optional, item @ Portable::Optional(_)) => {
-                Diagnostic::error(format!("`{item}` is already optional"))
-                    .help("for two kinds of absence, put it in a struct")
-            }
-            (Self::Optional, item) => return Ok(Portable::Optional(item.into())),
-            (Self::Array(length), item) => return Ok(Portable::Array(item.into(), length)),
-            (Self::List, item) => return Ok(Portable::List(item.into())),
-            (Self::Tensor(dimensions), Portable::Number(item)) => {
-                return Ok(Portable::Tensor(Tensor { item, dimensions }));
-            }
-            (Self::Tensor(_), item) => {
-                let help = match item {
-                    Portable::Bool => "use `u8`".into(),
-                    Portable::Array(..) | Portable::List(_) | Portable::Tensor(_) => {
-                        "write all dimensions in one pair of brackets, as in `u8[_, _, 3]`".into()
-                    }
-                    _ => format!("for a list of them, write `{item}[]`"),
-                };
-                Diagnostic::error(format!("a tensor holds numbers, and `{item}` is not one"))
-                    .help(help)
-            }
-        };
-        Err(error.at(span).into())
-    }
-}
-
 /// A `const` of an LF file. Where an expression names one, its value has been put in its place.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Constant {
@@ -130,6 +123,14 @@ impl Expression {
             other => other.clone(),
         };
         Self { kind, span }
+    }
+
+    /// Where the first part of it is that passes the test.
+    pub fn find(&self, test: &dyn Fn(&ExpressionKind) -> bool) -> Option<Span> {
+        match &self.kind {
+            ExpressionKind::List(_, items) => items.iter().find_map(|item| item.find(test)),
+            kind => test(kind).then_some(self.span),
+        }
     }
 
     /// How many values and lists it is made of. Long text counts as several.

@@ -49,6 +49,19 @@ const MIXED: &str = "target Polyglot
     }";
 
 #[test]
+fn an_arrow_shows_shapes_with_the_values_of_constants() {
+    let program = "target C
+        const ROWS: u32 = 480
+        enum Phase { Idle }
+        reactor A { output image: u8[ROWS, 640]  output phase: Phase }
+        reactor B { input image: u8[_, _]  input phase: Phase? }
+        main reactor { a = new A()  b = new B()  a.image, a.phase -> b.image, b.phase }";
+    let reading = reading(&draw(program, 1));
+    assert!(reading.contains("| u8[480, 640] → u8[_, _]\n"), "{reading}");
+    assert!(reading.contains("| Phase → Phase?\n"), "{reading}");
+}
+
+#[test]
 fn a_federation_shows_its_federates_ports_types_and_delays() {
     let expected = [
         "eyes.camera | ×3 | Camera | C | timer t(0, 33 ms) | image",

@@ -29,5 +29,6 @@ macro_rules! topics {
 }
 
 topics!(
-    syntax, imports, languages, properties, attributes, structs, classes, values, wiring, modes
+    syntax, imports, languages, properties, attributes, structs, enums, constants, optionals,
+    tensors, classes, values, wiring, modes
 );

@@ -28,6 +28,14 @@ reactor Gain(factor: i32 = 1, offset: i32 = 0) extends Base {
   input in: i32  // In metres.
   output out: i32
 main reactor {}
+enum Phase {
+  Idle,
+  // Turning.
+  Seeking
+}
+const LIMIT: f64 = 0.75  // In metres.
+struct Seen { range: f64?, phase: Phase }
+reactor Eye(start: Phase = Idle) {}
 --- src/far.lf
 reactor Far {}";
 
@@ -94,6 +102,51 @@ fn a_half_typed_member_is_offered_what_fits_there() {
         ("reaction(t) {=\n am|", ""),
     ] {
         assert_eq!(offered(&with_member(line)), names, "{line}");
+    }
+}
+
+/// A file that imports an enum, a constant and a struct, and then has `line`.
+fn with_globals(line: &str) -> String {
+    format!(
+        "target C\nimport Phase as P, LIMIT, Seen, Eye from \"lib.lf\"\n{line}\nconst N: u32 = 1"
+    )
+}
+
+#[test]
+fn a_value_is_offered_constants_and_the_variants_of_its_type() {
+    for (line, names) in [
+        ("const A: P = |", "Idle Seeking A LIMIT N P"),
+        ("const A: P = P.|", "Idle Seeking"),
+        ("const A: P?[] = [Idle, |", "Idle Seeking A LIMIT N"),
+        ("const A: Seen = {none, |", "Idle Seeking A LIMIT N"),
+        ("const A: Seen[] = [{phase: |", "Idle Seeking A LIMIT N P"),
+        ("const A: Seen = {range: 1, |: Idle}", "range phase"),
+        ("struct S { a: u8[_, |", "LIMIT N"),
+        ("reactor R(a: int = 1, b: P = |", "Idle Seeking LIMIT N P"),
+        ("reactor R(a: int = 1) {\n eye = new Eye(start = |", "a Idle Seeking LIMIT N P"),
+        ("reactor R {\n input[|", "LIMIT N"),
+        ("enum E { A, |", ""),
+    ] {
+        assert_eq!(offered(&with_globals(line)), names, "{line}");
+    }
+}
+
+#[test]
+fn enums_variants_and_constants_lead_to_their_declarations() {
+    let (limit, seeking) = ("const LIMIT: f64 = 0.75  // In metres.", "// Turning.\nSeeking");
+    for (line, summary) in [
+        ("const A: f64 = LIM|IT", limit),
+        ("reactor R(LIMIT: f64 = LIM|IT) {}", limit),
+        ("reactor R(LIMIT: f64 = 1) { state s: f64 = LIM|IT }", "LIMIT: f64 = 1"),
+        ("struct S { a: u8[|N, 3] }", "const N: u32 = 1"),
+        ("const A: P = P.See|king", seeking),
+        ("const A: Seen = {1, See|king}", seeking),
+        ("reactor R { mode Seeking {} eye = new Eye(start = See|king) }", seeking),
+        ("const A: Seen = {ran|ge: 1}", "range: f64?"),
+        ("const A: P = |P.Idle", "enum Phase {\n  Idle,\n  // Turning.\n  Seeking\n}"),
+    ] {
+        let meaning = at_mark(&with_globals(line), |cursor| cursor.meaning()).expect(line);
+        assert_eq!(meaning.summary, summary, "{line}");
     }
 }
 

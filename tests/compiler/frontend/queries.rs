@@ -57,6 +57,19 @@ fn names_are_coloured_by_what_they_are() {
 }
 
 #[test]
+fn enums_and_constants_are_coloured() {
+    let text = "enum E { A } const C: u8[_, N]? = {none: none, b: [E.A, none]}";
+    let found = run(&HIGHLIGHTS, text).into_values().filter(|(_, it)| !it.starts_with("punct"));
+    let found: Vec<_> = found.map(|(text, capture)| format!("{text}:{capture}")).collect();
+    assert_eq!(
+        found.join(" "),
+        "enum:keyword E:type A:constant const:keyword C:constant u8:type _:constant N:constant \
+        ?:operator =:operator none:property none:constant.builtin b:property E:type A:constant \
+        none:constant.builtin"
+    );
+}
+
+#[test]
 fn every_token_but_code_and_plain_values_has_one_colour() {
     for (path, text) in our_programs() {
         let (found, tree) = (run(&HIGHLIGHTS, &text), parse(&text));

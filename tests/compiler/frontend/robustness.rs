@@ -77,6 +77,9 @@ pub(crate) fn mutate(text: &str, other: &str, rng: &mut fastrand::Rng) -> Vec<u8
         "mutable",
         "bank_index",
         "self",
+        "?",
+        "none",
+        "[_, 2]",
     ];
     let pieces = |text| str::split_inclusive(text, |c: char| !c.is_alphanumeric());
     let (mut own, other): (Vec<_>, Vec<_>) = (pieces(text).collect(), pieces(other).collect());
@@ -161,6 +164,13 @@ fn absurd_input_meets_a_limit() {
             repeat(20, &|n| format!("struct S{n} {{ a: S{0}, b: S{0} }}\n", n + 1))
                 + "struct S20 { a: u8 }",
             "10000",
+        ),
+        (format!("enum E {{ {} }}", repeat(20_000, &|n| format!("V{n},"))), "10000"),
+        (repeat(99, &|n| format!("const C{n}: u8 = C{}\n", n + 1)) + "const C99: u8 = 1", "32"),
+        (
+            repeat(25, &|n| format!("const C{}: u8{} = [C{n}, C{n}]\n", n + 1, "[]".repeat(n + 1)))
+                + "const C0: u8 = 1",
+            "1000000",
         ),
         ("struct S { a: u64[1000000000] }".into(), "1073741824"),
     ] {

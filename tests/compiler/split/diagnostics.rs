@@ -37,6 +37,56 @@ snapshots! {
       source.out -> sink.in
     }"
 
+    shapes_that_differ: "
+    target Polyglot
+    @language(C)
+    reactor Camera {
+      output image: u8[480, 640, 3]
+      output crop: u8[_, _, 3]
+      output rows: u8[480][640][3]
+    }
+    @language(Rust)
+    reactor Net {
+      input turned: u8[640, 480, 3]
+      input grey: u8[_, _]
+      input signed: i8[_, _, 3]
+      input flat: u8[]
+      input whole: u8[480, 640, 3]
+      input any: u8[_, _, _]
+    }
+    federated reactor {
+      camera = new Camera()
+      net = new Net()
+      (camera.image)+ -> net.turned, net.grey, net.signed, net.flat
+      camera.crop -> net.whole
+      camera.rows -> net.any
+    }"
+
+    an_optional_into_its_value: "
+    target C
+    enum Phase { Idle }
+    reactor Eye { output range: f64?  output phase: Phase }
+    reactor Arm { input range: f64  input code: u32 }
+    main reactor {
+      eye = new Eye()
+      arm = new Arm()
+      eye.range, eye.phase -> arm.range, arm.code
+    }"
+
+    type_arguments_that_do_not_fit: "
+    target C
+    reactor Maybe<T> { output out: T? }
+    reactor Grid<T> { state cells: T[_, 2] = [[300, 1]] }
+    reactor Hold<T>(first: T = none) {}
+    main reactor {
+      a = new Maybe<f64?>()
+      b = new Maybe<FILE*>()
+      c = new Grid<string>()
+      d = new Grid<u8>()
+      e = new Hold<f64>()
+      f = new Hold<f64?>(first = true)
+    }"
+
     loop_through_connections: "
     target C
     reactor Relay {

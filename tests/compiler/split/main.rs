@@ -2,6 +2,7 @@
 
 mod diagnostics;
 mod programs;
+mod types;
 mod widths;
 
 use std::path::Path;

@@ -10,7 +10,7 @@ const C_REACTORS: &str = "
     reactor One { input in: int output out: int }";
 
 #[track_caller]
-fn split(text: &str) -> (Program, Vec<View>) {
+pub(crate) fn split(text: &str) -> (Program, Vec<View>) {
     let (result, shown) = crate::split(text);
     assert_eq!(shown, "");
     result.expect("a program")
@@ -22,7 +22,10 @@ fn split_c(main: &str) -> Program {
 }
 
 /// A line for each connection: its ports, and what `detail` says of it.
-fn connections(program: &Program, detail: impl Fn(&Connection) -> String) -> Vec<String> {
+pub(crate) fn connections(
+    program: &Program,
+    detail: impl Fn(&Connection) -> String,
+) -> Vec<String> {
     let name = |port: PortId| program.port_name(port).replace("Main.", "");
     let line = |it: &Connection| format!("{} -> {}{}", name(it.from), name(it.to), detail(it));
     program.connections.iter().map(line).collect()
@@ -32,7 +35,7 @@ fn nothing(_: &Connection) -> String {
     String::new()
 }
 
-fn wire(connection: &Connection) -> String {
+pub(crate) fn wire(connection: &Connection) -> String {
     let Some(wire) = &connection.wire else { return ": shared".into() };
     let widening = wire.widening.as_ref().map(|(from, to)| format!(" {from} to {to}"));
     format!(": {:?}{}", wire.encoding, widening.unwrap_or_default())

@@ -26,7 +26,9 @@ use lfc_model::{
 use tree_sitter::Tree;
 
 pub use files::Memory;
+pub(crate) use globals::with_suffixes;
 pub use limits::READ_LIMIT;
+pub(crate) use values::check_generic;
 
 use crate::frontend::globals::Globals;
 use crate::frontend::reading::{Reader, Wanted};
@@ -87,8 +89,8 @@ fn check(
     report: &Report,
 ) -> Model {
     let scopes = Scopes::new(parsed, languages, sources, report);
-    let properties = properties::read(&scopes, languages, report);
     let globals = Globals::new(&scopes, report);
+    let properties = properties::read(&scopes, &globals, languages, report);
     let classes = classes::flatten(&scopes, report);
     let reactors = reactor::check_all(&scopes, &globals, &classes, &properties.settings, report);
     scopes.warn_of_unused_imports(report);

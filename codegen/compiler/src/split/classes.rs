@@ -119,7 +119,7 @@ impl Specializer<'_> {
 
         let generic = &self.model.reactors[definition];
         let class = Specialized {
-            reactor: generics::substitute(generic, &arguments),
+            reactor: generics::substitute(generic, &arguments, reporter),
             arguments,
             children: vec![],
             child_ports: named_child_ports(generic),
@@ -129,14 +129,16 @@ impl Specializer<'_> {
         let id = SpecializedId::push(&mut self.classes, class);
         self.known.insert(key, id);
 
-        for child in &generic.children {
-            let pass_on = |ty| generics::pass_on(ty, generic, &self.classes[id].arguments, id);
+        for (index, child) in generic.children.iter().enumerate() {
+            let pass_on =
+                |ty| generics::pass_on(ty, generic, &self.classes[id].arguments, id, reporter);
             let mut arguments: Vec<_> = child.type_arguments.iter().map(pass_on).collect();
             for argument in &mut arguments {
                 self.translate(argument, self.model.reactors[child.definition].language, reporter);
             }
             let inner =
                 self.class(child.definition, arguments, depth + 1, child.name.span, reporter)?;
+            self.check_arguments(id, index, inner, reporter);
             let (languages, height) = (&self.classes[inner].languages, self.classes[inner].height);
             let languages = languages.clone();
             let class = &mut self.classes[id];
@@ -145,6 +147,25 @@ impl Specializer<'_> {
             add_languages(&mut class.languages, &languages);
         }
         Some(id)
+    }
+
+    /// Those that a class gives to its child, where either is generic.
+    fn check_arguments(
+        &mut self,
+        id: SpecializedId,
+        child: usize,
+        inner: SpecializedId,
+        reporter: &mut Reporter,
+    ) {
+        let Ok([outer, inner]) = self.classes.get_disjoint_mut([id.index(), inner.index()]) else {
+            return;
+        };
+        if !(outer.arguments.is_empty() && inner.arguments.is_empty()) {
+            for (index, value) in &mut outer.reactor.children[child].arguments {
+                let ty = &inner.reactor.parameters[*index].ty;
+                generics::check(value, ty, &outer.reactor.parameters, reporter);
+            }
+        }
     }
 
     /// Makes a type argument fit for a reactor of this language, if it was written in another.

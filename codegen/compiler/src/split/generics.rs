@@ -1,9 +1,10 @@
 //! Puts type arguments in the place of type parameters.
 
-use lfc_model::{ArraySuffix, NativeType, Reactor, Type, TypeKind};
-use lfc_program::Portable;
+use lfc_model::{Diagnostic, Expression, NativeType, Parameter, Reactor, Type, TypeKind};
 
+use crate::frontend::{check_generic, with_suffixes};
 use crate::split::classes::SpecializedId;
+use crate::split::reporter::Reporter;
 
 #[derive(Clone)]
 pub struct Argument {
@@ -11,7 +12,11 @@ pub struct Argument {
     pub written_in: SpecializedId,
 }
 
-pub(crate) fn substitute(generic: &Reactor, arguments: &[Argument]) -> Reactor {
+pub(crate) fn substitute(
+    generic: &Reactor,
+    arguments: &[Argument],
+    reporter: &mut Reporter,
+) -> Reactor {
     let mut reactor = generic.clone();
     if arguments.is_empty() {
         return reactor;
@@ -27,9 +32,26 @@ pub(crate) fn substitute(generic: &Reactor, arguments: &[Argument]) -> Reactor {
         .flatten()
         .chain(reactor.children.iter_mut().flat_map(|child| &mut child.type_arguments));
     for ty in types {
-        *ty = resolve(ty, generic, arguments).0;
+        *ty = resolve(ty, generic, arguments, reporter).0;
+    }
+    let parameters = reactor.parameters.clone();
+    let defaults = reactor.parameters.iter_mut().map(|it| (&mut it.default, &it.ty));
+    for (value, ty) in defaults.chain(reactor.states.iter_mut().map(|it| (&mut it.initial, &it.ty)))
+    {
+        value.iter_mut().for_each(|value| check(value, ty, &parameters, reporter));
     }
     reactor
+}
+
+/// Checks a value of a reactor with these parameters, now that its type is known.
+pub(crate) fn check(
+    value: &mut Expression,
+    ty: &Option<Type>,
+    parameters: &[Parameter],
+    reporter: &mut Reporter,
+) {
+    let errors = ty.iter().flat_map(|ty| check_generic(value, ty, parameters));
+    errors.for_each(|error| reporter.add(error));
 }
 
 /// The argument that `class` gives to a child by writing `ty`.
@@ -38,13 +60,19 @@ pub(crate) fn pass_on(
     generic: &Reactor,
     arguments: &[Argument],
     class: SpecializedId,
+    reporter: &mut Reporter,
 ) -> Argument {
-    let (ty, written_in) = resolve(ty, generic, arguments);
+    let (ty, written_in) = resolve(ty, generic, arguments, reporter);
     Argument { ty, written_in: written_in.unwrap_or(class) }
 }
 
 /// The type and, if an argument replaced it, the scope of that argument.
-fn resolve(ty: &Type, generic: &Reactor, arguments: &[Argument]) -> (Type, Option<SpecializedId>) {
+fn resolve(
+    ty: &Type,
+    generic: &Reactor,
+    arguments: &[Argument],
+    reporter: &mut Reporter,
+) -> (Type, Option<SpecializedId>) {
     let (TypeKind::Native(native), Some(language)) = (&ty.kind, generic.language) else {
         return (ty.clone(), None);
     };
@@ -60,16 +88,25 @@ fn resolve(ty: &Type, generic: &Reactor, arguments: &[Argument]) -> (Type, Optio
     let name = native.base.trim_end_matches(['*', ' ']);
     let stars = native.base[name.len()..].trim();
     let Some(argument) = argument_for(name) else { return (unreplaced, None) };
+    let is_portable_array =
+        argument.ty.kind == TypeKind::Portable && native.array.is_some() && stars.is_empty();
+    if is_portable_array || !ty.pending.is_empty() {
+        let whole = match &argument.ty.portable {
+            Some(item) => with_suffixes(item.clone(), &ty.suffixes(), ty.span),
+            None => Err(Diagnostic::error(format!("this type needs a portable `{name}`"))
+                .at(ty.span)
+                .into()),
+        };
+        return match whole {
+            Ok(whole) => (Type::portable(whole, ty.span), Some(argument.written_in)),
+            Err(error) => {
+                reporter.add(error.label(argument.ty.span, format!("`{name}` is this")));
+                (unreplaced, None)
+            }
+        };
+    }
     let (kind, portable) = match (&argument.ty.kind, &argument.ty.portable, native.array) {
         (kind, portable, None) if stars.is_empty() => (kind.clone(), portable.clone()),
-        (TypeKind::Portable, Some(item), Some(suffix)) if stars.is_empty() => {
-            let item = Box::new(item.clone());
-            let array = match suffix {
-                ArraySuffix::Fixed(length) => Portable::Array(item, length),
-                ArraySuffix::Variable => Portable::List(item),
-            };
-            (TypeKind::Portable, Some(array))
-        }
         (TypeKind::Native(inner @ NativeType { array: None, .. }), item, array) => {
             let whole = NativeType { base: format!("{}{stars}", inner.base), array, ..*inner };
             let named = |name: &str| item.clone().filter(|_| name == inner.base);
@@ -78,5 +115,5 @@ fn resolve(ty: &Type, generic: &Reactor, arguments: &[Argument]) -> (Type, Optio
         }
         _ => return (unreplaced, None),
     };
-    (Type { kind, portable, span: ty.span }, Some(argument.written_in))
+    (Type { kind, portable, ..ty.clone() }, Some(argument.written_in))
 }

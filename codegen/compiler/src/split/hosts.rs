@@ -6,6 +6,8 @@ use lfc_program::{Host, ReactorId};
 use crate::split::constants::Unknown;
 use crate::split::instances::Tree;
 
+pub(crate) const EXPECTED: &str = "expected a host such as `arm.local` or `pi@10.0.0.2`";
+
 /// That of a reactor's instantiation, or of the main reactor's definition.
 pub(crate) fn of(tree: &mut Tree, id: ReactorId) -> Result<Option<Host>, Diagnostic> {
     let (owner, name, at) = match tree.instantiation(id) {
@@ -18,17 +20,20 @@ pub(crate) fn of(tree: &mut Tree, id: ReactorId) -> Result<Option<Host>, Diagnos
     let place = tree.instance(owner).place();
     let value = tree.evaluator().parameter_as_string(place, parameter);
     tree.fix_used_parameters(|| format!("it is the host of `{name}`"));
-    let given = value.and_then(|(text, span)| {
-        let reason = "expected a host such as `arm.local` or `pi@10.0.0.2`".into();
-        parse(text).ok_or(Unknown { reason, span })
-    });
+    let given =
+        value.and_then(|(text, span)| parse(text).ok_or(Unknown { reason: EXPECTED.into(), span }));
     let given = given.map_err(|Unknown { reason, span }| {
         Diagnostic::error(format!("cannot tell the host of `{name}`"))
             .label(at.span, format!("`{}` is a parameter", at.host.name))
             .label(span, reason)
     })?;
-    let (user, port) = (at.host.user.clone().or(given.user), at.host.port.or(given.port));
-    Ok(Some(Host { user, name: given.name, port }))
+    Ok(Some(fill(&at.host, given)))
+}
+
+/// The host that a parameter or a constant gives, with the user and the port written around its name.
+pub(crate) fn fill(written: &Host, given: Host) -> Host {
+    let (user, port) = (written.user.clone().or(given.user), written.port.or(given.port));
+    Host { user, name: given.name, port }
 }
 
 /// The parts go to `ssh`, so they hold only what the grammar allows, and cannot pass for options.

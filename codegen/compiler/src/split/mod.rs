@@ -8,9 +8,10 @@ mod constants;
 mod contents;
 mod devices;
 mod generics;
-mod hosts;
+pub(crate) mod hosts;
 mod instances;
 mod limits;
+mod mismatches;
 mod modules;
 mod outline;
 mod placement;
@@ -25,6 +26,7 @@ mod waits;
 mod widths;
 mod wires;
 mod writers;
+mod written;
 
 use lfc_model::{Diagnostic, FlagReading, Model, Sources, View};
 use lfc_program::{Parameter, Program, Settings};
@@ -109,8 +111,7 @@ fn steps(
 fn main_parameters(tree: &Tree, sources: &Sources) -> Vec<Parameter> {
     let parameters = tree.classes[0].reactor.parameters.iter().zip(&tree.fixed_because);
     let describe = |(parameter, fixed_because): (&lfc_model::Parameter, &Option<String>)| {
-        let span = parameter.default.as_ref().map(|default| default.span);
-        let default = span.map_or("", |span| &sources[span.source].text[span.start..span.end]);
+        let default = parameter.default.as_ref().map(|default| written::value(sources, default));
         let ty = parameter.ty.as_ref().and_then(|ty| ty.portable.clone());
         let language = tree.classes[0].reactor.language.filter(|_| ty.is_none());
         let reading =
@@ -119,7 +120,7 @@ fn main_parameters(tree: &Tree, sources: &Sources) -> Vec<Parameter> {
         Parameter {
             name: parameter.name.text.clone(),
             ty,
-            default: default.into(),
+            default: default.unwrap_or_default(),
             fixed_because: fixed_because.clone().or(unreadable),
             is_listed: reading == FlagReading::Always,
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use lfc_model::{Item, Model, Reaction, Reactor, Reference, Sources, Span};
+use lfc_model::{Item, Model, Reaction, Reactor, Reference, Sources};
 use lfc_program::{
     Effect, Encoding, Producer, Program, ReactorId, Recordable, RecordableClass, Signature, Stored,
 };
@@ -11,6 +11,7 @@ use xxhash_rust::xxh3::Xxh3;
 use crate::split::instances::Tree;
 use crate::split::placement::{Placement, module_of};
 use crate::split::wires::Codecs;
+use crate::split::written::{self, text};
 
 /// The field of a slot that tells when its message arrived.
 const ARRIVAL: &str = "physical_time_of_arrival";
@@ -23,6 +24,9 @@ pub(crate) fn describe(
     program: &Program,
     codecs: &mut Codecs,
 ) -> Recordable {
+    let constants = model.files.iter().flat_map(|file| &file.constants);
+    let constants: &Constants =
+        &constants.map(|it| (&*it.name.text, written::literal(&it.value))).collect();
     let (mut classes, mut positions) = (vec![], HashMap::new());
     let key = |reactor| (module_of(program, reactor), tree.instance(reactor).class);
     let class_of = tree.ids().map(|id| {
@@ -34,7 +38,11 @@ pub(crate) fn describe(
             let class = &tree.class(id).reactor;
             classes.push(RecordableClass {
                 members: vec![Stored::default(); reactor.members.len()],
-                reactions: class.reactions.iter().map(|it| signature(sources, class, it)).collect(),
+                reactions: class
+                    .reactions
+                    .iter()
+                    .map(|it| signature(sources, constants, class, it))
+                    .collect(),
             });
             classes.len() as u32 - 1
         })
@@ -74,8 +82,8 @@ pub(crate) fn describe(
         let index = action.member as usize - class.ports.len();
         let (digest, words) = codes
             .entry((tree.instance(action.reactor).class, index))
-            .or_insert_with(|| code_that_schedules(model, sources, class, index));
-        producer(sources, tree, action.reactor, *digest, words)
+            .or_insert_with(|| code_that_schedules(model, sources, constants, class, index));
+        producer(sources, constants, tree, action.reactor, *digest, words)
     });
     let reactors = tree.classes.iter().map(|class| &class.reactor);
     let mut code = (reactors.flat_map(|it| it.bodies().chain(&it.preambles)))
@@ -84,8 +92,19 @@ pub(crate) fn describe(
     Recordable { classes, class_of, producers: producers.collect(), reads_arrivals }
 }
 
-fn text(sources: &Sources, span: Span) -> &str {
-    &sources[span.source].text[span.start..span.end]
+/// The values of constants, by name. One name has one value in a program.
+type Constants<'a> = HashMap<&'a str, String>;
+
+/// The code, and then the value of each constant that it names.
+fn with_constants<'a>(code: Vec<&'a str>, constants: &'a Constants) -> Vec<&'a str> {
+    let mut seen = HashSet::new();
+    let names = code
+        .iter()
+        .copied()
+        .flat_map(words)
+        .filter(|&word| constants.contains_key(word) && seen.insert(word));
+    let values: Vec<_> = names.map(|name| constants[name].as_str()).collect();
+    [code, values].concat()
 }
 
 /// White space does not count, so that to format a file is no edit.
@@ -108,7 +127,12 @@ fn code_of(reaction: &Reaction) -> impl Iterator<Item = &str> {
     [reaction.body.as_ref(), deadline, tardy].into_iter().flatten().map(|code| code.text.as_str())
 }
 
-fn signature(sources: &Sources, class: &Reactor, reaction: &Reaction) -> Signature {
+fn signature(
+    sources: &Sources,
+    constants: &Constants,
+    class: &Reactor,
+    reaction: &Reaction,
+) -> Signature {
     let name = |reference: &Reference| text(sources, reference.span);
     let mut triggers: Vec<String> =
         reaction.triggers.iter().map(|it| name(it).split_whitespace().collect()).collect();
@@ -120,18 +144,19 @@ fn signature(sources: &Sources, class: &Reactor, reaction: &Reaction) -> Signatu
         triggers,
         has_deadline: reaction.deadline.is_some(),
         header: digest([mode].into_iter().chain(others)),
-        code: digest(code_of(reaction)),
+        code: digest(with_constants(code_of(reaction).collect(), constants)),
     }
 }
 
 /// The digest and the words of what has the action as an effect, of what that can call, and of what
 /// shares state with it.
-fn code_that_schedules<'a>(
-    model: &'a Model,
-    sources: &'a Sources,
-    class: &'a Reactor,
+fn code_that_schedules(
+    model: &Model,
+    sources: &Sources,
+    constants: &Constants,
+    class: &Reactor,
     action: usize,
-) -> (u64, HashSet<&'a str>) {
+) -> (u64, HashSet<String>) {
     let schedules =
         |effects: &[Reference]| effects.iter().any(|it| it.item == Item::Action(action));
     let (direct, others): (Vec<_>, Vec<_>) =
@@ -148,18 +173,24 @@ fn code_that_schedules<'a>(
     let used: HashSet<_> = code.iter().copied().flat_map(words).collect();
     let states: Vec<_> = class.states.iter().filter(|it| used.contains(&*it.name.text)).collect();
     let is_state = |word: &str| states.iter().any(|state| state.name.text == word);
-    code.extend(states.iter().filter_map(|it| Some(text(sources, it.initial.as_ref()?.span))));
+    let initial: Vec<_> = states
+        .iter()
+        .filter_map(|it| Some(written::value(sources, it.initial.as_ref()?)))
+        .collect();
+    code.extend(initial.iter().map(String::as_str));
     code.extend(others.into_iter().flat_map(code_of).filter(|code| words(code).any(is_state)));
-    (digest(code.iter().copied()), code.into_iter().flat_map(words).collect())
+    let used = code.iter().copied().flat_map(words).map(String::from).collect();
+    (digest(with_constants(code, constants)), used)
 }
 
 /// Follows the parameters among `used` up to the main reactor.
 fn producer(
     sources: &Sources,
+    constants: &Constants,
     tree: &Tree,
     reactor: ReactorId,
     code: u64,
-    used: &HashSet<&str>,
+    used: &HashSet<String>,
 ) -> Producer {
     let named = |reactor, is_used: &dyn Fn(&str) -> bool| -> Vec<_> {
         let parameters = tree.class(reactor).reactor.parameters.iter().enumerate();
@@ -179,10 +210,11 @@ fn producer(
         }
         let default = tree.class(reactor).reactor.parameters[index].default.as_ref();
         if let Some((scope, value)) = given.flatten().or(default.map(|it| (reactor, it))) {
-            let value = text(sources, value.span);
+            let value = written::value(sources, value);
+            pending.extend(named(scope, &|name| words(&value).any(|word| word == name)));
             values.push(value);
-            pending.extend(named(scope, &|name| words(value).any(|word| word == name)));
         }
     }
+    let values = with_constants(values.iter().map(String::as_str).collect(), constants);
     Producer { code: code ^ digest(values), parameters: parameters.into_iter().collect() }
 }

@@ -93,11 +93,7 @@ fn code_error(span: Span, language: LanguageRef) -> Diagnostic {
 }
 
 fn code_in(expression: &Expression) -> Option<Span> {
-    match &expression.kind {
-        ExpressionKind::Code(_) => Some(expression.span),
-        ExpressionKind::List(_, items) => items.iter().find_map(code_in),
-        _ => None,
-    }
+    expression.find(&|kind| matches!(kind, ExpressionKind::Code(_)))
 }
 
 fn add_parameters(expression: &Expression, parameters: &mut Vec<usize>) {

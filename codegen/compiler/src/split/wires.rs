@@ -9,6 +9,7 @@ use lfc_program::{Encoding, Number, PortId, Portable, Program, Stored, Wire};
 use crate::split::classes::{Specialized, SpecializedId, common_language};
 use crate::split::connections::Route;
 use crate::split::instances::Tree;
+use crate::split::mismatches;
 use crate::split::placement::{Placement, module_of};
 use crate::split::ports::{ChannelId, Channels};
 use crate::split::reporter::Reporter;
@@ -249,10 +250,7 @@ impl Link<'_> {
     fn mismatch(&self) -> Diagnostic {
         let (from, to) = self.portables().expect("only portable types are known to differ");
         let error = self.show(Diagnostic::error(format!("cannot connect `{from}` to `{to}`")));
-        let error = match to.connects_to(from) {
-            true => error.note(format!("`{to}` cannot hold every `{from}`")),
-            false => error,
-        };
+        let error = mismatches::reason(from, to).into_iter().fold(error, Diagnostic::note);
         let (sender, receiver) = (self.from.name(), self.to.name());
         error.help(format!(
             "declare `{receiver}` as `{from}`, or convert the value and declare `{sender}` as `{to}`"

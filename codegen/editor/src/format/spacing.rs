@@ -35,8 +35,8 @@ pub(crate) fn list(parent: Node, open: Node, items: &[Node]) -> Option<List> {
         items.first().is_some_and(|first| first.start_position().row > open.end_position().row);
     let (first, after_comma, last) = match (parent.kind(), open.kind()) {
         ("reactor" | "mode", "{") => (Break, Line, Break),
-        ("table" | "struct", "{") if was_wrapped => (Break, Line, Break),
-        ("table" | "struct", "{") => (SpaceOrBreak, SpaceOrBreak, SpaceOrBreak),
+        ("table" | "struct" | "enum", "{") if was_wrapped => (Break, Line, Break),
+        ("table" | "struct" | "enum", "{") => (SpaceOrBreak, SpaceOrBreak, SpaceOrBreak),
         ("array" | "curly_list" | "square_list" | "round_list", _) => {
             let after_comma = if items.iter().all(is_number) { Fill } else { SpaceOrBreak };
             (TightOrBreak, after_comma, TightOrBreak)
@@ -52,8 +52,10 @@ pub(crate) fn list(parent: Node, open: Node, items: &[Node]) -> Option<List> {
 pub(crate) fn between(parent: Node, left: Node, right: Node, text: &str) -> Gap {
     use Gap::*;
     match (parent.kind(), left.kind(), right.kind()) {
-        (_, _, "," | ";" | ":" | "." | "::" | ")" | "]" | ">" | "*") => Tight,
-        ("file", "import", "import") | ("file", "struct", "struct") => Line,
+        (_, _, "," | ";" | ":" | "." | "::" | ")" | "]" | ">" | "*" | "?") => Tight,
+        ("file", "import", "import")
+        | ("file", "struct" | "enum" | "constant", "struct" | "enum" | "constant") => Line,
+        ("field_value", ":", _) => Space,
         ("file", ..) => EmptyLine,
         ("parameter", "attribute", _) => Space,
         ("port", "attribute", _) if left.child_by_field_name("argument").is_none() => Space,

@@ -6,6 +6,10 @@ use tree_sitter::{Node, Tree};
 pub(crate) fn parts<'a>(node: Node<'a>, text: &str) -> Vec<Node<'a>> {
     let all: Vec<_> = node.children(&mut node.walk()).filter(|it| !it.is_extra()).collect();
     let is_needed = |&index: &usize| match (all[index].kind(), all.get(index + 1)) {
+        // It tells the tensor `f32[3,]` from an array.
+        (",", _) if node.kind() == "array_suffix" && all.len() == 4 => {
+            &text[all[1].byte_range()] != "_"
+        }
         (",", Some(next)) => !matches!(next.kind(), ")" | "]" | "}"),
         (";", next) => next.is_some_and(|&next| could_continue(all[index - 1], next, text)),
         _ => true,

@@ -98,14 +98,14 @@ impl Requests<'_> {
 /// The protocol's `CompletionItemKind`.
 fn completion_kind(sort: Sort) -> u8 {
     match sort {
-        Sort::Port => 5,
+        Sort::Port | Sort::Field => 5,
         Sort::Instance => 6,
         Sort::Reactor => 7,
         Sort::Property => 10,
         Sort::Unit => 11,
         Sort::Keyword => 14,
-        Sort::Mode => 20,
-        Sort::Parameter => 21,
+        Sort::Mode | Sort::Variant => 20,
+        Sort::Parameter | Sort::Constant => 21,
         Sort::Type => 22,
         Sort::Event => 23,
     }

@@ -3,6 +3,7 @@
 
 mod drafts;
 mod excerpt;
+mod expected;
 mod names;
 
 use std::path::Path;
@@ -70,6 +71,12 @@ pub enum Sort {
     Reactor,
     /// A type of values.
     Type,
+    /// A `const`.
+    Constant,
+    /// Of an enum.
+    Variant,
+    /// Of a struct.
+    Field,
     /// A child reactor.
     Instance,
     /// An input or an output.
@@ -102,7 +109,7 @@ impl Cursor<'_> {
             let nodes = offsets.map(|offset| drafts.node_at(root, offset));
             let word = nodes
                 .into_iter()
-                .find(|it| matches!(it.kind(), "identifier" | "string" | "package"))?;
+                .find(|it| matches!(it.kind(), "identifier" | "string" | "package" | "word"))?;
             let declaration = names.declaration(word)?;
             let name = match declaration.kind() {
                 "file" => Span { start: 0, end: 0, ..declaration.span() },

@@ -52,13 +52,15 @@ impl<'a> Names<'a> {
             ("imported" | "reference", "alias") => self.declaration(parent.name()),
             ("type_parameter", _) => Some(parent),
             (
-                "reactor" | "struct" | "field" | "parameter" | "state" | "method" | "port"
-                | "timer" | "action" | "watchdog" | "mode" | "instantiation" | "reaction",
+                "reactor" | "struct" | "enum" | "variant" | "constant" | "field" | "parameter"
+                | "state" | "method" | "port" | "timer" | "action" | "watchdog" | "mode"
+                | "instantiation" | "reaction",
                 "name",
             ) => Some(parent),
+            _ if word.kind() == "word" => self.global(word).filter(|it| it.kind() == "constant"),
             _ => {
                 let found = self.at(word).into_iter().filter(|it| it.name == word.text());
-                found.max_by_key(|it| it.fits)?.declaration
+                found.min_by_key(|it| !it.fits)?.declaration
             }
         }
     }
@@ -100,6 +102,12 @@ impl<'a> Names<'a> {
                 .map_or(vec![], |file| self.symbols(file, |_, is_imported| !is_imported)),
             ("argument", "name") => self.arguments(parent),
             ("type_name", _) => self.types(word),
+            ("array_suffix", _) => self.globals("constant"),
+            ("variant_name", "enum") => self.globals("enum"),
+            ("variant_name", _) => parts(self.global(parent.field("enum")), "variant"),
+            ("field_value", "name") => {
+                parts(parent.parent().and_then(|it| self.expected(it)), "field")
+            }
             // After `state count = 0`, a word on the next line begins a declaration.
             ("time", _) if word.starts_on_a_line_after(parent.field("amount")) => self.starts(word),
             // So does a `(` after `state count: int`.
@@ -119,12 +127,32 @@ impl<'a> Names<'a> {
             ("attribute", _) => built_in(Sort::Property, attributes::names()),
             ("attribute_argument", _) => match parent.parent().map(|it| it.name().text()) {
                 Some("language") => built_in(Sort::Keyword, languages),
-                _ => of_kind(own, Kind::Parameter),
+                _ => self.values(word),
             },
             (_, "name" | "alias") | ("type_parameter", _) => vec![],
-            _ if word.kind() == "identifier" => of_kind(own, Kind::Parameter),
+            _ if word.kind() == "identifier" => self.values(word),
             _ => vec![],
         }
+    }
+
+    /// In the order in which the compiler looks a name up.
+    fn values(&self, word: Node<'a>) -> Vec<Name<'a>> {
+        let is_default = word.ancestors().any(|it| it.kind() == "parameter");
+        let mut names =
+            members(self.class_around(word), |kind, _| kind == Kind::Parameter && !is_default);
+        names.extend(parts(self.expected(word), "variant"));
+        names.extend(self.globals("constant"));
+        if word.field_name() == "value" {
+            names.extend(self.globals("enum"));
+        }
+        names
+    }
+
+    /// The main file's declarations of one kind.
+    fn globals(&self, kind: &str) -> Vec<Name<'a>> {
+        let mut names = self.symbols(MAIN_FILE, |_, _| true);
+        names.retain(|it| it.declaration.is_some_and(|it| it.kind() == kind));
+        names
     }
 
     fn class_around(&self, node: Node) -> Option<&'a Class<'a>> {
@@ -207,12 +235,15 @@ impl<'a> Names<'a> {
         )
     }
 
-    /// The reactors and structs of a file. `fits` is also told whether the file imports one.
+    /// All that a file names. `fits` is also told whether the file imports one.
     fn symbols(&self, file: FileId, fits: impl Fn(Sort, bool) -> bool) -> Vec<Name<'a>> {
         let names = self.scopes.file(file).symbols().filter_map(|(name, symbol, is_imported)| {
             let (sort, node) = match symbol {
                 Symbol::Reactor(id) => (Sort::Reactor, self.scopes.definition(id).node),
-                Symbol::Global(index) => (Sort::Type, self.scopes.globals[index].1),
+                Symbol::Global(index) => {
+                    let node = self.scopes.globals[index].1;
+                    (if node.kind() == "constant" { Sort::Constant } else { Sort::Type }, node)
+                }
                 Symbol::Broken => return None,
             };
             let fits = fits(sort, is_imported) && !node.has("role");
@@ -220,6 +251,15 @@ impl<'a> Names<'a> {
         });
         names.collect()
     }
+}
+
+/// The variants of an enum, or the fields of a struct.
+fn parts<'a>(owner: Option<Node<'a>>, kind: &str) -> Vec<Name<'a>> {
+    let sort = if kind == "variant" { Sort::Variant } else { Sort::Field };
+    let parts = owner.into_iter().flat_map(|owner| owner.all(kind));
+    parts
+        .map(|it| Name { name: it.name().text(), sort, declaration: Some(it), fits: true })
+        .collect()
 }
 
 fn members<'a>(class: Option<&Class<'a>>, fits: impl Fn(Kind, Member) -> bool) -> Vec<Name<'a>> {

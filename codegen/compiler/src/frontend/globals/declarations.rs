@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use lfc_model::{Constant, Diagnostic, FileId, Type, TypeKind};
+use lfc_model::{Constant, Diagnostic, FileId, Type};
 use lfc_program::{Enum, Field, Number, Portable, Struct};
 
 use super::types::{FREE, depth, field_count, least_size};
@@ -73,19 +73,18 @@ impl Globals<'_> {
 
     fn read_constant(&self, file: FileId, node: Node) -> Option<Constant> {
         let name = node.name().to_text();
-        if [FREE, NONE].contains(&&*name.text) {
+        if [FREE, NONE, "true", "True", "false", "False", "forever", "never"].contains(&&*name.text)
+        {
             let error = Diagnostic::error(format!("a constant cannot be called `{name}`"));
-            return self
-                .report
-                .fail(error.label(name.span, "this has a meaning where one is used"));
+            return self.report.fail(error.label(name.span, "this word has a meaning of its own"));
         }
         let Some(written) = node.optional("type") else {
             let error = Diagnostic::error(format!("`{name}` needs a type")).at(name.span);
             return self.report.fail(error.help(format!("write it after a colon: `{name}: i32`")));
         };
         let portable = self.portable(file, written, "every language can use a constant")?;
-        let ty = Type { kind: TypeKind::Portable, portable: Some(portable), span: written.span() };
-        let values = Values { globals: self, file, reactor: None };
+        let ty = Type::portable(portable, written.span());
+        let values = Values { globals: self, file, reactor: None, is_generic: false };
         Some(Constant { name, value: values.typed(node.field("value"), Some(&ty))?, ty })
     }
 }

@@ -15,7 +15,7 @@ use crate::frontend::limits::{CONSTANT_DEPTH, COPIED_VALUES, TYPE_DEPTH};
 use crate::frontend::report::{Report, repeated};
 use crate::frontend::scopes::{Scopes, Symbol, noun};
 use crate::frontend::syntax::Node;
-pub(crate) use types::{built_in_names, is_plain_array};
+pub(crate) use types::{built_in_names, is_plain_array, with_suffixes};
 
 #[derive(Clone)]
 pub(crate) enum Global {
@@ -77,6 +77,13 @@ impl<'a> Globals<'a> {
             Global::Constant(constant) => Some(constant),
             Global::Type(_) => None,
         }))
+    }
+
+    /// The constant of this name, for use once all are resolved.
+    pub(crate) fn constant_named(&self, file: FileId, name: &str) -> Option<Rc<Constant>> {
+        let Symbol::Global(index) = self.scopes.file(file).lookup(name)? else { return None };
+        let Global::Constant(constant) = self.get(index)? else { return None };
+        Some(constant)
     }
 
     /// The names in a file of the declarations of these kinds.

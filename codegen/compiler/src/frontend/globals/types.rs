@@ -1,7 +1,7 @@
 //! Types in the portable spelling.
 
-use lfc_model::{Diagnostic, ExpressionKind, FileId, Suffix};
-use lfc_program::{Number, Portable};
+use lfc_model::{Diagnostic, ExpressionKind, FileId, Span, Suffix};
+use lfc_program::{Number, Portable, Tensor};
 
 use super::{Global, Globals};
 use crate::frontend::limits::{RANK, TYPE_DEPTH, VALUE_BYTES};
@@ -18,7 +18,7 @@ impl Globals<'_> {
         match self.scopes.file(file).lookup(name) {
             Some(Symbol::Global(index)) => match self.get(index)? {
                 Global::Type(ty) => Some(ty),
-                Global::Constant(_) => None,
+                Global::Constant(_) => Portable::named(name),
             },
             _ => Portable::named(name),
         }
@@ -38,24 +38,17 @@ impl Globals<'_> {
         self.with_suffixes(file, item, ty)
     }
 
-    /// Applies the suffixes of a `type` node, from left to right.
-    pub(crate) fn with_suffixes(
-        &self,
-        file: FileId,
-        mut item: Portable,
-        ty: Node,
-    ) -> Option<Portable> {
-        let suffixes = ty.all("suffix");
-        self.report.limit(TYPE_DEPTH, depth(&item) + suffixes.len(), ty.span())?;
-        for suffix in suffixes {
-            let whole = self.suffix(file, suffix)?.apply(item, ty.span_to(suffix));
-            item = whole.map_err(|error| self.report.add(*error)).ok()?;
-            self.report.limit(VALUE_BYTES, least_size(&item), ty.span())?;
-        }
-        Some(item)
+    /// Applies the suffixes of a `type` node.
+    pub(crate) fn with_suffixes(&self, file: FileId, item: Portable, ty: Node) -> Option<Portable> {
+        let whole = with_suffixes(item, &self.suffixes(file, ty)?, ty.span());
+        whole.map_err(|error| self.report.add(*error)).ok()
     }
 
-    pub(crate) fn suffix(&self, file: FileId, suffix: Node) -> Option<Suffix> {
+    pub(crate) fn suffixes(&self, file: FileId, ty: Node) -> Option<Vec<Suffix>> {
+        ty.all("suffix").into_iter().map(|suffix| self.suffix(file, suffix)).collect()
+    }
+
+    fn suffix(&self, file: FileId, suffix: Node) -> Option<Suffix> {
         let dimensions = suffix.all("dimension");
         if is_plain_array(suffix) {
             let Some(&length) = dimensions.first() else { return Some(Suffix::List) };
@@ -74,6 +67,9 @@ impl Globals<'_> {
         self.report.limit(RANK, dimensions.len(), suffix.span())?;
         let size = |node: Node| match node.text() {
             FREE => Some(None),
+            "-1" | "None" => self
+                .report
+                .fail(Diagnostic::error("a free dimension is written `_`").at(node.span())),
             _ => match self.count(file, node, "dimension")? {
                 0 => self.report.fail(
                     Diagnostic::error("a fixed dimension is at least 1")
@@ -117,18 +113,31 @@ impl Globals<'_> {
     }
 
     fn not_portable(&self, file: FileId, ty: Node) -> Diagnostic {
-        const HABITS: [(&str, &[&str]); 7] = [
+        const HABITS: [(&str, &[&str]); 11] = [
+            ("u8", &["uint8_t", "uint8", "byte"]),
+            ("u16", &["uint16_t", "uint16"]),
+            ("f16", &["half", "float16", "_Float16", "__half"]),
+            ("string", &["String", "str"]),
             ("i32", &["int", "int32_t"]),
             ("i64", &["long", "int64_t", "bigint"]),
             ("u32", &["unsigned", "uint32_t"]),
             ("u64", &["size_t", "usize", "uint64_t"]),
-            ("f32", &["float"]),
-            ("f64", &["double", "number"]),
+            ("f32", &["float", "float32"]),
+            ("f64", &["double", "number", "float64"]),
             ("bool", &["boolean"]),
         ];
         let name = ty.optional("name").map_or("", Node::text);
         let written = ty.text().split_whitespace().collect::<Vec<_>>().join(" ");
         let error = Diagnostic::error(format!("`{written}` is not a portable type")).at(ty.span());
+        let suffix = match name {
+            "Option" | "Optional" | "std::optional" => Some("?"),
+            "Vec" | "Array" | "std::vector" => Some("[]"),
+            "Tensor" => Some("[_, _]"),
+            _ => None,
+        };
+        if let Some((item, suffix)) = ty.optional("type_argument").zip(suffix) {
+            return error.help(format!("write `{}{suffix}`", item.text()));
+        }
         let known = built_in_names().chain(self.names(file, &["struct", "enum"]));
         match HABITS.iter().find(|(_, habits)| habits.contains(&name)) {
             Some((portable, _)) => error.help(format!("write `{portable}` for `{name}`")),
@@ -137,6 +146,43 @@ impl Globals<'_> {
                 .suggest(name, known),
         }
     }
+}
+
+/// Applies them from left to right. `span` is where the whole type is written.
+pub(crate) fn with_suffixes(
+    mut ty: Portable,
+    suffixes: &[Suffix],
+    span: Span,
+) -> Result<Portable, Box<Diagnostic>> {
+    TYPE_DEPTH.excess(depth(&ty) + suffixes.len(), span).map_or(Ok(()), Err)?;
+    for suffix in suffixes {
+        ty = match (suffix, ty) {
+            (Suffix::Optional, item @ Portable::Optional(_)) => {
+                let error = Diagnostic::error(format!("`{item}` is already optional")).at(span);
+                return Err(error.help("for two kinds of absence, put it in a struct").into());
+            }
+            (Suffix::Optional, item) => Portable::Optional(item.into()),
+            (Suffix::Array(length), item) => Portable::Array(item.into(), *length),
+            (Suffix::List, item) => Portable::List(item.into()),
+            (Suffix::Tensor(dimensions), Portable::Number(item)) => {
+                Portable::Tensor(Tensor { item, dimensions: dimensions.clone() })
+            }
+            (Suffix::Tensor(_), item) => return Err(not_a_number(&item).at(span).into()),
+        };
+        VALUE_BYTES.excess(least_size(&ty), span).map_or(Ok(()), Err)?;
+    }
+    Ok(ty)
+}
+
+fn not_a_number(item: &Portable) -> Diagnostic {
+    let error = Diagnostic::error(format!("a tensor holds numbers, and `{item}` is not one"));
+    error.help(match item {
+        Portable::Bool => "use `u8`".into(),
+        Portable::Array(..) | Portable::List(_) | Portable::Tensor(_) => {
+            "write all dimensions in one pair of brackets, as in `u8[_, _, 3]`".into()
+        }
+        _ => format!("for a list of them, write `{item}[]`"),
+    })
 }
 
 /// Whether a suffix is `[]` or `[n]`, which a language's own types can have too.

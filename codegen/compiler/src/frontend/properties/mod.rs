@@ -10,6 +10,7 @@ use std::collections::BTreeSet;
 use lfc_model::{Container, Diagnostic, FileId, LanguageRef, Property, Shape};
 use lfc_program::Settings;
 
+use crate::frontend::globals::Globals;
 use crate::frontend::report::{Report, either, note};
 use crate::frontend::scopes::{MAIN_FILE, Scopes};
 use values::Reader;
@@ -23,10 +24,15 @@ pub(crate) struct Properties {
     pub of_files: Vec<Vec<Property>>,
 }
 
-pub(crate) fn read(scopes: &Scopes, languages: &[LanguageRef], report: &Report) -> Properties {
-    let reader = Reader { report };
+pub(crate) fn read(
+    scopes: &Scopes,
+    globals: &Globals,
+    languages: &[LanguageRef],
+    report: &Report,
+) -> Properties {
     let mut properties = Properties::default();
     for file in (0..scopes.files.len()).map(FileId::new) {
+        let reader = Reader { report, constant: &|name| globals.constant(file, name) };
         let target = scopes.file(file).root.items_of("target")[0];
         let mut written =
             target.optional("properties").map_or(vec![], |table| reader.properties(table));

@@ -2,8 +2,13 @@
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
+use std::rc::Rc;
 
-use lfc_model::{Diagnostic, Property, Shape, Text, Value, ValueKind};
+use lfc_model::{
+    Brackets, Constant, Diagnostic, Expression, ExpressionKind, Property, Shape, Text, Value,
+    ValueKind,
+};
+use lfc_program::units::NEVER;
 
 use crate::frontend::literals;
 use crate::frontend::report::{Report, one_of, repeated};
@@ -23,6 +28,8 @@ enum Keys {
 #[derive(Clone, Copy)]
 pub(crate) struct Reader<'a> {
     pub report: &'a Report,
+    /// As [`Globals::constant`](crate::frontend::globals::Globals::constant), for the file.
+    pub constant: &'a dyn Fn(Node) -> Option<Option<Rc<Constant>>>,
 }
 
 impl Reader<'_> {
@@ -61,9 +68,31 @@ impl Reader<'_> {
             ("time", _) => ValueKind::Time(literals::time(node, self.report)?),
             (_, "true" | "True") => ValueKind::Bool(true),
             (_, "false" | "False") => ValueKind::Bool(false),
-            _ => ValueKind::Text(self.text(node)),
+            _ => match (self.constant)(node) {
+                Some(constant) => return self.constant(&constant?.value.moved_to(node.span())),
+                None => ValueKind::Text(self.text(node)),
+            },
         };
         Some(Value { kind, span: node.span() })
+    }
+
+    fn constant(self, Expression { kind, span }: &Expression) -> Option<Value> {
+        use ExpressionKind as Is;
+        let kind = match kind {
+            Is::Integer(text) | Is::Float(text) | Is::String(text) => ValueKind::Text(text.clone()),
+            Is::Bool(value) => ValueKind::Bool(*value),
+            Is::Time(NEVER) => ValueKind::Text("never".into()),
+            Is::Time(nanos) => ValueKind::Time(*nanos),
+            Is::List(Brackets::Square, items) => ValueKind::List(
+                items.iter().map(|item| self.constant(item)).collect::<Option<_>>()?,
+            ),
+            _ => {
+                let error =
+                    Diagnostic::error("a target property cannot have this constant's value");
+                return self.report.fail(error.at(*span));
+            }
+        };
+        Some(Value { kind, span: *span })
     }
 
     fn text(self, node: Node) -> String {

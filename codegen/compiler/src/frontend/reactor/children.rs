@@ -29,11 +29,12 @@ impl Checker<'_> {
         }
         let definition =
             self.shared.scopes.reactor(self.file(), node.field("class"), self.report)?;
+        let type_arguments = self.type_arguments(node, definition);
         Some(Child {
             name: node.name().to_text(),
             definition,
-            type_arguments: self.type_arguments(node, definition),
-            arguments: self.arguments(node, definition),
+            arguments: self.arguments(node, definition, &type_arguments),
+            type_arguments,
             width,
             host: host.filter(|_| self.can_hold_federates()).and_then(|node| self.host(node)),
             enclave: attributes.get("enclave").map(|enclave| self.enclave(enclave)),
@@ -67,7 +68,7 @@ impl Checker<'_> {
         given.into_iter().filter_map(|argument| self.ty(argument)).collect()
     }
 
-    fn arguments(self, node: Node, id: DefinitionId) -> Vec<(usize, Expression)> {
+    fn arguments(self, node: Node, id: DefinitionId, types: &[Type]) -> Vec<(usize, Expression)> {
         let (class, class_name) = (&self.shared.classes[id.index()], node.field("class"));
         let (mut arguments, mut given, mut is_complete) = (vec![], HashMap::new(), true);
         for argument in node.all("argument") {
@@ -85,7 +86,9 @@ impl Checker<'_> {
                 self.report.add(repeated(format!("`{name}` is given twice"), first, span));
             }
             let ty = self.shared.parameters[id.index()][index].ty.as_ref();
-            let value = self.bank_index(argument).or_else(|| self.initializer(argument, ty)?);
+            let value = self
+                .bank_index(argument)
+                .or_else(|| self.initializer(argument, ty, (id, types))?);
             arguments.extend(value.map(|value| (index, value)));
         }
         for (index, parameter) in class.members(Kind::Parameter).iter().enumerate() {
@@ -116,23 +119,30 @@ impl Checker<'_> {
     }
 
     fn enclave(self, attribute: &Attribute) -> Enclave {
-        let argument = |name: &str, kind: &str, expected: &str| {
-            let value = attribute.argument(name)?;
+        let (globals, file) = (self.shared.globals, self.file());
+        let wrong = |name: &str, value: Node, expected: &str| {
             let error = Diagnostic::error(format!("`{name}` cannot have this value"));
-            match value.kind() == kind {
-                true => Some(value),
-                false => {
-                    self.report.fail(error.label(value.span(), format!("expected {expected}")))
-                }
-            }
+            self.report.add(error.label(value.span(), format!("expected {expected}")));
         };
-        let each = argument("each", "boolean", "`true` or `false`");
-        let workers = argument("workers", "integer", "a number");
-        Enclave {
-            each: each.is_some_and(|each| each.text().eq_ignore_ascii_case("true")),
-            workers: workers.and_then(|it| literals::count(it, "number of workers", self.report)),
-            span: attribute.span,
-        }
+        let each = attribute.argument("each").and_then(|each| {
+            match (
+                each.kind(),
+                globals.constant_named(file, each.text()).as_ref().map(|it| &it.value.kind),
+            ) {
+                ("boolean", _) => return Some(each.text().eq_ignore_ascii_case("true")),
+                (_, Some(&ExpressionKind::Bool(each))) => return Some(each),
+                _ => wrong("each", each, "`true` or `false`"),
+            }
+            None
+        });
+        let workers = attribute.argument("workers").and_then(|workers| {
+            if workers.kind() == "integer" || globals.constant(file, workers).is_some() {
+                return globals.count(file, workers, "number of workers");
+            }
+            wrong("workers", workers, "a number");
+            None
+        });
+        Enclave { each: each == Some(true), workers, span: attribute.span }
     }
 
     /// The time of `@maxwait` or `@absent_after`.

@@ -7,7 +7,6 @@ use lfc_model::{
 use lfc_program::{Policy, Portable};
 
 use super::Checker;
-use super::types::portable_type;
 use crate::frontend::attributes::Attributes;
 use crate::frontend::classes::{Kind, Member};
 use crate::frontend::literals;
@@ -61,16 +60,18 @@ impl Checker<'_> {
             // Its value would only be refused for the lack of a type.
             None => return (None, None),
         };
-        let Some(value) = self.initializer(node, written.as_ref()) else { return (written, None) };
+        let Some(value) = self.initializer(node, written.as_ref(), (self.owner, &[])) else {
+            return (written, None);
+        };
         let ty = written.or_else(|| match value.as_ref()? {
             Expression { kind: ExpressionKind::Time(_), span } => {
-                Some(portable_type(Portable::Time, *span))
+                Some(Type::portable(Portable::Time, *span))
             }
             Expression { kind: ExpressionKind::Parameter(index), .. } => {
                 self.parameter(*index).ty.clone()
             }
             Expression { kind: ExpressionKind::Variant(definition, _), span } => {
-                Some(portable_type(Portable::Enum(definition.clone()), *span))
+                Some(Type::portable(Portable::Enum(definition.clone()), *span))
             }
             _ => None,
         });

@@ -1,21 +1,24 @@
 //! Values, times and widths.
 
-use lfc_model::{Diagnostic, Expression, ExpressionKind, Parameter, Span, Type, Width, WidthTerm};
-use lfc_program::Portable;
+use lfc_model::{
+    DefinitionId, Diagnostic, Expression, ExpressionKind, Parameter, Span, Type, Width, WidthTerm,
+};
 use lfc_program::units::NEVER;
 
 use super::Checker;
 use crate::frontend::classes::Kind;
+use crate::frontend::globals::with_suffixes;
 use crate::frontend::syntax::Node;
 use crate::frontend::values::{Surroundings, Values};
 
 impl<'a> Checker<'a> {
     /// The value of a parameter, a state variable or an argument. The inner `None` means that none
-    /// is written.
+    /// is written. `class` declares the type, and has these type arguments if they are known.
     pub(super) fn initializer(
         self,
         declaration: Node,
         ty: Option<&Type>,
+        (class, arguments): (DefinitionId, &[Type]),
     ) -> Option<Option<Expression>> {
         if let Some(construction) = declaration.optional("construction") {
             let value = match construction.items()[..] {
@@ -26,11 +29,26 @@ impl<'a> Checker<'a> {
             return self.report.fail(error.help(format!("write `= {value}`")));
         }
         let Some(value) = declaration.optional("value") else { return Some(None) };
-        self.values().typed(value, ty).map(Some)
+        let Some((ty, position)) = ty.and_then(|ty| Some((ty, self.type_parameter_in(class, ty)?)))
+        else {
+            return self.values().typed(value, ty).map(Some);
+        };
+        let likely = arguments.get(position).and_then(|argument| {
+            Some((
+                with_suffixes(argument.portable.clone()?, &ty.suffixes(), ty.span).ok()?,
+                argument.span,
+            ))
+        });
+        self.values().generic(value, likely.as_ref().map(|(ty, span)| (ty, *span))).map(Some)
     }
 
     fn values(&self) -> Values<'_, 'a> {
-        Values { globals: self.shared.globals, file: self.file(), reactor: Some(self) }
+        Values {
+            globals: self.shared.globals,
+            file: self.file(),
+            reactor: Some(self),
+            is_generic: false,
+        }
     }
 
     /// A delay, a period or the like.
@@ -65,8 +83,7 @@ impl<'a> Checker<'a> {
     fn width_term(self, term: Node) -> Option<WidthTerm> {
         let (globals, file) = (self.shared.globals, self.file());
         if let Some(index) = self.find_parameter(term.text()) {
-            let is_number = |ty: Option<&_>| matches!(ty, None | Some(Portable::Number(_)));
-            self.values().expect_parameter(index, term.span(), "a number", is_number)?;
+            self.values().expect_number(index, term.span())?;
             return Some(WidthTerm::Parameter(index));
         }
         match term.kind() == "integer" || globals.constant(file, term).is_some() {
@@ -83,8 +100,8 @@ impl Surroundings for Checker<'_> {
         (!self.shared.parameters.is_empty()).then_some(index)
     }
 
-    fn parameter_at(&self, index: usize) -> &Parameter {
-        self.parameter(index)
+    fn known_parameters(&self) -> &[Parameter] {
+        self.shared.parameters.get(self.id.index()).map_or(&[], Vec::as_slice)
     }
 
     fn unknown_name(&self, name: Node) -> Option<Diagnostic> {

@@ -12,7 +12,9 @@ mod types;
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use lfc_model::{At, DefinitionId, Diagnostic, FileId, LanguageRef, Parameter, Reactor, Span};
+use lfc_model::{
+    At, DefinitionId, Diagnostic, ExpressionKind, FileId, LanguageRef, Parameter, Reactor, Span,
+};
 use lfc_program::Host;
 use lfc_program::Settings;
 
@@ -22,6 +24,7 @@ use crate::frontend::globals::Globals;
 use crate::frontend::report::Report;
 use crate::frontend::scopes::{Definition, Scopes};
 use crate::frontend::syntax::Node;
+use crate::split::hosts;
 pub(crate) use references::Role;
 pub(crate) use types::parameter_name;
 
@@ -189,6 +192,18 @@ impl<'a> Checker<'a> {
             Some((Kind::Parameter, index, _)) => Some(index),
             _ => None,
         };
-        Some(At { host, parameter, span })
+        let constant = self.shared.globals.constant_named(self.file(), &host.name);
+        let Some(constant) = constant.filter(|_| parameter.is_none()) else {
+            return Some(At { host, parameter, span });
+        };
+        let given = match &constant.value.kind {
+            ExpressionKind::String(text) => hosts::parse(text),
+            _ => None,
+        };
+        let Some(given) = given else {
+            let error = Diagnostic::error(format!("`{}` is not a host", host.name)).at(span);
+            return self.report.fail(error.label(constant.value.span, hosts::EXPECTED));
+        };
+        Some(At { host: hosts::fill(&host, given), parameter, span })
     }
 }

@@ -1,7 +1,7 @@
 //! Types, and the parameters of generic reactors.
 
 use lfc_model::{
-    ArraySuffix, Diagnostic, LanguageRef, NativeType, Span, Suffix, Text, Type, TypeKind,
+    ArraySuffix, DefinitionId, Diagnostic, LanguageRef, NativeType, Suffix, Text, Type, TypeKind,
     TypeParameter,
 };
 use lfc_program::Portable;
@@ -12,10 +12,6 @@ use crate::frontend::globals::is_plain_array;
 use crate::frontend::report::repeated;
 use crate::frontend::scopes::check_reserved;
 use crate::frontend::syntax::Node;
-
-pub(crate) fn portable_type(ty: Portable, span: Span) -> Type {
-    Type { kind: TypeKind::Portable, portable: Some(ty), span }
-}
 
 /// The first word of `T`, `T extends U`, `{= T: Sync =}` or `{= const N: usize =}`.
 pub(crate) fn parameter_name<'a>(parameter: Node<'a>) -> &'a str {
@@ -97,7 +93,7 @@ impl<'a> Checker<'a> {
 
     pub(super) fn ty(self, node: Node) -> Option<Type> {
         let (globals, file, span) = (self.shared.globals, self.file(), node.span());
-        let portable = |ty| portable_type(ty, span);
+        let portable = |ty| Type::portable(ty, span);
         let Some(language) = self.language() else {
             let why = "a reactor with no `@language` can use only portable types";
             return globals.portable(file, node, why).map(portable);
@@ -108,6 +104,17 @@ impl<'a> Checker<'a> {
             return globals.with_suffixes(file, item, node).map(portable);
         }
         let (base, is_code) = (self.spell(node, language)?, node.has("code"));
+        let suffixes = node.all("suffix");
+        let is_derived = suffixes.len() > 1 || !suffixes.into_iter().all(is_plain_array);
+        if is_derived && self.type_parameter(self.owner, &base).is_some() {
+            let kind = TypeKind::Native(NativeType { base, array: None, is_code });
+            return Some(Type {
+                kind,
+                portable: None,
+                span,
+                pending: globals.suffixes(file, node)?,
+            });
+        }
         let array = match self.array_suffixes(node, &base, language)?[..] {
             [] => None,
             [suffix] => Some(suffix),
@@ -122,7 +129,7 @@ impl<'a> Checker<'a> {
             return self.report.fail(Diagnostic::error("this type is empty").at(span));
         }
         let portable = language.portable(&native, &|name| self.named(name, language));
-        Some(Type { kind: TypeKind::Native(native), portable, span })
+        Some(Type { kind: TypeKind::Native(native), portable, span, pending: vec![] })
     }
 
     /// Those of a type in a language's own spelling, which is `base` without them.
@@ -147,11 +154,11 @@ impl<'a> Checker<'a> {
             let error = Diagnostic::error(format!("only a portable type can {what}"));
             return self.report.fail(error.at(ty.span()).help(help));
         }
-        let array = |suffix| match self.shared.globals.suffix(self.file(), suffix)? {
-            Suffix::Array(length) => Some(ArraySuffix::Fixed(length)),
-            _ => Some(ArraySuffix::Variable),
+        let array = |suffix| match suffix {
+            Suffix::Array(length) => ArraySuffix::Fixed(length),
+            _ => ArraySuffix::Variable,
         };
-        suffixes.into_iter().map(array).collect()
+        Some(self.shared.globals.suffixes(self.file(), ty)?.into_iter().map(array).collect())
     }
 
     /// A type without its suffixes, free of comments, constants and aliases.
@@ -178,10 +185,21 @@ impl<'a> Checker<'a> {
     /// The portable type that a name stands for, unless the user gives it another meaning.
     fn named(self, name: &str, language: LanguageRef) -> Option<Portable> {
         let portable = self.shared.globals.named(self.file(), name)?;
-        let parameters = self.shared.scopes.definition(self.owner).node.all("type_parameter");
-        let is_parameter = parameters.into_iter().any(|it| parameter_name(it) == name);
+        let is_parameter = self.type_parameter(self.owner, name).is_some();
         let is_redefined = is_parameter || (name != "time" && self.user_defines(name, language));
         (!is_redefined).then_some(portable)
+    }
+
+    /// The position of a class's type parameter of this name.
+    fn type_parameter(self, class: DefinitionId, name: &str) -> Option<usize> {
+        let parameters = self.shared.scopes.definition(class).node.all("type_parameter");
+        parameters.into_iter().position(|it| parameter_name(it) == name)
+    }
+
+    /// The position of the class's type parameter that `ty` is, apart from its suffixes.
+    pub(super) fn type_parameter_in(self, class: DefinitionId, ty: &Type) -> Option<usize> {
+        let TypeKind::Native(native) = &ty.kind else { return None };
+        self.type_parameter(class, &native.base)
     }
 
     fn user_defines(self, name: &str, language: LanguageRef) -> bool {

@@ -4,7 +4,7 @@ use lfc_model::{Diagnostic, SourceId, Span, did_you_mean};
 
 use super::fragment::Fragment;
 use super::habits;
-use super::tokens::{Declaration, ITEM_KEYWORDS, MEMBER_KEYWORDS, Token};
+use super::tokens::{Declaration, GLOBAL_KEYWORDS, ITEM_KEYWORDS, MEMBER_KEYWORDS, Token};
 use crate::frontend::report::either;
 
 pub(crate) struct Mistake<'a> {
@@ -95,7 +95,11 @@ impl Mistake<'_> {
         let is_end = self.tokens[self.found].text.is_empty();
         let index = if is_end { self.found } else { self.line_start(self.found) };
         let Token { text, begins, open_brace, indentation, .. } = self.tokens[index];
-        match (begins, open_brace) {
+        let is_global = GLOBAL_KEYWORDS.contains(&text)
+            && self.found == index + 1
+            && self.tokens[self.found].is_word()
+            && self.tokens.get(index + 2).is_some_and(|it| [":", "=", "{"].contains(&it.text));
+        match (begins.or(is_global.then_some(Declaration::OfFile)), open_brace) {
             (Some(Declaration::OfReactor), None) if !is_cut_short && index == self.found => {
                 let error =
                     Diagnostic::error("this has to be inside a reactor").at(self.span(index));
@@ -218,7 +222,9 @@ impl Mistake<'_> {
 
 fn declarations(kind: Declaration) -> &'static str {
     match kind {
-        Declaration::OfFile => "a file has `target`, `import`, `preamble`, `struct` and `reactor`",
+        Declaration::OfFile => {
+            "a file has `target`, `import`, `preamble`, `struct`, `enum`, `const` and `reactor`"
+        }
         Declaration::OfReactor => {
             "a reactor has declarations such as `input`, `state` and `reaction`, instantiations and connections"
         }

@@ -13,6 +13,51 @@ const HABITS: &[[&str; 3]] = &[
     ],
     [r"^(?<at>\{)($|[^=])", "unexpected `{`", "target code goes between `{=` and `=}`"],
     [
+        r"^const\s+(?<at>(?<type>\w+)\s+(?<name>\w+))\s*=",
+        "the name comes before the type",
+        "write `const $name: $type`",
+    ],
+    [
+        r#"^const\b[^="]*=[^"/]*?[\w)]\s*(?<at>[+*%]|- |/[^/*])"#,
+        "a constant cannot be computed",
+        "write its value, or compute it in target code where it is used",
+    ],
+    [
+        r"^enum\s+\w+\s*\{[^}]*?\w\s*(?<at>[({])",
+        "a variant cannot hold data",
+        "put the enum in a struct, beside optional fields",
+    ],
+    [
+        r"^(?<at>enum\s+(class\b|\{|\w+\s*:)|typedef\s+enum\b)",
+        "this is how another language declares an enum",
+        "write `enum Phase { Idle, Busy }`",
+    ],
+    [
+        r"[=,\[]\s*(?<at>(?<enum>[A-Z]\w*)::(?<name>\w+))",
+        "`::` is not a part of a value",
+        "write `$enum.$name` for a variant of an `enum`, or put target code in `{= =}`",
+    ],
+    [
+        r"\?\s*=\s*(?<at>[Ss]ome\((?<value>[^()]*)\))",
+        "an optional is given its value plainly",
+        "write `$value`",
+    ],
+    [
+        r"\w\s*(?<at>\?\s*:|:\s*\?)\s*(?<type>\w+)\s*([\[,;}]|$)",
+        "the `?` of an optional follows its type",
+        "write `: $type?`",
+    ],
+    [
+        r":\s*[iuf]\d+\[(\s*\w+\s*,)*\s*(?<at>[?*:,]|\.\.+)",
+        "a free dimension is written `_`",
+        "as in `u8[_, _, 3]`",
+    ],
+    [
+        r":\s*[iuf]\d+\[\d+\s*(?<at>[x;])",
+        "commas separate the dimensions of a tensor",
+        "as in `u8[480, 640, 3]`",
+    ],
+    [
         r":\s*(?<at>(unsigned|signed|long|short|const|struct|enum)( +\w+)+( *\*)*)",
         "a type of several words has to be target code",
         "write `{= $at =}`",

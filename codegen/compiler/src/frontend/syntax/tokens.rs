@@ -10,8 +10,10 @@ pub(crate) const MEMBER_KEYWORDS: [&str; 17] = [
     "input", "output", "state", "timer", "reaction", "logical", "physical", "action", "mutable",
     "method", "const", "watchdog", "mode", "initial", "reset", "preamble", "mutation",
 ];
-pub(crate) const ITEM_KEYWORDS: [&str; 6] =
-    ["reactor", "main", "federated", "import", "struct", "target"];
+pub(crate) const ITEM_KEYWORDS: [&str; 8] =
+    ["reactor", "main", "federated", "import", "struct", "enum", "const", "target"];
+/// Those that target code has too.
+pub(crate) const GLOBAL_KEYWORDS: [&str; 3] = ["struct", "enum", "const"];
 
 #[derive(Clone, Copy)]
 pub(crate) struct Token<'a> {
@@ -98,9 +100,13 @@ fn declaration(tokens: &[Token]) -> Option<Declaration> {
     };
     if !tokens[0].starts_line {
         None
-    } else if ITEM_KEYWORDS.contains(&text(0)) && is_followed_by(&[]) {
+    } else if ITEM_KEYWORDS.contains(&text(0))
+        && is_followed_by(&[])
+        && (text(0), text(1)) != ("const", "method")
+    {
         // In a body that lacks its `{=`, an indented `struct` is C.
-        (text(0) != "struct" || tokens[0].indentation == 0).then_some(Declaration::OfFile)
+        (!GLOBAL_KEYWORDS.contains(&text(0)) || tokens[0].indentation == 0)
+            .then_some(Declaration::OfFile)
     } else {
         let has_keyword = MEMBER_KEYWORDS.contains(&text(0)) && is_followed_by(&[])
             || matches!((text(0), text(1)), ("reaction", "(") | ("input" | "output", "["));

@@ -1,9 +1,10 @@
 //! Checks a value against the type that it is given for.
 
-use lfc_model::{Brackets, Diagnostic, Expression, ExpressionKind as Is, Span};
+use lfc_model::{Brackets, Diagnostic, Expression, ExpressionKind as Is, Parameter, Span};
 use lfc_program::{Number, Portable, Struct};
 
-use super::Values;
+use crate::frontend::literals;
+use crate::frontend::report::Report;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Rigour {
@@ -16,17 +17,21 @@ pub(super) enum Rigour {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Fit<'a, 'g> {
-    pub values: Values<'a, 'g>,
+pub(super) struct Fit<'a> {
+    pub report: &'a Report,
+    /// Those that the value can name.
+    pub parameters: &'a [Parameter],
+    /// Whether it is written in a reactor with no language.
+    pub is_structural: bool,
     pub rigour: Rigour,
     /// Where the whole type is written.
     pub declared: Span,
 }
 
-impl Fit<'_, '_> {
+impl Fit<'_> {
     pub(super) fn check(self, value: &mut Expression, expected: &Portable) -> Option<()> {
         if *expected == Portable::Time && self.rigour != Rigour::Native {
-            return self.values.make_time(value);
+            return self.make_time(value);
         }
         let (span, is_exact) = (value.span, self.rigour == Rigour::Exact);
         let found = match (&mut value.kind, expected) {
@@ -76,7 +81,7 @@ impl Fit<'_, '_> {
     }
 
     pub(super) fn refuse<T>(self, span: Span, expected: &Portable, found: String) -> Option<T> {
-        self.values.report().fail(
+        self.report.fail(
             Diagnostic::error(format!("expected a value of type `{expected}`"))
                 .label(span, found)
                 .label(self.declared, "the type is declared here"),
@@ -92,15 +97,49 @@ impl Fit<'_, '_> {
         }
     }
 
-    fn is_structural(self) -> bool {
-        self.values.reactor.is_some_and(|it| it.refuse_code(self.declared).is_some())
+    /// Checks that it is a time, and gives a `0` that form.
+    pub(super) fn make_time(self, value: &mut Expression) -> Option<()> {
+        match &value.kind {
+            Is::Integer(digits) if digits.parse() == Ok(0) => {
+                value.kind = Is::Time(0);
+                Some(())
+            }
+            Is::Integer(digits) => self.report.fail(literals::missing_unit(digits, value.span)),
+            &Is::Parameter(index) => {
+                self.expect_parameter(index, value.span, "a time", |ty| ty == Some(&Portable::Time))
+            }
+            Is::Time(_) | Is::Code(_) => Some(()),
+            _ => {
+                let error = Diagnostic::error("this is not a time");
+                self.report.fail(error.label(value.span, "expected one such as `10 ms`"))
+            }
+        }
+    }
+
+    /// Checks the type of a parameter, if it has one. `fits` gets what that is in other languages.
+    pub(super) fn expect_parameter(
+        self,
+        index: usize,
+        used_at: Span,
+        expected: &str,
+        fits: impl Fn(Option<&Portable>) -> bool,
+    ) -> Option<()> {
+        let Parameter { name, ty, .. } = &self.parameters[index];
+        match ty {
+            Some(ty) if !fits(ty.portable.as_ref()) => self.report.fail(
+                Diagnostic::error(format!("the parameter `{name}` is not {expected}"))
+                    .label(used_at, format!("{expected} is needed here"))
+                    .label(ty.span, "it has this type"),
+            ),
+            _ => Some(()),
+        }
     }
 
     fn parameter(self, index: usize, span: Span, expected: &Portable) -> Option<()> {
-        let ty = self.values.reactor?.parameter_at(index).ty.as_ref();
+        let ty = self.parameters[index].ty.as_ref();
         let Some(given) = ty.and_then(|ty| ty.portable.as_ref()) else { return Some(()) };
         let is_checked =
-            self.is_structural() || self.rigour == Rigour::Exact || has_one_spelling(given);
+            self.is_structural || self.rigour == Rigour::Exact || has_one_spelling(given);
         match is_checked && !given.connects_to(expected) {
             true => self.refuse(span, expected, format!("this is `{given}`")),
             false => Some(()),
@@ -145,7 +184,7 @@ impl Fit<'_, '_> {
             (Is::Integer(_) | Is::Float(_), String | Struct(_)) => true,
             (Is::Time(_), Number(self::Number::I64 | self::Number::U64) | Time) => false,
             (Is::Time(_), _) => self.rigour != Rigour::Native,
-            (Is::Bool(_), Number(_) | String) => self.is_structural(),
+            (Is::Bool(_), Number(_) | String) => self.is_structural,
             _ => false,
         }
     }
@@ -153,7 +192,7 @@ impl Fit<'_, '_> {
 
 /// Whether it holds a type that the languages write in ways of their own, so that the targets must
 /// translate its values and cannot leave them to their compilers.
-pub(crate) fn has_one_spelling(ty: &Portable) -> bool {
+pub(super) fn has_one_spelling(ty: &Portable) -> bool {
     match ty {
         Portable::Enum(_) | Portable::Optional(_) | Portable::Tensor(_) => true,
         Portable::Number(number) => *number == Number::F16,

@@ -10,12 +10,11 @@ use lfc_model::{Brackets, Constant, Diagnostic, Expression, ExpressionKind, File
 use lfc_model::{Span, Type, TypeKind};
 use lfc_program::{Enum, Portable, Struct};
 
-use self::fits::{Fit, Rigour};
+use self::fits::{Fit, Rigour, has_one_spelling};
 use crate::frontend::globals::{Global, Globals};
 use crate::frontend::literals;
 use crate::frontend::report::{Report, offer, repeated};
 use crate::frontend::syntax::Node;
-pub(crate) use fits::has_one_spelling;
 
 /// An optional with no value.
 pub(crate) const NONE: &str = "none";
@@ -24,7 +23,8 @@ pub(crate) const NONE: &str = "none";
 pub(crate) trait Surroundings {
     /// The position of the parameter of this name, if a value here can use it.
     fn find_parameter(&self, name: &str) -> Option<usize>;
-    fn parameter_at(&self, index: usize) -> &Parameter;
+    /// Empty while their defaults are read.
+    fn known_parameters(&self) -> &[Parameter];
     /// Why the name is not a value, unless that has been reported.
     fn unknown_name(&self, name: Node) -> Option<Diagnostic>;
     /// The error for target code, if the reactor has no language.
@@ -38,6 +38,41 @@ pub(crate) struct Values<'a, 'g> {
     pub file: FileId,
     /// `None` in a constant.
     pub reactor: Option<&'a dyn Surroundings>,
+    /// Whether a type that is not known may yet turn out to be optional.
+    pub is_generic: bool,
+}
+
+/// Checks a value that is given for a type, now that type arguments are in it.
+pub(crate) fn check_generic(
+    value: &mut Expression,
+    ty: &Type,
+    parameters: &[Parameter],
+) -> Vec<Diagnostic> {
+    let report = Report::default();
+    let fit = Fit {
+        report: &report,
+        parameters,
+        is_structural: false,
+        rigour: Rigour::Exact,
+        declared: ty.span,
+    };
+    let has_variant = value.find(&|kind| matches!(kind, ExpressionKind::Variant(..))).is_some();
+    match (&ty.portable, none_in(value)) {
+        (Some(expected), none) if none.is_some() || has_variant || has_one_spelling(expected) => {
+            fit.check(value, expected);
+        }
+        (None, Some(span)) => report.add(not_optional(span)),
+        _ => {}
+    }
+    report.finish()
+}
+
+fn none_in(value: &Expression) -> Option<Span> {
+    value.find(&|kind| *kind == ExpressionKind::None)
+}
+
+fn not_optional(span: Span) -> Diagnostic {
+    Diagnostic::error("`none` is a value only of an optional type, such as `f64?`").at(span)
 }
 
 impl<'a> Values<'a, '_> {
@@ -45,21 +80,46 @@ impl<'a> Values<'a, '_> {
     pub(crate) fn typed(self, node: Node, ty: Option<&Type>) -> Option<Expression> {
         let expected = ty.and_then(|ty| Some((ty.portable.as_ref()?, ty.span)));
         let mut value = self.read(node, expected)?;
-        let (Some(ty), Some((expected, declared))) = (ty, expected) else { return Some(value) };
+        let (Some(ty), Some((expected, declared))) = (ty, expected) else {
+            return none_in(&value)
+                .map_or(Some(value), |span| self.report().fail(not_optional(span)));
+        };
         let rigour = match ty.kind {
             _ if self.reactor.is_none() || has_one_spelling(expected) => Rigour::Exact,
             TypeKind::Portable => Rigour::Portable,
             TypeKind::Native(_) => Rigour::Native,
         };
-        Fit { values: self, rigour, declared }.check(&mut value, expected)?;
+        self.fit(rigour, declared).check(&mut value, expected)?;
         Some(value)
+    }
+
+    /// A value whose type has a type parameter in it, which [`check_generic`] checks once that is
+    /// known. `likely` is what the type will be, if that can be told already.
+    pub(crate) fn generic(
+        self,
+        node: Node,
+        likely: Option<(&Portable, Span)>,
+    ) -> Option<Expression> {
+        Self { is_generic: true, ..self }.read(node, likely)
     }
 
     /// A time, which may be negative.
     pub(crate) fn time(self, node: Node) -> Option<Expression> {
         let mut value = self.read(node, None)?;
-        self.make_time(&mut value)?;
+        self.fit(Rigour::Portable, node.span()).make_time(&mut value)?;
         Some(value)
+    }
+
+    /// Checks that a parameter is a number, if its type tells.
+    pub(crate) fn expect_number(self, index: usize, used_at: Span) -> Option<()> {
+        let is_number = |ty: Option<&_>| matches!(ty, None | Some(Portable::Number(_)));
+        self.fit(Rigour::Portable, used_at).expect_parameter(index, used_at, "a number", is_number)
+    }
+
+    fn fit(self, rigour: Rigour, declared: Span) -> Fit<'a> {
+        let parameters = self.reactor.map_or(&[][..], |it| it.known_parameters());
+        let is_structural = self.reactor.is_some_and(|it| it.refuse_code(declared).is_some());
+        Fit { report: self.report(), parameters, is_structural, rigour, declared }
     }
 
     fn report(self) -> &'a Report {
@@ -107,7 +167,7 @@ impl<'a> Values<'a, '_> {
             let kind =
                 ExpressionKind::List(Brackets::Curly, self.fields(node, definition, declared)?);
             let mut value = Expression { kind, span };
-            Fit { values: self, rigour: Rigour::Exact, declared }.check(&mut value, ty)?;
+            self.fit(Rigour::Exact, declared).check(&mut value, ty)?;
             return Some(value);
         }
         let items = items.into_iter().enumerate().map(|(index, item)| {
@@ -167,7 +227,7 @@ impl<'a> Values<'a, '_> {
         };
         let kind = if let Some(index) = self.reactor.and_then(|it| it.find_parameter(text)) {
             ExpressionKind::Parameter(index)
-        } else if text == NONE && is_optional {
+        } else if text == NONE && (is_optional || (self.is_generic && expected.is_none())) {
             ExpressionKind::None
         } else if let Some(definition) =
             of_enum.filter(|it| it.variants.iter().any(|it| it == text))
@@ -212,7 +272,7 @@ impl<'a> Values<'a, '_> {
             fits::round(&mut value, own);
         }
         let Some((ty, declared)) = expected else { return Some(value) };
-        let fit = Fit { values: self, rigour: Rigour::Exact, declared };
+        let fit = self.fit(Rigour::Exact, declared);
         if fits::struct_in(own) != fits::struct_in(ty) {
             return fit.refuse(name.span(), ty, format!("this is `{own}`"));
         }
@@ -244,45 +304,5 @@ impl<'a> Values<'a, '_> {
         (!self.report().is_full()).then_some(())?;
         let error = Diagnostic::error(format!("`{}` has no variant `{text}`", definition.name));
         self.report().fail(offer(error.at(name.span()), text, variants.iter().map(|it| &**it)))
-    }
-
-    /// Checks that it is a time, and gives a `0` that form.
-    fn make_time(self, value: &mut Expression) -> Option<()> {
-        match &value.kind {
-            ExpressionKind::Integer(digits) if digits.parse() == Ok(0) => {
-                value.kind = ExpressionKind::Time(0);
-                Some(())
-            }
-            ExpressionKind::Integer(digits) => {
-                self.report().fail(literals::missing_unit(digits, value.span))
-            }
-            &ExpressionKind::Parameter(index) => {
-                self.expect_parameter(index, value.span, "a time", |ty| ty == Some(&Portable::Time))
-            }
-            ExpressionKind::Time(_) | ExpressionKind::Code(_) => Some(()),
-            _ => {
-                let error = Diagnostic::error("this is not a time");
-                self.report().fail(error.label(value.span, "expected one such as `10 ms`"))
-            }
-        }
-    }
-
-    /// Checks the type of a parameter, if it has one. `fits` gets what that is in other languages.
-    pub(crate) fn expect_parameter(
-        self,
-        index: usize,
-        used_at: Span,
-        expected: &str,
-        fits: impl Fn(Option<&Portable>) -> bool,
-    ) -> Option<()> {
-        let Parameter { name, ty, .. } = self.reactor?.parameter_at(index);
-        match ty {
-            Some(ty) if !fits(ty.portable.as_ref()) => self.report().fail(
-                Diagnostic::error(format!("the parameter `{name}` is not {expected}"))
-                    .label(used_at, format!("{expected} is needed here"))
-                    .label(ty.span, "it has this type"),
-            ),
-            _ => Some(()),
-        }
     }
 }

@@ -5,7 +5,7 @@ use lfc_program::{Portable, Tensor};
 
 use super::fits::{Fit, count, describe};
 
-impl Fit<'_, '_> {
+impl Fit<'_> {
     pub(super) fn tensor(self, value: &mut Expression, tensor: &Tensor) -> Option<()> {
         let mut rows = vec![value];
         for (axis, &fixed) in tensor.dimensions.iter().enumerate() {

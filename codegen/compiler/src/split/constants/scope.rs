@@ -1,6 +1,6 @@
 //! What the names in code stand for, which depends on where the code is written.
 
-use lfc_model::{Arithmetic, LanguageRef, Reactor, Span};
+use lfc_model::{Arithmetic, FileId, LanguageRef, Reactor, Span};
 use lfc_program::{Parent, Portable};
 
 use super::formulas::{self, Names};
@@ -51,7 +51,8 @@ impl<'a> Scope<'a, '_, '_> {
             return Some(Ok(value));
         }
         let definitions = self.evaluator.definitions(key.0, language);
-        let (ty, tokens) = match definitions.get(name)? {
+        let Some(definition) = definitions.get(name) else { return self.declared(name, language) };
+        let (ty, tokens) = match definition {
             Definition::Constant { ty, value } => (ty, value),
             Definition::Unclear(reason) => return Some(Err(format!("`{name}` {reason}"))),
             Definition::Macro(_) => return None,
@@ -62,6 +63,19 @@ impl<'a> Scope<'a, '_, '_> {
         let ty = ty.as_ref().and_then(|ty| language.number_type(ty)).map(Portable::Number);
         let value = value.and_then(|it| it.stored_as(ty.as_ref(), language.traits().arithmetic));
         Some(value.inspect(|&value| _ = self.evaluator.findings.constants.insert(key, value)))
+    }
+
+    /// A `const` of the reactor's files, or of the main file.
+    fn declared(&mut self, name: &str, language: LanguageRef) -> Option<Computed> {
+        let (model, place) = (self.evaluator.model, self.site.place);
+        let files = self.evaluator.reactor(place).files.iter().chain([&FileId(0)]);
+        let mut constants = files.flat_map(|&file| &model.files[file].constants);
+        let constant = constants.find(|it| it.name.text == name)?;
+        let value = self.evaluator.expression(&constant.value, self.site, 0);
+        let value = value.map_err(|_| format!("`{name}` is not a number"));
+        Some(value.and_then(|it| {
+            it.stored_as(constant.ty.portable.as_ref(), language.traits().arithmetic)
+        }))
     }
 }
 
@@ -98,7 +112,7 @@ impl Names for Scope<'_, '_, '_> {
                 Some(_) if needs_self => format!("the parameter is `self->{name}` here"),
                 Some(_) => format!("the parameter is just `{name}` here"),
                 None => {
-                    format!("`{name}` is not a parameter, or a constant that a preamble defines")
+                    format!("`{name}` is not a parameter, a `const`, or a constant that a preamble defines")
                 }
             })
         })

@@ -28,6 +28,7 @@ pub(crate) enum Value {
 /// Up to this, an `f64` holds every integer.
 const EXACT_IN_REAL: i128 = 1 << 53;
 const EXACT_IN_F32: i128 = 1 << 24;
+const EXACT_IN_F16: i128 = 1 << 11;
 const OVERFLOW: &str = "a result is too large";
 
 impl Value {
@@ -62,8 +63,11 @@ impl Value {
     pub(crate) fn cast(self, to: Number) -> Computed {
         match (self, to) {
             (_, Number::F64) => self.real().map(Self::Real),
-            (_, Number::F32) => Some(self.whole()?)
-                .filter(|value| value.unsigned_abs() <= EXACT_IN_F32 as u128)
+            (_, Number::F16 | Number::F32) => Some(self.whole()?)
+                .filter(|value| {
+                    value.unsigned_abs()
+                        <= (if to == Number::F16 { EXACT_IN_F16 } else { EXACT_IN_F32 }) as u128
+                })
                 .map(Self::Opaque)
                 .ok_or_else(|| OVERFLOW.into()),
             (Self::Real(value), _) => Self::Real(value.trunc()).whole().and_then(|it| fit(it, to)),
