@@ -76,6 +76,7 @@ fn a_half_typed_member_is_offered_what_fits_there() {
         ("amp.|", "out"),
         ("amp.o| -> ", "out"),
         ("(x, amp.|", "out"),
+        ("state s: int\n (amp.|", "out"),
         ("x -> |", "amp y"),
         ("x -> amp.in|put", "in reset_to unfinished"),
         ("x -> interleaved(amp.|", "in reset_to unfinished"),

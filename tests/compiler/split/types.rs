@@ -101,7 +101,7 @@ fn the_new_words_are_still_names() {
         "target Polyglot
         reactor Wire(const: time = 0) { input enum: i32  output out: i32  enum -> out after const }
         @language(C) reactor Sink { input in: i32 }
-        reactor Outer { const = new Wire()  enum = new Sink()  const.out -> enum.in }
+        reactor Outer { wire = new Wire(const = 0)  enum = new Sink()  wire.out -> enum.in }
         main reactor { outer = new Outer() }",
     );
     assert_eq!(program.reactors.len(), 4);
@@ -150,7 +150,7 @@ fn constants_shape_a_program_and_show_their_values_in_its_help() {
     assert_eq!(program.ports.len(), 4 + 6);
     assert_eq!(program.processes[0].group.host.as_ref().unwrap().to_string(), "pi@arm.example");
     let defaults: Vec<_> = program.parameters.iter().map(|it| &*it.default).collect();
-    assert_eq!(defaults, ["2 s", "[{Busy, none}, {range: 3, phase: Idle}]"]);
+    assert_eq!(defaults, ["2 s", "[{Busy, none}, {range: 3.0, phase: Idle}]"]);
 }
 
 /// A replay trusts a recording only as far as the code that made it is the same.

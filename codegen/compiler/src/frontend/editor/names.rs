@@ -104,7 +104,11 @@ impl<'a> Names<'a> {
             ("type_name", _) => self.types(word),
             ("array_suffix", _) => self.globals("constant"),
             ("variant_name", "enum") => self.globals("enum"),
-            ("variant_name", _) => parts(self.global(parent.field("enum")), "variant"),
+            ("variant_name", _) => match self.global(parent.field("enum")) {
+                // After `state count: int`, the start of `(child.out) -> ...` looks like a value.
+                None => self.ports_of(parent.field("enum"), Role::From),
+                definition => parts(definition, "variant"),
+            },
             ("field_value", "name") => {
                 parts(parent.parent().and_then(|it| self.expected(it)), "field")
             }
@@ -174,9 +178,7 @@ impl<'a> Names<'a> {
             _ => Role::WidthOf,
         };
         if let Some(child) = reference.optional("child") {
-            let instance = own.and_then(|own| own.find(child.text()));
-            let class = instance.and_then(|(_, _, instance)| self.class_of(instance.node));
-            return members(class, |kind, it| role.accepts(kind, it, true));
+            return self.ports_of(child, role);
         }
         let word = reference.name();
         let follows_reaction =
@@ -191,6 +193,12 @@ impl<'a> Names<'a> {
             );
         }
         names
+    }
+
+    fn ports_of(&self, child: Node, role: Role) -> Vec<Name<'a>> {
+        let instance = self.class_around(child).and_then(|own| own.find(child.text()));
+        let class = instance.and_then(|(_, _, instance)| self.class_of(instance.node));
+        members(class, |kind, it| role.accepts(kind, it, true))
     }
 
     /// What can begin a member of the reactor around `word`.

@@ -33,7 +33,7 @@ const HABITS: &[[&str; 3]] = &[
         "write `enum Phase { Idle, Busy }`",
     ],
     [
-        r"[=,\[]\s*(?<at>(?<enum>[A-Z]\w*)::(?<name>\w+))",
+        r"[=,\[]\s*(?<at>(?<enum>[A-Z]\w*)::(?<name>[A-Z][a-z]\w*))\s*($|[,;)\]}])",
         "`::` is not a part of a value",
         "write `$enum.$name` for a variant of an `enum`, or put target code in `{= =}`",
     ],
