@@ -69,6 +69,11 @@ fn mistakes_fail_the_reactor_that_makes_them_and_flags_are_read() {
         ran.assert_prints("in reaction 1 of `Main.receivers[0]`");
         assert_eq!(ran.status.and_then(|status| status.code()), Some(1), "{ran}");
     }
+    let flags = ["--phase", "Seeking", "--gain", "none", "--grid", "[[1, -2], [3, 4]]"];
+    project
+        .execute("Main", &flags)
+        .assert_success()
+        .assert_prints("given Seeking null 2,2 1,-2,3,4");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::rc::Rc;
 
-use napi::{Env, Result, check_status, sys};
+use napi::{Env, JsValue, Result, Unknown, check_status, sys};
 use napi_derive::napi;
 
 use crate::blocks::{self, Span};
@@ -75,7 +75,46 @@ pub fn open_buffer(env: Env, id: u32) -> Result<sys::napi_value> {
 /// A buffer for reading, which lasts as long as JavaScript refers to it.
 #[napi]
 pub fn keep_buffer(env: Env, id: u32) -> Result<sys::napi_value> {
-    Ok(for_reader(env, Span::find(id)?)?.0)
+    let (buffer, memory) = for_reader(env, Span::find(id)?)?;
+    if let Memory::InPlace(hold) = memory {
+        let (hold, unused) = (Rc::as_ptr(&hold).cast_mut().cast(), null_mut());
+        // SAFETY: the buffer is a value of this call, and Node only stores the pointer.
+        check_status!(unsafe {
+            sys::napi_wrap(env.raw(), buffer, hold, None, unused, null_mut())
+        })?;
+    }
+    Ok(buffer)
+}
+
+/// Detaches a buffer from [`keep_buffer`], and lets go of its span.
+#[napi]
+pub fn release_buffer(env: Env, buffer: Unknown) -> Result<()> {
+    let (env, buffer, mut hold) = (env.raw(), buffer.raw(), null_mut());
+    // SAFETY: the buffer is a value of this call. Node calls `finalize` only once the buffer has
+    // lost its memory, and then from the event loop, so the hold outlives this call.
+    unsafe {
+        if contents(env, buffer)?.is_some() {
+            let is_in_place = sys::napi_unwrap(env, buffer, &mut hold) == sys::Status::napi_ok;
+            check_status!(sys::napi_detach_arraybuffer(env, buffer))?;
+            if is_in_place {
+                (*hold.cast::<Cell<Option<Rc<Span>>>>()).take();
+            }
+        }
+    }
+    Ok(())
+}
+
+/// `None` if `transfer` has moved the memory to another buffer, whose end must then end the hold.
+///
+/// # Safety
+/// The buffer is a value of the running call, and is not detached while the result is in use.
+unsafe fn contents<'a>(env: sys::napi_env, buffer: sys::napi_value) -> Result<Option<&'a [u8]>> {
+    let (mut bytes, mut size) = (null_mut(), 0);
+    // SAFETY: a buffer has the bytes that Node says.
+    unsafe {
+        check_status!(sys::napi_get_arraybuffer_info(env, buffer, &mut bytes, &mut size))?;
+        Ok((size > 0).then(|| std::slice::from_raw_parts(bytes.cast(), size)))
+    }
 }
 
 /// Detaches the open buffers, and lets go of the spans in use. Fails if a reader has written to its
@@ -95,18 +134,13 @@ pub fn close_buffers(env: Env) -> Result<()> {
 
 /// Returns false if it is a copy that has been changed.
 fn close(env: sys::napi_env, reference: sys::napi_ref, memory: Memory) -> Result<bool> {
-    let (mut buffer, mut bytes, mut size) = (null_mut(), null_mut(), 0);
-    // SAFETY: the reference is from `open_buffer`, and a buffer has the bytes that Node says.
+    let mut buffer = null_mut();
+    // SAFETY: the reference is from `open_buffer`, and the bytes are read before the detaching.
     unsafe {
         check_status!(sys::napi_get_reference_value(env, reference, &mut buffer))?;
         check_status!(sys::napi_delete_reference(env, reference))?;
-        check_status!(sys::napi_get_arraybuffer_info(env, buffer, &mut bytes, &mut size))?;
-        // `transfer` has moved the memory to another buffer, so the finalizer must end the hold.
-        if size == 0 {
-            return Ok(true);
-        }
-        let is_changed = matches!(&memory, Memory::CopyOf(span)
-            if span.contents() != std::slice::from_raw_parts(bytes.cast::<u8>(), size));
+        let Some(bytes) = contents(env, buffer)? else { return Ok(true) };
+        let is_changed = matches!(&memory, Memory::CopyOf(span) if span.contents() != bytes);
         check_status!(sys::napi_detach_arraybuffer(env, buffer))?;
         if let Memory::InPlace(hold) = memory {
             hold.take();

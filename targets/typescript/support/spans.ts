@@ -11,6 +11,7 @@ export interface Spans {
   copySpan(span: Span, target: Uint8Array): void;
   openBuffer(span: Span): ArrayBuffer;
   keepBuffer(span: Span): ArrayBuffer;
+  releaseBuffer(buffer: ArrayBuffer): void;
   closeBuffers(): void;
 }
 
@@ -29,7 +30,7 @@ let depth = 0;
 let isInUse = false;
 let hasOpened = false;
 /** Those of the value that is being set or decoded. */
-const gathered: Span[] = [];
+let gathered: Span[] | undefined;
 
 /** Rises whenever spans are taken back. */
 export let round = 0;
@@ -42,6 +43,10 @@ export function provide(provider: Spans): void {
 export function use(): Spans {
   isInUse = true;
   return spans;
+}
+
+export function release(kept: ArrayBuffer): void {
+  spans.releaseBuffer(kept);
 }
 
 export function open(span: Span): ArrayBuffer {
@@ -71,16 +76,18 @@ export function endReaction(): void {
 export function settle(): void {
   if (!isInUse || depth > 0) return;
   isInUse = hasOpened = false;
-  gathered.length = 0;
+  gathered = undefined;
   round++;
   spans.closeBuffers();
 }
 
 export function gather(span: Span): void {
-  gathered.push(span);
+  (gathered ??= []).push(span);
 }
 
 /** What has been gathered since the last call, if anything. */
 export function takeGathered(): Span[] | undefined {
-  return gathered.length === 0 ? undefined : gathered.splice(0);
+  const taken = gathered;
+  gathered = undefined;
+  return taken;
 }

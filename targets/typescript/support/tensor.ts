@@ -38,6 +38,8 @@ interface TensorMethods<Data extends Items> {
   readonly shape: readonly number[];
   /** The same tensor, but valid for as long as it is referenced. */
   keep(): ReadonlyTensor<Data>;
+  /** Ends its use. The memory of a kept tensor goes back now, and not when it is collected. */
+  release(): void;
   /** A writable copy, which is valid for as long as it is referenced. */
   clone(): Tensor<Data>;
 }
@@ -121,6 +123,9 @@ export class TensorObject<Data extends Items = Items> implements Tensor<Data> {
   /** A tensor that is only passed on never needs it. */
   #data: Data | undefined;
   readonly #loan: Loan<Data> | undefined;
+  /** That of `data`, if it is from `keep`. */
+  #kept: ArrayBuffer | undefined;
+  #isReleased = false;
 
   /** A property of each tensor, so that what compares, prints or clones objects sees it. */
   static readonly #DATA = {
@@ -166,6 +171,7 @@ export class TensorObject<Data extends Items = Items> implements Tensor<Data> {
 
   /** Throws if it has been taken back. */
   static loanOf<Data extends Items>(tensor: TensorObject<Data>): Loan<Data> | undefined {
+    if (tensor.#isReleased) throw new TypeError("a tensor is used after its `release()`");
     const loan = tensor.#loan;
     if (loan !== undefined && loan.round !== spans.round) throw expired("a tensor");
     return loan;
@@ -175,8 +181,16 @@ export class TensorObject<Data extends Items = Items> implements Tensor<Data> {
     const loan = TensorObject.loanOf(this);
     if (loan === undefined) return readonly(this);
     if (loan.isWritable || loan.span === NO_SPAN) return readonly(this.clone());
-    const data = new loan.Items(spans.use().keepBuffer(loan.span));
-    return readonly(new TensorObject(data, this.shape));
+    const buffer = spans.use().keepBuffer(loan.span);
+    const kept = new TensorObject(new loan.Items(buffer), this.shape);
+    kept.#kept = buffer;
+    return readonly(kept);
+  }
+
+  release(): void {
+    if (this.#kept !== undefined) spans.release(this.#kept);
+    this.#data = this.#kept = undefined;
+    this.#isReleased = true;
   }
 
   clone(): Tensor<Data> {
