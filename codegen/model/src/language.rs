@@ -20,6 +20,11 @@ pub trait Language: Sync {
         named: &dyn Fn(&str) -> Option<Portable>,
     ) -> Option<Portable>;
 
+    /// The names that [`Self::portable`] takes for those of the language's library.
+    fn library_types(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Whether two spellings of one portable type are the same in memory, so that ports of one
     /// process can share a value. If not, it passes between them in the wire format.
     fn keeps_alike(&self, one: &Type, other: &Type) -> bool {
@@ -129,7 +134,8 @@ pub enum Arithmetic {
 impl dyn Language + '_ {
     /// The type of number that code in this language calls `name`.
     pub fn number_type(&self, name: &str) -> Option<Number> {
-        let native = NativeType { base: name.into(), array: None, is_code: true };
+        let native =
+            NativeType { base: name.into(), array: None, is_code: true, is_redefined: false };
         match self.portable(&native, &Portable::named)? {
             Portable::Number(number) => Some(number),
             _ => None,

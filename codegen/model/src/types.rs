@@ -60,6 +60,9 @@ pub struct NativeType {
     pub array: Option<ArraySuffix>,
     /// Whether it was written in `{= =}`.
     pub is_code: bool,
+    /// Whether it names one of the [`library_types`](crate::Language::library_types) that the
+    /// program has given a meaning of its own.
+    pub is_redefined: bool,
 }
 
 /// The brackets that make a type an array.

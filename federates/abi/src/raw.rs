@@ -296,6 +296,9 @@ unsafe extern "C" {
     pub safe fn lfgpu_stream() -> *mut c_void;
     pub fn lfgpu_read(buffer: Address);
     pub safe fn lfgpu_take(size: usize) -> Address;
+    pub fn lfgpu_write(buffer: Address);
+    pub fn lfgpu_duplicate(buffer: Address) -> Address;
+    pub safe fn lfgpu_retain(pointer: *const c_void, size: usize) -> bool;
     pub fn lfgpu_release(buffer: Address);
     pub fn lfgpu_upload(bytes: *const u8, size: usize) -> Address;
     pub fn lfgpu_download(buffer: Address, bytes: *mut u8, size: usize);

@@ -5,6 +5,7 @@ use lfc_model::{Child, Expression, ExpressionKind, Parameter, Reactor, Span, Sta
 use lfc_program::{Number, Portable};
 
 use crate::code::Code;
+use crate::conversions::convert;
 use crate::expressions::{self, Expected, leaves};
 use crate::language::is_text;
 use crate::modules::Unit;
@@ -12,7 +13,7 @@ use crate::names::{identifier, mentions};
 use crate::reactions::{Handle, is_field};
 use crate::{device, glue, types, variables};
 
-const BANK_INDEX: &str = "bank_index";
+pub(crate) const BANK_INDEX: &str = "bank_index";
 
 /// A parameter with its Rust type.
 pub(crate) struct Typed<'a> {
@@ -44,6 +45,7 @@ fn type_of_literal(literal: &Expression) -> Option<Portable> {
         ExpressionKind::Float(_) => Portable::Number(Number::F64),
         ExpressionKind::Bool(_) => Portable::Bool,
         ExpressionKind::String(_) => Portable::String,
+        ExpressionKind::Variant(definition, _) => Portable::Enum(definition.clone()),
         _ => return None,
     })
 }
@@ -128,25 +130,19 @@ impl<'a> Constructor<'a> {
             return variable;
         };
         let is_generic = self.unit.parameters_in(&typed.declared.ty).next().is_some();
-        match (typed.portable.as_ref().filter(|_| !is_generic), expected.portable) {
-            // A structural reactor passes one number to the types of several languages.
-            (Some(Portable::Number(from)), Some(Portable::Number(to))) => {
-                let name = &typed.declared.name;
-                return match (from.is_float(), to.is_float()) {
-                    (_, true) if from != to => format!("{variable} as _"),
-                    (false, false) if from != to || from.size() == size_of::<usize>() => {
-                        let converted = format!("::std::convert::TryInto::try_into({variable})");
-                        format!("{converted}.expect(\"`{name}` is out of range\")")
-                    }
-                    _ => variable,
-                };
-            }
-            (Some(ty), _) if types::is_copy(ty) => return variable,
-            _ => {}
-        }
+        let is_copy = !is_generic && typed.portable.as_ref().is_some_and(types::is_copy);
         let is_last = self.last_uses[index].is_none_or(|last| std::ptr::eq(last, leaf));
         let is_needed = self.kept[index] || !is_last;
-        if is_needed { format!("{variable}.clone()") } else { variable }
+        let value = if is_needed && !is_copy { format!("{variable}.clone()") } else { variable };
+        match (&typed.portable, expected.portable) {
+            (Some(from), Some(to)) if !is_generic => {
+                convert(&typed.declared.name.text, value, from, to)
+            }
+            (Some(from), Some(Portable::Optional(item))) if *from == **item => {
+                format!("::std::option::Option::Some({value})")
+            }
+            _ => value,
+        }
     }
 
     fn spell(&self, code: &mut Code, what: &str, value: &Expression, to: Expected) -> String {
@@ -264,8 +260,10 @@ impl<'a> Constructor<'a> {
             let expected = Expected::of(&state.ty);
             let value = match (&state.initial, expected.portable) {
                 (Some(initial), _) => self.spell(code, name, initial, expected),
-                (None, Some(portable)) => types::default_value(portable),
-                (None, None) => "::std::default::Default::default()".into(),
+                (None, Some(portable)) if !self.unit.is_parameter(&ty) => {
+                    types::default_value(portable)
+                }
+                (None, _) => "::std::default::Default::default()".into(),
             };
             code.line(format!("{before}{value}{after}"));
         };

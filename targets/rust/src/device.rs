@@ -4,8 +4,10 @@ use lfc_backend::DEVICE_PARAMETER;
 use lfc_model::{Class, Diagnostic, Type, View};
 use lfc_program::Portable;
 
+use crate::types;
+
 pub(crate) const NOT_ON_CPU: &str = "a build for the CPU cannot run cudarc, `ctx.stream`, \
-    `ctx.device_slice` or `ctx.device_array`; `--device gpu` has them";
+    or the methods of `ctx` that start with `device_`; `--device gpu` has them";
 
 pub(crate) fn has_stream(class: &Class) -> bool {
     class.members.iter().any(|member| member.device)
@@ -14,19 +16,26 @@ pub(crate) fn has_stream(class: &Class) -> bool {
 /// The `T` of a port's `DeviceArray<T>`, if Rust has one for its type.
 pub(crate) fn element(ty: &Option<Type>) -> Option<&'static str> {
     match ty.as_ref()?.portable.as_ref()? {
-        Portable::List(item) if let Portable::Number(number) = **item => Some(number.name()),
+        Portable::List(item) if let Portable::Number(number) = **item => {
+            Some(types::number(number))
+        }
         _ => None,
     }
 }
 
-/// Rust promises no layout for a struct, so kernels could not read one.
+/// Rust promises no layout for the items of other lists, so kernels could not read them.
 pub(crate) fn unsupported_types(view: &View) -> impl Iterator<Item = Diagnostic> {
     let members = view.classes.iter().flat_map(|class| &class.members);
-    let unsupported = members.filter(|member| member.device && element(&member.ty).is_none());
+    let has_tensors = |ty: &Option<Type>| {
+        let ty = ty.as_ref().and_then(|ty| ty.portable.as_ref());
+        matches!(ty, Some(ty @ (Portable::Tensor(_) | Portable::Struct(_))) if types::has_part(ty, &types::is_tensor))
+    };
+    let unsupported =
+        members.filter(move |it| it.device && element(&it.ty).is_none() && !has_tensors(&it.ty));
     unsupported.filter_map(|member| member.ty.as_ref()).map(|ty| {
-        Diagnostic::error("in Rust, a `@device` port carries a list of numbers")
+        Diagnostic::error("in Rust, a `@device` port carries a list of numbers, a tensor, or a struct with tensors")
             .at(ty.span)
-            .help("use a type such as `f32[]`")
+            .help("use a type such as `f32[]` or `u8[_, _, 3]`")
     })
 }
 

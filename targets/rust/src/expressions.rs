@@ -1,11 +1,11 @@
 //! Values as Rust spells them.
 
 use lfc_model::{ArraySuffix, Brackets, Diagnostic, Expression, ExpressionKind, Type, TypeKind};
-use lfc_program::Portable;
+use lfc_program::{Number, Portable, Tensor};
 
 use crate::code::Code;
 use crate::names::identifier;
-use crate::types::struct_path;
+use crate::types::{self, TENSOR, declared_path};
 
 /// What is known of the type that a value is to have.
 #[derive(Clone, Copy, Default)]
@@ -40,7 +40,24 @@ pub(crate) fn spell(
     expected: Expected,
     parameters: Parameters,
 ) -> String {
+    if let Some(Portable::Optional(item)) = expected.portable
+        && !matches!(
+            expression.kind,
+            ExpressionKind::None | ExpressionKind::Parameter(_) | ExpressionKind::Code(_)
+        )
+    {
+        let value = spell(code, what, expression, Expected::portable(item), parameters);
+        return format!("::std::option::Option::Some({value})");
+    }
     match &expression.kind {
+        ExpressionKind::Integer(digits) | ExpressionKind::Float(digits)
+            if expected.portable == Some(&Portable::Number(Number::F16)) =>
+        {
+            // Rounded here, so that it is the same in every language.
+            let value =
+                Number::F16.parse_real(digits).map_or(float(digits), |it| format!("{it:?}"));
+            format!("{}::from_f64_const({value})", types::number(Number::F16))
+        }
         ExpressionKind::Integer(digits) => match expected.portable {
             Some(Portable::Number(number)) if number.is_float() => format!("{digits}.0"),
             _ => digits.clone(),
@@ -61,11 +78,26 @@ pub(crate) fn spell(
         }
         ExpressionKind::Parameter(index) => parameters(expression, *index, expected),
         ExpressionKind::Code(text) => code.user_expression(what, text),
+        ExpressionKind::List(..) if let Some(Portable::Tensor(tensor)) = expected.portable => {
+            let item = Portable::Number(tensor.item);
+            let elements = leaves(expression).into_iter();
+            let elements =
+                elements.map(|it| spell(code, what, it, Expected::portable(&item), parameters));
+            let elements = elements.collect::<Vec<_>>().join(", ");
+            format!("{TENSOR}::new({:?}, [{elements}])", shape(expression, tensor))
+        }
         ExpressionKind::List(brackets, items) => {
             let mut item = |item, expected| spell(code, what, item, expected, parameters);
             list(*brackets, items, expected, &mut item)
         }
-        _ => todo!(),
+        ExpressionKind::Variant(definition, index) => {
+            format!(
+                "{}::{}",
+                declared_path(&definition.name),
+                identifier(&definition.variants[*index])
+            )
+        }
+        ExpressionKind::None => "::std::option::Option::None".into(),
     }
 }
 
@@ -86,7 +118,7 @@ fn list<'e, 't>(
                 )
             });
             let fields = fields.collect::<Vec<_>>().join(", ");
-            return format!("{} {{ {fields} }}", struct_path(definition));
+            return format!("{} {{ {fields} }}", declared_path(&definition.name));
         }
         _ => Expected::default(),
     };
@@ -99,6 +131,19 @@ fn list<'e, 't>(
         // Arrays, maps, sets and queues can all be made from an array.
         _ => format!("[{items}].into()"),
     }
+}
+
+/// That of nested lists. Inside an empty one, a free dimension is 0.
+fn shape(lists: &Expression, tensor: &Tensor) -> Vec<usize> {
+    let mut first = Some(lists);
+    let size = |fixed: &Option<u32>| match first.map(|it| &it.kind) {
+        Some(ExpressionKind::List(_, items)) => {
+            first = items.first();
+            items.len()
+        }
+        _ => fixed.unwrap_or(0) as usize,
+    };
+    tensor.dimensions.iter().map(size).collect()
 }
 
 /// Rust wants a digit on each side of the point.

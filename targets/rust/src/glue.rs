@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use lfc_model::{Item, Member, Timer};
-use lfc_program::Encoding;
+use lfc_program::{Encoding, Portable};
 
 use crate::code::Code;
 use crate::modules::Unit;
@@ -73,7 +73,7 @@ pub(crate) fn write(code: &mut Code, unit: Unit) {
     code.line("");
     code.blame(reactor.name.span);
     let bounds = reactor.type_parameters.iter().enumerate().map(|(index, parameter)| {
-        let needs = codecs_using(unit, index).into_iter().map(|it| it.name_and_bound().1);
+        let needs = bounds_of(unit, index).into_iter();
         format!(
             " {}: ::reactor_rt::Value{},",
             identifier(&parameter.name.text),
@@ -94,23 +94,37 @@ pub(crate) fn write(code: &mut Code, unit: Unit) {
     });
 }
 
-/// The codecs of the members, here or in a descendant, whose types use a type parameter.
-fn codecs_using(unit: Unit, parameter: usize) -> BTreeSet<Codec> {
+/// Its type, if that is portable and has tensors in it.
+fn with_tensors(member: &Member) -> Option<&Portable> {
+    member.ty.as_ref()?.portable.as_ref().filter(|ty| types::has_part(ty, &types::is_tensor))
+}
+
+/// What the members whose types use a type parameter, here or in a descendant, need of it.
+fn bounds_of(unit: Unit, parameter: usize) -> BTreeSet<&'static str> {
     let reactor = &unit.class.reactor;
     let name = &reactor.type_parameters[parameter].name.text;
     let members = unit.class.members.iter().zip(handles(unit));
     let own = members.filter(|(_, handle)| mentions(&handle.value_type, name));
-    let mut codecs: BTreeSet<_> = own.flat_map(|(member, _)| Codec::all_of(member)).collect();
+    let argument = &unit.class.type_arguments[parameter].ty.portable;
+    let of_tensors = match argument {
+        Some(Portable::Number(_)) => " + ::reactor_rt::Element",
+        _ => Codec::Portable.name_and_bound().1,
+    };
+    let bounds = own.flat_map(|(member, _)| {
+        let of_codecs = Codec::all_of(member).map(|codec| codec.name_and_bound().1);
+        of_codecs.chain(with_tensors(member).map(|_| of_tensors))
+    });
+    let mut bounds: BTreeSet<_> = bounds.collect();
     for (index, child) in reactor.children.iter().enumerate() {
         for (position, argument) in child.type_arguments.iter().enumerate() {
             if let Some(inner) = unit.child(index)
                 && mentions(&unit.spell_type(argument), name)
             {
-                codecs.extend(codecs_using(inner, position));
+                bounds.extend(bounds_of(inner, position));
             }
         }
     }
-    codecs
+    bounds
 }
 
 fn write_arguments(code: &mut Code, unit: Unit) {
@@ -180,9 +194,20 @@ fn write_description(code: &mut Code, unit: Unit) {
             let codecs = names.map(|name| format!("::reactor_rt::glue::{name}"));
             let codec = codecs.reduce(|a, b| format!("({a}, {b})")).unwrap_or("()".into());
             code.blame(handle.span);
-            code.line(match device::element(&member.ty).filter(|_| member.device) {
-                Some(element) => format!("__class.device_member::<{element}>();"),
-                None => format!("__class.member::<{}, {codec}>();", handle.value_type),
+            let dimensions = with_tensors(member).map(|ty| {
+                format!("::reactor_rt::dimensions!{}", types::dimensions(ty).unwrap_or("[]".into()))
+            });
+            let ty = &handle.value_type;
+            code.line(match (member.device, dimensions) {
+                (false, None) => format!("__class.member::<{ty}, {codec}>();"),
+                (false, Some(sizes)) => format!("__class.tensor_member::<{ty}, {codec}>({sizes});"),
+                (true, Some(sizes)) => format!("__class.device_tensor_member::<{ty}>({sizes});"),
+                (true, None) => {
+                    format!(
+                        "__class.device_member::<{}>();",
+                        device::element(&member.ty).unwrap_or("_")
+                    )
+                }
             });
         }
         for (index, child) in unit.class.reactor.children.iter().enumerate() {

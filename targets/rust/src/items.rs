@@ -26,8 +26,24 @@ pub(crate) fn visible_preambles<'a>(
     of_files.chain(&class.reactor.preambles).map(|preamble| preamble.text.as_str())
 }
 
+/// Those of all its files and classes.
+pub(crate) fn all_preambles(view: &View) -> impl Iterator<Item = &str> {
+    let of_files = view.files.values().flat_map(|file| &file.preambles).map(|(_, text)| text);
+    let of_classes = view.classes.iter().flat_map(|class| &class.reactor.preambles);
+    of_files.chain(of_classes).map(|preamble| preamble.text.as_str())
+}
+
 /// What a preamble defines or imports, at any depth.
 pub(crate) fn of(preamble: &str) -> impl Iterator<Item = (Kind, &str)> {
+    matches(preamble).flat_map(|item| declared_by(&item))
+}
+
+/// What follows each `use`.
+pub(crate) fn imports(preamble: &str) -> impl Iterator<Item = &str> {
+    matches(preamble).filter_map(|item| Some(item.name("tree")?.as_str()))
+}
+
+fn matches(preamble: &str) -> impl Iterator<Item = Captures<'_>> {
     // Comments and strings match as well, so that what they hold is passed over.
     static ITEM: LazyLock<Regex> = LazyLock::new(|| {
         let forms = [
@@ -37,7 +53,7 @@ pub(crate) fn of(preamble: &str) -> impl Iterator<Item = (Kind, &str)> {
         ];
         Regex::new(&forms.join("|")).expect("a valid pattern")
     });
-    ITEM.captures_iter(preamble).flat_map(|item| declared_by(&item))
+    ITEM.captures_iter(preamble)
 }
 
 fn declared_by<'a>(item: &Captures<'a>) -> Vec<(Kind, &'a str)> {

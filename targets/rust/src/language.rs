@@ -1,10 +1,11 @@
 //! What the compiler's checks need to know of Rust.
 
 use lfc_model::{Arithmetic, ArraySuffix, FlagReading, NativeType, Shape, Traits, Type, TypeKind};
-use lfc_program::{Number, Policy, Portable};
+use lfc_program::{Number, Policy, Portable, Tensor};
 
 use crate::items::{self, Kind};
 use crate::names::words;
+use crate::types::has_part;
 
 pub(crate) const TRAITS: Traits = Traits {
     name: "Rust",
@@ -33,6 +34,8 @@ pub(crate) const PROPERTIES: &[(&str, Shape)] = &[
     ("single-file-project", Shape::Bool),
 ];
 
+pub(crate) const LIBRARY_TYPES: &[&str] = &["Duration", "Option", "String", "Tensor", "Vec"];
+
 /// Deeper types are left to rustc, so that no spelling can exhaust the stack.
 const DEEPEST_PORTABLE_TYPE: usize = 64;
 
@@ -46,6 +49,10 @@ pub(crate) fn portable(
     }
     let compact = native.base.replace("{=", "").replace("=}", "").replace(char::is_whitespace, "");
     let item = parse(&compact, named)?;
+    // Such a type can be anyone's. A `Duration` alone is the standard one, however it was imported.
+    if native.is_redefined && words(&compact).any(|word| matches!(word, "Option" | "Tensor")) {
+        return None;
+    }
     Some(match native.array {
         None => item,
         Some(ArraySuffix::Fixed(length)) => Portable::Array(Box::new(item), length),
@@ -57,6 +64,17 @@ fn parse(spelling: &str, named: &dyn Fn(&str) -> Option<Portable>) -> Option<Por
     let between = |open, close| spelling.strip_prefix(open)?.strip_suffix(close);
     if let Some(item) = between("Vec<", '>').or_else(|| between("std::vec::Vec<", '>')) {
         return Some(Portable::List(Box::new(parse(item, named)?)));
+    }
+    let of_option = ["Option<", "std::option::Option<", "core::option::Option<"];
+    if let Some(item) = of_option.into_iter().find_map(|open| between(open, '>')) {
+        let item = parse(item, named).filter(|item| !matches!(item, Portable::Optional(_)))?;
+        return Some(Portable::Optional(Box::new(item)));
+    }
+    if let Some(tensor) = between("Tensor<", '>').or_else(|| between("reactor_rt::Tensor<", '>')) {
+        let (item, rank) = tensor.split_once(',')?;
+        let rank = rank.parse().ok().filter(|rank| (1..=Tensor::MAX_RANK).contains(rank))?;
+        let Portable::Number(item) = named(item)? else { return None };
+        return Some(Portable::Tensor(Tensor { item, dimensions: vec![None; rank] }));
     }
     if let Some(array) = between("[", ']') {
         let (item, length) = array.rsplit_once(';')?;
@@ -83,20 +101,14 @@ pub(crate) fn keeps_alike(one: &Type, other: &Type) -> bool {
     is_pointer_sized(one) == is_pointer_sized(other)
 }
 
-/// See [`Language::is_plain`](lfc_model::Language::is_plain). A `Duration` is not a number, and
-/// `reactor_rt` keeps larger values in a box.
+/// See [`Language::is_plain`](lfc_model::Language::is_plain). A `Duration` is not a number, an
+/// `Option` has no set layout, C's enums hold any number, and `reactor_rt` boxes larger values.
 pub(crate) fn is_plain(ty: &Portable) -> bool {
     const LARGEST_INLINE: usize = 256;
-    fn has_time(ty: &Portable) -> bool {
-        match ty {
-            Portable::Array(item, _) => has_time(item),
-            Portable::Struct(definition) => {
-                definition.fields.iter().any(|field| has_time(&field.ty))
-            }
-            _ => *ty == Portable::Time,
-        }
-    }
-    !has_time(ty) && ty.c_layout().is_some_and(|layout| layout.size() <= LARGEST_INLINE)
+    let differs = |part: &Portable| {
+        matches!(part, Portable::Time | Portable::Optional(_) | Portable::Enum(_))
+    };
+    !has_part(ty, &differs) && ty.c_layout().is_some_and(|layout| layout.size() <= LARGEST_INLINE)
 }
 
 /// See [`Language::reads_flag`](lfc_model::Language::reads_flag). Any type that is `FromStr` can.
@@ -129,7 +141,21 @@ pub(crate) fn is_text(spelling: &str) -> bool {
 
 /// See [`Language::defines_type`](lfc_model::Language::defines_type).
 pub(crate) fn defines_type(preamble: &str, name: &str) -> bool {
-    items::of(preamble).any(|item| item == (Kind::Type, name))
+    let is_declared = |kind| items::of(preamble).any(|item| item == (kind, name));
+    if name != "f16" && !LIBRARY_TYPES.contains(&name) {
+        return is_declared(Kind::Type);
+    }
+    let imports = || items::imports(preamble).map(|tree| (words(tree).next().unwrap_or(""), tree));
+    let is_ours = |root| matches!(root, "std" | "core" | "alloc" | "reactor_rt");
+    let mut mentions = imports().filter(|(_, tree)| words(tree).any(|word| word == name));
+    let is_our_own =
+        mentions.any(|(root, tree)| is_ours(root) && !tree.contains(&format!(" as {name}")));
+    // A glob import beats Rust's prelude, but clashes with ours.
+    let may_come_by_glob = imports().any(|(root, tree)| {
+        tree.contains('*')
+            && (name == "Tensor" && !is_ours(root) || name == "f16" && root == "half")
+    });
+    !is_our_own && (may_come_by_glob || is_declared(Kind::Type) || is_declared(Kind::Unknown))
 }
 
 #[cfg(test)]
@@ -137,7 +163,8 @@ mod tests {
     use super::*;
 
     fn meaning(base: &str) -> Option<String> {
-        let native = NativeType { base: base.into(), array: None, is_code: true };
+        let native =
+            NativeType { base: base.into(), array: None, is_code: true, is_redefined: false };
         portable(&native, &Portable::named).map(|ty| ty.to_string())
     }
 
@@ -150,10 +177,21 @@ mod tests {
             ("Vec<Vec<{= Duration =}>>", "time[][]"),
             ("Vec<time>", "time[]"),
             ("std::string::String", "string"),
+            ("Vec<Option<usize>>", "u64?[]"),
+            ("Option<Tensor<f16, 3>>", "f16[_, _, _]?"),
         ] {
             assert_eq!(meaning(spelling).as_deref(), Some(expected));
         }
-        for spelling in ["Option<u8>", "[u8; N]", "(u8, u8)", "&'static str", "char", "Vec<Pose>"] {
+        for spelling in [
+            "Option<Option<u8>>",
+            "Tensor<usize, 1>",
+            "Tensor<u8, 9>",
+            "[u8; N]",
+            "(u8, u8)",
+            "&'static str",
+            "char",
+            "Vec<Pose>",
+        ] {
             assert_eq!(meaning(spelling), None, "{spelling}");
         }
     }
@@ -168,6 +206,23 @@ mod tests {
         }
         for name in ["Old", "time", "Gone", "Quoted"] {
             assert!(!defines_type(preamble, name), "{name}");
+        }
+    }
+
+    #[test]
+    fn an_import_redefines_a_name_only_if_it_is_from_another_library() {
+        for (preamble, name, expected) in [
+            ("use std::{fmt, time::Duration};", "Duration", false),
+            ("use std::time::Instant as Duration;", "Duration", true),
+            ("use chrono::Duration;", "Duration", true),
+            ("use reactor_rt::{f16, Tensor};", "Tensor", false),
+            ("use std::f64::consts::*;", "Tensor", false),
+            ("use crate::math::*;", "Tensor", true),
+            ("use crate::math::*;", "f16", false),
+            ("use half::f16;", "f16", true),
+            ("use half::prelude::*;", "f16", true),
+        ] {
+            assert_eq!(defines_type(preamble, name), expected, "{preamble}");
         }
     }
 }

@@ -10,6 +10,8 @@ mod cargo;
 mod code;
 mod connections;
 mod constructor;
+mod conversions;
+mod declarations;
 mod device;
 mod expressions;
 mod forms;
@@ -48,6 +50,10 @@ impl Language for Rust {
         named: &dyn Fn(&str) -> Option<Portable>,
     ) -> Option<Portable> {
         language::portable(native, named)
+    }
+
+    fn library_types(&self) -> &'static [&'static str] {
+        language::LIBRARY_TYPES
     }
 
     fn destructor_words(&self) -> &'static [&'static str] {

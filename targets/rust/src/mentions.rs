@@ -7,6 +7,7 @@ use lfc_model::{Sources, View};
 use regex::Regex;
 use walkdir::WalkDir;
 
+use crate::names::words;
 use crate::project;
 
 /// The text of an executable's `.lf` files, and of the Rust files that they bring along.
@@ -39,6 +40,10 @@ impl UserCode {
                 let (before, after) = (&self.text[..start], &self.text[start + name.len()..]);
                 !before.ends_with(is_letter) && follows_in_path(after)
             })
+    }
+
+    pub(crate) fn has_word(&self, word: &str) -> bool {
+        words(&self.text).any(|own| own == word)
     }
 
     /// Whether it needs more of the `log` crate than the five macros that the runtime has too.

@@ -11,6 +11,7 @@ use crate::items::{self, Kind};
 use crate::language::defines_type;
 use crate::names::{Unique, identifier, snake_case};
 use crate::variables::pattern_names;
+use crate::{declarations, types};
 
 /// Names that a reactor's struct would hide from its own code.
 #[rustfmt::skip]
@@ -94,7 +95,8 @@ fn state_name(view: &View, class: &Class) -> String {
     let items = items::visible_preambles(view, class).flat_map(items::of);
     let taken: HashSet<_> = (items.filter(|(kind, _)| *kind != Kind::Constant).map(|(_, it)| it))
         .chain(PRELUDE_TYPES.iter().copied())
-        .chain(view.structs.iter().map(|it| it.name.as_str()))
+        .chain(declarations::type_names(view))
+        .chain((name == "Tensor" && types::view_has(view, &types::is_tensor)).then_some(name))
         .chain(class.reactor.type_parameters.iter().map(|it| it.name.text.as_str()))
         .collect();
     let mut name = name.to_string();

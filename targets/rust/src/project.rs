@@ -8,17 +8,18 @@ use std::path::PathBuf;
 
 use lfc_backend::GeneratedFile;
 use lfc_model::{ClassId, Diagnostic, FileId, Sources, Span, Text, ValueKind, View};
-use lfc_program::{Portable, Struct};
 
 use crate::code::{Code, Output};
 use crate::freshness::IF_CREATED;
 use crate::manifest::Manifest;
 use crate::modules::Modules;
 use crate::names::{Unique, identifier, snake_case};
-use crate::{glue, items, manifest, reactions, types};
+use crate::{declarations, glue, items, language, reactions, types};
 
-/// The module with the prelude, the portable structs and the protobuf messages.
+/// The module with the prelude, the portable types and the protobuf messages.
 pub(crate) const SHARED: &str = "lf_types";
+/// The same with the constants, which would keep a derived function from naming its variables.
+const WITH_CONSTANTS: &str = "__constants";
 /// The module with a module for each reactor, as the user's code knows it.
 const REACTORS: &str = "reactors";
 
@@ -107,6 +108,13 @@ fn write_root(code: &mut Code, view: &View, sources: &Sources) {
     }
     code.blame(view.classes[0].reactor.name.span);
     code.module(SHARED, &[], |code| write_shared(code, view));
+    if !view.constants.is_empty() {
+        code.module(WITH_CONSTANTS, &[], |code| {
+            code.line(format!("pub use crate::{SHARED}::*;"));
+            code.line("");
+            declarations::write_constants(code, view);
+        });
+    }
     scopes.write(code, 0, &modules);
     code.line("");
     let reactors = format!("{}::{}", scopes.path(scopes.chain.len()), scopes.innermost);
@@ -141,7 +149,7 @@ impl<'a> Scopes<'a> {
         }
         let preambles = view.files.values().flat_map(|file| &file.preambles);
         let taken = preambles.flat_map(|(_, it)| items::of(&it.text)).map(|(_, name)| name.into());
-        let taken = taken.chain(view.structs.iter().map(|it| it.name.clone()));
+        let taken = taken.chain(declarations::type_names(view).map(String::from));
         let mut names = Unique::avoiding(taken.chain(in_root.to_vec()).chain([SHARED.into()]));
         let (mut seen, innermost) = (HashSet::new(), names.take(REACTORS));
         let files = view.files.keys().rev().flat_map(|&id| imports_first(view, id, &mut seen));
@@ -172,7 +180,8 @@ impl<'a> Scopes<'a> {
             }
         }
         if paths.is_empty() {
-            paths.push(format!("crate::{SHARED}"));
+            let outermost = if self.view.constants.is_empty() { SHARED } else { WITH_CONSTANTS };
+            paths.push(format!("crate::{outermost}"));
         }
         for path in paths {
             code.line(format!("use {path}::*;"));
@@ -211,6 +220,11 @@ impl<'a> Scopes<'a> {
 
 fn write_shared(code: &mut Code, view: &View) {
     code.line("pub use ::reactor_rt::glue::in_reactors::*;");
+    // Where two glob imports give one name, neither can be used.
+    let is_taken = items::all_preambles(view).any(|it| language::defines_type(it, "Tensor"));
+    if !is_taken || types::view_has(view, &types::is_tensor) {
+        code.line("pub use ::reactor_rt::glue::tensors::*;");
+    }
     if let Some(protobufs) = view.property("protobufs").next() {
         code.line("");
         code.blame(protobufs.value.span);
@@ -218,50 +232,7 @@ fn write_shared(code: &mut Code, view: &View) {
             r#"::std::include!(::std::concat!(::std::env!("OUT_DIR"), "/lf_protobufs.rs"));"#,
         );
     }
-    for definition in &view.structs {
-        let whole = Portable::Struct(definition.clone());
-        let mut derives = vec!["Clone", "Debug", "PartialEq"];
-        derives.extend(types::is_copy(&whole).then_some("Copy"));
-        if manifest::uses_serde(view) && serde_can_derive(&whole) {
-            derives.extend(["::serde::Serialize", "::serde::Deserialize"]);
-        }
-        code.line("");
-        code.line(format!("#[derive({})]", derives.join(", ")));
-        code.line("#[repr(C)]");
-        write_struct(code, definition);
-    }
-}
-
-fn serde_can_derive(ty: &Portable) -> bool {
-    const LONGEST_ARRAY: u32 = 32;
-    match ty {
-        Portable::Array(item, length) => *length <= LONGEST_ARRAY && serde_can_derive(item),
-        Portable::List(item) => serde_can_derive(item),
-        Portable::Struct(definition) => definition.fields.iter().all(|it| serde_can_derive(&it.ty)),
-        _ => true,
-    }
-}
-
-fn write_struct(code: &mut Code, definition: &Struct) {
-    let name = identifier(&definition.name);
-    let fields = |value: fn(&Portable) -> String| -> Vec<String> {
-        let fields = definition.fields.iter();
-        fields.map(|field| format!("{}: {}", identifier(&field.name), value(&field.ty))).collect()
-    };
-    let declarations = fields(types::portable);
-    code.block(format!("pub struct {name} {{"), "}", |code| {
-        for declaration in &declarations {
-            code.line(format!("pub {declaration},"));
-        }
-    });
-    code.line("");
-    code.block(format!("impl ::std::default::Default for {name} {{"), "}", |code| {
-        code.block("fn default() -> Self {", "}", |code| {
-            code.line(format!("Self {{ {} }}", fields(types::default_value).join(", ")));
-        });
-    });
-    code.line("");
-    code.line(format!("::reactor_rt::portable_struct!({name} {{ {} }});", declarations.join(", ")));
+    declarations::write_types(code, view);
 }
 
 fn protobuf_script(protobufs: &[(PathBuf, Span)]) -> Option<GeneratedFile> {

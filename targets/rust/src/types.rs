@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use lfc_model::{ArraySuffix, Port, Type, TypeKind, TypeParameter};
-use lfc_program::{Portable, Struct};
+use lfc_model::{ArraySuffix, Class, Port, Type, TypeKind, TypeParameter, View};
+use lfc_program::{Number, Portable};
 use regex::{Captures, Regex};
 
 use crate::device;
@@ -11,32 +11,106 @@ use crate::modules::{Unit, user_defines};
 use crate::names::{identifier, is_keyword, mentions};
 use crate::project::SHARED;
 
+pub(crate) const TENSOR: &str = "::reactor_rt::Tensor";
+
 pub(crate) fn portable(ty: &Portable) -> String {
     match ty {
         Portable::Bool => "bool".into(),
-        Portable::Number(number) => number.name().into(),
+        Portable::Number(item) => number(*item).into(),
         Portable::Time => "::std::time::Duration".into(),
         Portable::String => "::std::string::String".into(),
-        Portable::Array(item, length) => format!("[{}; {length}]", portable(item)),
-        Portable::List(item) => format!("::std::vec::Vec<{}>", portable(item)),
-        Portable::Struct(definition) => struct_path(definition),
-        _ => todo!(),
+        Portable::Struct(definition) => declared_path(&definition.name),
+        Portable::Enum(definition) => declared_path(&definition.name),
+        Portable::Array(item, _) | Portable::List(item) | Portable::Optional(item) => {
+            around(portable(item), ty)
+        }
+        Portable::Tensor(tensor) => around(number(tensor.item).into(), ty),
     }
 }
 
-/// Where generated code finds a struct, whatever else has its name.
-pub(crate) fn struct_path(definition: &Struct) -> String {
-    format!("crate::{SHARED}::{}", identifier(&definition.name))
+/// `whole` with this in the place of its item.
+fn around(item: String, whole: &Portable) -> String {
+    match whole {
+        Portable::Array(_, length) => with_suffix(item, Some(ArraySuffix::Fixed(*length))),
+        Portable::List(_) => with_suffix(item, Some(ArraySuffix::Variable)),
+        Portable::Optional(_) => format!("::std::option::Option<{item}>"),
+        Portable::Tensor(tensor) => format!("{TENSOR}<{item}, {}>", tensor.dimensions.len()),
+        _ => item,
+    }
+}
+
+/// The type, its item, that one's item and so on, up to a tensor or one that has none.
+fn layers(ty: &Portable) -> impl Iterator<Item = &Portable> {
+    std::iter::successors(Some(ty), |&ty| match ty {
+        Portable::Array(item, _) | Portable::List(item) | Portable::Optional(item) => Some(&**item),
+        _ => None,
+    })
+}
+
+pub(crate) fn number(number: Number) -> &'static str {
+    if number == Number::F16 { "::reactor_rt::f16" } else { number.name() }
+}
+
+/// Where generated code finds a struct or an enum, whatever else has its name.
+pub(crate) fn declared_path(name: &str) -> String {
+    format!("crate::{SHARED}::{}", identifier(name))
+}
+
+/// Whether the type, or one inside it, passes the test.
+pub(crate) fn has_part(ty: &Portable, test: &dyn Fn(&Portable) -> bool) -> bool {
+    layers(ty).any(|layer| match layer {
+        _ if test(layer) => true,
+        Portable::Tensor(tensor) => test(&Portable::Number(tensor.item)),
+        Portable::Struct(it) => it.fields.iter().any(|field| has_part(&field.ty, test)),
+        _ => false,
+    })
+}
+
+/// Whether any type that the view's code has to spell has such a part.
+pub(crate) fn view_has(view: &View, test: &dyn Fn(&Portable) -> bool) -> bool {
+    let of_classes = view.classes.iter().flat_map(|Class { reactor, members, .. }| {
+        let of_methods = reactor
+            .methods
+            .iter()
+            .flat_map(|method| method.arguments.iter().map(|(_, ty)| ty).chain([&method.result]));
+        (members.iter().map(|member| &member.ty))
+            .chain(reactor.parameters.iter().map(|parameter| &parameter.ty))
+            .chain(reactor.states.iter().map(|state| &state.ty))
+            .chain(of_methods)
+            .flatten()
+            .chain(reactor.children.iter().flat_map(|child| &child.type_arguments))
+    });
+    let written = of_classes.chain(view.constants.iter().map(|constant| &constant.ty));
+    let fields = view.structs.iter().flat_map(|definition| &definition.fields);
+    let mut all = written.flat_map(|ty| &ty.portable).chain(fields.map(|field| &field.ty));
+    all.any(|ty| has_part(ty, test))
+}
+
+pub(crate) fn is_tensor(ty: &Portable) -> bool {
+    matches!(ty, Portable::Tensor(_))
 }
 
 pub(crate) fn is_copy(ty: &Portable) -> bool {
-    ty.wire_size().is_some()
+    !has_part(ty, &|part| {
+        matches!(part, Portable::String | Portable::List(_) | Portable::Tensor(_))
+    })
 }
 
-/// Unlike `Default::default()`, this makes arrays of any length.
+/// `[_, _, 3]`, of the tensor that it is or that its innermost items are.
+pub(crate) fn dimensions(ty: &Portable) -> Option<String> {
+    let Some(Portable::Tensor(tensor)) = layers(ty).last() else { return None };
+    let sizes = tensor.dimensions.iter().map(|size| size.map_or("_".into(), |it| it.to_string()));
+    Some(format!("[{}]", sizes.collect::<Vec<_>>().join(", ")))
+}
+
+/// Unlike `Default::default()`, this makes arrays of any length, and keeps fixed dimensions.
 pub(crate) fn default_value(ty: &Portable) -> String {
     match ty {
         Portable::Array(item, _) => format!("::std::array::from_fn(|_| {})", default_value(item)),
+        Portable::Tensor(tensor) => {
+            let shape: Vec<_> = tensor.dimensions.iter().map(|size| size.unwrap_or(0)).collect();
+            format!("{TENSOR}::zeros({shape:?})")
+        }
         _ => "::std::default::Default::default()".into(),
     }
 }
@@ -106,6 +180,11 @@ impl<'a> Unit<'a> {
         parameters.filter(move |(_, parameter)| mentions(&spelling, &parameter.name.text))
     }
 
+    /// Whether this spells one of its type parameters, and no more.
+    pub(crate) fn is_parameter(self, spelling: &str) -> bool {
+        self.class.reactor.type_parameters.iter().any(|it| identifier(&it.name.text) == spelling)
+    }
+
     /// `<T: Clone, U>`
     pub(crate) fn declared_generics(self) -> String {
         angled(self.class.reactor.type_parameters.iter().map(declaration))
@@ -130,15 +209,18 @@ impl<'a> Unit<'a> {
         parameters.first()?;
         let source = &self.modules.sources[ty.span.source].text[ty.span.start..ty.span.end];
         let written = without_fences(source);
-        let (name, suffix) = match written.strip_suffix(']').and_then(|it| it.split_once('[')) {
-            Some((name, length)) => (
-                name,
-                Some(length.trim().parse().map_or(ArraySuffix::Variable, ArraySuffix::Fixed)),
-            ),
-            None => (written.as_str(), None),
-        };
+        let (name, suffixes) = written.split_at(written.find(['[', '?']).unwrap_or(written.len()));
         let parameter = parameters.iter().find(|it| it.name.text == name.trim())?;
-        Some(with_suffix(identifier(&parameter.name.text), suffix))
+        let (item, count) =
+            (identifier(&parameter.name.text), suffixes.matches(['[', '?']).count());
+        Some(match (&ty.portable, &ty.kind) {
+            (Some(whole), _) => {
+                let outer: Vec<_> = layers(whole).take(count).collect();
+                outer.into_iter().rfold(item, around)
+            }
+            (None, TypeKind::Native(native)) if count > 0 => with_suffix(item, native.array),
+            (None, _) => item,
+        })
     }
 
     /// Portable names may stand inside a Rust type, as in `Vec<time>`.

@@ -19,6 +19,7 @@ const UNIT_VARIANTS: [&str; 2] = ["Asap", "None"];
 /// The names that may be constants or variants in a class's module. A glob import can bring in any.
 pub(crate) fn pattern_names(view: &View, class: &Class) -> HashSet<String> {
     let mut names: HashSet<&str> = TUPLE_VARIANTS.into_iter().chain(UNIT_VARIANTS).collect();
+    names.extend(view.constants.iter().map(|constant| constant.name.text.as_str()));
     for preamble in items::visible_preambles(view, class) {
         names.extend(words(preamble).filter(|word| word.starts_with(char::is_uppercase)));
         let items = items::of(preamble).filter(|(kind, _)| *kind != Kind::Namespace);

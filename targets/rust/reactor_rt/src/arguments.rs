@@ -7,6 +7,7 @@ use std::str::FromStr;
 
 use lfc_abi::raw;
 
+use crate::message::Source;
 use crate::reactor::fail;
 use crate::wire::Wire;
 
@@ -27,8 +28,8 @@ impl Argument {
     /// Its value, if its type is portable.
     pub fn value<T: Wire>(self) -> T {
         // SAFETY: the runtime keeps these bytes as long as the process.
-        let mut bytes = unsafe { std::slice::from_raw_parts(self.given.bytes, self.given.size) };
-        T::decode(&mut bytes).unwrap_or_else(|reason| self.refuse(reason))
+        let bytes = unsafe { std::slice::from_raw_parts(self.given.bytes, self.given.size) };
+        T::decode(&mut Source::new(bytes)).unwrap_or_else(|reason| self.refuse(reason))
     }
 
     /// For any other type. `.parse()` on the result compiles whether or not `T` is `FromStr`.

@@ -5,9 +5,10 @@ use std::ffi::{CString, c_char};
 
 use lfc_abi::raw;
 
+use crate::message::{Failure, Sink, Source, Writer};
 use crate::reactor::guard;
 use crate::slot::Slot;
-use crate::wire::{Failure, Sink, Wire};
+use crate::wire::Wire;
 
 /// Some encodings of `T`. A pair has those of both its halves, and `()` has none.
 pub trait Codec<T> {
@@ -16,7 +17,7 @@ pub trait Codec<T> {
     /// Writes a message.
     fn encode(value: &T, encoding: u32, message: &mut dyn Sink) -> Result<(), Failure>;
     /// Takes a value from the front of a message.
-    fn decode(encoding: u32, message: &mut &[u8]) -> Result<T, Failure>;
+    fn decode(encoding: u32, message: &mut Source) -> Result<T, Failure>;
 }
 
 impl<T> Codec<T> for () {
@@ -28,7 +29,7 @@ impl<T> Codec<T> for () {
         Err(not_built_for(encoding))
     }
 
-    fn decode(encoding: u32, _: &mut &[u8]) -> Result<T, Failure> {
+    fn decode(encoding: u32, _: &mut Source) -> Result<T, Failure> {
         Err(not_built_for(encoding))
     }
 }
@@ -46,7 +47,7 @@ impl<T, A: Codec<T>, B: Codec<T>> Codec<T> for (A, B) {
         (if A::has(encoding) { A::encode } else { B::encode })(value, encoding, message)
     }
 
-    fn decode(encoding: u32, message: &mut &[u8]) -> Result<T, Failure> {
+    fn decode(encoding: u32, message: &mut Source) -> Result<T, Failure> {
         (if A::has(encoding) { A::decode } else { B::decode })(encoding, message)
     }
 }
@@ -63,7 +64,7 @@ impl<T: Wire> Codec<T> for Portable {
         value.encode(message)
     }
 
-    fn decode(_: u32, message: &mut &[u8]) -> Result<T, Failure> {
+    fn decode(_: u32, message: &mut Source) -> Result<T, Failure> {
         T::decode(message)
     }
 }
@@ -81,22 +82,22 @@ impl<T: Default> Codec<T> for Signal {
         Ok(())
     }
 
-    fn decode(_: u32, _: &mut &[u8]) -> Result<T, Failure> {
+    fn decode(_: u32, _: &mut Source) -> Result<T, Failure> {
         Ok(T::default())
     }
 }
 
-#[cfg(feature = "serde")]
+#[cfg(feature = "bincode")]
 pub use by_serde::{Serde, Serializable};
 
-#[cfg(feature = "serde")]
+#[cfg(feature = "bincode")]
 mod by_serde {
     use bincode::config::{self, Config};
     use bincode::enc::write::Writer;
     use bincode::error::EncodeError;
 
-    use super::{Codec, Failure, Sink, raw};
-    use crate::wire::MESSAGE_LIMIT;
+    use super::{Codec, Failure, Sink, Source, raw};
+    use crate::message::MESSAGE_LIMIT;
 
     /// Rust's own types, between Rust federates.
     pub struct Serde;
@@ -134,7 +135,8 @@ mod by_serde {
                 .map_err(|error| format!("the value cannot be serialized: {error}"))
         }
 
-        fn decode(_: u32, message: &mut &[u8]) -> Result<T, Failure> {
+        fn decode(_: u32, message: &mut Source) -> Result<T, Failure> {
+            let message = message.part();
             let (value, size) = bincode::serde::decode_from_slice(message, format())
                 .map_err(|error| format!("the message is not of the port's type: {error}"))?;
             *message = &message[size..];
@@ -158,8 +160,8 @@ impl<T: prost::Message + Default> Codec<T> for Proto {
         Ok(())
     }
 
-    fn decode(_: u32, message: &mut &[u8]) -> Result<T, Failure> {
-        T::decode(message).map_err(|error| error.to_string())
+    fn decode(_: u32, message: &mut Source) -> Result<T, Failure> {
+        T::decode(message.part()).map_err(|error| error.to_string())
     }
 }
 
@@ -177,18 +179,6 @@ pub(crate) fn describe<T, C: Codec<T>>() -> raw::Type {
     }
 }
 
-struct Message(*mut raw::Writer);
-
-impl Sink for Message {
-    fn put(&mut self, bytes: &[u8]) {
-        // SAFETY: the writer is live during `encode`, and returns room for this many bytes.
-        unsafe {
-            raw::lfrt_write(self.0, bytes.len())
-                .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
-        };
-    }
-}
-
 unsafe extern "C" fn encode<T, C: Codec<T>>(
     slot: *const raw::Slot,
     encoding: u32,
@@ -197,7 +187,7 @@ unsafe extern "C" fn encode<T, C: Codec<T>>(
     // SAFETY: the runtime passes a slot of this type that has been set.
     let value = unsafe { &*Slot::<T>::new(slot).value() };
     explain(
-        guard("a serializer", || C::encode(value, encoding, &mut Message(writer)))
+        guard("a serializer", || C::encode(value, encoding, &mut Writer(writer)))
             .unwrap_or_else(has_panicked),
     )
 }
@@ -233,18 +223,17 @@ unsafe extern "C" fn decode<T, C: Codec<T>>(
     slot: *mut raw::Slot,
     encoding: u32,
     parts: *const raw::Part,
-    _count: usize,
+    count: usize,
 ) -> *const c_char {
-    // SAFETY: a message has at least one part.
-    let raw::Part { bytes, size, .. } = unsafe { *parts };
-    // SAFETY: the runtime passes a slot of this type to write, and `size` bytes.
-    let (mut slot, mut message) =
-        unsafe { (Slot::<T>::new(slot), std::slice::from_raw_parts(bytes, size)) };
+    // SAFETY: the runtime passes a slot of this type to write, and `count` parts.
+    let (mut slot, mut message) = unsafe {
+        (Slot::<T>::new(slot), Source::of_parts(std::slice::from_raw_parts(parts, count)))
+    };
     explain(
         guard("a deserializer", || {
             slot.store(C::decode(encoding, &mut message)?);
-            match message.len() {
-                0 => Ok(()),
+            match message.remaining() {
+                0 => slot.conform_new_value(),
                 extra => Err(format!("the message is {extra} bytes longer than the port's type")),
             }
         })
@@ -253,7 +242,7 @@ unsafe extern "C" fn decode<T, C: Codec<T>>(
 }
 
 /// Null for success, or else a reason that lasts until this thread's next failure.
-pub(crate) fn explain(outcome: Result<(), Failure>) -> *const c_char {
+fn explain(outcome: Result<(), Failure>) -> *const c_char {
     thread_local!(static REASON: Cell<CString> = Cell::default());
     let Err(failure) = outcome else { return std::ptr::null() };
     let reason = c_string(&failure);
@@ -266,7 +255,7 @@ pub(crate) fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "\\0")).expect("no NUL is left")
 }
 
-#[cfg(all(test, feature = "serde"))]
+#[cfg(all(test, feature = "bincode"))]
 mod tests {
     use super::*;
 
@@ -278,13 +267,16 @@ mod tests {
             let mut message = Vec::new();
             Both::encode(&vec![7u16, 8, 9], encoding, &mut message).unwrap();
             assert_eq!(message.len(), writes);
-            assert_eq!(Both::decode(encoding, &mut &message.concat()[..]), Ok(vec![7u16, 8, 9]));
+            assert_eq!(
+                Both::decode(encoding, &mut Source::new(&message.concat())),
+                Ok(vec![7u16, 8, 9])
+            );
         }
     }
 
     #[test]
     fn serde_refuses_a_length_beyond_the_limit() {
-        let outcome: Result<String, _> = Serde::decode(raw::NATIVE, &mut &[0x7f; 8][..]);
+        let outcome: Result<String, _> = Serde::decode(raw::NATIVE, &mut Source::new(&[0x7f; 8]));
         assert!(outcome.unwrap_err().contains("not of the port's type"));
     }
 }

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use lfc_abi::raw;
 
+use crate::slot::Unchecked;
 use crate::time::{self, EventTag, Offset};
-use crate::{AsyncCtx, Mode, Port, SchedulableAsAction, Watchdog};
+use crate::{AsyncCtx, Element, Mode, Port, SchedulableAsAction, Tensor, Watchdog};
 
 /// A port, an action or a timer, as [`ReactionCtx`] reads it.
 #[diagnostic::on_unimplemented(
@@ -66,6 +67,7 @@ pub struct ReactionCtx {
     instance: *const raw::Instance,
     pub(crate) caller: Caller,
     pub(crate) wants_deadline_handler: bool,
+    pub(crate) unchecked: Unchecked,
     #[cfg(feature = "gpu")]
     pub(crate) stream: Option<crate::slices::StreamCell>,
 }
@@ -77,6 +79,7 @@ impl ReactionCtx {
             instance,
             caller: Caller::of(std::ptr::null()),
             wants_deadline_handler: false,
+            unchecked: Unchecked::default(),
             #[cfg(feature = "gpu")]
             stream: None,
         }
@@ -105,7 +108,7 @@ impl ReactionCtx {
     /// The value of a `mutable input`, or of an output that is set, to change in place. It is
     /// cloned first if another port shares it.
     pub fn get_mut<'p, T: Clone>(&self, port: &'p mut Port<T>) -> Option<&'p mut T> {
-        port.value_mut()
+        port.value_mut(&self.unchecked)
     }
 
     /// Calls `read` with its value, or with `None`.
@@ -127,9 +130,28 @@ impl ReactionCtx {
     }
 
     /// Gives a port its value for this tag. The last value set is the one that others see.
-    pub fn set<T>(&mut self, port: &mut Port<T>, value: T) {
+    pub fn set<T>(&mut self, port: &mut Port<T>, mut value: T) {
+        port.0.admit(&mut value);
         port.0.overwrite(value);
         port.0.set_present();
+    }
+
+    /// Sets a port to a new tensor, and returns the memory that its receivers will read. The
+    /// elements are left from an earlier value, so write them all.
+    #[track_caller]
+    pub fn lend<'p, T: Element, const RANK: usize>(
+        &mut self,
+        port: &'p mut Port<Tensor<T, RANK>>,
+        shape: [usize; RANK],
+    ) -> &'p mut [T] {
+        let tensor = Tensor::lend(shape);
+        if port.0.rules().is_some_and(|rules| rules.declared.on_device) {
+            // It is copied there once it has been filled.
+            return port.set_unchecked(tensor, &self.unchecked).as_mut_slice();
+        }
+        self.set(port, tensor);
+        // SAFETY: the port has just been given this value, and shares it only after the reaction.
+        unsafe { &mut *port.0.value() }.as_mut_slice()
     }
 
     /// Sets the port if there is a value.

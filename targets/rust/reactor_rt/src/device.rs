@@ -1,29 +1,16 @@
-//! The values of `@device` ports: arrays in the runtime's pool of GPU memory.
+//! Buffers in the runtime's pool of GPU memory, and the lists that `@device` ports keep in them.
 
-use std::ffi::c_char;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use lfc_abi::raw;
 
-use crate::codec::explain;
-use crate::slot::Slot;
-use crate::wire::Failure;
-
-/// A number, of which any bytes are a value.
-///
-/// # Safety
-/// It must be just that.
-pub unsafe trait Element: Copy + Default + Send + Sync + 'static {}
-
-macro_rules! elements {
-    ($($number:ty)*) => {$(
-        // SAFETY: it is a number.
-        unsafe impl Element for $number {}
-    )*};
-}
-
-elements!(i8 i16 i32 i64 u8 u16 u32 u64 f32 f64);
+use crate::codec::Codec;
+use crate::device_messages::{Arrived, MISFIT, OnDevice, Outgoing};
+use crate::element::bytes_of;
+use crate::memory::{Memory, Owner};
+use crate::message::{Failure, Sink, Source};
+use crate::{Element, Tensor};
 
 /// An array on the device. Clones share it, so setting an output to one copies nothing.
 #[derive(Clone)]
@@ -37,6 +24,32 @@ pub(crate) struct Buffer {
     pub address: usize,
 }
 
+impl Buffer {
+    /// It does not wait for the device.
+    pub(crate) fn upload(bytes: &[u8]) -> Self {
+        // SAFETY: these are the bytes of the slice, which it copies before it returns.
+        Self { address: unsafe { raw::lfgpu_upload(bytes.as_ptr(), bytes.len()) } }
+    }
+
+    /// Waits for the work that fills it, and copies its first items.
+    pub(crate) fn download<T: Element>(&self, items: &mut [T]) {
+        // SAFETY: this holds the buffer, and any bytes are items.
+        unsafe { raw::lfgpu_download(self.address, items.as_mut_ptr().cast(), size_of_val(items)) };
+    }
+
+    /// Orders the running reaction's stream behind the work that fills it.
+    pub(crate) fn read(&self) {
+        // SAFETY: this holds the buffer.
+        unsafe { raw::lfgpu_read(self.address) };
+    }
+
+    /// Also orders later readers behind the reaction's work.
+    pub(crate) fn write(&self) {
+        // SAFETY: this holds the buffer.
+        unsafe { raw::lfgpu_write(self.address) };
+    }
+}
+
 impl Drop for Buffer {
     fn drop(&mut self) {
         // SAFETY: this holds the buffer.
@@ -45,23 +58,20 @@ impl Drop for Buffer {
 }
 
 impl<T: Element> DeviceArray<T> {
-    /// `address` is a buffer to release, of at least `length` items.
-    pub(crate) fn adopt(address: usize, length: usize) -> Self {
-        Self { buffer: Arc::new(Buffer { address }), length, items: PhantomData }
+    /// The buffer has at least `length` items.
+    pub(crate) fn adopt(buffer: Buffer, length: usize) -> Self {
+        Self { buffer: Arc::new(buffer), length, items: PhantomData }
     }
 
     /// Copies items to the device, without waiting for it.
     pub fn from_slice(items: &[T]) -> Self {
-        // SAFETY: these are the bytes of the slice.
-        let address = unsafe { raw::lfgpu_upload(items.as_ptr().cast(), size_of_val(items)) };
-        Self::adopt(address, items.len())
+        Self::adopt(Buffer::upload(bytes_of(items)), items.len())
     }
 
     /// Waits for the work that fills the array, and copies it to the host.
     pub fn to_vec(&self) -> Vec<T> {
         let mut items = vec![T::default(); self.length];
-        // SAFETY: both have this many bytes, and any bytes are items.
-        unsafe { raw::lfgpu_download(self.buffer.address, items.as_mut_ptr().cast(), self.size()) };
+        self.buffer.download(&mut items);
         items
     }
 
@@ -74,76 +84,39 @@ impl<T: Element> DeviceArray<T> {
     pub fn is_empty(&self) -> bool {
         self.length == 0
     }
+}
 
-    pub(crate) fn size(&self) -> usize {
-        self.length * size_of::<T>()
+/// It travels as a tensor of one dimension does, except between `@device` ports.
+impl<T: Element> Codec<DeviceArray<T>> for OnDevice {
+    fn has(encoding: u32) -> bool {
+        <Self as Codec<Tensor<T, 1>>>::has(encoding)
     }
-}
 
-/// How the runtime is to keep and send the arrays of a `@device` port.
-pub(crate) fn describe<T: Element>() -> raw::Type {
-    let unsent = crate::codec::describe::<DeviceArray<T>, ()>();
-    raw::Type { encode: Some(encode::<T>), decode: Some(decode::<T>), ..unsent }
-}
-
-const NO_PROTO: &str = "a `@device` port cannot use `serializer \"proto\"`";
-
-unsafe extern "C" fn encode<T: Element>(
-    slot: *const raw::Slot,
-    encoding: u32,
-    writer: *mut raw::Writer,
-) -> *const c_char {
-    // SAFETY: the runtime passes a slot of this type that has been set.
-    let array = unsafe { &*Slot::<DeviceArray<T>>::new(slot).value() };
-    let (address, size) = (array.buffer.address, array.size());
-    match encoding {
-        // SAFETY: the array holds the buffer, and the writer is live.
-        raw::DEVICE => unsafe {
-            raw::lfgpu_send(&raw::GpuArray { buffer: address, size }, 1, writer)
-        },
-        // SAFETY: the buffer has `size` bytes, and the writer gives as many as it is asked for.
-        raw::PORTABLE => unsafe {
-            let count = (array.length as u64).to_le_bytes();
-            raw::lfrt_write(writer, count.len()).copy_from(count.as_ptr(), count.len());
-            raw::lfgpu_download(address, raw::lfrt_write(writer, size), size);
-        },
-        _ => return explain(Err(NO_PROTO.into())),
+    fn encode(
+        array: &DeviceArray<T>,
+        encoding: u32,
+        message: &mut dyn Sink,
+    ) -> Result<(), Failure> {
+        if encoding == raw::DEVICE {
+            let mut outgoing = Outgoing::default();
+            outgoing.add(&array.buffer, array.length * size_of::<T>());
+            return outgoing.send(message);
+        }
+        let memory = Memory::shared(Owner::Device(array.buffer.clone()), std::ptr::null());
+        Tensor::<T, 1>::size_of([array.length])?;
+        // SAFETY: the buffer has this many items.
+        Self::encode(&unsafe { Tensor::<T, 1>::of([array.length], memory) }, encoding, message)
     }
-    explain(Ok(()))
-}
 
-unsafe extern "C" fn decode<T: Element>(
-    slot: *mut raw::Slot,
-    encoding: u32,
-    parts: *const raw::Part,
-    _count: usize,
-) -> *const c_char {
-    // SAFETY: a message has at least one part.
-    let raw::Part { bytes, size, .. } = unsafe { *parts };
-    // SAFETY: the runtime passes a slot of this type to write, and `size` bytes.
-    let (mut slot, message) = unsafe { (Slot::new(slot), std::slice::from_raw_parts(bytes, size)) };
-    explain(receive::<T>(encoding, message).map(|array| slot.store(array)))
-}
-
-fn receive<T: Element>(encoding: u32, message: &[u8]) -> Result<DeviceArray<T>, Failure> {
-    let misfit = || "the size of the message does not fit its type".into();
-    let (address, size) = match encoding {
-        raw::DEVICE => {
-            let mut array = raw::GpuArray::default();
-            // SAFETY: these are the bytes of the slice, and there is room for one array.
-            unsafe { raw::lfgpu_receive(message.as_ptr(), message.len(), &mut array, 1) };
-            (array.buffer, array.size)
+    fn decode(encoding: u32, message: &mut Source) -> Result<DeviceArray<T>, Failure> {
+        if encoding != raw::DEVICE {
+            let items: Tensor<T, 1> = Self::decode(encoding, message)?;
+            return Ok(DeviceArray::from_slice(items.as_slice()));
         }
-        raw::PORTABLE => {
-            let (count, items) = message.split_first_chunk().ok_or_else(misfit)?;
-            if u64::from_le_bytes(*count) != (items.len() / size_of::<T>()) as u64 {
-                return Err(misfit());
-            }
-            // SAFETY: these are the bytes of `items`, which it copies before it returns.
-            (unsafe { raw::lfgpu_upload(items.as_ptr(), items.len()) }, items.len())
+        let (buffer, size) = Arrived::receive(message, 1).next_array();
+        if !size.is_multiple_of(size_of::<T>()) {
+            return Err(MISFIT.into());
         }
-        _ => return Err(NO_PROTO.into()),
-    };
-    let array = DeviceArray::adopt(address, size / size_of::<T>());
-    if array.size() == size { Ok(array) } else { Err(misfit()) }
+        Ok(DeviceArray::adopt(buffer, size / size_of::<T>()))
+    }
 }

@@ -5,17 +5,25 @@
 
 mod actions;
 mod arguments;
+mod block;
 mod codec;
 mod context;
 mod device;
+mod device_messages;
+pub mod dlpack;
+mod element;
 mod handles;
 mod logging;
+mod memory;
+mod message;
 mod module;
 mod ports;
 mod reactor;
+mod shapes;
 #[cfg(feature = "gpu")]
 mod slices;
 mod slot;
+mod tensor;
 mod threads;
 mod time;
 mod units;
@@ -25,7 +33,10 @@ pub use std::time::{Duration, Instant};
 
 pub use actions::{LogicalAction, PhysicalAction, PhysicalActionRef, SchedulableAsAction};
 pub use context::{BorrowableTrigger, ReactionCtx, ReactionTrigger};
-pub use device::{DeviceArray, Element};
+pub use device::DeviceArray;
+pub use element::Element;
+#[cfg(feature = "f16")]
+pub use half::f16;
 pub use handles::{Mode, Timer, Watchdog};
 #[cfg(feature = "log")]
 pub use log::{debug, error, info, log, log_enabled, trace, warn};
@@ -33,6 +44,7 @@ pub use ports::{Multiport, Port};
 #[cfg(feature = "gpu")]
 pub use slices::{DeviceView, DeviceViewMut};
 pub use slot::Value;
+pub use tensor::Tensor;
 pub use threads::{AsyncCtx, SendError};
 pub use time::{EventTag, FOREVER, MicroStep, Offset};
 pub use units::{TimeUnit, try_parse_duration};
@@ -46,18 +58,22 @@ pub mod prelude {
 /// What generated code needs besides.
 pub mod glue {
     pub use crate::arguments::{Argument, Parser, Unparsable};
+    pub use crate::block::Block;
     #[cfg(feature = "proto")]
     pub use crate::codec::Proto;
     pub use crate::codec::{Codec, Portable, Signal};
-    #[cfg(feature = "serde")]
+    #[cfg(feature = "bincode")]
     pub use crate::codec::{Serde, Serializable};
+    pub use crate::device_messages::{Arrived, Outgoing};
     pub use crate::handles::Held;
     pub use crate::logging::{Level, enabled, print};
+    pub use crate::message::{Failure, Sink, Source};
     pub use crate::module::Module;
     pub use crate::ports::MutableInput;
     pub use crate::reactor::{Body, Class, ConnectsTo, Reactor, Setup};
+    pub use crate::shapes::{Declared, Dimensions};
     pub use crate::units::nanos_in;
-    pub use crate::wire::{Failure, Sink, Wire};
+    pub use crate::wire::{Wire, conform_field, decode_variant};
 
     /// The prelude without its macros. They come by `#[macro_use]`, so a preamble's can hide them.
     pub mod in_reactors {
@@ -65,6 +81,8 @@ pub mod glue {
         pub use cudarc;
 
         pub use crate::Offset::{After, Asap};
+        #[cfg(feature = "f16")]
+        pub use crate::f16;
         pub use crate::{
             AsyncCtx, DeviceArray, Duration, EventTag, Instant, LogicalAction, Multiport,
             PhysicalAction, PhysicalActionRef, Port, ReactionCtx, Timer,
@@ -75,6 +93,11 @@ pub mod glue {
         /// `()`, in a spelling that Lingua Franca's types allow.
         #[allow(non_camel_case_types)]
         pub type unit = ();
+    }
+
+    /// More of the prelude, unless a program has its own.
+    pub mod tensors {
+        pub use crate::Tensor;
     }
 
     /// What a program's code finds at `crate::`.

@@ -7,7 +7,7 @@ use lfc_abi::raw;
 
 use crate::context::{BorrowableTrigger, Caller, ReactionTrigger};
 use crate::handles::{Handle, Held};
-use crate::slot::Slot;
+use crate::slot::{Slot, Unchecked};
 
 /// An input or an output, or one channel of it.
 pub struct Port<T>(pub(crate) Slot<T>);
@@ -78,7 +78,16 @@ impl<T> Port<T> {
         self.is_set().then(|| unsafe { &*self.0.value() })
     }
 
-    pub(crate) fn value_mut(&mut self) -> Option<&mut T>
+    /// Sets it to a value that is still to be filled, and is admitted when the reaction ends.
+    pub(crate) fn set_unchecked(&mut self, value: T, unchecked: &Unchecked) -> &mut T {
+        self.0.overwrite(value);
+        self.0.set_present();
+        unchecked.add(&mut self.0);
+        // SAFETY: the port has just been given this value, and shares it only after the reaction.
+        unsafe { &mut *self.0.value() }
+    }
+
+    pub(crate) fn value_mut(&mut self, unchecked: &Unchecked) -> Option<&mut T>
     where
         T: Clone,
     {
@@ -87,6 +96,7 @@ impl<T> Port<T> {
             let copy = value.clone();
             self.0.store(copy);
         }
+        unchecked.add(&mut self.0);
         // SAFETY: the port is present, and its value is `Copy` or shared with no other slot.
         Some(unsafe { &mut *self.0.value() })
     }

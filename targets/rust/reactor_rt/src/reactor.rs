@@ -11,10 +11,15 @@ use lfc_abi::raw;
 use crate::actions::Action;
 use crate::codec::{self, Codec};
 use crate::context::Caller;
-use crate::device::{self, Element};
+use crate::device::DeviceArray;
+use crate::device_messages::OnDevice;
 use crate::handles::Held;
+use crate::shapes::{Declared, Dimensions, Rules};
 use crate::slot::{Slot, Value, is_send};
-use crate::{LogicalAction, Multiport, PhysicalAction, Port, ReactionCtx, Timer, threads, time};
+use crate::wire::Wire;
+use crate::{
+    Element, LogicalAction, Multiport, PhysicalAction, Port, ReactionCtx, Timer, threads, time,
+};
 
 /// A generated reactor class. Numbers are positions in the lists of the compiler's `Class`.
 ///
@@ -72,9 +77,21 @@ impl Class<'_> {
         self.member_types.push(codec::describe::<T, C>());
     }
 
-    /// Adds a `@device` port.
+    /// Adds one whose values have tensors.
+    pub fn tensor_member<T: Value + Wire, C: Codec<T>>(&mut self, dimensions: Dimensions) {
+        let data = Rules::leak::<T>(Declared { dimensions, on_device: false });
+        self.member_types.push(raw::Type { data, ..codec::describe::<T, C>() });
+    }
+
+    /// Adds a `@device` port of a tensor, or of a struct that has some.
+    pub fn device_tensor_member<T: Value + Wire>(&mut self, dimensions: Dimensions) {
+        let data = Rules::leak::<T>(Declared { dimensions, on_device: true });
+        self.member_types.push(raw::Type { data, ..codec::describe::<T, OnDevice>() });
+    }
+
+    /// Adds a `@device` port of a list.
     pub fn device_member<T: Element>(&mut self) {
-        self.member_types.push(device::describe::<T>());
+        self.member::<DeviceArray<T>, OnDevice>();
     }
 
     /// Adds the class of a child.
@@ -275,6 +292,8 @@ unsafe extern "C" fn react<R: Reactor>(this: *mut c_void, reaction: u32, body: u
         if ctx.wants_deadline_handler && body != Body::Deadline {
             instance.reactor.react(ctx, reaction, Body::Deadline);
         }
+        // SAFETY: the body has returned.
+        unsafe { ctx.unchecked.admit_all() };
         if instance.setup.gpu.is_some() {
             raw::lfgpu_end();
         }

@@ -14,7 +14,9 @@ use cudarc::driver::{
 };
 use lfc_abi::raw;
 
-use crate::{DeviceArray, Element, Port, ReactionCtx};
+use crate::device::Buffer;
+use crate::memory::{Memory, Owner};
+use crate::{DeviceArray, Element, Port, ReactionCtx, Tensor};
 
 /// The reactor's stream, and an idle one. cudarc orders the uses of its own slices only while it has
 /// made a stream, and those slices can go to other reactors.
@@ -55,12 +57,51 @@ impl ReactionCtx {
     /// The value of a `@device` port at this tag. The stream is ordered behind the work that fills it.
     pub fn device_slice<'p, T: Element>(
         &self,
-        port: &'p Port<DeviceArray<T>>,
+        port: &'p Port<impl DeviceItems<T>>,
     ) -> Option<DeviceView<'p, T>> {
-        let array = self.get_ref(port)?;
-        // SAFETY: the array holds the buffer.
-        unsafe { raw::lfgpu_read(array.buffer.address) };
-        Some(DeviceView::new(array.buffer.address as _, array.len(), &self.stream()))
+        self.get_ref(port).map(|items| self.device_view(items))
+    }
+
+    /// The same for a tensor or an array that is anywhere, such as in a struct. It panics if that is
+    /// on the host.
+    #[track_caller]
+    pub fn device_view<'v, T: Element>(&self, items: &'v impl DeviceItems<T>) -> DeviceView<'v, T> {
+        let (start, length) = items.read_on_device();
+        DeviceView::new(start, length, &self.stream())
+    }
+
+    /// A tensor's elements, for the stream to change. They are copied first if it is on the host, or
+    /// has been cloned or sent.
+    pub fn device_view_mut<'v, T: Element, const RANK: usize>(
+        &self,
+        tensor: &'v mut Tensor<T, RANK>,
+    ) -> DeviceViewMut<'v, T> {
+        let is_shared = tensor.memory.writable().is_null();
+        match tensor.memory.owner() {
+            Owner::Device(buffer) if is_shared => {
+                // SAFETY: the tensor holds the buffer.
+                let address = unsafe { raw::lfgpu_duplicate(buffer.address) };
+                tensor.memory = Memory::on_device(Buffer { address });
+            }
+            Owner::Device(buffer) => buffer.write(),
+            _ => {
+                *tensor = tensor.to_device();
+                return self.device_view_mut(tensor);
+            }
+        }
+        DeviceViewMut(DeviceView::new(tensor.memory.writable() as _, tensor.len(), &self.stream()))
+    }
+
+    /// A new tensor on the GPU, for [`Self::device_view_mut`] to fill.
+    #[track_caller]
+    pub fn device_tensor<T: Element, const RANK: usize>(
+        &self,
+        shape: [usize; RANK],
+    ) -> Tensor<T, RANK> {
+        let size = Tensor::<T, RANK>::size_of(shape).unwrap_or_else(|failure| panic!("{failure}"));
+        let buffer = Buffer { address: raw::lfgpu_take(size) };
+        // SAFETY: the buffer has this many bytes.
+        unsafe { Tensor::of(shape, Memory::on_device(buffer)) }
     }
 
     /// Allocates `length` items on the GPU, sets them as the value of a `@device` output, and
@@ -72,8 +113,43 @@ impl ReactionCtx {
     ) -> DeviceViewMut<'p, T> {
         let size = length.checked_mul(size_of::<T>()).expect("the length is too large");
         let address = raw::lfgpu_take(size);
-        self.set(port, DeviceArray::adopt(address, length));
+        self.set(port, DeviceArray::adopt(Buffer { address }, length));
         DeviceViewMut(DeviceView::new(address as _, length, &self.stream()))
+    }
+
+    /// The same for an output of a tensor.
+    #[track_caller]
+    pub fn device_lend<'p, T: Element, const RANK: usize>(
+        &mut self,
+        port: &'p mut Port<Tensor<T, RANK>>,
+        shape: [usize; RANK],
+    ) -> DeviceViewMut<'p, T> {
+        let tensor = port.set_unchecked(self.device_tensor(shape), &self.unchecked);
+        self.device_view_mut(tensor)
+    }
+}
+
+/// A [`DeviceArray`] or a [`Tensor`]. No other crate can name this.
+pub trait DeviceItems<T> {
+    /// Orders the stream behind the work that fills them, and tells where they are and how many.
+    fn read_on_device(&self) -> (CUdeviceptr, usize);
+}
+
+impl<T: Element> DeviceItems<T> for DeviceArray<T> {
+    fn read_on_device(&self) -> (CUdeviceptr, usize) {
+        self.buffer.read();
+        (self.buffer.address as _, self.len())
+    }
+}
+
+impl<T, const RANK: usize> DeviceItems<T> for Tensor<T, RANK> {
+    #[track_caller]
+    fn read_on_device(&self) -> (CUdeviceptr, usize) {
+        let Owner::Device(buffer) = self.memory.owner() else {
+            panic!("the tensor is on the host; `to_device` copies it")
+        };
+        buffer.read();
+        (buffer.address as _, self.len())
     }
 }
 

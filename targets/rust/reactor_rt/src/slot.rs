@@ -3,6 +3,7 @@
 //! A small value that is `Copy` is the slot's inline bytes, which the runtime copies. Any other
 //! is boxed and owned by a token, which the runtime shares: two copies of a `Mutex` are no lock.
 
+use std::cell::RefCell;
 use std::ffi::c_void;
 use std::iter::FusedIterator;
 use std::marker::PhantomData;
@@ -11,6 +12,9 @@ use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use lfc_abi::raw;
+
+use crate::message::Failure;
+use crate::shapes::Rules;
 
 /// What a port or an action can carry. Several threads may read a value, and any may drop it.
 #[diagnostic::on_unimplemented(message = "a port or an action cannot carry `{Self}`")]
@@ -156,6 +160,29 @@ impl<T> Slot<T> {
         unsafe { *self.value() = value };
     }
 
+    /// `None` unless its values have tensors.
+    #[inline(always)]
+    pub(crate) fn rules(&self) -> Option<&'static Rules> {
+        // SAFETY: the slot outlives its handles.
+        unsafe { Rules::of::<T>(self.raw.as_ptr()) }
+    }
+
+    /// Makes a value fit the slot's declaration, or fails the federate.
+    #[inline(always)]
+    pub(crate) fn admit(&self, value: &mut T) {
+        if let Some(rules) = self.rules() {
+            // SAFETY: they are this slot's, and so for a `T`.
+            unsafe { rules.enforce(ptr::from_mut(value).cast(), self.raw.as_ptr()) };
+        }
+    }
+
+    /// The same for what a codec has just stored.
+    #[inline(always)]
+    pub(crate) fn conform_new_value(&mut self) -> Result<(), Failure> {
+        // SAFETY: they are for a `T`, and nothing else has the new box.
+        self.rules().map_or(Ok(()), |rules| unsafe { rules.apply(self.value().cast()) })
+    }
+
     pub(crate) fn set_present(&mut self) {
         // SAFETY: only a reaction that may write the slot has a unique handle.
         unsafe { raw::Slot::set_present(self.raw.as_ptr()) };
@@ -182,7 +209,10 @@ impl<T> Slot<T> {
     }
 
     /// Schedules the action whose slot this is.
-    pub(crate) fn schedule(&self, extra_delay: i64, value: Option<T>) {
+    pub(crate) fn schedule(&self, extra_delay: i64, mut value: Option<T>) {
+        if let Some(value) = &mut value {
+            self.admit(value);
+        }
         let inline;
         let (bytes, length, token) = match value {
             None => (ptr::null(), 0, ptr::null_mut()),
@@ -194,6 +224,37 @@ impl<T> Slot<T> {
         };
         // SAFETY: `bytes` is null or has the inline size, and the runtime takes over the token.
         unsafe { raw::lfrt_schedule(self.raw.as_ptr(), extra_delay, bytes, length, token) };
+    }
+}
+
+/// The outputs with tensors whose values a reaction has borrowed to change.
+#[derive(Default)]
+pub(crate) struct Unchecked(RefCell<Vec<(*mut raw::Slot, &'static Rules)>>);
+
+impl Unchecked {
+    /// The slot has a value that is not shared.
+    pub(crate) fn add<T>(&self, slot: &mut Slot<T>) {
+        // The hint says that it is in the list.
+        if let Some(rules) = slot.rules()
+            && std::mem::replace(&mut slot.head_mut().hint, 1) == 0
+        {
+            self.0.borrow_mut().push((slot.raw.as_ptr(), rules));
+        }
+    }
+
+    /// Does what [`Slot::admit`] does to each.
+    ///
+    /// # Safety
+    /// The reaction's body has just returned.
+    #[inline]
+    pub(crate) unsafe fn admit_all(&mut self) {
+        while let Some((slot, rules)) = self.0.get_mut().pop() {
+            // SAFETY: the slot is still the reaction's, and so is its value, which is in a box.
+            unsafe {
+                (*slot).hint = 0;
+                rules.enforce((*(*slot).token).value, slot);
+            }
+        }
     }
 }
 

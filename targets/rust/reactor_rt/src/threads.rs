@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::RwLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use lfc_abi::raw;
@@ -10,6 +11,20 @@ use crate::module::Hold;
 use crate::{Offset, PhysicalActionRef};
 
 static HAS_ENDED: AtomicBool = AtomicBool::new(false);
+
+/// How many [`AsyncCtx`]s there are. Each keeps the federate alive.
+static LINKS: RwLock<usize> = RwLock::new(0);
+
+/// For a call that any thread may make at any time. With `None`, the runtime goes by the thread.
+pub(crate) fn with_federate<R>(call: impl FnOnce(Option<&raw::Federate>) -> R) -> R {
+    let links = LINKS.read().expect("nothing panics while it counts");
+    call(if *links > 0 { crate::module::federate() } else { None })
+}
+
+fn count_links(change: isize) {
+    let mut links = LINKS.write().expect("nothing panics while it counts");
+    *links = links.strict_add_signed(change);
+}
 
 /// A library may serve several runs in turn.
 pub(crate) fn announce_start() {
@@ -32,7 +47,9 @@ pub struct SendError<T>(pub T);
 impl AsyncCtx {
     pub(crate) fn new() -> Self {
         raw::lfrt_keep_alive(crate::module::federate(), 1);
-        Self { _hold: Hold::new() }
+        let link = Self { _hold: Hold::new() };
+        count_links(1);
+        link
     }
 
     /// Runs the body of a thread. Nobody need join it, so a panic fails the run as well.
@@ -106,6 +123,7 @@ impl Clone for AsyncCtx {
 
 impl Drop for AsyncCtx {
     fn drop(&mut self) {
+        count_links(-1);
         raw::lfrt_keep_alive(crate::module::federate(), -1);
     }
 }

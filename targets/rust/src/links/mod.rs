@@ -73,6 +73,9 @@ fn written_in_full(end: End, sources: &Sources) -> Vec<String> {
             it.fields.iter().map(|it| format!("{}: {},", it.name, types::portable(&it.ty)));
         definitions.add("", &format!("struct {} {{ {} }}", it.name, fields.collect::<String>()));
     }
+    for it in &view.enums {
+        definitions.add("", &format!("enum {} {{ {} }}", it.name, it.variants.join(", ")));
+    }
     let portable =
         "type unit = (); type time = Duration; type string = String; type bytes = Vec<u8>;";
     definitions.add("", portable);

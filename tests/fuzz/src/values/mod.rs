@@ -1,5 +1,6 @@
 //! The decoders of values. An input's first byte picks a type, and the rest is a message.
 
+mod blocks;
 pub mod c;
 mod reference;
 pub mod rust;

@@ -124,12 +124,20 @@ impl<'a> Checker<'a> {
                 return self.report.fail(error.at(span).help(help));
             }
         };
-        let native = NativeType { base, array, is_code };
+        let native = NativeType { array, ..self.native(base, is_code, language) };
         if native.base.is_empty() {
             return self.report.fail(Diagnostic::error("this type is empty").at(span));
         }
         let portable = language.portable(&native, &|name| self.named(name, language));
         Some(Type { kind: TypeKind::Native(native), portable, span, pending: vec![] })
+    }
+
+    fn native(self, base: String, is_code: bool, language: LanguageRef) -> NativeType {
+        let mut paths = base.split(|c: char| !c.is_alphanumeric() && c != '_' && c != ':');
+        let is_redefined = paths.any(|path| {
+            language.library_types().contains(&path) && self.user_defines(path, language)
+        });
+        NativeType { base, array: None, is_code, is_redefined }
     }
 
     /// Those of a type in a language's own spelling, which is `base` without them.
@@ -142,7 +150,7 @@ impl<'a> Checker<'a> {
         let suffixes = ty.all("suffix");
         if let Some(other) = suffixes.iter().find(|it| !is_plain_array(**it)) {
             let what = if other.kind() == "?" { "be optional" } else { "make a tensor" };
-            let native = NativeType { base: base.into(), array: None, is_code: ty.has("code") };
+            let native = self.native(base.into(), ty.has("code"), language);
             let written: String = suffixes.iter().map(|it| it.text()).collect();
             let help = match language.portable(&native, &|name| self.named(name, language)) {
                 _ if ty.parent().is_some_and(|it| it.kind() == "type") => {
