@@ -107,7 +107,7 @@ impl<'a> Checker<'a> {
         let suffixes = node.all("suffix");
         let is_derived = suffixes.len() > 1 || !suffixes.into_iter().all(is_plain_array);
         if is_derived && self.type_parameter(self.owner, &base).is_some() {
-            let kind = TypeKind::Native(NativeType { base, array: None, is_code });
+            let kind = TypeKind::Native(self.native(base, is_code, language));
             return Some(Type {
                 kind,
                 portable: None,
