@@ -33,9 +33,10 @@ fn uses_web_types(code: &Code) -> bool {
         "HeadersInit", "JsonWebKey", "MessagePort", "PerformanceEntry", "RequestInfo",
         "SubtleCrypto", "TextDecoder", "TextEncoder", "TimerHandler", "VoidFunction", "WebAssembly",
     ];
-    // Node's own library declares the constructors.
+    // Node's own library declares the constructors, but not the namespace.
+    let is_type = |(before, word)| before != "new" || word == "WebAssembly";
     let words = || words(&code.text).filter(|word| !word.is_empty());
-    words().zip(words().skip(1)).any(|(before, word)| before != "new" && NAMES.contains(&word))
+    words().zip(words().skip(1)).any(|pair| is_type(pair) && NAMES.contains(&pair.1))
 }
 
 fn with_preambles(view: &View, sources: &Sources, preambles: &[&Text]) -> Code {
