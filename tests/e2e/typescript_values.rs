@@ -95,7 +95,9 @@ fn a_program_keeps_its_own_tensor_and_f16() {
             actions.text.schedule(0, f16("half"));
             actions.ours.schedule(0, new Shaped(Uint8Array.of(5)));
           =}
-          reaction(own, text, ours) {= console.log(`got ${own!.rank} ${text} ${ours!.data}`); =}
+          reaction(own, text, ours) {= console.log("got", own!.rank, text, ours); =}
         }"#;
-    run_text(program).assert_success().assert_prints("got 2 half! 5");
+    run_text(program)
+        .assert_success()
+        .assert_prints("got 2 half! Tensor { shape: [ 1 ], data: Uint8Array(1) [ 5 ] }");
 }

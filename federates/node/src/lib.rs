@@ -3,7 +3,8 @@
 //!
 //! A reaction costs one call into JavaScript. Before it, the values that the reaction may read are
 //! copied into [`cells`], an array that both sides share; after it, those that it wrote are copied
-//! back. Each federate has a thread of Node's, on which all of this runs, except [`run`]'s wake-up.
+//! back. The items of tensors and large lists stay in [`blocks`], which [`buffers`] shows in place.
+//! Each federate has a thread of Node's, on which all of this runs, except [`run`]'s wake-up.
 
 mod blocks;
 mod buffers;

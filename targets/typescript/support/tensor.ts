@@ -1,5 +1,6 @@
 /** Tensors as reactions have them. */
 
+import { inspect } from "node:util";
 import * as spans from "./spans.ts";
 import { NO_SPAN, type Span } from "./spans.ts";
 import type { TimeValue } from "./time.ts";
@@ -196,6 +197,12 @@ export class TensorObject<Data extends Items = Items> implements Tensor<Data> {
   clone(): Tensor<Data> {
     // A Buffer's own `slice` would not copy.
     return new TensorObject(Int8Array.prototype.slice.call(this.data) as Data, this.shape);
+  }
+
+  /** Node would not call the getter. */
+  [inspect.custom](_: number, options: object): string {
+    const isOver = this.#isReleased || (this.#loan?.round ?? spans.round) !== spans.round;
+    return `Tensor ${inspect({ shape: this.shape, data: isOver ? "gone" : this.data }, options)}`;
   }
 }
 
