@@ -8,6 +8,7 @@ mod harness;
 mod bench;
 mod build_types;
 mod c_builds;
+mod c_values;
 mod commands;
 mod coordination;
 mod crossing;

@@ -41,9 +41,8 @@ pub trait Dialect {
         content
     }
 
-    /// The names of the `encode` and `decode` functions of a `@device` member, whose slot holds a
-    /// pointer. Its `lfrt_type::data` points to an `lf_type_info_t`.
-    fn device_codec(&self) -> Option<(&'static str, &'static str)> {
+    /// What serves its `@device` members.
+    fn device(&self) -> Option<DeviceSupport> {
         None
     }
 
@@ -62,6 +61,18 @@ pub trait Dialect {
     fn around_reaction(&self, _class: &Class, _reaction: usize) -> (String, String) {
         Default::default()
     }
+}
+
+/// Names that a dialect's headers declare. The slot of a `@device` array holds a pointer, and its
+/// `lfrt_type::data` points to an `lf_type_info_t` as any other's does.
+#[derive(Clone, Copy)]
+pub struct DeviceSupport {
+    /// The function for `lfrt_type::encode`.
+    pub encode: &'static str,
+    /// The one for `lfrt_type::decode`.
+    pub decode: &'static str,
+    /// An `lf_device_t`.
+    pub memory: &'static str,
 }
 
 /// What [`build`](crate::build) adds to the commands of the host's C++ compiler, which compiles the

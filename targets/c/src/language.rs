@@ -115,6 +115,7 @@ fn scalar(words: &[&str], named: &dyn Fn(&str) -> Option<Portable>) -> Option<Po
         "uint16_t" | "unsigned short" => U16,
         "uint32_t" | "unsigned" | "microstep_t" => U32,
         "uint64_t" | "unsigned long" | "unsigned long long" | "size_t" => U64,
+        "_Float16" | "lf_f16_t" => F16,
         "float" => F32,
         "double" => F64,
         other => return named(other),

@@ -20,12 +20,16 @@ macro_rules! embed {
 }
 
 const HEADERS: &[Embedded] = embed!("include":
-    "lf_api.h", "lf_platform.h", "lf_ports.h", "lf_print.h", "lf_proto.h", "lf_reactor.h",
-    "lf_time.h", "lf_type_info.h", "lf_values.h",
+    "lf_api.h", "lf_half.h", "lf_layouts.h", "lf_loans.h", "lf_platform.h", "lf_ports.h",
+    "lf_print.h", "lf_proto.h", "lf_reactor.h", "lf_time.h", "lf_type_info.h", "lf_values.h",
 );
 
+/// Only code that includes these sees them.
+const OPTIONAL_HEADERS: &[Embedded] = embed!("include": "lf_dlpack.h");
+
 const SOURCES: &[Embedded] = embed!("src":
-    "lf_codec.c", "lf_internal.h", "lf_library.c", "lf_platform.c", "lf_ports.c", "lf_print.c", "lf_reactor.c",
+    "lf_builder.c", "lf_copies.c", "lf_decode.c", "lf_encode.c", "lf_internal.h", "lf_layouts.c",
+    "lf_library.c", "lf_loans.c", "lf_platform.c", "lf_ports.c", "lf_print.c", "lf_reactor.c",
     "lf_time.c",
 );
 
@@ -92,6 +96,7 @@ pub(crate) fn files() -> Vec<GeneratedFile> {
         files.extend(embedded.iter().map(file));
     };
     add(HEADER_DIR.as_ref(), HEADERS);
+    add(HEADER_DIR.as_ref(), OPTIONAL_HEADERS);
     add(HEADER_DIR.as_ref(), &[("lf_runtime.h", lfc_abi::HEADER)]);
     add(SOURCE_DIR.as_ref(), SOURCES);
     let [_, core, utils] = UPSTREAM_DIRS.map(Path::new);

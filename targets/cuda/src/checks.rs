@@ -13,8 +13,15 @@ const BASIC_TYPES: &[&str] = &[
     "void", "bool", "char", "short", "int", "long", "float", "double", "signed", "unsigned", "auto",
 ];
 const HOST_PREFIXES: &[&str] = &["lf_print", "lf_time_", "lf_schedule"];
-const HOST_FUNCTIONS: &[&str] =
-    &["lf_stream", "lf_device_array", "lf_request_stop", "fprintf", "puts", "cudaMemcpy"];
+const HOST_FUNCTIONS: &[&str] = &[
+    "lf_stream",
+    "lf_device_array",
+    "lf_device_tensor",
+    "lf_request_stop",
+    "fprintf",
+    "puts",
+    "cudaMemcpy",
+];
 const HOST_PARTS_OF_STD: &[&str] = &["cout", "cerr", "vector", "string", "map", "sort", "rand"];
 
 #[derive(Clone, Copy, PartialEq)]

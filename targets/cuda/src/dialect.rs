@@ -5,7 +5,7 @@ use std::path::Path;
 
 use lfc_backend::{DEVICE_PARAMETER, GeneratedFile};
 use lfc_model::{Class, Item, Text};
-use lfc_target_c::{Dialect, HEADER_DIR, SOURCE_DIR};
+use lfc_target_c::{DeviceSupport, Dialect, HEADER_DIR, SOURCE_DIR};
 
 use crate::checks::Origin;
 use crate::linkage::Linkage;
@@ -17,7 +17,8 @@ macro_rules! embed {
     };
 }
 
-const SUPPORT: &[(&str, &str)] = embed!("support": "lf_cuda.cu", "lf_cuda.h");
+const SUPPORT: &[(&str, &str)] =
+    embed!("support": "lf_cuda.cu", "lf_cuda.h", "lf_cuda_codec.cu", "lf_cuda_values.h");
 
 const CPU_SUPPORT: &[(&str, &str)] = embed!("cpu":
     "cuda_fp16.h", "cuda_runtime.h", "lf_cpu_api.cu", "lf_cpu_api.h", "lf_cpu_atomics.h",
@@ -106,8 +107,9 @@ impl Dialect for CudaDialect<'_> {
         })
     }
 
-    fn device_codec(&self) -> Option<(&'static str, &'static str)> {
-        Some(("lf_cuda_encode", "lf_cuda_decode"))
+    fn device(&self) -> Option<DeviceSupport> {
+        let (encode, decode) = ("lf_cuda_encode", "lf_cuda_decode");
+        Some(DeviceSupport { encode, decode, memory: "lf_cuda_memory" })
     }
 
     fn on_create(&self, class: &Class) -> String {

@@ -20,6 +20,24 @@ template <class Port> auto lf_device_array(Port* port, size_t length) {
   return static_cast<Element*>(lf_cuda_set_array(reinterpret_cast<lfrt_slot*>(port), length));
 }
 
+// Likewise for a tensor, given all its dimensions.
+#define lf_device_tensor(port, ...)                                                                \
+  ((LF_LENT((port)->value.data))lf_cuda_set_tensor((lfrt_slot*)(port),                             \
+                                                   LF_SHAPE_FOR((port)->value, __VA_ARGS__)))
+
+// Points a tensor inside your value at new elements from the pool, and returns them. Setting a
+// `@device` port to the value does not copy them.
+#define lf_device_tensor_in(port, tensor, ...)                                                     \
+  ((LF_LENT((tensor).data))lf_cuda_lend_tensor_in((const lfrt_slot*)(port), &(tensor),             \
+                                                  sizeof *(tensor).data, LF_RANK(tensor),          \
+                                                  LF_SHAPE_FOR(tensor, __VA_ARGS__)))
+
+void* lf_cuda_set_tensor(lfrt_slot* port, const size_t* shape);
+void* lf_cuda_lend_tensor_in(const lfrt_slot* port, void* tensor, size_t item_size, size_t rank,
+                             const size_t* shape);
+// Whether the token keeps a buffer that starts at `data`.
+bool lf_cuda_owns(const lfrt_token* token, const void* data);
+
 // Ends the run before a reset can harm the others that use the GPU.
 cudaError_t lf_cuda_refuse_reset();
 #define cudaDeviceReset lf_cuda_refuse_reset
@@ -40,5 +58,6 @@ void lf_cuda_use(const self_base_t* base, uint32_t member);
 void lf_cuda_publish(const self_base_t* base, uint32_t member, const char* name);
 void lf_cuda_end();
 
+extern const lf_device_t lf_cuda_memory;
 extern "C" const char* lf_cuda_encode(const lfrt_slot*, uint32_t encoding, lfrt_writer*);
 extern "C" const char* lf_cuda_decode(lfrt_slot*, uint32_t encoding, const lfrt_part*, size_t);

@@ -1,12 +1,14 @@
 //! The functions that create a reactor and its children, and that reset its state.
 
 use lfc_model::{Child, ChildClass, ClassId, Expression, ExpressionKind, Parameter, State};
+use lfc_program::Portable;
 
 use super::code::Code;
 use super::declarations::Argument;
-use super::members::{ChildView, Slots};
+use super::layouts::Layout;
+use super::literals::Storage;
+use super::members::{ChildView, Slots, unset_tensors};
 use super::parts::{Step, Switch};
-use super::portable::layout_name;
 use super::types::{CType, Shape};
 use super::unit::Unit;
 use super::usage::iterated_ports;
@@ -53,9 +55,9 @@ impl Unit<'_> {
         let Some(ty) = &parameter.ty else { return };
         let (place, c_type) = (format!("self->{}", parameter.name), self.c_type(ty));
         let (given, assignment) = if self.id.index() == 0 {
-            let Some(layout) = ty.portable.as_ref().map(layout_name) else {
+            let Some(layout) = ty.portable.as_ref().map(|it| Layout::on_host(it).name()) else {
                 let default = parameter.default.as_ref().expect("a main parameter has one");
-                return self.assign(code, (&place, &c_type), default, "NULL");
+                return self.assign(code, (&place, &c_type), default, Storage::Reactor);
             };
             let (least, flag) =
                 (self.items_relied_on(index, parameter), self.emitter.view.flags[index]);
@@ -78,7 +80,7 @@ impl Unit<'_> {
             code.nested(|code| code.line(format!("{place} = bank_index;")));
         } else if let Some(default) = &parameter.default {
             code.line("} else {");
-            code.nested(|code| self.assign(code, (&place, &c_type), default, "NULL"));
+            code.nested(|code| self.assign(code, (&place, &c_type), default, Storage::Reactor));
         }
         code.line("}");
     }
@@ -99,9 +101,12 @@ impl Unit<'_> {
     }
 
     fn initialise(&self, code: &mut Code, state: &State) {
+        let place = format!("self->{}", state.name);
         if let (Some(ty), Some(value)) = (&state.ty, &state.initial) {
-            let place = format!("self->{}", state.name);
-            self.assign(code, (&place, &self.c_type(ty)), value, &format!("&{place}"));
+            let storage = if state.reset { Storage::Reused } else { Storage::Reactor };
+            self.assign(code, (&place, &self.c_type(ty)), value, storage);
+        } else if let Some(layout) = unset_tensors(state).map(|ty| Layout::on_host(ty).name()) {
+            code.line(format!("lf_shape_tensors(LF_BASE(self), &{layout}, (void*)&{place});"));
         }
     }
 
@@ -143,8 +148,8 @@ impl Unit<'_> {
         for (index, time) in self.class.computed_times.iter().enumerate() {
             steps.push(Box::new(move |code| {
                 code.block("{", "}", |code| {
-                    let ty = CType { item: "interval_t".into(), shape: Shape::Value };
-                    self.declare_value(code, &ty, "lf_value", time);
+                    let ty = CType::portable(&Portable::Time);
+                    self.declare_value(code, (&ty, "lf_value"), time, Storage::Reactor);
                     code.line(format!("lfrt_define_time(lf_instance, {index}, lf_value);"));
                 });
             }));
@@ -253,10 +258,10 @@ impl Unit<'_> {
 
     fn declare_argument(&self, code: &mut Code, name: &str, ty: &CType, value: &Expression) {
         if ty.shape == Shape::Value {
-            return self.declare_value(code, ty, name, value);
+            return self.declare_value(code, (ty, name), value, Storage::Reactor);
         }
         code.line(ty.declare(name) + ";");
-        self.assign(code, (name, ty), value, "NULL");
+        self.assign(code, (name, ty), value, Storage::Reactor);
     }
 
     pub(crate) fn define_reset_state(&self, code: &mut Code) -> Option<&'static str> {
@@ -266,9 +271,11 @@ impl Unit<'_> {
             code.line("LF_UNUSED int bank_index = LF_BASE(self)->bank_index;");
             for state in states {
                 let mode = state.mode.map_or("LFRT_NO_MODE".into(), |mode| mode.to_string());
-                code.block(format!("if (lf_mode == {mode}) {{"), "}", |code| match state.initial {
-                    Some(_) => self.initialise(code, state),
-                    None => code.line(format!("lf_clear(self->{});", state.name)),
+                code.block(format!("if (lf_mode == {mode}) {{"), "}", |code| {
+                    if state.initial.is_none() {
+                        code.line(format!("lf_clear(self->{});", state.name));
+                    }
+                    self.initialise(code, state);
                 });
             }
         })

@@ -1,13 +1,16 @@
 //! Ports and actions: their C types, and what the runtime is told of them.
 
-use lfc_model::{ChildClass, Class, ClassId, Item, Member, Reference, Span, View};
+use std::collections::HashSet;
+
+use lfc_model::{ChildClass, Class, ClassId, Item, Member, Reference, Span, State, View};
 use lfc_program::{Encoding, Portable};
 
 use super::Emitter;
 use super::code::{Code, identifier, quote};
-use super::portable::{define_layouts, has_inner_pointers, has_strings, layout_name};
+use super::layouts::{Layout, has_device_tensors, has_enums, has_lists, has_pointers, has_tensors};
 use super::types::{CType, Shape};
 use super::unit::Unit;
+use super::usage::{Usage, ports_set_in_place};
 
 /// Starts the name of a variable that points to a type whose bytes go to another process, or into a
 /// recording. The positions of the class and the member follow. The build looks for pointers and
@@ -20,6 +23,10 @@ pub(crate) const LINK_MARK: &str = "lf_compared_type_";
 /// The file, below the output folder, that says which bits of a member's elements are not padding.
 pub(crate) fn mask_file(view: &View, class: usize, member: usize) -> String {
     format!("lib/{}/mask_{class}_{member}", view.file_name)
+}
+
+fn has_tensors_on_device(member: &Member) -> bool {
+    member.device && member.ty.iter().flat_map(|ty| &ty.portable).any(has_device_tensors)
 }
 
 /// A member, as C code sees it.
@@ -63,6 +70,7 @@ impl<'a> Slots<'a> {
         };
         let value = member.ty.as_ref().map(|ty| CType::of(view, scope, ty));
         let value = value.filter(|it| !it.is_void() || it.is_pointer());
+        let is_device_array = member.device && !has_tensors_on_device(member);
         let on_device = |it: CType| CType { shape: Shape::Owned, ..it };
         let is_own = matches!(member.item, Item::Port(_));
         Self {
@@ -71,7 +79,7 @@ impl<'a> Slots<'a> {
             name: &name.text,
             span: name.span,
             type_name: format!("{prefix}_{name}_t"),
-            value: if member.device { value.map(on_device) } else { value },
+            value: if is_device_array { value.map(on_device) } else { value },
             is_multiport: port.is_some_and(|port| port.width.is_some()),
             is_mutable: is_own && port.is_some_and(|port| port.mutable),
         }
@@ -117,12 +125,14 @@ impl<'a> Slots<'a> {
     /// Whether its bytes leave the process as they lie, and may hold pointers or padding.
     fn needs_inspection(&self) -> bool {
         let Member { encodes, stores, .. } = self.member;
+        let is_scalar = |ty: &Portable| {
+            matches!(ty, Portable::Number(_) | Portable::Bool | Portable::Time | Portable::Enum(_))
+        };
         let is_plain = |ty: &Portable| match ty {
             Portable::String => true,
-            Portable::Array(item, _) | Portable::List(item) => {
-                matches!(**item, Portable::Number(_) | Portable::Bool | Portable::Time)
-            }
-            _ => !matches!(ty, Portable::Struct(_)),
+            Portable::Array(item, _) | Portable::List(item) => is_scalar(item),
+            // The host's part of such a value goes in the portable format.
+            _ => is_scalar(ty) || has_tensors_on_device(self.member),
         };
         let is_sent = encodes.contains(&Encoding::Native) || encodes.contains(&Encoding::Device);
         let is_stored = stores.contains(&Encoding::Native) && !self.is_opaque();
@@ -133,11 +143,32 @@ impl<'a> Slots<'a> {
     fn copies(&self) -> bool {
         let (Some(portable), Some(value)) = (self.portable(), &self.value) else { return false };
         match (portable, value.shape) {
-            _ if self.member.device => false,
+            _ if self.member.device => has_tensors_on_device(self.member),
             (Portable::String, shape) => shape == Shape::Borrowed,
             (_, Shape::Borrowed) if self.is_action() => false,
-            _ => has_inner_pointers(portable) || has_strings(portable),
+            (Portable::List(item), _) => has_pointers(item),
+            _ => has_pointers(portable),
         }
+    }
+
+    /// Whether there is a list or a tensor inside its value, whose items may be in a block.
+    fn has_inner_lists(&self) -> bool {
+        self.portable().is_some_and(|ty| match ty {
+            Portable::List(item) => has_lists(item),
+            _ => has_lists(ty),
+        })
+    }
+
+    /// Whether a reaction that has it as an effect may be lent memory for it.
+    pub(super) fn takes_loans(&self, usage: &Usage) -> bool {
+        let is_pointer = self.value.as_ref().is_some_and(CType::is_pointer) && !self.member.device;
+        usage.loans && self.has_inner_lists() || usage.names_loans && is_pointer
+    }
+
+    /// Whether what a reaction sets it to must be checked, or made read-only.
+    pub(super) fn needs_finishing(&self, usage: &Usage) -> bool {
+        let has_work = self.portable().is_some_and(has_enums) || self.has_inner_lists();
+        !self.is_action() && (has_work || self.takes_loans(usage))
     }
 }
 
@@ -198,21 +229,29 @@ impl Unit<'_> {
         code.line("");
         let flags = self.reactor.parameters.iter().filter(|_| self.id.index() == 0);
         let of_flags = flags.filter_map(|parameter| parameter.ty.as_ref()?.portable.as_ref());
-        define_layouts(code, self.members.iter().filter_map(Slots::portable).chain(of_flags));
+        let of_states = self.reactor.states.iter().filter_map(unset_tensors);
+        let on_host = self.members.iter().filter_map(Slots::portable).chain(of_flags);
+        let as_held = self.members.iter().filter_map(|slots| self.layout(slots));
+        let mut defined = HashSet::new();
+        for layout in on_host.chain(of_states).map(Layout::on_host).chain(as_held) {
+            layout.define(code, &mut defined);
+        }
         if self.members.is_empty() {
             return;
         }
         if self.members.iter().any(|slots| slots.uses(Encoding::Proto)) {
             code.include("lf_proto.h");
         }
-        let needs_tokens = self.emitter.usage.tokens;
+        // With that macro, a reaction may write again to what a port has from an earlier tag.
+        let set_in_place = ports_set_in_place(self.reactor);
+        let own = self.members.iter().filter(|slots| !slots.is_childs());
+        let own: HashSet<_> = own.map(|slots| slots.name).collect();
+        let rewrites_any = set_in_place.iter().any(|name| !own.contains(name));
+        let is_rewritten = |slots: &Slots| rewrites_any || set_in_place.contains(&slots.name);
         for slots in &self.members {
-            self.define_info(code, slots, needs_tokens);
+            self.define_info(code, slots, is_rewritten(slots));
             self.mark_links(code, slots);
         }
-        // With that macro, a reaction may write again to what the port has from an earlier tag.
-        let rewrites = self.reactor.bodies().any(|body| body.text.contains("lf_set_present"));
-        let sharing = if rewrites { "NULL" } else { "lf_is_shareable" };
         code.block("static const lfrt_type lf_member_types[] = {", "};", |code| {
             for slots in &self.members {
                 let (index, (encode, decode)) = (slots.index, self.codec(slots));
@@ -221,6 +260,7 @@ impl Unit<'_> {
                     Some(_) => format!("sizeof({value}), __alignof__({value})"),
                     None => "0, 1".into(),
                 };
+                let sharing = if is_rewritten(slots) { "NULL" } else { "lf_is_shareable" };
                 let copiers = match self.may_be_object(slots) {
                     true => format!("LF_COPIERS({value})"),
                     false => "NULL, NULL".into(),
@@ -238,11 +278,16 @@ impl Unit<'_> {
         self.emitter.is_cpp() && is_inline && slots.portable().is_none()
     }
 
-    fn define_info(&self, code: &mut Code, slots: &Slots, needs_tokens: bool) {
-        let index = slots.index;
+    fn layout<'s>(&self, slots: &Slots<'s>) -> Option<Layout<'s>> {
+        let device = self.emitter.dialect.device().filter(|_| slots.member.device);
+        Some(Layout::on(device.map(|it| it.memory), slots.portable()?))
+    }
+
+    fn define_info(&self, code: &mut Code, slots: &Slots, is_rewritten: bool) {
+        let (index, needs_tokens) = (slots.index, self.emitter.usage.tokens);
         let start = format!("static const lf_type_info_t lf_info_{index} =");
         let (Some(value), Some(ty)) = (&slots.value, &slots.member.ty) else {
-            let fields = "LF_INLINE, 0, 0, NULL, false, false, NULL, NULL";
+            let fields = "LF_INLINE, 0, 0, NULL, NULL, false, false, false, false, NULL, NULL";
             return code.line(format!("{start} {{{fields}}};"));
         };
         let (storage, element) = match value.shape {
@@ -256,13 +301,15 @@ impl Unit<'_> {
             (Shape::Array(length), _) | (_, Some(&Portable::Array(_, length))) => length,
             _ => 0,
         };
-        let layout = slots.portable().map_or("NULL".into(), |it| format!("&{}", layout_name(it)));
-        let copies = slots.copies();
+        let layouts = [self.layout(slots), slots.portable().map(Layout::on_host)];
+        let layouts = layouts.map(|it| it.map_or("NULL".into(), |it| format!("&{}", it.name())));
+        let flags = [slots.copies(), needs_tokens, is_rewritten, slots.member.device];
+        let (layouts, flags) = (layouts.join(", "), flags.map(|it| it.to_string()).join(", "));
         let message = match slots.uses(Encoding::Proto) {
             true => format!("&{}__descriptor", proto_function_prefix(&value.item)),
             false => "NULL".into(),
         };
-        let fields = format!("{storage}, {size}, {length}, {layout}, {copies}, {needs_tokens}");
+        let fields = format!("{storage}, {size}, {length}, {layouts}, {flags}");
         let mut mask = "NULL".to_string();
         if slots.needs_inspection() {
             mask = format!("&lf_mask_{index}");
@@ -308,14 +355,24 @@ impl Unit<'_> {
     }
 
     fn codec(&self, slots: &Slots) -> (&'static str, &'static str) {
-        match self.emitter.dialect.device_codec() {
-            Some(codec) if slots.member.device => codec,
+        match self.emitter.dialect.device() {
+            Some(device) if slots.member.device => (device.encode, device.decode),
             _ if slots.uses(Encoding::Proto) => ("lf_encode_proto", "lf_decode_proto"),
             _ if slots.is_action() => ("lf_encode", "lf_decode_payload"),
             _ if slots.has_shape(Shape::Borrowed) => ("lf_encode_borrowed", "lf_decode"),
             _ => ("lf_encode", "lf_decode"),
         }
     }
+}
+
+/// The type of a state variable that has tensors, and no value to give them their shapes.
+pub(super) fn unset_tensors(state: &State) -> Option<&Portable> {
+    state
+        .ty
+        .as_ref()?
+        .portable
+        .as_ref()
+        .filter(|ty| state.initial.is_none() && has_tensors(ty) && !matches!(ty, Portable::List(_)))
 }
 
 /// What protoc-c makes of a message's C name: `foo__bar_baz` for `Foo__BarBaz`.

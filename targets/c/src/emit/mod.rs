@@ -3,6 +3,8 @@
 mod code;
 mod creation;
 mod declarations;
+mod layouts;
+mod literals;
 mod members;
 mod naming;
 mod parts;
@@ -18,10 +20,12 @@ use std::collections::{BTreeMap, HashSet};
 pub use code::{identifier, quote};
 use lfc_backend::GeneratedFile;
 use lfc_model::{ChildClass, ClassId, FileId, Sources, ValueKind, View};
+use lfc_program::{Number, Portable};
 pub(crate) use members::{LINK_MARK, NATIVE_MARK, mask_file};
 pub use naming::check_names;
 
 use self::code::Code;
+use self::types::declared_types;
 use self::unit::Unit;
 use self::usage::Usage;
 use crate::{Dialect, defines_type, support};
@@ -53,6 +57,8 @@ struct Emitter<'a> {
     /// For each file that has preambles, the name of their header.
     preambles: BTreeMap<FileId, String>,
     usage: Usage,
+    /// See [`portable::all_types`].
+    types: Vec<Portable>,
 }
 
 struct ClassNames {
@@ -98,7 +104,8 @@ impl<'a> Emitter<'a> {
         let preambles = with_preambles
             .map(|(id, _)| (*id, unique(format!("{}_preamble", identifier(&stem(id))), &[])))
             .collect();
-        Self { dialect, view, sources, names, preambles, usage: Usage::of(view, sources) }
+        let (usage, types) = (Usage::of(view, sources), portable::all_types(view));
+        Self { dialect, view, sources, names, preambles, usage, types }
     }
 
     fn code(&self, path: String) -> Code<'a> {
@@ -123,6 +130,9 @@ impl<'a> Emitter<'a> {
             }
             code.include("lf_api.h");
             self.dialect.includes().iter().for_each(|header| code.include(header));
+            if self.usage.halves || self.types.contains(&Portable::Number(Number::F16)) {
+                code.include("lf_half.h");
+            }
             let protos = view.property("protobufs").flat_map(|it| it.value.items());
             for proto in protos.filter_map(|it| std::path::Path::new(it.text()?).file_stem()) {
                 code.include(&format!("{}.pb-c.h", proto.display()));
@@ -133,10 +143,15 @@ impl<'a> Emitter<'a> {
 
     fn types_header(&self) -> GeneratedFile {
         let mut code = self.code(format!("include/{TYPES_HEADER}"));
-        code.line("/* The types that the program declares. */");
+        code.line("/* The types and the constants that the program declares. */");
         code.guarded("program_types", |code| {
-            self.undefine(code, naming::struct_words(&self.view.structs));
-            portable::define_types(code, self.view);
+            let words = naming::declared_words(declared_types(self.view));
+            let constants = self.view.constants.iter().map(|it| it.name.text.as_str());
+            self.undefine(code, words.iter().map(String::as_str).chain(constants));
+            portable::define_types(code, &self.types);
+            for constant in &self.view.constants {
+                portable::define_constant(code, constant, self.is_cpp());
+            }
         });
         code.finish()
     }

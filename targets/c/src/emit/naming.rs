@@ -1,7 +1,6 @@
 //! Makes room for the user's names in generated code, and refuses those for which there is none.
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::Arc;
 
 use lfc_model::{ClassId, Diagnostic, FileId, Item, Reference, Sources, Span, Text, Type, View};
 use lfc_program::{Portable, Struct};
@@ -10,7 +9,7 @@ use regex::Regex;
 use super::Emitter;
 use super::code::Code;
 use super::members::Slots;
-use super::types::{CType, Shape, add_parts, declare_field};
+use super::types::{CType, Shape, add_parts, declare_field, declared_types, variant_name};
 use super::unit::Unit;
 use crate::Dialect;
 use crate::names::{self, Role};
@@ -26,7 +25,8 @@ pub fn check_names(
     let of_classes = |index| Unit::new(&emitter, ClassId::new(index)).scopes();
     let scopes = (0..view.classes.len()).flat_map(of_classes);
     let mut refused = HashSet::new();
-    for scope in scopes.chain(view.structs.iter().flat_map(|it| emitter.struct_scopes(it))) {
+    let of_structs = view.structs.iter().map(|it| emitter.scope_of_fields(it));
+    for scope in scopes.chain(emitter.global_scopes()).chain(of_structs) {
         for (name, reason) in scope.clashes(&emitter) {
             let span =
                 name.span.unwrap_or_else(|| emitter.find_in_struct(&scope.within, &name.text));
@@ -42,7 +42,7 @@ pub fn check_names(
 
 struct Name {
     text: String,
-    /// The parts of structs have none.
+    /// The parts of structs and enums have none.
     span: Option<Span>,
 }
 
@@ -58,7 +58,7 @@ struct Scope {
     names: Vec<Name>,
     /// The words that generated code needs among them.
     taken: HashSet<String>,
-    /// The name of the struct, if these are its name or its fields.
+    /// The name of the struct or enum, if these are its name, its fields or its variants.
     within: String,
 }
 
@@ -87,21 +87,36 @@ impl Scope {
 }
 
 impl Emitter<'_> {
-    fn struct_scopes(&self, definition: &Struct) -> [Scope; 2] {
+    /// C has one scope for types, variants and constants, so each must differ from the earlier ones.
+    fn global_scopes(&self) -> Vec<Scope> {
+        let mut names = vec![];
+        for declared in declared_types(self.view) {
+            let name = |text| (Name { text, span: None }, declared.to_string());
+            names.extend(global_words(&declared).into_iter().map(name));
+        }
+        names.extend(self.view.constants.iter().map(|it| ((&it.name).into(), String::new())));
+        let mut seen = HashSet::new();
+        let scope = |(name, within): (Name, String)| {
+            let repeated = seen.replace(name.text.clone());
+            Scope { within, ..Scope::new(Role::Global, [name]).keeping(repeated) }
+        };
+        names.into_iter().map(scope).collect()
+    }
+
+    fn scope_of_fields(&self, definition: &Struct) -> Scope {
         let name = |text: &String| Name { text: text.clone(), span: None };
         let fields = Scope::new(Role::Field, definition.fields.iter().map(|it| name(&it.name)));
         // In C++, a field hides a type of its name.
         let types = definition.fields.iter().filter(|_| self.is_cpp());
-        let types =
-            types.map(|it| declare_field(&it.ty, "")).filter(|it| !it.starts_with("struct "));
-        let fields = fields.keeping(types);
-        [Scope::new(Role::Global, [name(&definition.name)]), fields]
-            .map(|scope| Scope { within: definition.name.clone(), ..scope })
+        let has_keyword = |it: &str| it.starts_with("struct ") || it.starts_with("enum ");
+        let types = types.map(|it| declare_field(&it.ty, "")).filter(|it| !has_keyword(it));
+        Scope { within: definition.name.clone(), ..fields.keeping(types) }
     }
 
-    /// Where a struct declares one of its fields, or else its own name.
+    /// Where a struct declares one of its fields, or else its own name or that of an enum.
     fn find_in_struct(&self, definition: &str, name: &str) -> Span {
-        let pattern = format!(r"(?m)^[^/\n]*\bstruct\s+({definition})\b(?:[^}}]*?\b({name})\s*:)?");
+        let pattern =
+            format!(r"(?m)^[^/\n]*\b(?:struct|enum)\s+({definition})\b(?:[^}}]*?\b({name})\s*:)?");
         let pattern = Regex::new(&pattern).expect("names are words");
         let find = |(index, source): (usize, &lfc_model::Source)| {
             let found = pattern.captures(&source.text)?;
@@ -124,14 +139,28 @@ impl Emitter<'_> {
     }
 }
 
-/// The names of some structs and of their fields.
-pub(crate) fn struct_words<'s>(
-    structs: impl IntoIterator<Item = &'s Arc<Struct>>,
-) -> impl Iterator<Item = &'s str> {
-    structs.into_iter().flat_map(|definition| {
-        let fields = definition.fields.iter().map(|field| field.name.as_str());
-        fields.chain([definition.name.as_str()])
-    })
+/// The names that a struct or an enum gives to the whole program.
+fn global_words(declared: &Portable) -> Vec<String> {
+    match declared {
+        Portable::Struct(definition) => vec![definition.name.clone()],
+        Portable::Enum(definition) => {
+            let variants = (0..definition.variants.len()).map(|it| variant_name(definition, it));
+            [definition.name.clone()].into_iter().chain(variants).collect()
+        }
+        _ => vec![],
+    }
+}
+
+/// The names of the structs and enums among these, and of their fields and variants.
+pub(crate) fn declared_words(types: impl IntoIterator<Item = Portable>) -> Vec<String> {
+    let mut words = vec![];
+    for ty in types {
+        words.extend(global_words(&ty));
+        if let Portable::Struct(definition) = ty {
+            words.extend(definition.fields.iter().map(|field| field.name.clone()));
+        }
+    }
+    words
 }
 
 impl Unit<'_> {
@@ -144,13 +173,9 @@ impl Unit<'_> {
                 of_members.chain(of_parameters).chain(self.reactor.states.iter().map(|it| &it.ty));
             let mut parts = vec![];
             types.flatten().flat_map(|ty| &ty.portable).for_each(|it| add_parts(&mut parts, it));
-            let structs = parts.iter().filter_map(|part| match part {
-                Portable::Struct(definition) => Some(definition),
-                _ => None,
-            });
             let scopes = self.scopes_of_members().into_iter().filter(|it| it.role != Role::Method);
             let own = scopes.flat_map(|scope| scope.names).map(|name| name.text);
-            own.chain(struct_words(structs).map(String::from)).collect()
+            own.chain(declared_words(parts)).collect()
         })
     }
 
@@ -163,8 +188,10 @@ impl Unit<'_> {
             && !self.plain_names().contains(parameter)
     }
 
-    pub(crate) fn struct_names(&self) -> impl Iterator<Item = String> {
-        self.emitter.view.structs.iter().map(|definition| definition.name.clone())
+    /// Those of structs, enums, variants and constants.
+    pub(crate) fn global_names(&self) -> impl Iterator<Item = String> {
+        let constants = self.emitter.view.constants.iter().map(|it| it.name.text.clone());
+        declared_types(self.emitter.view).flat_map(|it| global_words(&it)).chain(constants)
     }
 
     fn scopes(&self) -> Vec<Scope> {
@@ -172,7 +199,7 @@ impl Unit<'_> {
         for (name, argument, _) in self.type_parameters() {
             let role =
                 if self.is_macro(&name.text, &argument) { Role::TypeMacro } else { Role::Global };
-            let used = self.struct_names().filter(|it| self.plain_names().contains(it));
+            let used = self.global_names().filter(|it| self.plain_names().contains(it));
             scopes.push(Scope::new(role, [name]).keeping(used));
         }
         scopes
@@ -199,7 +226,7 @@ impl Unit<'_> {
         let functions = Scope::new(Role::Global, bodiless.filter_map(|it| it.name.as_ref()));
         let mut scopes = vec![
             self.scope_of_self(),
-            functions.keeping(self.struct_names()),
+            functions.keeping(self.global_names()),
             Scope::new(Role::Method, reactor.methods.iter().map(|it| &it.name)),
         ];
         for arguments in reactor.methods.iter().map(|method| &method.arguments) {
@@ -240,7 +267,7 @@ impl Unit<'_> {
         let types = self.type_names(fields.map(|it| it.1));
         let types = types
             .into_iter()
-            .filter(|it| self.struct_names().all(|name| name != *it))
+            .filter(|it| self.global_names().all(|name| name != *it))
             .chain(self.own_types());
         scope.keeping(types.chain(["self_base_t watchdog_t lf_mutable_t".into()]))
     }

@@ -1,35 +1,83 @@
-//! The definitions of portable types, and the layouts by which the support library reads them.
+//! The definitions of portable types and of constants.
 
-use lfc_model::{Type, View};
-use lfc_program::Portable;
+use std::collections::HashSet;
+
+use lfc_model::{Constant, ExpressionKind, Type, View};
+use lfc_program::{Enum, Number, Portable};
 
 use super::code::Code;
-use super::types::{add_parts, declare_field, has_part, mangle, name_in_struct, name_of};
+use super::literals::{Literal, Storage};
+use super::types::{
+    CType, add_parts, declare_field, declared_types, name_in_struct, name_of, variant_name,
+};
+use super::values::write_value;
 
-/// Defines the view's structs, and the lists that are inside other types.
-pub(crate) fn define_types(code: &mut Code, view: &View) {
+/// Every portable type that the view has a use for, each after those that it is made of.
+pub(crate) fn all_types(view: &View) -> Vec<Portable> {
     let mut parts = vec![];
-    for definition in &view.structs {
-        add_parts(&mut parts, &Portable::Struct(definition.clone()));
-    }
-    for portable in types_of(view).filter_map(|ty| ty.portable.as_ref()) {
-        add_parts(&mut parts, portable);
-    }
-    for part in &parts {
+    declared_types(view).for_each(|declared| add_parts(&mut parts, &declared));
+    let used = types_of(view).chain(view.constants.iter().map(|constant| &constant.ty));
+    used.flat_map(|ty| &ty.portable).for_each(|portable| add_parts(&mut parts, portable));
+    parts
+}
+
+/// Defines those that C does not have.
+pub(crate) fn define_types(code: &mut Code, types: &[Portable]) {
+    let mut defined = HashSet::new();
+    for part in types.iter().filter(|part| defined.insert(name_of(part))) {
         let name = name_of(part);
         let fields = match part {
-            Portable::Struct(it) => it.fields.iter().map(|it| declare_field(&it.ty, &it.name)),
-            Portable::List(item) => {
-                let fields = format!("{}* value; size_t length;", name_in_struct(item));
-                code.line(format!("\ntypedef struct {{ {fields} }} {name};"));
+            Portable::List(item) => format!("{}* value; size_t length;", name_in_struct(item)),
+            Portable::Optional(item) => {
+                format!("bool has_value; {};", declare_field(item, "value"))
+            }
+            Portable::Tensor(tensor) => {
+                let item = name_of(&Portable::Number(tensor.item));
+                format!("{item}* data; size_t shape[{}];", tensor.dimensions.len())
+            }
+            Portable::Struct(definition) => {
+                let fields = definition.fields.iter().map(|it| declare_field(&it.ty, &it.name));
+                code.block(format!("\ntypedef struct {name} {{"), &format!("}} {name};"), |code| {
+                    fields.for_each(|field| code.line(field + ";"));
+                });
+                continue;
+            }
+            Portable::Enum(definition) => {
+                define_enum(code, definition);
                 continue;
             }
             _ => continue,
         };
-        code.block(format!("\ntypedef struct {name} {{"), &format!("}} {name};"), |code| {
-            fields.for_each(|field| code.line(field + ";"));
-        });
+        code.line(format!("\ntypedef struct {{ {fields} }} {name};"));
     }
+}
+
+fn define_enum(code: &mut Code, definition: &Enum) {
+    let name = &definition.name;
+    code.block(format!("\ntypedef enum {name} LF_ENUM_BASE {{"), &format!("}} {name};"), |code| {
+        (0..definition.variants.len()).for_each(|it| code.line(variant_name(definition, it) + ","));
+    });
+}
+
+pub(crate) fn define_constant(code: &mut Code, constant: &Constant, is_cpp: bool) {
+    let Constant { name: lfc_model::Text { text: name, .. }, ty, value } = constant;
+    let portable = ty.portable.as_ref().expect("a constant's type is portable");
+    let mut literal =
+        Literal { is_cpp, parameters: &[], storage: Storage::Constant, name, before: vec![] };
+    let (ty, text) = (CType::portable(portable), literal.whole(value, Some(portable)));
+    code.line("");
+    let (declarator, text) = match (portable, &value.kind) {
+        // Only this form can be the size of an array or a `case` in C.
+        (Portable::Number(Number::I32), _) if !is_cpp => {
+            return code.at(value.span, format!("enum {{ {name} = {text} }};"));
+        }
+        (Portable::List(_), ExpressionKind::List(_, items)) => {
+            let text = if items.is_empty() { "{}".into() } else { text };
+            (format!("{} const {name}[{}]", ty.item, items.len()), text)
+        }
+        _ => (ty.declare(&format!("const {name}")), text),
+    };
+    write_value(code, &format!("static LF_UNUSED {declarator}"), value, literal, text);
 }
 
 fn types_of(view: &View) -> impl Iterator<Item = &Type> {
@@ -45,60 +93,4 @@ fn types_of(view: &View) -> impl Iterator<Item = &Type> {
             .chain(of_methods);
         declared.flatten().chain(class.type_arguments.iter().map(|argument| &argument.ty))
     })
-}
-
-pub(crate) fn has_strings(portable: &Portable) -> bool {
-    has_part(portable, |part| *part == Portable::String)
-}
-
-/// Whether it has a struct that points elsewhere, or a list inside an array or a list.
-pub(crate) fn has_inner_pointers(portable: &Portable) -> bool {
-    has_part(portable, |part| match part {
-        Portable::Struct(_) => part.wire_size().is_none(),
-        Portable::Array(item, _) | Portable::List(item) => matches!(**item, Portable::List(_)),
-        _ => false,
-    })
-}
-
-pub(crate) fn layout_name(portable: &Portable) -> String {
-    match portable {
-        // A struct may be called `Point_list`.
-        Portable::Struct(definition) => format!("lf_struct_layout_of_{}", definition.name),
-        _ => format!("lf_layout_of_{}", mangle(portable)),
-    }
-}
-
-pub(crate) fn define_layouts<'a>(code: &mut Code, types: impl Iterator<Item = &'a Portable>) {
-    let mut parts = vec![];
-    types.for_each(|portable| add_parts(&mut parts, portable));
-    for part in &parts {
-        let (ty, mut count, mut item, mut fields) =
-            (name_of(part), 0, "NULL".to_string(), "NULL".to_string());
-        let kind = match part {
-            Portable::Bool => "LF_BOOL",
-            Portable::Number(_) | Portable::Time => "LF_NUMBER",
-            Portable::String => "LF_STRING",
-            Portable::Array(inner, length) => {
-                (count, item) = (*length as usize, format!("&{}", layout_name(inner)));
-                "LF_ARRAY"
-            }
-            Portable::List(inner) => {
-                item = format!("&{}", layout_name(inner));
-                "LF_LIST"
-            }
-            Portable::Struct(definition) => {
-                (count, fields) = (definition.fields.len(), format!("lf_fields_of_{ty}"));
-                code.block(format!("static const lf_field_t {fields}[] = {{"), "};", |code| {
-                    for field in &definition.fields {
-                        let layout = layout_name(&field.ty);
-                        code.line(format!("{{offsetof({ty}, {}), &{layout}}},", field.name));
-                    }
-                });
-                "LF_STRUCT"
-            }
-            _ => todo!(),
-        };
-        let (name, value) = (layout_name(part), format!("sizeof({ty}), {count}, {item}, {fields}"));
-        code.line(format!("static const lf_layout_t {name} = {{{kind}, {value}}};"));
-    }
 }

@@ -34,10 +34,11 @@ impl Unit<'_> {
     }
 
     fn method_signature(&self, method: &Method) -> String {
-        let result = method.result.as_ref().map_or("void".into(), |ty| self.c_type(ty).name());
+        let result =
+            method.result.as_ref().map_or("void".into(), |ty| self.c_type(ty).passed().name());
         let mut parameters = format!("LF_UNUSED {}* self", self.self_type());
         for (name, ty) in &method.arguments {
-            let declared = ty.as_ref().map(|ty| self.c_type(ty).declare(&name.text));
+            let declared = ty.as_ref().map(|ty| self.c_type(ty).passed().declare(&name.text));
             parameters += &format!(", {}", declared.as_ref().unwrap_or(&name.text));
         }
         format!("static {result} {}_method_{}({parameters})", self.prefix, method.name)
@@ -175,6 +176,10 @@ impl Unit<'_> {
         let (before, after) = self.emitter.dialect.around_reaction(self.class, index);
         code.lines(&before);
         for_mutables(code, "open");
+        let effects = reaction.effects.iter().filter_map(|it| self.member(it.item));
+        let usage = &self.emitter.usage;
+        let takes_loans = effects.clone().any(|slots| slots.takes_loans(usage));
+        code.lines(if takes_loans { "lf_open_loans();" } else { "" });
         let bodies = bodies(reaction);
         for (selector, role, _) in &bodies {
             let call = format!("{}(self);", self.function_name(role, index));
@@ -185,7 +190,10 @@ impl Unit<'_> {
                 call
             });
         }
-        let effects = reaction.effects.iter().filter_map(|it| self.member(it.item));
+        code.lines(if takes_loans { "lf_close_loans();" } else { "" });
+        for Slots { index, .. } in effects.clone().filter(|slots| slots.needs_finishing(usage)) {
+            code.line(format!("lf_finish_outputs(LF_BASE(self)->instance, {index});"));
+        }
         for Slots { index, .. } in effects.filter(|slots| slots.takes_text_over()) {
             code.line(format!("lf_measure_texts(LF_BASE(self)->instance, {index});"));
         }

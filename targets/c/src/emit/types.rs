@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use lfc_model::{ArraySuffix, Class, NativeType, Type, TypeKind, View};
-use lfc_program::{Number, Portable};
+use lfc_program::{Enum, Number, Portable};
 use regex::{Captures, Regex};
 
 /// A type as `item` and what follows it.
@@ -12,6 +12,7 @@ pub(crate) struct CType {
     /// Can stand before a name in a declaration.
     pub item: String,
     pub shape: Shape,
+    pub portable: Option<Portable>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,14 +36,14 @@ impl CType {
     }
 
     /// The type of a whole port or variable, where the length of a list is kept apart.
-    fn portable(portable: &Portable) -> Self {
+    pub(crate) fn portable(portable: &Portable) -> Self {
         let (item, shape) = match portable {
             Portable::String => ("char".into(), Shape::Borrowed),
             Portable::Array(item, length) => (name_of(item), Shape::Array(*length)),
             Portable::List(item) => (name_of(item), Shape::Owned),
             _ => (name_of(portable), Shape::Value),
         };
-        Self { item, shape }
+        Self { item, shape, portable: Some(portable.clone()) }
     }
 
     fn native(view: &View, class: &Class, ty: &Type, native: &NativeType) -> Self {
@@ -65,14 +66,24 @@ impl CType {
         let item = item.trim();
         let surrounds_name = item.ends_with([')', ']']) && !item.starts_with("__typeof__(");
         let item = if surrounds_name { format!("__typeof__({item})") } else { item.into() };
-        Self { item, shape }
+        Self { item, shape, portable: ty.portable.clone() }
     }
 
     /// The same type, spelt as by [`name_in_struct`].
     pub(crate) fn in_struct(&self, view: &View) -> Self {
-        let definition = view.structs.iter().find(|it| it.name == self.item);
-        let item = definition.map(|it| name_in_struct(&Portable::Struct(it.clone())));
-        Self { item: item.unwrap_or_else(|| self.item.clone()), shape: self.shape }
+        let declared = declared_types(view).find(|it| name_of(it) == self.item);
+        let item = declared.map_or_else(|| self.item.clone(), |it| name_in_struct(&it));
+        Self { item, ..self.clone() }
+    }
+
+    /// As a function takes or returns it.
+    pub(crate) fn passed(self) -> Self {
+        match (self.shape, &self.portable) {
+            (Shape::Value, Some(Portable::Number(Number::F16))) => {
+                Self { item: "lf_f16_argument_t".into(), ..self }
+            }
+            _ => self,
+        }
     }
 
     pub(crate) fn is_pointer(&self) -> bool {
@@ -128,6 +139,7 @@ pub(crate) fn name_of(portable: &Portable) -> String {
     match portable {
         Portable::Bool => "bool".into(),
         Portable::Time => "interval_t".into(),
+        Portable::Number(Number::F16) => "lf_f16_t".into(),
         Portable::Number(Number::F32) => "float".into(),
         Portable::Number(Number::F64) => "double".into(),
         Portable::Number(number) => {
@@ -135,10 +147,22 @@ pub(crate) fn name_of(portable: &Portable) -> String {
             format!("{sign}int{}_t", number.size() * 8)
         }
         Portable::Struct(definition) => definition.name.clone(),
-        Portable::List(_) => format!("lf_{}_t", mangle(portable)),
+        Portable::Enum(definition) => definition.name.clone(),
+        Portable::List(_) | Portable::Optional(_) | Portable::Tensor(_) => {
+            format!("lf_{}_t", mangle(portable))
+        }
         Portable::String | Portable::Array(..) => CType::portable(portable).name(),
-        _ => todo!(),
     }
+}
+
+pub(crate) fn variant_name(definition: &Enum, index: usize) -> String {
+    format!("{}_{}", definition.name, definition.variants[index])
+}
+
+/// The enums and the structs, each after those that it uses.
+pub(crate) fn declared_types(view: &View) -> impl Iterator<Item = Portable> {
+    let enums = view.enums.iter().cloned().map(Portable::Enum);
+    enums.chain(view.structs.iter().cloned().map(Portable::Struct))
 }
 
 /// The declaration of a struct's field.
@@ -149,17 +173,23 @@ pub(crate) fn declare_field(portable: &Portable, name: &str) -> String {
     }
 }
 
-/// With the keyword, no field of C++ can hide a struct that has its name.
+/// With the keyword, no field of C++ can hide a struct or an enum that has its name.
 pub(crate) fn name_in_struct(portable: &Portable) -> String {
-    let keyword = if matches!(portable, Portable::Struct(_)) { "struct " } else { "" };
+    let keyword = match portable {
+        Portable::Struct(_) => "struct ",
+        Portable::Enum(_) => "enum ",
+        _ => "",
+    };
     format!("{keyword}{}", name_of(portable))
 }
 
-/// Part of an identifier.
+/// Part of an identifier. Tensors of one item and rank have the same, as they have one C type.
 pub(crate) fn mangle(portable: &Portable) -> String {
     match portable {
         Portable::Array(item, length) => format!("{}_array{length}", mangle(item)),
         Portable::List(item) => format!("{}_list", mangle(item)),
+        Portable::Optional(item) => format!("{}_optional", mangle(item)),
+        Portable::Tensor(it) => format!("{}_tensor{}", it.item.name(), it.dimensions.len()),
         _ => portable.to_string(),
     }
 }
@@ -170,7 +200,10 @@ pub(crate) fn add_parts(parts: &mut Vec<Portable>, portable: &Portable) {
         return;
     }
     match portable {
-        Portable::Array(item, _) | Portable::List(item) => add_parts(parts, item),
+        Portable::Array(item, _) | Portable::List(item) | Portable::Optional(item) => {
+            add_parts(parts, item);
+        }
+        Portable::Tensor(tensor) => add_parts(parts, &Portable::Number(tensor.item)),
         Portable::Struct(it) => it.fields.iter().for_each(|field| add_parts(parts, &field.ty)),
         _ => {}
     }

@@ -148,7 +148,7 @@ impl<'a> Unit<'a> {
             }
             if self.is_macro(name, &ty) {
                 code.line(format!("#define {name} {}", ty.name().replace('\n', " ")));
-            } else if self.struct_names().all(|it| it != *name) {
+            } else if self.global_names().all(|it| it != *name) {
                 code.at(span, format!("typedef {};", ty.declare(name)));
             }
         }
@@ -157,7 +157,7 @@ impl<'a> Unit<'a> {
     /// Starts a function. Only there can a type parameter hide a struct that has its name.
     pub(crate) fn hide_structs(&self, code: &mut Code) {
         for (Text { text: name, .. }, ty, _) in self.type_parameters() {
-            if self.struct_names().any(|it| it == *name) && !self.is_macro(name, &ty) {
+            if self.global_names().any(|it| it == *name) && !self.is_macro(name, &ty) {
                 code.line(format!("typedef LF_UNUSED {};", ty.declare(name)));
             }
         }

@@ -9,6 +9,11 @@ use regex::Regex;
 pub(crate) struct Usage {
     pub tokens: bool,
     pub writable_copies: bool,
+    /// Whether its own code names a function for loans, and whether any code may call one.
+    pub names_loans: bool,
+    pub loans: bool,
+    /// Whether it names the type of `f16`.
+    pub halves: bool,
     /// The words that its code puts before a `(`, other than the names of methods.
     called: HashSet<String>,
 }
@@ -18,7 +23,10 @@ impl Usage {
         let has_unseen_code = ["files", "cmake-include", "build"]
             .iter()
             .any(|name| view.property(name).next().is_some());
-        let may_use = |word| has_unseen_code || own_code(view, sources).any(|it| it.contains(word));
+        let names = |word| own_code(view, sources).any(|it| it.contains(word));
+        let may_use = |word| has_unseen_code || names(word);
+        let names_loans =
+            ["lf_array", "lf_tensor", "lf_device_tensor", "_dlpack"].into_iter().any(names);
         let writable_copies = may_use("lf_writable_copy");
         static CALL: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(?-u)(\w+) *\(").expect("a valid pattern"));
@@ -27,7 +35,14 @@ impl Usage {
         for method in view.classes.iter().flat_map(|class| &class.reactor.methods) {
             called.remove(&method.name.text);
         }
-        Self { tokens: writable_copies || may_use("token"), writable_copies, called }
+        Self {
+            tokens: writable_copies || may_use("token"),
+            writable_copies,
+            names_loans,
+            loans: names_loans || has_unseen_code,
+            halves: names("lf_f16_"),
+            called,
+        }
     }
 
     pub(crate) fn calls(&self, name: &str) -> bool {
@@ -42,6 +57,15 @@ pub(crate) fn iterated_ports(reactor: &Reactor) -> HashSet<&str> {
     });
     let uses = reactor.bodies().flat_map(|body| ITERATOR.captures_iter(&body.text));
     uses.filter_map(|it| Some(it.get(1)?.as_str())).collect()
+}
+
+/// The names that its code gives to `lf_set_present`, with an empty one for any other use of that.
+pub(crate) fn ports_set_in_place(reactor: &Reactor) -> Vec<&str> {
+    static CALL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)lf_set_present(?:\s*\(\s*(\w+)\s*[\[)])?").expect("a valid pattern")
+    });
+    let calls = reactor.bodies().flat_map(|body| CALL.captures_iter(&body.text));
+    calls.map(|call| call.get(1).map_or("", |name| name.as_str())).collect()
 }
 
 /// Not the whole of its files, or an edit to another federate would rebuild this one.

@@ -16,6 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "lf_loans.h"
 #include "lf_platform.h"
 #include "lf_ports.h"
 #include "lf_print.h"

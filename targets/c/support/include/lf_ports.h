@@ -17,9 +17,11 @@ void lf_take_token(lfrt_slot* port, lf_token_t* token);
 void lf_take_as_written(lfrt_slot* port);
 /* For generated code, after a reaction: gives text from lf_set its length, terminator included. */
 void lf_measure_texts(const lfrt_instance* instance, uint32_t member);
+/* Likewise: checks the enums and shapes that it has set, and makes large values read-only. */
+void lf_finish_outputs(const lfrt_instance* instance, uint32_t member);
 
-/* A slot's `lfrt_hint`, once it has been set: there is nothing to take. */
-enum { LF_PLAIN = 1, LF_PLAIN_IN_LIST };
+/* A slot's `lfrt_hint`. The first two say, once it has been set, that there is nothing to take. */
+enum { LF_PLAIN = 1, LF_PLAIN_IN_LIST, LF_MUTABLE_COPY };
 void lf_publish_slowly(lfrt_slot* port, void (*take)(lfrt_slot*));
 
 static inline void lf_publish(void* port, void (*take)(lfrt_slot*)) {

@@ -17,7 +17,7 @@ static inline void* lf_copy_message(void* original) {
   uint8_t* bytes = (uint8_t*)malloc(protobuf_c_message_get_packed_size(message) + 1);
   LF_TEST(bytes, "cannot copy a message");
   size_t size = protobuf_c_message_pack(message, bytes);
-  void* copy = protobuf_c_message_unpack(message->descriptor, NULL, parts->size, parts->bytes);
+  void* copy = protobuf_c_message_unpack(message->descriptor, NULL, size, bytes);
   LF_TEST(copy, "cannot copy a message");
   free(bytes);
   return copy;
@@ -50,7 +50,7 @@ static inline const char* lf_decode_proto(lfrt_slot* slot, uint32_t encoding, co
   }
   const lf_type_info_t* info = lf_type_info(slot);
   const ProtobufCMessageDescriptor* type = (const ProtobufCMessageDescriptor*)info->message;
-  void* message = protobuf_c_message_unpack(type, NULL, size, bytes);
+  void* message = protobuf_c_message_unpack(type, NULL, parts->size, parts->bytes);
   if (!message) {
     return "the bytes are not a protocol buffer of the port's type";
   }

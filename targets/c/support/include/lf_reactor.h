@@ -82,6 +82,9 @@ void lf_begin_reactor(self_base_t* base, const lfrt_instance* instance, int bank
  * call with the same `key`, if it is not null, uses the same memory and must give the same size. */
 void* lf_keep(self_base_t* base, const void* key, const void* bytes, size_t size);
 
+/* Gives the tensors in a zeroed state variable their fixed dimensions, and zeros for elements. */
+void lf_shape_tensors(self_base_t* base, const lf_layout_t* layout, void* state);
+
 /* The slots of a member, and how many there are. */
 void* lf_slots(const self_base_t* base, uint32_t member);
 int lf_width(const self_base_t* base, uint32_t member);
@@ -101,12 +104,12 @@ void lf_mutable_close(lf_mutable_t* input);
 
 /* Whether lf_writable_copy was ever called. */
 extern __attribute__((visibility("hidden"))) bool lf_makes_writable_copies;
-void lf_release_writable_copies(void);
+void lf_release_held(void);
 
 /* Lets go of what lf_writable_copy has made for the reaction. */
 static inline void lf_end_reaction(void) {
   if (__builtin_expect(__atomic_load_n(&lf_makes_writable_copies, __ATOMIC_RELAXED), 0)) {
-    lf_release_writable_copies();
+    lf_release_held();
   }
 }
 

@@ -2,42 +2,13 @@
 #ifndef LF_TYPE_INFO_H
 #define LF_TYPE_INFO_H
 
-#include "lf_runtime.h"
-
-#ifdef __cplusplus
-#define LF_BEGIN_C extern "C" {
-#define LF_END_C }
-#define LF_STATIC_ASSERT static_assert
-#else
-#define LF_BEGIN_C
-#define LF_END_C
-#define LF_STATIC_ASSERT _Static_assert
-#endif
-
-#define LF_UNUSED __attribute__((unused))
+#include "lf_layouts.h"
 
 LF_BEGIN_C
 
 /* Defined in lf_main.c. Through it, any thread can tell the runtime which federate it means. */
 extern __attribute__((visibility("hidden"))) lfrt_module lf_this_module;
 #define LF_FEDERATE (lf_this_module.federate)
-
-typedef enum { LF_NUMBER, LF_BOOL, LF_STRING, LF_ARRAY, LF_LIST, LF_STRUCT } lf_layout_kind_t;
-
-typedef struct lf_field_t {
-  size_t offset;
-  const struct lf_layout_t* layout;
-} lf_field_t;
-
-/* How a portable type lies in memory. */
-typedef struct lf_layout_t {
-  lf_layout_kind_t kind;
-  size_t size;
-  /* Of an array's items, or a struct's fields. */
-  size_t count;
-  const struct lf_layout_t* item;
-  const lf_field_t* fields;
-} lf_layout_t;
 
 typedef enum {
   /* The value is in the slot. */
@@ -70,10 +41,15 @@ typedef struct lf_type_info_t {
   size_t fixed_length;
   /* Null unless the type is portable. */
   const lf_layout_t* layout;
-  /* Whether setting a value copies all that it points to. */
+  /* The same with its tensors on the host. */
+  const lf_layout_t* host_layout;
+  /* Whether setting a value copies, or shares, all that it points to. */
   bool copies;
   /* Whether some code may ask for the token of an inline payload. */
   bool needs_token;
+  /* Whether a reaction may write again to the lists that the port has from an earlier tag. */
+  bool is_rewritten;
+  bool is_on_device;
   /* The ProtobufCMessageDescriptor, where a connection uses `serializer "proto"`. */
   const void* message;
   /* Where a value that may have padding is encoded as its bytes. */
@@ -91,6 +67,11 @@ static inline void* lf_slot_value(const lfrt_slot* slot) {
 
 /* Makes the slot hold `token`, which may be null, in place of the one that it had. */
 void lf_hold_token(lfrt_slot* slot, lfrt_token* token);
+
+/* Stores a copy of an inline value that points to more, as lf_set does, but leaves `is_present`. */
+void lf_store_copy(lfrt_slot* slot, const void* value);
+/* Whether the slot's value has a tensor with these bytes among its elements. */
+bool lf_has_tensor(const lfrt_slot* slot, const void* bytes, size_t size);
 
 /* For `lfrt_type`. The first two have the portable and native encodings. */
 const char* lf_encode(const lfrt_slot* slot, uint32_t encoding, lfrt_writer* writer);

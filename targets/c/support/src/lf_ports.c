@@ -19,7 +19,12 @@ void lf_hold_token(lfrt_slot* slot, lf_token_t* token) {
 
 lf_token_t* lf_new_token(void* port_or_action, void* value, size_t length) {
   const lfrt_slot* slot = port_or_action;
-  lf_token_t* token = lf_token_of(value, length, lf_type_info(slot)->element_size);
+  size_t element_size = lf_type_info(slot)->element_size;
+  lf_token_t* token = lf_token_for_loan(slot, value, length, element_size);
+  if (token) {
+    return token;
+  }
+  token = lf_token_of(value, length, element_size);
   token->copy_constructor = slot->copy_constructor;
   /* The user's destructor is not made for null. */
   if (slot->destructor && value) {
@@ -30,7 +35,7 @@ lf_token_t* lf_new_token(void* port_or_action, void* value, size_t length) {
 
 /* Whether the slot's token was made for it at this tag, so that it should follow its functions. */
 static bool has_fresh_token(const lfrt_slot* slot) {
-  return slot->is_present && slot->token && slot->token->value &&
+  return slot->is_present && slot->token && slot->token->value && !slot->token->owner &&
          lf_type_info(slot)->storage != LF_INLINE && !lf_type_info(slot)->copies &&
          __atomic_load_n(&slot->token->ref_count, __ATOMIC_RELAXED) == 1;
 }
@@ -114,18 +119,20 @@ void lf_measure_texts(const lfrt_instance* instance, uint32_t member) {
 
 /* ---- Ports ---- */
 
-/* A token for a copy of the slot's value that depends on no other memory. */
-static lf_token_t* deep_token(const lfrt_slot* slot) {
+/* A token for a copy of the slot's value that owns all the memory that it depends on. */
+static lf_token_t* deep_token(const lfrt_slot* slot, lf_sharing_t sharing) {
   const lf_type_info_t* info = lf_type_info(slot);
   if (info->storage == LF_INLINE) {
-    return lf_token_of(lf_deep_copy(info->layout, lf_slot_value(slot), 1), 1, info->element_size);
+    return lf_deep_copy(slot, info->layout, lf_slot_value(slot), 1, sharing);
   }
   void* values = lf_slot_pointer(slot);
   if (lf_is_text(info)) {
     return text_token(values);
   }
-  void* copy = lf_deep_copy(info->layout->item, values, slot->length);
-  return lf_token_of(copy, slot->length, info->element_size);
+  if (lf_find_loan(values)) {
+    lf_refuse_loan_of_pointers(slot);
+  }
+  return lf_deep_copy(slot, info->layout->item, values, slot->length, sharing);
 }
 
 void lf_assign(lfrt_slot* slot, const void* value) {
@@ -160,13 +167,15 @@ void lf_take_token(lfrt_slot* port, lf_token_t* token) {
   lfrt_set_present(port);
 }
 
-static void finish(lfrt_slot* port) {
+static void finish(lfrt_slot* port, bool is_written_in_place) {
   const lf_type_info_t* info = lf_type_info(port);
   if (lf_is_text(info) && lf_token_holds_value(port) && is_constant(lf_slot_pointer(port))) {
     port->length = port->token->length;
   } else if (info->copies &&
              (info->storage == LF_INLINE || lf_is_text(info) || lf_slot_pointer(port))) {
-    lf_take_token(port, deep_token(port));
+    /* Lists that the next tag may change must stay the port's own. */
+    bool may_change = is_written_in_place || info->is_rewritten;
+    lf_take_token(port, deep_token(port, may_change ? LF_SHARE_TENSORS_AND_LOANS : LF_SHARE_ALL));
   }
   if (info->fixed_length) {
     port->length = info->fixed_length;
@@ -176,7 +185,7 @@ static void finish(lfrt_slot* port) {
 }
 
 static void own(lfrt_slot* port, size_t length) {
-  if (!lf_token_holds_value(port)) {
+  if (!lf_token_holds_value(port) || lf_find_loan(lf_slot_pointer(port))) {
     lf_hold_token(port, lf_new_token(port, lf_slot_pointer(port), length));
   }
   port->length = port->token->length = length;
@@ -197,14 +206,14 @@ void lf_take_array(lfrt_slot* port, size_t length) {
     normalize_empty(port);
     lfrt_set_present(port);
   } else {
-    finish(port);
+    finish(port, false);
   }
 }
 
 void lf_take_value(lfrt_slot* port) {
   const lf_type_info_t* info = lf_type_info(port);
   if (info->storage == LF_INLINE) {
-    finish(port);
+    finish(port, false);
   } else if (info->storage == LF_BORROWED) {
     port->length = 1;
     lf_take_as_written(port);
@@ -213,7 +222,7 @@ void lf_take_value(lfrt_slot* port) {
     if (lf_is_text(info)) {
       port->token->element_size = 0;
     }
-    finish(port);
+    finish(port, false);
   }
 }
 
@@ -225,7 +234,7 @@ void lf_take_as_written(lfrt_slot* port) {
     lf_hold_token(port, NULL);
     port->length = port->length ? port->length : 1;
   }
-  finish(port);
+  finish(port, true);
   lfrt_token_release(old);
 }
 
@@ -233,7 +242,8 @@ bool lf_is_shareable(const lfrt_slot* slot) {
   const lf_type_info_t* info = lf_type_info(slot);
   const lf_token_t* token = slot->token;
   /* A destructor of the user's may not expect another thread, or may use the memory again. */
-  if (!token || token->destructor != free || token->copy_constructor || !token->element_size) {
+  bool is_ours = token && (token->owner || token->destructor == free);
+  if (!is_ours || token->copy_constructor || !token->element_size) {
     return false;
   }
   if (info->storage == LF_INLINE) {
@@ -264,7 +274,7 @@ lf_token_t* lf_copy_token(const lfrt_slot* slot) {
     return slot->lfrt_type->duplicate(lf_slot_value(slot));
   }
   if (info->copies && !original->copy_constructor && !lf_is_text(info)) {
-    return deep_token(slot);
+    return deep_token(slot, LF_SHARE_NOTHING);
   }
   void* value;
   if (original->copy_constructor) {
@@ -282,8 +292,8 @@ lf_token_t* lf_copy_token(const lfrt_slot* slot) {
     ((char*)value)[size] = '\0';
   }
   lf_token_t* copy = lf_token_of(value, original->length, original->element_size);
-  /* Only constant text has no destructor. */
-  copy->destructor = original->destructor ? original->destructor : free;
+  /* Only constant text has no destructor, and that of a token with an owner is not for values. */
+  copy->destructor = original->destructor && !original->owner ? original->destructor : free;
   copy->copy_constructor = original->copy_constructor;
   return copy;
 }
@@ -299,6 +309,9 @@ static trigger_handle_t schedule(const lfrt_slot* action, interval_t delay, cons
                                  size_t length, lf_token_t* token) {
   delay = delay < 0 ? lf_replace_negative_delay(delay) : delay;
   size_t fixed_length = lf_type_info(action)->fixed_length;
+  if (value && lf_is_checked(lf_type_info(action))) {
+    lf_check_value(action, value, length);
+  }
   return lfrt_schedule(action, delay, value, fixed_length ? fixed_length : length, token);
 }
 
@@ -357,7 +370,8 @@ trigger_handle_t lf_schedule_copy(void* action, interval_t delay, const void* va
     token = text_token(*(const char* const*)value);
   } else if (info->copies) {
     const lf_layout_t* layout = is_whole ? info->layout : info->layout->item;
-    token = lf_token_of(lf_deep_copy(layout, value, length), length, size);
+    token = lf_deep_copy(action, layout, value, length, LF_SHARE_ALL);
+    lf_seal_token(info, token);
   } else {
     token = lf_new_token(action, memcpy(lf_malloc(size * length), value, size * length), length);
     token->element_size = size;

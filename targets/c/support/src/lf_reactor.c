@@ -6,20 +6,13 @@
 
 #include "lf_internal.h"
 
-/* What lf_writable_copy has made for the thread's reaction, newest first. */
-static __thread struct lf_held_t {
-  struct lf_held_t* older;
-  lf_token_t* token;
-}* writable_copies;
-
 void lf_request_stop(void) { lfrt_request_stop(LF_FEDERATE, 0); }
 
 bool lf_check_deadline(LF_UNUSED void* self, bool invoke_handler) {
-  /* The end of the handler must not release the body's. */
-  struct lf_held_t* of_body = writable_copies;
-  writable_copies = NULL;
+  /* The end of the handler must not release what the body holds. */
+  lf_reaction_t of_body = lf_swap_reaction((lf_reaction_t){0});
   bool has_passed = lfrt_check_deadline(invoke_handler);
-  writable_copies = of_body;
+  lf_swap_reaction(of_body);
   return has_passed;
 }
 
@@ -98,6 +91,24 @@ void* lf_keep(self_base_t* base, const void* key, const void* bytes, size_t size
   return bytes ? memcpy(memory, bytes, size) : memset(memory, 0, size);
 }
 
+static bool shape_tensor(const lf_layout_t* layout, void* value, void* base) {
+  if (layout->kind != LF_TENSOR) {
+    return false;
+  }
+  for (size_t i = 0; i < layout->count; i++) {
+    size_t size = layout->dimensions[i];
+    lf_shape_of(value)[i] = size == LF_FREE_DIMENSION ? 0 : size;
+  }
+  size_t size = lf_size_of_items(layout, value);
+  void* data = size > 0 ? lf_keep(base, value, NULL, size) : NULL;
+  memcpy(value, &data, sizeof data);
+  return false;
+}
+
+void lf_shape_tensors(self_base_t* base, const lf_layout_t* layout, void* state) {
+  lf_visit(layout, state, 1, LF_WITH_TENSORS, shape_tensor, base);
+}
+
 /* ---- Members ---- */
 
 void lf_load_mask(lf_mask_t* mask, const char* file) {
@@ -158,6 +169,7 @@ void lf_mutable_open(lf_mutable_t* input) {
     const lf_type_info_t* info = lf_type_info(original);
     lfrt_slot* copy = memcpy(input->copies[i], original, sizeof *original);
     copy->lfrt_list = NULL;
+    copy->lfrt_hint = LF_MUTABLE_COPY;
     lf_assign(copy, lf_slot_value(original));
     lfrt_token_retain(copy->token);
     if (copy->is_present && copy->token && (info->storage != LF_INLINE || info->copies)) {
@@ -173,29 +185,5 @@ void lf_mutable_close(lf_mutable_t* input) {
   }
   for (size_t i = 0; i < input->width; i++) {
     lf_hold_token(input->copies[i], NULL);
-  }
-}
-
-bool lf_makes_writable_copies;
-
-lf_token_t* lf_writable_copy(void* port) {
-  const lfrt_slot* slot = port;
-  if (!slot->token) {
-    return NULL;
-  }
-  __atomic_store_n(&lf_makes_writable_copies, true, __ATOMIC_RELAXED);
-  struct lf_held_t* held = lf_malloc(sizeof *held);
-  *held = (struct lf_held_t){writable_copies, lf_copy_token(slot)};
-  writable_copies = held;
-  lfrt_token_retain(held->token);
-  return held->token;
-}
-
-void lf_release_writable_copies(void) {
-  while (writable_copies) {
-    struct lf_held_t* held = writable_copies;
-    writable_copies = held->older;
-    lfrt_token_release(held->token);
-    free(held);
   }
 }
