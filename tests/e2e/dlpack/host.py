@@ -1,6 +1,7 @@
 """Runs Main.lf, built in the folder given, with NumPy at both ends of DLPack."""
 
 import ctypes
+import gc
 import sys
 from ctypes import CFUNCTYPE, c_char_p, c_int64, c_void_p, py_object
 from typing import Any
@@ -68,6 +69,7 @@ assert loan[:3] == (np.float16, (10000,), True)
 assert halves[:3] == (np.float16, (10000,), False)
 assert (halves[4] == 0.25).all()
 assert frame[:4] == (np.float32, (3, 3), False, pixels.ctypes.data)
+gc.collect()
 assert sys.getrefcount(pixels) == references, "the deleter was not called"
 
 for wrong, reason in [

@@ -2,6 +2,7 @@
 
 mod blocks;
 pub mod c;
+mod c_layouts;
 mod reference;
 pub mod rust;
 mod types;
