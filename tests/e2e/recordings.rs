@@ -495,3 +495,16 @@ fn a_federate_replays_the_text_of_a_format_1_recording_alone() {
     let ran = project.execute("federate__receiver", &["--replay", recording.to_str().unwrap()]);
     assert_eq!(ran.assert_success().stdout, "hello 6\n".repeat(3));
 }
+
+#[test]
+fn the_rust_options_of_a_format_1_recording_replay_and_compare_as_optionals() {
+    let project = Project::new();
+    project.build(repository("tests/programs/replay/StoredOption.lf")).assert_success();
+    project.write("a", fs::read(repository("tests/programs/replay/stored/option-1.rec")).unwrap());
+    let line = |count| format!("Some({count}) Some([None, Some(\"arm\")]) Some(Some(1.5s))\n");
+    let alone = project.execute("federate__receiver", &["--replay", "a"]);
+    assert_eq!(alone.assert_success().stdout, ["Some(1)", "None", "Some(3)"].map(line).concat());
+    project.execute("StoredOption", &["--replay", "a", "--record", "b"]).assert_success();
+    project.lfc(&["diff", "a", "b"]).assert_success();
+    project.lfc(&["diff", "b", "a"]).assert_success();
+}
