@@ -57,3 +57,41 @@ fn a_frame_is_stored_once_however_far_it_goes_and_outlasts_any_end() {
     let counts: Vec<_> = sent.map(|(_, bytes)| bytes[bytes.len() - 1]).collect();
     assert_eq!(counts, [[1; 4], [2; 4], [3; 4], [4; 4]].concat());
 }
+
+#[test]
+fn a_stored_recording_of_every_kind_of_type_replays_compares_and_fits_edits() {
+    let stored = repository("tests/programs/replay/stored");
+    let program = fs::read_to_string(stored.join("../StoredTypes.lf")).unwrap();
+    let expected = fs::read_to_string(stored.join("types-2.output")).unwrap();
+    let project = Project::with_main(&program);
+    project.write("a", fs::read(stored.join("types-2.rec")).unwrap());
+    let replay =
+        |edit| project.execute("Main", &["--replay", "a", "--record", "b", "--edit", edit]);
+    let diff = || project.lfc(&["diff", "a", "b"]);
+
+    project.build("Main.lf").assert_success();
+    assert_eq!(replay("0").assert_success().stdout, expected);
+    diff().assert_success();
+    for (edit, place) in [
+        ("1", "[31, 7, 2].\n  a: 0\n  b: 1\n"),
+        ("2", ".phase.\n  a: Idle\n  b: Holding\n"),
+        ("3", ".range.\n  a: none\n  b: 0.75\n"),
+        ("4", ".patch.shape.\n  a: [2, 1, 3]\n  b: [2, 2, 3]\n"),
+    ] {
+        replay(edit).assert_success();
+        diff().assert_failure().assert_prints(&format!("The values first differ at {place}"));
+    }
+
+    let alone_with_variants = |variants| {
+        let edited = program.replace("Idle, Seeking, Holding", variants);
+        let edited = edited.replace("shot: u8[64, 96, 3]", "shot: u8[_, _, 3]");
+        project.write("Main.lf", edited).build("Main.lf").assert_success();
+        project.execute("federate__brain", &["--replay", "a"])
+    };
+    alone_with_variants("Idle, Seeking, Holding, Lost").assert_success().assert_prints("2 0.75");
+    assert_eq!(replay("0").assert_success().stdout, expected);
+    diff().assert_success();
+    alone_with_variants("Seeking, Idle, Holding")
+        .assert_failure()
+        .assert_prints("the type of `brain.seen` has changed, in what `Seen` holds");
+}
