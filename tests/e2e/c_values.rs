@@ -1,4 +1,4 @@
-//! C's enums, tensors and loans: with each compiler, with NumPy, and when they are misused.
+//! C's enums, tensors and loans: with each compiler, and when they are misused.
 
 use std::fs;
 use std::process::Command;
@@ -161,15 +161,4 @@ fn names_that_c_would_confuse_are_refused() {
         let checked = project.lfc(&["check", "Main.lf"]);
         checked.assert_failure().assert_prints(&format!("`{name}` cannot be this name in C"));
     }
-}
-
-#[test]
-fn numpy_takes_and_gives_tensors_with_no_copy() {
-    let project = Project::with_main(&text_of("tests/e2e/dlpack/Main.lf"));
-    project.build_with(&["--embeddable"]).assert_success();
-    let packages = finish(&mut Command::new(repository("tests/install-python")));
-    let mut python = Command::new("python3");
-    python.env("PYTHONPATH", packages.assert_success().stdout.trim_end());
-    finish(python.arg(repository("tests/e2e/dlpack/host.py")).arg(project.path("out")))
-        .assert_passes(1);
 }

@@ -62,7 +62,7 @@ fn what_the_cpu_cannot_run_is_named() {
 }
 
 #[test]
-fn rust_takes_only_numbers_on_the_device() {
+fn rust_takes_no_list_of_structs_on_the_device() {
     let text = "target Rust\nstruct P { x: u8 }\nreactor A { @device input i: P[] }\n\
                 main reactor { a = new A() }";
     build_text(text).assert_error_at("Main.lf:3:30", "a list of numbers");

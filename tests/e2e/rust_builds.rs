@@ -118,11 +118,18 @@ fn generated_code_causes_no_warning() {
     let reactors = r#"
         preamble {= #![deny(warnings)] =}
         struct Pose { x: f64, tags: string[] }
+        enum Side { left, Right }
+        struct Sight { side: Side?, patch: u8[_, 3] }
+        const rest: time = 1 s
+        const SIGHT: Sight = {left, [[1, 2, 3]]}
         reactor Window<T>(
           size: usize = 1, unused: f64 = 2, needed: u8 = {= panic!("none") =}, bank_index: usize = 0
         ) {
           mutable input[2] samples: T
           input idle: Pose
+          output sight: Sight
+          output grid: T[_, 2]?
+          state blank: u8[2, 2]
           output done: unit
           logical action again
           physical action outside: i32

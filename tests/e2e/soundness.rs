@@ -35,6 +35,30 @@ main reactor {
 }
 
 #[test]
+fn a_loan_cannot_be_written_once_others_can_read_it() {
+    let built = build_text(
+        r#"target Rust
+reactor Eye {
+  input given: u8[_]
+  output image: u8[_]
+  state kept: {= &'static mut [u8] =}
+  reaction(given) -> image {= self.kept = ctx.lend(image, [1]); =}
+  reaction(given) -> image {= let it = ctx.lend(image, [1]); ctx.lend(image, [1]); it[0] = 1; =}
+  reaction(given) -> image {= let it = ctx.lend(image, [1]); ctx.get_ref(image); it[0] = 1; =}
+  reaction(given) {= ctx.get_ref(given).unwrap()[[0]] = 1; =}
+  reaction(given) {= let mut it = Tensor::lend([1]); let all = it.as_mut_slice(); it.clone(); all[0] = 1; =}
+}
+main reactor { eye = new Eye() }"#,
+    );
+    built
+        .assert_error_at("Main.lf:6:31", "lifetime may not live long enough")
+        .assert_error_at("Main.lf:7:71", "as mutable more than once")
+        .assert_error_at("Main.lf:8:74", "because it is also borrowed as mutable")
+        .assert_error_at("Main.lf:9:22", "as mutable")
+        .assert_error_at("Main.lf:10:83", "because it is also borrowed as mutable");
+}
+
+#[test]
 fn a_watchdog_cannot_set_a_port() {
     for target in ["Rust", "C", "TypeScript"] {
         let project = Project::with_main(&format!(

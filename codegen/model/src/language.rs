@@ -25,6 +25,11 @@ pub trait Language: Sync {
         &[]
     }
 
+    /// Whether this preamble may give one of those names another meaning.
+    fn hides_library_type(&self, preamble: &str, name: &str) -> bool {
+        self.defines_type(preamble, name)
+    }
+
     /// Whether two spellings of one portable type are the same in memory, so that ports of one
     /// process can share a value. If not, it passes between them in the wire format.
     fn keeps_alike(&self, one: &Type, other: &Type) -> bool {

@@ -61,6 +61,7 @@ const SUPPORT_FILES: &[(&str, &str)] = support_files![
     "device_messages",
     "dlpack",
     "element",
+    "foreign",
     "handles",
     "lib",
     "logging",

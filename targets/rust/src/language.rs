@@ -141,21 +141,29 @@ pub(crate) fn is_text(spelling: &str) -> bool {
 
 /// See [`Language::defines_type`](lfc_model::Language::defines_type).
 pub(crate) fn defines_type(preamble: &str, name: &str) -> bool {
-    let is_declared = |kind| items::of(preamble).any(|item| item == (kind, name));
-    if name != "f16" && !LIBRARY_TYPES.contains(&name) {
-        return is_declared(Kind::Type);
+    match name {
+        "f16" => hides(preamble, name),
+        _ => items::of(preamble).any(|item| item == (Kind::Type, name)),
     }
+}
+
+/// Whether a preamble may give another meaning to a name from Rust's prelude or ours.
+pub(crate) fn hides(preamble: &str, name: &str) -> bool {
     let imports = || items::imports(preamble).map(|tree| (words(tree).next().unwrap_or(""), tree));
     let is_ours = |root| matches!(root, "std" | "core" | "alloc" | "reactor_rt");
-    let mut mentions = imports().filter(|(_, tree)| words(tree).any(|word| word == name));
-    let is_our_own =
-        mentions.any(|(root, tree)| is_ours(root) && !tree.contains(&format!(" as {name}")));
-    // A glob import beats Rust's prelude, but clashes with ours.
+    let imports_ours = imports().any(|(root, tree)| {
+        is_ours(root)
+            && words(tree).any(|word| word == name)
+            && !tree.contains(&format!(" as {name}"))
+    });
+    // What a glob brings in cannot be seen from here, so these are the likely ones.
     let may_come_by_glob = imports().any(|(root, tree)| {
         tree.contains('*')
             && (name == "Tensor" && !is_ours(root) || name == "f16" && root == "half")
     });
-    !is_our_own && (may_come_by_glob || is_declared(Kind::Type) || is_declared(Kind::Unknown))
+    let mut declared =
+        items::of(preamble).filter(|(kind, _)| matches!(kind, Kind::Type | Kind::Unknown));
+    !imports_ours && (may_come_by_glob || declared.any(|(_, own)| own == name))
 }
 
 #[cfg(test)]
@@ -222,7 +230,7 @@ mod tests {
             ("use half::f16;", "f16", true),
             ("use half::prelude::*;", "f16", true),
         ] {
-            assert_eq!(defines_type(preamble, name), expected, "{preamble}");
+            assert_eq!(hides(preamble, name), expected, "{preamble}");
         }
     }
 }

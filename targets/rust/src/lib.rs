@@ -56,6 +56,10 @@ impl Language for Rust {
         language::LIBRARY_TYPES
     }
 
+    fn hides_library_type(&self, preamble: &str, name: &str) -> bool {
+        language::hides(preamble, name)
+    }
+
     fn destructor_words(&self) -> &'static [&'static str] {
         &["Drop"]
     }

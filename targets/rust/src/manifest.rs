@@ -71,7 +71,7 @@ pub(crate) fn uses_serde(view: &View) -> bool {
 
 /// Whether it needs the runtime's `f16`. A preamble may name that for the sake of another executable.
 fn uses_f16(view: &View, code: &UserCode) -> bool {
-    let is_taken = || items::all_preambles(view).any(|it| language::defines_type(it, "f16"));
+    let is_taken = || items::all_preambles(view).any(|it| language::hides(it, "f16"));
     types::view_has(view, &|ty| *ty == Portable::Number(Number::F16))
         || code.has_word("f16") && !is_taken()
 }

@@ -221,7 +221,7 @@ impl<'a> Scopes<'a> {
 fn write_shared(code: &mut Code, view: &View) {
     code.line("pub use ::reactor_rt::glue::in_reactors::*;");
     // Where two glob imports give one name, neither can be used.
-    let is_taken = items::all_preambles(view).any(|it| language::defines_type(it, "Tensor"));
+    let is_taken = items::all_preambles(view).any(|it| language::hides(it, "Tensor"));
     if !is_taken || types::view_has(view, &types::is_tensor) {
         code.line("pub use ::reactor_rt::glue::tensors::*;");
     }

@@ -102,8 +102,8 @@ fn a_fault_on_the_device_names_its_reaction() {
 fn rust_has_slices() {
     let program = Program::build("tests/gpu/Slices.lf", Toolkit::Newest);
     let run = |device| program.run(&["--device", device], &[("STANDIN_DEVICES", "2")]);
-    assert_clean(&run("0"), 1).assert_omits("is staged");
-    assert_clean(&run("1"), 1).assert_prints("is staged through host memory");
+    assert_clean(&run("0"), 2).assert_omits("is staged");
+    assert_clean(&run("1"), 2).assert_prints("is staged through host memory");
     run("2").assert_failure().assert_prints("cannot use GPU 2: this host has 2");
 
     let built = Project::new().build(repository("tests/gpu/Slices.lf"));

@@ -7,9 +7,9 @@ const RUST: Language = Language {
     words:
         "Self async box crate dyn fn gen impl in loop match mod move ref self super try type union
         Box Clone Debug Default Err Fn From None Option Result Send Some String Vec
-        bool char clone core default drop into std str u32 usize
+        bool char f16 half clone core default drop into std str u32 usize
         derive include info panic println vec
-        After Asap Duration Instant Lib Port Timer ctx delay lf_types lib log r reactor_rt reactors unit",
+        After Asap Duration Instant Lib Port Tensor Timer ctx delay lf_types lib log r reactor_rt reactors unit",
     support: &["targets/rust/reactor_rt/src"],
     extensions: &["rs"],
     sample: 10,

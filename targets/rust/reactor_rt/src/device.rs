@@ -11,6 +11,8 @@ use crate::element::bytes_of;
 use crate::memory::{Memory, Owner};
 use crate::message::{Failure, Sink, Source};
 use crate::{Element, Tensor};
+#[cfg(feature = "gpu")]
+use crate::{dlpack::Imported, foreign::Foreign};
 
 /// An array on the device. Clones share it, so setting an output to one copies nothing.
 #[derive(Clone)]
@@ -20,30 +22,74 @@ pub struct DeviceArray<T> {
     items: PhantomData<T>,
 }
 
+/// Memory on the device.
 pub(crate) struct Buffer {
     pub address: usize,
+    /// `None` if it is the pool's, as that of every port is.
+    #[cfg(feature = "gpu")]
+    foreign: Option<Box<Foreign>>,
 }
 
 impl Buffer {
+    /// `address` is a buffer of the pool to release.
+    pub(crate) fn new(address: usize) -> Self {
+        Self {
+            address,
+            #[cfg(feature = "gpu")]
+            foreign: None,
+        }
+    }
+
+    /// See [`Foreign::new`].
+    #[cfg(feature = "gpu")]
+    pub(crate) fn foreign(imported: Imported, address: usize, size: usize) -> Self {
+        Self { address, foreign: Some(Foreign::new(imported, address, size).into()) }
+    }
+
+    pub(crate) fn is_foreign(&self) -> bool {
+        #[cfg(feature = "gpu")]
+        return self.foreign.is_some();
+        #[cfg(not(feature = "gpu"))]
+        false
+    }
+
     /// It does not wait for the device.
     pub(crate) fn upload(bytes: &[u8]) -> Self {
         // SAFETY: these are the bytes of the slice, which it copies before it returns.
-        Self { address: unsafe { raw::lfgpu_upload(bytes.as_ptr(), bytes.len()) } }
+        Self::new(unsafe { raw::lfgpu_upload(bytes.as_ptr(), bytes.len()) })
     }
 
     /// Waits for the work that fills it, and copies its first items.
     pub(crate) fn download<T: Element>(&self, items: &mut [T]) {
+        #[cfg(feature = "gpu")]
+        if let Some(foreign) = &self.foreign {
+            return foreign.download(items);
+        }
         // SAFETY: this holds the buffer, and any bytes are items.
         unsafe { raw::lfgpu_download(self.address, items.as_mut_ptr().cast(), size_of_val(items)) };
     }
 
+    /// A copy in the pool, which the running reaction may write.
+    pub(crate) fn duplicate(&self) -> Self {
+        #[cfg(feature = "gpu")]
+        if let Some(foreign) = &self.foreign {
+            return foreign.duplicate();
+        }
+        // SAFETY: this holds the buffer.
+        Self::new(unsafe { raw::lfgpu_duplicate(self.address) })
+    }
+
     /// Orders the running reaction's stream behind the work that fills it.
     pub(crate) fn read(&self) {
+        #[cfg(feature = "gpu")]
+        if let Some(foreign) = &self.foreign {
+            return drop(foreign.read());
+        }
         // SAFETY: this holds the buffer.
         unsafe { raw::lfgpu_read(self.address) };
     }
 
-    /// Also orders later readers behind the reaction's work.
+    /// Also orders later readers behind the reaction's work. It is not foreign.
     pub(crate) fn write(&self) {
         // SAFETY: this holds the buffer.
         unsafe { raw::lfgpu_write(self.address) };
@@ -52,8 +98,10 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        // SAFETY: this holds the buffer.
-        unsafe { raw::lfgpu_release(self.address) };
+        if !self.is_foreign() {
+            // SAFETY: this holds the buffer.
+            unsafe { raw::lfgpu_release(self.address) };
+        }
     }
 }
 

@@ -82,7 +82,7 @@ impl Arrived {
         let taken =
             unsafe { raw::lfgpu_receive(bytes.as_ptr(), bytes.len(), arrays.as_mut_ptr(), count) };
         *bytes = &bytes[taken..];
-        let arrays = arrays.into_iter().map(|array| (Buffer { address: array.buffer }, array.size));
+        let arrays = arrays.into_iter().map(|array| (Buffer::new(array.buffer), array.size));
         Self(arrays.collect::<Vec<_>>().into_iter())
     }
 

@@ -6,7 +6,6 @@
 use std::ffi::c_void;
 use std::fmt;
 use std::ptr::{self, NonNull};
-use std::sync::Arc;
 
 use lfc_abi::raw;
 
@@ -131,19 +130,42 @@ unsafe extern "C" fn delete<const RANK: usize>(managed: *mut DLManagedTensorVers
     drop(unsafe { Box::from_raw(managed.cast::<Exported<RANK>>()) });
 }
 
-/// Another library's tensor, which goes back when this is dropped.
-struct Imported(NonNull<DLManagedTensorVersioned>);
+/// A share of another library's tensor, which goes back with the last. A token counts them, since
+/// the last may be in another module, with another allocator.
+pub(crate) struct Imported(*mut raw::Token);
 
 // SAFETY: the caller of `from_dlpack` vouches that any thread may call the deleter.
 unsafe impl Send for Imported {}
-// SAFETY: a shared one does nothing.
+// SAFETY: the runtime counts references atomically.
 unsafe impl Sync for Imported {}
+
+impl Imported {
+    fn new(managed: NonNull<DLManagedTensorVersioned>) -> Self {
+        unsafe extern "C" fn give_back(managed: *mut c_void) {
+            let managed = managed.cast::<DLManagedTensorVersioned>();
+            // SAFETY: the token has owned it, and every version has the deleter in this place.
+            unsafe { (*managed).deleter.inspect(|delete| delete(managed)) };
+        }
+        Self::retain(raw::lfrt_token_new(managed.as_ptr().cast(), 1, Some(give_back)))
+    }
+
+    fn retain(token: *mut raw::Token) -> Self {
+        // SAFETY: the token is new, or the caller has a share of it.
+        unsafe { raw::lfrt_token_retain(token) };
+        Self(token)
+    }
+}
+
+impl Clone for Imported {
+    fn clone(&self) -> Self {
+        Self::retain(self.0)
+    }
+}
 
 impl Drop for Imported {
     fn drop(&mut self) {
-        let managed = self.0.as_ptr();
-        // SAFETY: this owns it, and every version has the deleter in this place.
-        unsafe { (*managed).deleter.inspect(|delete| delete(managed)) };
+        // SAFETY: this is one reference.
+        unsafe { raw::lfrt_token_release(self.0) };
     }
 }
 
@@ -201,17 +223,19 @@ impl<T: Element, const RANK: usize> Tensor<T, RANK> {
     /// row-major order with no gaps. Its `deleter` is called when the last clone goes, or at once
     /// if it is refused.
     ///
+    /// For one on the device, call this in a reaction whose stream is behind the work that fills it.
+    ///
     /// # Safety
     /// It follows DLPack, nothing writes its elements any more, and any thread may call its deleter.
     pub unsafe fn from_dlpack(managed: NonNull<DLManagedTensorVersioned>) -> Result<Self, Error> {
-        let imported = Imported(managed);
+        let imported = Imported::new(managed);
         // SAFETY: every version starts with its number.
         let DLPackVersion { major, minor } = unsafe { (*managed.as_ptr()).version };
         if major != VERSION.major {
             return Err(Error(format!("it has version {major}.{minor}, and not 1")));
         }
         // SAFETY: it has the layout of version 1.
-        let given = unsafe { &managed.as_ref().dl_tensor };
+        let DLManagedTensorVersioned { dl_tensor: given, flags, .. } = unsafe { managed.as_ref() };
         // SAFETY: the caller vouches that it follows DLPack.
         let shape = unsafe { Self::shape_of(given) }.map_err(Error)?;
         let size = Self::size_of(shape).map_err(Error)?;
@@ -224,12 +248,28 @@ impl<T: Element, const RANK: usize> Tensor<T, RANK> {
             // What came from a loan or a port can be sent on with no copy.
             DLDevice::CPU | DLDevice::CUDA_HOST => match Block::find(start, size) {
                 Some(block) => Memory::shared(Owner::Block(block.clone()), block.view(start)),
-                None => Memory::shared(Owner::Foreign(Arc::new(imported)), start),
+                None => Memory::shared(Owner::Foreign(imported), start),
             },
-            DLDevice::CUDA if raw::lfgpu_retain(start.cast(), size) => {
-                Memory::on_device(Buffer { address: start.expose_provenance() }).into_shared()
+            DLDevice::CUDA if i64::from(given.device.device_id) != raw::lfgpu_ordinal() => {
+                return Err(Error(format!(
+                    "it is on GPU {}, and the reactor on another",
+                    given.device.device_id
+                )));
             }
-            other => return Err(Error(format!("it is on a device of type {other}"))),
+            DLDevice::CUDA if raw::lfgpu_retain(start.cast(), size) => {
+                let buffer = Buffer::new(start.expose_provenance());
+                // The producer's work on it may have been queued since it was exported.
+                if flags & DLManagedTensorVersioned::READ_ONLY == 0 {
+                    buffer.write();
+                }
+                Memory::on_device(buffer).into_shared()
+            }
+            #[cfg(feature = "gpu")]
+            DLDevice::CUDA => {
+                Memory::on_device(Buffer::foreign(imported, start.expose_provenance(), size))
+                    .into_shared()
+            }
+            other => return Err(Error(format!("this build cannot use a device of type {other}"))),
         };
         // SAFETY: the producer has these elements there, and they are aligned.
         Ok(unsafe { Self::of(shape, memory) })
@@ -242,7 +282,7 @@ impl<T: Element, const RANK: usize> Tensor<T, RANK> {
             return Err(format!("its elements are {}, and not {}", given.dtype, T::DTYPE));
         }
         if given.ndim != RANK as i32 {
-            return Err(format!("it has {} dimensions, and not {RANK}", given.ndim));
+            return Err(format!("its rank is {}, and not {RANK}", given.ndim));
         }
         // SAFETY: each is null or has `RANK` numbers.
         let [shape, strides] = [given.shape, given.strides]

@@ -12,6 +12,8 @@ mod device;
 mod device_messages;
 pub mod dlpack;
 mod element;
+#[cfg(feature = "gpu")]
+mod foreign;
 mod handles;
 mod logging;
 mod memory;

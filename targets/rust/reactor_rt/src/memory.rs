@@ -6,14 +6,14 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use crate::block::Block;
 use crate::device::Buffer;
+use crate::dlpack::Imported;
 
 #[derive(Clone)]
 pub(crate) enum Owner {
     /// There are no bytes.
     Nobody,
     Block(Block),
-    /// Another library, which takes them back when this is dropped.
-    Foreign(#[expect(dead_code, reason = "held to keep the bytes")] Arc<dyn Send + Sync>),
+    Foreign(#[expect(dead_code, reason = "held to keep the bytes")] Imported),
     Device(Arc<Buffer>),
 }
 

@@ -79,9 +79,7 @@ impl ReactionCtx {
         let is_shared = tensor.memory.writable().is_null();
         match tensor.memory.owner() {
             Owner::Device(buffer) if is_shared => {
-                // SAFETY: the tensor holds the buffer.
-                let address = unsafe { raw::lfgpu_duplicate(buffer.address) };
-                tensor.memory = Memory::on_device(Buffer { address });
+                tensor.memory = Memory::on_device(buffer.duplicate())
             }
             Owner::Device(buffer) => buffer.write(),
             _ => {
@@ -99,7 +97,7 @@ impl ReactionCtx {
         shape: [usize; RANK],
     ) -> Tensor<T, RANK> {
         let size = Tensor::<T, RANK>::size_of(shape).unwrap_or_else(|failure| panic!("{failure}"));
-        let buffer = Buffer { address: raw::lfgpu_take(size) };
+        let buffer = Buffer::new(raw::lfgpu_take(size));
         // SAFETY: the buffer has this many bytes.
         unsafe { Tensor::of(shape, Memory::on_device(buffer)) }
     }
@@ -113,7 +111,7 @@ impl ReactionCtx {
     ) -> DeviceViewMut<'p, T> {
         let size = length.checked_mul(size_of::<T>()).expect("the length is too large");
         let address = raw::lfgpu_take(size);
-        self.set(port, DeviceArray::adopt(Buffer { address }, length));
+        self.set(port, DeviceArray::adopt(Buffer::new(address), length));
         DeviceViewMut(DeviceView::new(address as _, length, &self.stream()))
     }
 

@@ -267,8 +267,14 @@ unsafe impl<T: Element, const RANK: usize> Wire for Tensor<T, RANK> {
 
     fn conform(&mut self, declared: Declared) -> Result<(), Failure> {
         declared.check(&self.shape)?;
-        if declared.on_device != self.is_on_device() {
-            *self = if declared.on_device { self.to_device() } else { self.to_host() };
+        match (self.memory.owner(), declared.on_device) {
+            (Owner::Device(buffer), true) if buffer.is_foreign() => {
+                self.memory = Memory::on_device(buffer.duplicate());
+            }
+            (Owner::Device(_), true) => {}
+            (Owner::Device(_), false) => *self = self.to_host(),
+            (_, true) => *self = self.to_device(),
+            (_, false) => {}
         }
         Ok(())
     }

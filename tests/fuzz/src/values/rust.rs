@@ -135,7 +135,7 @@ macro_rules! no_device {
     )+};
 }
 
-no_device!(lfgpu_download, lfgpu_release, lfgpu_upload);
+no_device!(lfgpu_download, lfgpu_duplicate, lfgpu_release, lfgpu_upload);
 
 pub fn sample(rng: &mut Rng) -> Vec<u8> {
     sample_of(&CASES, |(ty, _)| ty, rng)

@@ -37,8 +37,9 @@ pub(crate) fn check_all<'a>(
     report: &'a Report,
 ) -> Vec<Reactor> {
     let ids = || (0..classes.len()).map(DefinitionId::new);
-    let user_types = RefCell::default();
-    let mut shared = Shared { scopes, globals, classes, settings, parameters: vec![], user_types };
+    let (user_types, hidden_types) = Default::default();
+    let mut shared =
+        Shared { scopes, globals, classes, settings, parameters: vec![], user_types, hidden_types };
     // An instantiation needs the parameters of its class, wherever that is defined.
     shared.parameters = ids().map(|id| Checker::new(&shared, id, report).parameters()).collect();
     let reactors: Vec<_> = ids().map(|id| Checker::new(&shared, id, report).reactor()).collect();
@@ -55,8 +56,12 @@ struct Shared<'a> {
     /// Those of each class.
     parameters: Vec<Vec<Parameter>>,
     /// Whether the preamble in this place defines a type of this name.
-    user_types: RefCell<HashMap<(Span, String), bool>>,
+    user_types: PreambleAnswers,
+    /// The same for the names of a language's library.
+    hidden_types: PreambleAnswers,
 }
+
+type PreambleAnswers = RefCell<HashMap<(Span, String), bool>>;
 
 /// Checks what `owner` declares as a part of the class `id`, which is `owner` or inherits from it.
 #[derive(Clone, Copy)]

@@ -6,7 +6,7 @@ use lfc_model::{
 };
 use lfc_program::Portable;
 
-use super::Checker;
+use super::{Checker, PreambleAnswers};
 use crate::frontend::classes::Kind;
 use crate::frontend::globals::is_plain_array;
 use crate::frontend::report::repeated;
@@ -135,7 +135,9 @@ impl<'a> Checker<'a> {
     fn native(self, base: String, is_code: bool, language: LanguageRef) -> NativeType {
         let mut paths = base.split(|c: char| !c.is_alphanumeric() && c != '_' && c != ':');
         let is_redefined = paths.any(|path| {
-            language.library_types().contains(&path) && self.user_defines(path, language)
+            let hides = |code| language.hides_library_type(code, path);
+            language.library_types().contains(&path)
+                && self.any_preamble(language, path, &self.shared.hidden_types, hides)
         });
         NativeType { base, array: None, is_code, is_redefined }
     }
@@ -211,10 +213,20 @@ impl<'a> Checker<'a> {
     }
 
     fn user_defines(self, name: &str, language: LanguageRef) -> bool {
+        let has_one_language = self.shared.scopes.file(self.file()).language.is_some();
+        let defines = |code| language.defines_type(code, name);
+        has_one_language && self.any_preamble(language, name, &self.shared.user_types, defines)
+    }
+
+    /// Whether one that the class can see passes a test about `name`. `known` keeps the answers.
+    fn any_preamble(
+        self,
+        language: LanguageRef,
+        name: &str,
+        known: &PreambleAnswers,
+        test: impl Fn(&'a str) -> bool,
+    ) -> bool {
         let scopes = self.shared.scopes;
-        if scopes.file(self.file()).language.is_none() {
-            return false;
-        }
         let of_class = self.shared.classes[self.owner.index()].members(Kind::Preamble).iter();
         let of_class = of_class
             .map(|it| it.node.field("body").field("text"))
@@ -224,9 +236,7 @@ impl<'a> Checker<'a> {
             .filter(|(other, _)| language.includes(*other));
         of_files.map(|(_, code)| (code.span, code.text.as_str())).chain(of_class).any(
             |(span, code)| {
-                let mut known = self.shared.user_types.borrow_mut();
-                let entry = known.entry((span, name.into()));
-                *entry.or_insert_with(|| language.defines_type(code, name))
+                *known.borrow_mut().entry((span, name.into())).or_insert_with(|| test(code))
             },
         )
     }
