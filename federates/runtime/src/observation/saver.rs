@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::{Duration, Instant};
 
 use lfc_records::recording::{LEAST_LARGE, LargeWriter, PartWriter, PendingId};
+use lfc_transport::system::never_preempt;
 use parking_lot::{Condvar, Mutex};
 
 use super::output::Output;
@@ -98,6 +99,8 @@ impl Saver {
     }
 
     fn work(&self) {
+        // Or else, to wake this thread would often cost the sender its core for milliseconds.
+        never_preempt();
         let mut due = Instant::now() + SAVE_EVERY;
         loop {
             let mut queue = self.queue.lock();

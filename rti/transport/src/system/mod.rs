@@ -1,13 +1,16 @@
 //! What the runtime and the RTI ask of Linux beyond the standard library: to sleep on files, to
-//! watch a process, to fence threads, and to know their own streams.
+//! watch a process, to fence and schedule threads, and to know their own streams.
 
 mod fence;
+#[allow(unsafe_code)]
+mod priority;
 mod process;
 #[allow(unsafe_code)]
 mod sleep;
 mod streams;
 
 pub use fence::{has_heavy_fence, heavy_fence, register_for_heavy_fences};
+pub use priority::never_preempt;
 pub use process::{own_directory, own_process, watch_process};
 pub use sleep::{Ticker, WaitSet, Waker, is_readable};
 pub use streams::streams_are_one;
