@@ -90,3 +90,85 @@ fn help_lists_only_the_flags_that_work() {
     let refused = project.execute("Main", &["--origin", "{1}"]);
     refused.assert_failure().assert_prints("its type is not portable");
 }
+
+#[test]
+fn enums_optionals_and_tensors_reach_each_language_from_constants_and_from_flags() {
+    let parameters = "phase: Phase, wait: time?, gain: f64?, grid: f32[_, _], seen: Seen";
+    let arguments = "phase=phase, wait=wait, gain=gain, grid=grid, seen=seen";
+    let project = Project::with_main(
+        r#"target Polyglot { timeout: 0 }
+        import Phase as Step, Seen, LOST as START, EYE, Each from "Lib.lf"
+        federated reactor(
+            phase: Step = Step.Seeking, wait: time? = none, gain: f16 = 0.5,
+            grid: u8[_, 2] = EYE, seen: Seen = START) {
+          each = new Each(phase=phase, wait=wait, gain=gain, grid=grid, seen=seen)
+        }"#,
+    );
+    let library = format!(
+        r#"target Polyglot
+        enum Phase {{ Idle, Seeking, Holding }}
+        struct Seen {{ phase: Phase, range: f64?, tags: string[] }}
+        const SIDE: u32 = 2
+        const EYE: u8[SIDE, SIDE] = [[1, 0], [0, 1]]
+        const LOST: Seen = {{tags: ["lost"], range: none, phase: Holding}}
+        @language(C) reactor InC<T>({parameters}, spare: T? = none) {{
+          reaction(startup) {{=
+            lf_print("%d %lld %g %zu %g|%d %g %s|%d %u", (int)self->phase,
+              self->wait.has_value ? (long long)self->wait.value : -1, self->gain.value,
+              (size_t)self->grid.shape[0], self->grid.data[3], (int)self->seen.phase,
+              self->seen.range.has_value ? self->seen.range.value : -1, self->seen.tags.value[0],
+              self->spare.has_value && self->spare.value == Phase_Holding, SIDE);
+          =}}
+        }}
+        @language(Rust) reactor InRust<T>({parameters}, spare: T? = none) {{
+          reaction(startup) {{=
+            let Seen {{ phase, range, tags }} = &self.seen;
+            println!("{{}} {{}} {{}} {{}} {{}}|{{}} {{}} {{}}|{{}} {{SIDE}}", self.phase as u32,
+              self.wait.map_or(-1, |it| it.as_nanos() as i64), self.gain.unwrap(),
+              self.grid.shape()[0], self.grid[[1, 1]], *phase as u32, range.unwrap_or(-1.0), tags[0],
+              u8::from(self.spare == Some(Phase::Holding)));
+          =}}
+        }}
+        @language(TypeScript) reactor InTypeScript<T>({parameters}, spare: T? = none) {{
+          reaction(startup) {{=
+            const number = (it: Phase) => Object.values(Phase).indexOf(it);
+            console.log([
+              [number(phase), wait?.toNanoseconds() ?? -1, gain, grid.shape[0], grid.data[3]],
+              [number(seen.phase), seen.range ?? -1, seen.tags[0]],
+              [Number(spare === Phase.Holding), SIDE],
+            ].map((it) => it.join(" ")).join("|"));
+          =}}
+        }}
+        reactor Each({parameters}) {{
+          c = new InC<Phase>({arguments}, spare=Holding)
+          rust = new InRust<Phase>({arguments}, spare=Holding)
+          typescript = new InTypeScript<Phase>({arguments}, spare=Holding)
+        }}"#
+    );
+    project.write("Lib.lf", library);
+    project.build("Main.lf").assert_success();
+    let flags = [
+        ["--phase", "Idle"],
+        ["--wait", "5 ms"],
+        ["--gain", "0.25"],
+        ["--grid", "[[1, 2], [3, 4], [5, 6]]"],
+        ["--seen", r#"{"phase": "Seeking", "range": 1.5, "tags": ["near"]}"#],
+    ];
+    for (flags, values) in [
+        (&[][..], "1 -1 0.5 2 1|2 -1 lost|1 2"),
+        (flags.as_flattened(), "0 5000000 0.25 3 4|1 1.5 near|1 2"),
+    ] {
+        let expected = ["c", "rust", "typescript"].map(|name| format!("[each.{name}] {values}"));
+        assert_eq!(project.execute("Main", flags).assert_success().lines_by_federate(), expected);
+    }
+
+    let help = project.execute("Main", &["--help"]);
+    help.assert_prints("--phase <Idle|Seeking|Holding>").assert_prints("--wait <time|none>");
+    help.assert_prints("[default: [[1, 0], [0, 1]]]");
+    for (flag, value, message) in [
+        ("--phase", "Seek", "--phase: `Seek` is not a variant of `Phase`, which has `Idle`"),
+        ("--grid", "[[1]]", "--grid: item 1: dimension 2 of `u8[_, 2]` is 2, and this has 1"),
+    ] {
+        project.execute("Main", &[flag, value]).assert_failure().assert_prints(message);
+    }
+}

@@ -78,13 +78,14 @@ snapshots! {
     reactor Maybe<T> { output out: T? }
     reactor Grid<T> { state cells: T[_, 2] = [[300, 1]] }
     reactor Hold<T>(first: T = none) {}
-    main reactor {
+    main reactor(maybe: f64? = 1) {
       a = new Maybe<f64?>()
       b = new Maybe<FILE*>()
       c = new Grid<string>()
       d = new Grid<u8>()
       e = new Hold<f64>()
       f = new Hold<f64?>(first = true)
+      g = new Hold<f64>(first = maybe)
     }"
 
     loop_through_connections: "

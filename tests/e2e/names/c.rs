@@ -22,6 +22,7 @@ const C: Language = Language {
         ("my", "self->#0"),
         ("method", "#0"),
         ("child", "#0.#1"),
+        ("variant", "#0_#1"),
         ("get", "#0->value"),
         ("set", "lf_set(#0, #1);"),
         ("schedule", "lf_schedule_int(#0, 0, #1);"),

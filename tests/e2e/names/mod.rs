@@ -29,7 +29,7 @@ const ORDINARY: &str = "base value count name data size length result out next i
 /// LF's own words, and those of a program's flags.
 const OF_LF: &str = "after as at deadline fast federated from help i32 initial input keepalive main
     method mode new output preamble reaction reactor reset shutdown startup state string target time
-    timeout timer true workers _";
+    timeout timer true workers _ f16 none";
 
 /// How many words share a reactor. That costs much less than a reactor for each.
 const GROUP: usize = 64;

@@ -219,6 +219,35 @@ pub const PLACES: &[(&str, &str)] = &[
             $has_type[$my[probe_NUMBER]|WORD] $report[NUMBER|$my[probe_NUMBER].probe_field]
           =}
         }"),
+    ("enum", "
+        enum WORD { ProbeFirst, ProbeSecond }
+        reactor ProbeGROUP {
+          output probe_out_NUMBER: WORD?;
+          state probe_NUMBER: WORD = ProbeSecond;
+          reaction(startup) {=
+            $has_type[$my[probe_NUMBER]|WORD] $report[NUMBER|NUMBER]
+          =}
+        }"),
+    ("variant", "
+        enum ProbeVariantsGROUP {
+          ProbeSpare,
+          WORD,
+        }
+        reactor ProbeGROUP {
+          output probe_out: ProbeVariantsGROUP;
+          state probe_NUMBER: ProbeVariantsGROUP = ProbeVariantsGROUP.WORD;
+          reaction(startup) {=
+            $if[$my[probe_NUMBER] == $variant[ProbeVariantsGROUP|WORD]] { $report[NUMBER|NUMBER] }
+          =}
+        }"),
+    ("constant", "
+        const WORD: i32 = NUMBER;
+        reactor ProbeGROUP {
+          output probe_out: i32;
+          reaction(startup) {=
+            $report[NUMBER|$variable[WORD]]
+          =}
+        }"),
     ("field", "
         struct ProbeFieldsGROUP {
           WORD: i32,

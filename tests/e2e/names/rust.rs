@@ -22,6 +22,7 @@ const RUST: Language = Language {
         ("my", "self.r##0"),
         ("method", "self.r##0"),
         ("child", "#0__#1"),
+        ("variant", "#0::r##1"),
         ("get", "*ctx.get_ref(#0).unwrap()"),
         ("set", "ctx.set(#0, #1);"),
         ("schedule", "ctx.schedule_with_v(r##0, #1.into(), ::reactor_rt::Offset::Asap);"),

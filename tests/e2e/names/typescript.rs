@@ -24,6 +24,7 @@ const TYPESCRIPT: Language = Language {
         ("my", "#0"),
         ("method", "#0"),
         ("child", "#0.#1"),
+        ("variant", "#0.#1"),
         ("get", "#0!"),
         ("set", "#0 = #1;"),
         ("schedule", "actions.#0.schedule(0, #1);"),

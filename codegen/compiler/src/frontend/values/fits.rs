@@ -138,8 +138,7 @@ impl Fit<'_> {
     fn parameter(self, index: usize, span: Span, expected: &Portable) -> Option<()> {
         let ty = self.parameters[index].ty.as_ref();
         let Some(given) = ty.and_then(|ty| ty.portable.as_ref()) else { return Some(()) };
-        let is_checked =
-            self.is_structural || self.rigour == Rigour::Exact || has_one_spelling(given);
+        let is_checked = self.is_structural || self.rigour == Rigour::Exact || is_translated(given);
         match is_checked && !given.connects_to(expected) {
             true => self.refuse(span, expected, format!("this is `{given}`")),
             false => Some(()),
@@ -192,12 +191,12 @@ impl Fit<'_> {
 
 /// Whether it holds a type that the languages write in ways of their own, so that the targets must
 /// translate its values and cannot leave them to their compilers.
-pub(super) fn has_one_spelling(ty: &Portable) -> bool {
+pub(super) fn is_translated(ty: &Portable) -> bool {
     match ty {
         Portable::Enum(_) | Portable::Optional(_) | Portable::Tensor(_) => true,
         Portable::Number(number) => *number == Number::F16,
-        Portable::Array(item, _) | Portable::List(item) => has_one_spelling(item),
-        Portable::Struct(it) => it.fields.iter().any(|field| has_one_spelling(&field.ty)),
+        Portable::Array(item, _) | Portable::List(item) => is_translated(item),
+        Portable::Struct(it) => it.fields.iter().any(|field| is_translated(&field.ty)),
         Portable::Bool | Portable::Time | Portable::String => false,
     }
 }
