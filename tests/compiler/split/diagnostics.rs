@@ -150,7 +150,7 @@ snapshots! {
     port_of_another_language: "
     target Polyglot
     @language(Rust)
-    reactor Inner { input x: Option<i32> }
+    reactor Inner { input x: Box<i32> }
     @language(C)
     reactor Outer {
       inner = new Inner()
