@@ -120,13 +120,13 @@ fn enums_optionals_and_tensors_reach_each_language_from_constants_and_from_flags
               self->spare.has_value && self->spare.value == Phase_Holding, SIDE);
           =}}
         }}
-        @language(Rust) reactor InRust<T>({parameters}, spare: T? = none) {{
+        @language(Rust) reactor InRust<{{= T: Clone + std::fmt::Debug =}}>({parameters}, spare: T? = none) {{
           reaction(startup) {{=
             let Seen {{ phase, range, tags }} = &self.seen;
             println!("{{}} {{}} {{}} {{}} {{}}|{{}} {{}} {{}}|{{}} {{SIDE}}", self.phase as u32,
               self.wait.map_or(-1, |it| it.as_nanos() as i64), self.gain.unwrap(),
               self.grid.shape()[0], self.grid[[1, 1]], *phase as u32, range.unwrap_or(-1.0), tags[0],
-              u8::from(self.spare == Some(Phase::Holding)));
+              u8::from(format!("{{:?}}", self.spare) == "Some(Holding)"));
           =}}
         }}
         @language(TypeScript) reactor InTypeScript<T>({parameters}, spare: T? = none) {{

@@ -53,12 +53,10 @@ impl Scope<'_> {
                 let parameter = &self.class.reactor.parameters[*index];
                 let given = parameter.ty.as_ref().and_then(Representation::of);
                 let (name, held) = (&parameter.name, given.as_ref().map(Representation::required));
-                let is_small_integer = matches!(held, Some(&Representation::Number(number))
-                    if !number.is_float() && !is_bigint(number));
-                match is_small_integer && expects_bigint(expected) {
-                    true if held == given.as_ref() => format!("__lf.BigInt({name})"),
-                    true => format!("{name} === null ? null : __lf.BigInt({name})"),
-                    false => name.text.clone(),
+                match held.zip(expected).and_then(|(from, to)| widened(&name.text, from, to)) {
+                    Some(value) if held == given.as_ref() => value,
+                    Some(value) => format!("{name} === null ? null : {value}"),
+                    None => name.text.clone(),
                 }
             }
             (ExpressionKind::Variant(definition, position), _) => {
@@ -109,6 +107,37 @@ impl Scope<'_> {
             _ => format!("{}.of({})", builtin(number), all_as(number)),
         }
     }
+}
+
+/// A parameter as a value of a type that it connects to, unless it is one already.
+fn widened(name: &str, from: &Representation, to: &Representation) -> Option<String> {
+    use Representation::{Number as Scalar, Tensor, TypedArray};
+    let items = |items: String, from: Number, to: Number| {
+        let numbers =
+            if from == Number::F16 { format!("__lf.half.decode({items})") } else { items.clone() };
+        match to {
+            _ if from == to => format!("{}.from({items})", builtin(to)),
+            Number::F16 => format!("__lf.half.encode({numbers})"),
+            _ if is_bigint(to) => {
+                format!("{}.from({numbers}, (it) => __lf.BigInt(it))", builtin(to))
+            }
+            _ => format!("{}.from({numbers})", builtin(to)),
+        }
+    };
+    Some(match (from, to) {
+        (&Scalar(from), &Scalar(to)) if !from.is_float() && !is_bigint(from) && is_bigint(to) => {
+            format!("__lf.BigInt({name})")
+        }
+        (Tensor(from), Tensor(to)) if from.item != to.item => {
+            let data = items(format!("{name}.data"), from.item, to.item);
+            format!("new __lf.Tensor({data}, {name}.shape)")
+        }
+        (&TypedArray(from, _), Tensor(to)) => {
+            format!("new __lf.Tensor({}, [{name}.length])", items(name.into(), from, to.item))
+        }
+        (Tensor(from), &TypedArray(to, _)) => items(format!("{name}.data"), from.item, to),
+        _ => return None,
+    })
 }
 
 /// The shape and the elements of a tensor that is written as nested lists.

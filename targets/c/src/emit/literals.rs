@@ -169,7 +169,15 @@ impl Literal<'_> {
                 let shape: Vec<_> = (0..tensor.dimensions.len()).map(size).collect();
                 format!("{{{data}, {{{}}}}}", shape.join(", "))
             }
-            (Portable::List(_), Portable::Tensor(_)) => {
+            (Portable::Tensor(_) | Portable::Array(..), Portable::List(item)) => {
+                let length = match from {
+                    Portable::Array(_, length) => length.to_string(),
+                    _ => format!("lf_tensor_length({value})"),
+                };
+                format!("{{{}, {length}}}", self.converted_items(index, value, item))
+            }
+            (Portable::Array(..), Portable::Array(..)) => item_by_item(value, from),
+            (Portable::List(_), Portable::List(_) | Portable::Tensor(_)) => {
                 let message =
                     "C cannot tell the length of a parameter that is a list; make it `T[_]`";
                 self.before.push(format!("LF_STATIC_ASSERT(0, {});", quote(message)));
@@ -202,6 +210,14 @@ impl Literal<'_> {
         ));
         name
     }
+}
+
+/// An array inside an initialiser, where its name would be a pointer.
+fn item_by_item(value: &str, ty: &Portable) -> String {
+    let Portable::Array(item, length) = ty else { return value.into() };
+    let items: Vec<_> =
+        (0..*length).map(|at| item_by_item(&format!("{value}[{at}]"), item)).collect();
+    format!("{{{}}}", items.join(", "))
 }
 
 /// C++ takes no such conversion in braces without it, and CUDA's half converts only with `float`.

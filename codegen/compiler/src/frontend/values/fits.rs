@@ -138,11 +138,23 @@ impl Fit<'_> {
     fn parameter(self, index: usize, span: Span, expected: &Portable) -> Option<()> {
         let ty = self.parameters[index].ty.as_ref();
         let Some(given) = ty.and_then(|ty| ty.portable.as_ref()) else { return Some(()) };
-        let is_checked = self.is_structural || self.rigour == Rigour::Exact || is_translated(given);
-        match is_checked && !given.connects_to(expected) {
-            true => self.refuse(span, expected, format!("this is `{given}`")),
-            false => Some(()),
+        let is_exact = self.rigour == Rigour::Exact || is_translated(given);
+        // C keeps a list that is a parameter with no length, so it could not convert the items.
+        let converts_items = match (given.without_optional(), expected.without_optional()) {
+            (
+                Portable::Array(from, _) | Portable::List(from),
+                Portable::Array(to, _) | Portable::List(to),
+            ) => from != to,
+            (Portable::String, Portable::List(_)) | (Portable::List(_), Portable::String) => true,
+            _ => false,
+        };
+        if (is_exact || self.is_structural) && !given.connects_to(expected) {
+            return self.refuse(span, expected, format!("this is `{given}`"));
         }
+        if is_exact && converts_items {
+            return self.refuse(span, expected, format!("this is `{given}`, whose items differ"));
+        }
+        Some(())
     }
 
     /// An error says what the number is instead.
