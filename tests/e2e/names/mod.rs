@@ -19,7 +19,7 @@ use std::{env, fs};
 use regex::Regex;
 use walkdir::WalkDir;
 
-use self::places::PLACES;
+use self::places::{GLOBAL, PLACES};
 use self::program::{Case, Message, Program, by_place};
 use crate::harness::{Project, repository};
 
@@ -65,15 +65,31 @@ fn names_build_or_are_refused(language: &Language) {
         .flat_map(|group| accepted(language, &project, group.to_vec(), &mut blamed))
         .collect();
     assert!(!accepted.is_empty() || env::var("LF_NAMES").is_ok(), "`check` refused everything");
-    let batches = by_place(&accepted).map(|cases| cases.len().div_ceil(BATCH)).max().unwrap_or(0);
-    let mut builds_left = batches + SEARCH_BUILDS;
-    for index in 0..batches {
-        let batch = by_place(&accepted).filter_map(|cases| cases.chunks(BATCH).nth(index));
-        let batch = batch.flatten().cloned().collect();
+    let batches = batches(&accepted);
+    let mut builds_left = batches.len() + SEARCH_BUILDS;
+    for batch in batches {
         build_and_run(language, &project, batch, &mut builds_left, &mut blamed);
     }
     println!("{}: `check` accepts {} of {} cases", language.target, accepted.len(), cases.len());
     assert!(blamed.0.is_empty(), "in {}:\n\n{}", language.target, blamed.report());
+}
+
+/// The cases of each program.
+fn batches(cases: &[Case]) -> Vec<Vec<Case>> {
+    let (mut batches, mut first_free) = (Vec::<Vec<Case>>::new(), 0);
+    for cases in by_place(cases) {
+        let chunks = cases.chunks(BATCH);
+        let mut first = 0;
+        if GLOBAL.contains(&PLACES[cases[0].place].0) {
+            (first, first_free) = (first_free, first_free + chunks.len());
+        }
+        batches.resize(batches.len().max(first + chunks.len()), vec![]);
+        batches[first..]
+            .iter_mut()
+            .zip(chunks)
+            .for_each(|(batch, chunk)| batch.extend_from_slice(chunk));
+    }
+    batches
 }
 
 fn cases(language: &Language, project: &Project) -> Vec<Case> {

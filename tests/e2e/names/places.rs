@@ -6,6 +6,8 @@
 
 pub const MAIN_PARAMETER: &str = "main parameter";
 pub const FILE: &str = "file";
+/// In one program, a word can be in only one of these.
+pub const GLOBAL: [&str; 3] = ["struct", "enum", "constant"];
 
 /// The file that a case of [`FILE`] imports.
 pub const IMPORTED: &str =
