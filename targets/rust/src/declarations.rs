@@ -4,7 +4,6 @@ use lfc_model::{Constant, Diagnostic, ExpressionKind, View};
 use lfc_program::{Enum, Portable, Struct};
 
 use crate::code::Code;
-use crate::constructor::BANK_INDEX;
 use crate::expressions::{self, Expected, leaves};
 use crate::names::identifier;
 use crate::{manifest, types};
@@ -97,8 +96,8 @@ fn write_struct(code: &mut Code, definition: &Struct) {
 pub(crate) fn write_constants(code: &mut Code, view: &View) {
     for Constant { name, ty, value } in &view.constants {
         code.blame(name.span);
-        if name.text == BANK_INDEX {
-            let error = Diagnostic::error(format!("in Rust, `{name}` is a reactor's position"));
+        if name.text == "ctx" {
+            let error = Diagnostic::error(format!("in Rust, `{name}` is a reaction's context"));
             code.report(error.at(name.span).help("rename the constant"));
         }
         // It may be meant for the runtime or for another language, which have `never`.

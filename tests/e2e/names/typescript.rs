@@ -16,7 +16,7 @@ const TYPESCRIPT: Language = Language {
     support: &["targets/typescript/support"],
     extensions: &["ts"],
     sample: 30,
-    preamble: "preamble {= const probe_print = console.log; =}",
+    preamble: r#"preamble {= import { log as probe_print } from "node:console"; =}"#,
     phrases: &[
         ("report", "probe_print(\"probe #0 \" + (#1));"),
         ("if", "if (#0)"),

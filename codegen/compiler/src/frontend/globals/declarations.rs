@@ -12,6 +12,10 @@ use crate::frontend::report::repeated;
 use crate::frontend::syntax::Node;
 use crate::frontend::values::{NONE, Values};
 
+/// The names that no constant can have, since they mean something else where one is used.
+const MEANINGFUL: [&str; 9] =
+    [FREE, NONE, "true", "True", "false", "False", "forever", "never", "bank_index"];
+
 impl Globals<'_> {
     pub(super) fn read(&self, file: FileId, node: Node) -> Option<Global> {
         let (name, span) = (node.name().text(), node.name().span());
@@ -73,8 +77,7 @@ impl Globals<'_> {
 
     fn read_constant(&self, file: FileId, node: Node) -> Option<Constant> {
         let name = node.name().to_text();
-        if [FREE, NONE, "true", "True", "false", "False", "forever", "never"].contains(&&*name.text)
-        {
+        if MEANINGFUL.contains(&&*name.text) {
             let error = Diagnostic::error(format!("a constant cannot be called `{name}`"));
             return self.report.fail(error.label(name.span, "this word has a meaning of its own"));
         }
