@@ -47,6 +47,41 @@ fn a_device_port_takes_no_host_memory() {
 }
 
 #[test]
+fn a_tensor_is_refused_on_the_wrong_side() {
+    let project = Project::with_main(
+        "target CUDA
+        reactor Worker(mistake: i32 = 0) {
+          @device output device: f32[_, 2]
+          output host: f32[_, 2]
+          reaction(startup) -> device, host {=
+            switch (self->mistake) {
+              case 0: lf_tensor(device, 1, 2); break;
+              case 1: lf_device_tensor(host, 1, 2); break;
+              case 2: lf_device_tensor(device, 1, 3); break;
+              case 3: lf_tensor(host, 1, 2); lf_set(device, host->value); break;
+              case 4: lf_tensor(host, 1, 2); lf_set_token(device, host->token); break;
+              case 5: lf_device_tensor(device, 1, 2); lf_set_token(host, device->token); break;
+            }
+          =}
+        }
+        main reactor(mistake: i32 = 0) { worker = new Worker(mistake = mistake) }",
+    );
+    project.build("Main.lf").assert_success();
+    let messages = [
+        "device` is `@device`, so use lf_device_array or lf_device_tensor",
+        "host` is not `@device`, so use lf_tensor",
+        "device` was given the shape [1, 3] for `f32[_, 2]`",
+        "a tensor that cannot be copied on the device",
+        "its tensors must be from lf_device_tensor",
+        "`host` was set to device memory",
+    ];
+    for (index, message) in messages.into_iter().enumerate() {
+        let ran = project.execute("Main", &["--mistake", &index.to_string()]);
+        ran.assert_failure().assert_prints(message);
+    }
+}
+
+#[test]
 fn what_the_cpu_cannot_run_is_named() {
     for (preamble, what) in [
         ("#include <thrust/sort.h>", "Thrust"),

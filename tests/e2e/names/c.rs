@@ -10,7 +10,8 @@ const C: Language = Language {
         virtual void volatile _Atomic _Bool _Generic defined
         EOF INFINITY INT_MAX NAN NULL M_PI assert complex errno linux offsetof stderr stdin stdout unix
         FILE abs clock div exit exp free index int32_t log malloc printf read signal size_t sleep std
-        y0 y1 FOREVER MSEC NEVER SEC instant_t interval_t is_present lf_print lf_set tag_t token",
+        y0 y1 FOREVER MSEC NEVER SEC instant_t interval_t is_present lf_print lf_set tag_t token
+        data has_value lf_array shape",
     support: &["targets/c/support/include"],
     extensions: &["c", "cpp", "cu", "cuh", "h"],
     sample: 20,
@@ -42,7 +43,7 @@ fn in_c() {
 #[test]
 fn in_ccpp() {
     let words = "and class delete final override template this errno linux NULL FILE clone std \
-        size_t lf_make lf_object";
+        size_t lf_make lf_object lf_shape";
     names_build_or_are_refused(&Language { target: "CCpp", words, sample: 5, ..C });
 }
 

@@ -10,7 +10,7 @@ use super::code::{Code, identifier, quote};
 use super::layouts::{Layout, has_device_tensors, has_enums, has_lists, has_pointers, has_tensors};
 use super::types::{CType, Shape};
 use super::unit::Unit;
-use super::usage::{Usage, ports_set_in_place};
+use super::usage::Usage;
 
 /// Starts the name of a variable that points to a type whose bytes go to another process, or into a
 /// recording. The positions of the class and the member follow. The build looks for pointers and
@@ -42,10 +42,17 @@ pub(crate) struct Slots<'a> {
     pub is_multiport: bool,
     /// Whether this class's reactions see copies of the values.
     pub is_mutable: bool,
+    /// See [`may_rewrite`](super::usage::may_rewrite).
+    pub is_rewritten: bool,
 }
 
 impl<'a> Slots<'a> {
-    pub(super) fn new(emitter: &Emitter<'a>, id: ClassId, index: usize) -> Self {
+    pub(super) fn new(
+        emitter: &Emitter<'a>,
+        id: ClassId,
+        index: usize,
+        may_rewrite: impl Fn(&str) -> bool,
+    ) -> Self {
         let view = emitter.view;
         let class = &view.classes[id];
         let member = &class.members[index];
@@ -82,6 +89,7 @@ impl<'a> Slots<'a> {
             value: if is_device_array { value.map(on_device) } else { value },
             is_multiport: port.is_some_and(|port| port.width.is_some()),
             is_mutable: is_own && port.is_some_and(|port| port.mutable),
+            is_rewritten: may_rewrite(&name.text),
         }
     }
 
@@ -165,6 +173,12 @@ impl<'a> Slots<'a> {
         usage.loans && self.has_inner_lists() || usage.names_loans && is_pointer
     }
 
+    /// Whether a reaction could otherwise change a value that a reader keeps.
+    pub(super) fn needs_unsharing(&self, usage: &Usage) -> bool {
+        let has_items = self.has_inner_lists() || self.has_shape(Shape::Owned);
+        usage.retains && self.is_rewritten && has_items && !self.is_action() && !self.member.device
+    }
+
     /// Whether what a reaction sets it to must be checked, or made read-only.
     pub(super) fn needs_finishing(&self, usage: &Usage) -> bool {
         let has_work = self.portable().is_some_and(has_enums) || self.has_inner_lists();
@@ -242,14 +256,8 @@ impl Unit<'_> {
         if self.members.iter().any(|slots| slots.uses(Encoding::Proto)) {
             code.include("lf_proto.h");
         }
-        // With that macro, a reaction may write again to what a port has from an earlier tag.
-        let set_in_place = ports_set_in_place(self.reactor);
-        let own = self.members.iter().filter(|slots| !slots.is_childs());
-        let own: HashSet<_> = own.map(|slots| slots.name).collect();
-        let rewrites_any = set_in_place.iter().any(|name| !own.contains(name));
-        let is_rewritten = |slots: &Slots| rewrites_any || set_in_place.contains(&slots.name);
         for slots in &self.members {
-            self.define_info(code, slots, is_rewritten(slots));
+            self.define_info(code, slots);
             self.mark_links(code, slots);
         }
         code.block("static const lfrt_type lf_member_types[] = {", "};", |code| {
@@ -260,7 +268,7 @@ impl Unit<'_> {
                     Some(_) => format!("sizeof({value}), __alignof__({value})"),
                     None => "0, 1".into(),
                 };
-                let sharing = if is_rewritten(slots) { "NULL" } else { "lf_is_shareable" };
+                let sharing = if slots.is_rewritten { "NULL" } else { "lf_is_shareable" };
                 let copiers = match self.may_be_object(slots) {
                     true => format!("LF_COPIERS({value})"),
                     false => "NULL, NULL".into(),
@@ -283,7 +291,7 @@ impl Unit<'_> {
         Some(Layout::on(device.map(|it| it.memory), slots.portable()?))
     }
 
-    fn define_info(&self, code: &mut Code, slots: &Slots, is_rewritten: bool) {
+    fn define_info(&self, code: &mut Code, slots: &Slots) {
         let (index, needs_tokens) = (slots.index, self.emitter.usage.tokens);
         let start = format!("static const lf_type_info_t lf_info_{index} =");
         let (Some(value), Some(ty)) = (&slots.value, &slots.member.ty) else {
@@ -303,7 +311,7 @@ impl Unit<'_> {
         };
         let layouts = [self.layout(slots), slots.portable().map(Layout::on_host)];
         let layouts = layouts.map(|it| it.map_or("NULL".into(), |it| format!("&{}", it.name())));
-        let flags = [slots.copies(), needs_tokens, is_rewritten, slots.member.device];
+        let flags = [slots.copies(), needs_tokens, slots.is_rewritten, slots.member.device];
         let (layouts, flags) = (layouts.join(", "), flags.map(|it| it.to_string()).join(", "));
         let message = match slots.uses(Encoding::Proto) {
             true => format!("&{}__descriptor", proto_function_prefix(&value.item)),

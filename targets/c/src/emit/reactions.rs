@@ -179,6 +179,12 @@ impl Unit<'_> {
         let effects = reaction.effects.iter().filter_map(|it| self.member(it.item));
         let usage = &self.emitter.usage;
         let takes_loans = effects.clone().any(|slots| slots.takes_loans(usage));
+        let for_effects = |code: &mut Code, function: &str, needs_it: &dyn Fn(&Slots) -> bool| {
+            for Slots { index, .. } in effects.clone().filter(|slots| needs_it(slots)) {
+                code.line(format!("{function}(LF_BASE(self)->instance, {index});"));
+            }
+        };
+        for_effects(code, "lf_unshare_outputs", &|slots| slots.needs_unsharing(usage));
         code.lines(if takes_loans { "lf_open_loans();" } else { "" });
         let bodies = bodies(reaction);
         for (selector, role, _) in &bodies {
@@ -191,12 +197,8 @@ impl Unit<'_> {
             });
         }
         code.lines(if takes_loans { "lf_close_loans();" } else { "" });
-        for Slots { index, .. } in effects.clone().filter(|slots| slots.needs_finishing(usage)) {
-            code.line(format!("lf_finish_outputs(LF_BASE(self)->instance, {index});"));
-        }
-        for Slots { index, .. } in effects.filter(|slots| slots.takes_text_over()) {
-            code.line(format!("lf_measure_texts(LF_BASE(self)->instance, {index});"));
-        }
+        for_effects(code, "lf_finish_outputs", &|slots| slots.needs_finishing(usage));
+        for_effects(code, "lf_measure_texts", &|slots| slots.takes_text_over());
         code.lines(&after);
         for_mutables(code, "close");
     }

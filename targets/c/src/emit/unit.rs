@@ -9,6 +9,7 @@ use lfc_model::{ChildClass, Class, ClassId, Item, Reactor, Span, Text, Type};
 use super::code::Code;
 use super::members::{ChildView, Slots};
 use super::types::CType;
+use super::usage::may_rewrite;
 use super::{Emitter, PROGRAM_HEADER, TYPES_HEADER};
 use crate::language::without_comments;
 use crate::names::math_names_defined_in;
@@ -30,7 +31,9 @@ impl<'a> Unit<'a> {
     pub(super) fn new(emitter: &'a Emitter<'a>, id: ClassId) -> Self {
         let class = &emitter.view.classes[id];
         let prefix = emitter.names[id.index()].prefix.as_str();
-        let members = (0..class.members.len()).map(|it| Slots::new(emitter, id, it)).collect();
+        let may_rewrite = may_rewrite(&class.reactor);
+        let members =
+            (0..class.members.len()).map(|it| Slots::new(emitter, id, it, &may_rewrite)).collect();
         let child_views = ChildView::all(class);
         Self {
             emitter,

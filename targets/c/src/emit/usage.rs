@@ -12,6 +12,8 @@ pub(crate) struct Usage {
     /// Whether its own code names a function for loans, and whether any code may call one.
     pub names_loans: bool,
     pub loans: bool,
+    /// Whether its own code keeps values past their tags.
+    pub retains: bool,
     /// Whether it names the type of `f16`.
     pub halves: bool,
     /// The words that its code puts before a `(`, other than the names of methods.
@@ -40,6 +42,7 @@ impl Usage {
             writable_copies,
             names_loans,
             loans: names_loans || has_unseen_code,
+            retains: names("lf_retain"),
             halves: names("lf_f16_"),
             called,
         }
@@ -59,13 +62,18 @@ pub(crate) fn iterated_ports(reactor: &Reactor) -> HashSet<&str> {
     uses.filter_map(|it| Some(it.get(1)?.as_str())).collect()
 }
 
-/// The names that its code gives to `lf_set_present`, with an empty one for any other use of that.
-pub(crate) fn ports_set_in_place(reactor: &Reactor) -> Vec<&str> {
+/// Whether its code may give `lf_set_present` the port of this name, and so may write again to what
+/// the port has from an earlier tag.
+pub(crate) fn may_rewrite(reactor: &Reactor) -> impl Fn(&str) -> bool {
     static CALL: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?-u)lf_set_present(?:\s*\(\s*(\w+)\s*[\[)])?").expect("a valid pattern")
     });
     let calls = reactor.bodies().flat_map(|body| CALL.captures_iter(&body.text));
-    calls.map(|call| call.get(1).map_or("", |name| name.as_str())).collect()
+    let given: HashSet<_> = calls.map(|call| call.get(1).map_or("", |it| it.as_str())).collect();
+    let ports: HashSet<_> = reactor.ports.iter().map(|port| port.name.text.as_str()).collect();
+    // Any other argument may stand for any port.
+    let rewrites_any = !given.is_subset(&ports);
+    move |name| rewrites_any || given.contains(name)
 }
 
 /// Not the whole of its files, or an edit to another federate would rebuild this one.

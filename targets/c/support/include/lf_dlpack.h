@@ -105,6 +105,10 @@ static inline DLManagedTensorVersioned* lf_export_tensor(const lfrt_slot* port, 
   bool is_writable = loan ? loan->destructor == lfrt_block_release : port->lfrt_hint == LF_MUTABLE_COPY;
   DLDevice device = {kDLCPU, 0};
 #ifdef LF_GPU_H
+  if (loan && loan->destructor == lf_delete_imported_from_device) {
+    lf_print_error_and_exit("lf_to_dlpack cannot give back device memory that `%s` has taken from "
+                            "DLPack", lfrt_slot_name(port));
+  }
   if (lf_cuda_owns(token, data)) {
     device = {kDLCUDA, (int32_t)lfgpu_ordinal()};
     is_writable |= loan != NULL;

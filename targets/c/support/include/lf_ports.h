@@ -19,6 +19,8 @@ void lf_take_as_written(lfrt_slot* port);
 void lf_measure_texts(const lfrt_instance* instance, uint32_t member);
 /* Likewise: checks the enums and shapes that it has set, and makes large values read-only. */
 void lf_finish_outputs(const lfrt_instance* instance, uint32_t member);
+/* Before a reaction that may write again to what ports have sent: copies what others still keep. */
+void lf_unshare_outputs(const lfrt_instance* instance, uint32_t member);
 
 /* A slot's `lfrt_hint`. The first two say, once it has been set, that there is nothing to take. */
 enum { LF_PLAIN = 1, LF_PLAIN_IN_LIST, LF_MUTABLE_COPY };

@@ -321,7 +321,14 @@ static const char* decode_native(lfrt_slot* slot, input_t input) {
 }
 
 const char* lf_decode(lfrt_slot* slot, uint32_t encoding, const lfrt_part* parts, size_t count) {
-  if (encoding != LFRT_NATIVE && lf_type_info(slot)->storage == LF_INLINE) {
+  const lf_type_info_t* info = lf_type_info(slot);
+  if (encoding != LFRT_NATIVE && info->storage == LF_INLINE) {
+    /* Most messages are only numbers, of which any bytes are a value. */
+    if (info->layout->traits == LF_PACKED && count == 1 && parts->size == info->layout->size) {
+      memcpy(lf_slot_value(slot), parts->bytes, parts->size);
+      slot->length = info->fixed_length;
+      return NULL;
+    }
     return decode_inline(slot, parts, count);
   }
   input_t input = input_of(parts, count, true);

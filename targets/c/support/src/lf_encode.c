@@ -77,6 +77,10 @@ static void put_values(output_t* output, const lf_layout_t* layout, const void* 
 }
 
 void lf_encode_value(const lf_layout_t* layout, const void* value, lfrt_writer* writer) {
+  if (layout->traits & LF_PACKED) {
+    memcpy(lfrt_write(writer, layout->size), value, layout->size);
+    return;
+  }
   output_t counted = {0}, output = {0};
   put_values(&counted, layout, value, 1);
   /* The host's part of a message between devices must be in one piece. */

@@ -298,6 +298,22 @@ lf_token_t* lf_copy_token(const lfrt_slot* slot) {
   return copy;
 }
 
+void lf_unshare_outputs(const lfrt_instance* instance, uint32_t member) {
+  size_t count;
+  lfrt_slot* const* ports = lfrt_slots(instance, member, &count);
+  for (size_t i = 0; i < count; i++) {
+    lfrt_slot* port = ports[i];
+    bool is_inline = lf_type_info(port)->storage == LF_INLINE;
+    if (!port->token || __atomic_load_n(&port->token->ref_count, __ATOMIC_ACQUIRE) == 1 ||
+        port->is_present || !(is_inline || lf_token_holds_value(port))) {
+      continue;
+    }
+    lf_token_t* copy = lf_copy_token(port);
+    lf_assign(port, is_inline ? copy->value : (void*)&copy->value);
+    lf_hold_token(port, copy);
+  }
+}
+
 /* ---- Actions ---- */
 
 interval_t lf_replace_negative_delay(interval_t delay) {
