@@ -24,18 +24,22 @@ pub(crate) fn element(ty: &Option<Type>) -> Option<&'static str> {
 }
 
 /// Rust promises no layout for the items of other lists, so kernels could not read them.
+fn is_supported(ty: &Option<Type>) -> bool {
+    match ty.as_ref().and_then(|ty| ty.portable.as_ref()) {
+        Some(whole @ (Portable::Tensor(_) | Portable::Struct(_))) => {
+            types::has_part(whole, &types::is_tensor)
+        }
+        _ => element(ty).is_some(),
+    }
+}
+
 pub(crate) fn unsupported_types(view: &View) -> impl Iterator<Item = Diagnostic> {
     let members = view.classes.iter().flat_map(|class| &class.members);
-    let has_tensors = |ty: &Option<Type>| {
-        let ty = ty.as_ref().and_then(|ty| ty.portable.as_ref());
-        matches!(ty, Some(ty @ (Portable::Tensor(_) | Portable::Struct(_))) if types::has_part(ty, &types::is_tensor))
-    };
-    let unsupported =
-        members.filter(move |it| it.device && element(&it.ty).is_none() && !has_tensors(&it.ty));
+    let unsupported = members.filter(|member| member.device && !is_supported(&member.ty));
     unsupported.filter_map(|member| member.ty.as_ref()).map(|ty| {
-        Diagnostic::error("in Rust, a `@device` port carries a list of numbers, a tensor, or a struct with tensors")
+        Diagnostic::error("in Rust, a `@device` port carries a list of numbers, or tensors")
             .at(ty.span)
-            .help("use a type such as `f32[]` or `u8[_, _, 3]`")
+            .help("use a type such as `f32[]`, `u8[_, _, 3]`, or a struct with a tensor")
     })
 }
 

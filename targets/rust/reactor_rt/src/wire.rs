@@ -32,7 +32,7 @@ pub unsafe trait Wire: Sized {
     /// Takes a value from the front of a message. Fixed dimensions are left to [`Self::conform`].
     fn decode(message: &mut Source) -> Result<Self, Failure>;
 
-    /// Checks the shapes of its tensors, and copies any that is on the wrong side of the GPU's bus.
+    /// Checks the shapes of its tensors, and copies each to the host or the GPU, as it is declared.
     fn conform(&mut self, _declared: Declared) -> Result<(), Failure> {
         Ok(())
     }
