@@ -13,7 +13,7 @@ use crate::names::{identifier, mentions};
 use crate::reactions::{Handle, is_field};
 use crate::{device, glue, types, variables};
 
-pub(crate) const BANK_INDEX: &str = "bank_index";
+const BANK_INDEX: &str = "bank_index";
 
 /// A parameter with its Rust type.
 pub(crate) struct Typed<'a> {

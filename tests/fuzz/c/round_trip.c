@@ -44,6 +44,8 @@ lfrt_block* lfrt_block_find(LF_UNUSED const lfrt_federate* federate, const void*
 
 const void* lfrt_block_view(LF_UNUSED const lfrt_block* block, const void* byte) { return byte; }
 
+void lfrt_block_retain(const lfrt_block* block) { ((lfrt_block*)block)->references++; }
+
 void lfrt_block_release(void* released) {
   lfrt_block *block = released, **link = &newest_block;
   if (!block || --block->references > 0) {
@@ -101,6 +103,14 @@ void lfrt_on_destroy(LF_UNUSED const lfrt_federate* federate, LF_UNUSED void (*c
 }
 
 /* ---- What Rust calls ---- */
+
+bool has_blocks(void) { return newest_block != NULL; }
+
+size_t take_allocated(void) {
+  size_t size = allocated;
+  allocated = 0;
+  return size;
+}
 
 typedef struct {
   const uint8_t* bytes;
@@ -185,6 +195,6 @@ outcome_t round_trip(const lf_layout_t* layout, bool is_native, const piece_t* p
   free(writer.bytes);
   lf_hold_token(slot, NULL);
   free(slot);
-  outcome.leaves_blocks = newest_block != NULL;
+  outcome.leaves_blocks = has_blocks();
   return outcome;
 }

@@ -55,7 +55,7 @@ impl Rules {
     /// The slot is live, and is for values of type `T`.
     #[inline(always)]
     pub(crate) unsafe fn of<T>(slot: *const raw::Slot) -> Option<&'static Self> {
-        // A tensor has a destructor. So only this module's ports share the slot, and scalars pay nothing.
+        // A tensor has a destructor. The slot of such a type is shared only within this module.
         if !std::mem::needs_drop::<T>() {
             return None;
         }

@@ -282,8 +282,10 @@ macro_rules! portable_struct {
         // SAFETY: not a block.
         unsafe impl $crate::glue::Wire for $name {
             const LEAST_SIZE: ::core::primitive::usize = 0 $(+ <$ty as $crate::glue::Wire>::LEAST_SIZE)*;
-            const HAS_TENSORS: ::core::primitive::bool = false $(|| <$ty as $crate::glue::Wire>::HAS_TENSORS)*;
-            const DEVICE_ARRAYS: ::core::primitive::usize = 0 $(+ <$ty as $crate::glue::Wire>::DEVICE_ARRAYS)*;
+            const HAS_TENSORS: ::core::primitive::bool =
+                false $(|| <$ty as $crate::glue::Wire>::HAS_TENSORS)*;
+            const DEVICE_ARRAYS: ::core::primitive::usize =
+                0 $(+ <$ty as $crate::glue::Wire>::DEVICE_ARRAYS)*;
 
             fn encode(
                 &self,

@@ -1,8 +1,8 @@
 //! The decoders of values. An input's first byte picks a type, and the rest is a message.
 
-mod blocks;
 pub mod c;
 mod c_layouts;
+mod parts;
 mod reference;
 pub mod rust;
 mod types;

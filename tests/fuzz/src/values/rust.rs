@@ -8,7 +8,7 @@ use lfc_program::Portable;
 use reactor_rt::glue::{Declared, Dimensions, Sink, Source, Wire};
 use reactor_rt::{Tensor, dimensions, f16};
 
-use super::blocks::{self, Divided};
+use super::parts::{Divided, has_blocks, take_allocated};
 use super::reference::{self, Leaf};
 use super::{allowance, pick, sample_of, types};
 use crate::allocation::within;
@@ -105,12 +105,14 @@ fn decodes<T: Wire>(message: &[u8]) -> bool {
 /// However the message is divided, the value is the same, outlasts it, and frees what it has kept.
 fn decodes_with<T: Wire>(message: &[u8], dimensions: Dimensions) -> bool {
     let decode = |mut source: Source| {
-        let mut value = within(allowance(message.len()), || T::decode(&mut source)).ok()?;
+        take_allocated();
+        let decoded = within(allowance(message.len()), || T::decode(&mut source));
+        assert!(take_allocated() <= message.len());
+        let mut value = decoded.ok()?;
         value.conform(Declared { dimensions, on_device: false }).ok()?;
         Some((value, source.remaining()))
     };
     let seed = message.iter().fold(0u64, |seed, &byte| seed.wrapping_mul(31) ^ u64::from(byte));
-    let before = blocks::live();
     let divided = Divided::new(message, &mut Rng::with_seed(seed));
     // SAFETY: `divided` keeps the parts' bytes and blocks.
     let values = [Source::new(message), unsafe { Source::of_parts(&divided.parts) }].map(decode);
@@ -121,7 +123,8 @@ fn decodes_with<T: Wire>(message: &[u8], dimensions: Dimensions) -> bool {
         assert_eq!(written.0, message[..message.len() - left]);
         Some(left)
     });
-    assert_eq!((whole, blocks::live()), (in_parts, before));
+    assert_eq!(whole, in_parts);
+    assert!(!has_blocks());
     whole == Some(0)
 }
 
