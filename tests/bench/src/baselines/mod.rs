@@ -2,6 +2,7 @@
 //! processes, and returns the seconds from the first send to the last receipt.
 
 pub mod helics;
+pub mod iceoryx;
 mod large_message;
 pub mod quic;
 pub mod ring;

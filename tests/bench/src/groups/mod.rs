@@ -2,6 +2,7 @@
 
 mod builds;
 mod footprint;
+mod frames;
 mod in_process;
 mod latency;
 mod observed;
@@ -37,6 +38,10 @@ pub enum Group {
     FanIn,
     /// Messages of 1 MiB
     Large,
+    /// Round trips of a lent frame of 16 MiB, in C, Rust and TypeScript, beside iceoryx2
+    Frames,
+    /// The memory that such frames take, with one receiver and with eight
+    FanOut,
     /// Instructions and allocations of a round trip in one process
     InProcess,
     /// A tag that sets one channel of 10 or of 1,000, in C, Rust and TypeScript
@@ -70,6 +75,8 @@ impl Group {
             Self::Pipeline => rates::pipeline(bench),
             Self::FanIn => rates::fan_in(bench),
             Self::Large => rates::large_messages(bench),
+            Self::Frames => frames::round_trips(bench),
+            Self::FanOut => frames::fan_out(bench),
             Self::InProcess => in_process::measure(bench),
             Self::Sparse => sparse::measure(bench),
             Self::Shapes => workers::shapes(bench),
