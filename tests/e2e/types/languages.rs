@@ -4,12 +4,14 @@ use lfc_program::{Number, Portable};
 
 pub struct Language {
     pub name: &'static str,
-    pub preamble: &'static str,
+    /// Members that open the file `<language><bank index>`, to which `print` writes. Lines that
+    /// federates of one process print in pieces would mix.
+    pub members: &'static str,
     /// Its own spelling of a type, where it has one.
     pub spell: fn(&Portable) -> Option<String>,
     /// Sets the output `to` to the value of the input `from`.
     pub forward: fn(ty: &Portable, from: &str, to: &str) -> String,
-    /// Prints a line for each channel: `= <port> <channel>`, then the words of its value.
+    /// Prints a line for each channel: `<port> <channel>`, then the words of its value.
     pub print: fn(ty: &Portable, port: &str) -> String,
     pub keeps_scalar_nans: bool,
 }
@@ -18,7 +20,14 @@ pub const LANGUAGES: [Language; 4] = [C, Language { name: "CUDA", ..C }, RUST, T
 
 const C: Language = Language {
     name: "C",
-    preamble: "",
+    members: r#"
+        state file: FILE*
+        reaction(startup) {=
+          char name[32];
+          snprintf(name, sizeof name, "LANGUAGE%d", (int)self->bank_index);
+          self->file = fopen(name, "w");
+        =}
+        reaction(shutdown) {= fflush(self->file); =}"#,
     spell: |ty| match ty {
         Portable::String => Some("char*".into()),
         Portable::Array(item, length) => Some(format!("{}[{length}]", c_scalar(item)?)),
@@ -38,7 +47,7 @@ const C: Language = Language {
         let words = c_words(ty, &value, 0);
         format!(
             r#"for (int c = 0; c < {port}_width; c++) if ({port}[c]->is_present) {{
-              printf("= {port} %d", c); {words} printf("\n");
+              fprintf(self->file, "{port} %d", c); {words} fprintf(self->file, "\n");
             }}"#
         )
     },
@@ -50,7 +59,7 @@ fn c_scalar(ty: &Portable) -> Option<String> {
         Portable::Time => "interval_t".into(),
         Portable::Number(Number::F32) => "float".into(),
         Portable::Number(Number::F64) => "double".into(),
-        Portable::Number(it) => {
+        Portable::Number(it) if !it.is_float() => {
             format!("{}int{}_t", if it.is_unsigned() { "u" } else { "" }, 8 * it.size())
         }
         _ => return None,
@@ -61,41 +70,56 @@ fn c_words(ty: &Portable, value: &str, depth: usize) -> String {
     let each = |item, items: &str, length: &str| {
         let words = c_words(item, &format!("{items}[i{depth}]"), depth + 1);
         format!(
-            r#"printf(" [%zu]", (size_t){length});
+            r#"fprintf(self->file, " [%zu]", (size_t){length});
             for (size_t i{depth} = 0; i{depth} < {length}; i{depth}++) {{ {words} }}"#
         )
     };
     match ty {
         Portable::Number(number) if number.is_float() => {
-            let (size, letter) = (number.size(), if number.size() == 4 { 'f' } else { 'd' });
+            let (size, letter) = (number.size(), ['h', 'f', 'd'][number.size() / 4]);
             format!(
                 r#"{{ unsigned long long bits = 0; memcpy(&bits, &{value}, {size});
-                printf(" {letter}%llu", bits); }}"#
+                fprintf(self->file, " {letter}%llu", bits); }}"#
             )
         }
         Portable::Number(Number::U64) => {
-            format!(r#"printf(" %llu", (unsigned long long){value});"#)
+            format!(r#"fprintf(self->file, " %llu", (unsigned long long){value});"#)
         }
-        Portable::Bool | Portable::Time | Portable::Number(_) => {
-            format!(r#"printf(" %lld", (long long){value});"#)
+        Portable::Bool | Portable::Time | Portable::Number(_) | Portable::Enum(_) => {
+            format!(r#"fprintf(self->file, " %lld", (long long){value});"#)
         }
         Portable::String => format!(
-            r#"printf(" s");
-            for (const char* at = {value}; *at; at++) {{ printf("%02x", (unsigned char)*at); }}"#
+            r#"fprintf(self->file, " s");
+            for (const char* at = {value}; *at; at++) {{ fprintf(self->file, "%02x", (unsigned char)*at); }}"#
         ),
         Portable::Array(item, length) => each(item, value, &length.to_string()),
         Portable::List(item) => each(item, &format!("{value}.value"), &format!("{value}.length")),
         Portable::Struct(definition) => (definition.fields.iter())
             .map(|field| c_words(&field.ty, &format!("{value}.{}", field.name), depth))
             .collect(),
-        _ => todo!(),
+        Portable::Optional(item) => {
+            let words = c_words(item, &format!("{value}.value"), depth);
+            format!(r#"if ({value}.has_value) {{ {words} }} else fprintf(self->file, " none");"#)
+        }
+        Portable::Tensor(tensor) => {
+            let words = c_words(&Portable::Number(tensor.item), &format!("{value}.data[i]"), depth);
+            format!(
+                r#"for (int i = 0; i < {}; i++) fprintf(self->file, " [%zu]", {value}.shape[i]);
+                for (size_t i = 0; i < lf_tensor_length({value}); i++) {{ {words} }}"#,
+                tensor.dimensions.len()
+            )
+        }
     }
 }
 
 const RUST: Language = Language {
     name: "Rust",
-    preamble: "",
-    spell: |ty| Some(format!("{{= {} =}}", rust_type(ty))),
+    members: r#"
+        preamble {= use std::fmt::Write; =}
+        state text: String
+        state index: i32 = bank_index
+        reaction(shutdown) {= std::fs::write(format!("Rust{}", self.index), &self.text).unwrap(); =}"#,
+    spell: |ty| Some(format!("{{= {} =}}", rust_type(ty)?)),
     forward: |_, from, to| {
         format!("let value = ctx.get_ref({from}).cloned(); ctx.set_opt({to}, value);")
     },
@@ -103,52 +127,70 @@ const RUST: Language = Language {
         let words = rust_words(ty);
         format!(
             r#"for (c, v) in {port}.enumerate_values_ref() {{
-              print!("= {port} {{c}}"); {words} println!();
+              _ = write!(self.text, "{port} {{c}}"); {words} self.text.push('\n');
             }}"#
         )
     },
     keeps_scalar_nans: true,
 };
 
-fn rust_type(ty: &Portable) -> String {
-    match ty {
+fn rust_type(ty: &Portable) -> Option<String> {
+    Some(match ty {
         Portable::Time => "Duration".into(),
         Portable::String => "String".into(),
-        Portable::Array(item, length) => format!("[{}; {length}]", rust_type(item)),
-        Portable::List(item) => format!("Vec<{}>", rust_type(item)),
+        Portable::Array(item, length) => format!("[{}; {length}]", rust_type(item)?),
+        Portable::List(item) => format!("Vec<{}>", rust_type(item)?),
+        Portable::Optional(item) => format!("Option<{}>", rust_type(item)?),
+        Portable::Tensor(it) if it.dimensions.iter().any(Option::is_some) => return None,
+        Portable::Tensor(it) => format!("Tensor<{}, {}>", it.item.name(), it.dimensions.len()),
         _ => ty.to_string(),
-    }
+    })
 }
 
 /// The value is behind the reference `v`.
 fn rust_words(ty: &Portable) -> String {
     match ty {
-        Portable::Bool => r#"print!(" {}", u8::from(*v));"#.into(),
-        Portable::Time => r#"print!(" {}", v.as_nanos());"#.into(),
-        Portable::Number(Number::F32) => r#"print!(" f{}", v.to_bits());"#.into(),
-        Portable::Number(Number::F64) => r#"print!(" d{}", v.to_bits());"#.into(),
-        Portable::Number(_) => r#"print!(" {v}");"#.into(),
-        Portable::String => r#"print!(" s"); for b in v.bytes() { print!("{b:02x}"); }"#.into(),
+        Portable::Bool => r#"_ = write!(self.text, " {}", u8::from(*v));"#.into(),
+        Portable::Time => r#"_ = write!(self.text, " {}", v.as_nanos());"#.into(),
+        Portable::Number(Number::F16) => r#"_ = write!(self.text, " h{}", v.to_bits());"#.into(),
+        Portable::Number(Number::F32) => r#"_ = write!(self.text, " f{}", v.to_bits());"#.into(),
+        Portable::Number(Number::F64) => r#"_ = write!(self.text, " d{}", v.to_bits());"#.into(),
+        Portable::Number(_) => r#"_ = write!(self.text, " {v}");"#.into(),
+        Portable::String => r#"_ = write!(self.text, " s"); for b in v.bytes() { _ = write!(self.text, "{b:02x}"); }"#.into(),
         Portable::Array(item, _) | Portable::List(item) => {
-            format!(r#"print!(" [{{}}]", v.len()); for v in v {{ {} }}"#, rust_words(item))
+            format!(r#"_ = write!(self.text, " [{{}}]", v.len()); for v in v {{ {} }}"#, rust_words(item))
         }
         Portable::Struct(definition) => (definition.fields.iter())
             .map(|field| format!("{{ let v = &v.{}; {} }}", field.name, rust_words(&field.ty)))
             .collect(),
-        _ => todo!(),
+        Portable::Enum(_) => r#"_ = write!(self.text, " {}", *v as u32);"#.into(),
+        Portable::Optional(item) => {
+            format!(r#"if let Some(v) = v {{ {} }} else {{ self.text += " none"; }}"#, rust_words(item))
+        }
+        Portable::Tensor(tensor) => format!(
+            r#"for size in v.shape() {{ _ = write!(self.text, " [{{size}}]"); }}
+            for v in v.as_slice() {{ {} }}"#,
+            rust_words(&Portable::Number(tensor.item))
+        ),
     }
 }
 
 const TYPESCRIPT: Language = Language {
     name: "TypeScript",
-    preamble: r#"
-        // Reading an item as a number could change the bits of a NaN.
-        function bits(floats: Float32Array | Float64Array): string[] {
-          const { buffer, byteOffset, length } = floats;
-          return floats instanceof Float32Array
-            ? Array.from(new Uint32Array(buffer, byteOffset, length), (it) => `f${it}`)
-            : Array.from(new BigUint64Array(buffer, byteOffset, length), (it) => `d${it}`);
-        }"#,
+    members: r#"
+        preamble {=
+          import { writeFileSync } from "node:fs";
+          // Reading an item as a number could change the bits of a NaN.
+          function bits(floats: { buffer: ArrayBufferLike; byteOffset: number; byteLength: number; length: number }): string[] {
+            const { buffer, byteOffset, byteLength, length } = floats;
+            if (byteLength === 2 * length) return Array.from(new Uint16Array(buffer, byteOffset, length), (it) => `h${it}`);
+            return byteLength === 4 * length
+              ? Array.from(new Uint32Array(buffer, byteOffset, length), (it) => `f${it}`)
+              : Array.from(new BigUint64Array(buffer, byteOffset, length), (it) => `d${it}`);
+          }
+        =}
+        state text: string = ""
+        reaction(shutdown) {= writeFileSync(`TypeScript${bank_index}`, text); =}"#,
     spell: |ty| {
         Some(match ty {
             Portable::Bool => "boolean".into(),
@@ -157,7 +199,7 @@ const TYPESCRIPT: Language = Language {
             Portable::Number(Number::I64) => "bigint".into(),
             Portable::List(item) => match **item {
                 Portable::Number(Number::U8) => "Buffer".into(),
-                Portable::Number(number) => typed_array(number),
+                Portable::Number(number) if number != Number::F16 => typed_array(number),
                 _ => return None,
             },
             _ => return None,
@@ -168,7 +210,7 @@ const TYPESCRIPT: Language = Language {
         let words = typescript_words(ty, "v");
         format!(
             r#"{port}.forEach((v, c) => {{
-              if (v !== undefined) console.log(["=", "{port}", c, {words}].join(" "));
+              if (v !== undefined) text += ["{port}", c, {words}].join(" ") + "\n";
             }});"#
         )
     },
@@ -190,6 +232,7 @@ fn typescript_words(ty: &Portable, value: &str) -> String {
     match ty {
         Portable::Bool => format!("{value} === true ? 1 : {value} === false ? 0 : -1"),
         Portable::Time => format!("{value}.toNanoseconds()"),
+        Portable::Number(Number::F16) => format!("`h${{f16.toBits({value})}}`"),
         Portable::Number(it) if it.is_float() => {
             format!("...bits({}.of({value}))", typed_array(*it))
         }
@@ -208,6 +251,13 @@ fn typescript_words(ty: &Portable, value: &str) -> String {
             let words = fields.map(|it| typescript_words(&it.ty, &format!("{value}.{}", it.name)));
             words.collect::<Vec<_>>().join(", ")
         }
-        _ => todo!(),
+        Portable::Enum(it) => format!("{:?}.indexOf({value})", it.variants),
+        Portable::Optional(item) => {
+            format!(r#"...({value} === null ? ["none"] : [{}])"#, typescript_words(item, value))
+        }
+        Portable::Tensor(it) => {
+            let read = if it.item.is_float() { "bits" } else { "" };
+            format!("...{value}.shape.map((size) => `[${{size}}]`), ...{read}({value}.data)")
+        }
     }
 }

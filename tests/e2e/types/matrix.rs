@@ -6,26 +6,28 @@
 
 use std::collections::HashMap;
 use std::fmt::Write;
+use std::process::Command;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use lfc_program::{Field, Number, Portable, Struct};
+use lfc_program::{Enum, Field, Number, Portable, Struct, Tensor};
 
 use super::languages::{LANGUAGES, Language};
-use super::values::{Value, generate, word_matches};
-use crate::harness::{Outcome, run_on_each_transport};
+use super::values::{LARGE_ROUND, Value, generate, word_matches};
+use crate::harness::{Outcome, Project, TRANSPORTS, finish};
 
 const ROUNDS: usize = 12;
 const FEDERATES: usize = 2 * LANGUAGES.len();
 
 /// The table in `docs/types.md`.
-const WIDENINGS: [(&str, &str); 7] = [
-    ("i8", "i16 i32 i64 f32 f64"),
+const WIDENINGS: [(&str, &str); 8] = [
+    ("i8", "i16 i32 i64 f16 f32 f64"),
     ("i16", "i32 i64 f32 f64"),
     ("i32", "i64 f64"),
-    ("u8", "u16 u32 u64 i16 i32 i64 f32 f64"),
+    ("u8", "u16 u32 u64 i16 i32 i64 f16 f32 f64"),
     ("u16", "u32 u64 i32 i64 f32 f64"),
     ("u32", "u64 i64 f64"),
+    ("f16", "f32 f64"),
     ("f32", "f64"),
 ];
 
@@ -48,16 +50,32 @@ fn array(item: &Portable, length: u32) -> Portable {
     Portable::Array(item.clone().into(), length)
 }
 
+fn optional(item: &Portable) -> Portable {
+    Portable::Optional(item.clone().into())
+}
+
+/// 0 is a free dimension.
+fn tensor(item: &str, dimensions: &[u32]) -> Portable {
+    let Portable::Number(item) = named(item) else { unreachable!() };
+    let dimensions = dimensions.iter().map(|&size| (size > 0).then_some(size)).collect();
+    Portable::Tensor(Tensor { item, dimensions })
+}
+
+fn phase() -> Portable {
+    let variants = ["Idle", "Seeking", "Holding"].map(String::from).into();
+    Portable::Enum(Arc::new(Enum { name: "Phase".into(), variants }))
+}
+
 fn wider_than(name: &str) -> impl Iterator<Item = Portable> {
     WIDENINGS.iter().filter(move |it| it.0 == name).flat_map(|it| it.1.split(' ').map(named))
 }
 
 fn scalars() -> Vec<Portable> {
     let numbers = Number::ALL.map(Portable::Number);
-    [Portable::Bool, Portable::Time, Portable::String].into_iter().chain(numbers).collect()
+    [Portable::Bool, Portable::Time, Portable::String, phase()].into_iter().chain(numbers).collect()
 }
 
-fn structs() -> [Portable; 3] {
+fn structs() -> [Portable; 5] {
     let define = |name: &str, types: Vec<Portable>| {
         let field = |(index, ty)| Field { name: format!("field{index}"), ty };
         let fields = types.into_iter().enumerate().map(field).collect();
@@ -69,7 +87,11 @@ fn structs() -> [Portable; 3] {
     let every = define("Every", scalars());
     let inner = [list(&padded), list(&named("f32")), list(&named("string")), array(&padded, 2)];
     let nested = define("Nested", [&[padded.clone(), every.clone()], &inner[..]].concat());
-    [padded, every, nested]
+    let patch = tensor("u8", &[0, 0, 3]);
+    let seen = define("Seen", vec![phase(), optional(&named("f64")), patch, optional(&padded)]);
+    let frame =
+        [named("u8"), tensor("f64", &[0, 0]), named("string"), list(&named("f64")), phase()];
+    [padded, every, nested, seen, define("Frame", frame.into())]
 }
 
 fn lanes(seed: u64) -> Vec<Lane> {
@@ -77,11 +99,22 @@ fn lanes(seed: u64) -> Vec<Lane> {
     for ty in scalars().into_iter().chain(structs()) {
         types.extend([list(&ty), array(&ty, 3), ty]);
     }
+    let (small, seen) = (optional(&named("i16")), structs()[3].clone());
+    types.extend(["bool", "f16", "f64", "time", "string", "bytes"].map(|it| optional(&named(it))));
+    types.extend([optional(&phase()), optional(&seen), list(&small), array(&small, 2), small]);
+    types.extend(Number::ALL.map(|number| tensor(number.name(), &[2, 0])));
+    let (line, image) = (tensor("f64", &[0]), tensor("u8", &[2, 2, 3]));
+    types.extend([optional(&image), list(&image), array(&line, 2), image, line]);
     let (floats, pair) = (list(&named("f32")), array(&named("i16"), 2));
     types.extend([list(&floats), list(&pair), array(&floats, 2), array(&pair, 2)]);
 
     let rng = &mut Rng::with_seed(seed);
-    let mut values = |ty: &Portable| (0..ROUNDS).map(|round| generate(ty, round, rng)).collect();
+    let mut values = |ty: &Portable| {
+        let has_large = ["Frame", "f64[]", "f64[_]"].contains(&&*ty.to_string());
+        let rounds =
+            (0..ROUNDS).map(|it| if has_large && it == ROUNDS - 2 { LARGE_ROUND } else { it });
+        rounds.map(|round| generate(ty, round, rng)).collect()
+    };
     let mut lanes = vec![];
     for ty in types {
         let name = ty.to_string();
@@ -91,6 +124,12 @@ fn lanes(seed: u64) -> Vec<Lane> {
             "f32[]" | "u8[]" => vec![list(&named("f64"))],
             "i16[3]" => vec![list(&named("i16")), list(&named("f32")), array(&named("i64"), 3)],
             "Nested[3]" => vec![list(&structs()[2])],
+            "Phase" | "Frame" => vec![optional(&ty)],
+            "i16?" => vec![optional(&named("f32"))],
+            "u8[2, 2, 3]" => vec![tensor("u8", &[0, 0, 3]), optional(&tensor("f16", &[0, 0, 0]))],
+            "u16[3]" => vec![tensor("u16", &[0])],
+            "f64[]" => vec![tensor("f64", &[0])],
+            "f64[_]" => vec![list(&named("f64"))],
             _ => vec![],
         });
         lanes.push(Lane { values: values(&ty), ty, inputs });
@@ -115,8 +154,10 @@ fn origin(lanes: &[Lane], out: &mut String) -> std::fmt::Result {
 }
 
 fn node(language: &Language, lanes: &[Lane], out: &mut String) -> std::fmt::Result {
-    let Language { name, preamble, spell, forward, print, .. } = language;
-    writeln!(out, "@language({name}) reactor Node{name} {{ preamble {{= {preamble} =}}")?;
+    let Language { name, members, spell, forward, print, .. } = language;
+    writeln!(out, "@language({name}) reactor Node{name}(bank_index: i32 = 0) {{")?;
+    let (opening, closing) = members.split_at(members.find("reaction(shutdown)").unwrap());
+    writeln!(out, "{}", opening.replace("LANGUAGE", name))?;
     for (n, Lane { ty, .. }) in lanes.iter().enumerate() {
         let body = forward(ty, &format!("given{n}"), &format!("out{n}"));
         writeln!(out, "input given{n}: {ty} output out{n}: {ty}")?;
@@ -127,7 +168,7 @@ fn node(language: &Language, lanes: &[Lane], out: &mut String) -> std::fmt::Resu
         writeln!(out, "input[{FEDERATES}] {port}: {spelling}")?;
         writeln!(out, "reaction({port}) {{= {} =}}", print(ty, &port))?;
     }
-    writeln!(out, "}}")
+    writeln!(out, "{closing} }}")
 }
 
 /// The name, lane and type of each input that a node prints.
@@ -139,6 +180,7 @@ fn inputs(lanes: &[Lane]) -> impl Iterator<Item = (String, usize, &Portable)> {
 
 fn program(lanes: &[Lane]) -> Result<String, std::fmt::Error> {
     let mut out = format!("target Polyglot {{ fast: true, timeout: {} ms }}\n", ROUNDS - 1);
+    writeln!(out, "enum Phase {{ Idle, Seeking, Holding }}")?;
     for ty in structs() {
         let Portable::Struct(definition) = ty else { unreachable!() };
         let fields = definition.fields.iter().map(|it| format!("{}: {}", it.name, it.ty));
@@ -170,18 +212,44 @@ fn program(lanes: &[Lane]) -> Result<String, std::fmt::Error> {
 fn every_type_crosses_between_every_pair_of_languages() {
     let seed = std::env::var("LF_SEED").map_or(1, |seed| seed.parse().unwrap());
     let lanes = lanes(seed);
-    for ran in run_on_each_transport(&program(&lanes).unwrap()) {
-        assert_values_arrive(&lanes, &ran, seed);
+    let project = Project::with_main(&program(&lanes).unwrap());
+    let build = |flags: &[&str]| {
+        let sanitizers = "-fsanitize=address,undefined -fno-sanitize-recover";
+        let variables = ["CFLAGS", "CXXFLAGS"].map(|name| (name, sanitizers));
+        finish(project.build_command_with("Main.lf", flags).envs(variables)).assert_success();
+    };
+    build(&[]);
+    for transport in TRANSPORTS {
+        assert_values_arrive(
+            &lanes,
+            &project,
+            &project.execute("Main", &["--transport", transport]),
+            seed,
+        );
     }
+    build(&["--one-process"]);
+    // The sanitizer must be loaded before an interpreter, which frees nothing at its end.
+    let sanitizer = finish(Command::new("cc").arg("-print-file-name=libasan.so")).stdout;
+    let mut together = Command::new(project.path("out/bin/Main"));
+    together.env("LD_PRELOAD", sanitizer.trim()).env("ASAN_OPTIONS", "detect_leaks=0");
+    assert_values_arrive(&lanes, &project, &finish(together.current_dir(project.path(""))), seed);
 }
 
-fn assert_values_arrive(lanes: &[Lane], ran: &Outcome, seed: u64) {
+fn assert_values_arrive(lanes: &[Lane], project: &Project, ran: &Outcome, seed: u64) {
     assert!(ran.succeeded(), "seed {seed}: {:?}\n{}", ran.status, ran.stderr);
 
+    let files = Vec::from_iter((0..FEDERATES).map(|index| {
+        let name = format!("{}{}", LANGUAGES[index / 2].name, index % 2);
+        let text = String::from_utf8(project.read(&name)).unwrap();
+        std::fs::remove_file(project.path(&name)).unwrap();
+        text
+    }));
     let mut printed: HashMap<_, Vec<Vec<&str>>> = HashMap::new();
-    for line in ran.stdout.lines() {
-        if let [federate, "=", port, channel, words @ ..] = &line.split(' ').collect::<Vec<_>>()[..]
-        {
+    for (federate, text) in files.iter().enumerate() {
+        for line in text.lines() {
+            let [port, channel, words @ ..] = &Vec::from_iter(line.split(' '))[..] else {
+                panic!("{line}")
+            };
             printed.entry(format!("{federate} {port} {channel}")).or_default().push(words.to_vec());
         }
     }
@@ -190,7 +258,7 @@ fn assert_values_arrive(lanes: &[Lane], ran: &Outcome, seed: u64) {
         for (from, to) in (0..FEDERATES).flat_map(|from| (0..FEDERATES).map(move |to| (from, to))) {
             let (sender, receiver) = (&LANGUAGES[from / 2], &LANGUAGES[to / 2]);
             let case = format!("{} `{sent}` to {} `{ty}`, seed {seed}", sender.name, receiver.name);
-            let key = format!("[in{}[{}]] {port} {from}", receiver.name, to % 2);
+            let key = format!("{to} {port} {from}");
             let lines = printed.remove(&key).unwrap_or_default();
             assert_eq!(lines.len(), ROUNDS, "{case}");
 

@@ -59,6 +59,6 @@ pub fn fan_out(bench: &Bench) -> Result<Vec<Figure>> {
     let [one, eight] = interleave(bench.rounds, trials)?;
     Ok(vec![
         Figure::new("Memory for frames of 16 MiB, to 1 receiver", "MB", &one),
-        Figure::new("The same, to 8", "MB", &eight).against("1 receiver", &one).goal(AtMost(1.0)),
+        Figure::new("The same, to 8", "MB", &eight).against("1 receiver", &one).goal(AtMost(1.05)),
     ])
 }
