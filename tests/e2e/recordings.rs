@@ -488,23 +488,20 @@ fn what_cannot_be_recorded_or_replayed_is_said_and_no_file_is_lost() {
 }
 
 #[test]
-fn a_federate_replays_the_text_of_a_format_1_recording_alone() {
-    let project = Project::new();
-    project.build(repository("tests/programs/replay/StoredText.lf")).assert_success();
-    let recording = repository("tests/programs/replay/stored/text-1.rec");
-    let ran = project.execute("federate__receiver", &["--replay", recording.to_str().unwrap()]);
-    assert_eq!(ran.assert_success().stdout, "hello 6\n".repeat(3));
-}
-
-#[test]
-fn the_rust_options_of_a_format_1_recording_replay_and_compare_as_optionals() {
-    let project = Project::new();
-    project.build(repository("tests/programs/replay/StoredOption.lf")).assert_success();
-    project.write("a", fs::read(repository("tests/programs/replay/stored/option-1.rec")).unwrap());
-    let line = |count| format!("Some({count}) Some([None, Some(\"arm\")]) Some(Some(1.5s))\n");
-    let alone = project.execute("federate__receiver", &["--replay", "a"]);
-    assert_eq!(alone.assert_success().stdout, ["Some(1)", "None", "Some(3)"].map(line).concat());
-    project.execute("StoredOption", &["--replay", "a", "--record", "b"]).assert_success();
-    project.lfc(&["diff", "a", "b"]).assert_success();
-    project.lfc(&["diff", "b", "a"]).assert_success();
+fn values_of_format_1_that_now_travel_in_another_encoding_replay_and_compare() {
+    let option = |count| format!("Some({count}) Some([None, Some(\"arm\")]) Some(Some(1.5s))\n");
+    for (program, recording, expected) in [
+        ("StoredText", "text-1.rec", "hello 6\n".repeat(3)),
+        ("StoredHalf", "half-1.rec", "1.5 3 4 of 3\n".into()),
+        ("StoredOption", "option-1.rec", ["Some(1)", "None", "Some(3)"].map(option).concat()),
+    ] {
+        let (project, folder) = (Project::new(), repository("tests/programs/replay"));
+        project.build(folder.join(format!("{program}.lf"))).assert_success();
+        project.write("a", fs::read(folder.join("stored").join(recording)).unwrap());
+        let alone = project.execute("federate__receiver", &["--replay", "a"]);
+        assert_eq!(alone.assert_success().stdout, expected);
+        project.execute(program, &["--replay", "a", "--record", "b"]).assert_success();
+        project.lfc(&["diff", "a", "b"]).assert_success();
+        project.lfc(&["diff", "b", "a"]).assert_success();
+    }
 }

@@ -304,6 +304,7 @@ impl Observer {
         if self.part.is_some() || self.stale.is_some() {
             let taken = self.take(subject_id, End::Origin, message);
             self.stale.iter().for_each(|stale| stale.lock().note_message(id, tag, &taken));
+            #[expect(clippy::redundant_closure, reason = "the variant alone has a fixed lifetime")]
             self.record_value(subject_id, taken, |value| Event::Output(value));
         }
     }

@@ -3,7 +3,7 @@
 //! These types are the stored format. They may only gain variants at the end, which
 //! a file that has them must name in its manifest.
 
-use lfc_program::Encoding;
+use lfc_program::{Encoding, take_text};
 use lfc_protocol::Tag;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
@@ -132,6 +132,14 @@ impl Value<'_> {
         }
     }
 
+    /// `None` unless it has bytes or a digest.
+    pub(crate) fn encoding(self) -> Option<Encoding> {
+        match self {
+            Self::Bytes(encoding, _) | Self::Digest { encoding, .. } => Some(encoding),
+            _ => None,
+        }
+    }
+
     fn digest(self) -> Self {
         let Self::Bytes(encoding, bytes) = self else { return self };
         Self::Digest { encoding, size: bytes.len() as u64, hash: xxh3_128(bytes) }
@@ -141,6 +149,15 @@ impl Value<'_> {
     pub fn is_same_as(self, other: Self) -> bool {
         match (self, other) {
             (Self::Lost, _) | (_, Self::Lost) => true,
+            // Format 1 has C's `char*` in the portable encoding.
+            (Self::Bytes(Encoding::Portable, mut text), native)
+            | (native, Self::Bytes(Encoding::Portable, mut text))
+                if native.encoding() == Some(Encoding::Native) =>
+            {
+                take_text(&mut text).filter(|_| text.is_empty()).is_some_and(|text| {
+                    Value::Bytes(Encoding::Native, &[text, &[0]].concat()).is_same_as(native)
+                })
+            }
             (Self::Digest { .. }, _) | (_, Self::Digest { .. }) => self.digest() == other.digest(),
             _ => self == other,
         }

@@ -253,10 +253,10 @@ fn check_input(
         Some(wire) => wire.encoding == encoding,
         None => stored.encodings.contains(&encoding),
     };
-    let encoding = match value {
-        Value::None => return Ok(()),
-        Value::Bytes(encoding, _) | Value::Digest { encoding, .. } => encoding,
-        _ => return Err(format!("the value of `{name}` at {tag} was not stored")),
+    let encoding = match value.encoding() {
+        Some(encoding) => encoding,
+        None if value == Value::None => return Ok(()),
+        None => return Err(format!("the value of `{name}` at {tag} was not stored")),
     };
     let fits = match (ty, &stored.ty) {
         (Some(old), Some(new)) if encoding == Encoding::Portable => still_means(old, new),

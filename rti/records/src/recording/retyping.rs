@@ -1,9 +1,9 @@
-//! Format 1 has Rust's `Option<T>` as a type of that language's own, in the bytes of its serializer.
-//! It is now the portable `T?`, so such values are read as that.
+//! Format 1 has Rust's `Option<T>` and C's `_Float16` as types of those languages' own. They are now
+//! the portable `T?` and `f16`, so such values are read as those.
 
 use std::collections::{HashMap, HashSet};
 
-use lfc_program::{Encoding, Portable};
+use lfc_program::{Encoding, Number, Portable};
 
 use crate::recording::{Entry, Recording, Subject, Value};
 
@@ -27,14 +27,15 @@ impl Retyped {
 }
 
 impl Recording {
-    /// Gives each subject that has no type that of its namesake among `others`, if that has an
-    /// optional in it, and every value fits.
+    /// Gives each subject that has no type that of its namesake among `others`, if that was
+    /// not portable in format 1, and every value fits.
     pub fn adopt_types(&mut self, others: &[Subject]) {
         if self.version != 1 {
             return;
         }
         let typed = others.iter().filter_map(|it| Some(((&it.name, &it.origin), it.ty.as_ref()?)));
-        let typed: HashMap<_, _> = typed.filter(|(_, ty)| has_optional(ty)).collect();
+        let typed: HashMap<_, _> =
+            typed.filter(|(_, ty)| has_optional(ty) || is_of_halves(ty)).collect();
         let untyped = (0..).zip(&self.manifest.subjects).filter(|(_, it)| it.ty.is_none());
         let mut candidates: HashMap<u32, _> = untyped
             .filter_map(|(at, it)| Some((at, (*typed.get(&(&it.name, &it.origin))?, vec![]))))
@@ -46,12 +47,10 @@ impl Recording {
             else {
                 continue;
             };
-            let (mut rest, mut new) = (bytes, vec![]);
-            let fits = convert(ty, &mut rest, &mut new).is_some() && rest.is_empty();
-            if encoding != Encoding::Native || !fits {
-                candidates.remove(&entry.subject);
-            } else if new != bytes {
-                converted.push((bytes.as_ptr().addr(), new));
+            match to_wire_format(ty, bytes).filter(|_| encoding == Encoding::Native) {
+                None => _ = candidates.remove(&entry.subject),
+                Some(new) if new != bytes => converted.push((bytes.as_ptr().addr(), new)),
+                Some(_) => {}
             }
         }
         for (at, (ty, converted)) in candidates {
@@ -70,7 +69,26 @@ fn has_optional(ty: &Portable) -> bool {
     }
 }
 
-/// The serializer was bincode with integers of fixed size, which differs only in a `Duration`.
+fn is_of_halves(ty: &Portable) -> bool {
+    match ty {
+        Portable::Array(item, _) | Portable::List(item) => is_of_halves(item),
+        _ => *ty == Portable::Number(Number::F16),
+    }
+}
+
+fn to_wire_format(ty: &Portable, bytes: &[u8]) -> Option<Vec<u8>> {
+    let counted;
+    let (mut rest, mut new) = (bytes, vec![]);
+    // C stored only the items of a list.
+    if let (Portable::List(item), true) = (ty, is_of_halves(ty)) {
+        let count = bytes.len().checked_div(item.wire_size()?)? as u64;
+        counted = [&count.to_le_bytes(), bytes].concat();
+        rest = &counted;
+    }
+    convert(ty, &mut rest, &mut new).filter(|()| rest.is_empty()).map(|()| new)
+}
+
+/// Rust's serializer was bincode with integers of fixed size, which differs only in a `Duration`.
 fn convert(ty: &Portable, from: &mut &[u8], to: &mut Vec<u8>) -> Option<()> {
     match ty {
         Portable::Time => {

@@ -1,6 +1,7 @@
 //! Large values, as several processes store them in one file.
 
 use std::fs;
+use std::io::Write;
 
 use super::*;
 use crate::SharedFile;
@@ -90,8 +91,8 @@ fn a_receiver_stores_what_its_sender_was_killed_in_writing() {
     let offer = Record::Hashed { hash, values: vec![(0, 0)], is_kept: true };
     sender.append(&offer.to_chunk()).unwrap();
     let mut pieces = vec![];
-    write_pieces(hash, [&first[..]], |it| Ok::<_, ()>(pieces.push(it.to_vec()))).unwrap();
-    sender.append(&[&pieces[0][..], &pieces[1][..99]].concat()).unwrap();
+    write_pieces(hash, [&first[..]], |chunk| pieces.write_all(chunk)).unwrap();
+    sender.append(&pieces[..SIZE / 2]).unwrap();
     take_part(&join(&folder), 1, 2);
 
     let recording = Recording::new(contents(&folder)).unwrap();
