@@ -9,7 +9,7 @@ use lfc_program::{FederateId, Group, Host, Placement, Program};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::{frontend, split};
+use crate::{frontend, host};
 
 const KEYS: [&str; 4] = ["federates", "host", "env", "cwd"];
 /// It goes into the names of a file and of a container.
@@ -181,8 +181,7 @@ impl<'a> Reader<'a> {
     fn host(&self, value: &Value) -> Result<Option<Host>, Diagnostic> {
         let wrong =
             || self.error("expected a host such as `arm.local` or `pi@10.0.0.2`", value.span());
-        Ok(Some(split::parse_host(self.text(value)?).ok_or_else(wrong)?)
-            .filter(|it| !it.is_local()))
+        Ok(Some(host::parse(self.text(value)?).ok_or_else(wrong)?).filter(|it| !it.is_local()))
     }
 
     fn environment(&self, value: &Value) -> Result<Vec<(String, String)>, Diagnostic> {

@@ -10,6 +10,7 @@
 mod compile;
 mod deployment;
 pub mod frontend;
+mod host;
 mod limit;
 pub mod split;
 

@@ -135,6 +135,9 @@ fn widened(name: &str, from: &Representation, to: &Representation) -> Option<Str
         (&TypedArray(from, _), Tensor(to)) => {
             format!("new __lf.Tensor({}, [{name}.length])", items(name.into(), from, to.item))
         }
+        (&TypedArray(from, _), &TypedArray(to, _)) if from != to && from.widens_to(to) => {
+            items(name.into(), from, to)
+        }
         (Tensor(from), &TypedArray(to, _)) => items(format!("{name}.data"), from.item, to),
         _ => return None,
     })

@@ -8,7 +8,7 @@ mod constants;
 mod contents;
 mod devices;
 mod generics;
-pub(crate) mod hosts;
+mod hosts;
 mod instances;
 mod limits;
 mod mismatches;
@@ -31,7 +31,6 @@ mod written;
 use lfc_model::{Diagnostic, FlagReading, Model, Sources, View};
 use lfc_program::{Parameter, Program, Settings};
 
-pub(crate) use crate::split::hosts::parse as parse_host;
 use crate::split::instances::Tree;
 pub use crate::split::outline::{Class, Outline};
 use crate::split::placement::Placement;

@@ -43,6 +43,11 @@ impl Literal<'_> {
             (&ExpressionKind::Parameter(index), Some(Portable::List(item))) => {
                 match self.parameter(index) {
                     (name, Some(Portable::Tensor(_))) => self.converted_items(index, &name, item),
+                    (name, Some(Portable::Array(from, _)))
+                        if from != *item && from.connects_to(item) =>
+                    {
+                        self.converted_items(index, &name, item)
+                    }
                     (name, _) => name,
                 }
             }

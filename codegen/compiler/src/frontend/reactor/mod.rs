@@ -24,7 +24,7 @@ use crate::frontend::globals::Globals;
 use crate::frontend::report::Report;
 use crate::frontend::scopes::{Definition, Scopes};
 use crate::frontend::syntax::Node;
-use crate::split::hosts;
+use crate::host;
 pub(crate) use references::Role;
 pub(crate) use types::parameter_name;
 
@@ -202,13 +202,13 @@ impl<'a> Checker<'a> {
             return Some(At { host, parameter, span });
         };
         let given = match &constant.value.kind {
-            ExpressionKind::String(text) => hosts::parse(text),
+            ExpressionKind::String(text) => host::parse(text),
             _ => None,
         };
         let Some(given) = given else {
             let error = Diagnostic::error(format!("`{}` is not a host", host.name)).at(span);
-            return self.report.fail(error.label(constant.value.span, hosts::EXPECTED));
+            return self.report.fail(error.label(constant.value.span, host::EXPECTED));
         };
-        Some(At { host: hosts::fill(&host, given), parameter, span })
+        Some(At { host: host::fill(&host, given), parameter, span })
     }
 }

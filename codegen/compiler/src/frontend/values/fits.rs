@@ -141,6 +141,11 @@ impl Fit<'_> {
         let is_exact = self.rigour == Rigour::Exact || is_translated(given);
         // C keeps a list that is a parameter with no length, so it could not convert the items.
         let converts_items = match (given.without_optional(), expected.without_optional()) {
+            (Portable::Array(from, _), Portable::List(to))
+                if matches!((&**from, &**to), (Portable::Number(_), Portable::Number(_))) =>
+            {
+                false
+            }
             (
                 Portable::Array(from, _) | Portable::List(from),
                 Portable::Array(to, _) | Portable::List(to),
