@@ -79,7 +79,7 @@ impl Segment {
             return Err(io::Error::other("no block has that size"));
         }
         let readable = Mapping::new(&file, label.size(), ProtFlags::READ)?;
-        let live = vec![Weak::new(); label.block_count()];
+        let live = std::iter::repeat_with(Weak::new).take(label.block_count()).collect();
         let blocks = Mutex::new(Blocks { live, free: VecDeque::new(), idle: 0, blank: vec![] });
         Ok(Self { label, is_stale: Arc::default(), file, readable, writable: None, blocks })
     }
