@@ -1,4 +1,4 @@
-//! Builds the runtime library and the RTI, which `lfc-multi` embeds. Cargo has no stable way to
+//! Builds the runtime library, its binding to Python and the RTI, which `lfc-multi` embeds. Cargo has no stable way to
 //! depend on another package's binary, so this runs a second cargo with a target folder of its own.
 
 use std::os::unix::fs::MetadataExt;
@@ -7,6 +7,7 @@ use std::process::Command;
 use std::{env, fs, io};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+const BINDING: &str = "liblfpython.so";
 
 fn variable(name: &str) -> String {
     env::var(name).expect("cargo sets this for build scripts")
@@ -23,7 +24,9 @@ fn main() -> io::Result<()> {
     let target_dir = out.join("../../../embedded");
 
     let mut cargo = Command::new(variable("CARGO"));
-    cargo.current_dir(&workspace).args(["build", "-p", "lfc-library"]);
+    cargo.current_dir(&workspace).args(["build", "-p", "lfc-library", "-p", "lfc-python"]);
+    // The binding is for any CPython, and links none.
+    cargo.env("PYO3_NO_PYTHON", "1").env("PYO3_BUILD_EXTENSION_MODULE", "1");
     cargo.arg("--target-dir").arg(&target_dir);
     let built = if variable("PROFILE") == "release" {
         cargo.arg("--config").arg(package.join("runtime.toml")).args(["--profile", "runtime"]);
@@ -43,7 +46,10 @@ fn main() -> io::Result<()> {
         "no RTI was made"
     );
 
-    for (name, path) in [("LFC_RUNTIME_LIBRARY", library), ("LFC_RTI", rti)] {
+    println!("cargo::rustc-env=LFC_BINDING_NAME={BINDING}");
+    for (name, path) in
+        [("LFC_RUNTIME_LIBRARY", library), ("LFC_BINDING", built.join(BINDING)), ("LFC_RTI", rti)]
+    {
         println!("cargo::rustc-env={name}={}", path.display());
         println!("cargo::rustc-env={name}_TIME={}", path.metadata()?.mtime());
     }
@@ -62,7 +68,7 @@ fn main() -> io::Result<()> {
 fn write_workspace(package: &Path, out: &Path) -> io::Result<PathBuf> {
     let mut manifest = format!(
         "[workspace]\n[package]\nname = \"embedded\"\nedition = \"2024\"\n[lib]\npath = \"empty.rs\"\n\
-         [dependencies]\nlfc-library = \"={VERSION}\"\n\
+         [dependencies]\nlfc-library = \"={VERSION}\"\nlfc-python = \"={VERSION}\"\n\
          [profile.dev]\ndebug = false\n[patch.crates-io]\n"
     );
     for entry in fs::read_dir(package.join(".."))? {

@@ -18,6 +18,8 @@ pub const RTI: &str = "RTI";
 pub struct Runtime {
     /// The shared library that every executable loads.
     pub library: Embedded,
+    /// Each by its name in `lib/`, for the programs whose languages ask for it.
+    pub bindings: &'static [(&'static str, Embedded)],
     /// The coordinator of a federation, which is also its launcher.
     pub rti: Embedded,
     /// The text of `lf_host.h`, with which another program calls the library.

@@ -20,6 +20,7 @@ mod mentions;
 mod output;
 pub mod ownership;
 pub mod parallel;
+mod properties;
 mod record;
 pub mod standalone;
 mod stops;
@@ -42,6 +43,7 @@ pub use files::{
 pub use languages::Languages;
 pub use links::{Built, End, Link, links_by_receiver};
 pub use output::{Output, is_file_name, output_folder, withdraw_earlier};
+pub use properties::{copy_files, property_paths, property_texts};
 pub use record::{Moment, Record, prerequisites, state_of};
 pub use stops::mark_stops;
 pub use target::{

@@ -87,6 +87,13 @@ fn assemble(
 ) -> Result<(), Diagnostic> {
     let Compiled { program, modules, .. } = compiled;
     options.runtime.install_library(&output.root.join("lib"))?;
+    for (name, binding) in options.runtime.bindings {
+        let file = output.root.join("lib").join(name);
+        match program.modules.iter().any(|module| module.binding.as_deref() == Some(name)) {
+            true => binding.install(&file)?,
+            false => lfc_backend::remove(&file, fs::remove_file)?,
+        }
+    }
     if options.embeddable {
         let mut languages = modules.iter().map(|(view, _)| view.language);
         if let Some(language) = languages.find(|language| !language.traits().threads) {

@@ -7,6 +7,7 @@ pub(crate) const LANGUAGES: Languages = Languages {
         &lfc_target_c::C,
         &lfc_target_c::CCpp,
         &lfc_target_cuda::Cuda,
+        &lfc_target_python::Python,
         &lfc_target_rust::Rust,
         &lfc_target_typescript::TypeScript,
     ],

@@ -63,6 +63,16 @@ pub trait Language: Sync {
         FlagReading::Never
     }
 
+    /// Whether a port with no portable type takes that of the other end of each connection.
+    fn adopts_types(&self) -> bool {
+        false
+    }
+
+    /// The file in `lib/` through which the runtime opens its modules, if they are not libraries.
+    fn binding(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Whether this preamble defines a type called `name`.
     fn defines_type(&self, preamble: &str, name: &str) -> bool;
 

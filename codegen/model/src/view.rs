@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use lfc_program::{Encoding, Enum, Settings, Struct};
+use lfc_program::{Encoding, Enum, Portable, Settings, Struct};
 
 use crate::{
     Constant, Expression, File, FileId, Item, LanguageRef, Port, Property, Reactor, Span, Text,
@@ -112,6 +112,8 @@ pub struct Member {
     pub decodes: BTreeSet<Encoding>,
     /// Those that only recordings ask of it, in both directions.
     pub stores: BTreeSet<Encoding>,
+    /// The types that it takes from the other ends of its connections, if it has none of its own.
+    pub adopts: Vec<Portable>,
     /// The links that start or end here.
     pub links: Vec<LinkEnd>,
 }

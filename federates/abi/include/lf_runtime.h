@@ -133,6 +133,10 @@ uint8_t* lfrt_write(lfrt_writer* writer, size_t size);
  * large run of them is not copied. */
 void lfrt_write_items(lfrt_writer* writer, const void* items, size_t size, const lfrt_block* block);
 
+/* During `encode` or `decode` with LFRT_PORTABLE, for a port that has no type: the LF spelling of
+ * the type at the connection's other end, in `size` bytes. */
+const uint8_t* lfrt_message_type(size_t* size);
+
 /* A message is its parts end to end. It is divided only around what lfrt_write_items was given, so
  * a decoder may take a number or a list that lies across two parts for an error. Items that are a
  * whole part with a block, and are aligned, can be kept where they are by retaining the block. */
@@ -221,11 +225,28 @@ void* lfrt_allocate(const lfrt_federate* federate, size_t size, size_t align);
 /* Has `cleanup` called just before that memory is freed, newest first. A `main` frees nothing. */
 void lfrt_on_destroy(const lfrt_federate* federate, void (*cleanup)(void* data), void* data);
 
+/* The federate that null stands for, or null. */
+const lfrt_federate* lfrt_calling_federate(void);
 /* A run's memory and modules stay until it is destroyed and each retain has had its release. */
 void lfrt_retain(const lfrt_federate* federate);
 /* It may unload the module, so a module that can be unloaded uses the second form. */
 void lfrt_release(const lfrt_federate* federate);
 void lfrt_release_at_thread_exit(const lfrt_federate* federate);
+
+/* ---- Bindings ----
+ * A module that is not machine code, but that any thread can call, has a binding: a library in
+ * `lib/` that stays loaded, and exports
+ *
+ *   lfrt_module* lf_open_module(const char* folder, const char* interpreter, const char** error);
+ *
+ * That makes a new module from its folder in `lib/`, or gives null and the reason. If the binding
+ * does not load, the process lacks its interpreter, and the folder's command `find-interpreter` is
+ * run. That prints two lines: a library to load first, and then `interpreter`, which is otherwise
+ * empty. */
+
+/* lfrt_main, for a process that such an interpreter has started. `directory` is the output folder,
+ * and `argv[0]` is the executable's name in `bin/`. */
+int lfrt_bound_main(lfrt_module* module, const char* directory, int argc, const char* const* argv);
 
 /* ---- Interpreters ----
  * An interpreter does what lfrt_main does in parts, since it has an event loop of its own. */

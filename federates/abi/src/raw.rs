@@ -198,6 +198,14 @@ unsafe extern "C" {
 
     pub fn lfrt_main(module: *mut Module, argc: c_int, argv: *const *const c_char) -> c_int;
     pub safe fn lfrt_allocate(federate: &Federate, size: usize, align: usize) -> *mut c_void;
+    pub fn lfrt_bound_main(
+        module: *mut Module,
+        directory: *const c_char,
+        argc: c_int,
+        argv: *const *const c_char,
+    ) -> c_int;
+    pub fn lfrt_message_type(size: *mut usize) -> *const u8;
+    pub safe fn lfrt_calling_federate() -> *const Federate;
     pub fn lfrt_retain(federate: *const Federate);
     pub fn lfrt_release(federate: *const Federate);
 
@@ -259,6 +267,8 @@ unsafe extern "C" {
 
     pub safe fn lfrt_maxwait(federate: Option<&Federate>) -> i64;
     pub safe fn lfrt_set_maxwait(federate: Option<&Federate>, maxwait: i64);
+    pub fn lfrt_trace_event(federate: Option<&Federate>, name: *const c_char);
+    pub fn lfrt_trace_value(federate: Option<&Federate>, name: *const c_char, value: i64);
     pub safe fn lfrt_workers(federate: Option<&Federate>) -> usize;
     pub safe fn lfrt_log_level(federate: Option<&Federate>) -> i32;
     pub safe fn lfrt_federation_id(federate: Option<&Federate>) -> *const c_char;

@@ -22,9 +22,10 @@ struct Run {
 struct Guest;
 
 impl Embedder for Guest {
-    fn load(&self, library: &Path) -> Result<Module, String> {
-        match library.exists() {
-            true => loader::load(library),
+    fn load(&self, directory: &Path, module: &lfc_program::Module) -> Result<Module, String> {
+        let library = directory.join(lfc_program::library_file(&module.name));
+        match module.binding.is_some() || library.exists() {
+            true => loader::load(directory, module),
             false => Err(format!("there is no {}; build with `--embeddable`", library.display())),
         }
     }

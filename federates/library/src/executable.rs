@@ -44,8 +44,8 @@ struct Main {
 }
 
 impl Embedder for Main {
-    fn load(&self, library: &Path) -> Result<Module, String> {
-        loader::load(library)
+    fn load(&self, directory: &Path, module: &lfc_program::Module) -> Result<Module, String> {
+        loader::load(directory, module)
     }
 
     fn show(&self, level: &str, message: &str) {
@@ -254,6 +254,36 @@ unsafe extern "C" fn lfrt_main(
 }
 
 #[unsafe(no_mangle)]
+unsafe extern "C" fn lfrt_bound_main(
+    module: *mut raw::Module,
+    directory: *const c_char,
+    argc: c_int,
+    argv: *const *const c_char,
+) -> c_int {
+    // SAFETY: the header asks for C strings, and a module that lasts as long as the process.
+    unsafe {
+        let module = Main { is_interpreter: true }.adopt(module);
+        exit_status(begin_in_interpreter(module.index(), directory, argc, argv).run(module))
+    }
+}
+
+/// # Safety
+/// The pointers are to C strings.
+unsafe fn begin_in_interpreter(
+    module: u32,
+    directory: *const c_char,
+    argc: c_int,
+    argv: *const *const c_char,
+) -> &'static Runtime {
+    let main = Main { is_interpreter: true };
+    main.prepare();
+    // SAFETY: the caller vouches for them.
+    let (directory, arguments) = unsafe { (os_string(directory), command_line(argc, argv)) };
+    let name = arguments.first().cloned().unwrap_or_default();
+    main.begin(main.or_exit(std::path::absolute(directory)), &name, module, arguments)
+}
+
+#[unsafe(no_mangle)]
 unsafe extern "C" fn lfrt_begin_main(
     version: u32,
     module: u32,
@@ -261,13 +291,9 @@ unsafe extern "C" fn lfrt_begin_main(
     argc: c_int,
     argv: *const *const c_char,
 ) {
-    let main = Main { is_interpreter: true };
-    main.prepare();
-    main.or_exit(check_version(version));
+    Main { is_interpreter: true }.or_exit(check_version(version));
     // SAFETY: the header asks for C strings.
-    let (directory, arguments) = unsafe { (os_string(directory), command_line(argc, argv)) };
-    let name = arguments.first().cloned().unwrap_or_default();
-    main.begin(main.or_exit(std::path::absolute(directory)), &name, module, arguments).start(None);
+    unsafe { begin_in_interpreter(module, directory, argc, argv) }.start(None);
 }
 
 #[unsafe(no_mangle)]

@@ -4,6 +4,7 @@
 //! program's own `main`, and `embedding` serves another program's. All that belongs to a whole
 //! process is here and nowhere else: signals, streams, `exit`, and the libraries that are loaded.
 
+mod bindings;
 mod embedding;
 mod executable;
 mod loader;
@@ -38,4 +39,9 @@ unsafe fn os_string(text: *const c_char) -> OsString {
 unsafe fn command_line(argc: c_int, argv: *const *const c_char) -> Vec<OsString> {
     // SAFETY: the caller vouches for them.
     (0..argc.max(0) as usize).map(|at| unsafe { os_string(*argv.add(at)) }).collect()
+}
+
+/// libloading's own text says only which call has failed.
+fn cause_of(error: libloading::Error) -> String {
+    std::error::Error::source(&error).unwrap_or(&error).to_string()
 }

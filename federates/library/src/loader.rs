@@ -10,10 +10,13 @@ use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
 
 use lfc_abi::raw;
+use lfc_program::library_file;
 use lfc_runtime::Module;
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use parking_lot::Mutex;
 use rustix::fs::{MemfdFlags, memfd_create};
+
+use crate::{bindings, cause_of};
 
 /// None is ever removed. The system knows a library by its name, and may keep it loaded for good, so
 /// a name must never come to mean another.
@@ -37,12 +40,19 @@ impl Drop for Lease {
     }
 }
 
-pub(crate) fn load(path: &Path) -> Result<Module, String> {
+/// `directory` is the output folder.
+pub(crate) fn load(directory: &Path, module: &lfc_program::Module) -> Result<Module, String> {
+    let libraries = directory.join("lib");
+    match &module.binding {
+        Some(binding) => bindings::open(&libraries.join(binding), &libraries.join(&module.name)),
+        None => load_library(&directory.join(library_file(&module.name))),
+    }
+}
+
+fn load_library(path: &Path) -> Result<Module, String> {
     let explain = |cause: String| format!("cannot load {}: {cause}", path.display());
     let (lease, name) = lease(path).map_err(|error| explain(error.to_string()))?;
-    let cause = |error: libloading::Error| {
-        explain(std::error::Error::source(&error).unwrap_or(&error).to_string())
-    };
+    let cause = |error| explain(cause_of(error));
     // SAFETY: the build has made this library, whose `lf_module` is as `lf_runtime.h` says. The lease
     // keeps other federates from it, and ends only after the library is closed.
     unsafe {

@@ -6,8 +6,8 @@ use crate::Module;
 
 /// An executable's `main`, or another program that runs this one inside itself.
 pub trait Embedder: Send + Sync {
-    /// Gives a module that no other federate is using, from the library at this path.
-    fn load(&self, library: &Path) -> Result<Module, String>;
+    /// Gives a module that no other federate is using, from the output folder `directory`.
+    fn load(&self, directory: &Path, module: &lfc_program::Module) -> Result<Module, String>;
 
     /// Shows an "error", a "warning" or a "note". Errors are also in the run's outcome.
     fn show(&self, level: &str, message: &str);

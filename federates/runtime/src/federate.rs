@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::thread::Builder;
 
-use lfc_program::{FederateId, PartitionId, Plan, library_file};
+use lfc_program::{FederateId, PartitionId, Plan};
 use parking_lot::Mutex;
 
 use crate::clock::Clock;
@@ -100,6 +100,8 @@ impl Federate {
         match own.filter(|&workers| workers > 0).or(self.plan.options.settings.workers) {
             _ if !has_threads => 1,
             Some(workers) => workers as usize,
+            // Its reactions take turns at its interpreter anyway.
+            None if program.is_bound(self.id) && program.federates[self.id].parts.len() == 1 => 1,
             None => std::thread::available_parallelism().map_or(1, NonZero::get),
         }
     }
@@ -157,8 +159,8 @@ impl Federate {
     fn create(&'static self, mut first: Option<Module>) -> Result<(), String> {
         let (process, program, arena) = (self.process, &self.plan.program, self.process.arena());
         let load = |part: &lfc_program::Part| {
-            let file = || process.directory.join(library_file(&program.modules[part.module].name));
-            first.take().map_or_else(|| process.embedder.load(&file()), Ok)
+            let load = || process.embedder.load(&process.directory, &program.modules[part.module]);
+            first.take().map_or_else(load, Ok)
         };
         let modules: Vec<_> =
             program.federates[self.id].parts.iter().map(load).collect::<Result<_, _>>()?;

@@ -81,7 +81,8 @@ impl PartitionHost {
     fn origin(&self, connection: ConnectionId) -> Option<Origin> {
         let (wire, from) =
             (wire(self.plan, connection), self.plan.program.connections[connection].from);
-        wire.widening.is_none().then(|| (self.current.get(), from, wire.encoding))
+        (wire.widening.is_none() && wire.adopted.is_none())
+            .then(|| (self.current.get(), from, wire.encoding))
     }
 
     fn fans_out(&self, connection: ConnectionId) -> bool {

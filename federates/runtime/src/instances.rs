@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicBool, AtomicPtr};
 
 use lfc_abi::raw;
 use lfc_program::{
-    ConnectionId, Effect, Kind, Member, Part, Plan, PortId, ReactionId, ReactorId, Route, SignalId,
-    TimerId,
+    ConnectionId, Effect, Kind, Member, ModuleId, Part, Plan, PortId, ReactionId, ReactorId, Route,
+    SignalId, TimerId,
 };
 use lfc_scheduler::Body;
 use parking_lot::{Mutex, MutexGuard};
@@ -132,7 +132,10 @@ impl Instances {
                 members: vec![],
                 timers: vec![],
                 computed_times: Mutex::default(),
-                is_confined: AtomicBool::new(program.modules[parts[part].module].is_interpreted),
+                is_confined: AtomicBool::new(stays_on_one_thread(
+                    federate.plan,
+                    parts[part].module,
+                )),
                 listed: AtomicPtr::default(),
                 is_watchable: vec![],
                 class: Class(module.classes().get(class as usize).ok_or(MISMATCH)?),
@@ -374,4 +377,10 @@ impl Instance {
             as_initializer(|| _ = contain_if_needed(|| unsafe { reset(self.state(), mode) }));
         }
     }
+}
+
+/// Many of an interpreter's libraries belong to one thread, so its code moves only if workers are asked for.
+fn stays_on_one_thread(plan: &Plan, module: ModuleId) -> bool {
+    let module = &plan.program.modules[module];
+    module.is_interpreted || (module.binding.is_some() && plan.options.settings.workers.is_none())
 }

@@ -41,7 +41,7 @@ pub struct Group {
 /// One process of a run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Process {
-    /// If any of its federates is interpreted, the first is.
+    /// If any of its federates is interpreted, the first is. If not, the same goes for a bound one.
     pub group: Group,
     /// Its file in `bin/`.
     pub executable: String,
@@ -89,7 +89,7 @@ impl Program {
     }
 
     fn process(&self, executable: String, bank_index: u32, mut group: Group) -> Process {
-        group.federates.sort_by_key(|&id| (!self.is_interpreted(id), id));
+        group.federates.sort_by_key(|&id| (!self.is_interpreted(id), !self.is_bound(id), id));
         let module = self.federates[group.federates[0]].parts[0].module;
         Process { group, executable, module, bank_index }
     }
@@ -97,6 +97,11 @@ impl Program {
     /// Whether an interpreter's thread must drive the federate.
     pub fn is_interpreted(&self, id: FederateId) -> bool {
         self.modules[self.federates[id].parts[0].module].is_interpreted
+    }
+
+    /// Whether the federate's first module has a binding.
+    pub fn is_bound(&self, id: FederateId) -> bool {
+        self.modules[self.federates[id].parts[0].module].binding.is_some()
     }
 
     /// The process of each federate.

@@ -115,6 +115,8 @@ pub struct Module {
     pub name: String,
     /// Whether it runs on a thread of an interpreter, which must then start its process.
     pub is_interpreted: bool,
+    /// The library in `lib/` that makes it from its folder, if it is not itself a library.
+    pub binding: Option<String>,
 }
 
 /// A federate, or the whole of a program that is not federated.
@@ -257,6 +259,15 @@ pub struct Wire {
     pub widening: Option<(Portable, Portable)>,
     /// Whether both ends keep values alike behind a token, which they can share in one process.
     pub can_share: bool,
+    /// Where one end has no type: the spelling of the other's, which it takes.
+    pub adopted: Option<String>,
+}
+
+impl Wire {
+    /// One that converts and shares nothing.
+    pub fn new(encoding: Encoding) -> Self {
+        Self { encoding, widening: None, can_share: false, adopted: None }
+    }
 }
 
 /// How a recording keeps the values of an action or a connection.

@@ -1,13 +1,11 @@
 //! From the generated module to `lib/<file name>/main.cjs` and its launcher.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use lfc_backend::written::read_list;
 use lfc_backend::{
-    Form, Job, cannot, copy_if_changed, files_to_copy, fingerprint, install, remove_all, run,
+    Form, Job, cannot, copy_files, fingerprint, install, property_paths, remove_all, run,
     write_if_changed,
 };
 use lfc_model::Diagnostic;
@@ -33,7 +31,8 @@ pub(crate) fn build(job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagn
     let modules = job.source_dir.join("node_modules");
     remove_all(&modules)?;
     symlink(library.join("node_modules"), &modules).map_err(cannot("create", &modules))?;
-    inputs.push(copy_files(job, &library)?);
+    // Preambles import them from the first, and the running program finds them in `__dirname`.
+    inputs.push(copy_files(job, OWN_NAMES, &[job.source_dir, &library])?);
     tsc::configure(job, &tools)?;
     inputs.push(compile_protobufs(job, &tools)?);
 
@@ -56,50 +55,9 @@ pub(crate) fn build(job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagn
     install(job, LAUNCHER.replace("@NAME@", &name).as_bytes())
 }
 
-/// Puts `files` where preambles can import them, and where the running program finds them in
-/// `__dirname`. Returns their fingerprint.
-fn copy_files(job: &Job, library: &Path) -> Result<String, Diagnostic> {
-    let (mut names, mut copies) = (vec![], BTreeMap::new());
-    for (path, span) in properties::paths(job.view, job.sources, "files")? {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let refuse = |why: &str| Diagnostic::error(format!("cannot copy `{name}`: {why}")).at(span);
-        if OWN_NAMES.contains(&name.as_str()) || names.contains(&name) {
-            return Err(refuse("another file of the build has that name"));
-        }
-        if job.output_dir.starts_with(&path) {
-            return Err(refuse("the output folder is inside it"));
-        }
-        let files = files_to_copy(&path, name.as_ref(), job.output_dir, job.secret)?;
-        copies.extend(files.into_iter().map(|(from, to)| (to, from)));
-        names.push(name);
-    }
-
-    let list = job.source_dir.join("lf/copied.json");
-    let places = |path: &PathBuf| [job.source_dir.join(path), library.join(path)];
-    for stale in read_list(&list).iter().flatten().filter(|it| !copies.contains_key(*it)) {
-        job.begin_change()?;
-        places(stale).iter().try_for_each(|place| remove_all(place))?;
-        // Only empty folders go.
-        let folders = stale.ancestors().skip(1).filter(|it| !it.as_os_str().is_empty());
-        folders.flat_map(|it| places(&it.into())).for_each(|folder| drop(fs::remove_dir(folder)));
-    }
-    let mut parts: Vec<_> = copies.keys().map(|to| to.to_string_lossy().into_owned()).collect();
-    write_if_changed(&list, serde_json::json!(parts).to_string().as_bytes())?;
-    for (to, from) in &copies {
-        let content = fs::read(from).map_err(cannot("read", from))?;
-        let [for_tools, for_program] = places(to);
-        if copy_if_changed(from, &for_tools, &content)? {
-            job.begin_change()?;
-        }
-        copy_if_changed(from, &for_program, &content)?;
-        parts.push(fingerprint([content]));
-    }
-    Ok(fingerprint(parts))
-}
-
 /// Generates the classes of the messages, and returns their code.
 fn compile_protobufs(job: &Job, tools: &Tools) -> Result<String, Diagnostic> {
-    let paths = properties::paths(job.view, job.sources, "protobufs")?;
+    let paths = property_paths(job.view, job.sources, "protobufs")?;
     let Some(&(_, span)) = paths.first() else { return Ok(String::new()) };
     let generator = job.source_dir.join("lf/protoc.cjs");
     run(&mut bundle::command(job, tools, "lf/protoc.ts", &generator))?;

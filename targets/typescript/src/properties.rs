@@ -3,34 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use lfc_backend::property_texts;
 use lfc_model::{Diagnostic, Property, Sources, Span, Value, ValueKind, View};
-
-/// The paths that a property names, and where. Each is relative to its `.lf` file, or else to the
-/// package's root.
-pub(crate) fn paths(
-    view: &View,
-    sources: &Sources,
-    name: &str,
-) -> Result<Vec<(PathBuf, Span)>, Diagnostic> {
-    let mut paths: Vec<(PathBuf, Span)> = vec![];
-    for (text, span) in texts(view, name) {
-        let candidates = [sources[span.source].folder().join(text), view.package_root.join(text)];
-        let found =
-            candidates.iter().find_map(|path| path.canonicalize().ok()).ok_or_else(|| {
-                let note = format!("there is nothing at {}", candidates[0].display());
-                Diagnostic::error(format!("cannot find `{text}`")).at(span).note(note)
-            })?;
-        if paths.iter().all(|(known, _)| *known != found) {
-            paths.push((found, span));
-        }
-    }
-    Ok(paths)
-}
-
-fn texts<'a>(view: &'a View, name: &'a str) -> impl Iterator<Item = (&'a str, Span)> {
-    let items = view.property(name).flat_map(|property| property.value.items());
-    items.filter_map(|item| Some((item.text()?, item.span)))
-}
 
 /// The name through which code reaches the messages of a `.proto` file.
 pub(crate) fn protobuf_name(path: &Path) -> String {
@@ -41,7 +15,7 @@ pub(crate) fn protobuf_name(path: &Path) -> String {
 
 pub(crate) fn protobuf_names(view: &View) -> Vec<String> {
     let mut names: Vec<_> =
-        texts(view, "protobufs").map(|(it, _)| protobuf_name(it.as_ref())).collect();
+        property_texts(view, "protobufs").map(|(it, _)| protobuf_name(it.as_ref())).collect();
     names.sort();
     names.dedup();
     names

@@ -192,7 +192,7 @@ impl Builder<'_> {
     fn wire(&mut self) -> Wire {
         let is_device = one_in(self.rng, 3);
         let encoding = if is_device { Encoding::Device } else { Encoding::Portable };
-        Wire { encoding, widening: None, can_share: !is_device && !one_in(self.rng, 4) }
+        Wire { can_share: !is_device && !one_in(self.rng, 4), ..Wire::new(encoding) }
     }
 
     fn add_contents(&mut self, reactor: ReactorId) {

@@ -36,7 +36,7 @@ impl Families {
             |one: LanguageRef| languages.iter().any(|&it| it != one && it.includes(one));
         let mut families: Vec<_> =
             languages.iter().copied().filter(|&it| !is_included(it)).collect();
-        families.sort_by_key(|language| language.traits().threads);
+        families.sort_by_key(|language| (language.traits().threads, language.binding().is_none()));
         Self(families)
     }
 

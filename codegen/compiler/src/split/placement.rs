@@ -189,9 +189,12 @@ impl Placer<'_, '_> {
         let known = self.by_name[&module.name];
         if known == id {
             let is_interpreted = !module.language.traits().threads;
-            self.program
-                .modules
-                .push(lfc_program::Module { name: module.name.clone(), is_interpreted });
+            let binding = module.language.binding().map(String::from);
+            self.program.modules.push(lfc_program::Module {
+                name: module.name.clone(),
+                is_interpreted,
+                binding,
+            });
             self.placement.modules.push(module);
         }
         Some(known)

@@ -246,11 +246,11 @@ impl Cutter<'_, '_> {
         }
         let member = |(position, (item, ty, device)): (usize, (Item, Option<_>, bool))| {
             let codec = self.codecs.get(&(self.index, id, position)).cloned().unwrap_or_default();
-            let Codec { encodes, decodes, mut stores, links } = codec;
+            let Codec { encodes, decodes, mut stores, adopts, links } = codec;
             if let (Item::Action(_), Some(language)) = (item, class.reactor.language) {
                 stores.extend(language.stored_as(ty.as_ref()));
             }
-            Member { item, ty, device, encodes, decodes, stores, links }
+            Member { item, ty, device, encodes, decodes, stores, adopts, links }
         };
         members.into_iter().enumerate().map(member).collect()
     }

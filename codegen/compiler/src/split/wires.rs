@@ -22,6 +22,7 @@ pub(crate) struct Codec {
     pub encodes: BTreeSet<Encoding>,
     pub decodes: BTreeSet<Encoding>,
     pub stores: BTreeSet<Encoding>,
+    pub adopts: Vec<Portable>,
     pub links: Vec<LinkEnd>,
 }
 
@@ -55,7 +56,7 @@ pub(crate) fn choose(
 
         let uses_proto = route.iter().any(|hop| hop.statement.is_some_and(|it| it.proto.is_some()));
         let wire = if uses_proto && !link.in_one_module() {
-            Some(Wire { encoding: Encoding::Proto, widening: None, can_share: false })
+            Some(Wire::new(Encoding::Proto))
         } else {
             // The ports that a connection bypasses have types too.
             let hops = route.iter().filter(|_| route.len() > 1);
@@ -74,6 +75,10 @@ pub(crate) fn choose(
         if let Some(Wire { encoding, .. }) = wire {
             codecs.entry(key(from)).or_default().encodes.insert(encoding);
             codecs.entry(key(to)).or_default().decodes.insert(encoding);
+        }
+        if let Some((end, ty)) = link.adoption().filter(|_| !uses_proto) {
+            let adopts = &mut codecs.entry(key([from, to][end])).or_default().adopts;
+            adopts.extend((!adopts.contains(ty)).then(|| ty.clone()));
         }
         let encoding = wire.as_ref().map(|wire| wire.encoding);
         if link.needs_comparing(encoding) && linked.insert((key(from), key(to), encoding.is_some()))
@@ -154,6 +159,16 @@ impl Link<'_> {
         self.from.portable().zip(self.to.portable())
     }
 
+    /// Which end has no type and takes the other's, from 0, and that type.
+    fn adoption(&self) -> Option<(usize, &Portable)> {
+        let adoption = match (self.from.portable(), self.to.portable()) {
+            (None, Some(ty)) => (0, ty),
+            (Some(ty), None) => (1, ty),
+            _ => return None,
+        };
+        self.languages[adoption.0].adopts_types().then_some(adoption)
+    }
+
     fn is_one_family(&self) -> bool {
         common_language(&self.languages).is_some()
     }
@@ -163,12 +178,15 @@ impl Link<'_> {
     }
 
     fn wire(&self, reporter: &mut Reporter) -> Option<Wire> {
+        if let Some((_, ty)) = self.adoption() {
+            return Some(Wire { adopted: Some(ty.to_string()), ..Wire::new(Encoding::Portable) });
+        }
         let (one_family, devices) =
             (self.is_one_family(), [self.from, self.to].map(|it| it.port.device));
         let can_share = self.in_one_module() && devices[0] == devices[1];
         let unconverted = |encoding| {
             let encoding = if devices == [true; 2] { Encoding::Device } else { encoding };
-            Wire { encoding, widening: None, can_share: false }
+            Wire::new(encoding)
         };
         match self.portables() {
             Some((from, to)) if from == to && !one_family => {
@@ -201,7 +219,7 @@ impl Link<'_> {
             }
             Some((from, to)) if from.connects_to(to) => {
                 let widening = Some((from.clone(), to.clone()));
-                return Some(Wire { encoding: Encoding::Portable, widening, can_share: false });
+                return Some(Wire { widening, ..Wire::new(Encoding::Portable) });
             }
             Some(_) => return reporter.fail(self.mismatch()),
             None if !one_family => return reporter.fail(self.not_portable()),
@@ -211,7 +229,7 @@ impl Link<'_> {
     }
 
     fn stored(&self, has_wire: bool) -> Stored {
-        let ty = self.to.portable().cloned();
+        let ty = self.adoption().map(|it| it.1).or(self.to.portable()).cloned();
         if has_wire {
             return Stored { ty, encodings: vec![] };
         }
@@ -240,7 +258,10 @@ impl Link<'_> {
         let is_one_type = encoding.is_none()
             && self.from.spelling() == self.to.spelling()
             && !(has_own_names(self.from) || has_own_names(self.to));
-        self.portables().is_none() && encoding != Some(Encoding::Proto) && !is_one_type
+        self.portables().is_none()
+            && self.adoption().is_none()
+            && encoding != Some(Encoding::Proto)
+            && !is_one_type
     }
 
     fn show(&self, diagnostic: Diagnostic) -> Diagnostic {

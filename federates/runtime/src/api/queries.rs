@@ -12,6 +12,7 @@ use super::{meant, own_partition};
 use crate::channels::Channels;
 use crate::clock::calendar;
 use crate::federate::Federate;
+use crate::host::current_connection;
 use crate::slots::Slot;
 
 #[unsafe(no_mangle)]
@@ -104,4 +105,20 @@ unsafe extern "C" fn lfrt_slot_name(slot: *const raw::Slot) -> *const c_char {
     });
     NAME.set(CString::new(name.unwrap_or_default()).unwrap_or_default());
     NAME.with_borrow(|name| name.as_ptr())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_calling_federate() -> Option<&'static Federate> {
+    meant(None)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lfrt_message_type(size: *mut usize) -> *const u8 {
+    let connection =
+        meant(None).and_then(|it| it.plan.program.connections.get(current_connection().index()));
+    let spelling =
+        connection.and_then(|it| it.wire.as_ref()?.adopted.as_deref()).unwrap_or_default();
+    // SAFETY: the header asks for somewhere to put it.
+    unsafe { size.write(spelling.len()) };
+    spelling.as_ptr()
 }

@@ -4,7 +4,7 @@ use lfc_model::{Diagnostic, Property, ValueKind};
 
 use super::values::Reader;
 
-const REASONS: [(&[&str], &str); 12] = [
+const REASONS: [(&[&str], &str); 13] = [
     (&["trace-plugin"], "traces are always in Perfetto's format"),
     (&["scheduler"], "the runtime has one scheduler"),
     (&["verify"], "lfc-multi has no verifier"),
@@ -16,8 +16,9 @@ const REASONS: [(&[&str], &str); 12] = [
     (&["single-file-project"], "the layout of generated code is fixed"),
     (&["export-dependency-graph"], "no graph is written"),
     (&["ros2", "ros2-dependencies"], "ROS 2 is not supported"),
+    (&["python-version"], "the interpreter is `python3`, or the one that `PYTHON` names"),
     (
-        &["no-runtime-validation", "print-statistics", "python-version"],
+        &["no-runtime-validation", "print-statistics"],
         "it is for a target that lfc-multi does not have",
     ),
 ];

@@ -1,0 +1,208 @@
+//! Memory that Python and the runtime's blocks share, through the buffer protocol.
+//!
+//! The protocol joined the stable ABI in 3.11, unchanged from 3.10. PyO3 leaves it out of a build for
+//! 3.10, so its struct and three of its functions are declared here.
+
+use std::ffi::{c_char, c_int, c_void};
+use std::mem::MaybeUninit;
+use std::ptr::{self, NonNull};
+
+use lfc_abi::raw;
+use pyo3::exceptions::PyMemoryError;
+use pyo3::ffi::{self, PyObject};
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyMemoryView;
+
+use crate::federate::Federate;
+
+/// `Py_buffer`
+#[repr(C)]
+struct RawView {
+    start: *mut c_void,
+    owner: *mut PyObject,
+    size: isize,
+    item_size: isize,
+    is_read_only: c_int,
+    rank: c_int,
+    format: *mut c_char,
+    shape_strides_offsets_and_internal: [*mut c_void; 4],
+}
+
+/// `PyBUF_SIMPLE`, which only contiguous bytes satisfy.
+const SIMPLE: c_int = 0;
+/// `Py_bf_getbuffer`
+const GET_BUFFER: c_int = 1;
+
+unsafe extern "C" {
+    fn PyObject_GetBuffer(object: *mut PyObject, view: *mut RawView, flags: c_int) -> c_int;
+    fn PyBuffer_Release(view: *mut RawView);
+    fn PyBuffer_FillInfo(
+        view: *mut RawView,
+        owner: *mut PyObject,
+        start: *mut c_void,
+        size: isize,
+        is_read_only: c_int,
+        flags: c_int,
+    ) -> c_int;
+}
+
+/// Calls `read` with the bytes of an object that has them in one piece.
+pub(crate) fn with_bytes<T>(object: &Bound<PyAny>, read: impl FnOnce(&[u8]) -> T) -> PyResult<T> {
+    let mut view = MaybeUninit::uninit();
+    // SAFETY: the GIL is held, and the view has its bytes until it is released.
+    unsafe {
+        if PyObject_GetBuffer(object.as_ptr(), view.as_mut_ptr(), SIMPLE) != 0 {
+            return Err(PyErr::fetch(object.py()));
+        }
+        let RawView { start, size, .. } = *view.as_ptr();
+        let result = read(if size == 0 {
+            &[]
+        } else {
+            std::slice::from_raw_parts(start.cast(), size as usize)
+        });
+        PyBuffer_Release(view.as_mut_ptr());
+        Ok(result)
+    }
+}
+
+/// Some bytes of a block, and a reference to it.
+pub(crate) struct Span {
+    block: NonNull<raw::Block>,
+    start: *const u8,
+    size: usize,
+}
+
+// SAFETY: any thread may read or release a block.
+unsafe impl Send for Span {}
+// SAFETY: the same.
+unsafe impl Sync for Span {}
+
+impl Span {
+    /// A new block, at its writer's address.
+    pub(crate) fn new(federate: Option<&raw::Federate>, size: usize) -> PyResult<Self> {
+        let mut start = ptr::null_mut();
+        // SAFETY: it has somewhere to put the address.
+        let block = NonNull::new(unsafe { raw::lfrt_block_new(federate, size, &mut start) });
+        let no_room =
+            || PyMemoryError::new_err(format!("no room for {size} bytes; the limit is 1 GiB"));
+        Ok(Self { block: block.ok_or_else(no_room)?, start: start.cast(), size })
+    }
+
+    /// These bytes as readers get them: where they are, if that is in a large block, or else in a copy.
+    pub(crate) fn of(federate: Option<&raw::Federate>, bytes: &[u8]) -> PyResult<Self> {
+        let (start, size) = (bytes.as_ptr(), bytes.len());
+        let mut span = match NonNull::new(raw::lfrt_block_find(federate, start.cast(), size)) {
+            Some(block) => Self { block, start, size },
+            None => {
+                let copy = Self::new(federate, size)?;
+                // SAFETY: the block is new, and has room.
+                unsafe { copy.start.cast_mut().copy_from_nonoverlapping(start, size) };
+                copy
+            }
+        };
+        // SAFETY: the block is live, and has that byte.
+        span.start = unsafe { raw::lfrt_block_view(span.block(), span.start.cast()) }.cast();
+        Ok(span)
+    }
+
+    /// # Safety
+    /// The part's bytes are in its block, which is null or live.
+    pub(crate) unsafe fn keep(part: raw::Part) -> Option<Self> {
+        let block = NonNull::new(part.block.cast_mut())?;
+        // SAFETY: the caller vouches for it.
+        unsafe { raw::lfrt_block_retain(part.block) };
+        Some(Self { block, start: part.bytes, size: part.size })
+    }
+
+    pub(crate) fn block(&self) -> *const raw::Block {
+        self.block.as_ptr()
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        // SAFETY: the block has these bytes, and is kept.
+        unsafe { std::slice::from_raw_parts(self.start, self.size) }
+    }
+
+    /// A `memoryview`, which keeps the block.
+    pub(crate) fn into_view(self, py: Python, is_read_only: bool) -> PyResult<Bound<PyMemoryView>> {
+        static TYPE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let ty = TYPE.get_or_try_init(py, || exporter_type(py))?;
+        // SAFETY: objects of this type are `Exporter`s, whose contents are written before any use.
+        let exporter = unsafe {
+            let object =
+                Bound::from_owned_ptr_or_err(py, ffi::PyType_GenericAlloc(ty.as_ptr().cast(), 0))?;
+            (&raw mut (*object.as_ptr().cast::<Exporter>()).contents).write((self, is_read_only));
+            object
+        };
+        PyMemoryView::from(&exporter)
+    }
+}
+
+impl Clone for Span {
+    fn clone(&self) -> Self {
+        // SAFETY: the block is live.
+        unsafe { raw::lfrt_block_retain(self.block()) };
+        Self { ..*self }
+    }
+}
+
+impl Drop for Span {
+    fn drop(&mut self) {
+        // SAFETY: it gives up its own reference.
+        unsafe { raw::lfrt_block_release(self.block.as_ptr().cast()) };
+    }
+}
+
+/// What a `memoryview` of a block is a view of.
+#[repr(C)]
+struct Exporter {
+    head: PyObject,
+    /// With whether it is read-only.
+    contents: (Span, bool),
+}
+
+fn exporter_type(py: Python) -> PyResult<Py<PyAny>> {
+    unsafe extern "C" fn get(object: *mut PyObject, view: *mut RawView, flags: c_int) -> c_int {
+        // SAFETY: Python calls it with an `Exporter`, and a view to fill.
+        unsafe {
+            let (span, is_read_only) = &(*object.cast::<Exporter>()).contents;
+            let (start, size) = (span.start.cast_mut().cast(), span.size as isize);
+            PyBuffer_FillInfo(view, object, start, size, (*is_read_only).into(), flags)
+        }
+    }
+    unsafe extern "C" fn destroy(object: *mut PyObject) {
+        // SAFETY: Python calls it once, with an `Exporter`, which holds a reference to its type.
+        unsafe {
+            let ty = ffi::Py_TYPE(object);
+            (&raw mut (*object.cast::<Exporter>()).contents).drop_in_place();
+            ffi::PyObject_Free(object.cast());
+            ffi::Py_DECREF(ty.cast());
+        }
+    }
+    let slots = [
+        (GET_BUFFER, get as *mut c_void),
+        (ffi::Py_tp_dealloc, destroy as _),
+        (0, ptr::null_mut()),
+    ];
+    let mut slots = slots.map(|(slot, pfunc)| ffi::PyType_Slot { slot, pfunc });
+    let mut specification = ffi::PyType_Spec {
+        name: c"lingua_franca.Block".as_ptr(),
+        basicsize: size_of::<Exporter>() as c_int,
+        itemsize: 0,
+        flags: (ffi::Py_TPFLAGS_DEFAULT | ffi::Py_TPFLAGS_DISALLOW_INSTANTIATION) as _,
+        slots: slots.as_mut_ptr(),
+    };
+    // SAFETY: the GIL is held, and the name lasts.
+    unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyType_FromSpec(&mut specification)) }
+        .map(Bound::unbind)
+}
+
+/// Memory to fill, which receivers will read in place.
+#[pyfunction]
+pub(crate) fn lend<'py>(
+    federate: &Bound<'py, Federate>,
+    size: usize,
+) -> PyResult<Bound<'py, PyMemoryView>> {
+    Span::new(federate.get().raw(), size)?.into_view(federate.py(), false)
+}

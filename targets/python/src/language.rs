@@ -1,0 +1,94 @@
+//! What the compiler's checks need to know of Python.
+
+use lfc_model::{Arithmetic, ArraySuffix, FlagReading, Language, NativeType, Shape, Traits, Type};
+use lfc_program::{Encoding, Number, Policy, Portable};
+
+use crate::Python;
+
+const TRAITS: Traits = Traits {
+    name: "Python",
+    includes: &[],
+    reserved_words: RESERVED_WORDS,
+    requires_types: false,
+    arithmetic: Arithmetic::Floating,
+    same_tag: Policy::Defer,
+    stop_calls: &["request_stop"],
+    physical_actions_keep_alive: true,
+    runs_to_timeout: false,
+    threads: true,
+    device_ports: false,
+    colour: "#8a6d00",
+};
+
+#[rustfmt::skip]
+const RESERVED_WORDS: &[&str] = &[
+    "False", "None", "True", "__debug__", "and", "as", "assert", "async", "await", "break", "class",
+    "continue", "def", "del", "elif", "else", "except", "finally", "for", "from", "global", "if",
+    "import", "in", "is", "lambda", "nonlocal", "not", "or", "pass", "raise", "return", "self",
+    "try", "while", "with", "yield",
+];
+
+impl Language for Python {
+    fn traits(&self) -> &'static Traits {
+        &TRAITS
+    }
+
+    fn portable(
+        &self,
+        native: &NativeType,
+        _: &dyn Fn(&str) -> Option<Portable>,
+    ) -> Option<Portable> {
+        let item = match &*native.base {
+            "int" => Portable::Number(Number::I64),
+            "float" => Portable::Number(Number::F64),
+            "str" => Portable::String,
+            _ => return None,
+        };
+        Some(match native.array {
+            None => item,
+            Some(ArraySuffix::Fixed(length)) => Portable::Array(item.into(), length),
+            Some(ArraySuffix::Variable) => Portable::List(item.into()),
+        })
+    }
+
+    fn keeps_alike(&self, _: &Type, _: &Type) -> bool {
+        true
+    }
+
+    fn is_plain(&self, ty: &Portable) -> bool {
+        matches!(ty, Portable::Bool | Portable::Time | Portable::Number(_))
+            && *ty != Portable::Number(Number::F16)
+    }
+
+    fn stored_as(&self, ty: Option<&Type>) -> &'static [Encoding] {
+        match ty.and_then(|ty| ty.portable.as_ref()) {
+            Some(_) => &[Encoding::Portable],
+            None => &[Encoding::Native],
+        }
+    }
+
+    fn reads_flag(&self, _: Option<&Type>) -> FlagReading {
+        FlagReading::Always
+    }
+
+    fn adopts_types(&self) -> bool {
+        true
+    }
+
+    fn binding(&self) -> Option<&'static str> {
+        Some("liblfpython.so")
+    }
+
+    /// A port's type is never a class of the user's.
+    fn defines_type(&self, _: &str, _: &str) -> bool {
+        false
+    }
+
+    fn properties(&self) -> &'static [(&'static str, Shape)] {
+        &[
+            ("files", Shape::Texts),
+            ("protobufs", Shape::Texts),
+            ("python-dependencies", Shape::Texts),
+        ]
+    }
+}

@@ -1,0 +1,93 @@
+//! The target [`Python`].
+//!
+//! A view becomes a description in JSON, with each piece of the user's code and its place. The
+//! package in `support/` compiles those pieces as the lines of their `.lf` files, and makes classes
+//! of them, so errors, tracebacks and debuggers need no map.
+
+#![forbid(unsafe_code)]
+
+mod build;
+mod check;
+mod dependencies;
+mod description;
+mod handles;
+mod language;
+mod values;
+
+use std::path::Path;
+
+use lfc_backend::{
+    Device, GeneratedFile, Interpreter, Job, Link, Needs, PROTOC, Starter, Target, Tool, Toolset,
+    run, starter,
+};
+use lfc_model::{Diagnostic, Sources, View};
+
+/// `target Python`
+pub struct Python;
+
+const PYTHON: Tool = Tool {
+    program: "python3",
+    variable: "PYTHON",
+    purpose: "check and run Python reactors",
+    how_to_install: "install Python 3.10 or later (`apt install python3` on Debian and Ubuntu)",
+    least_version: "3.10",
+};
+
+macro_rules! support {
+    ($($name:literal)*) => {
+        &[$((concat!("lingua_franca/", $name), include_str!(concat!("../support/lingua_franca/", $name)))),*]
+    };
+}
+
+const SUPPORT: &[(&str, &str)] = support! {
+    "__init__.py" "_native.py" "_native.pyi" "api.py" "arrays.py" "description.py" "failures.py"
+    "handles.py" "namespace.py" "portable.py" "process.py" "program.py" "py.typed" "reactors.py"
+    "scope.py" "snippets.py" "times.py" "types.py" "untyped.py" "wire.py"
+    "tools/check.py" "tools/locate.py" "tools/start.py"
+};
+
+impl Target for Python {
+    fn emit(
+        &self,
+        view: &View,
+        sources: &Sources,
+        report: &mut Vec<Diagnostic>,
+    ) -> Vec<GeneratedFile> {
+        let description = format!("{:#}\n", description::of(view, sources, report));
+        let support = SUPPORT.iter().map(|&(path, text)| GeneratedFile::plain(path, text));
+        support.chain([GeneratedFile::plain("module.json", description)]).collect()
+    }
+
+    fn build(&self, job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
+        build::build(job, report)
+    }
+
+    /// A port with no type takes any object.
+    fn check_links(
+        &self,
+        _: &[Link],
+        _: &Sources,
+        _: &Path,
+    ) -> Result<Vec<Diagnostic>, Diagnostic> {
+        Ok(vec![])
+    }
+
+    /// The version of the build's Python, since packages with native code fit only that.
+    fn needs(&self, _: &View, _: Device) -> Result<Needs, Diagnostic> {
+        let script = "import sys; print('python:%d.%d' % sys.version_info[:2])";
+        let image = run(PYTHON.command()?.args(["-I", "-c", script]))?.stdout;
+        let image = String::from_utf8_lossy(&image).trim().into();
+        Ok(Needs {
+            interpreter: Some(Interpreter { command: "python3", image }),
+            ..Needs::default()
+        })
+    }
+
+    fn tools(&self) -> Toolset {
+        Toolset { required: &[&PYTHON], optional: &[&PROTOC] }
+    }
+
+    fn starter(&self) -> Option<Starter> {
+        Some(starter!())
+    }
+}

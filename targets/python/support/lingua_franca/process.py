@@ -1,0 +1,68 @@
+"""What belongs to the whole interpreter: its search path, its streams and its end."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import io
+import os
+import site
+import sys
+import time
+from typing import NoReturn
+
+# How long threads that reactions started may go on after the last tag.
+GRACE_SECONDS = 2
+
+# Whether this interpreter was started to run the program, and not by it or for another.
+is_ours = False
+
+
+def prepare(folder: str) -> None:
+    """Lets code import the module's `files` and its dependencies."""
+    packages = os.path.join(folder, "packages")
+    if os.path.isdir(packages):
+        with open(os.path.join(packages, ".interpreter"), encoding="utf-8") as file:
+            built_for = file.read().split()[0]
+        if built_for != sys.implementation.cache_tag:
+            raise ImportError(
+                f"its dependencies were installed for {built_for}, and {sys.executable} is "
+                f"{sys.implementation.cache_tag}; build again, or set PYTHON"
+            )
+        sys.path.insert(0, packages)
+        site.addsitedir(packages)
+    sys.path[:] = [folder, *(entry for entry in sys.path if entry != folder)]
+    # Lines must keep their order beside those of other languages, and survive a crash.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
+
+
+def flush() -> None:
+    for stream in sys.stdout, sys.stderr:
+        with contextlib.suppress(AttributeError, OSError, ValueError):
+            stream.flush()
+
+
+def prepare_to_exit(code: object) -> int:
+    """Does what `sys.exit(code)` would, short of waiting for threads. Returns the status."""
+    if not isinstance(code, int | None):
+        print(code, file=sys.stderr)
+    atexit._run_exitfuncs()
+    flush()
+    return code if isinstance(code, int) else int(code is not None)
+
+
+def finish(status: int) -> NoReturn:
+    """Python would wait for ever for a thread that is not a daemon."""
+    if threading := sys.modules.get("threading"):
+        end = time.monotonic() + GRACE_SECONDS
+        others = [it for it in threading.enumerate() if not it.daemon and it is not threading.main_thread()]
+        # Idle executors end their threads when they are told of the exit.
+        if executors := sys.modules.get("concurrent.futures.thread"):
+            threading.Thread(target=executors._python_exit, daemon=True).start()
+        for thread in others:
+            thread.join(max(0, end - time.monotonic()))
+        if names := ", ".join(thread.name for thread in others if thread.is_alive()):
+            print(f"warning: the program has ended, so this is cut short: {names}", file=sys.stderr)
+            os._exit(prepare_to_exit(status))
+    sys.exit(status)

@@ -1,0 +1,124 @@
+"""The Python code of one federate, as the binding opens, starts and ends it."""
+
+from __future__ import annotations
+
+import ast
+import faulthandler
+import importlib
+import os
+import sys
+from functools import partial
+from typing import Any, NoReturn
+
+from . import _native, description, failures, namespace, process, snippets
+from ._native import Federate, Instance
+from .api import Api
+from .reactors import Built, Definition
+from .scope import Scope
+from .types import Types
+from .untyped import Pickled
+from .wire import Codec
+
+
+class Program:
+    """None of the user's code runs until `create_main`, so `--help` is quick."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder, self._module = folder, description.load(folder)
+        module = self._module
+        self.index = module["index"]
+        self.globals: dict[str, Any] = {}
+        process.prepare(folder)
+        self._types = Types(namespace.NAME, module["enums"], module["structs"])
+        try:
+            self.codecs = [list(map(self._codec, it["members"])) for it in module["reactors"]]
+        except ModuleNotFoundError as error:
+            raise ImportError(f"numeric arrays need NumPy\n{failures.advice(error)}") from None
+
+    def _codec(self, member: description.Member) -> Codec:
+        if member["type"] is None:
+            return Pickled(self._types, partial(self._message_class, member["message"]))
+        return self._types.codec(member["type"])
+
+    def _message_class(self, stated: snippets.Snippet | None) -> Any:
+        if stated:
+            return self._scope.expression(stated)(None, 0)
+        files = [self.globals[name] for name in self._module["protobufs"]]
+        classes = [getattr(file, name) for file in files for name in file.DESCRIPTOR.message_types_by_name]
+        if len(classes) != 1:
+            raise TypeError(
+                f"`protobufs` has {len(classes)} messages; give the port the type of one, as in "
+                "`{= file.Message =}`"
+            )
+        return classes[0]
+
+    def create_main(self, federate: Federate, instance: Instance) -> Built:
+        module, self._federate = self._module, federate
+        lf = Api(federate, module["source_directory"], module["package_directory"])
+        self.globals = names = namespace.create(lf, self._folder)
+        self._scope = scope = Scope(names, self._types)
+        names |= self._types.classes
+        names |= {name: importlib.import_module(f"{name}_pb2") for name in module["protobufs"]}
+        names |= {it["name"]: scope.initial(it, None, 0) for it in module["constants"]}
+        for preamble in module["preambles"]:
+            exec(snippets.statements(preamble), names)
+        reactors = zip(module["reactors"], self.codecs, strict=True)
+        definitions = [Definition(reactor, codecs, scope, federate) for reactor, codecs in reactors]
+        return Built(definitions, 0, instance, 0, self._flags())
+
+    def _flags(self) -> dict[str, Any]:
+        given = {}
+        for parameter in self._module["reactors"][0]["parameters"]:
+            name, ty, flag = parameter["name"], parameter["type"], parameter["flag"]
+            if flag is not None and (argument := self._federate.argument(flag)):
+                text, pieces = argument
+                given[name] = self._types.codec(ty).decode(pieces) if ty else _read_flag(parameter, text)
+        return given
+
+    def explain(self, error: BaseException) -> str:
+        """Why the federate fails. It does not return if the user's code may end the process."""
+        if isinstance(error, SystemExit) and process.is_ours and not self._module["federated"]:
+            self._federate.exit(process.prepare_to_exit(error.code))
+        process.flush()
+        return failures.explain(error)
+
+    def end(self) -> None:
+        namespace.close(self.globals)
+        process.flush()
+
+
+def _read_flag(parameter: description.Parameter, text: str) -> Any:
+    """For a parameter with no type. Its default tells what kind of value it takes."""
+    default = parameter["value"][0] if parameter["value"] else None
+    if isinstance(default, str):
+        return text
+    try:
+        value = ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
+    except (ValueError, SyntaxError):
+        value = text
+    expected: tuple[type, ...] = (object,)
+    match default:
+        case bool():
+            expected = (bool,)
+        case {"integer": _}:
+            expected = (int, float)
+        case {"float": _}:
+            expected, value = (float,), float(value) if type(value) is int else value
+        case list():
+            expected = (list,)
+    if not isinstance(value, expected):
+        kinds = " or ".join(f"`{kind.__name__}`" for kind in expected)
+        raise failures.UsageError(f"--{parameter['name']}: expected {kinds}, but got `{text}`")
+    return value
+
+
+def main(folder: str) -> NoReturn:
+    """Runs the process whose first module is in this folder."""
+    process.is_ours = True
+    if sys.stderr:
+        faulthandler.enable(all_threads=False)
+    try:
+        program = Program(folder)
+    except ImportError as error:
+        sys.exit(f"error: cannot load {folder}: {error}")
+    process.finish(_native.main(program, os.path.dirname(os.path.dirname(folder)), sys.argv))

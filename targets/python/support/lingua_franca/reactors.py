@@ -1,0 +1,129 @@
+"""Makes the class of each reactor, and its instances."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from operator import attrgetter
+from types import FunctionType, SimpleNamespace
+from typing import Any
+
+from . import snippets
+from ._native import Federate, Instance
+from .api import ReactorBase
+from .description import Member, Reaction, Reactor
+from .handles import Mode, Multiport, Timer, Watchdog
+from .scope import Scope
+from .wire import Codec
+
+
+class Definition:
+    """What the instances of a reactor class share."""
+
+    def __init__(self, reactor: Reactor, codecs: list[Codec], scope: Scope, federate: Federate) -> None:
+        self.reactor, self.codecs, self.scope = reactor, codecs, scope
+        name = reactor["name"]
+        members: dict[str, Any] = {"__module__": scope.names["__name__"]}
+        for preamble in reactor["preambles"]:
+            exec(snippets.statements(preamble), scope.names, members)
+        # Pickle finds what a preamble defines by this path.
+        path = "_" + name.replace(".", "_")
+        for member in members.values():
+            if isinstance(member, type | FunctionType) and member.__module__ == members["__module__"]:
+                is_own = scope.names.get(member.__qualname__) is not member
+                member.__qualname__ = f"{path}.{member.__name__}" if is_own else member.__qualname__
+        members["_lf_federate"] = federate
+        for parameter in reactor["parameters"]:
+            members[parameter["name"]] = property(attrgetter(f"_lf_{parameter['name']}_value"))
+        members |= {method["name"]: scope.function(method, name) for method in reactor["methods"]}
+        self.python_class = type(name, (ReactorBase,), members)
+        scope.names.setdefault(path, self.python_class)
+
+        def bodies(reaction: Reaction) -> list[Any]:
+            return [body and scope.function(body, name) for body in reaction["bodies"]]
+
+        self.reactions = [bodies(reaction) for reaction in reactor["reactions"]]
+        self.watchdogs = [bodies(watchdog) for watchdog in reactor["watchdogs"]]
+
+
+class Built:
+    """One reactor, as the binding calls it. `given` has the arguments for its parameters."""
+
+    def __init__(
+        self, definitions: Sequence[Definition], index: int, instance: Instance, bank_index: int, given: dict[str, Any]
+    ) -> None:
+        definition = definitions[index]
+        self._definitions, self._instance, self._bank_index = definitions, instance, bank_index
+        self._reactor, self._scope = reactor, scope = definition.reactor, definition.scope
+        self._self = this = object.__new__(definition.python_class)
+        vars(this)["bank_index"] = bank_index
+        given = {"bank_index": bank_index} | given
+        for parameter in reactor["parameters"]:
+            name = parameter["name"]
+            is_given = name in given
+            value = scope.adapt(parameter, given[name]) if is_given else scope.initial(parameter, this, bank_index)
+            setattr(this, f"_lf_{name}_value", value)
+        for state in reactor["states"]:
+            setattr(this, state["name"], scope.initial(state, this, bank_index))
+        for position, time in enumerate(reactor["times"]):
+            instance.define_time(position, scope.evaluate(time, this, bank_index))
+
+        self._members: list[Any] = []
+        self._children: dict[int, list[SimpleNamespace]] = {}
+        for member, codec in zip(reactor["members"], definition.codecs, strict=True):
+            self._add_member(member, codec)
+        self.reactions = list(map(self._bind, reactor["reactions"], definition.reactions))
+        self._watchdogs = list(map(self._bind, reactor["watchdogs"], definition.watchdogs))
+
+    def _add_member(self, member: Member, codec: Codec) -> None:
+        instance, index, child = self._instance, len(self._members), member["child"]
+        if member["kind"] == "action":
+            self._members.append(instance.action(index, codec, member["readers"]))
+            return
+        ports = instance.ports(index, codec, member["readers"], member["writers"], member["mutable"])
+        owners = 1 if child is None else instance.bank_width(child)
+        handles: list[Any] = ports
+        if member["kind"] == "multiport":
+            width = len(ports) // max(owners, 1)
+            watched = instance.watch(index) if member["watched"] else None
+            handles = [Multiport(ports[owner * width : (owner + 1) * width]) for owner in range(owners)]
+            for owner, handle in enumerate(handles if watched is not None else ()):
+                handle._find_present = partial(instance.present, watched, owner * width, (owner + 1) * width)
+        self._members.append(handles[0] if child is None else handles)
+        if child is not None:
+            bank = self._children.setdefault(child, [SimpleNamespace() for _ in range(owners)])
+            for owner_ports, handle in zip(bank, handles, strict=True):
+                setattr(owner_ports, member["name"], handle)
+
+    def _handle(self, kind: str, index: int) -> Any:
+        def of_child(child: int | None, items: list[Any]) -> Any:
+            return items if child is None or self._reactor["children"][child]["is_bank"] else items[0]
+
+        match kind:
+            case "member":
+                return of_child(self._reactor["members"][index]["child"], self._members[index])
+            case "child":
+                return of_child(index, self._children[index])
+            case "timer":
+                return Timer(self._instance, index)
+            case "watchdog":
+                return Watchdog(self._instance, index)
+        return Mode(self._instance, index, kind == "history")
+
+    def _bind(self, reaction: Reaction, bodies: list[Any]) -> list[Any]:
+        handles = [self._handle(**handle) for handle in reaction["handles"]]
+        return [body and partial(body, self._self, *handles) for body in bodies]
+
+    def create_child(self, position: int, bank_index: int, instance: Instance) -> Built:
+        child, evaluate = self._reactor["children"][position], self._scope.evaluate
+        given = {name: evaluate(value, self._self, bank_index) for name, value in child["arguments"].items()}
+        assert child["definition"] is not None
+        return Built(self._definitions, child["definition"], instance, bank_index, given)
+
+    def expire(self, watchdog: int) -> None:
+        self._watchdogs[watchdog][0]()
+
+    def reset_state(self, mode: int | None) -> None:
+        for state in self._reactor["states"]:
+            if state["reset"] and state["mode"] == mode:
+                setattr(self._self, state["name"], self._scope.initial(state, self._self, self._bank_index))
