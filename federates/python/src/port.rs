@@ -147,6 +147,11 @@ impl Port {
         py.import("lingua_franca")?.call_method1("Tag", (time, microstep))
     }
 
+    #[getter]
+    fn physical_time_of_arrival(&self) -> PyResult<i64> {
+        Ok(self.head()?.physical_time_of_arrival)
+    }
+
     /// For annotations, as in `Port[float]`.
     #[classmethod]
     fn __class_getitem__<'py>(

@@ -115,7 +115,7 @@ impl Describer<'_, '_> {
             state
         });
         let methods = reactor.methods.iter().map(|it| {
-            let arguments = Vec::from_iter(it.arguments.iter().map(|(name, _)| &*name.text));
+            let arguments = Vec::from_iter(it.arguments.iter().map(|(name, _)| name.text.clone()));
             function(&it.name.text, &arguments, &it.body, sources)
         });
         let children = reactor.children.iter().zip(&class.children).map(|(child, class)| {
@@ -131,7 +131,7 @@ impl Describer<'_, '_> {
             })
         });
         let watchdogs = Value::from_iter(reactor.watchdogs.iter().map(|it| {
-            let (names, handles) = handles::of(class, &it.effects, self.report);
+            let (names, handles) = handles::of(view, class, &Vec::from_iter(&it.effects), self.report);
             json!({ "bodies": [function(&it.name.text, &names, &it.handler, sources)], "handles": handles })
         }));
         let uses_channels =
@@ -156,7 +156,7 @@ impl Describer<'_, '_> {
             self.report
                 .push(error.help("to keep its code in a file, list that in `files` and call it"));
         }
-        let (names, handles) = handles::of(self.class, reaction.references(), self.report);
+        let (names, handles) = handles::of(self.view, self.class, &Vec::from_iter(reaction.references()), self.report);
         let name =
             reaction.name.as_ref().map_or(format!("reaction_{}", index + 1), |it| it.text.clone());
         let bodies = [
@@ -223,6 +223,6 @@ impl Describer<'_, '_> {
     }
 }
 
-fn function(name: &str, arguments: &[&str], body: &Text, sources: &Sources) -> Value {
-    json!({ "name": name, "arguments": ([&["self"], arguments].concat()), "body": snippet(body, sources) })
+fn function(name: &str, arguments: &[String], body: &Text, sources: &Sources) -> Value {
+    json!({ "name": name, "arguments": ([&["self".into()], arguments].concat()), "body": snippet(body, sources) })
 }

@@ -1,10 +1,10 @@
 //! The arguments through which a body reaches its triggers and effects.
 
-use lfc_model::{Class, Diagnostic, Item, Reference};
+use lfc_model::{Class, Diagnostic, Item, Reference, View};
 use serde_json::{Value, json};
 
 struct Handle<'a> {
-    name: &'a str,
+    name: String,
     kind: &'static str,
     index: usize,
     reference: &'a Reference,
@@ -12,12 +12,13 @@ struct Handle<'a> {
 
 /// The name of each argument, and what it is.
 pub(crate) fn of<'a>(
+    view: &View,
     class: &'a Class,
-    references: impl IntoIterator<Item = &'a Reference>,
+    references: &[&'a Reference],
     report: &mut Vec<Diagnostic>,
-) -> (Vec<&'a str>, Vec<Value>) {
+) -> (Vec<String>, Vec<Value>) {
     let mut handles: Vec<Handle> = vec![];
-    for new in references.into_iter().filter_map(|reference| handle(class, reference)) {
+    for new in references.iter().filter_map(|reference| handle(class, reference)) {
         match handles.iter().find(|old| old.name == new.name) {
             None => handles.push(new),
             Some(old) if (old.kind, old.index) == (new.kind, new.index) => {}
@@ -31,7 +32,15 @@ pub(crate) fn of<'a>(
             }
         }
     }
-    handles.iter().map(|it| (it.name, json!({ "kind": it.kind, "index": it.index }))).unzip()
+    // Upstream's `child_port`, where that name is free.
+    for reference in references.iter().filter(|it| it.alias.is_none()) {
+        let Item::ChildPort { child, port } = reference.item else { continue };
+        let name = format!("{}_{}", class.reactor.children[child].name, view.child_ports(class, child)[port].name);
+        if let Some(index) = class.member(reference.item).filter(|_| handles.iter().all(|it| it.name != name)) {
+            handles.push(Handle { name, kind: "member", index, reference });
+        }
+    }
+    handles.into_iter().map(|it| (it.name, json!({ "kind": it.kind, "index": it.index }))).unzip()
 }
 
 fn handle<'a>(class: &'a Class, reference: &'a Reference) -> Option<Handle<'a>> {
@@ -50,5 +59,5 @@ fn handle<'a>(class: &'a Class, reference: &'a Reference) -> Option<Handle<'a>> 
             (&reactor.modes[mode].name, if history { "history" } else { "reset" }, mode)
         }
     };
-    Some(Handle { name: &reference.alias.as_ref().unwrap_or(name).text, kind, index, reference })
+    Some(Handle { name: reference.alias.as_ref().unwrap_or(name).text.clone(), kind, index, reference })
 }

@@ -19,6 +19,9 @@ class Port(Generic[_T]):
     @property
     def intended_tag(self) -> Tag:
         """The tag that a message from another federate was meant for."""
+    @property
+    def physical_time_of_arrival(self) -> int:
+        """When that message came."""
     def set(self, value: _T) -> None:
         """Sends a value at this tag."""
     def lend(self, *shape: int) -> Any:
