@@ -11,14 +11,14 @@ pub(crate) fn reason(from: &Portable, to: &Portable) -> Option<String> {
         (from, Optional(to)) => return reason(from, to),
         (Optional(_), _) => Some(format!("`{from}` can be `none`, and `{to}` cannot")),
         (Tensor(from), Tensor(to)) => of_tensors(from, to),
-        (Tensor(tensor), List(item)) if matches!(**item, Number(_)) => {
-            (tensor.dimensions != [None]).then(|| {
-                format!("only a tensor with one free dimension, `{item}[_]`, connects to a list")
-            })
+        (Tensor(tensor), List(item)) if matches!(**item, Number(_)) => (tensor.dimensions
+            != [None])
+        .then(|| format!("only a tensor with one free dimension, `{item}[_]`, connects to a list")),
+        (Tensor(tensor), other) | (other, Tensor(tensor)) if tensor.dimensions != [None] => {
+            let rule = "which has a comma or a `_` in its brackets";
+            as_tensor(other)
+                .map(|meant| format!("`{other}` is not a tensor, {rule}, as in `{meant}`"))
         }
-        (Tensor(tensor), other) | (other, Tensor(tensor)) => as_tensor(other)
-            .filter(|_| tensor.dimensions != [None])
-            .map(|meant| format!("`{other}` is not a tensor, which has a comma or a `_` in its brackets, as in `{meant}`")),
         _ => None,
     };
     particular
