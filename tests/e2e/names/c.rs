@@ -50,7 +50,7 @@ fn in_ccpp() {
 #[test]
 fn in_cuda() {
     let words = "blockDim threadIdx warpSize dim3 float3 max cudaSuccess CUDART_PI lf_stream \
-        lf_cuda_end lfgpu_reactor";
+        lf_cuda_end lfgpu_reactor exp10f";
     let support = &["targets/c/support/include", "targets/cuda/support"];
     names_build_or_are_refused(&Language { target: "CUDA", words, support, sample: 5, ..C });
 }

@@ -1,7 +1,8 @@
 //! The names that C already has a use for, and the user's names that must keep clear of them.
 //!
 //! The text files list what the headers of `lf_api.h` declare, as glibc has them: `math.txt` for
-//! `math.h`, `c.txt` for the others but for the prefixes that C reserves, and `cpp.txt` what C++ adds.
+//! `math.h`, `c.txt` for the others but for the prefixes that C reserves, and `cpp_math.txt` and
+//! `cpp.txt` what C++ adds.
 
 mod preambles;
 
@@ -85,7 +86,9 @@ fn is_of_library(dialect: &dyn Dialect, name: &str) -> bool {
     lists(include_str!("c.txt"), name)
         || ["__", "_CS_", "_IO_", "_IS", "_PC_", "_SC_"].iter().any(|it| name.starts_with(it))
         || is_of_math(name)
-        || dialect.extension() != "c" && lists(include_str!("cpp.txt"), name)
+        || dialect.extension() != "c"
+            && (lists(include_str!("cpp.txt"), name)
+                || lists_function(include_str!("cpp_math.txt"), name))
 }
 
 /// Who else has the name, if the user cannot have it in this role.
