@@ -156,7 +156,8 @@ impl Describer<'_, '_> {
             self.report
                 .push(error.help("to keep its code in a file, list that in `files` and call it"));
         }
-        let (names, handles) = handles::of(self.view, self.class, &Vec::from_iter(reaction.references()), self.report);
+        let (names, handles) =
+            handles::of(self.view, self.class, &Vec::from_iter(reaction.references()), self.report);
         let name =
             reaction.name.as_ref().map_or(format!("reaction_{}", index + 1), |it| it.text.clone());
         let bodies = [

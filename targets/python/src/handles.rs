@@ -35,8 +35,14 @@ pub(crate) fn of<'a>(
     // Upstream's `child_port`, where that name is free.
     for reference in references.iter().filter(|it| it.alias.is_none()) {
         let Item::ChildPort { child, port } = reference.item else { continue };
-        let name = format!("{}_{}", class.reactor.children[child].name, view.child_ports(class, child)[port].name);
-        if let Some(index) = class.member(reference.item).filter(|_| handles.iter().all(|it| it.name != name)) {
+        let name = format!(
+            "{}_{}",
+            class.reactor.children[child].name,
+            view.child_ports(class, child)[port].name
+        );
+        if let Some(index) =
+            class.member(reference.item).filter(|_| handles.iter().all(|it| it.name != name))
+        {
             handles.push(Handle { name, kind: "member", index, reference });
         }
     }
@@ -59,5 +65,10 @@ fn handle<'a>(class: &'a Class, reference: &'a Reference) -> Option<Handle<'a>> 
             (&reactor.modes[mode].name, if history { "history" } else { "reset" }, mode)
         }
     };
-    Some(Handle { name: reference.alias.as_ref().unwrap_or(name).text.clone(), kind, index, reference })
+    Some(Handle {
+        name: reference.alias.as_ref().unwrap_or(name).text.clone(),
+        kind,
+        index,
+        reference,
+    })
 }

@@ -16,7 +16,7 @@ pub struct Language {
     pub keeps_scalar_nans: bool,
 }
 
-pub const LANGUAGES: [Language; 4] = [C, Language { name: "CUDA", ..C }, RUST, TYPESCRIPT];
+pub const LANGUAGES: [Language; 5] = [C, Language { name: "CUDA", ..C }, RUST, TYPESCRIPT, PYTHON];
 
 const C: Language = Language {
     name: "C",
@@ -258,6 +258,76 @@ fn typescript_words(ty: &Portable, value: &str) -> String {
         Portable::Tensor(it) => {
             let read = if it.item.is_float() { "bits" } else { "" };
             format!("...{value}.shape.map((size) => `[${{size}}]`), ...{read}({value}.data)")
+        }
+    }
+}
+
+const PYTHON: Language = Language {
+    name: "Python",
+    members: r#"
+        preamble {=
+          import numpy
+
+          def bits(self, floats, size):
+              floats = self.numpy.asarray(floats, f"f{size}").reshape(-1)
+              return [f"{'hfd'[size // 4]}{it}" for it in floats.view(f"u{size}")]
+        =}
+        state lines = []
+        reaction(shutdown) {=
+          with open(f"Python{self.bank_index}", "w") as file:
+              file.writelines(self.lines)
+        =}"#,
+    spell: |ty| {
+        Some(match ty {
+            Portable::Number(Number::I64) => "int".into(),
+            Portable::Number(Number::F64) => "float".into(),
+            Portable::String => "str".into(),
+            _ => return None,
+        })
+    },
+    forward: |_, from, to| format!("{to}.set({from}.value)"),
+    print: |ty, port| {
+        let words = python_words(ty, "v");
+        format!(
+            r#"
+            for c in {port}.channels:
+                v = {port}[c].value
+                self.lines.append(" ".join(map(str, ["{port}", c, {words}])) + "\n")
+            "#
+        )
+    },
+    keeps_scalar_nans: false,
+};
+
+/// Items for a list literal.
+fn python_words(ty: &Portable, value: &str) -> String {
+    let numbers = |number: Number, array: &str| match number.is_float() {
+        true => format!("*self.bits({array}, {})", number.size()),
+        false => format!("*{array}.flat"),
+    };
+    match ty {
+        Portable::Bool => format!("{{True: 1, False: 0}}[{value}]"),
+        Portable::Number(it) if it.is_float() => numbers(*it, value),
+        Portable::Number(_) | Portable::Time => value.into(),
+        Portable::String => format!(r#""s" + {value}.encode().hex()"#),
+        Portable::Enum(it) => format!("{:?}.index({value}.name)", it.variants),
+        Portable::Optional(item) => {
+            format!(r#"*(["none"] if {value} is None else [{}])"#, python_words(item, value))
+        }
+        Portable::Tensor(it) => {
+            format!(r#"*(f"[{{size}}]" for size in {value}.shape), {}"#, numbers(it.item, value))
+        }
+        Portable::Array(item, _) | Portable::List(item) => {
+            let items = match **item {
+                Portable::Number(it) => numbers(it, value),
+                _ => format!("*(word for v in {value} for word in [{}])", python_words(item, "v")),
+            };
+            format!(r#"f"[{{len({value})}}]", {items}"#)
+        }
+        Portable::Struct(definition) => {
+            let fields = definition.fields.iter();
+            let words = fields.map(|it| python_words(&it.ty, &format!("{value}.{}", it.name)));
+            words.collect::<Vec<_>>().join(", ")
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Every portable type and every widening, between every pair of languages, in one federation.
 //!
-//! An origin hands each value to two federates of each language. All eight pass it on to all
-//! eight, which print what their language sees. The expected text comes from the values themselves,
+//! An origin hands each value to two federates of each language. All of them pass it on to all of
+//! them, which print what their language sees. The expected text comes from the values themselves,
 //! so an encoder and a decoder cannot hide each other's faults. `LF_SEED` picks other values.
 
 use std::collections::HashMap;

@@ -4,6 +4,7 @@
 pub mod helics;
 pub mod iceoryx;
 mod large_message;
+pub mod peers;
 pub mod quic;
 pub mod ring;
 pub mod tcp_relay;

@@ -7,6 +7,7 @@ mod in_process;
 mod latency;
 mod observed;
 mod placement;
+mod python;
 mod rates;
 mod scaling;
 mod sparse;
@@ -42,6 +43,8 @@ pub enum Group {
     Frames,
     /// The memory that such frames take, with one receiver and with eight
     FanOut,
+    /// Python reactors, beside dora-rs and Xronos
+    Python,
     /// Instructions and allocations of a round trip in one process
     InProcess,
     /// A tag that sets one channel of 10 or of 1,000, in C, Rust and TypeScript
@@ -77,6 +80,7 @@ impl Group {
             Self::Large => rates::large_messages(bench),
             Self::Frames => frames::round_trips(bench),
             Self::FanOut => frames::fan_out(bench),
+            Self::Python => python::measure(bench),
             Self::InProcess => in_process::measure(bench),
             Self::Sparse => sparse::measure(bench),
             Self::Shapes => workers::shapes(bench),
