@@ -23,6 +23,7 @@ mod format;
 mod gpu;
 mod language;
 mod large;
+mod loans;
 mod lsp;
 mod manual;
 mod mistakes;

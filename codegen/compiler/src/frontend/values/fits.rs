@@ -156,7 +156,15 @@ impl Fit<'_> {
         if (is_exact || self.is_structural) && !given.connects_to(expected) {
             return self.refuse(span, expected, format!("this is `{given}`"));
         }
-        if is_exact && converts_items {
+        // It would read them as numbers of the other kind.
+        let misreads = match (given, expected) {
+            (Portable::List(from), Portable::Array(to, _) | Portable::List(to)) => {
+                matches!((&**from, &**to), (Portable::Number(from), Portable::Number(to))
+                    if from.size() != to.size() || from.is_float() != to.is_float())
+            }
+            _ => false,
+        };
+        if (is_exact && converts_items) || (misreads && !self.is_structural) {
             return self.refuse(span, expected, format!("this is `{given}`, whose items differ"));
         }
         Some(())
