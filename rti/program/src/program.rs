@@ -242,7 +242,7 @@ pub struct Connection {
     /// Set where values travel as bytes: between federates, and between ports of one federate that
     /// keep their values differently.
     pub wire: Option<Wire>,
-    /// Set if it is physical, or leads to another partition.
+    /// Set if it is physical, leads to another partition, or has a wire between `@device` ports.
     pub stored: Stored,
     /// Under decentralized coordination, how long past a tag's time the input counts as unknown.
     pub absent_after: Time,

@@ -89,7 +89,8 @@ pub(crate) fn choose(
             }
         }
         let connection = &program.connections[index];
-        if connection.physical || program.crosses_partitions(connection) {
+        let is_on_device = encoding == Some(Encoding::Device);
+        if connection.physical || program.crosses_partitions(connection) || is_on_device {
             let stored = link.stored(wire.is_some());
             for port in [from, to] {
                 codecs.entry(key(port)).or_default().stores.extend(&stored.encodings);
