@@ -25,6 +25,9 @@ int64_t lfgpu_ordinal(void);
 /* Waits for the federate's work, and ends its use of the device. Buffers stay good until released. */
 void lfgpu_finish(void);
 __attribute__((noreturn)) void lfgpu_fail(const char* message);
+/* For an interpreter, whose frames a failure must not jump over as lfrt_fail does. It makes the
+ * call, and a function that fails in that comes back here, with the federate failed. */
+void lfgpu_try(void (*call)(void* data), void* data);
 
 /* ---- In a reaction ----
  * These concern the reaction that the calling thread has begun. */
@@ -42,6 +45,11 @@ void lfgpu_write(void* buffer);
 /* These two return a buffer to release, which the reaction may write. */
 void* lfgpu_take(size_t size);
 void* lfgpu_duplicate(void* buffer);
+/* Orders the later work of another library's `CUstream` behind the stream's work so far. */
+void lfgpu_order(void* other);
+/* Returns a buffer to release, with a copy of another library's device memory. It waits for all the
+ * device's work, since any stream may be filling that memory, and then for the copy. */
+void* lfgpu_copy(const void* from, size_t size);
 
 /* ---- On any thread ---- */
 
@@ -50,6 +58,8 @@ void lfgpu_release(void* buffer);
 size_t lfgpu_size(void* buffer);
 /* Waits for the work that fills the buffer, and copies its first bytes. */
 void lfgpu_download(void* buffer, void* bytes, size_t size);
+/* Waits for all of the process's work on the buffer's device, on the streams of other libraries too. */
+void lfgpu_synchronize(void* buffer);
 
 /* ---- On a federate's threads ---- */
 
@@ -91,6 +101,8 @@ void lfgpu_cpu_free(void* memory);
 ptrdiff_t lfgpu_cpu_room(const void* pointer);
 /* Touching device memory is a fault except between calls with true and false, which do not nest. */
 void lfgpu_cpu_expose(bool exposed);
+/* Lets any thread touch this allocation, until it is freed. */
+void lfgpu_cpu_open(void* memory);
 /* Grows whenever the runtime may have waited for a stream, or ordered one behind another. */
 uint64_t lfgpu_cpu_waits(void);
 

@@ -292,7 +292,7 @@ pub struct GpuArray {
     pub size: usize,
 }
 
-// The part of `lf_gpu.h` that Rust reactors use.
+// The part of `lf_gpu.h` that Rust and Python reactors use.
 unsafe extern "C" {
     pub fn lfgpu_create(
         instance: *const Instance,
@@ -301,6 +301,7 @@ unsafe extern "C" {
     ) -> *mut GpuReactor;
     pub safe fn lfgpu_ordinal() -> i64;
     pub safe fn lfgpu_finish();
+    pub fn lfgpu_try(call: unsafe extern "C" fn(*mut c_void), data: *mut c_void);
     pub safe fn lfgpu_begin(reactor: &'static GpuReactor, reaction: u32);
     pub safe fn lfgpu_end();
     pub safe fn lfgpu_stream() -> *mut c_void;
@@ -308,6 +309,11 @@ unsafe extern "C" {
     pub safe fn lfgpu_take(size: usize) -> Address;
     pub fn lfgpu_write(buffer: Address);
     pub fn lfgpu_duplicate(buffer: Address) -> Address;
+    pub fn lfgpu_order(other: *mut c_void);
+    pub fn lfgpu_copy(from: *const c_void, size: usize) -> Address;
+    pub fn lfgpu_synchronize(buffer: Address);
+    pub safe fn lfgpu_cpu_room(pointer: *const c_void) -> isize;
+    pub safe fn lfgpu_cpu_open(memory: Address);
     pub safe fn lfgpu_retain(pointer: *const c_void, size: usize) -> bool;
     pub fn lfgpu_release(buffer: Address);
     pub fn lfgpu_upload(bytes: *const u8, size: usize) -> Address;

@@ -154,6 +154,12 @@ unsafe extern "C" fn lfgpu_fail(message: *const c_char) -> ! {
 }
 
 #[unsafe(no_mangle)]
+unsafe extern "C" fn lfgpu_try(call: unsafe extern "C" fn(*mut c_void), data: *mut c_void) {
+    // SAFETY: the caller passes a function and its argument.
+    lfc_runtime::contain(|| unsafe { call(data) });
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn lfgpu_begin(reactor: &'static Reactor, reaction: u32) {
     let depth = RUNNING.get().map_or(0, |outer| outer.depth + 1);
     RUNNING.set(Some(Running { reactor, reaction, depth }));
@@ -192,6 +198,21 @@ extern "C" fn lfgpu_take(size: usize) -> Address {
 #[unsafe(no_mangle)]
 extern "C" fn lfgpu_duplicate(buffer: Address) -> Address {
     with_reaction(|gpu, queue| gpu.duplicate(queue, buffer, 0))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfgpu_order(other: Stream) {
+    with_reaction(|gpu, queue| gpu.order(queue, other));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfgpu_copy(from: *const c_void, size: usize) -> Address {
+    with_reaction(|gpu, queue| gpu.copy_foreign(queue, Address(from.addr()), size))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfgpu_synchronize(buffer: Address) {
+    with_owner(buffer, |gpu| gpu.device.synchronize());
 }
 
 #[unsafe(no_mangle)]
@@ -306,4 +327,9 @@ extern "C" fn lfgpu_cpu_room(pointer: *const c_void) -> isize {
 #[unsafe(no_mangle)]
 extern "C" fn lfgpu_cpu_expose(exposed: bool) {
     shield::set_lowered(exposed);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfgpu_cpu_open(memory: Address) {
+    shield::open(memory.0);
 }

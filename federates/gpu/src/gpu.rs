@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use lfc_runtime::GpuWork;
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::device::{Address, Device};
+use crate::device::{Address, Device, Stream};
 use crate::message::Secret;
 use crate::pool::{Pool, Removed, capacity_for};
 use crate::queues::{Mark, Origin, QueueId};
@@ -94,6 +94,35 @@ impl Gpu {
             self.device.copy(stream, to, from, size)?;
         }
         Ok(to)
+    }
+
+    /// As [`Self::take`], filled with a copy of another library's memory, which is then free to go.
+    pub(crate) fn copy_foreign(
+        &self,
+        queue: QueueId,
+        from: Address,
+        size: usize,
+    ) -> Result<Address> {
+        let to = self.take(queue, size, 0)?;
+        if size > 0 {
+            self.device.synchronize()?;
+            let stream = self.pool().queues.stream(queue);
+            self.device.copy(stream, to, from, size)?;
+            let mark = self.pool().queues.mark(queue, None)?;
+            self.block_on(mark)?;
+        }
+        Ok(to)
+    }
+
+    /// Orders the later work of another library's stream behind the queue's work so far. While that
+    /// stream is capturing a graph, the host waits.
+    pub(crate) fn order(&self, queue: QueueId, other: Stream) -> Result<()> {
+        let mark = self.pool().queues.mark(queue, None)?;
+        if self.device.is_capturing(other)? {
+            return self.block_on(mark);
+        }
+        let event = self.pool().queues.event(mark).cloned();
+        event.map_or(Ok(()), |event| self.device.wait(other, *event))
     }
 
     /// Returns a buffer that the caller holds.

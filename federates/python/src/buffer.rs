@@ -31,6 +31,8 @@ struct RawView {
 
 /// `PyBUF_SIMPLE`, which only contiguous bytes satisfy.
 const SIMPLE: c_int = 0;
+/// `PyBUF_WRITABLE`
+const WRITABLE: c_int = 1;
 /// `Py_bf_getbuffer`
 const GET_BUFFER: c_int = 1;
 
@@ -49,18 +51,33 @@ unsafe extern "C" {
 
 /// Calls `read` with the bytes of an object that has them in one piece.
 pub(crate) fn with_bytes<T>(object: &Bound<PyAny>, read: impl FnOnce(&[u8]) -> T) -> PyResult<T> {
+    // SAFETY: they last for the call.
+    with_view(object, SIMPLE, |bytes| read(unsafe { &*bytes }))
+}
+
+/// The same, for a new object that nothing else is using.
+pub(crate) fn with_bytes_to_fill<T>(
+    object: &Bound<PyAny>,
+    fill: impl FnOnce(&mut [u8]) -> T,
+) -> PyResult<T> {
+    // SAFETY: they last for the call, and can be written.
+    with_view(object, WRITABLE, |bytes| fill(unsafe { &mut *bytes }))
+}
+
+fn with_view<T>(
+    object: &Bound<PyAny>,
+    flags: c_int,
+    work: impl FnOnce(*mut [u8]) -> T,
+) -> PyResult<T> {
     let mut view = MaybeUninit::uninit();
     // SAFETY: the GIL is held, and the view has its bytes until it is released.
     unsafe {
-        if PyObject_GetBuffer(object.as_ptr(), view.as_mut_ptr(), SIMPLE) != 0 {
+        if PyObject_GetBuffer(object.as_ptr(), view.as_mut_ptr(), flags) != 0 {
             return Err(PyErr::fetch(object.py()));
         }
         let RawView { start, size, .. } = *view.as_ptr();
-        let result = read(if size == 0 {
-            &[]
-        } else {
-            std::slice::from_raw_parts(start.cast(), size as usize)
-        });
+        let start = if size == 0 { ptr::dangling_mut() } else { start.cast() };
+        let result = work(ptr::slice_from_raw_parts_mut(start, size as usize));
         PyBuffer_Release(view.as_mut_ptr());
         Ok(result)
     }
@@ -198,11 +215,12 @@ fn exporter_type(py: Python) -> PyResult<Py<PyAny>> {
         .map(Bound::unbind)
 }
 
-/// Memory to fill, which receivers will read in place.
+/// Memory to fill, which receivers will read in place. With no federate, it is the calling thread's.
 #[pyfunction]
 pub(crate) fn lend<'py>(
-    federate: &Bound<'py, Federate>,
+    py: Python<'py>,
+    federate: Option<&Federate>,
     size: usize,
 ) -> PyResult<Bound<'py, PyMemoryView>> {
-    Span::new(federate.get().raw(), size)?.into_view(federate.py(), false)
+    Span::new(federate.and_then(Federate::raw), size)?.into_view(py, false)
 }

@@ -6,6 +6,7 @@
 
 mod action;
 mod buffer;
+mod device;
 mod federate;
 mod interpreter;
 mod message;
@@ -22,6 +23,8 @@ mod _native {
     use crate::{
         action::Action,
         buffer::lend,
+        device::Memory,
+        device::reaction::{device_ordinal, device_stream, open_device},
         federate::Federate,
         module::{current_program, main},
         port::Port,

@@ -1,11 +1,14 @@
 //! A value as bytes. The support package's codecs make and read the pieces.
 
+use std::sync::Arc;
+
 use lfc_abi::raw;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};
 
 use crate::buffer::{Span, with_bytes};
+use crate::device::{Buffer, Memory};
 
 const LIMIT: usize = 1 << 30;
 
@@ -13,6 +16,8 @@ enum Piece {
     Bytes(Vec<u8>),
     /// The items of a large list or tensor.
     Items(Span),
+    /// An array of a `@device` port. These come last, and are not written with the rest.
+    Device(Arc<Buffer>),
 }
 
 /// It depends on no Python object, so nothing can change it.
@@ -26,6 +31,10 @@ impl Message {
     ) -> PyResult<Self> {
         let mut message = Self(vec![]);
         for (index, piece) in pieces.iter().enumerate() {
+            if let Ok(memory) = piece.cast_exact::<Memory>() {
+                message.0.push(Piece::Device(memory.get().0.clone()));
+                continue;
+            }
             with_bytes(&piece, |bytes| {
                 if message.size() + bytes.len() > LIMIT {
                     return Err(PyValueError::new_err(
@@ -59,8 +68,15 @@ impl Message {
         let size = |piece: &Piece| match piece {
             Piece::Bytes(bytes) => bytes.len(),
             Piece::Items(span) => span.bytes().len(),
+            Piece::Device(buffer) => buffer.size,
         };
         self.0.iter().map(size).sum()
+    }
+
+    pub(crate) fn arrays(&self) -> impl Iterator<Item = &Buffer> {
+        self.0
+            .iter()
+            .filter_map(|piece| if let Piece::Device(it) = piece { Some(&**it) } else { None })
     }
 
     /// `bytes`, and a read-only `memoryview` for what is in a block.
@@ -70,6 +86,7 @@ impl Message {
             match piece {
                 Piece::Bytes(bytes) => list.append(PyBytes::new(py, bytes))?,
                 Piece::Items(span) => list.append(span.clone().into_view(py, true)?)?,
+                Piece::Device(buffer) => list.append(Memory(buffer.clone()))?,
             }
         }
         Ok(list)
@@ -83,6 +100,7 @@ impl Message {
             unsafe {
                 match piece {
                     Piece::Bytes(bytes) => write(writer, bytes),
+                    Piece::Device(_) => {}
                     Piece::Items(span) => {
                         let bytes = span.bytes();
                         raw::lfrt_write_items(

@@ -11,6 +11,7 @@ use lfc_abi::raw;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
+use crate::device::messages;
 use crate::federate::Federate;
 use crate::interpreter::{self, c_string};
 use crate::reactor::{self, Reactor};
@@ -58,7 +59,12 @@ impl Program {
             let mut types = vec![];
             for codec in of_class {
                 let kind = Kind::of(codec.getattr("name")?.extract::<Option<String>>()?.as_deref());
-                types.push(values::describe(kind, program, codecs.len()));
+                let mut ty = values::describe(kind, program, codecs.len());
+                if codec.getattr("is_on_device")?.is_truthy()? {
+                    ty.encode = Some(messages::encode);
+                    ty.decode = Some(messages::decode);
+                }
+                types.push(ty);
                 codecs.push(codec.unbind());
             }
             classes.push(reactor::class(types.leak()));

@@ -3,13 +3,14 @@
 use std::ffi::c_void;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use lfc_abi::raw;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use crate::action::Action;
+use crate::device::reaction::Stream;
 use crate::federate::Federate;
 use crate::module::Program;
 use crate::port::Port;
@@ -21,6 +22,8 @@ const IDLE: u32 = u32::MAX;
 /// What a reactor's handles share.
 pub(crate) struct Turn {
     pub federate: Py<Federate>,
+    /// Only in a reactor that uses the device.
+    pub stream: OnceLock<Stream>,
     reaction: AtomicU32,
     /// The ports that have something to do when the reaction ends.
     unfinished: Mutex<Vec<Py<Port>>>,
@@ -61,13 +64,13 @@ unsafe impl<T> Sync for OfRun<T> {}
 #[pyclass(frozen)]
 pub(crate) struct Instance {
     raw: OfRun<raw::Instance>,
-    turn: Arc<Turn>,
+    pub turn: Arc<Turn>,
     /// Those that it watches.
     channels: Mutex<Vec<OfRun<raw::Channels>>>,
 }
 
 impl Instance {
-    fn raw(&self) -> *const raw::Instance {
+    pub(crate) fn raw(&self) -> *const raw::Instance {
         self.raw.0
     }
 
@@ -181,7 +184,12 @@ impl Reactor {
         instance: *const raw::Instance,
         place: Option<(&Self, u32, usize)>,
     ) -> *mut c_void {
-        let turn = Arc::new(Turn { federate, reaction: IDLE.into(), unfinished: Mutex::default() });
+        let turn = Arc::new(Turn {
+            federate,
+            stream: OnceLock::new(),
+            reaction: IDLE.into(),
+            unfinished: Mutex::default(),
+        });
         let mut reactor =
             Self { program, turn: turn.clone(), built: None, is_main: place.is_none() };
         let instance = Instance { raw: OfRun(instance), turn, channels: Mutex::default() };
@@ -263,17 +271,23 @@ unsafe extern "C" fn react(this: *mut c_void, reaction: u32, body: u32) {
     // SAFETY: the runtime passes back a reactor's `self`.
     let reactor @ Reactor { turn, built, .. } = unsafe { reactor(this) };
     let Some((_, reactions)) = built else { return };
-    reactor.guard(|py| {
-        // A deadline's handler may run within the body, which then goes on.
-        let outer = turn.reaction.load(Relaxed);
-        turn.reaction.store(reaction, Relaxed);
-        let mut outcome = reactions[reaction as usize][body as usize].call0(py).map(drop);
-        if outer == IDLE {
-            outcome = outcome.and_then(|()| turn.finish_ports(py));
-        }
-        turn.reaction.store(outer, Relaxed);
-        outcome
-    });
+    let run = || {
+        reactor.guard(|py| {
+            // A deadline's handler may run within the body, which then goes on.
+            let outer = turn.reaction.load(Relaxed);
+            turn.reaction.store(reaction, Relaxed);
+            let mut outcome = reactions[reaction as usize][body as usize].call0(py).map(drop);
+            if outer == IDLE {
+                outcome = outcome.and_then(|()| turn.finish_ports(py));
+            }
+            turn.reaction.store(outer, Relaxed);
+            outcome
+        })
+    };
+    match turn.stream.get() {
+        Some(stream) => stream.run(reaction, run),
+        None => run(),
+    }
 }
 
 unsafe extern "C" fn watchdog_expired(this: *mut c_void, watchdog: u32) {
@@ -296,4 +310,7 @@ unsafe extern "C" fn destroy(this: *mut c_void) {
             program.end(py);
         }
     });
+    if is_main {
+        raw::lfgpu_finish();
+    }
 }

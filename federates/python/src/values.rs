@@ -104,7 +104,7 @@ impl Packed {
         Self { inline: 0, token: raw::lfrt_token_new(object.into_ptr().cast(), 1, Some(release)) }
     }
 
-    fn sealed(message: Message, decoded: Option<(usize, Py<PyAny>)>) -> Self {
+    pub(crate) fn sealed(message: Message, decoded: Option<(usize, Py<PyAny>)>) -> Self {
         unsafe extern "C" fn release(sealed: *mut c_void) {
             // SAFETY: it is the box below.
             let sealed = unsafe { Box::from_raw(sealed.cast::<Sealed>()) };
@@ -182,6 +182,13 @@ impl Slot {
         }
     }
 
+    /// # Safety
+    /// It is of the kind `Sealed`, has been set, and is not set again while the result is in use.
+    pub(crate) unsafe fn message<'a>(self) -> &'a Message {
+        // SAFETY: the caller vouches for it, and the slot keeps its token.
+        unsafe { &(*(*(*self.raw).token).value.cast::<Sealed>()).message }
+    }
+
     /// Its latest value, or `None`.
     ///
     /// # Safety
@@ -209,7 +216,7 @@ fn unpack<'py>(codec: &Bound<'py, PyAny>, message: &Message) -> PyResult<Bound<'
 }
 
 /// What `lfrt_type::data` points to.
-struct Member {
+pub(crate) struct Member {
     kind: Kind,
     program: &'static Program,
     /// Its position among the program's codecs.
@@ -232,14 +239,14 @@ pub(crate) fn describe(kind: Kind, program: &'static Program, codec: usize) -> r
 impl Member {
     /// # Safety
     /// The slot's type is from [`describe`].
-    unsafe fn of(raw: *const raw::Slot) -> (&'static Self, Slot) {
+    pub(crate) unsafe fn of(raw: *const raw::Slot) -> (&'static Self, Slot) {
         // SAFETY: that function leaks it.
         let member = unsafe { &*(*(*raw).value_type).data.cast::<Self>() };
         (member, Slot { raw: raw.cast_mut(), kind: member.kind })
     }
 
     /// Runs `work` with the codec of the message at hand. Returns null, or why it has failed.
-    fn with_codec(
+    pub(crate) fn with_codec(
         &self,
         encoding: u32,
         work: impl FnOnce(Bound<PyAny>) -> PyResult<()>,
@@ -284,7 +291,7 @@ unsafe extern "C" fn encode(
                 message.inspect(|message| message.write(to));
                 return failure;
             }
-            Kind::Sealed => (*(*(*slot.raw).token).value.cast::<Sealed>()).message.write(to),
+            Kind::Sealed => slot.message().write(to),
             plain => write(to, std::slice::from_raw_parts(slot.inline(), plain.inline_size())),
         }
     }

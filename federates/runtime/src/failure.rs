@@ -95,10 +95,10 @@ impl Federate {
     }
 }
 
-/// Calls a module's code so that [`leave`] comes back here, and then gives `None`. `call` itself must
+/// Calls a module's code so that `leave` comes back here, and then gives `None`. `call` itself must
 /// hold nothing that needs dropping.
 #[inline(never)]
-pub(crate) fn contain<T, F: FnOnce() -> T>(call: F) -> Option<T> {
+pub fn contain<T, F: FnOnce() -> T>(call: F) -> Option<T> {
     unsafe extern "C" fn run<T, F: FnOnce() -> T>(data: *mut c_void) {
         // SAFETY: it is the pair below, which outlives this call.
         let (call, result) = unsafe { &*data.cast::<(Cell<Option<F>>, Cell<Option<T>>)>() };

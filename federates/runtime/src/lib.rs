@@ -61,7 +61,7 @@ mod writer;
 
 pub use devices::{GpuState, Wake, inform, with_gpu_state};
 pub use embedder::Embedder;
-pub use failure::MISMATCH;
+pub use failure::{MISMATCH, contain};
 pub use host::{current_connection, warn_of_connection};
 pub use lfc_scheduler::Readiness;
 pub use module::{Module, check_version};

@@ -10,7 +10,7 @@ use lfc_backend::{
 };
 use lfc_model::{Diagnostic, View};
 
-use crate::{PYTHON, check, dependencies};
+use crate::{PYTHON, check, dependencies, device};
 
 const LAUNCHER: &str = include_str!("launcher.sh");
 /// What the build itself puts beside the user's `files`.
@@ -27,7 +27,7 @@ pub(crate) fn build(job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagn
 
     let folder = job.output_dir.join("lib").join(&job.view.file_name);
     let own = job.files.iter().map(|file| (file.path.clone(), file.text.clone().into_bytes()));
-    for (path, content) in own.chain(compile_protobufs(job)?) {
+    for (path, content) in own.chain(device::choice(job, report)).chain(compile_protobufs(job)?) {
         if fs::read(folder.join(&path)).ok().as_ref() != Some(&content) {
             job.begin_change()?;
             write_if_changed(&folder.join(path), &content)?;

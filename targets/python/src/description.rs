@@ -10,8 +10,8 @@ use lfc_program::{Encoding, Portable};
 use serde_json::{Map, Value, json};
 
 use crate::build::protobuf_names;
-use crate::handles;
 use crate::values::{snippet, spelling, value};
+use crate::{device, handles};
 
 pub(crate) fn of(view: &View, sources: &Sources, report: &mut Vec<Diagnostic>) -> Value {
     let mut types = Types::default();
@@ -147,6 +147,7 @@ impl Describer<'_, '_> {
             "times": Value::from_iter(class.computed_times.iter().map(|it| value(it, Some(reactor), sources))),
             "reactions": Value::from_iter(reactor.reactions.iter().enumerate().map(|it| self.reaction(it))),
             "watchdogs": watchdogs,
+            "has_stream": device::has_stream(class),
         })
     }
 
@@ -196,6 +197,7 @@ impl Describer<'_, '_> {
                 "type": spelling(member.ty.as_ref(), self.sources),
                 "message": self.message_class(member),
                 "child": child,
+                "device": member.device,
                 "mutable": child.is_none() && port.is_some_and(|it| it.mutable),
                 "watched": uses_channels,
                 "readers": readers,
@@ -207,7 +209,8 @@ impl Describer<'_, '_> {
 
     /// A type that is not portable is only a note for the reader, unless it names a message.
     fn message_class(&mut self, member: &Member) -> Option<Value> {
-        let Type { kind: TypeKind::Native(native), portable: None, span } = member.ty.as_ref()?
+        let Type { kind: TypeKind::Native(native), portable: None, span, .. } =
+            member.ty.as_ref()?
         else {
             return None;
         };

@@ -16,7 +16,7 @@ const TRAITS: Traits = Traits {
     physical_actions_keep_alive: true,
     runs_to_timeout: false,
     threads: true,
-    device_ports: false,
+    device_ports: true,
     colour: "#8a6d00",
 };
 

@@ -10,6 +10,7 @@ mod build;
 mod check;
 mod dependencies;
 mod description;
+mod device;
 mod handles;
 mod language;
 mod values;
@@ -18,7 +19,7 @@ use std::path::Path;
 
 use lfc_backend::{
     Device, GeneratedFile, Interpreter, Job, Link, Needs, PROTOC, Starter, Target, Tool, Toolset,
-    run, starter,
+    run, starter, used_gpu,
 };
 use lfc_model::{Diagnostic, Sources, View};
 
@@ -41,6 +42,7 @@ macro_rules! support {
 
 const SUPPORT: &[(&str, &str)] = support! {
     "__init__.py" "_native.py" "_native.pyi" "api.py" "arrays.py" "description.py" "failures.py"
+    "device.py" "device_ports.py"
     "handles.py" "namespace.py" "portable.py" "process.py" "program.py" "py.typed" "reactors.py"
     "scope.py" "snippets.py" "times.py" "types.py" "untyped.py" "wire.py"
     "tools/check.py" "tools/locate.py" "tools/start.py"
@@ -53,6 +55,7 @@ impl Target for Python {
         sources: &Sources,
         report: &mut Vec<Diagnostic>,
     ) -> Vec<GeneratedFile> {
+        device::check(view, report);
         let description = format!("{:#}\n", description::of(view, sources, report));
         let support = SUPPORT.iter().map(|&(path, text)| GeneratedFile::plain(path, text));
         support.chain([GeneratedFile::plain("module.json", description)]).collect()
@@ -73,12 +76,13 @@ impl Target for Python {
     }
 
     /// The version of the build's Python, since packages with native code fit only that.
-    fn needs(&self, _: &View, _: Device) -> Result<Needs, Diagnostic> {
+    fn needs(&self, view: &View, device: Device) -> Result<Needs, Diagnostic> {
         let script = "import sys; print('python:%d.%d' % sys.version_info[:2])";
         let image = run(PYTHON.command()?.args(["-I", "-c", script]))?.stdout;
         let image = String::from_utf8_lossy(&image).trim().into();
         Ok(Needs {
             interpreter: Some(Interpreter { command: "python3", image }),
+            gpu: device::is_used(view) && used_gpu(device, None),
             ..Needs::default()
         })
     }

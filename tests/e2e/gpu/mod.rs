@@ -5,6 +5,7 @@
 
 mod faults;
 mod programs;
+mod python;
 mod stand_in;
 
 use std::path::{Path, PathBuf};

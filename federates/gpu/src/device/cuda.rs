@@ -251,6 +251,10 @@ impl Device for Cuda {
         Ok(())
     }
 
+    fn synchronize(&self) -> Result<()> {
+        call!(cuCtxSynchronize())
+    }
+
     fn call_back(&self, stream: Stream, callback: Callback) -> Result<()> {
         unsafe extern "C" fn run(_: usize, status: c_int, callback: *mut c_void) {
             // SAFETY: it is the box below, and the driver calls back exactly once.

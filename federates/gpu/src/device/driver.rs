@@ -109,6 +109,7 @@ functions! {
     cuCtxGetCurrent(context: &mut usize);
     cuCtxSetCurrent(context: usize);
     cuCtxGetId(context: usize, id: &mut u64);
+    cuCtxSynchronize();
     cuThreadExchangeStreamCaptureMode(mode: &mut c_int);
 
     cuStreamCreate(stream: &mut usize, flags: c_uint);

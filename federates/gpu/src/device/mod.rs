@@ -68,6 +68,10 @@ pub(crate) trait Device: Send + Sync {
     fn wait(&self, stream: Stream, event: Event) -> Result<()>;
     fn is_done(&self, event: Event) -> Result<bool>;
     fn block_on(&self, event: Event) -> Result<()>;
+    /// Waits for all the work that the process has submitted, to streams that are not ours too.
+    fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
     /// Has some thread call back when the stream has done the work submitted so far.
     fn call_back(&self, _: Stream, callback: Callback) -> Result<()> {
         callback(true);

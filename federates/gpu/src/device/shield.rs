@@ -39,6 +39,8 @@ struct Region {
     pages: usize,
     pages_size: usize,
     size: usize,
+    /// Whether it has no shield.
+    is_open: bool,
 }
 
 impl Region {
@@ -73,7 +75,7 @@ pub(crate) fn map(size: usize, file: Option<&File>) -> Option<usize> {
         pages as usize
     };
     let start = pages + pages_size - size.max(1).next_multiple_of(ALIGNMENT);
-    state.regions.insert(start, Region { pages, pages_size, size });
+    state.regions.insert(start, Region { pages, pages_size, size, is_open: false });
     Some(start)
 }
 
@@ -82,6 +84,18 @@ pub(crate) fn unmap(start: usize) -> bool {
     let Some(region) = STATE.lock().regions.remove(&start) else { return false };
     // SAFETY: `map` made these pages, and no reference points into them.
     unsafe { libc::munmap((region.pages - PAGE) as _, region.pages_size + 2 * PAGE) == 0 }
+}
+
+/// Takes the shield off an allocation for good, for a library that reads it as host memory.
+pub(crate) fn open(start: usize) {
+    let mut state = STATE.lock();
+    let Some(region) = state.regions.get_mut(&start).filter(|it| !it.is_open) else { return };
+    region.is_open = true;
+    if KEY.is_none() {
+        return region.protect(PROT_READ | PROT_WRITE);
+    }
+    // SAFETY: the pages are ours. Every thread may use key 0.
+    unsafe { pkey_mprotect(region.pages as _, region.pages_size, PROT_READ | PROT_WRITE, 0) };
 }
 
 /// How many bytes of its allocation lie at `address` and after it; `None` for host memory. Just
@@ -105,6 +119,7 @@ pub(crate) fn set_lowered(lowered: bool) {
     state.lowered_by = if lowered { state.lowered_by + 1 } else { state.lowered_by - 1 };
     if state.lowered_by == usize::from(lowered) {
         let protection = if lowered { PROT_READ | PROT_WRITE } else { PROT_NONE };
-        state.regions.values().for_each(|region| region.protect(protection));
+        let shielded = state.regions.values().filter(|region| !region.is_open);
+        shielded.for_each(|region| region.protect(protection));
     }
 }

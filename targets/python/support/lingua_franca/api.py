@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ._native import Federate
+from ._native import Federate, device_stream
 from .times import Tag
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
+
+    from .device import DeviceArray
 
 
 class Clock:
@@ -73,6 +75,16 @@ class Api:
         from .arrays import lend
 
         return lend(self._federate, shape, dtype)
+
+    def device_lend(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> DeviceArray:
+        """The same on the device, in a reaction of a reactor that has a `@device` port."""
+        from .device import lend
+
+        return lend(shape, dtype)
+
+    def stream(self) -> int | None:
+        """The handle of that reactor's CUDA stream, or `None` in a build for the CPU."""
+        return device_stream()
 
 
 class ReactorBase:

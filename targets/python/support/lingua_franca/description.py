@@ -59,6 +59,7 @@ class Member(TypedDict):
     # The class of its Protocol Buffers messages, if it states one.
     message: Snippet | None
     child: int | None
+    device: bool
     mutable: bool
     watched: bool
     readers: list[int]
@@ -83,6 +84,7 @@ class Reactor(TypedDict):
     times: list[Value]
     reactions: list[Reaction]
     watchdogs: list[Reaction]
+    has_stream: bool
 
 
 class Module(TypedDict):

@@ -38,6 +38,10 @@ class Program:
     def _codec(self, member: description.Member) -> Codec:
         if member["type"] is None:
             return Pickled(self._types, partial(self._message_class, member["message"]))
+        if member["device"]:
+            from .device_ports import OnDevice
+
+            return OnDevice(member["type"], self._types, self._module["structs"])
         return self._types.codec(member["type"])
 
     def _message_class(self, stated: snippets.Snippet | None) -> Any:
@@ -63,8 +67,13 @@ class Program:
         for preamble in module["preambles"]:
             exec(snippets.statements(preamble), names)
         reactors = zip(module["reactors"], self.codecs, strict=True)
-        definitions = [Definition(reactor, codecs, scope, federate) for reactor, codecs in reactors]
+        definitions = [Definition(reactor, codecs, scope, federate, self._is_on_gpu) for reactor, codecs in reactors]
         return Built(definitions, 0, instance, 0, self._flags())
+
+    def _is_on_gpu(self) -> bool:
+        """What the build has chosen, for a module that has a reactor with a stream."""
+        with open(os.path.join(self._folder, "lingua_franca", "device.txt"), "rb") as file:
+            return file.read() == b"gpu"
 
     def _flags(self) -> dict[str, Any]:
         given = {}

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from operator import attrgetter
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
 from . import snippets
-from ._native import Federate, Instance
+from ._native import Federate, Instance, open_device
 from .api import ReactorBase
 from .description import Member, Reaction, Reactor
 from .handles import Mode, Multiport, Timer, Watchdog
@@ -20,8 +20,9 @@ from .wire import Codec
 class Definition:
     """What the instances of a reactor class share."""
 
-    def __init__(self, reactor: Reactor, codecs: list[Codec], scope: Scope, federate: Federate) -> None:
+    def __init__(self, reactor: Reactor, codecs: list[Codec], scope: Scope, federate: Federate, is_on_gpu: Callable[[], bool]) -> None:
         self.reactor, self.codecs, self.scope = reactor, codecs, scope
+        self.is_on_gpu = reactor["has_stream"] and is_on_gpu()
         name = reactor["name"]
         members: dict[str, Any] = {"__module__": scope.names["__name__"]}
         for preamble in reactor["preambles"]:
@@ -63,6 +64,8 @@ class Built:
             is_given = name in given
             value = scope.adapt(parameter, given[name]) if is_given else scope.initial(parameter, this, bank_index)
             setattr(this, f"_lf_{name}_value", value)
+        if reactor["has_stream"]:
+            open_device(instance, definition.is_on_gpu, getattr(this, "_lf_cuda_device_value", None))
         for state in reactor["states"]:
             setattr(this, state["name"], scope.initial(state, this, bank_index))
         for position, time in enumerate(reactor["times"]):

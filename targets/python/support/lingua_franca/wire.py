@@ -54,6 +54,7 @@ class Codec:
 
     # As LF spells the type, or `None` for a member that has none.
     name: str | None = None
+    is_on_device = False
 
     def write(self, value: Any, out: Writer) -> None:
         raise NotImplementedError
