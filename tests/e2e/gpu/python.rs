@@ -46,12 +46,12 @@ fn work_on_any_stream_is_ordered_and_a_failure_is_named() {
         command.envs(variables.iter().copied());
         with_numpy(command, arguments)
     };
-    assert_clean(&run(&["--card", "1"], &[("STANDIN_DEVICES", "2")]), 5)
+    assert_clean(&run(&["--card", "1"], &[("STANDIN_DEVICES", "2")]), 6)
         .assert_prints("uses GPU 1");
     run(&["--card", "1"], &[]).assert_failure().assert_prints("cannot use GPU 1: this host has 1");
 
     program.build_with(&["--one-process"]);
-    assert_clean(&run(&[], &[("STANDIN_SEED", "1")]), 5);
+    assert_clean(&run(&[], &[("STANDIN_SEED", "1")]), 6);
     for fault in ["cuCtxSynchronize=skip", "cuStreamWaitEvent=skip"] {
         let is_caught = (0..10).any(|seed| {
             let ran = run(&[], &[("STANDIN_FAIL", fault), ("STANDIN_SEED", &seed.to_string())]);

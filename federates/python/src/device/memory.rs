@@ -76,7 +76,9 @@ impl Buffer {
     /// Waits for any work that writes it, and that the runtime does not know of yet.
     fn await_writers(&self, py: Python) -> PyResult<()> {
         let is_open = self.is_open.load(SeqCst) || reaction::find_open(self.address).is_some();
-        if self.ordinal.is_some() && (is_open || private_views().contains(&self.address)) {
+        if self.ordinal.is_some()
+            && (is_open || self.is_private || private_views().contains(&self.address))
+        {
             // SAFETY: it is held.
             call(py, || unsafe { raw::lfgpu_synchronize(self.address) })?;
         }
@@ -157,8 +159,10 @@ impl Drop for View {
             let mut views = private_views();
             views.iter().position(|&it| it == buffer.address).map(|index| views.swap_remove(index));
         }
-        // The runtime takes a reactor's last use to be in one of its reactions.
-        if buffer.ordinal.is_some() && (home.is_none() || *home != reaction::stream()) {
+        // The runtime knows of reads in the reactor's reactions, and of writes in the first alone.
+        let is_late_writer = *is_writable && !buffer.is_open.load(SeqCst);
+        let is_at_home = home.is_some() && *home == reaction::stream();
+        if buffer.ordinal.is_some() && (is_late_writer || !is_at_home) {
             reaction::outlast_side_streams(buffer);
         }
     }
