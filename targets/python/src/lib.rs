@@ -83,7 +83,6 @@ impl Target for Python {
         Ok(Needs {
             interpreter: Some(Interpreter { command: "python3", image }),
             gpu: device::is_used(view) && used_gpu(device, None),
-            ..Needs::default()
         })
     }
 

@@ -126,7 +126,7 @@ def is_on_gpu(value: Any) -> bool:
 
 
 def take(tensor: Any) -> DeviceArray | NDArray[Any]:
-    """The elements of another library's tensor on a GPU. They come to the host if they are not in order."""
+    """Another library's tensor on a GPU. It comes to the host if it is not contiguous."""
     stream, (kind, ordinal) = _native.device_stream(), tensor.__dlpack_device__()
     if stream is None or (kind == CUDA and ordinal != _native.device_ordinal()):
         return np.from_dlpack(tensor, device="cpu")

@@ -1,6 +1,6 @@
 """The codecs of `@device` ports. Only a program that has one imports this.
 
-Their pieces are the host's part of a message as `lf_gpu.h` has it, and then a `Memory` for each array.
+Their pieces are the host's part of a message in `lf_gpu.h`, and then a `Memory` for each array.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""A library of `u32` tensors on a GPU, which takes and gives them by DLPack as PyTorch and CuPy do."""
+"""A library of `u32` tensors on a GPU, which takes and gives them by DLPack as PyTorch does."""
 
 from __future__ import annotations
 
@@ -71,7 +71,7 @@ def bind_thread() -> None:
 
 
 class Stream:
-    """With no handle it is a new one, which is ordered with no other, and is destroyed with this."""
+    """With no handle it is a new one, which is ordered with no other and is destroyed with this."""
 
     def __init__(self, handle: int | None = None) -> None:
         made = c_size_t(handle or 0)
