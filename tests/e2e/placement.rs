@@ -261,3 +261,19 @@ fn federates_in_one_process_run_at_once_even_in_typescript() {
     project.build_with(&["--one-process"]).assert_success();
     project.execute("Main", &[]).assert_passes(4);
 }
+
+#[test]
+fn python_exits_after_a_federates_thread_has_imported_threading() {
+    let project = Project::with_main(
+        "target Python { timeout: 0 s }
+        preamble {= import threading =}
+        reactor Greet { reaction(startup) {= print('PASS') =} }
+        federated reactor { one = new Greet()  other = new Greet() }",
+    );
+    project.build_with(&["--one-process"]).assert_success();
+    // Many installations import it while they start, unless they are told to leave out `site`.
+    project.write("bare", "#!/bin/sh\nexec python3 -S \"$@\"\n");
+    finish(std::process::Command::new("chmod").arg("+x").arg(project.path("bare")))
+        .assert_success();
+    finish(project.bin_command("Main").env("PYTHON", project.path("bare"))).assert_passes(2);
+}

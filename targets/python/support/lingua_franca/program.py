@@ -124,6 +124,8 @@ def _read_flag(parameter: description.Parameter, text: str) -> Any:
 def main(folder: str) -> NoReturn:
     """Runs the process whose first module is in this folder."""
     process.is_ours = True
+    # Up to 3.12, it takes the first thread to import it for the main one, and awaits that at exit.
+    importlib.import_module("threading")
     if sys.stderr:
         faulthandler.enable(all_threads=False)
     try:
