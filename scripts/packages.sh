@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # For scripts to source: `need` notes a Debian package that this machine lacks, and `install_missing`
-# installs those. It starts with what lfc-multi and programs in its four languages take to build.
+# installs those. It starts with what lfc-multi and programs in the LF languages take to build.
 
 missing=""
 as_root=""
@@ -38,4 +38,6 @@ need libc6-dev has_header stdio.h
 need g++ c++ --version
 need nodejs node --version
 need npm npm --version
+need python3 python3 --version
+need python3-pip python3 -m pip --version
 need ca-certificates test -d /etc/ssl/certs

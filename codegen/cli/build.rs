@@ -1,5 +1,6 @@
-//! Builds the runtime library, its binding to Python and the RTI, which `lfc-multi` embeds. Cargo has no stable way to
-//! depend on another package's binary, so this runs a second cargo with a target folder of its own.
+//! Builds the runtime library, its binding to Python and the RTI, which `lfc-multi` embeds. Cargo has
+//! no stable way to depend on another package's binary, so this runs a second cargo with a target
+//! folder of its own.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -21,13 +22,20 @@ fn main() -> io::Result<()> {
         false => package.join("../.."),
     };
     // Above `OUT_DIR`, whose name changes with the features and the command in use.
-    let target_dir = out.join("../../../embedded");
+    let mut target_dir = out.join("../../../embedded");
 
     let mut cargo = Command::new(variable("CARGO"));
     cargo.current_dir(&workspace).args(["build", "-p", "lfc-library", "-p", "lfc-python"]);
     // The binding is for any CPython, and links none.
     cargo.env("PYO3_NO_PYTHON", "1").env("PYO3_BUILD_EXTENSION_MODULE", "1");
     cargo.arg("--target-dir").arg(&target_dir);
+    // A linker that makes the command fit older systems must do that for these too, and cargo may
+    // use it only for a target that is named.
+    let target = variable("TARGET");
+    if target != variable("HOST") || env::var_os("RUSTC_LINKER").is_some() {
+        cargo.args(["--target", &target]);
+        target_dir.push(target);
+    }
     let built = if variable("PROFILE") == "release" {
         cargo.arg("--config").arg(package.join("runtime.toml")).args(["--profile", "runtime"]);
         target_dir.join("runtime")

@@ -47,7 +47,17 @@ fn dependencies_run_one_way_between_the_top_folders() {
         ("rti", &["rti"]),
         ("federates", &["federates", "rti"]),
         // It lists the languages, and embeds the runtime without linking it.
-        ("codegen/cli", &["codegen", "rti", "targets", "federates/abi", "federates/library"]),
+        (
+            "codegen/cli",
+            &[
+                "codegen",
+                "rti",
+                "targets",
+                "federates/abi",
+                "federates/library",
+                "federates/python",
+            ],
+        ),
         ("codegen", &["codegen", "rti"]),
         ("targets", &["targets", "codegen", "rti", "federates/abi"]),
         ("tests", &["targets", "codegen", "rti", "federates"]),
