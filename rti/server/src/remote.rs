@@ -5,10 +5,12 @@
 //! *remote launcher*. That starts the federates, tells of their ends, kills those whose numbers it is sent,
 //! and kills all when its input ends.
 
-use std::io;
+use std::collections::HashMap;
 use std::net::{IpAddr, SocketAddr};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use lfc_program::{Plan, Process};
 use lfc_protocol::MemberId;
@@ -64,7 +66,12 @@ impl RemoteLaunch {
         let name = own.file_name().unwrap_or_default();
         let mut archive = tar::Builder::new(vec![]);
         archive.append_path_with_name(own, Path::new("bin").join(name))?;
-        archive.append_dir_all("lib", own.with_file_name("../lib"))?;
+        append_folder(
+            &mut archive,
+            &own.with_file_name("../lib"),
+            "lib".as_ref(),
+            &mut HashMap::new(),
+        )?;
         let mut files: Vec<_> = processes.iter().map(|process| &process.executable).collect();
         files.dedup();
         for file in files {
@@ -109,6 +116,35 @@ impl RemoteLaunch {
         command.args(["--", host]).arg(std::ffi::OsString::from_vec(line));
         Ok(Self { command, archive })
     }
+}
+
+/// Modules have hard links to the same packages, so a file goes in once. `added` has the name in the
+/// archive of each device and inode.
+fn append_folder(
+    archive: &mut tar::Builder<Vec<u8>>,
+    folder: &Path,
+    name: &Path,
+    added: &mut HashMap<(u64, u64), PathBuf>,
+) -> io::Result<()> {
+    archive.append_dir(name, folder)?;
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let (path, name) = (entry.path(), name.join(entry.file_name()));
+        let found = path.metadata()?;
+        if found.is_dir() {
+            append_folder(archive, &path, &name, added)?;
+        } else if let Some(first) = added.get(&(found.dev(), found.ino())) {
+            let mut header = tar::Header::new_gnu();
+            header.set_metadata(&found);
+            header.set_entry_type(tar::EntryType::Link);
+            header.set_size(0);
+            archive.append_link(&mut header, name, first)?;
+        } else {
+            archive.append_path_with_name(path, &name)?;
+            added.insert((found.dev(), found.ino()), name);
+        }
+    }
+    Ok(())
 }
 
 /// What a line from the host of these federates tells the RTI.
