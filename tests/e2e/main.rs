@@ -34,6 +34,7 @@ mod package;
 mod physical;
 mod placement;
 mod programs;
+mod python_packages;
 mod rebuilds;
 mod recorded_values;
 mod recordings;

@@ -47,8 +47,8 @@ pub use properties::{copy_files, property_paths, property_texts};
 pub use record::{Moment, Record, prerequisites, state_of};
 pub use stops::mark_stops;
 pub use target::{
-    BUILD_TYPE, Device, Form, Interpreter, Job, Needs, RUNTIME_LIBRARY, RUNTIME_SEARCH_FLAG,
-    Starter, Target,
+    BUILD_TYPE, Device, Form, Interpreter, Job, Needs, PYTHON_BINDING, RUNTIME_LIBRARY,
+    RUNTIME_SEARCH_FLAG, Starter, Target,
 };
 pub use tool::{CC, PROTOC, Tool, Toolset, output, run};
 pub use wrapper::{Namespace, member_name};

@@ -12,6 +12,8 @@ pub const BUILD_TYPE: Shape =
 
 /// The runtime's file in the output's `lib/`.
 pub const RUNTIME_LIBRARY: &str = "liblfrt.so";
+/// Beside it, in a program with Python reactors.
+pub const PYTHON_BINDING: &str = "liblfpython.so";
 
 /// The link flag by which an executable finds the runtime. With the older ELF tag, LD_LIBRARY_PATH
 /// cannot put another build's runtime in its place.
@@ -46,6 +48,12 @@ pub trait Target: Language {
     /// What a container must have to run the executable, besides the libraries that it links.
     fn needs(&self, _view: &View, _device: Device) -> Result<Needs, Diagnostic> {
         Ok(Needs::default())
+    }
+
+    /// Warns of what a built module needs from this computer, and would not find in the default
+    /// image. `folder` is its own in `lib`.
+    fn check_image(&self, _folder: &Path) -> Result<Vec<Diagnostic>, Diagnostic> {
+        Ok(vec![])
     }
 
     /// `None` if `lfc-multi new` cannot write in this language.
@@ -91,8 +99,10 @@ pub struct Needs {
 pub struct Interpreter {
     /// Its name on the `PATH`.
     pub command: &'static str,
-    /// An image that has it, such as `node:20`, with variants such as `node:20-bookworm-slim`.
+    /// An image that has it, with `RELEASE` in place of the name of a Debian release.
     pub image: String,
+    /// Its path there, if that file is all that another image needs to run it.
+    pub only_file: Option<&'static str>,
 }
 
 /// One executable to build. All paths are absolute, and all folders exist.

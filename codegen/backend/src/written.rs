@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use crate::RUNTIME_LIBRARY;
+use crate::{PYTHON_BINDING, RUNTIME_LIBRARY};
 
 /// The names of the executables. A folder that has this list is an output folder.
 pub const EXECUTABLES_LIST: &str = "lib/executables.json";
@@ -20,7 +20,8 @@ pub fn read_list(list: &Path) -> Option<Vec<PathBuf>> {
 
 /// The files and folders below `root` that a build of these executables takes for itself.
 pub fn built_paths(root: &Path, executables: &[PathBuf]) -> Vec<PathBuf> {
-    let shared = [RUNTIME_LIBRARY, "program.bin"].map(|name| root.join("lib").join(name));
+    let shared =
+        [RUNTIME_LIBRARY, PYTHON_BINDING, "program.bin"].map(|name| root.join("lib").join(name));
     let own = |name| ["bin", "lib", "src-gen"].map(|folder| root.join(folder).join(name));
     executables.iter().flat_map(own).chain(shared).collect()
 }

@@ -1,59 +1,51 @@
 //! The packages that a program asks for. pip installs each set once, into the cache, and a module's
-//! folder gets links to those files, so that it can be moved.
+//! folder gets hard links to those files, so that it can be moved.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
 use lfc_backend::{
-    Job, cannot, create_folder, fingerprint, lock, property_texts, read_text, remove_all, run,
-    source_files, unless_stamped, write_if_changed,
+    Job, cannot, create_folder, fingerprint, lock, output, remove_all, run, source_files,
+    unless_stamped, write_if_changed,
 };
 use lfc_model::Diagnostic;
 
 use crate::PYTHON;
+use crate::requirements::{self, Requirements};
 
 /// In the folder of packages: the interpreter that they are for, and a fingerprint of what was asked.
 const STAMP: &str = ".interpreter";
 
 /// `interpreter` starts with its cache tag.
 pub(crate) fn install(job: &Job, folder: &Path, interpreter: &str) -> Result<(), Diagnostic> {
-    let (requirements, mut key) =
-        (BTreeSet::from_iter(requirements(job)?), vec![interpreter.to_owned()]);
-    for requirement in &requirements {
-        key.push(requirement.clone());
-        // A local package may have been edited.
-        if Path::new(requirement).is_absolute() {
-            let files = source_files(requirement.as_ref(), job.output_dir, Some("__pycache__"))?;
-            for file in files.iter().filter(|file| !is_built_by_pip(file, requirement.as_ref())) {
-                key.push(fingerprint([fs::read(file).map_err(cannot("read", file))?]));
-            }
-        }
-    }
-    let stamp = format!("{interpreter} {}", fingerprint(&key));
-    let wanted = (!requirements.is_empty()).then_some(&stamp);
-    if fs::read_to_string(folder.join(STAMP)).ok().as_ref() == wanted {
-        return Ok(());
-    }
-    job.begin_change()?;
-    remove_all(folder)?;
+    let requirements = requirements::of(job)?;
     if requirements.is_empty() {
+        if folder.exists() {
+            job.begin_change()?;
+        }
+        return remove_all(folder);
+    }
+    // An edit to a local package replaces the cache's copy, and so does not add one.
+    let name = fingerprint(requirements.keys().map(String::as_str).chain([interpreter]));
+    let mut key = vec![name.clone()];
+    for package in requirements.values().filter_map(|it| it.local.as_deref()) {
+        key.push(fingerprint_of_package(package, job.output_dir)?);
+    }
+    let stamp = format!("{interpreter} {}", fingerprint(key));
+    if fs::read_to_string(folder.join(STAMP)).is_ok_and(|old| old == stamp) {
         return Ok(());
     }
 
-    let cached = job.cache_dir.join("python").join(fingerprint(&key));
+    let cached = job.cache_dir.join("python").join(name);
     let (_lock, packages) = (lock(&cached)?, cached.join("packages"));
     unless_stamped(&cached.join("installed"), &stamp, || {
         remove_all(&packages)?;
-        let mut pip = PYTHON.command()?;
-        pip.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-input"]);
-        let installed = run(pip.arg("--target").arg(&packages).arg("--").args(&requirements));
-        let failed = |error| Diagnostic {
-            message: "cannot install the Python dependencies".into(),
-            ..error
-        };
-        installed.map(drop).map_err(failed)
+        // pip makes none if markers rule out every package.
+        create_folder(&packages)?;
+        run_pip(&requirements, &packages)
     })?;
+    job.begin_change()?;
+    remove_all(folder)?;
     for file in source_files(&packages, job.output_dir, None)? {
         let copy = folder.join(file.strip_prefix(&packages).expect("it is below that"));
         create_folder(copy.parent().expect("it is in the folder"))?;
@@ -63,39 +55,52 @@ pub(crate) fn install(job: &Job, folder: &Path, interpreter: &str) -> Result<(),
     write_if_changed(&folder.join(STAMP), stamp.as_bytes()).map(drop)
 }
 
-/// pip builds a local package in that package's own folder.
-fn is_built_by_pip(file: &Path, package: &Path) -> bool {
-    let below = file.strip_prefix(package).unwrap_or(file);
-    below.starts_with("build")
-        || below.iter().any(|part| part.to_string_lossy().ends_with(".egg-info"))
+fn run_pip(requirements: &Requirements, packages: &Path) -> Result<(), Diagnostic> {
+    let mut pip = PYTHON.command()?;
+    pip.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-input"]);
+    // These would refuse a folder of our own, which is no environment of the user's.
+    pip.arg("--no-user").env("PIP_REQUIRE_VIRTUALENV", "0").env("PIP_ROOT_USER_ACTION", "ignore");
+    let Err(mut error) = run(pip.arg("--target").arg(packages).arg("--").args(requirements.keys()))
+    else {
+        return Ok(());
+    };
+    error.message = "cannot install the Python dependencies".into();
+    if !output(PYTHON.command()?.args(["-m", "pip", "--version"]))?.status.success() {
+        let python = pip.get_program().display();
+        return Err(error.help(format!(
+            "install pip: `{python} -m ensurepip`, or `apt install python3-pip` on Debian and Ubuntu"
+        )));
+    }
+    let is_named = |text: &str| requirements.len() == 1 || error.notes.concat().contains(text);
+    let named = requirements.iter().filter(|(text, _)| is_named(text));
+    Err(match named.max_by_key(|(text, _)| text.len()).map(|(text, it)| (text, it.span)) {
+        Some((_, Some(span))) => error.at(span),
+        Some((text, None)) => error.note(format!("`pyproject.toml` asks for `{text}`")),
+        None => error,
+    })
 }
 
-/// As pip takes them, with the path of a local package made absolute.
-fn requirements(job: &Job) -> Result<Vec<String>, Diagnostic> {
-    let mut all = vec![];
-    for (text, span) in property_texts(job.view, "python-dependencies") {
-        if !text.starts_with(['.', '/']) {
-            all.push(text.into());
-            continue;
-        }
-        let path = job.sources[span.source].folder().join(text);
-        let path = path.canonicalize().map_err(|error| cannot("find", &path)(error).at(span))?;
-        all.push(path.to_string_lossy().into());
-    }
-    let main = job.view.files.values().next().expect("the main file is in every view");
-    let project = job.sources[main.source].folder().join("pyproject.toml");
-    if project.exists() {
-        let wrong = |cause: &str| {
-            Diagnostic::error(format!("cannot read {}", project.display())).note(cause)
-        };
-        let table: toml::Table =
-            read_text(&project)?.parse().map_err(|it: toml::de::Error| wrong(&it.to_string()))?;
-        if let Some(listed) = table.get("project").and_then(|it| it.get("dependencies")) {
-            let listed = listed.clone().try_into::<Vec<String>>();
-            all.extend(
-                listed.map_err(|_| wrong("`project.dependencies` must be a list of strings"))?,
-            );
-        }
-    }
-    Ok(all)
+/// Of the names and contents of its sources.
+fn fingerprint_of_package(package: &Path, output_dir: &Path) -> Result<String, Diagnostic> {
+    let mut files = source_files(package, output_dir, Some("__pycache__"))?;
+    let environments = files.iter().filter(|file| file.ends_with("pyvenv.cfg"));
+    let environments = Vec::from_iter(environments.filter_map(|it| Some(it.parent()?.to_owned())));
+    files.retain(|file| {
+        is_source(file.strip_prefix(package).unwrap_or(file))
+            && !environments.iter().any(|it| file.starts_with(it))
+    });
+    let of_file = |file: &Path| {
+        let content = fs::read(file).map_err(cannot("read", file))?;
+        Ok(fingerprint([file.as_os_str().as_encoded_bytes(), &content]))
+    };
+    files.iter().map(|file| of_file(file)).collect::<Result<Vec<_>, _>>().map(fingerprint)
+}
+
+/// pip builds a package in that package's own folder, which may also hold the program, and the
+/// caches of other tools.
+fn is_source(below: &Path) -> bool {
+    !below.starts_with("build")
+        && !below.to_string_lossy().starts_with('.')
+        && below.extension().is_none_or(|it| it != "lf")
+        && !below.iter().any(|part| part.to_string_lossy().ends_with(".egg-info"))
 }

@@ -76,7 +76,7 @@ impl Language for Python {
     }
 
     fn binding(&self) -> Option<&'static str> {
-        Some("liblfpython.so")
+        Some(lfc_backend::PYTHON_BINDING)
     }
 
     /// A port's type is never a class of the user's.

@@ -13,6 +13,7 @@ mod description;
 mod device;
 mod handles;
 mod language;
+mod requirements;
 mod values;
 
 use std::path::Path;
@@ -45,7 +46,7 @@ const SUPPORT: &[(&str, &str)] = support! {
     "device.py" "device_ports.py"
     "handles.py" "namespace.py" "portable.py" "process.py" "program.py" "py.typed" "reactors.py"
     "scope.py" "snippets.py" "times.py" "types.py" "untyped.py" "wire.py"
-    "tools/check.py" "tools/locate.py" "tools/start.py"
+    "tools/check.py" "tools/locate.py" "tools/missing.py" "tools/start.py"
 };
 
 impl Target for Python {
@@ -77,13 +78,22 @@ impl Target for Python {
 
     /// The version of the build's Python, since packages with native code fit only that.
     fn needs(&self, view: &View, device: Device) -> Result<Needs, Diagnostic> {
-        let script = "import sys; print('python:%d.%d' % sys.version_info[:2])";
-        let image = run(PYTHON.command()?.args(["-I", "-c", script]))?.stdout;
-        let image = String::from_utf8_lossy(&image).trim().into();
-        Ok(Needs {
-            interpreter: Some(Interpreter { command: "python3", image }),
-            gpu: device::is_used(view) && used_gpu(device, None),
-        })
+        let script = "import sys; print('%d.%d' % sys.version_info[:2])";
+        let version = run(PYTHON.command()?.args(["-I", "-c", script]))?.stdout;
+        let image = format!("python:{}-slim-RELEASE", String::from_utf8_lossy(&version).trim());
+        let interpreter = Some(Interpreter { command: "python3", image, only_file: None });
+        Ok(Needs { interpreter, gpu: device::is_used(view) && used_gpu(device, None) })
+    }
+
+    fn check_image(&self, folder: &Path) -> Result<Vec<Diagnostic>, Diagnostic> {
+        let script = folder.join("lingua_franca/tools/missing.py");
+        let names = run(PYTHON.command()?.args(["-I", "-S", "-B"]).arg(script).arg(folder))?.stdout;
+        let warn = |name| {
+            Diagnostic::warning(format!("the image will lack the Python module `{name}`"))
+                .note("it gets no package from this computer's environment")
+                .help("add the package that has it to `python-dependencies`")
+        };
+        Ok(String::from_utf8_lossy(&names).lines().map(warn).collect())
     }
 
     fn tools(&self) -> Toolset {

@@ -82,8 +82,9 @@ impl Target for TypeScript {
     /// The major version of the build's Node, since packages with native code fit only that.
     fn needs(&self, _: &View, _: Device) -> Result<Needs, Diagnostic> {
         let major = run(npm::NODE.command()?.args(["-p", "process.versions.node.split('.')[0]"]))?;
-        let image = format!("node:{}", String::from_utf8_lossy(&major.stdout).trim());
-        Ok(Needs { interpreter: Some(Interpreter { command: "node", image }), ..Needs::default() })
+        let image = format!("node:{}-RELEASE-slim", String::from_utf8_lossy(&major.stdout).trim());
+        let node = Interpreter { command: "node", image, only_file: Some("/usr/local/bin/node") };
+        Ok(Needs { interpreter: Some(node), ..Needs::default() })
     }
 
     fn tools(&self) -> Toolset {

@@ -39,7 +39,8 @@ pub(crate) struct Deployment {
     pub name: String,
     pub image: String,
     pub base_image: Option<Text>,
-    pub interpreter: Option<Interpreter>,
+    /// One that cannot be copied into another image is the first.
+    pub interpreters: Vec<Interpreter>,
     /// Runs the whole program in one container.
     pub default_command: Vec<String>,
     /// A federation's RTI is the first.
@@ -105,13 +106,16 @@ impl Deployment {
                 command: default_command.clone(),
             }]
         };
+        let mut interpreters = Vec::from_iter(needs.into_iter().filter_map(|it| it.interpreter));
+        interpreters.sort_by_key(|it| (it.only_file, it.command));
+        interpreters.dedup_by_key(|it| it.command);
         let name = names::of_program(&program.name);
         let variables = container.env_file.map(|file| environment::read(&file, sources));
         Ok(Self {
             image: options.image.map_or_else(|| format!("{name}:local"), String::from),
             name,
             base_image: container.base_image,
-            interpreter: needs.into_iter().find_map(|it| it.interpreter),
+            interpreters,
             default_command,
             services,
             variables: variables.transpose()?.unwrap_or_default(),

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use lfc_backend::Interpreter;
 use lfc_model::Diagnostic;
 use serde_json::json;
 
@@ -47,7 +48,8 @@ pub(crate) fn text(
 ) -> Result<String, Diagnostic> {
     let has = |path| extras.iter().any(|file| file.path.starts_with(path));
     let copy = |from, to: &str| format!("COPY --chmod=755 {from} {to}");
-    let mut lines = vec![format!("FROM {}", base_image(deployment, libraries)?), String::new()];
+    let mut lines = base(deployment, libraries)?;
+    lines.push(String::new());
 
     lines.extend(["lib", "bin"].map(|it| copy(it, &format!("{PROGRAM_DIR}/{it}"))));
     if has(user_files::SCRIPT) {
@@ -78,7 +80,7 @@ pub(crate) fn text(
 
 fn checks(deployment: &Deployment) -> Vec<String> {
     let mut checks = vec!["getconf GNU_LIBC_VERSION".into()];
-    checks.extend(deployment.interpreter.iter().map(|it| format!("command -v {}", it.command)));
+    checks.extend(deployment.interpreters.iter().map(|it| format!("{} --version", it.command)));
     // The driver is there only once a container starts.
     checks.push(format!(
         "! ldd {PROGRAM_DIR}/bin/* {PROGRAM_DIR}/lib/*.so 2>&1 \
@@ -87,11 +89,14 @@ fn checks(deployment: &Deployment) -> Vec<String> {
     checks
 }
 
-fn base_image(deployment: &Deployment, needed: &Libraries) -> Result<String, Diagnostic> {
+/// The lines that give the image its system and its interpreters.
+fn base(deployment: &Deployment, needed: &Libraries) -> Result<Vec<String>, Diagnostic> {
     if let Some(base) = &deployment.base_image {
         let error = Diagnostic::error("this is not the name of an image");
         let error = error.label(base.span, "expected a name such as `ubuntu:24.04`");
-        return names::is_image_reference(&base.text).then(|| base.text.clone()).ok_or(error);
+        return names::is_image_reference(&base.text)
+            .then(|| vec![format!("FROM {}", base.text)])
+            .ok_or(error);
     }
     let Libraries { glibc, glibcxx, .. } = *needed;
     let debian = RELEASES.iter().find(|it| it.glibc >= glibc && it.glibcxx >= glibcxx);
@@ -100,8 +105,14 @@ fn base_image(deployment: &Deployment, needed: &Libraries) -> Result<String, Dia
             .note(format!("it uses GLIBC_2.{glibc} and GLIBCXX_3.4.{glibcxx}"))
             .help("name an image of this computer's system: `docker: { runner-base: \"IMAGE\" }`")
     })?;
-    Ok(match &deployment.interpreter {
-        Some(interpreter) => format!("{}-{release}-slim", interpreter.image),
-        None => format!("debian:{release}-slim"),
-    })
+    let from = |it: &Interpreter| format!("FROM {}", it.image.replace("RELEASE", release));
+    let Some((first, others)) = deployment.interpreters.split_first() else {
+        return Ok(vec![format!("FROM debian:{release}-slim")]);
+    };
+    let stages = others.iter().map(|it| format!("{} AS {}", from(it), it.command));
+    let copies = others.iter().map(|it| {
+        let file = it.only_file.expect("only Python needs a whole image");
+        format!("COPY --from={} {file} {file}", it.command)
+    });
+    Ok(stages.chain([from(first)]).chain(copies).collect())
 }

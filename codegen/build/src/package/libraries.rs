@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -57,7 +58,21 @@ pub(crate) fn survey(program: &Program, root: &Path) -> Result<Libraries, Diagno
         program.modules.iter().map(|module| root.join(lfc_program::library_file(&module.name)));
     built.extend(modules.filter(|file| file.exists()));
 
+    // The packages that an interpreter loads may have native code. Modules share those files.
+    let mut seen = BTreeSet::new();
+    let loaded = WalkDir::new(root.join("lib")).into_iter().flatten().map(|it| it.into_path());
+    let is_new =
+        |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && seen.insert(it.ino()));
+    let loaded = Vec::from_iter(loaded.filter(is_new).filter(|path| is_elf(path)));
+
     let mut others = BTreeMap::new();
+    for file in loaded.iter().filter(|file| !built.contains(*file)) {
+        others.extend(linked_by(file)?);
+    }
+    // A package finds those that it brings, and the image has its interpreter's.
+    others.retain(|name: &String, _| {
+        !name.starts_with("libpython3") && !loaded.iter().any(|path| path.ends_with(name))
+    });
     for file in &built {
         others.extend(linked_by(file)?);
     }
@@ -66,9 +81,6 @@ pub(crate) fn survey(program: &Program, root: &Path) -> Result<Libraries, Diagno
             && ![root.join("bin"), root.join("lib")].iter().any(|it| path.starts_with(it))
     });
 
-    // The packages that an interpreter loads may have native code.
-    let loaded = WalkDir::new(root.join("lib")).into_iter().flatten().map(|it| it.into_path());
-    let loaded = loaded.filter(|path| path.is_file() && is_elf(path));
     let (mut glibc, mut glibcxx) = (0, 0);
     for path in built.into_iter().chain(loaded).chain(others.values().cloned()) {
         let bytes = fs::read(&path).map_err(cannot("read", &path))?;

@@ -28,13 +28,13 @@ use self::files::File;
 const HEADER: &str =
     "# Written by lfc-multi, which replaces it each time it packages the program.\n";
 
-/// Adds the package's files to `root`, which holds the built program.
+/// Adds the package's files to `root`, which holds the built program. Returns warnings.
 pub fn write(
     compiled: &Compiled,
     sources: &Sources,
     root: &Path,
     options: &Options,
-) -> Result<(), Diagnostic> {
+) -> Result<Vec<Diagnostic>, Diagnostic> {
     let mut deployment = Deployment::plan(compiled, sources, root, options)?;
     let libraries = libraries::survey(&compiled.program, root)?;
 
@@ -49,5 +49,15 @@ pub fn write(
     all.push(File::public("Dockerfile", dockerfile));
     all.extend(compose::files(&deployment, root)?);
     all.extend(kubernetes::files(&deployment));
-    files::replace(root, &all)
+    files::replace(root, &all)?;
+
+    let mut warnings: Vec<Diagnostic> = vec![];
+    // Nothing is known of what the user's own base has.
+    for (view, _) in compiled.modules.iter().filter(|_| deployment.base_image.is_none()) {
+        let folder = root.join("lib").join(&view.file_name);
+        warnings.extend(options.languages.target_of(view.language).check_image(&folder)?);
+    }
+    warnings.sort_by(|one, other| one.message.cmp(&other.message));
+    warnings.dedup_by(|one, other| one.message == other.message);
+    Ok(warnings)
 }

@@ -143,7 +143,8 @@ pub(crate) fn build_program(
     if let Some((image, arguments)) = wanted {
         let how = package::Options { languages, device, image, arguments };
         let written = package::write(&compiled, &console.sources, &output.root, &how);
-        written.map_err(|error| console.show([error])).ok()?;
+        let warnings = written.map_err(|error| console.show([error])).ok()?;
+        console.show(warnings);
         console.announce("Packaged", &root);
     }
     Some(root.join("bin").join(&compiled.program.name))
