@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::harness::{Outcome, Project, finish, repository};
+use crate::harness::{Outcome, Project, command_with_python, finish, repository};
 
 fn embedded(programs: &[&str]) -> Project {
     let project = Project::new();
@@ -22,7 +22,7 @@ fn embedded(programs: &[&str]) -> Project {
 }
 
 fn host(project: &Project, arguments: &[&str]) -> Outcome {
-    let mut host = Command::new(project.path("host"));
+    let mut host = command_with_python(project.path("host"));
     // What a thread's cache holds would count as in use.
     host.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0");
     finish(host.args(arguments).current_dir(project.path("")))
@@ -43,6 +43,14 @@ fn programs_run_side_by_side_return_their_errors_and_leak_nothing() {
     for program in ["Busy", "Mixed"] {
         host(&project, &["repeat", program, "1000"]).assert_success().assert_prints("nothing grew");
     }
+}
+
+#[test]
+fn python_runs_in_a_host_that_has_no_interpreter() {
+    let project = embedded(&["Python"]);
+    host(&project, &["together", "Python", "Python"]).assert_passes(2);
+    host(&project, &["errors", "Python"]).assert_success().assert_prints("it was told to fail");
+    host(&project, &["close", "Python", "20"]).assert_success().assert_prints("nothing is open");
 }
 
 #[test]

@@ -10,6 +10,7 @@ use std::io::{Read, Seek};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 use std::{env, fmt, thread};
 
@@ -25,6 +26,22 @@ pub const TRANSPORTS: [&str; 2] = ["auto", "quic"];
 pub fn repository(path: &str) -> PathBuf {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2);
     root.expect("the crate is two levels down").join(path)
+}
+
+/// Gives a command the interpreter itself, since `python3` may be a slow shim, and the packages of
+/// `tests/requirements.txt`.
+pub fn command_with_python(program: impl AsRef<OsStr>) -> Command {
+    static VARIABLES: LazyLock<[(&str, String); 2]> = LazyLock::new(|| {
+        let printed = |command: &mut Command| finish(command).assert_success().stdout.trim().into();
+        let script = "import sys; print(sys.executable)";
+        [
+            ("PYTHON", printed(Command::new("python3").args(["-c", script]))),
+            ("PYTHONPATH", printed(&mut Command::new(repository("tests/install-python")))),
+        ]
+    });
+    let mut command = Command::new(program);
+    command.envs(VARIABLES.clone());
+    command
 }
 
 /// Runs each `.lf` file directly in `tests/programs/<folder>`, and reports all that fail. Files to
@@ -133,7 +150,7 @@ impl Project {
 
     /// `lfc-multi`, for a test to add arguments and variables to, and pass to [`finish`].
     pub fn lfc_command(&self) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_lfc-multi"));
+        let mut command = command_with_python(env!("CARGO_BIN_EXE_lfc-multi"));
         command.current_dir(self.0.path());
         command
     }
@@ -166,7 +183,7 @@ impl Project {
 
     /// `out/bin/<name>`, to pass to [`finish`] or [`Running::start`].
     pub fn bin_command(&self, name: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(self.path("out/bin").join(name.as_ref()));
+        let mut command = command_with_python(self.path("out/bin").join(name.as_ref()));
         command.current_dir(self.0.path());
         command
     }

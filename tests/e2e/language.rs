@@ -10,18 +10,23 @@ fn assert_widths_agree(target: &str, ty: &str, check: &str, preamble: &str, form
         .enumerate()
         .map(|(index, formula)| format!("sink{index} = new[2] Sink(size = {{= {formula} =}})\n"));
     let state = if target == "Rust" { "state size = size" } else { "" };
+    let (n, imports) = match target {
+        "C" => ("self->n", ""),
+        "Python" => ("self.n", "preamble {= import math =}"),
+        _ => ("n", ""),
+    };
     let program = format!(
         "target {target}
+        {imports}
         reactor Sink(size: {ty} = 1) {{
           {state}
           input[{{= size + 1 =}}] values: {ty}
           reaction(startup, values) {{= {check} =}}
         }}
-        main reactor(n: {ty} = 7, twice: {ty} = {{= {} * 2 =}}) {{
+        main reactor(n: {ty} = 7, twice: {ty} = {{= {n} * 2 =}}) {{
           preamble {{=\n{preamble}\n=}}
           {}
         }}",
-        if target == "C" { "self->n" } else { "n" },
         children.collect::<String>()
     );
     run_text(&program).assert_passes(2 * formulas.len());
@@ -82,6 +87,20 @@ fn a_width_is_what_typescript_computes() {
     ];
     let check = r#"if (values.length === size + 1) console.log("PASS");"#;
     assert_widths_agree("TypeScript", "number", check, preamble, &formulas);
+}
+
+#[test]
+fn a_width_is_what_python_computes() {
+    let formulas = [
+        "self.n // 2 + self.twice % 5  # A comment.",
+        "-self.n // 2 + -self.n % 3 + self.n % -4 + 9",
+        "bank_index or 5",
+        "-2 ** 2 + 2 ** 3 ** 2 // 6_4",
+        "1 if not self.n & 3 == 3 and True else 2 if bank_index else 3",
+        "int(self.n / 2) + math.ceil(self.n / 2) + max(1, 9, self.n) + math.floor(math.sqrt(8))",
+    ];
+    let check = r#"if values.width == self.size + 1: print("PASS")"#;
+    assert_widths_agree("Python", "int", check, "", &formulas);
 }
 
 /// The source of the last connection runs first, so only the order of the connections explains 2.

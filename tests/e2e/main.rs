@@ -35,6 +35,7 @@ mod physical;
 mod placement;
 mod programs;
 mod python_packages;
+mod python;
 mod rebuilds;
 mod recorded_values;
 mod recordings;

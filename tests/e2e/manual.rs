@@ -23,7 +23,8 @@ fn blocks(text: &str) -> Vec<(&str, &str)> {
 /// Gives a lone reactor the target of its page, and a main reactor.
 fn complete(code: &str, page: &str) -> String {
     let language = page.lines().next().unwrap().trim_start_matches("# ");
-    let language = if ["Rust", "TypeScript"].contains(&language) { language } else { "Polyglot" };
+    let language =
+        if ["Python", "Rust", "TypeScript"].contains(&language) { language } else { "Polyglot" };
     let target =
         if code.starts_with("target") { String::new() } else { format!("target {language}\n") };
     let has_main = code.contains("main reactor") || code.contains("federated reactor");

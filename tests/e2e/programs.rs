@@ -11,7 +11,7 @@ macro_rules! folders {
     )*};
 }
 
-folders!(rust, typescript, mixed, federated, coordination, guests);
+folders!(python, rust, typescript, mixed, federated, coordination, guests);
 
 #[test]
 fn c_with_no_warning() {

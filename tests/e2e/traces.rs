@@ -2,19 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::process::Command;
 
-use crate::harness::{Project, finish, repository};
+use crate::harness::{Project, command_with_python, finish, repository};
 
 /// A trace as text, by Perfetto's own schema. No field may be unknown to that.
 fn decode(project: &Project, file: &str) -> String {
-    let packages = finish(&mut Command::new(repository("tests/install-python")));
     let script = "import sys; from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace\n\
                   data = open(sys.argv[1], 'rb').read(); trace = Trace.FromString(data)\n\
                   size = trace.ByteSize(); trace.DiscardUnknownFields()\n\
                   assert trace.ByteSize() == size, 'unknown fields'; print(trace)";
-    let mut python = Command::new("python3");
-    python.env("PYTHONPATH", packages.assert_success().stdout.trim_end());
+    let mut python = command_with_python("python3");
     let decoded = finish(python.args(["-c", script]).arg(project.path(file)));
     decoded.assert_success().stdout.clone()
 }

@@ -112,3 +112,30 @@
   (#match? @_other "^([^l]|l[^a]|la[^n])")
   (#match? @_language "^[Tt][Yy][Pp][Ee][Ss][Cc][Rr][Ii][Pp][Tt]$")
   (#set! injection.language "typescript"))
+
+; Python
+
+(file
+  (_
+    (attribute name: (_) @_attribute (attribute_argument value: (_) @_language))
+    [(code (code_text) @injection.content)
+     (_ (code (code_text) @injection.content))
+     (_ (_ (code (code_text) @injection.content)))
+     (_ (_ (_ (code (code_text) @injection.content))))
+     (_ (_ (_ (_ (code (code_text) @injection.content)))))])
+  (#eq? @_attribute "language")
+  (#match? @_language "^\"?[Pp][Yy][Tt][Hh][Oo][Nn]\"?$")
+  (#set! injection.language "python"))
+
+(file
+  (target name: (_) @_language)
+  (_
+    (attribute name: (_) @_other)*
+    [(code (code_text) @injection.content)
+     (_ (code (code_text) @injection.content))
+     (_ (_ (code (code_text) @injection.content)))
+     (_ (_ (_ (code (code_text) @injection.content))))
+     (_ (_ (_ (_ (code (code_text) @injection.content)))))])
+  (#match? @_other "^([^l]|l[^a]|la[^n])")
+  (#match? @_language "^[Pp][Yy][Tt][Hh][Oo][Nn]$")
+  (#set! injection.language "python"))

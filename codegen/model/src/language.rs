@@ -68,6 +68,11 @@ pub trait Language: Sync {
         false
     }
 
+    /// Whether it keeps names of this form for itself, as it does its `reserved_words`.
+    fn reserves(&self, _name: &str) -> bool {
+        false
+    }
+
     /// The file in `lib/` through which the runtime opens its modules, if they are not libraries.
     fn binding(&self) -> Option<&'static str> {
         None
@@ -144,6 +149,8 @@ pub enum Arithmetic {
     Inferring,
     /// As in TypeScript: a number is an `f64`, unless it is a `bigint`.
     Floating,
+    /// As in Python: integers have no bounds, `/` gives a float, and `//` and `%` round down.
+    Flooring,
 }
 
 impl dyn Language + '_ {

@@ -49,10 +49,11 @@ unsafe extern "C" {
     ) -> c_int;
 }
 
-/// Calls `read` with the bytes of an object that has them in one piece.
-pub(crate) fn with_bytes<T>(object: &Bound<PyAny>, read: impl FnOnce(&[u8]) -> T) -> PyResult<T> {
+/// Calls `read` with the bytes of an object that has them in one piece, and whether they are
+/// read-only.
+pub(crate) fn with_bytes<T>(object: &Bound<PyAny>, read: impl FnOnce(&[u8], bool) -> T) -> PyResult<T> {
     // SAFETY: they last for the call.
-    with_view(object, SIMPLE, |bytes| read(unsafe { &*bytes }))
+    with_view(object, SIMPLE, |bytes, is_read_only| read(unsafe { &*bytes }, is_read_only))
 }
 
 /// The same, for a new object that nothing else is using.
@@ -61,13 +62,13 @@ pub(crate) fn with_bytes_to_fill<T>(
     fill: impl FnOnce(&mut [u8]) -> T,
 ) -> PyResult<T> {
     // SAFETY: they last for the call, and can be written.
-    with_view(object, WRITABLE, |bytes| fill(unsafe { &mut *bytes }))
+    with_view(object, WRITABLE, |bytes, _| fill(unsafe { &mut *bytes }))
 }
 
 fn with_view<T>(
     object: &Bound<PyAny>,
     flags: c_int,
-    work: impl FnOnce(*mut [u8]) -> T,
+    work: impl FnOnce(*mut [u8], bool) -> T,
 ) -> PyResult<T> {
     let mut view = MaybeUninit::uninit();
     // SAFETY: the GIL is held, and the view has its bytes until it is released.
@@ -75,9 +76,9 @@ fn with_view<T>(
         if PyObject_GetBuffer(object.as_ptr(), view.as_mut_ptr(), flags) != 0 {
             return Err(PyErr::fetch(object.py()));
         }
-        let RawView { start, size, .. } = *view.as_ptr();
+        let RawView { start, size, is_read_only, .. } = *view.as_ptr();
         let start = if size == 0 { ptr::dangling_mut() } else { start.cast() };
-        let result = work(ptr::slice_from_raw_parts_mut(start, size as usize));
+        let result = work(ptr::slice_from_raw_parts_mut(start, size as usize), is_read_only != 0);
         PyBuffer_Release(view.as_mut_ptr());
         Ok(result)
     }
@@ -106,10 +107,16 @@ impl Span {
         Ok(Self { block: block.ok_or_else(no_room)?, start: start.cast(), size })
     }
 
-    /// These bytes as readers get them: where they are, if that is in a large block, or else in a copy.
-    pub(crate) fn of(federate: Option<&raw::Federate>, bytes: &[u8]) -> PyResult<Self> {
+    /// These bytes as readers get them: where they are, if that is in a large block and they can no
+    /// longer be written, or else in a copy.
+    pub(crate) fn of(
+        federate: Option<&raw::Federate>,
+        bytes: &[u8],
+        is_read_only: bool,
+    ) -> PyResult<Self> {
         let (start, size) = (bytes.as_ptr(), bytes.len());
-        let mut span = match NonNull::new(raw::lfrt_block_find(federate, start.cast(), size)) {
+        let found = is_read_only.then(|| raw::lfrt_block_find(federate, start.cast(), size));
+        let mut span = match found.and_then(NonNull::new) {
             Some(block) => Self { block, start, size },
             None => {
                 let copy = Self::new(federate, size)?;

@@ -24,7 +24,7 @@ enum Piece {
 pub(crate) struct Message(Vec<Piece>);
 
 impl Message {
-    /// `pieces` has other bytes and the items of a list or a tensor in turn. Items in a block stay there.
+    /// `pieces` has other bytes and the items of a list or a tensor in turn.
     pub(crate) fn gather(
         federate: Option<&raw::Federate>,
         pieces: &Bound<PyList>,
@@ -35,7 +35,7 @@ impl Message {
                 message.0.push(Piece::Device(memory.get().0.clone()));
                 continue;
             }
-            with_bytes(&piece, |bytes| {
+            with_bytes(&piece, |bytes, is_read_only| {
                 if message.size() + bytes.len() > LIMIT {
                     return Err(PyValueError::new_err(
                         "its value takes more than the limit of 1 GiB",
@@ -43,7 +43,7 @@ impl Message {
                 }
                 match message.0.last_mut() {
                     _ if index % 2 == 1 && bytes.len() >= raw::LEAST_SHARED => {
-                        message.0.push(Piece::Items(Span::of(federate, bytes)?));
+                        message.0.push(Piece::Items(Span::of(federate, bytes, is_read_only)?));
                     }
                     Some(Piece::Bytes(last)) => last.extend_from_slice(bytes),
                     _ => message.0.push(Piece::Bytes(bytes.into())),

@@ -276,12 +276,10 @@ unsafe extern "C" fn react(this: *mut c_void, reaction: u32, body: u32) {
             // A deadline's handler may run within the body, which then goes on.
             let outer = turn.reaction.load(Relaxed);
             turn.reaction.store(reaction, Relaxed);
-            let mut outcome = reactions[reaction as usize][body as usize].call0(py).map(drop);
-            if outer == IDLE {
-                outcome = outcome.and_then(|()| turn.finish_ports(py));
-            }
-            turn.reaction.store(outer, Relaxed);
-            outcome
+            let outcome = reactions[reaction as usize][body as usize].call0(py).map(drop);
+        // First, so that another thread can set no port while these are being finished.
+        turn.reaction.store(outer, Relaxed);
+        outcome.and_then(|()| if outer == IDLE { turn.finish_ports(py) } else { Ok(()) })
         })
     };
     match turn.stream.get() {

@@ -10,7 +10,7 @@ const TRAITS: Traits = Traits {
     includes: &[],
     reserved_words: RESERVED_WORDS,
     requires_types: false,
-    arithmetic: Arithmetic::Floating,
+    arithmetic: Arithmetic::Flooring,
     same_tag: Policy::Defer,
     stop_calls: &["request_stop"],
     physical_actions_keep_alive: true,
@@ -73,6 +73,12 @@ impl Language for Python {
 
     fn adopts_types(&self) -> bool {
         true
+    }
+
+    /// An `Enum` can have no such variant.
+    fn reserves(&self, name: &str) -> bool {
+        let inner = name.strip_prefix('_').and_then(|it| it.strip_suffix('_'));
+        name == "mro" || inner.is_some_and(|it| !it.is_empty() && !it.ends_with('_'))
     }
 
     fn binding(&self) -> Option<&'static str> {

@@ -47,6 +47,7 @@ fn model(path: &Path, text: &str) -> Result<String, Vec<String>> {
         &lfc_target_cuda::Cuda,
         &lfc_target_rust::Rust,
         &lfc_target_typescript::TypeScript,
+        &lfc_target_python::Python,
     ];
     let mut report = vec![];
     let model = lfc_compiler::frontend::load(

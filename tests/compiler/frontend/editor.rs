@@ -167,7 +167,7 @@ fn long_lists_have_what_fits_and_not_the_rest() {
         ("target C\nreactor A {\n |".into(), "input", "reactor"),
         ("target C {\n |\n fast: true\n}".into(), "timeout cmake-include", "cargo-features input"),
         ("target Polyglot\n@language(|\nreactor A {}".into(), "Rust CUDA", "Polyglot"),
-        ("target Python\nimport | from \"lib.lf\"".into(), "Base Gain Pose", "Far lib"),
+        ("target Cpp\nimport | from \"lib.lf\"".into(), "Base Gain Pose", "Far lib"),
         ("target C\nreactor B {}\nreactor A extends |".into(), "B", "reactor"),
         ("struct P {}\nstruct Q {\n a: f64,\n b: |".into(), "P f64", "a"),
         ("reactor A(a: , b: int) {\n timer t\n reaction(|".into(), "t", "a"),

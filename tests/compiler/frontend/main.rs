@@ -18,6 +18,7 @@ const TARGETS: [&dyn Target; 5] = [
     &lfc_target_cuda::Cuda,
     &lfc_target_rust::Rust,
     &lfc_target_typescript::TypeScript,
+    &lfc_target_python::Python,
 ];
 
 const MAIN: &str = "src/Main.lf";

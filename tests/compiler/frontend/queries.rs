@@ -93,6 +93,7 @@ fn code_is_in_the_language_of_its_reactor_or_else_of_its_file() {
         ("CUDA", "cpp"),
         ("rust", "rust"),
         ("TypeScript", "typescript"),
+        ("Python", "python"),
     ];
     for (target, of_file) in languages.into_iter().chain([("Polyglot", "none")]) {
         let mut items =

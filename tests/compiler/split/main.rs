@@ -16,6 +16,7 @@ const LANGUAGES: &[LanguageRef] = &[
     &lfc_target_c::CCpp,
     &lfc_target_rust::Rust,
     &lfc_target_typescript::TypeScript,
+    &lfc_target_python::Python,
 ];
 
 /// The result, and the split's diagnostics as a user sees them. The front end must accept `text`.

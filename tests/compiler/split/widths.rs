@@ -39,6 +39,9 @@ fn a_result_that_would_wrap_round_or_is_undefined_is_refused() {
         ("Rust", "i32", "!n + 9", "`!` of a number"),
         ("TypeScript", "number", "n / 2", "3.5 is not a whole number"),
         ("TypeScript", "number", "2 ** 60 % 7", "too large"),
+        ("Python", "int", "self.n // 0", "divides by zero"),
+        ("Python", "int", "1 < self.n < 3", "cannot compute `<` here"),
+        ("Python", "int", "n // 2", "the parameter is `self.n` here"),
     ] {
         assert_refused(width(target, ty, "", code), reason);
     }

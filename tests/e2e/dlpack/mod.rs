@@ -1,17 +1,14 @@
 //! NumPy takes and gives tensors with no copy, and those that do not fit are refused.
 
 use std::fs;
-use std::process::Command;
 
-use crate::harness::{Outcome, Project, finish, repository};
+use crate::harness::{Outcome, Project, command_with_python, finish, repository};
 
 fn with_numpy(language: &str) -> Outcome {
     let text = fs::read_to_string(repository(&format!("tests/e2e/dlpack/{language}.lf"))).unwrap();
     let project = Project::with_main(&text);
     project.build_with(&["--embeddable"]).assert_success();
-    let packages = finish(&mut Command::new(repository("tests/install-python")));
-    let mut python = Command::new("python3");
-    python.env("PYTHONPATH", packages.assert_success().stdout.trim_end());
+    let mut python = command_with_python("python3");
     finish(python.arg(repository("tests/e2e/dlpack/host.py")).arg(project.path("out")))
 }
 

@@ -10,6 +10,7 @@
 mod c;
 mod places;
 mod program;
+mod python;
 mod rust;
 mod typescript;
 

@@ -1,4 +1,4 @@
-//! The same scenarios in C, Rust and TypeScript, which must all give the traces of the table.
+//! The same scenarios in each language, which must all give the traces of the table.
 
 mod random;
 mod table;
@@ -78,11 +78,18 @@ fn in_typescript() {
 }
 
 #[test]
+fn in_python() {
+    in_one_process(&[Language::Python]);
+}
+
+#[test]
 fn in_a_mix_of_languages() {
     in_one_process(&LANGUAGES);
 }
 
 #[test]
 fn in_a_federate_each() {
-    assert_traces(&build(&[Language::C], "federated").execute("Main", &[]));
+    for language in [Language::C, Language::Python] {
+        assert_traces(&build(&[language], "federated").execute("Main", &[]));
+    }
 }

@@ -1,4 +1,4 @@
-//! A random program in three languages gives one recording in every placement. `LF_SEED` picks
+//! A random program in four languages gives one recording in every placement. `LF_SEED` picks
 //! another program, and other groupings.
 
 use fastrand::Rng;

@@ -86,6 +86,13 @@ static void repeat(const char* folder, int runs) {
   puts("nothing grew");
 }
 
+/* For a program whose interpreter keeps some memory for itself. */
+static void close_all(const char* folder, int runs) {
+  const usage_t first = after(folder, 3), last = after(folder, runs);
+  EXPECT(last.files == first.files && last.mappings - first.mappings < runs);
+  puts("nothing is open");
+}
+
 /* Its threads go on after their runs, and then end. */
 static void outlive(const char* folder) {
   const long threads = entries("/proc/self/task");
@@ -98,5 +105,6 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "together") == 0) together(argv + 2, argc - 2);
   if (strcmp(argv[1], "errors") == 0) errors(argv[2]);
   if (strcmp(argv[1], "outlive") == 0) outlive(argv[2]);
+  if (strcmp(argv[1], "close") == 0) close_all(argv[2], atoi(argv[3]));
   if (strcmp(argv[1], "repeat") == 0) repeat(argv[2], atoi(argv[3]));
 }

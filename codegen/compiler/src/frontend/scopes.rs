@@ -270,12 +270,13 @@ pub(crate) fn check_reserved(name: Node, language: LanguageRef, report: &Report)
     if text.starts_with("__") {
         let error = Diagnostic::error("names that begin with `__` are kept for generated code");
         report.add(error.at(span));
-    } else if language.traits().reserved_words.contains(&text) {
+    } else if language.traits().reserved_words.contains(&text) || language.reserves(text) {
+        let other = if language.reserves(text) { text.trim_matches('_') } else { text };
         let language = language.name();
         report.add(
             Diagnostic::error(format!("`{text}` is a reserved word in {language}"))
                 .label(span, format!("{language} code can see this name"))
-                .help(format!("choose another, such as `{text}_`")),
+                .help(format!("choose another, such as `{other}_`")),
         );
     }
 }

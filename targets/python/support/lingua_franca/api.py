@@ -27,8 +27,6 @@ class Clock:
 class Api:
     """`lf`. Each federate has its own, which any of its threads can use."""
 
-    Tag = Tag
-
     def __init__(self, federate: Federate, source: str, package: str) -> None:
         self.time = Clock(federate)
         self._federate, self._source, self._package = federate, source, package
@@ -85,21 +83,23 @@ class Api:
     def stream(self) -> int | None:
         """The handle of that reactor's CUDA stream, or `None` in a build for the CPU."""
         return device_stream()
+    # Last, since it hides the class from the annotations above.
+    Tag = Tag
 
 
 class ReactorBase:
     """The class of `self`, which also has the reactor's parameters, state and methods."""
 
     bank_index: int
-    _lf_federate: Federate
+    __federate__: Federate
 
     def check_deadline(self, invoke_handler: bool = True) -> bool:
         """Whether the running reaction's deadline has passed."""
-        return self._lf_federate.check_deadline(bool(invoke_handler))
+        return self.__federate__.check_deadline(bool(invoke_handler))
 
     def update_deadline(self, deadline: float) -> None:
         """Replaces the running reaction's deadline."""
-        self._lf_federate.update_deadline(deadline)
+        self.__federate__.update_deadline(deadline)
 
     def register_user_trace_event(self, name: str) -> str:
         """Returns what the next two take, which is the name itself."""
@@ -107,8 +107,8 @@ class ReactorBase:
 
     def tracepoint_user_event(self, name: str) -> None:
         """Adds an instant to the trace, if there is one."""
-        self._lf_federate.trace(name, None)
+        self.__federate__.trace(name, None)
 
     def tracepoint_user_value(self, name: str, value: int) -> None:
         """Adds a value of a counter."""
-        self._lf_federate.trace(name, value)
+        self.__federate__.trace(name, value)

@@ -1,10 +1,11 @@
-"""Lists, arrays and tensors of numbers, as NumPy's arrays. Only a program that has one imports this."""
+"""Lists, arrays and tensors of numbers, in NumPy. Only a program that has one imports this."""
 
 from __future__ import annotations
 
 import math
 import struct
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -14,16 +15,31 @@ from .wire import Codec, Reader, Writer
 
 MOST_DIMENSION = 2**32 - 1
 
+# By `id`.
+_lent: WeakValueDictionary[int, NDArray[Any]] = WeakValueDictionary()
 
-def lend(federate: _native.Federate, shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+
+def lend(
+    federate: _native.Federate, shape: int | tuple[int, ...], dtype: DTypeLike
+) -> NDArray[Any]:
     shape, dtype = (shape if isinstance(shape, tuple) else (shape,)), np.dtype(dtype)
     if dtype.kind not in "iuf" or min(shape, default=0) < 0:
         raise ValueError(f"cannot lend an array of {dtype} with the shape {shape}")
-    return np.ndarray(shape, dtype, _native.lend(federate, math.prod(shape) * dtype.itemsize))
+    memory = _native.lend(federate, math.prod(shape) * dtype.itemsize)
+    array: NDArray[Any] = np.ndarray(shape, dtype, memory)
+    _lent[id(array)] = array
+    return array
+
+
+def _end_loan(array: NDArray[Any]) -> None:
+    """Makes a lent array read-only as it is sent, whole or in part, whether it is copied or not."""
+    lent = _lent.get(id(array.base if isinstance(array.base, np.ndarray) else array))
+    if lent is not None:
+        lent.flags.writeable = array.flags.writeable = False
 
 
 class Numbers(Codec):
-    """`dimensions` has `None` for a free one. The first `stated` of them come before the elements."""
+    """`dimensions` has `None` for a free one. The first `stated` come before the elements."""
 
     def __init__(self, name: str, letter: str, dimensions: list[int | None], stated: int) -> None:
         self.name, self.letter, self.dimensions, self.stated = name, letter, dimensions, stated
@@ -65,6 +81,8 @@ class Numbers(Codec):
             return given.astype(self.dtype)
 
     def write(self, value: Any, out: Writer) -> None:
+        if isinstance(value, np.ndarray) and value.flags.writeable:
+            _end_loan(value)
         if type(value) is not np.ndarray or value.dtype != self.dtype:
             value = self.convert(value)
         self.check(value.shape)
@@ -75,7 +93,7 @@ class Numbers(Codec):
             out.tail += value.tobytes()
 
     def read(self, message: Reader) -> NDArray[Any]:
-        shape = (*self.header.unpack(message.take(self.header.size)), *self.dimensions[self.stated :])
+        shape: tuple[Any, ...] = (*self.header.unpack(message.take(self.header.size)), *self.dimensions[self.stated :])
         self.check(shape)
         elements = message.take(math.prod(shape) * self.dtype.itemsize)
         array: NDArray[Any] = np.ndarray(shape, self.dtype, elements)

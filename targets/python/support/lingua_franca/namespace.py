@@ -1,4 +1,4 @@
-"""The globals of a federate's code. Each federate has its own, even where several share a process."""
+"""The globals of a federate's code. Each has its own, even where several share a process."""
 
 from __future__ import annotations
 
@@ -35,7 +35,9 @@ class _CurrentGlobals(ModuleType):
 def create(lf: Api, folder: str) -> dict[str, Any]:
     names = {name: getattr(lingua_franca, name) for name in lingua_franca.__all__}
     names |= {"lf": lf, "os": os, "sys": sys, "copy": copy}
-    names |= {name: getattr(lf, name) for name in ("request_stop", "get_fed_maxwait", "set_fed_maxwait")}
+    names |= {
+        name: getattr(lf, name) for name in ("request_stop", "get_fed_maxwait", "set_fed_maxwait")
+    }
     names |= {"__name__": NAME, "__file__": os.path.join(folder, "module.json")}
     names["__builtins__"] = _with_own_random() if _open else vars(builtins)
     sys.modules.setdefault(NAME, _CurrentGlobals(NAME))

@@ -11,7 +11,8 @@ from typing import Any
 from .wire import COUNT, Codec, Reader, Writer
 
 # For the `struct` module and NumPy.
-LETTERS = dict(zip("i8 i16 i32 i64 u8 u16 u32 u64 f16 f32 f64".split(), "bhiqBHIQefd", strict=True))
+LETTERS = dict(i8="b", i16="h", i32="i", i64="q", u8="B", u16="H", u32="I", u64="Q")
+LETTERS |= dict(f16="e", f32="f", f64="d")
 
 
 class Number(Codec):
@@ -155,7 +156,7 @@ class Variants(Codec):
     def write(self, value: Any, out: Writer) -> None:
         if not isinstance(value, self._definition):
             raise self.misfit(value)
-        out.tail += value.value.to_bytes(4, "little")
+        out.tail += value._value_.to_bytes(4, "little")
 
     def read(self, message: Reader) -> Enum:
         return self._definition(int.from_bytes(message.take(4), "little"))

@@ -37,10 +37,16 @@ def prepare(folder: str) -> None:
         sys.stdout.reconfigure(line_buffering=True)
 
 
-def flush() -> None:
-    for stream in sys.stdout, sys.stderr:
-        with contextlib.suppress(AttributeError, OSError, ValueError):
-            stream.flush()
+def flush() -> str | None:
+    """Returns why some output is lost, if it is."""
+    loss = None
+    for name, stream in ("output", sys.stdout), ("error", sys.stderr):
+        try:
+            if stream and not getattr(stream, "closed", False):
+                stream.flush()
+        except OSError as error:
+            loss = f"cannot write to standard {name}: {error.strerror}"
+    return loss
 
 
 def prepare_to_exit(code: object) -> int:
@@ -48,7 +54,10 @@ def prepare_to_exit(code: object) -> int:
     if not isinstance(code, int | None):
         print(code, file=sys.stderr)
     atexit._run_exitfuncs()
-    flush()
+    if loss := flush():
+        with contextlib.suppress(OSError):
+            print(f"error: {loss}", file=sys.stderr)
+        code = code or 1
     return code if isinstance(code, int) else int(code is not None)
 
 
@@ -56,7 +65,11 @@ def finish(status: int) -> NoReturn:
     """Python would wait for ever for a thread that is not a daemon."""
     if threading := sys.modules.get("threading"):
         end = time.monotonic() + GRACE_SECONDS
-        others = [it for it in threading.enumerate() if not it.daemon and it is not threading.main_thread()]
+        others = [
+            it
+            for it in threading.enumerate()
+            if not it.daemon and it is not threading.main_thread()
+        ]
         # Idle executors end their threads when they are told of the exit.
         if executors := sys.modules.get("concurrent.futures.thread"):
             threading.Thread(target=executors._python_exit, daemon=True).start()

@@ -48,7 +48,9 @@ class Program:
         if stated:
             return self._scope.expression(stated)(None, 0)
         files = [self.globals[name] for name in self._module["protobufs"]]
-        classes = [getattr(file, name) for file in files for name in file.DESCRIPTOR.message_types_by_name]
+        classes = [
+            getattr(file, name) for file in files for name in file.DESCRIPTOR.message_types_by_name
+        ]
         if len(classes) != 1:
             raise TypeError(
                 f"`protobufs` has {len(classes)} messages; give the port the type of one, as in "
@@ -81,7 +83,9 @@ class Program:
             name, ty, flag = parameter["name"], parameter["type"], parameter["flag"]
             if flag is not None and (argument := self._federate.argument(flag)):
                 text, pieces = argument
-                given[name] = self._types.codec(ty).decode(pieces) if ty else _read_flag(parameter, text)
+                given[name] = (
+                    self._types.codec(ty).decode(pieces) if ty else _read_flag(parameter, text)
+                )
         return given
 
     def explain(self, error: BaseException) -> str:
@@ -93,7 +97,8 @@ class Program:
 
     def end(self) -> None:
         namespace.close(self.globals)
-        process.flush()
+        if loss := process.flush():
+            self._federate.fail(loss)
 
 
 def _read_flag(parameter: description.Parameter, text: str) -> Any:

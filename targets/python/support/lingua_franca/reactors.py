@@ -30,12 +30,15 @@ class Definition:
         # Pickle finds what a preamble defines by this path.
         path = "_" + name.replace(".", "_")
         for member in members.values():
-            if isinstance(member, type | FunctionType) and member.__module__ == members["__module__"]:
+            if (
+                isinstance(member, type | FunctionType)
+                and member.__module__ == members["__module__"]
+            ):
                 is_own = scope.names.get(member.__qualname__) is not member
                 member.__qualname__ = f"{path}.{member.__name__}" if is_own else member.__qualname__
-        members["_lf_federate"] = federate
+        members["__federate__"] = federate
         for parameter in reactor["parameters"]:
-            members[parameter["name"]] = property(attrgetter(f"_lf_{parameter['name']}_value"))
+            members[parameter["name"]] = property(attrgetter(f"__lf_{parameter['name']}"))
         members |= {method["name"]: scope.function(method, name) for method in reactor["methods"]}
         self.python_class = type(name, (ReactorBase,), members)
         scope.names.setdefault(path, self.python_class)
@@ -51,21 +54,27 @@ class Built:
     """One reactor, as the binding calls it. `given` has the arguments for its parameters."""
 
     def __init__(
-        self, definitions: Sequence[Definition], index: int, instance: Instance, bank_index: int, given: dict[str, Any]
+        self,
+        definitions: Sequence[Definition],
+        index: int,
+        instance: Instance,
+        bank_index: int,
+        given: dict[str, Any],
     ) -> None:
         definition = definitions[index]
         self._definitions, self._instance, self._bank_index = definitions, instance, bank_index
         self._reactor, self._scope = reactor, scope = definition.reactor, definition.scope
-        self._self = this = object.__new__(definition.python_class)
+        this: Any = object.__new__(definition.python_class)
+        self._self = this
         vars(this)["bank_index"] = bank_index
         given = {"bank_index": bank_index} | given
         for parameter in reactor["parameters"]:
             name = parameter["name"]
             is_given = name in given
             value = scope.adapt(parameter, given[name]) if is_given else scope.initial(parameter, this, bank_index)
-            setattr(this, f"_lf_{name}_value", value)
+            setattr(this, f"__lf_{name}", value)
         if reactor["has_stream"]:
-            open_device(instance, definition.is_on_gpu, getattr(this, "_lf_cuda_device_value", None))
+            open_device(instance, definition.is_on_gpu, getattr(this, "__lf_cuda_device", None))
         for state in reactor["states"]:
             setattr(this, state["name"], scope.initial(state, this, bank_index))
         for position, time in enumerate(reactor["times"]):
@@ -83,15 +92,21 @@ class Built:
         if member["kind"] == "action":
             self._members.append(instance.action(index, codec, member["readers"]))
             return
-        ports = instance.ports(index, codec, member["readers"], member["writers"], member["mutable"])
+        ports = instance.ports(
+            index, codec, member["readers"], member["writers"], member["mutable"]
+        )
         owners = 1 if child is None else instance.bank_width(child)
         handles: list[Any] = ports
         if member["kind"] == "multiport":
             width = len(ports) // max(owners, 1)
             watched = instance.watch(index) if member["watched"] else None
-            handles = [Multiport(ports[owner * width : (owner + 1) * width]) for owner in range(owners)]
-            for owner, handle in enumerate(handles if watched is not None else ()):
-                handle._find_present = partial(instance.present, watched, owner * width, (owner + 1) * width)
+            handles = [
+                Multiport(ports[owner * width : (owner + 1) * width]) for owner in range(owners)
+            ]
+            if watched is not None:
+                for owner, handle in enumerate(handles):
+                    channels = owner * width, (owner + 1) * width
+                    handle._find_present = partial(instance.present, watched, *channels)
         self._members.append(handles[0] if child is None else handles)
         if child is not None:
             bank = self._children.setdefault(child, [SimpleNamespace() for _ in range(owners)])
@@ -100,7 +115,9 @@ class Built:
 
     def _handle(self, kind: str, index: int) -> Any:
         def of_child(child: int | None, items: list[Any]) -> Any:
-            return items if child is None or self._reactor["children"][child]["is_bank"] else items[0]
+            return (
+                items if child is None or self._reactor["children"][child]["is_bank"] else items[0]
+            )
 
         match kind:
             case "member":
@@ -119,7 +136,10 @@ class Built:
 
     def create_child(self, position: int, bank_index: int, instance: Instance) -> Built:
         child, evaluate = self._reactor["children"][position], self._scope.evaluate
-        given = {name: evaluate(value, self._self, bank_index) for name, value in child["arguments"].items()}
+        given = {
+            name: evaluate(value, self._self, bank_index)
+            for name, value in child["arguments"].items()
+        }
         assert child["definition"] is not None
         return Built(self._definitions, child["definition"], instance, bank_index, given)
 
@@ -129,4 +149,8 @@ class Built:
     def reset_state(self, mode: int | None) -> None:
         for state in self._reactor["states"]:
             if state["reset"] and state["mode"] == mode:
-                setattr(self._self, state["name"], self._scope.initial(state, self._self, self._bank_index))
+                setattr(
+                    self._self,
+                    state["name"],
+                    self._scope.initial(state, self._self, self._bank_index),
+                )

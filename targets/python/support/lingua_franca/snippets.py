@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import warnings
 from collections.abc import Sequence
 from types import CodeType
 from typing import Any, TypedDict
@@ -20,16 +19,7 @@ class Snippet(TypedDict):
 
 
 def _parse(snippet: Snippet, text: str, first_line: int) -> ast.Module:
-    """To parse it below as many empty lines would take long in a long file, but only that gives a
-    message the right line."""
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            tree = ast.parse(text, snippet["file"])
-        if not caught:
-            return ast.increment_lineno(tree, first_line - 1)
-    except SyntaxError:
-        pass
+    """Empty lines above it give a message the right line."""
     return ast.parse("\n" * (first_line - 1) + text, snippet["file"])
 
 
@@ -60,8 +50,12 @@ def statements(snippet: Snippet) -> CodeType:
     return compile(ast.Module(_statements(snippet), []), snippet["file"], "exec", dont_inherit=True)
 
 
-def _definition(snippet: Snippet, name: str, arguments: Sequence[str], body: list[ast.stmt]) -> CodeType:
-    module = ast.increment_lineno(ast.parse(f"def _({', '.join(arguments)}): pass"), snippet["line"] - 1)
+def _definition(
+    snippet: Snippet, name: str, arguments: Sequence[str], body: list[ast.stmt]
+) -> CodeType:
+    module = ast.increment_lineno(
+        ast.parse(f"def _({', '.join(arguments)}): pass"), snippet["line"] - 1
+    )
     definition = module.body[0]
     assert isinstance(definition, ast.FunctionDef)
     definition.name, definition.body = name, body or definition.body

@@ -22,7 +22,7 @@ class Types:
         # By name, as reactions see them.
         self.classes: dict[str, Any] = {}
         for name, variants in enums.items():
-            self.classes[name] = enum.Enum(name, list(variants), module=module, start=0)  # type: ignore[misc]
+            self.classes[name] = enum.Enum(name, list(variants), module=module, start=0)
             self._codecs[name] = Variants(self.classes[name])
         for name, fields in structs.items():
             self.classes[name] = self._define(module, name, fields)

@@ -14,7 +14,7 @@ LEAST_SHARED = 16384
 
 
 class Pickled(Codec):
-    """A message is a count of buffers, the pickle, and each buffer. All but the count follow their size."""
+    """A message is a count of buffers, then the pickle and each buffer, each after its size."""
 
     def __init__(self, types: Types, message_class: Callable[[], Any]) -> None:
         self._types, self._proto = types, Proto(message_class)

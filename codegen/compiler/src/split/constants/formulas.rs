@@ -15,6 +15,9 @@ pub(crate) trait Names {
 
 /// Of brackets and of names that stand for other code, together. It bounds the stack.
 const DEEPEST: usize = 150;
+/// Two precedences: that of a comparison in Rust and Python, and that of `*`.
+const COMPARISON: u8 = 3;
+const PRODUCT: u8 = 11;
 
 pub(crate) fn compute(
     tokens: &[Token],
@@ -37,6 +40,10 @@ struct Formula<'a> {
 }
 
 impl<'a> Formula<'a> {
+    fn is_flooring(&self) -> bool {
+        self.arithmetic == Arithmetic::Flooring
+    }
+
     fn peek(&self) -> &'a str {
         self.rest.first().map_or("", |token| token.text)
     }
@@ -76,6 +83,12 @@ impl<'a> Formula<'a> {
 
     fn expression(&mut self) -> Computed {
         let value = self.operations(0)?;
+        if self.is_flooring() && self.take("if") {
+            let condition = self.operations(0)?;
+            self.expect("else")?;
+            let otherwise = self.nested(Self::expression)?;
+            return self.choose(condition, value, otherwise);
+        }
         if !self.take("?") {
             return Ok(value);
         }
@@ -92,9 +105,15 @@ impl<'a> Formula<'a> {
 
     fn precedence(&self, operator: &str) -> Option<u8> {
         Some(match operator {
+            "or" if self.is_flooring() => 1,
+            "and" if self.is_flooring() => 2,
             "||" => 1,
             "&&" => 2,
-            "==" | "!=" | "<" | "<=" | ">" | ">=" if self.arithmetic == Arithmetic::Inferring => 3,
+            "==" | "!=" | "<" | "<=" | ">" | ">="
+                if matches!(self.arithmetic, Arithmetic::Inferring | Arithmetic::Flooring) =>
+            {
+                COMPARISON
+            }
             "|" => 4,
             "^" => 5,
             "&" => 6,
@@ -102,8 +121,8 @@ impl<'a> Formula<'a> {
             "<" | "<=" | ">" | ">=" => 8,
             "<<" | ">>" | ">>>" => 9,
             "+" | "-" => 10,
-            "*" | "/" | "%" => 11,
-            "**" if self.arithmetic == Arithmetic::Floating => 12,
+            "*" | "/" | "//" | "%" => PRODUCT,
+            "**" if matches!(self.arithmetic, Arithmetic::Floating | Arithmetic::Flooring) => 12,
             _ => return None,
         })
     }
@@ -125,6 +144,10 @@ impl<'a> Formula<'a> {
             let operator = self.peek();
             self.take(operator);
             let right = self.nested(|it| it.operations(precedence - u8::from(operator == "**")))?;
+            // In Python, `a < b < c` does not compare the result of `a < b`.
+            if precedence == COMPARISON && self.precedence(self.peek()) == Some(COMPARISON) {
+                return Err(self.unexpected());
+            }
             value = binary(operator, value, right, self.arithmetic)?;
         }
         Ok(value)
@@ -133,8 +156,15 @@ impl<'a> Formula<'a> {
     fn prefixed(&mut self) -> Computed {
         if let sign @ ("-" | "+") = self.peek() {
             self.take(sign);
-            let operand = self.nested(Self::prefixed)?;
+            // In Python, `-2 ** 2` is -4.
+            let operand =
+                self.nested(
+                    |it| if it.is_flooring() { it.operations(PRODUCT) } else { it.prefixed() },
+                )?;
             return binary(sign, Value::untyped(0), operand, self.arithmetic);
+        }
+        if self.is_flooring() && self.take("not") {
+            return Ok(Value::Bool(!self.nested(|it| it.operations(COMPARISON - 1))?.is_true()?));
         }
         if self.take("!") {
             let operand = self.nested(Self::prefixed)?;
@@ -176,6 +206,7 @@ impl<'a> Formula<'a> {
             return self.between("(", ")");
         }
         match self.word()? {
+            word @ ("True" | "False") if self.is_flooring() => Ok(Value::Bool(word == "True")),
             word @ ("true" | "false") => Ok(Value::Bool(word == "true")),
             "if" => self.if_else(),
             "self" | "this" if self.take("->") || self.take(".") => {
@@ -205,7 +236,11 @@ impl<'a> Formula<'a> {
     }
 
     fn named(&mut self, first: &str) -> Computed {
-        let separator = if self.arithmetic == Arithmetic::Floating { "." } else { "::" };
+        let separator = if matches!(self.arithmetic, Arithmetic::Floating | Arithmetic::Flooring) {
+            "."
+        } else {
+            "::"
+        };
         let mut path = first.to_owned();
         while self.take(separator) {
             path = path + separator + self.word()?;

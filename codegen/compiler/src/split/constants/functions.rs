@@ -37,6 +37,19 @@ pub(crate) fn call(path: &str, arguments: &[Value], arithmetic: Arithmetic) -> O
             ("BigInt", &[a]) => return Some(a.whole().map(Value::untyped)),
             _ => path.strip_prefix("Math.")?,
         },
+        Arithmetic::Flooring => {
+            let to_integer = |a: Value, round: fn(f64) -> f64| {
+                Some(a.real().and_then(|it| Value::Real(round(it)).whole()).map(Value::untyped))
+            };
+            match (path, arguments) {
+                ("int" | "math.trunc", &[a]) => return to_integer(a, f64::trunc),
+                ("math.floor", &[a]) => return to_integer(a, f64::floor),
+                ("math.ceil", &[a]) => return to_integer(a, f64::ceil),
+                ("math.sqrt", &[a]) => return Some(a.real().map(|it| Value::Real(it.sqrt()))),
+                ("min" | "max" | "pow", [_, _, ..]) => path,
+                _ => return None,
+            }
+        }
     };
     common(name, arguments, arithmetic)
 }

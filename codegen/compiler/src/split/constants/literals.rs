@@ -26,10 +26,12 @@ pub(crate) fn number(text: &str, language: LanguageRef) -> Option<Value> {
         (Arithmetic::Promoting, _) => {
             promoting_types(suffix, radix)?.iter().find_map(|&ty| value.cast(ty).ok())
         }
-        (Arithmetic::Inferring, "") | (Arithmetic::Floating, "n") => Some(value),
+        (Arithmetic::Inferring | Arithmetic::Flooring, "") | (Arithmetic::Floating, "n") => {
+            Some(value)
+        }
         (Arithmetic::Inferring, _) => value.cast(language.number_type(suffix)?).ok(),
         (Arithmetic::Floating, "") => value.cast(Number::F64).ok(),
-        (Arithmetic::Floating, _) => None,
+        (Arithmetic::Floating | Arithmetic::Flooring, _) => None,
     }
 }
 

@@ -194,8 +194,9 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     fn code(&mut self, code: &'a Text, site: Site, depth: usize) -> Result<Value, Unknown> {
+        let tokens = tokens(&code.text, arithmetic_of(self.reactor(site.place).language));
         let mut scope = Scope { evaluator: self, site, inner_span: None };
-        let value = scope.compute(&tokens(&code.text), depth);
+        let value = scope.compute(&tokens, depth);
         value.map_err(|reason| Unknown { reason, span: scope.inner_span.unwrap_or(code.span) })
     }
 
@@ -234,5 +235,6 @@ fn position_as(position: u32, language: Option<LanguageRef>) -> Value {
         Arithmetic::Promoting => Value::Integer(position.into(), Number::I32),
         Arithmetic::Inferring => Value::Integer(position.into(), Number::U64),
         Arithmetic::Floating => Value::Real(position.into()),
+        Arithmetic::Flooring => Value::untyped(position.into()),
     }
 }

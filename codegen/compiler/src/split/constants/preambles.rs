@@ -55,7 +55,11 @@ impl<'a> Definitions<'a> {
     }
 
     pub(crate) fn read(&mut self, preamble: &'a Text, arithmetic: Arithmetic) {
-        let tokens = tokens(&preamble.text);
+        // Python has no constants: any code can assign to a name again.
+        if arithmetic == Arithmetic::Flooring {
+            return;
+        }
+        let tokens = tokens(&preamble.text, arithmetic);
         // For each `#if` around, whether it is more than a guard against a second inclusion.
         let mut conditions: Vec<bool> = vec![];
         let (mut rest, mut braces) = (&tokens[..], 0usize);

@@ -38,7 +38,9 @@ impl<'a> Scope<'a, '_, '_> {
                     is_parameter && !is_bank && arithmetic == Some(Arithmetic::Inferring);
                 (!is_hidden).then_some(bank_index)
             }
-            Role::Default(_) if arithmetic == Some(Arithmetic::Promoting) => {
+            Role::Default(_)
+                if matches!(arithmetic, Some(Arithmetic::Promoting | Arithmetic::Flooring)) =>
+            {
                 Some(self.site.place.parent.map_or(0, |parent| parent.bank_index))
             }
             _ => None,
@@ -97,7 +99,8 @@ impl Names for Scope<'_, '_, '_> {
             return Ok(position_as(position, reactor.language));
         }
         // No language compiles a width, so either spelling will do there.
-        let needs_self = arithmetic_of(reactor.language) == Arithmetic::Promoting;
+        let arithmetic = arithmetic_of(reactor.language);
+        let needs_self = matches!(arithmetic, Arithmetic::Promoting | Arithmetic::Flooring);
         if let Some(index) =
             parameter.filter(|_| is_member == needs_self || matches!(role, Role::Width))
         {
@@ -109,6 +112,8 @@ impl Names for Scope<'_, '_, '_> {
         let language = reactor.language.filter(|_| !is_member);
         language.and_then(|it| self.constant(name, it, depth)).unwrap_or_else(|| {
             Err(match parameter {
+                Some(_) if arithmetic == Arithmetic::Flooring => format!("the parameter is `self.{name}` here"),
+                None if arithmetic == Arithmetic::Flooring => format!("`{name}` is not a parameter or a `const`"),
                 Some(_) if needs_self => format!("the parameter is `self->{name}` here"),
                 Some(_) => format!("the parameter is just `{name}` here"),
                 None => {

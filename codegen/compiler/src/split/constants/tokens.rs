@@ -1,4 +1,6 @@
-//! The tokens of target code, as far as C, Rust and TypeScript agree on them.
+//! The tokens of target code, as far as the languages agree on them.
+
+use lfc_model::Arithmetic;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Token<'a> {
@@ -16,17 +18,17 @@ impl Token<'_> {
 }
 
 /// Those of several characters, the longest first.
-const SYMBOLS: [&str; 16] = [
+const SYMBOLS: [&str; 17] = [
     "===", "!==", ">>>", "==", "!=", "<=", ">=", "<<", ">>", "&&", "||", "->", "::", "**", "++",
-    "--",
+    "--", "//",
 ];
 
 /// Leaves out comments. A string is one token.
-pub(crate) fn tokens(code: &str) -> Vec<Token<'_>> {
+pub(crate) fn tokens(code: &str, arithmetic: Arithmetic) -> Vec<Token<'_>> {
     let (mut tokens, mut rest) = (vec![], code);
     let (mut starts_line, mut is_attached) = (true, false);
     while let Some(first) = rest.chars().next() {
-        let gap = gap_length(rest, first);
+        let gap = gap_length(rest, first, arithmetic);
         let (text, after) = rest.split_at(gap.unwrap_or_else(|| token_length(rest, first)));
         if gap.is_none() {
             tokens.push(Token { text, starts_line, is_attached });
@@ -41,8 +43,8 @@ fn is_in_word(character: char) -> bool {
     character.is_alphanumeric() || matches!(character, '_' | '$')
 }
 
-fn gap_length(text: &str, first: char) -> Option<usize> {
-    if text.starts_with("//") {
+fn gap_length(text: &str, first: char, arithmetic: Arithmetic) -> Option<usize> {
+    if text.starts_with(if arithmetic == Arithmetic::Flooring { "#" } else { "//" }) {
         Some(text.find('\n').unwrap_or(text.len()))
     } else if let Some(comment) = text.strip_prefix("/*") {
         Some(comment.find("*/").map_or(text.len(), |end| end + 4))

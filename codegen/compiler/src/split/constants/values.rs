@@ -13,7 +13,7 @@ pub(crate) type Computed<T = Value> = Result<T, String>;
 pub(crate) enum Value {
     Bool(bool),
     Integer(i128, Number),
-    /// A `bigint`, or an integer whose type Rust infers from its use. That type must hold all from
+    /// A `bigint`, Python's `int`, or an integer whose type Rust infers from its use. That type must hold all from
     /// `least` to `most`, which the steps before have reached.
     Untyped {
         value: i128,
@@ -85,10 +85,18 @@ impl Value {
                 self.whole().map(Self::untyped)
             }
             (Some(Portable::Number(_)), Arithmetic::Floating) => self.cast(Number::F64),
+            (Some(Portable::Number(number)), Arithmetic::Flooring) => {
+                let plain =
+                    if let Self::Real(_) = self { self } else { Self::untyped(self.whole()?) };
+                Ok(match plain.cast(*number)? {
+                    Self::Integer(value, _) => Self::untyped(value),
+                    other => other,
+                })
+            }
             (Some(Portable::Number(number)), _) => self.cast(*number),
             (Some(Portable::Bool), _) => self.is_true().map(Self::Bool),
             (Some(other), _) => Err(format!("a `{other}` is not a number")),
-            (None, Arithmetic::Floating) => Ok(self),
+            (None, Arithmetic::Floating | Arithmetic::Flooring) => Ok(self),
             (None, _) => self.whole().map(Self::Opaque),
         }
     }
@@ -157,10 +165,10 @@ pub(crate) fn binary(operator: &str, a: Value, b: Value, arithmetic: Arithmetic)
         "<=" => holds(Ordering::is_le),
         ">" => holds(Ordering::is_gt),
         ">=" => holds(Ordering::is_ge),
-        "&&" | "||" => {
-            let decisive = if a.is_true()? == (operator == "||") { a } else { b };
+        "&&" | "||" | "and" | "or" => {
+            let decisive = if a.is_true()? == matches!(operator, "||" | "or") { a } else { b };
             match arithmetic {
-                Arithmetic::Floating => Ok(decisive),
+                Arithmetic::Floating | Arithmetic::Flooring => Ok(decisive),
                 _ => decisive.is_true().map(Value::Bool),
             }
         }
@@ -170,7 +178,16 @@ pub(crate) fn binary(operator: &str, a: Value, b: Value, arithmetic: Arithmetic)
         }
         "<<" | ">>" | ">>>" => shift(operator, a.promoted(arithmetic)?, b.whole()?),
         "**" => power(a.promoted(arithmetic)?, b.whole()?),
-        "/" | "%" if !b.is_true()? => Err("this divides by zero".into()),
+        "/" | "//" | "%" if !b.is_true()? => Err("this divides by zero".into()),
+        "/" if arithmetic == Arithmetic::Flooring => on_reals(operator, a.real()?, b.real()?),
+        "//" | "%" if arithmetic == Arithmetic::Flooring => {
+            let (a, b) = (a.whole()?, b.whole()?);
+            let rest = a.checked_rem(b).ok_or(OVERFLOW)?;
+            let is_rounded_up = rest != 0 && (rest < 0) != (b < 0);
+            let (quotient, rest) =
+                if is_rounded_up { (a / b - 1, rest + b) } else { (a / b, rest) };
+            Ok(Value::untyped(if operator == "%" { rest } else { quotient }))
+        }
         _ => match unify(a, b, arithmetic)? {
             (Value::Real(a), Value::Real(b)) => on_reals(operator, a, b),
             (a, b) => a.with_result(b, on_integers(operator, a.whole()?, b.whole()?)),

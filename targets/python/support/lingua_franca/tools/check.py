@@ -18,11 +18,21 @@ package.__path__ = [os.path.join(sys.argv[1], "lingua_franca")]
 
 from lingua_franca import description, snippets  # noqa: E402
 
-found: list[dict[str, Any]] = []
+found: dict[object, dict[str, Any]] = {}
 
 
 def note(snippet: snippets.Snippet, is_error: bool, message: str, line: int, column: int) -> None:
-    found.append({"place": snippet["place"], "is_error": is_error, "message": message, "line": line, "column": column})
+    # Classes that extend one reactor share its code.
+    found.setdefault(
+        (*snippet["place"], message, line),
+        {
+            "place": snippet["place"],
+            "is_error": is_error,
+            "message": message,
+            "line": line,
+            "column": column,
+        },
+    )
 
 
 def check(snippet: snippets.Snippet, make: Callable[[snippets.Snippet], object]) -> None:
@@ -39,20 +49,36 @@ def check(snippet: snippets.Snippet, make: Callable[[snippets.Snippet], object])
                 note(snippet, False, message, line, 0)
 
 
-def visit(node: Any) -> None:
-    match node:
-        case {"body": body, "name": name, "arguments": arguments} if isinstance(body, dict):
-            check(body, partial(snippets.function, name=name, arguments=arguments))
-        case {"code": {"place": _} as code} | {"message": {"place": _} as code}:
-            check(code, partial(snippets.expression, arguments=description.VALUE_ARGUMENTS))
-        case {"place": list(), "text": str()}:
-            check(node, snippets.statements)
-        case dict():
-            visit(list(node.values()))
+def check_expression(snippet: snippets.Snippet) -> None:
+    check(snippet, partial(snippets.expression, arguments=description.VALUE_ARGUMENTS))
+
+
+def check_value(value: description.Value) -> None:
+    match value:
+        case {"code": snippet}:
+            check_expression(snippet)
         case list():
-            for item in node:
-                visit(item)
+            for item in value:
+                check_value(item)
 
 
-visit(description.load(sys.argv[1]))
-json.dump(found, sys.stdout)
+def check_reactor(reactor: description.Reactor) -> None:
+    for preamble in reactor["preambles"]:
+        check(preamble, snippets.statements)
+    check_value([it["value"] for it in (*reactor["parameters"], *reactor["states"])])
+    check_value([list(child["arguments"].values()) for child in reactor["children"]])
+    check_value(reactor["times"])
+    for member in reactor["members"]:
+        if member["message"]:
+            check_expression(member["message"])
+    bodies = [body for it in reactor["reactions"] + reactor["watchdogs"] for body in it["bodies"]]
+    for it in filter(None, [*reactor["methods"], *bodies]):
+        check(it["body"], partial(snippets.function, name=it["name"], arguments=it["arguments"]))
+
+
+module = description.load(sys.argv[1])
+for preamble in module["preambles"]:
+    check(preamble, snippets.statements)
+for reactor in module["reactors"]:
+    check_reactor(reactor)
+json.dump(list(found.values()), sys.stdout)

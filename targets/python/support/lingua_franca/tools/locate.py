@@ -13,6 +13,6 @@ for path in filter(os.path.exists, paths):
 else:
     sys.exit(
         f"error: Python needs {name} to run in a process that another language starts, and "
-        f"{sys.executable} has none; install it (`apt install {name.partition('.so')[0]}` on Debian "
-        "and Ubuntu), or give the Python federates a process of their own"
+        f"{sys.executable} has none; install it (`apt install {name.partition('.so')[0]}` on "
+        "Debian and Ubuntu), or give the Python federates a process of their own"
     )

@@ -1,4 +1,4 @@
-"""Runs a process whose first module is in Python. The arguments are its command's name and flags."""
+"""Runs a process whose first module is in Python, given its command's name and flags."""
 
 import os
 import sys
