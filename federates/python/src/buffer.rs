@@ -51,7 +51,10 @@ unsafe extern "C" {
 
 /// Calls `read` with the bytes of an object that has them in one piece, and whether they are
 /// read-only.
-pub(crate) fn with_bytes<T>(object: &Bound<PyAny>, read: impl FnOnce(&[u8], bool) -> T) -> PyResult<T> {
+pub(crate) fn with_bytes<T>(
+    object: &Bound<PyAny>,
+    read: impl FnOnce(&[u8], bool) -> T,
+) -> PyResult<T> {
     // SAFETY: they last for the call.
     with_view(object, SIMPLE, |bytes, is_read_only| read(unsafe { &*bytes }, is_read_only))
 }
@@ -107,27 +110,46 @@ impl Span {
         Ok(Self { block: block.ok_or_else(no_room)?, start: start.cast(), size })
     }
 
-    /// These bytes as readers get them: where they are, if that is in a large block and they can no
-    /// longer be written, or else in a copy.
-    pub(crate) fn of(
+    /// The bytes of `object`, if they are in a block.
+    pub(crate) fn find(
         federate: Option<&raw::Federate>,
+        object: &Bound<PyAny>,
         bytes: &[u8],
-        is_read_only: bool,
-    ) -> PyResult<Self> {
+    ) -> Option<Self> {
         let (start, size) = (bytes.as_ptr(), bytes.len());
-        let found = is_read_only.then(|| raw::lfrt_block_find(federate, start.cast(), size));
-        let mut span = match found.and_then(NonNull::new) {
-            Some(block) => Self { block, start, size },
-            None => {
-                let copy = Self::new(federate, size)?;
-                // SAFETY: the block is new, and has room.
-                unsafe { copy.start.cast_mut().copy_from_nonoverlapping(start, size) };
-                copy
-            }
-        };
+        // The runtime finds only shared memory, and not what has come over a network.
+        let shared = NonNull::new(raw::lfrt_block_find(federate, start.cast(), size));
+        let mut span =
+            shared.map(|block| Self { block, start, size }).or_else(|| Self::viewed_by(object))?;
+        let has_all =
+            span.start <= start && bytes.as_ptr_range().end <= span.bytes().as_ptr_range().end;
+        (span.start, span.size) = (start, size);
+        has_all.then(|| span.for_readers())
+    }
+
+    /// That of the exporter behind an array or a `memoryview`.
+    fn viewed_by(object: &Bound<PyAny>) -> Option<Self> {
+        let py = object.py();
+        let exporters = EXPORTER_TYPE.get(py)?;
+        let owners = std::iter::successors(Some(object.clone()), |it| {
+            it.getattr(if it.is_instance_of::<PyMemoryView>() { "obj" } else { "base" }).ok()
+        });
+        let exporter = owners.take(MOST_OWNERS).find(|it| it.get_type().is(exporters))?;
+        // SAFETY: objects of that type are `Exporter`s.
+        Some(unsafe { (*exporter.as_ptr().cast::<Exporter>()).contents.0.clone() })
+    }
+
+    pub(crate) fn copy(federate: Option<&raw::Federate>, bytes: &[u8]) -> PyResult<Self> {
+        let copy = Self::new(federate, bytes.len())?;
+        // SAFETY: the block is new, and has room.
+        unsafe { copy.start.cast_mut().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        Ok(copy.for_readers())
+    }
+
+    fn for_readers(mut self) -> Self {
         // SAFETY: the block is live, and has that byte.
-        span.start = unsafe { raw::lfrt_block_view(span.block(), span.start.cast()) }.cast();
-        Ok(span)
+        self.start = unsafe { raw::lfrt_block_view(self.block(), self.start.cast()) }.cast();
+        self
     }
 
     /// # Safety
@@ -150,8 +172,7 @@ impl Span {
 
     /// A `memoryview`, which keeps the block.
     pub(crate) fn into_view(self, py: Python, is_read_only: bool) -> PyResult<Bound<PyMemoryView>> {
-        static TYPE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        let ty = TYPE.get_or_try_init(py, || exporter_type(py))?;
+        let ty = EXPORTER_TYPE.get_or_try_init(py, || exporter_type(py))?;
         // SAFETY: objects of this type are `Exporter`s, whose contents are written before any use.
         let exporter = unsafe {
             let object =
@@ -177,6 +198,10 @@ impl Drop for Span {
         unsafe { raw::lfrt_block_release(self.block.as_ptr().cast()) };
     }
 }
+
+static EXPORTER_TYPE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+/// How far to follow a chain of views, which an object of the user's could make endless.
+const MOST_OWNERS: usize = 8;
 
 /// What a `memoryview` of a block is a view of.
 #[repr(C)]

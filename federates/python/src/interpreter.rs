@@ -1,27 +1,52 @@
 //! The process's one interpreter, and how the runtime's threads enter it.
 
-use std::cell::Cell;
 use std::ffi::{CStr, CString};
 use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use pyo3::ffi;
 use pyo3::prelude::*;
 
-/// Runs Python on any thread.
-#[inline]
-pub(crate) fn enter<T>(work: impl FnOnce(Python) -> T) -> T {
-    thread_local!(static HAS_STATE: Cell<bool> = const { Cell::new(false) });
-    if !HAS_STATE.replace(true) {
-        // Otherwise the thread's state, with its `threading.local` values and its debugger, would be
-        // made anew for each reaction.
-        // SAFETY: the interpreter runs, and the thread has no state, so it holds no GIL.
+/// Whether [`start`] has started the interpreter, which then lasts as long as the process.
+static NEVER_STOPS: AtomicBool = AtomicBool::new(false);
+
+/// Keeps a thread's state, which with its `threading.local` values and its debugger would otherwise
+/// be made anew for each reaction.
+struct KeptState;
+
+impl KeptState {
+    /// `None` if the thread has a state of its own.
+    fn new() -> Option<Self> {
+        // SAFETY: the interpreter runs, and a thread that has no state holds no GIL.
         unsafe {
-            if ffi::PyGILState_GetThisThreadState().is_null() {
+            ffi::PyGILState_GetThisThreadState().is_null().then(|| {
                 ffi::PyGILState_Ensure();
                 ffi::PyEval_SaveThread();
+                Self
+            })
+        }
+    }
+}
+
+impl Drop for KeptState {
+    /// An interpreter that may be stopping cannot be entered, and frees the state itself.
+    fn drop(&mut self) {
+        if NEVER_STOPS.load(Ordering::Relaxed) {
+            // SAFETY: the GIL is held for both releases, of this call and of the one in `new`.
+            unsafe {
+                ffi::PyGILState_Ensure();
+                ffi::PyGILState_Release(ffi::PyGILState_STATE::PyGILState_LOCKED);
+                ffi::PyGILState_Release(ffi::PyGILState_STATE::PyGILState_UNLOCKED);
             }
         }
     }
+}
+
+/// Runs Python on any thread.
+#[inline]
+pub(crate) fn enter<T>(work: impl FnOnce(Python) -> T) -> T {
+    thread_local!(static STATE: Option<KeptState> = KeptState::new());
+    _ = STATE.try_with(|_| ());
     Python::attach(work)
 }
 
@@ -37,6 +62,7 @@ pub(crate) fn start(executable: &CStr) {
             #[allow(deprecated, reason = "the stable ABI has no other way")]
             ffi::Py_SetProgramName(ffi::Py_DecodeLocale(executable.as_ptr(), std::ptr::null_mut()));
             ffi::Py_InitializeEx(0);
+            NEVER_STOPS.store(true, Ordering::Relaxed);
             ffi::PyEval_SaveThread();
         }
     });

@@ -43,7 +43,11 @@ impl Message {
                 }
                 match message.0.last_mut() {
                     _ if index % 2 == 1 && bytes.len() >= raw::LEAST_SHARED => {
-                        message.0.push(Piece::Items(Span::of(federate, bytes, is_read_only)?));
+                        // What can still be written is copied.
+                        let found = is_read_only.then(|| Span::find(federate, &piece, bytes));
+                        let span =
+                            found.flatten().map_or_else(|| Span::copy(federate, bytes), Ok)?;
+                        message.0.push(Piece::Items(span));
                     }
                     Some(Piece::Bytes(last)) => last.extend_from_slice(bytes),
                     _ => message.0.push(Piece::Bytes(bytes.into())),

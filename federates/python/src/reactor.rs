@@ -277,9 +277,9 @@ unsafe extern "C" fn react(this: *mut c_void, reaction: u32, body: u32) {
             let outer = turn.reaction.load(Relaxed);
             turn.reaction.store(reaction, Relaxed);
             let outcome = reactions[reaction as usize][body as usize].call0(py).map(drop);
-        // First, so that another thread can set no port while these are being finished.
-        turn.reaction.store(outer, Relaxed);
-        outcome.and_then(|()| if outer == IDLE { turn.finish_ports(py) } else { Ok(()) })
+            // First, so that another thread can set no port while these are being finished.
+            turn.reaction.store(outer, Relaxed);
+            outcome.and_then(|()| if outer == IDLE { turn.finish_ports(py) } else { Ok(()) })
         })
     };
     match turn.stream.get() {

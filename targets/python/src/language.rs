@@ -75,10 +75,12 @@ impl Language for Python {
         true
     }
 
-    /// An `Enum` can have no such variant.
+    /// An `Enum` can have no variant `mro` or `_name_`, and the support package would take a type
+    /// called `f16` for the number.
     fn reserves(&self, name: &str) -> bool {
         let inner = name.strip_prefix('_').and_then(|it| it.strip_suffix('_'));
-        name == "mro" || inner.is_some_and(|it| !it.is_empty() && !it.ends_with('_'))
+        matches!(name, "mro" | "f16")
+            || inner.is_some_and(|it| !it.is_empty() && !it.ends_with('_'))
     }
 
     fn binding(&self) -> Option<&'static str> {

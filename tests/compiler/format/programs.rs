@@ -41,7 +41,7 @@ fn programs_in(folder: &str) -> Vec<(PathBuf, String)> {
 fn model(path: &Path, text: &str) -> Result<String, Vec<String>> {
     static LAYOUT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"Span \{[^}]*\}|text: ("(?:\\.|[^"\\])*")"#).unwrap());
-    let languages: [LanguageRef; 5] = [
+    let languages: [LanguageRef; 6] = [
         &lfc_target_c::C,
         &lfc_target_c::CCpp,
         &lfc_target_cuda::Cuda,

@@ -12,7 +12,7 @@ use lfc_compiler::frontend::Memory;
 use lfc_model::{Diagnostic, Files, LanguageRef, Model, Sources, render};
 use tree_sitter::{Node, Tree};
 
-const TARGETS: [&dyn Target; 5] = [
+const TARGETS: [&dyn Target; 6] = [
     &lfc_target_c::C,
     &lfc_target_c::CCpp,
     &lfc_target_cuda::Cuda,

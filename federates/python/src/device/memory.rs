@@ -185,7 +185,7 @@ impl Memory {
     #[staticmethod]
     fn upload(bytes: &Bound<PyAny>) -> PyResult<Self> {
         let py = bytes.py();
-        let upload = |bytes: &[u8]| match Buffer::find(py, bytes.as_ptr().addr(), bytes.len())? {
+        let upload = |bytes: &[u8], _| match Buffer::find(py, bytes.as_ptr().addr(), bytes.len())? {
             Some(found) => Ok(found),
             None => {
                 // SAFETY: these are the bytes of the slice, which it copies before it returns.

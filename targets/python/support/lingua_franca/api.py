@@ -83,6 +83,7 @@ class Api:
     def stream(self) -> int | None:
         """The handle of that reactor's CUDA stream, or `None` in a build for the CPU."""
         return device_stream()
+
     # Last, since it hides the class from the annotations above.
     Tag = Tag
 

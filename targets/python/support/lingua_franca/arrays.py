@@ -93,7 +93,10 @@ class Numbers(Codec):
             out.tail += value.tobytes()
 
     def read(self, message: Reader) -> NDArray[Any]:
-        shape: tuple[Any, ...] = (*self.header.unpack(message.take(self.header.size)), *self.dimensions[self.stated :])
+        shape: tuple[Any, ...] = (
+            *self.header.unpack(message.take(self.header.size)),
+            *self.dimensions[self.stated :],
+        )
         self.check(shape)
         elements = message.take(math.prod(shape) * self.dtype.itemsize)
         array: NDArray[Any] = np.ndarray(shape, self.dtype, elements)

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import builtins
 import copy
+import gc
 import importlib.util
 import os
 import sys
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import lingua_franca
 
 from . import _native
 from .api import Api
+
+if TYPE_CHECKING:
+    from threading import Thread
 
 # Pickles name the classes that preambles define by it, so it is the same in every federate.
 NAME = "lf_program"
@@ -47,6 +51,28 @@ def create(lf: Api, folder: str) -> dict[str, Any]:
 
 def close(names: dict[str, Any]) -> None:
     _open[:] = [other for other in _open if other is not names]
+
+
+def free(names: dict[str, Any], users: set[Thread]) -> None:
+    """Empties globals once these threads have ended.
+
+    They keep their run, whose values may keep them, and the collector cannot see that cycle.
+    """
+
+    def wait_and_clear() -> None:
+        for thread in users:
+            # It may be listed before it can be joined.
+            cast(Any, thread)._started.wait()
+            thread.join()
+        names.clear()
+        gc.collect()
+
+    if users:
+        import threading
+
+        threading.Thread(target=wait_and_clear, daemon=True).start()
+    else:
+        wait_and_clear()
 
 
 def _with_own_random() -> dict[str, Any]:

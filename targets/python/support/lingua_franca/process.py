@@ -9,7 +9,10 @@ import os
 import site
 import sys
 import time
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
+
+if TYPE_CHECKING:
+    from threading import Thread
 
 # How long threads that reactions started may go on after the last tag.
 GRACE_SECONDS = 2
@@ -32,9 +35,18 @@ def prepare(folder: str) -> None:
         sys.path.insert(0, packages)
         site.addsitedir(packages)
     sys.path[:] = [folder, *(entry for entry in sys.path if entry != folder)]
-    # Lines must keep their order beside those of other languages, and survive a crash.
+    # Lines must keep their order beside those of other languages, and survive a crash. Each
+    # is one write, even with `PYTHONUNBUFFERED`, or those of two threads would mix.
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(line_buffering=True)
+        sys.stdout.reconfigure(line_buffering=True, write_through=False)
+
+
+def threads() -> set[Thread]:
+    """Those that Python code has started. It imports nothing, since most programs have none."""
+    if not (threading := sys.modules.get("threading")):
+        return set()
+    foreign = threading._MainThread, threading._DummyThread
+    return {it for it in threading.enumerate() if not isinstance(it, foreign)}
 
 
 def flush() -> str | None:
@@ -65,11 +77,7 @@ def finish(status: int) -> NoReturn:
     """Python would wait for ever for a thread that is not a daemon."""
     if threading := sys.modules.get("threading"):
         end = time.monotonic() + GRACE_SECONDS
-        others = [
-            it
-            for it in threading.enumerate()
-            if not it.daemon and it is not threading.main_thread()
-        ]
+        others = [thread for thread in threads() if not thread.daemon]
         # Idle executors end their threads when they are told of the exit.
         if executors := sys.modules.get("concurrent.futures.thread"):
             threading.Thread(target=executors._python_exit, daemon=True).start()

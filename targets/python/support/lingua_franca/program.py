@@ -28,6 +28,7 @@ class Program:
         module = self._module
         self.index = module["index"]
         self.globals: dict[str, Any] = {}
+        self._earlier_threads = process.threads()
         process.prepare(folder)
         self._types = Types(namespace.NAME, module["enums"], module["structs"])
         try:
@@ -69,7 +70,10 @@ class Program:
         for preamble in module["preambles"]:
             exec(snippets.statements(preamble), names)
         reactors = zip(module["reactors"], self.codecs, strict=True)
-        definitions = [Definition(reactor, codecs, scope, federate, self._is_on_gpu) for reactor, codecs in reactors]
+        definitions = [
+            Definition(reactor, codecs, scope, federate, self._is_on_gpu)
+            for reactor, codecs in reactors
+        ]
         return Built(definitions, 0, instance, 0, self._flags())
 
     def _is_on_gpu(self) -> bool:
@@ -99,6 +103,10 @@ class Program:
         namespace.close(self.globals)
         if loss := process.flush():
             self._federate.fail(loss)
+        if not process.is_ours:
+            names, threads = self.globals, process.threads() - self._earlier_threads
+            vars(self).clear()
+            namespace.free(names, threads)
 
 
 def _read_flag(parameter: description.Parameter, text: str) -> Any:

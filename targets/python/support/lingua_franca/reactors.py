@@ -20,7 +20,14 @@ from .wire import Codec
 class Definition:
     """What the instances of a reactor class share."""
 
-    def __init__(self, reactor: Reactor, codecs: list[Codec], scope: Scope, federate: Federate, is_on_gpu: Callable[[], bool]) -> None:
+    def __init__(
+        self,
+        reactor: Reactor,
+        codecs: list[Codec],
+        scope: Scope,
+        federate: Federate,
+        is_on_gpu: Callable[[], bool],
+    ) -> None:
         self.reactor, self.codecs, self.scope = reactor, codecs, scope
         self.is_on_gpu = reactor["has_stream"] and is_on_gpu()
         name = reactor["name"]
@@ -71,7 +78,11 @@ class Built:
         for parameter in reactor["parameters"]:
             name = parameter["name"]
             is_given = name in given
-            value = scope.adapt(parameter, given[name]) if is_given else scope.initial(parameter, this, bank_index)
+            value = (
+                scope.adapt(parameter, given[name])
+                if is_given
+                else scope.initial(parameter, this, bank_index)
+            )
             setattr(this, f"__lf_{name}", value)
         if reactor["has_stream"]:
             open_device(instance, definition.is_on_gpu, getattr(this, "__lf_cuda_device", None))
