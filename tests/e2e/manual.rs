@@ -22,9 +22,10 @@ fn blocks(text: &str) -> Vec<(&str, &str)> {
 
 /// Gives a lone reactor the target of its page, and a main reactor.
 fn complete(code: &str, page: &str) -> String {
+    let other = if code.contains("@language") { "Polyglot" } else { "C" };
     let language = page.lines().next().unwrap().trim_start_matches("# ");
     let language =
-        if ["Python", "Rust", "TypeScript"].contains(&language) { language } else { "Polyglot" };
+        if ["Python", "Rust", "TypeScript"].contains(&language) { language } else { other };
     let target =
         if code.starts_with("target") { String::new() } else { format!("target {language}\n") };
     let has_main = code.contains("main reactor") || code.contains("federated reactor");

@@ -15,7 +15,6 @@ const LANGUAGES: &[LanguageRef] = &[
     &lfc_target_cuda::Cuda,
     &lfc_target_rust::Rust,
     &lfc_target_typescript::TypeScript,
-    &lfc_target_python::Python,
 ];
 
 /// A `depth` of 0 is the default.
