@@ -59,8 +59,12 @@ pub(crate) fn timers<'a>(unit: Unit<'a>) -> impl Iterator<Item = (usize, &'a Tim
 
 /// A child's glue, with its type arguments.
 pub(crate) fn child_type(unit: Unit, child: usize, inner: Unit) -> String {
-    let arguments = &unit.class.reactor.children[child].type_arguments;
-    let arguments = types::angled(arguments.iter().map(|ty| unit.spell_type(ty)));
+    let mut arguments = Vec::from_iter(&unit.class.reactor.children[child].type_arguments);
+    // A parent in another language states none, and its child has them in their portable form.
+    if arguments.is_empty() {
+        arguments.extend(inner.class.type_arguments.iter().map(|it| &it.ty));
+    }
+    let arguments = types::angled(arguments.into_iter().map(|ty| unit.spell_type(ty)));
     format!("super::{}::{}{arguments}", inner.names.module, inner.names.glue)
 }
 
