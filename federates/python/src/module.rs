@@ -21,8 +21,10 @@ use crate::values::{self, Kind};
 pub(crate) struct Program {
     module: UnsafeCell<raw::Module>,
     /// The support package's `Program`, and its codecs, until the last reactor is destroyed.
-    objects: Mutex<Option<(Py<PyAny>, Vec<Py<PyAny>>)>>,
+    objects: Mutex<Option<(Py<PyAny>, Codecs)>>,
 }
+
+type Codecs = Vec<Py<PyAny>>;
 
 // SAFETY: once it is open, only the runtime writes the module, before it calls into it.
 unsafe impl Sync for Program {}

@@ -166,13 +166,15 @@ impl Instance {
     }
 }
 
+/// A reaction's body and its two handlers.
+type Bodies = [Py<PyAny>; 3];
+
 /// What the runtime knows as a reactor's `self`.
 pub(crate) struct Reactor {
     program: &'static Program,
     turn: Arc<Turn>,
-    /// The support package's `Built`, and from that each reaction's body and two handlers. `None`
-    /// if it could not be built.
-    built: Option<(Py<PyAny>, Vec<[Py<PyAny>; 3]>)>,
+    /// The support package's `Built`, and its reactions. `None` if it could not be built.
+    built: Option<(Py<PyAny>, Vec<Bodies>)>,
     is_main: bool,
 }
 

@@ -95,6 +95,17 @@ fn output_that_cannot_be_written_fails_the_run() {
 }
 
 #[test]
+fn values_do_not_depend_on_the_workers() {
+    for (name, lines) in [("Api", 27), ("Arrays", 11)] {
+        let project = Project::new();
+        project.build(repository(&format!("tests/programs/python/{name}.lf"))).assert_success();
+        for workers in ["1", "4"] {
+            project.execute(name, &["--workers", workers]).assert_passes(lines);
+        }
+    }
+}
+
+#[test]
 #[ignore = "`tests/run references` runs it"]
 fn a_million_tags_leak_no_reference() {
     let project = Project::new();
