@@ -179,7 +179,10 @@ fn inputs(lanes: &[Lane]) -> impl Iterator<Item = (String, usize, &Portable)> {
 }
 
 fn program(lanes: &[Lane]) -> Result<String, std::fmt::Error> {
-    let mut out = format!("target Polyglot {{ fast: true, timeout: {} ms }}\n", ROUNDS - 1);
+    let mut out = format!(
+        "target Polyglot {{ build-type: Debug, fast: true, timeout: {} ms }}\n",
+        ROUNDS - 1
+    );
     writeln!(out, "enum Phase {{ Idle, Seeking, Holding }}")?;
     for ty in structs() {
         let Portable::Struct(definition) = ty else { unreachable!() };
