@@ -27,7 +27,7 @@ pub(crate) enum Message {
 }
 
 impl From<Cow<'_, [u8]>> for Message {
-    #[inline]
+    #[inline(always)]
     fn from(body: Cow<[u8]>) -> Self {
         let (mut bytes, length) = ([0; SMALL], body.len());
         match length {
@@ -77,12 +77,21 @@ impl Message {
         self.as_bytes().map_or_else(|| Vec::from_iter(self.parts()).concat().into(), Cow::from)
     }
 
-    #[inline]
+    pub(crate) fn into_bytes(self) -> Vec<u8> {
+        if let Self::Heap(bytes) = self { bytes } else { self.to_bytes().into_owned() }
+    }
+
+    #[inline(always)]
     pub(crate) fn len(&self) -> usize {
         match self {
             Self::Small { length, .. } => *length,
-            _ => self.parts().map(<[u8]>::len).sum(),
+            _ => self.sum_of_parts(),
         }
+    }
+
+    #[inline(never)]
+    fn sum_of_parts(&self) -> usize {
+        self.parts().map(<[u8]>::len).sum()
     }
 
     #[inline]
@@ -90,7 +99,7 @@ impl Message {
         matches!(self, Self::Shared(..) | Self::Joined(_))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn within_limit(self) -> Result<Self, String> {
         match self.len() {
             ..=MAX_PAYLOAD => Ok(self),
@@ -99,8 +108,16 @@ impl Message {
     }
 
     /// Shows it as a decoder takes it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn with_raw_parts<T>(&self, then: impl FnOnce(&[raw::Part]) -> T) -> T {
+        match self {
+            Self::Small { length, bytes } => then(&[part(&bytes[..*length])]),
+            _ => self.with_raw_pieces(then),
+        }
+    }
+
+    #[inline(never)]
+    fn with_raw_pieces<T>(&self, then: impl FnOnce(&[raw::Part]) -> T) -> T {
         let raw = |piece: &Self| match piece {
             Self::Shared(block, range) => {
                 raw::Part { block: Arc::as_ptr(block).cast(), ..part(block.bytes(range.clone())) }

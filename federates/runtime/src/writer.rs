@@ -26,7 +26,7 @@ impl<'a> Writer<'a> {
         Self { done: vec![], tail: Message::EMPTY, pool }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn finish(mut self) -> Message {
         if self.done.is_empty() {
             return self.tail;

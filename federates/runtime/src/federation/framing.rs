@@ -10,10 +10,10 @@ use crate::message::Message;
 
 /// Each with the number of the body's bytes between it and the one before.
 pub(crate) type Loans = Vec<(u32, Loan)>;
-pub(crate) type Head = PeerFrame<Loans>;
+pub(crate) type Head = PeerFrame<Option<Loans>>;
 
 /// Lends what the link can. The rest is the body.
-pub(crate) fn split(message: &Message, link: &mut Link) -> (Loans, Message) {
+pub(crate) fn split(message: &Message, link: &mut Link) -> (Option<Loans>, Vec<u8>) {
     let (mut loans, mut body, mut last) = (vec![], vec![], 0);
     for (piece, bytes) in message.pieces().iter().zip(message.parts()) {
         if let Message::Shared(block, range) = piece
@@ -25,9 +25,10 @@ pub(crate) fn split(message: &Message, link: &mut Link) -> (Loans, Message) {
             body.extend_from_slice(bytes);
         }
     }
-    (loans, Message::Heap(body))
+    ((!loans.is_empty()).then_some(loans), body)
 }
 
+#[inline(never)]
 pub(crate) fn join(loans: Loans, mut body: &[u8], borrow: Borrow) -> Result<Message, DecodeError> {
     let mut pieces = Vec::with_capacity(2 * loans.len() + 1);
     for (gap, loan) in loans {

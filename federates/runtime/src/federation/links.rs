@@ -1,6 +1,7 @@
 //! Carries a federate's frames: through shared memory to the peers that have it, and over QUIC to
 //! the other peers and to the RTI.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::io::ErrorKind;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
@@ -49,7 +50,7 @@ impl Arrived {
         borrow: Borrow,
     ) -> Result<(), DecodeError> {
         let frame = match codec::decode::<Head>(head)? {
-            PeerFrame::Data { channel, tag, payload: loans } if !loans.is_empty() => {
+            PeerFrame::Data { channel, tag, payload: Some(loans) } => {
                 PeerFrame::Data { channel, tag, payload: framing::join(loans, &body, borrow)? }
             }
             frame => frame.map(|_| body.into()),
@@ -105,25 +106,36 @@ impl Links {
     /// A frame for a peer that is gone is dropped.
     #[inline]
     pub(crate) fn send(&mut self, to: MemberId, frame: PeerFrame<PayloadOf<PartitionHost>>) {
-        let mut message = Message::EMPTY;
-        let mut head: Head = frame.map(|payload| {
-            let Payload::Bytes(bytes) = payload else { unreachable!("only bytes leave a process") };
-            message = bytes;
-            vec![]
-        });
-        let outbox = match self.shared(to) {
-            Some(link) => {
-                if let (PeerFrame::Data { payload, .. }, true) = (&mut head, message.has_blocks()) {
-                    (*payload, message) = framing::split(&message, link);
-                }
-                Some(&mut link.outbox)
+        match frame {
+            PeerFrame::Data {
+                channel,
+                tag,
+                payload: Payload::Bytes(Message::Small { length, bytes }),
+            } => {
+                self.push(to, &Head::Data { channel, tag, payload: None }, bytes[..length].into());
             }
+            PeerFrame::Data { channel, tag, payload: Payload::Bytes(message) } => {
+                let (payload, body) = match self.shared(to).filter(|_| message.has_blocks()) {
+                    Some(link) => framing::split(&message, link),
+                    None => (None, message.into_bytes()),
+                };
+                self.push(to, &Head::Data { channel, tag, payload }, body.into());
+            }
+            frame => {
+                let head = frame.map(|_| unreachable!("only bytes leave a process"));
+                self.push(to, &head, Cow::default());
+            }
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, to: MemberId, head: &Head, body: Cow<[u8]>) {
+        let outbox = match self.shared(to) {
+            Some(link) => Some(&mut link.outbox),
             None => self.endpoint.outbox(Identity::Federate(to)),
         };
-        match (outbox, message) {
-            (None, _) => {}
-            (Some(outbox), Message::Heap(bytes)) => outbox.push(&head, bytes.into()),
-            (Some(outbox), message) => outbox.push(&head, message.to_bytes()),
+        if let Some(outbox) = outbox {
+            outbox.push(head, body);
         }
     }
 
