@@ -46,7 +46,7 @@ pub const PROPERTIES: &[(&str, Shape)] = &[
     ("protobufs", Shape::Texts),
 ];
 
-const C_WORDS: &[&str] = CPP_WORDS.split_at(50).0;
+const C_WORDS: &[&str] = CPP_WORDS.split_at(61).0;
 
 /// Those of C come first.
 #[rustfmt::skip]
@@ -56,7 +56,8 @@ const CPP_WORDS: &[&str] = &[
     "restrict", "return", "self", "short", "signed", "sizeof", "static", "struct", "switch", "true",
     "typedef", "union", "unsigned", "void", "volatile", "while", "asm", "typeof", "_Alignas",
     "_Alignof", "_Atomic", "_Bool", "_Complex", "_Generic", "_Noreturn", "_Pragma",
-    "_Static_assert", "_Thread_local",
+    "_Static_assert", "_Thread_local", "_BitInt", "_Decimal32", "_Decimal64", "_Decimal128",
+    "_Float16", "_Float32", "_Float32x", "_Float64", "_Float64x", "_Float128", "_Imaginary",
     "alignas", "alignof", "and", "and_eq", "bitand", "bitor", "catch", "char16_t",
     "char32_t", "class", "compl", "const_cast", "constexpr", "decltype", "delete", "dynamic_cast",
     "explicit", "export", "friend", "mutable", "namespace", "new", "noexcept", "not", "not_eq",

@@ -16,8 +16,8 @@ NUMBERS = {int, float, bool}
 
 
 class Pickled(Codec):
-    """A message is a pickle. With large buffers it is a zero byte, which no pickle starts with, their
-    count, and then the pickle and each buffer, each after its size."""
+    """A message is a pickle. With large buffers it is a zero byte, which no pickle starts with,
+    their count, and then the pickle and each buffer, each after its size."""
 
     def __init__(self, types: Types, message_class: Callable[[], Any]) -> None:
         self._types, self._proto = types, Proto(message_class)
