@@ -14,7 +14,7 @@ use lfc_program::{Enum, Field, Number, Portable, Struct, Tensor};
 
 use super::languages::{LANGUAGES, Language};
 use super::values::{LARGE_ROUND, Value, generate, word_matches};
-use crate::harness::{Outcome, Project, TRANSPORTS, finish};
+use crate::harness::{Outcome, Project, TRANSPORTS, command_with_python, finish};
 
 const ROUNDS: usize = 12;
 const FEDERATES: usize = 2 * LANGUAGES.len();
@@ -233,7 +233,7 @@ fn every_type_crosses_between_every_pair_of_languages() {
     build(&["--one-process"]);
     // The sanitizer must be loaded before an interpreter, which frees nothing at its end.
     let sanitizer = finish(Command::new("cc").arg("-print-file-name=libasan.so")).stdout;
-    let mut together = Command::new(project.path("out/bin/Main"));
+    let mut together = command_with_python(project.path("out/bin/Main"));
     together.env("LD_PRELOAD", sanitizer.trim()).env("ASAN_OPTIONS", "detect_leaks=0");
     assert_values_arrive(&lanes, &project, &finish(together.current_dir(project.path(""))), seed);
 }

@@ -55,7 +55,7 @@ class Pickled(Codec):
                 return pickle.loads(pieces[0])
             return super().decode(pieces)
         except Exception as error:
-            raise TypeError(f"its value cannot be unpickled: {error}") from None
+            raise ValueError(f"its value cannot be unpickled: {error}") from None
 
     def read(self, message: Reader) -> Any:
         message.take(1)
