@@ -16,7 +16,7 @@ extern "C" {
 #endif
 
 /* It rises with every change to a declaration here, in lf_gpu.h or in lf_host.h. */
-enum { LFRT_VERSION = 5 };
+enum { LFRT_VERSION = 6 };
 
 typedef struct lfrt_tag {
   int64_t time;
@@ -312,11 +312,22 @@ int64_t lfrt_start_time(const lfrt_federate* federate);
 int64_t lfrt_physical_time(const lfrt_federate* federate);
 /* How long this run has really lasted, even if it is a replay. */
 int64_t lfrt_run_time(const lfrt_federate* federate);
+/* How many nanoseconds of physical time pass in a real one. */
+double lfrt_speed(const lfrt_federate* federate);
 /* Whether the current tag is the last. */
 bool lfrt_is_last_tag(const lfrt_federate* federate);
 bool lfrt_timer_is_present(const lfrt_instance* instance, uint32_t timer);
 /* The first position from `from` on whose slot is present, or -1. */
 ptrdiff_t lfrt_next_channel(const lfrt_channels* channels, size_t from);
+
+/* These concern the latest value of an input or an action with `@keep`, which stays in its slot
+ * after its tag. How many were skipped just before it: 0 for a slot with no `@keep`. */
+uint64_t lfrt_skipped(const lfrt_slot* slot);
+/* Whether it has had one. This and the next fail as lfrt_report_failure does if the slot is fed
+ * with no `@keep`. */
+bool lfrt_has_latest(const lfrt_slot* slot);
+/* How long ago it was sent or scheduled, or INT64_MAX if there has been none. */
+int64_t lfrt_age(const lfrt_slot* slot);
 
 /* `value` is null or points to the inline bytes. The event takes its own reference to `token`; one
  * that nobody refers to is destroyed if the event is dropped. Returns whether it was kept. */
@@ -343,7 +354,8 @@ void lfrt_watchdog_stop(const lfrt_instance* instance, uint32_t watchdog);
 bool lfrt_check_deadline(bool invoke_handler);
 void lfrt_update_deadline(int64_t deadline);
 
-/* How long this federate waits for its inputs under decentralized coordination. */
+/* How long the calling thread's federate or enclave waits for its inputs. To set it does nothing
+ * where coordination is centralized and it has no `@maxwait`. */
 int64_t lfrt_maxwait(const lfrt_federate* federate);
 void lfrt_set_maxwait(const lfrt_federate* federate, int64_t maxwait);
 

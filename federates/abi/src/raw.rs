@@ -2,7 +2,7 @@
 
 use core::ffi::{c_char, c_int, c_void};
 
-pub const VERSION: u32 = 5;
+pub const VERSION: u32 = 6;
 
 pub const LEAST_SHARED: usize = 16384;
 
@@ -243,9 +243,13 @@ unsafe extern "C" {
     pub safe fn lfrt_start_time(federate: Option<&Federate>) -> i64;
     pub safe fn lfrt_physical_time(federate: Option<&Federate>) -> i64;
     pub safe fn lfrt_run_time(federate: Option<&Federate>) -> i64;
+    pub safe fn lfrt_speed(federate: Option<&Federate>) -> f64;
     pub safe fn lfrt_is_last_tag(federate: Option<&Federate>) -> bool;
     pub fn lfrt_timer_is_present(instance: *const Instance, timer: u32) -> bool;
     pub fn lfrt_next_channel(channels: *const Channels, from: usize) -> isize;
+    pub fn lfrt_skipped(slot: *const Slot) -> u64;
+    pub fn lfrt_has_latest(slot: *const Slot) -> bool;
+    pub fn lfrt_age(slot: *const Slot) -> i64;
     pub fn lfrt_schedule(
         action: *const Slot,
         extra_delay: i64,

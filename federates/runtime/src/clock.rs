@@ -1,11 +1,16 @@
-//! Physical time: the calendar's when the run was created, and steady from then on.
+//! Physical time: the calendar's when the run was created, and steady from then on. A run may
+//! hold it at the start, and scale it.
 
-use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI64, AtomicU64};
 use std::time::{Duration, Instant, SystemTime};
 
 use lfc_abi::raw;
+use lfc_program::Options;
 use lfc_protocol::Tag;
+
+/// Stands for the instant of a begin that is still to come.
+const UNKNOWN: i64 = i64::MAX;
 
 /// One moment, by the steady clock and by the calendar.
 #[derive(Clone, Copy)]
@@ -22,6 +27,12 @@ pub(crate) struct Clock {
     /// A correction never takes the clock back behind this.
     floor: AtomicI64,
     start: AtomicI64,
+    /// The real instant at which the run's time is 0, and the least that this time can be. They differ
+    /// from the start and from no limit only with `start: ready`.
+    begin: AtomicI64,
+    least: AtomicI64,
+    /// The bits of an `f64`.
+    speed: AtomicU64,
     /// The start as reactions see it, which in a replay is that of the recorded run.
     shown_start: AtomicI64,
 }
@@ -50,8 +61,9 @@ impl Origin {
 impl Clock {
     pub(crate) fn new(origin: Origin) -> Self {
         let [offset, floor] = Default::default();
-        let [start, shown_start] = [origin.calendar; 2].map(AtomicI64::new);
-        Self { origin, offset, floor, start, shown_start }
+        let [start, begin, shown_start] = [origin.calendar; 3].map(AtomicI64::new);
+        let (least, speed) = (i64::MIN.into(), 1f64.to_bits().into());
+        Self { origin, offset, floor, start, begin, least, speed, shown_start }
     }
 
     pub(crate) fn uncorrected(&self) -> i64 {
@@ -64,32 +76,55 @@ impl Clock {
         raw::Tag { time: tag.time.saturating_add(self.shown_start()), microstep: tag.microstep }
     }
 
-    /// Since 1970.
+    /// Real time, since 1970.
     pub(crate) fn now(&self) -> i64 {
         (self.uncorrected() + self.offset.load(Relaxed)).max(self.floor.load(Relaxed))
     }
 
-    /// Since the start of the run.
+    /// The run's physical time, since its start.
     pub(crate) fn elapsed(&self) -> i64 {
-        self.now() - self.start()
+        let real = (self.now() - self.begin.load(Relaxed)).max(self.least.load(Relaxed));
+        match self.speed() {
+            1.0 => real,
+            speed => (real as f64 * speed) as i64,
+        }
     }
 
-    /// How long it is until this time of the run.
+    /// The same since 1970, as reactions read it.
+    pub(crate) fn physical(&self) -> i64 {
+        self.start.load(Relaxed).saturating_add(self.elapsed())
+    }
+
+    /// How long it really is until this time of the run, at the least.
     pub(crate) fn until(&self, time: i64) -> Duration {
-        Duration::from_nanos(time.saturating_sub(self.elapsed()).try_into().unwrap_or(0))
+        let left = time.saturating_sub(self.elapsed()).max(0);
+        Duration::from_nanos((left as f64 / self.speed()).ceil() as u64)
     }
 
-    fn start(&self) -> i64 {
-        self.start.load(Relaxed)
+    pub(crate) fn speed(&self) -> f64 {
+        f64::from_bits(self.speed.load(Relaxed))
     }
 
     pub(crate) fn shown_start(&self) -> i64 {
         self.shown_start.load(Relaxed)
     }
 
-    pub(crate) fn set_start(&self, start: i64, shown: i64) {
+    pub(crate) fn set_start(&self, start: i64, shown: i64, options: &Options) {
+        let is_held = options.settings.starts_ready;
         self.start.store(start, Relaxed);
         self.shown_start.store(shown, Relaxed);
+        self.least.store(if is_held { 0 } else { i64::MIN }, Relaxed);
+        self.begin(if is_held { UNKNOWN } else { start });
+        self.speed.store(options.speed().to_bits(), Relaxed);
+    }
+
+    /// Lets a clock that is held run from this instant on.
+    pub(crate) fn begin(&self, instant: i64) {
+        self.begin.store(instant, Relaxed);
+    }
+
+    pub(crate) fn is_held(&self) -> bool {
+        self.begin.load(Relaxed) == UNKNOWN
     }
 
     /// Before the run, when the clock may still jump back.
@@ -107,6 +142,20 @@ impl Clock {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_held_clock_stands_at_the_start_and_then_runs_at_its_speed() {
+        let program = lfc_program::Program::default();
+        let mut options = Options::parse(&program, ["", "--speed", "10"].map(Into::into)).unwrap();
+        options.settings.starts_ready = true;
+        let clock = Clock::new(Origin::now());
+        clock.set_start(5, 5, &options);
+        assert_eq!((clock.is_held(), clock.physical()), (true, 5));
+        assert_eq!(clock.until(1000), Duration::from_nanos(100));
+        const HOUR: i64 = 3_600_000_000_000;
+        clock.begin(clock.now() - HOUR);
+        assert_eq!((clock.is_held(), clock.elapsed() / HOUR), (false, 10));
+    }
 
     #[test]
     fn a_correction_never_turns_time_back() {

@@ -71,12 +71,14 @@ fn run_unusual_job(partition: &Partition, context: &Context, job: Job) {
         observer.begin_job(job.reaction);
     }
     context.begin_job(call, job);
+    let stopwatch = federate.hangs.start(partition, job.reaction);
     let react = |body| {
         if !federate.has_failed() {
             call.react(body);
         }
     };
     job.run(|job| partition.is_overdue(job), react);
+    stopwatch.inspect(|stopwatch| stopwatch.stop(partition));
     partition.observer.inspect(|observer| observer.end_job());
     context.end_job();
 }
@@ -92,7 +94,7 @@ impl Driver {
         partition.claim();
         Self {
             partition,
-            is_alone: plan.program.partitions.len() == 1 && federate.federation.is_none(),
+            is_alone: plan.program.partitions.len() == 1 && partition.federation.is_none(),
             policy: PollPolicy::new(!plan.options.settings.fast, Instant::now()),
             leave: Cell::default(),
             jobs: vec![],
@@ -105,7 +107,7 @@ impl Driver {
     /// The start of a wait, which is often all of it. Returns whether it is over.
     pub(crate) fn poll_briefly(&mut self, until: Option<i64>) -> bool {
         let partition = self.partition;
-        let is_over = match &partition.federate.federation {
+        let is_over = match &partition.federation {
             Some(federation) => federation.poll_briefly(until),
             None if self.is_alone => false,
             None => {
@@ -256,7 +258,7 @@ impl Driver {
     #[inline(always)]
     fn release(&self, state: Locked, context: &Context) {
         let has_news = !self.is_alone && state.scheduler.has_news();
-        match &self.partition.federate.federation {
+        match &self.partition.federation {
             _ if self.is_alone => drop(state),
             None if has_news => self.partition.send(state),
             None => drop(state),
@@ -329,7 +331,7 @@ impl Driver {
             self.partition.leave_mailbox(&mut state);
             self.workers.rest();
         }
-        if self.partition.federate.federation.is_none() {
+        if self.partition.federation.is_none() {
             // What has arrived may let it promise more, with no work of its own.
             self.partition.send(state);
         }

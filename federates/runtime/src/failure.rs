@@ -11,6 +11,7 @@ use parking_lot::ReentrantMutex;
 
 use crate::context::CONTEXT;
 use crate::federate::Federate;
+use crate::federation::Federation;
 use crate::partition::Partition;
 
 /// The error for files of two builds in one output folder.
@@ -86,10 +87,8 @@ impl Federate {
     /// It has a thread of its own, since the driver may be stuck in the reaction that went wrong.
     fn leave_run(&'static self) {
         self.partitions().iter().for_each(|partition| partition.abandon());
-        match &self.federation {
-            Some(federation) => federation.abandon(),
-            None => self.process.router.lose(self),
-        }
+        self.federations().for_each(Federation::abandon);
+        self.process.router.lose(self);
         self.observation.finish();
         self.process.note_end(self);
     }

@@ -13,7 +13,8 @@ use parking_lot::Mutex;
 
 use crate::clock::Clock;
 use crate::failure::Failure;
-use crate::federation::Federation;
+use crate::federation::{self, Federation};
+use crate::hangs::Hangs;
 use crate::instances::Instances;
 use crate::memory::Memory;
 use crate::observation::Observation;
@@ -30,8 +31,7 @@ pub(crate) struct Federate {
     pub plan: &'static Plan,
     pub id: FederateId,
     pub clock: Clock,
-    /// Set if it has links to an RTI.
-    pub federation: Option<Federation>,
+    pub hangs: Hangs,
     pub observation: Observation,
     pub failure: Failure,
     pub has_started: AtomicBool,
@@ -49,14 +49,12 @@ pub(crate) struct Enclaves(mpsc::Receiver<()>);
 
 impl Federate {
     pub(crate) fn new(process: &'static Process, id: FederateId) -> Result<Self, String> {
-        let federation = (process.coordination == Coordination::Rti).then(Federation::new);
-        let no_file = |error| format!("cannot make a file to wait on: {error}");
         Ok(Self {
             process,
             plan: process.plan,
             id,
             clock: Clock::new(process.origin),
-            federation: federation.transpose().map_err(no_file)?,
+            hangs: Hangs::new(process.plan, id),
             observation: Observation::new(process, id)?,
             failure: Failure::default(),
             has_started: AtomicBool::new(false),
@@ -79,8 +77,16 @@ impl Federate {
     }
 
     pub(crate) fn partition_ids(&self) -> impl Iterator<Item = PartitionId> {
-        let all = PartitionId::all(&self.plan.program.partitions);
-        all.filter(|(_, it)| it.federate == self.id).map(|(id, _)| id)
+        self.plan.program.partitions_of(self.id)
+    }
+
+    pub(crate) fn partition(&self, id: PartitionId) -> Option<&Partition> {
+        self.partitions().iter().find(|partition| partition.id == id)
+    }
+
+    /// The links of each partition, if there is an RTI.
+    pub(crate) fn federations(&self) -> impl Iterator<Item = &Federation> {
+        self.partitions().iter().filter_map(|partition| partition.federation.as_ref())
     }
 
     pub(crate) fn is_kept_alive(&self) -> bool {
@@ -140,6 +146,7 @@ impl Federate {
         }
         self.has_started.store(true, SeqCst);
         self.process.note_start();
+        self.hangs.watch(self);
         let (is_running, all_ended) = mpsc::channel();
         for (index, partition) in self.partitions().iter().enumerate() {
             for id in watchdogs::of(partition).filter(|&id| !watchdogs::is_polled(self, id)) {
@@ -184,13 +191,13 @@ impl Federate {
     fn join(&'static self) -> Result<bool, String> {
         let begin = |start| {
             let recorded = self.process.replay.as_ref().map(|it| it.recording.manifest.start);
-            self.clock.set_start(start, recorded.unwrap_or(start));
+            self.clock.set_start(start, recorded.unwrap_or(start), &self.plan.options);
             Observation::begin(self, start)
         };
-        match &self.federation {
+        match self.process.coordination {
             _ if self.has_failed() => return Ok(false),
-            Some(federation) => federation.join(&self.partitions()[0], begin)?,
-            None => match self.process.await_others() {
+            Coordination::Rti => federation::join(self, begin)?,
+            _ => match self.process.await_others() {
                 Some(start) => begin(start)?,
                 None => {
                     self.instances().destroy();
@@ -205,9 +212,8 @@ impl Federate {
     pub(crate) fn finish(&'static self, Enclaves(all_ended): Enclaves) {
         all_ended.recv().ok();
         self.observation.flush();
-        if let Some(federation) = self.federation.as_ref().filter(|_| !self.has_failed()) {
-            federation.await_finish();
-        }
+        self.hangs.finish();
+        self.federations().filter(|_| !self.has_failed()).for_each(Federation::await_finish);
         if !self.has_failed() {
             self.partitions().iter().for_each(Partition::drop_leftovers);
             self.instances().destroy();

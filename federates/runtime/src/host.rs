@@ -6,7 +6,7 @@ use lfc_program::{
     ConnectionId, Encoding, Plan, PortId, Portable, ReactionId, ReactorId, SignalId, SourceId, Wire,
 };
 use lfc_protocol::Tag;
-use lfc_scheduler::{Host, Readiness, Recorded};
+use lfc_scheduler::{Host, Kept, Readiness, Recorded};
 use lfc_transport::shm::Pool;
 
 use crate::context::CONTEXT;
@@ -168,6 +168,11 @@ impl Host for PartitionHost {
         self.federate.clock.elapsed()
     }
 
+    fn begin_clock(&mut self, instant: i64) {
+        self.federate.clock.begin(instant);
+        self.observer.inspect(|observer| observer.note_begin(instant));
+    }
+
     fn end_of_time(&self) -> i64 {
         (i64::MAX - 1).saturating_sub(self.federate.clock.shown_start())
     }
@@ -322,6 +327,10 @@ impl Host for PartitionHost {
 
     fn note_input(&mut self, source: SourceId, late: Option<Tag>, message: Option<&Message>) {
         self.observer().note_input(source, late, message);
+    }
+
+    fn note_kept(&mut self, source: SourceId, kept: Kept) {
+        self.observer().note_kept(source, kept);
     }
 
     fn note_output(&mut self, connection: ConnectionId, message: Option<&Message>) {

@@ -40,7 +40,7 @@ pub(crate) struct Call {
     pub reaction: ReactionId,
     pub is_confined: bool,
     pub exclusion: Option<&'static Mutex<()>>,
-    /// Whether it has no exclusion, and its failure ends the process.
+    /// Whether it has no exclusion or hang limit, and its failure ends the process.
     pub is_plain: bool,
     is_contained: bool,
 }
@@ -273,7 +273,9 @@ impl Instances {
                 reaction: id,
                 is_confined: instance.is_some_and(|it| it.is_confined.load(Relaxed)),
                 exclusion,
-                is_plain: exclusion.is_none() && !is_contained,
+                is_plain: exclusion.is_none()
+                    && !is_contained
+                    && self.plan.program.reactors[reaction.reactor].hang_limit.is_none(),
                 is_contained,
             }
         });

@@ -30,9 +30,11 @@ mod embedder;
 mod failure;
 mod federate;
 mod federation;
+mod hangs;
 mod host;
 #[allow(unsafe_code)]
 mod instances;
+mod lags;
 mod mailbox;
 #[allow(unsafe_code)]
 mod memory;

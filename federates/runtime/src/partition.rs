@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32};
 use std::time::Duration;
 
-use lfc_program::{PartitionId, SignalId};
+use lfc_program::{PartitionId, Plan, SignalId};
 use lfc_protocol::{Tag, WINDOW};
 use lfc_scheduler::{Fault, Job, Scheduler};
 use parking_lot::Condvar;
@@ -15,10 +15,12 @@ use crate::clock::Clock;
 use crate::context::{self, Context};
 use crate::deferred;
 use crate::federate::Federate;
+use crate::federation::Federation;
 use crate::host::PartitionHost;
 use crate::instances::Call;
 use crate::mailbox::{Mail, Mailbox};
 use crate::observation::Observer;
+use crate::process::Coordination;
 
 pub(crate) struct Partition {
     pub federate: &'static Federate,
@@ -30,6 +32,8 @@ pub(crate) struct Partition {
     /// For each reaction.
     pub calls: &'static [Call],
     pub mailbox: Mailbox,
+    /// Set if it has links to an RTI.
+    pub federation: Option<Federation>,
     /// Tells the driver to look up from its quick steps: for a sample, a failure or the links.
     pub has_knock: AtomicBool,
     /// It is biased towards the driver.
@@ -74,6 +78,12 @@ impl CurrentTag {
         clock.elapsed().saturating_sub(self.time.load(Relaxed))
     }
 
+    /// Of what was sent at this time. A simulation goes by the tag, so that each run is the same.
+    pub(crate) fn age(&self, plan: &Plan, sent: i64, now: impl FnOnce() -> i64) -> i64 {
+        let now = if plan.options.is_simulated() { self.time.load(Relaxed) } else { now() };
+        now.saturating_sub(sent).max(0)
+    }
+
     pub(crate) fn is_last(&self) -> bool {
         self.is_last.load(Relaxed)
     }
@@ -109,6 +119,8 @@ impl Partition {
         let mut scheduler = Scheduler::new(plan, id, host, WINDOW);
         observer.inspect(|observer| observer.attach(&mut scheduler));
         let state = State { scheduler, has_changed: false, is_asleep: false, mail: vec![] };
+        let federation = (federate.process.coordination == Coordination::Rti).then(Federation::new);
+        let no_file = |error| format!("cannot make a file to wait on: {error}");
         Ok(Self {
             federate,
             id,
@@ -117,6 +129,7 @@ impl Partition {
             observer,
             calls,
             mailbox: Mailbox::default(),
+            federation: federation.transpose().map_err(no_file)?,
             has_knock: AtomicBool::new(false),
             state: BiasedLock::new(state),
             has_changed: Condvar::new(),
@@ -204,7 +217,7 @@ impl Partition {
 
     #[cold]
     fn wake(&self) {
-        match &self.federate.federation {
+        match &self.federation {
             Some(federation) => federation.wake(),
             None => _ = self.has_changed.notify_one(),
         }
@@ -229,7 +242,7 @@ impl Partition {
 
     /// Has its news passed on. Any thread may call it, with no partition locked.
     pub(crate) fn flush(&self) {
-        match &self.federate.federation {
+        match &self.federation {
             Some(federation) => federation.wake(),
             None => self.send(self.lock()),
         }
@@ -270,13 +283,15 @@ impl Partition {
     /// Returns at this time, or when something has changed since the last step. Meanwhile it keeps
     /// the coordinator informed.
     pub(crate) fn sleep(&self, until: Option<i64>) {
-        if let Some(federation) = &self.federate.federation {
+        if let Some(federation) = &self.federation {
             return federation.sleep(until);
         }
         let clock = &self.federate.clock;
         while !self.is_due(until) {
             let mut state = self.lock();
-            state.scheduler.report();
+            if state.scheduler.owes_reports() {
+                state.scheduler.report();
+            }
             self.send(state);
             deferred::run();
 

@@ -19,7 +19,7 @@ use crate::arena::Arena;
 use crate::clock::{Clock, Origin};
 use crate::federate::Federate;
 use crate::router::Router;
-use crate::{Embedder, Outcome, Setup, deferred};
+use crate::{Embedder, Outcome, Setup, deferred, lags};
 
 pub(crate) struct Process {
     pub plan: &'static Plan,
@@ -171,7 +171,7 @@ impl Process {
         life.start_time
     }
 
-    pub(crate) fn note_start(&self) {
+    pub(crate) fn note_start(&'static self) {
         let mut life = self.life.lock();
         life.started += 1;
         let (is_last, is_interrupted) =
@@ -179,6 +179,7 @@ impl Process {
         drop(life);
         if is_last {
             self.embedder.note_start();
+            lags::watch(self);
             if is_interrupted {
                 self.interrupt(0);
             }

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use lfc_program::{FederateId, OnLoss, Plan};
 use lfc_protocol::{ChannelKind, Coordinator, MemberId, PeerFrame};
 use parking_lot::{Mutex, MutexGuard};
+use smallvec::SmallVec;
 
 use crate::federate::Federate;
 use crate::federation::Links;
@@ -24,7 +25,7 @@ pub(crate) struct Router {
 /// The partitions whose mail cannot wait for their drivers.
 #[must_use]
 #[derive(Default)]
-pub(crate) struct Deliveries(Vec<MemberId>);
+pub(crate) struct Deliveries(SmallVec<[MemberId; 8]>);
 
 impl Deliveries {
     fn add(&mut self, to: MemberId) {
@@ -115,6 +116,7 @@ impl Router {
         mut coordinator: MutexGuard<Coordinator>,
         deliveries: &mut Deliveries,
     ) {
+        coordinator.begin_if_ready(|| federate.clock.now());
         while let Some((to, order)) = coordinator.poll_order() {
             self.partition(to).expect("all are here").mailbox.post(Mail::Order(order));
             deliveries.add(to);
@@ -131,7 +133,7 @@ impl Router {
             let partition = self.partition(to).expect("it has mail");
             let mut state = partition.lock();
             partition.take_mail(&mut state);
-            match &partition.federate.federation {
+            match &partition.federation {
                 _ if !state.scheduler.has_output() => {}
                 Some(federation) => federation.wake(),
                 None => self.post(partition, &mut state, None, &mut deliveries),
@@ -139,10 +141,10 @@ impl Router {
         }
     }
 
-    /// Does for a federate that has failed what an RTI would.
+    /// Where there is no RTI, does for a federate that has failed what that would.
     pub(crate) fn lose(&self, federate: &Federate) {
         let Some(mut coordinator) = self.coordinator.as_ref().map(Mutex::lock) else { return };
-        let on_loss = self.plan.options.settings.on_loss;
+        let on_loss = self.plan.on_loss(federate.id);
         if on_loss == OnLoss::Stop {
             // First, so that no one runs ahead on the inputs that close.
             coordinator.cut_short();

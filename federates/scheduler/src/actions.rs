@@ -1,9 +1,9 @@
 //! The tags of scheduled events: delays, the clock, and spacing policies.
 
-use lfc_program::{Policy, SignalId, SourceId, units};
+use lfc_program::{Policy, SignalId, units};
 use lfc_protocol::{Delay, Tag};
 
-use crate::events::Event;
+use crate::events::{Event, Origin};
 use crate::tables::{Action, Cause};
 use crate::{Host, Payload, PayloadOf, Scheduler};
 
@@ -83,7 +83,7 @@ impl<H: Host> Scheduler<'_, H> {
         if action.min_spacing >= 0 || (action.policy != Policy::Defer && is_logical) {
             return self.schedule_by_policy(*action, tag, payload, caller);
         }
-        self.add_event(action.source, tag, payload, caller)
+        self.add_event(*action, tag, payload, caller)
     }
 
     #[inline(never)]
@@ -109,23 +109,30 @@ impl<H: Host> Scheduler<'_, H> {
                 (Policy::Drop, _) => return false,
                 (Policy::Replace, Some(pending)) => {
                     pending.payload = payload;
+                    if let Origin::Kept { kept, .. } = &mut pending.origin {
+                        kept.sent = kept.sent.max(self.host.now());
+                    }
                     return other <= self.member.last_tag();
                 }
                 (Policy::Update, _) => self.events.remove(source, other),
                 (Policy::Defer | Policy::Replace, _) => tag = tag.max(allowed),
             }
         }
-        self.add_event(source, tag, payload, caller)
+        self.add_event(action, tag, payload, caller)
     }
 
     #[inline(always)]
     fn add_event(
         &mut self,
-        source: SourceId,
+        Action { source, is_kept, .. }: Action,
         tag: Tag,
         payload: PayloadOf<H>,
         caller: Caller,
     ) -> bool {
+        if is_kept {
+            self.add_kept(source, Event::new(tag, payload), self.sent_now());
+            return tag <= self.member.last_tag();
+        }
         if caller == Caller::Other {
             self.add_to_backlog(source, &payload);
         }

@@ -1,12 +1,12 @@
 //! Values on their way over connections that delay, convert or leave the partition.
 
 use lfc_program::{ConnectionId, NodeId, Route, SignalId, SourceId, units};
-use lfc_protocol::{ChannelKind, Delay, MemberId, PeerFrame, Tag};
+use lfc_protocol::{ChannelId, ChannelKind, Delay, MemberId, PeerFrame, Tag};
 
 use crate::events::{Event, Origin};
 use crate::scheduler::Phase;
 use crate::tables::{Transfer, Work};
-use crate::{Fault, Host, Payload, PayloadOf, Readiness, Scheduler};
+use crate::{Fault, Host, Kept, Payload, PayloadOf, Readiness, Scheduler};
 
 impl<H: Host> Scheduler<'_, H> {
     /// Passes on the value of the connection's origin. Returns false if the driver must encode it.
@@ -52,7 +52,7 @@ impl<H: Host> Scheduler<'_, H> {
         if self.is_observed && (connection.physical || matches!(route, Route::Sent(..))) {
             self.host.note_output(id, payload.message());
         }
-        if connection.physical && !self.is_replay {
+        if connection.physical && connection.keep.is_none() && !self.is_replay {
             *self.balances.entry(id).or_default() += 1;
         }
         match route {
@@ -62,6 +62,11 @@ impl<H: Host> Scheduler<'_, H> {
                 let signal = wiring.port(connection.to);
                 self.store(id, self.slot(signal), payload)?;
                 self.raise_late(signal, late);
+            }
+            Route::Queued(source) if connection.physical && connection.keep.is_some() => {
+                let tag = self.tag_of_message(source, true, delay);
+                let event = Event::new(self.events.behind_all(source, tag), payload);
+                self.add_kept(source, event, self.sent_now());
             }
             Route::Queued(source) => {
                 if connection.physical {
@@ -144,16 +149,19 @@ impl<H: Host> Scheduler<'_, H> {
         let slot = self.slot(signal);
         let late = event.late();
         if let Route::Sent(channel, _) = self.plan.wiring.route(id)
+            && matches!(event.origin, Origin::Sent { .. })
             && late.is_none()
         {
             self.member.consume(channel, self.size_of(&event.payload));
         }
-        if connection.physical {
+        if connection.physical && connection.keep.is_none() {
             *self.balances.entry(id).or_default() -= 1;
         }
         self.store(id, slot, event.payload)?;
-        if let Some(origin) = event.origin {
-            self.host.stamp(slot, origin.intended, origin.arrival);
+        match event.origin {
+            Origin::Own => {}
+            Origin::Sent { intended, arrival } => self.host.stamp(slot, intended, arrival),
+            Origin::Kept { arrival, .. } => self.host.stamp(slot, event.tag, arrival),
         }
         self.raise_late(signal, late);
         Ok(())
@@ -215,6 +223,10 @@ impl<H: Host> Scheduler<'_, H> {
             unreachable!("a channel is a connection that sends")
         };
         let is_physical = self.plan.lookahead.graph.channels[channel].kind == ChannelKind::Physical;
+        if is_physical && self.plan.lookahead.graph.channels[channel].keep.is_some() {
+            self.receive_kept(channel, source, intended, payload);
+            return Ok(());
+        }
         if is_physical {
             self.member.queue(channel, self.size_of(&payload));
         }
@@ -240,14 +252,36 @@ impl<H: Host> Scheduler<'_, H> {
             self.report_loss(id, intended);
             return Ok(());
         }
-        let origin = Origin { intended, arrival };
+        let origin = Origin::Sent { intended, arrival };
         self.has_arrivals |= tag == self.tag;
-        self.events.add(source, Event { tag, payload, origin: Some(origin) });
+        self.events.add(source, Event { tag, payload, origin });
         Ok(())
     }
 
-    /// The first tag at which a message on this input can still be seen. Only decentralized
-    /// coordination lets one come for an earlier tag.
+    /// `sent_for` is the tag that its sender would have given it.
+    #[inline(never)]
+    fn receive_kept(
+        &mut self,
+        channel: ChannelId,
+        source: SourceId,
+        sent_for: Tag,
+        payload: PayloadOf<H>,
+    ) {
+        self.member.consume(channel, self.size_of(&payload));
+        let connection = &self.plan.program.connections[self.plan.wiring.channels[channel]];
+        let delay = connection.delay(|time| self.time(time)).nanos();
+        let kept = Kept {
+            skipped: self.member.take_skipped(channel),
+            sent: sent_for.time.saturating_sub(delay),
+        };
+        let tag = self.events.behind_all(source, self.physical_tag(delay));
+        if !self.is_muted(source) && tag <= self.member.last_tag() {
+            self.add_kept(source, Event::new(tag, payload), kept);
+        }
+    }
+
+    /// The first tag at which a message on this input can still be seen. Only a bounded wait lets
+    /// one come for an earlier tag.
     fn first_open_tag(&self, source: SourceId) -> Tag {
         let wiring = &self.plan.wiring;
         let signal = wiring.sources[source].signal;
@@ -265,7 +299,7 @@ impl<H: Host> Scheduler<'_, H> {
             let program = &self.plan.program;
             self.host.warn(format!(
                 "the message for `{}` at {intended} came too late for the last tag, and is lost; \
-                 a longer `maxwait` would wait for it",
+                 a longer `@maxwait` or `@absent_after` would wait for it",
                 program.port_name(program.connections[connection].to)
             ));
         }

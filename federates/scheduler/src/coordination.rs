@@ -1,4 +1,4 @@
-//! What a partition waits for from the others, and what it can tell them of its own future.
+//! What a partition can tell the others of its own future, and what it hears from the coordinator.
 
 use lfc_program::{Kind, Route, SignalId, SourceId, units};
 use lfc_protocol::{
@@ -7,18 +7,21 @@ use lfc_protocol::{
 
 use crate::scheduler::Phase;
 use crate::watchdogs::Watch;
-use crate::{Fault, Host, PayloadOf, Progress, Scheduler};
+use crate::{Fault, Host, PayloadOf, Scheduler};
 
 /// The partition's ends of its channels, in the order that its member keeps them.
 #[derive(Default)]
 pub(crate) struct Ends {
     /// Those for stops come last there, and are left out here.
-    inputs: Vec<Input>,
+    pub inputs: Vec<Input>,
+    /// Those whose senders wait when they are full.
     pub physical_inputs: Vec<ChannelId>,
     /// For each member, whether it can hold this one up. Empty if there is no physical input.
     pub can_hold_up: Vec<bool>,
     /// The first stage that reads one, or a number beyond every stage if there is no input.
     pub first_reader: u64,
+    /// As [`lfc_protocol::Graph::needs_grants`].
+    needs_grants: bool,
     /// Room for an [`Outlook`].
     bounds: Vec<Tag>,
     /// For each output and junction, the least time from a physical event to a message.
@@ -28,10 +31,10 @@ pub(crate) struct Ends {
     sending_shutdowns: Vec<SignalId>,
 }
 
-struct Input {
-    source: SourceId,
-    first_reader: u32,
-    absent_after: i64,
+pub(crate) struct Input {
+    pub source: SourceId,
+    pub first_reader: u32,
+    pub absent_after: Option<i64>,
 }
 
 impl Ends {
@@ -46,8 +49,9 @@ impl<H: Host> Scheduler<'_, H> {
         let (wiring, lookahead) = (&self.plan.wiring, &self.plan.lookahead);
         let (graph, member) = (&lookahead.graph, self.partition.index());
         let channels = graph.inputs[member].iter().copied();
-        let physical =
-            channels.clone().filter(|&id| graph.channels[id].kind == ChannelKind::Physical);
+        let physical = channels.clone().filter(|&id| {
+            graph.channels[id].kind == ChannelKind::Physical && graph.channels[id].keep.is_none()
+        });
         let physical_inputs: Vec<_> = physical.collect();
         let inputs = channels.map_while(|channel| wiring.channels.get(channel)).map(|&id| {
             let Route::Sent(_, source) = wiring.route(id) else {
@@ -56,7 +60,9 @@ impl<H: Host> Scheduler<'_, H> {
             Input {
                 source,
                 first_reader: wiring.signals[wiring.sources[source].signal].first_reader,
-                absent_after: self.time(self.plan.program.connections[id].absent_after).max(0),
+                absent_after: self.plan.program.connections[id]
+                    .absent_after
+                    .map(|it| self.time(it).max(0)),
             }
         });
         let sends = |&signal: &SignalId| {
@@ -75,95 +81,12 @@ impl<H: Host> Scheduler<'_, H> {
                 graph.can_hold_up(member)
             },
             physical_inputs,
+            needs_grants: graph.needs_grants(member),
             bounds: vec![],
             physical_leads: leads.collect(),
             sending_sources: sources.map(|(id, _)| id).collect(),
             sending_shutdowns: self.shutdowns.iter().copied().filter(sends).collect(),
         }
-    }
-
-    /// Under decentralized coordination, the time from which an input that is still unknown at
-    /// `tag` counts as absent.
-    fn patience(&self, tag: Tag, absent_after: i64) -> Option<i64> {
-        let settings = &self.plan.options.settings;
-        let limit = tag.time.saturating_add(self.maxwait).saturating_add(absent_after);
-        (settings.decentralized && !settings.fast && limit < units::FOREVER).then_some(limit)
-    }
-
-    /// `None` if the partition may start this tag.
-    #[inline(always)]
-    pub(crate) fn wait_to_start(&mut self, tag: Tag) -> Option<Progress> {
-        if tag == Tag::FOREVER {
-            return Some(Progress::Wait(None));
-        }
-        if self.member.is_held_before(tag) {
-            self.report_full_output(tag);
-            return Some(Progress::Wait(None));
-        }
-        let due = match self.member.least_frontier() >= tag {
-            true if self.is_fast => return None,
-            true => Some(tag.time),
-            false => self.patience(tag, 0),
-        };
-        (!due.is_some_and(|time| self.has_passed(time))).then_some(Progress::Wait(due))
-    }
-
-    /// `None` if every input that this stage or an earlier one reads is known at the current tag.
-    #[inline(always)]
-    pub(crate) fn wait_for_inputs(&mut self, stage: u64) -> Option<Progress> {
-        if stage < self.first_unknown_stage {
-            None
-        } else {
-            self.look_at_inputs(stage).map(Progress::Wait)
-        }
-    }
-
-    #[inline(never)]
-    fn look_at_inputs(&mut self, stage: u64) -> Option<Option<i64>> {
-        self.first_unknown_stage = u64::MAX;
-        let mut until = Some(i64::MIN);
-        for index in 0..self.ends.inputs.len() {
-            if self.member.frontier(index) > self.tag {
-                continue;
-            }
-            let Input { first_reader, absent_after, .. } = self.ends.inputs[index];
-            let patience = self.patience(self.tag, absent_after);
-            if !patience.is_some_and(|time| self.has_passed(time)) {
-                self.first_unknown_stage = self.first_unknown_stage.min(first_reader.into());
-                if u64::from(first_reader) <= stage {
-                    // The last to be given up on, unless a frame comes first.
-                    until = until.zip(patience).map(|(a, b)| a.max(b));
-                }
-            }
-        }
-        (stage >= self.first_unknown_stage).then_some(until)
-    }
-
-    /// After the last tag. Waiting for the inputs to close means that no tardy message goes unseen.
-    pub(crate) fn wait_to_finish(&mut self) -> Option<Progress> {
-        if self.member.least_frontier() <= self.tag {
-            return Some(Progress::Wait(None));
-        }
-        for index in 0..self.ends.inputs.len() {
-            let source = self.ends.inputs[index].source;
-            let connection = self.plan.wiring.sources[source].connection;
-            // Tardy messages that were put beyond a stop tag which was not yet known.
-            for intended in self.events.intended_tags(source) {
-                self.report_loss(connection.expect("an input has a connection"), intended);
-            }
-        }
-        None
-    }
-
-    #[inline(always)]
-    pub(crate) fn has_passed(&mut self, time: i64) -> bool {
-        self.seen_time >= time || self.read_clock() >= time
-    }
-
-    #[inline(never)]
-    fn read_clock(&mut self) -> i64 {
-        self.seen_time = self.host.now();
-        self.seen_time
     }
 
     /// The time at which the coordinator's question can be answered, by a report.
@@ -181,10 +104,17 @@ impl<H: Host> Scheduler<'_, H> {
         }
     }
 
+    /// Whether the coordinator has a use for a [report](Self::report), given that promises are made.
+    pub fn owes_reports(&self) -> bool {
+        self.ends.needs_grants || self.is_idle() || self.member.has_reported_idle()
+    }
+
     /// Tells the coordinator what is pending here, if that has changed.
     pub fn report(&mut self) {
         if !self.has_ended() {
-            self.find_bounds();
+            let current = self.find_bounds();
+            // If it never gives up, it must be granted even a frontier that it has passed.
+            let earliest = if self.maxwait == Some(units::FOREVER) { Tag::START } else { current };
             let next = match self.phase {
                 Phase::Unstarted | Phase::InTag => self.tag,
                 _ => self.awaited_tag(),
@@ -192,7 +122,7 @@ impl<H: Host> Scheduler<'_, H> {
             let waits = next < Tag::FOREVER && self.member.least_frontier() <= next;
             let (waits_for, idle) = (waits.then_some(next.time), self.is_idle());
             let bounds = &mut self.ends.bounds;
-            self.member.report(Outlook { bounds, clock: self.floor, waits_for, idle });
+            self.member.report(Outlook { bounds, earliest, clock: self.floor, waits_for, idle });
         }
     }
 
@@ -202,7 +132,7 @@ impl<H: Host> Scheduler<'_, H> {
         stop.unwrap_or(Tag::FOREVER).min(self.next_tag())
     }
 
-    /// Gives up the right to physical events before now. Activity so only after work, or when asked,
+    /// Gives up the right to physical events before now. Doing so only after work, or when asked,
     /// keeps an idle partition silent.
     fn raise_floor(&mut self) {
         if self.ends.physical_leads.iter().all(Option::is_none) {
@@ -276,6 +206,9 @@ impl<H: Host> Scheduler<'_, H> {
 
     /// Call it with each of the coordinator's orders, in their order.
     pub fn handle_order(&mut self, order: Order) -> Result<(), Fault> {
+        if let Order::Begin(instant) = order {
+            self.host.begin_clock(instant);
+        }
         Ok(self.member.handle_order(order, self.tag)?)
     }
 
@@ -317,15 +250,5 @@ impl<H: Host> Scheduler<'_, H> {
     #[inline]
     pub fn poll_notice(&mut self) -> Option<Notice> {
         self.member.poll_notice()
-    }
-
-    /// In nanoseconds, how long past a tag's time it waits for its inputs.
-    pub fn maxwait(&self) -> i64 {
-        self.maxwait
-    }
-
-    /// A negative time counts as 0.
-    pub fn set_maxwait(&mut self, maxwait: i64) {
-        self.maxwait = maxwait.max(0);
     }
 }

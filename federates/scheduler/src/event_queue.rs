@@ -51,6 +51,18 @@ impl<Payload: Default> EventQueue<Payload> {
         self.queues[source.index()].events.len()
     }
 
+    /// The tag of the event that has this many of its source before it, or [`Tag::FOREVER`].
+    pub(crate) fn tag_at_position(&self, source: SourceId, position: usize) -> Tag {
+        self.queues[source.index()].events.tag_at_position(position)
+    }
+
+    /// Takes a source's next event, which there must be.
+    pub(crate) fn take_head(&mut self, source: SourceId) -> Event<Payload> {
+        let event = self.queues[source.index()].events.take_first();
+        self.note_head(source);
+        event
+    }
+
     /// The tag of the next event, or [`Tag::FOREVER`].
     #[inline]
     pub(crate) fn next_tag(&self) -> Tag {

@@ -6,19 +6,29 @@ use std::mem::{replace, take};
 
 use lfc_protocol::Tag;
 
+use crate::Kept;
+
 const READ_AHEAD: usize = 8;
 
 pub(crate) struct Event<Payload> {
     pub tag: Tag,
     pub payload: Payload,
-    /// Set on a message from another partition.
-    pub origin: Option<Origin>,
+    pub origin: Origin,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Origin {
-    pub intended: Tag,
-    pub arrival: i64,
+pub(crate) enum Origin {
+    Own,
+    /// A message from another partition.
+    Sent {
+        intended: Tag,
+        arrival: i64,
+    },
+    /// It is physical and has `@keep`, wherever it is from.
+    Kept {
+        kept: Kept,
+        arrival: i64,
+    },
 }
 
 /// In order, with at most one for each tag, and none at [`Tag::FOREVER`].
@@ -31,13 +41,16 @@ pub(crate) struct Events<Payload> {
 impl<Payload> Event<Payload> {
     #[inline(always)]
     pub(crate) fn new(tag: Tag, payload: Payload) -> Self {
-        Self { tag, payload, origin: None }
+        Self { tag, payload, origin: Origin::Own }
     }
 
     /// Of a tardy message, the tag that it was meant for.
     #[inline]
     pub(crate) fn late(&self) -> Option<Tag> {
-        Some(self.origin?.intended).filter(|&intended| intended < self.tag)
+        match self.origin {
+            Origin::Sent { intended, .. } if intended < self.tag => Some(intended),
+            _ => None,
+        }
     }
 }
 
@@ -69,6 +82,11 @@ impl<Payload: Default> Events<Payload> {
         (!self.is_empty()).then_some(&mut self.first).into_iter().chain(&mut self.rest)
     }
 
+    pub(crate) fn tag_at_position(&self, position: usize) -> Tag {
+        let event = position.checked_sub(1).map_or(Some(&self.first), |it| self.rest.get(it));
+        event.map_or(Tag::FOREVER, |event| event.tag)
+    }
+
     pub(crate) fn at(&mut self, tag: Tag) -> Option<&mut Event<Payload>> {
         if self.first.tag == tag && !self.is_empty() {
             return Some(&mut self.first);
@@ -80,7 +98,7 @@ impl<Payload: Default> Events<Payload> {
     /// For when it is empty.
     #[inline(always)]
     pub(crate) fn start(&mut self, tag: Tag, payload: Payload) {
-        (self.first.tag, self.first.origin) = (tag, None);
+        (self.first.tag, self.first.origin) = (tag, Origin::Own);
         std::mem::forget(replace(&mut self.first.payload, payload));
     }
 
@@ -144,7 +162,8 @@ impl<Payload: Default> Events<Payload> {
         };
         // A long queue has left the cache. To read several events at once overlaps their misses.
         if self.rest.len().is_multiple_of(READ_AHEAD) {
-            let ends = |event: &Event<Payload>| (event.tag.time, event.origin.is_some());
+            let ends =
+                |event: &Event<Payload>| (event.tag.time, matches!(event.origin, Origin::Own));
             self.rest.iter().take(READ_AHEAD).for_each(|event| _ = black_box(ends(event)));
         }
         replace(&mut self.first, second)

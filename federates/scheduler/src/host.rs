@@ -3,6 +3,8 @@
 use lfc_program::{ConnectionId, ReactionId, ReactorId, SignalId, SourceId};
 use lfc_protocol::{Tag, Violation};
 
+use crate::Kept;
+
 /// The clock, and the slots in which ports and actions keep their values.
 pub trait Host {
     /// Where one port or action has its value.
@@ -16,6 +18,8 @@ pub trait Host {
 
     /// Physical time, in nanoseconds from the start.
     fn now(&self) -> i64;
+    /// With `start: ready`, [`Self::now`] stands at 0 until this instant, counted from 1970.
+    fn begin_clock(&mut self, instant: i64);
     /// The latest time that reactions can be shown.
     fn end_of_time(&self) -> i64;
     /// The nanoseconds of a [`Time::Computed`](lfc_program::Time::Computed).
@@ -79,6 +83,8 @@ pub trait Host {
     /// After [`Scheduler::observe`](crate::Scheduler::observe), an event from outside is delivered.
     /// Unless it has a message, its value is in its slot. `late` is as in [`Recorded`].
     fn note_input(&mut self, source: SourceId, late: Option<Tag>, message: Option<&Self::Message>);
+    /// Comes before that, if the event has `@keep`.
+    fn note_kept(&mut self, source: SourceId, kept: Kept);
     /// Likewise, the value of a connection's origin leaves the partition, or logical time.
     fn note_output(&mut self, connection: ConnectionId, message: Option<&Self::Message>);
 
@@ -110,6 +116,8 @@ pub struct Recorded {
     pub source: SourceId,
     /// Of a tardy message, the tag that it was meant for.
     pub late: Option<Tag>,
+    /// What [`Host::note_kept`] was given, if its source is physical.
+    pub kept: Option<Kept>,
 }
 
 /// What an event or a message carries.

@@ -64,7 +64,10 @@ impl<H: Host> Scheduler<'_, H> {
 
     #[cold]
     pub(crate) fn deliver_unusual(&mut self, id: SourceId) -> Result<(), Fault> {
-        match self.tables.feeds[id.index()].cause {
+        let cause = self.tables.feeds[id.index()].cause;
+        match cause {
+            Cause::Kept | Cause::Observed if !self.admit(id) => {}
+            Cause::Kept => return self.deliver_from_outside(id),
             Cause::Observed => return self.deliver_observed(id),
             Cause::Recording => {
                 self.events.pop();
@@ -79,25 +82,29 @@ impl<H: Host> Scheduler<'_, H> {
     }
 
     fn deliver_observed(&mut self, id: SourceId) -> Result<(), Fault> {
-        let (wiring, event) = (&self.plan.wiring, self.events.peek());
-        let (&Source { signal, connection, .. }, late) = (&wiring.sources[id], event.late());
-        let message = event.payload.message();
+        let event = self.events.peek();
+        let (late, message) = (event.late(), event.payload.message());
         let is_noted = message.inspect(|_| self.host.note_input(id, late, message)).is_some();
-        match (connection, wiring.signals[signal].kind) {
-            (Some(connection), _) => self.arrive(connection, signal)?,
-            (None, Kind::Action(_)) => self.write_action(signal),
-            (None, _) => drop(self.events.pop()),
-        }
-        if connection.is_none() {
-            self.raise(signal);
-        }
+        self.deliver_from_outside(id)?;
         if !is_noted {
             self.host.note_input(id, late, None);
         }
         Ok(())
     }
 
-    fn deliver_recorded(&mut self, Recorded { source, late }: Recorded) {
+    fn deliver_from_outside(&mut self, id: SourceId) -> Result<(), Fault> {
+        let Source { signal, connection, .. } = self.plan.wiring.sources[id];
+        match (connection, self.plan.wiring.signals[signal].kind) {
+            (Some(connection), _) => return self.arrive(connection, signal),
+            (None, Kind::Action(_)) => self.write_action(signal),
+            (None, _) => drop(self.events.pop()),
+        }
+        self.raise(signal);
+        Ok(())
+    }
+
+    fn deliver_recorded(&mut self, Recorded { source, late, kept }: Recorded) {
+        self.keepers.set_latest(source, kept.unwrap_or_else(|| self.simulated(source)));
         let Feed { signal, cause, .. } = &mut self.tables.feeds[source.index()];
         // From its first recorded event on, the recording has all of a logical action's.
         *cause = Cause::Muted;

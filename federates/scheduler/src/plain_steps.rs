@@ -13,6 +13,7 @@ impl<H: Host> Scheduler<'_, H> {
         self.plan.program.partitions.len() == 1
             && self.also_running.is_empty()
             && self.late.is_empty()
+            && self.member.has_begun()
     }
 
     /// Does what [`Self::step`] would, if that is to return a reaction with no deadline. If not, a

@@ -11,9 +11,10 @@ use crate::backlog::Backlog;
 use crate::coordination::Ends;
 use crate::event_queue::EventQueue;
 use crate::events::Event;
+use crate::keeping::Keepers;
 use crate::modes::Modes;
 use crate::ready::{Group, Ready};
-use crate::tables::{self, Tables, Work};
+use crate::tables::{self, Cause, Tables, Work};
 use crate::watchdogs::Watch;
 use crate::{Fault, Host, Job, Payload, PayloadOf};
 
@@ -33,7 +34,8 @@ pub struct Scheduler<'plan, H: Host> {
     pub(crate) shutdowns: Vec<SignalId>,
     pub(crate) tables: Tables<H>,
     pub(crate) is_fast: bool,
-    pub(crate) maxwait: i64,
+    pub(crate) keepers: Keepers,
+    pub(crate) maxwait: Option<i64>,
     pub(crate) is_observed: bool,
     pub(crate) is_replay: bool,
 
@@ -125,7 +127,8 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             watches: vec![Watch::Off; program.watchdogs.len()],
             shutdowns: shutdowns.collect(),
             is_fast: plan.options.settings.fast,
-            maxwait: 0,
+            keepers: Keepers::new(plan, partition),
+            maxwait: None,
             is_observed: false,
             is_replay: false,
             phase: Phase::Unstarted,
@@ -151,7 +154,14 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             has_arrivals: false,
         };
         scheduler.ends = scheduler.find_ends();
-        scheduler.set_maxwait(scheduler.time(program.partitions[partition].maxwait));
+        scheduler.maxwait =
+            program.partitions[partition].maxwait.map(|it| scheduler.time(it).max(0));
+        for source in scheduler.keepers.sources() {
+            scheduler.tables.feeds[source.index()].cause = Cause::Kept;
+        }
+        if plan.options.settings.starts_ready {
+            scheduler.member.await_begin();
+        }
         scheduler.add_first_events();
         scheduler
     }
@@ -227,6 +237,9 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             return Ok(self.finish());
         }
         if let Some(wait) = self.start_tag() {
+            if self.phase == Phase::BetweenTags {
+                self.member.note_first_tag_over();
+            }
             return self.before_waiting().map(|()| wait);
         }
         // Tags with no jobs must not keep the driver from its other duties.

@@ -77,6 +77,7 @@ pub(crate) struct Action {
     pub min_spacing: i64,
     pub policy: Policy,
     pub is_physical: bool,
+    pub is_kept: bool,
 }
 
 /// For a source.
@@ -96,6 +97,8 @@ pub(crate) enum Cause {
     Period(i64),
     ModeStart(ModeId),
     Other,
+    /// It has `@keep`.
+    Kept,
     /// It comes from outside, and the host is to hear of it.
     Observed,
     /// The recording's events take the place of its own.
@@ -131,7 +134,9 @@ impl<H: Host> Tables<H> {
         let time = |owner, it| if owner == partition { time(plan, host, it) } else { 0 };
         let work = |node: &Node| match node.step {
             Step::Reaction(id) => {
-                let deadline = program.reactions[id].deadline;
+                let deadline = program.reactions[id]
+                    .deadline
+                    .filter(|_| !plan.options.settings.ignores_deadlines);
                 let deadline = deadline.map_or(-1, |it| time(node.partition, it));
                 Work::Reaction(Job::new(id, deadline, program.unhandled_deadlines.contains(&id)))
             }
@@ -163,6 +168,7 @@ impl<H: Host> Tables<H> {
                 min_spacing: action.min_spacing.map_or(-1, |it| time(partition, it)),
                 policy: action.policy,
                 is_physical: action.physical,
+                is_kept: action.keep.is_some(),
             });
             let is_plain = |it: &Action| !it.is_physical && it.mode.is_none() && it.min_spacing < 0;
             Line {

@@ -177,7 +177,7 @@ impl<H: Host> Scheduler<'_, H> {
         if reaction.tardy == Tardy::Report {
             self.host.warn(format!(
                 "{}: a message for {intended} reaches `{}` late, at {}; give the reaction a \
-                 `tardy` handler, or the federate a longer `maxwait`",
+                 `tardy` handler, or wait longer with `@maxwait` or `@absent_after`",
                 reaction.location,
                 self.plan.program.reactor_name(reaction.reactor),
                 self.tag

@@ -16,7 +16,7 @@ pub(crate) enum Watch {
 impl<H: Host> Scheduler<'_, H> {
     /// A start replaces the one before. In a replay it does nothing, as expiries are recorded.
     pub fn start_watchdog(&mut self, id: WatchdogId, extra_timeout: i64) {
-        if self.is_replay {
+        if self.is_replay || self.plan.options.settings.ignores_deadlines {
             return;
         }
         let timeout = self.time(self.plan.program.watchdogs[id].timeout);

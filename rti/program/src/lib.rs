@@ -7,6 +7,7 @@
 mod causality;
 mod host;
 mod ids;
+mod lags;
 mod lists;
 mod lookahead;
 mod options;
@@ -26,9 +27,10 @@ pub use ids::{
     ActionId, ConnectionId, FederateId, ModeId, ModuleId, PartitionId, PortId, ProcessId,
     ReactionId, ReactorId, TimerId, WatchdogId,
 };
+pub use lags::LagNotes;
 pub use lists::short_list;
 pub use lookahead::{Lookahead, Reach};
-pub use options::{Argument, Options, Transport, UsageError};
+pub use options::{Argument, Options, RecordedRun, Transport, UsageError};
 pub use placement::{Group, Placement, Process};
 pub use plan::Plan;
 pub use portable::{Enum, Field, Number, Portable, Struct, Tensor};

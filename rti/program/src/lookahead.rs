@@ -78,10 +78,6 @@ impl Lookahead {
     }
 }
 
-fn channel(from: usize, to: usize, kind: ChannelKind) -> Channel {
-    Channel { from, to, kind, feeds: vec![], physical_lead: None }
-}
-
 /// A simulation has no physical time to go by. As in one process, a physical connection's message
 /// is then tagged when it is sent, and its receiver waits for it.
 fn connection_channels(program: &Program, wiring: &Wiring, options: &Options) -> Vec<Channel> {
@@ -90,7 +86,8 @@ fn connection_channels(program: &Program, wiring: &Wiring, options: &Options) ->
         let connection = &program.connections[id];
         let is_physical = connection.physical && !options.is_simulation();
         let kind = if is_physical { ChannelKind::Physical } else { ChannelKind::Logical };
-        channel(partition(connection.from), partition(connection.to), kind)
+        let keep = connection.keep.filter(|_| is_physical);
+        Channel { keep, ..Channel::new(partition(connection.from), partition(connection.to), kind) }
     });
     channels.collect()
 }
@@ -106,7 +103,7 @@ fn stop_channels(program: &Program) -> Vec<Channel> {
     let others = (0..can_stop.len()).filter(|&other| other != hub);
     let inward = others.clone().filter(|&other| can_stop[other]).map(|other| (other, hub));
     let all = inward.chain(others.map(|other| (hub, other)));
-    all.map(|(from, to)| channel(from, to, ChannelKind::Stops)).collect()
+    all.map(|(from, to)| Channel::new(from, to, ChannelKind::Stops)).collect()
 }
 
 /// Where each channel that others wait for starts, and its delay from there.

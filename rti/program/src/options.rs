@@ -30,6 +30,14 @@ pub struct Flags {
     #[arg(short, long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     keepalive: Option<bool>,
+    /// With `off`, miss no deadline and let no watchdog expire
+    #[arg(long = "run-deadlines", value_name = "on|off")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    deadlines: Option<bool>,
+    /// How fast physical time passes, such as 0.5 or 10
+    #[arg(long = "run-speed", value_name = "FACTOR", value_parser = parse_speed)]
+    #[arg(allow_negative_numbers = true)]
+    speed: Option<f64>,
     /// Threads that run reactions, in each federate; 0 for one per core
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=1024))]
     workers: Option<u32>,
@@ -118,6 +126,22 @@ pub struct Options {
     pub arguments: Vec<Option<Argument>>,
     /// In a replay, where it ends.
     pub replay_until: Option<Tag>,
+    /// Whether it is the replay of a simulation.
+    pub repeats_simulation: bool,
+}
+
+/// What a replay takes over from the recorded run.
+pub struct RecordedRun<'a> {
+    /// The main parameters that its command line set.
+    pub arguments: &'a [(String, String)],
+    /// Its `--id`.
+    pub id: &'a Option<String>,
+    /// Where it ended.
+    pub last_tag: Tag,
+    /// As [`Options::is_simulated`].
+    pub is_simulated: bool,
+    /// As [`Settings::ignores_deadlines`].
+    pub ignores_deadlines: bool,
 }
 
 /// A main parameter's value.
@@ -133,6 +157,11 @@ impl Argument {
     fn time(&self) -> i64 {
         self.bytes.as_slice().try_into().map_or(0, i64::from_le_bytes)
     }
+}
+
+fn parse_speed(text: &str) -> Result<f64, &'static str> {
+    let speed = text.parse().ok().filter(|speed| (0.001..=1000.0).contains(speed));
+    speed.ok_or("write a number from 0.001 to 1000, or use --fast")
 }
 
 /// Joins a flag and a value such as `-1.5e-3` or `-5ms`, which clap would take for short flags.
@@ -180,6 +209,7 @@ impl Options {
         let mut settings = program.settings.clone();
         settings.fast = flags.fast.unwrap_or(settings.fast);
         settings.keepalive = flags.keepalive.unwrap_or(settings.keepalive);
+        settings.ignores_deadlines = flags.deadlines.map_or(settings.ignores_deadlines, |on| !on);
         settings.logging = flags.logging.unwrap_or(settings.logging);
         let workers = flags.single_threaded.then_some(1).or(flags.workers);
         settings.workers = workers.or(settings.workers).filter(|&workers| workers > 0);
@@ -214,17 +244,12 @@ impl Options {
             argument.map_err(|cause| format!("--{}: {cause}", parameter.name))
         });
         let arguments = arguments.collect::<Result<_, _>>()?;
-        Ok(Self { settings, flags, arguments, replay_until: None })
+        Ok(Self { settings, flags, arguments, ..Self::default() })
     }
 
     /// Makes these the options of a replay. What the command line gives beats what was recorded.
-    pub fn repeat(
-        &mut self,
-        program: &Program,
-        arguments: &[(String, String)],
-        id: &Option<String>,
-        last_tag: Tag,
-    ) -> Result<(), String> {
+    pub fn repeat(&mut self, program: &Program, run: RecordedRun) -> Result<(), String> {
+        let RecordedRun { arguments, id, last_tag, is_simulated, ignores_deadlines } = run;
         for (index, given) in self.arguments.iter_mut().enumerate() {
             let recorded =
                 arguments.iter().find(|(name, _)| *name == program.parameters[index].name);
@@ -236,12 +261,25 @@ impl Options {
         self.flags.id = self.flags.id.take().or(id.clone());
         self.replay_until = Some(last_tag.min(self.asked_timeout().map_or(Tag::FOREVER, Tag::at)));
         (self.settings.fast, self.settings.keepalive) = (true, true);
+        (self.settings.starts_ready, self.flags.speed) = (false, None);
+        self.settings.ignores_deadlines = self.flags.deadlines.map_or(ignores_deadlines, |on| !on);
+        self.repeats_simulation = is_simulated;
         Ok(())
+    }
+
+    /// How many nanoseconds of the run's physical time pass in a real one.
+    pub fn speed(&self) -> f64 {
+        self.flags.speed.unwrap_or(1.0)
     }
 
     /// What `--timeout` gives, if that is a limit.
     pub fn asked_timeout(&self) -> Option<i64> {
         self.settings.timeout.filter(|_| self.flags.timeout.is_some())
+    }
+
+    /// Whether the command line has `--silence-limit forever`, as a debugger needs.
+    pub fn is_debugged(&self) -> bool {
+        self.flags.silence_limit.is_some() && self.settings.silence_limit().is_none()
     }
 
     /// Whether inputs come from a recording.
@@ -253,6 +291,11 @@ impl Options {
     /// logical time, as it would in one process.
     pub fn is_simulation(&self) -> bool {
         self.settings.fast && !self.is_replay()
+    }
+
+    /// Whether the run is a simulation, or the replay of one.
+    pub fn is_simulated(&self) -> bool {
+        self.is_simulation() || self.repeats_simulation
     }
 
     /// What `--trace` names, or else the `tracing` property.
@@ -332,6 +375,23 @@ mod tests {
     }
 
     #[test]
+    fn a_parameter_called_speed_keeps_its_flag() {
+        assert_eq!(parse("--speed 0.5").unwrap().speed(), 0.5);
+        let speed = Parameter {
+            name: "speed".into(),
+            ty: Portable::named("f64"),
+            default: "0".into(),
+            fixed_because: None,
+            is_listed: true,
+        };
+        let program = Program { parameters: vec![speed], ..Program::default() };
+        let words = "main --speed 3 --run-speed 10 --deadlines off".split(' ').map(OsString::from);
+        let options = Options::parse(&program, words).unwrap();
+        assert_eq!((&*options.arguments[0].clone().unwrap().text, options.speed()), ("3", 10.0));
+        assert!(options.settings.ignores_deadlines);
+    }
+
+    #[test]
     fn bad_values_are_named() {
         for (line, message) in [
             ("--timeout 5", "--timeout: `5` is not a time"),
@@ -340,6 +400,8 @@ mod tests {
             ("--min-gap 99999 weeks", "more than the 292 years"),
             ("--count 128", "--count: `128` is not a value of type `i8`"),
             ("--silence-limit 0", "--silence-limit: the least is 100 ms"),
+            ("--speed -1", "write a number from 0.001 to 1000"),
+            ("--speed nan", "write a number from 0.001 to 1000"),
             ("--width 2", "because it sets a width"),
             ("--cuont 1", "a similar argument exists: '--count'"),
         ] {

@@ -4,11 +4,11 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use lfc_protocol::codec;
 
-use crate::{CausalityLoop, Lookahead, Options, Program, Wiring};
+use crate::{CausalityLoop, FederateId, Lookahead, OnLoss, Options, Program, Time, Wiring};
 
 /// All that a run knows before it starts. It never changes, so threads share it.
 pub struct Plan {
-    /// As it was built.
+    /// As it was built, but for what a simulation or a recording needs changed.
     pub program: Program,
     /// Of this run.
     pub options: Options,
@@ -20,10 +20,18 @@ pub struct Plan {
 
 impl Plan {
     /// Fails only for a program that the compiler would have refused.
-    pub fn new(program: Program, options: Options) -> Result<Self, CausalityLoop> {
+    pub fn new(mut program: Program, options: Options) -> Result<Self, CausalityLoop> {
+        if options.is_simulated() {
+            make_kept_connections_logical(&mut program);
+        }
         let wiring = Wiring::new(&program)?;
         let lookahead = Lookahead::new(&program, &wiring, &options);
         Ok(Self { program, options, wiring, lookahead })
+    }
+
+    /// What the others do when this federate is lost.
+    pub fn on_loss(&self, id: FederateId) -> OnLoss {
+        self.program.federates[id].on_loss.unwrap_or(self.options.settings.on_loss)
     }
 
     /// Equal in processes that agree on all that coordination depends on.
@@ -33,7 +41,7 @@ impl Plan {
         (
             codec::encode(&self.program),
             self.options.timeout(),
-            settings.fast,
+            (settings.fast, settings.ignores_deadlines, self.options.speed().to_bits()),
             self.options.is_replay(),
         )
             .hash(&mut hasher);
@@ -41,5 +49,15 @@ impl Plan {
             argument.as_ref().map(|argument| &argument.text).hash(&mut hasher);
         }
         hasher.finish()
+    }
+}
+
+/// Which values are skipped depends on the host's speed, and a simulation must not.
+fn make_kept_connections_logical(program: &mut Program) {
+    for connection in program.connections.iter_mut().filter(|it| it.keep.is_some()) {
+        connection.physical = false;
+        if connection.is_instant() {
+            connection.delays = vec![Time::Fixed(0)];
+        }
     }
 }

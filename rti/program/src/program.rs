@@ -7,8 +7,8 @@ use lfc_protocol::{Delay, codec};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ActionId, ConnectionId, FederateId, Host, ModeId, ModuleId, PartitionId, PortId, Portable,
-    Process, ReactionId, ReactorId, Recordable, Settings, TimerId, WatchdogId, units,
+    ActionId, ConnectionId, FederateId, Host, ModeId, ModuleId, OnLoss, PartitionId, PortId,
+    Portable, Process, ReactionId, ReactorId, Recordable, Settings, TimerId, WatchdogId, units,
 };
 
 /// Where a built program keeps its description, below the output folder.
@@ -132,6 +132,8 @@ pub struct Federate {
     pub host: Option<Host>,
     /// One for each of its languages. Only the first may be interpreted.
     pub parts: Vec<Part>,
+    /// Its `@on_loss`, which beats the program's setting.
+    pub on_loss: Option<OnLoss>,
 }
 
 /// What one module does for a federate.
@@ -155,8 +157,8 @@ pub struct Creation {
     pub child: u32,
 }
 
-/// Reactors that share a scheduler and so a current tag: a federate, or an enclave. A federation
-/// has one for each federate, in the same order.
+/// Reactors that share a scheduler and so a current tag: a federate, or an enclave. A federate's own
+/// comes before those of its enclaves.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Partition {
     /// For messages.
@@ -165,8 +167,9 @@ pub struct Partition {
     pub federate: FederateId,
     /// Overrides the program's setting.
     pub workers: Option<u32>,
-    /// Under decentralized coordination, how long past a tag's time it waits for its inputs.
-    pub maxwait: Time,
+    /// How long past a tag's time it waits for its inputs. Under decentralized coordination every
+    /// federate has one, and otherwise only what has a `@maxwait`.
+    pub maxwait: Option<Time>,
 }
 
 /// An instance. Each member of a bank is one.
@@ -190,6 +193,8 @@ pub struct Reactor {
     pub modes: Vec<ModeId>,
     /// In the order of their declaration.
     pub watchdogs: Vec<WatchdogId>,
+    /// The innermost `@hang_limit` around it: how long each of its reactions may run.
+    pub hang_limit: Option<Time>,
 }
 
 /// Where a reactor was instantiated.
@@ -244,8 +249,10 @@ pub struct Connection {
     pub wire: Option<Wire>,
     /// Set if it is physical, leads to another partition, or has a wire between `@device` ports.
     pub stored: Stored,
-    /// Under decentralized coordination, how long past a tag's time the input counts as unknown.
-    pub absent_after: Time,
+    /// How long past a tag's time, and past any `maxwait`, its receiver waits for it.
+    pub absent_after: Option<Time>,
+    /// `@keep`: how many of its values may be overdue at once. The source gives it only with `~>`.
+    pub keep: Option<u32>,
     /// `file.lf:line`, if it leads from one partition to another.
     pub location: String,
 }
@@ -327,6 +334,8 @@ pub struct Action {
     /// What becomes of an event that comes too soon after the last or, with no spacing, on the tag
     /// of another.
     pub policy: Policy,
+    /// `@keep`, on a physical one: how many of its events may be overdue at once.
+    pub keep: Option<u32>,
     /// For events that come from outside.
     pub stored: Stored,
 }
@@ -387,7 +396,7 @@ pub struct Reaction {
     pub effects: Vec<Effect>,
     /// How far the clock may be past the tag when it starts.
     pub deadline: Option<Time>,
-    /// It matters only under decentralized coordination.
+    /// It matters only where a wait for an input is bounded.
     pub tardy: Tardy,
     /// Whether it might request a stop. Only a program of several partitions says.
     pub may_stop: bool,
@@ -488,6 +497,12 @@ impl Program {
         format!("`{} {arrow} {}`", self.port_path(from), self.port_path(to))
     }
 
+    /// ``reaction 2 of `Main.a` (a.lf:9)``, for messages.
+    pub fn describe_reaction(&self, id: ReactionId) -> String {
+        let Reaction { reactor, index, location, .. } = &self.reactions[id];
+        format!("reaction {} of `{}` ({location})", index + 1, self.reactor_name(*reactor))
+    }
+
     /// The warning for what the coordinator has counted. `None` if there is no such connection.
     pub fn describe_undelivered(&self, (connection, count): (u32, i64)) -> Option<String> {
         self.connections.get(connection as usize)?;
@@ -504,6 +519,12 @@ impl Program {
     /// The federate of a reactor that has a partition.
     pub fn federate_of(&self, id: ReactorId) -> FederateId {
         self.partitions[self.partition_of(id)].federate
+    }
+
+    /// A federate's own partition, and then those of its enclaves.
+    pub fn partitions_of(&self, id: FederateId) -> impl Iterator<Item = PartitionId> {
+        let all = PartitionId::all(&self.partitions);
+        all.filter(move |(_, it)| it.federate == id).map(|(id, _)| id)
     }
 
     /// Whether its ends may be at different tags.

@@ -23,11 +23,15 @@ pub struct Settings {
     pub workers: Option<u32>,
     /// The most detailed level that is printed.
     pub logging: LogLevel,
-    /// Whether a federate goes on without its inputs once its `maxwait` is over.
+    /// Whether every federate has a `maxwait`.
     pub decentralized: bool,
+    /// `start: ready`: the clock stands at the start until the first tag is over everywhere.
+    pub starts_ready: bool,
+    /// `deadlines: off`: no deadline is missed, and no watchdog expires.
+    pub ignores_deadlines: bool,
     /// How federates follow the RTI's clock.
     pub clock_sync: ClockSync,
-    /// It matters only in a federation.
+    /// For the federates that have none of their own.
     pub on_loss: OnLoss,
     /// `None` for the defaults.
     pub silence_limit: Option<i64>,

@@ -20,6 +20,8 @@ pub struct Coordinator {
     stop: Stop,
     is_cut_short: bool,
     has_news: bool,
+    /// Whether any member waits for [`Order::Begin`].
+    is_begin_awaited: bool,
     /// The sums of what members have said when they were done.
     undelivered: BTreeMap<u32, i64>,
     orders: VecDeque<(MemberId, Order)>,
@@ -31,6 +33,7 @@ struct MemberState {
     physical_upstream: Vec<(MemberId, i64)>,
     /// The earliest question that it has not answered.
     asked: Option<i64>,
+    has_started: bool,
     /// Whether it has finished, or is lost.
     done: bool,
     lost: bool,
@@ -49,6 +52,7 @@ impl Coordinator {
             report: None,
             physical_upstream,
             asked: None,
+            has_started: false,
             done: false,
             lost: false,
         });
@@ -61,6 +65,7 @@ impl Coordinator {
             stop: Stop::Unasked,
             is_cut_short: false,
             has_news: false,
+            is_begin_awaited: false,
             undelivered: BTreeMap::new(),
             orders: VecDeque::new(),
         }
@@ -82,6 +87,9 @@ impl Coordinator {
                     member.report = Some(report);
                     self.has_news = true;
                 }
+            }
+            Notice::Started => {
+                (self.members[from].has_started, self.is_begin_awaited) = (true, true)
             }
             Notice::StopRequest(tag) => self.request_stop(tag),
             Notice::StopProposal(tag) => self.propose(from, tag),
@@ -152,6 +160,14 @@ impl Coordinator {
             return vec![];
         }
         std::mem::take(&mut self.undelivered).into_iter().filter(|&(_, count)| count > 0).collect()
+    }
+
+    /// Call it before polling. If the last member has just started, physical time begins at `time`.
+    pub fn begin_if_ready(&mut self, time: impl FnOnce() -> i64) {
+        if self.is_begin_awaited && self.members.iter().all(|it| it.has_started || it.done) {
+            self.is_begin_awaited = false;
+            self.broadcast(Order::Begin(time()));
+        }
     }
 
     /// Draws the conclusions from all that was handled, so handle a whole batch first.

@@ -6,10 +6,13 @@
 //!
 //! On a physical channel the receiver chooses the tags, so every message counts. A receiver that
 //! could be waiting for the sender *lends* it another window.
+//!
+//! On a channel that keeps the newest, the window only bounds what is on its way. While it is full
+//! the sender goes on, and *holds* the newest messages in place of older ones.
 
 use std::collections::VecDeque;
 
-use crate::{ChannelKind, Tag};
+use crate::{Channel, ChannelKind, Tag};
 
 /// The weight of messages that a receiver may fall behind by, on one logical channel.
 pub const WINDOW: u64 = 8 << 20;
@@ -28,26 +31,62 @@ pub(crate) struct Window {
     size: u64,
     /// A message weighs its bytes plus this.
     overhead: u64,
+    /// And at most this, so that large messages can still overlap in a pipeline.
+    heaviest: u64,
     /// The receiver announces each time that it has consumed this much.
     step: u64,
 }
 
 impl Window {
-    pub(crate) fn new(kind: ChannelKind, size: u64) -> Self {
-        match kind {
+    pub(crate) fn new(channel: &Channel, size: u64) -> Self {
+        match channel.kind {
+            // What is on its way cannot be skipped, so it is little: two large messages.
+            ChannelKind::Physical if channel.keep.is_some() => {
+                let size = (size / 32).max(4);
+                Self { size, overhead: EVENT_WEIGHT, heaviest: size / 2, step: size / 4 }
+            }
             ChannelKind::Physical => {
                 let (size, step) = (size * (PHYSICAL_WINDOW / WINDOW), size / 2);
-                Self { size, overhead: EVENT_WEIGHT, step }
+                Self { size, overhead: EVENT_WEIGHT, heaviest: size / 4, step }
             }
             // It holds a few thousand small messages.
-            _ => Self { size, overhead: 4096, step: size / 2 },
+            _ => Self { size, overhead: 4096, heaviest: size / 4, step: size / 2 },
         }
     }
 
-    /// At most a quarter of the window, so that large messages can still overlap in a pipeline.
     #[inline]
     fn weight(self, bytes: usize) -> u64 {
-        (bytes as u64 + self.overhead).min(self.size / 4)
+        (bytes as u64 + self.overhead).min(self.heaviest)
+    }
+}
+
+/// The newest messages that have found their window full.
+pub(crate) struct Held<Payload> {
+    limit: usize,
+    messages: VecDeque<(Tag, Payload, usize)>,
+    /// How many have been dropped before the first of those.
+    pub skipped: u64,
+}
+
+impl<Payload> Held<Payload> {
+    pub(crate) fn new(limit: u32) -> Self {
+        Self { limit: limit as usize, messages: VecDeque::new(), skipped: 0 }
+    }
+
+    pub(crate) fn add(&mut self, tag: Tag, payload: Payload, size: usize) {
+        if self.messages.len() >= self.limit {
+            self.skipped += u64::from(self.take().is_some());
+        }
+        self.messages.push_back((tag, payload, size));
+    }
+
+    /// The oldest, with its tag and size.
+    pub(crate) fn take(&mut self) -> Option<(Tag, Payload, usize)> {
+        self.messages.pop_front()
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.messages.is_empty()
     }
 }
 
@@ -85,9 +124,14 @@ impl SendWindow {
     }
 
     #[inline]
+    pub(crate) fn is_full(&self) -> bool {
+        self.sent - self.consumed >= self.window.size
+    }
+
+    #[inline]
     pub(crate) fn holds_back(&self, next: Tag) -> bool {
         let size = self.window.size;
-        self.sent - self.consumed >= size && {
+        self.is_full() && {
             let fills = self.unconsumed.partition_point(|&(_, sum)| sum - self.consumed < size);
             self.unconsumed[fills].0 < next
         }
@@ -149,7 +193,8 @@ mod tests {
 
     #[test]
     fn a_window_of_small_messages_holds_its_sender_back_with_little_memory() {
-        let mut window = SendWindow::new(Window::new(ChannelKind::Logical, WINDOW));
+        let mut window =
+            SendWindow::new(Window::new(&Channel::new(0, 1, ChannelKind::Logical), WINDOW));
         let is_held = |&time: &i64| {
             window.send(Tag::at(time), 0);
             window.holds_back(Tag::at(time + 1))

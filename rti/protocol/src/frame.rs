@@ -1,11 +1,10 @@
 //! What members and the RTI say to each other.
 
 use std::net::SocketAddr;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ChannelId, MemberId, Tag};
+use crate::{ChannelId, MemberId, Status, Tag};
 
 /// From one member to another, in order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +27,13 @@ pub enum PeerFrame<Payload> {
         /// The one for which the promise holds.
         epoch: Epoch,
     },
+    /// On a channel that keeps the newest: this many were dropped before the next message.
+    Skipped {
+        /// One from the sender to the receiver.
+        channel: ChannelId,
+        /// Since the last message.
+        count: u64,
+    },
     /// From the receiver: the total weight of the messages that it is done with.
     Consumed {
         /// One that leads to the sender of this frame.
@@ -46,6 +52,7 @@ impl<Payload> PeerFrame<Payload> {
                 PeerFrame::Data { channel, tag, payload: convert(payload) }
             }
             Self::Promise { channel, tag, epoch } => PeerFrame::Promise { channel, tag, epoch },
+            Self::Skipped { channel, count } => PeerFrame::Skipped { channel, count },
             Self::Consumed { channel, weight } => PeerFrame::Consumed { channel, weight },
         }
     }
@@ -65,6 +72,8 @@ pub enum Epoch {
 pub enum Notice {
     /// It replaces the member's last one.
     Report(Report),
+    /// With `start: ready`, its first tag is over.
+    Started,
     /// It asks that the run end at this tag, or as soon after as all can.
     StopRequest(Tag),
     /// The earliest tag at which the member can still stop.
@@ -114,6 +123,8 @@ pub enum Order {
     },
     /// Report when your clock is past this time. It replaces the last such question.
     Ask(i64),
+    /// Every member has started, so physical time begins at this instant, counted from 1970.
+    Begin(i64),
     /// Propose a stop tag, and start no tag until you hear the result.
     StopQuery,
     /// The agreed last tag.
@@ -122,7 +133,7 @@ pub enum Order {
     Lost(MemberId),
 }
 
-/// From a federate to the RTI.
+/// From a federate or an enclave to the RTI.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ToRti {
     /// Its first frame.
@@ -142,10 +153,12 @@ pub enum ToRti {
     Notice(Notice),
     /// This tag is over, which matters only if the federate is lost.
     Completed(Tag),
-    /// It has made no progress for [`STALL`].
+    /// It has made no progress for [`STALL`](crate::STALL).
     Stalled,
+    /// It is [`LAG`](crate::LAG) behind the clock.
+    Behind,
     /// The answer to [`FromRti::Explain`].
-    Activity(Activity),
+    Status(Status),
     /// Its link to a peer has failed, so the run cannot go on with both.
     Unreachable {
         /// The other end.
@@ -153,48 +166,6 @@ pub enum ToRti {
         /// For the user.
         cause: String,
     },
-}
-
-/// A wait this long is explained.
-pub const STALL: Duration = Duration::from_secs(5);
-
-/// What a partition is doing, for traces and for the explanation of a stall.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Activity {
-    /// Users' code.
-    Runs {
-        /// The current one.
-        tag: Tag,
-        /// Its position in the program.
-        reaction: u32,
-    },
-    /// For a message, or a promise that none will come.
-    AwaitsInput {
-        /// The one that it cannot start or finish.
-        tag: Tag,
-        /// The input that holds it back.
-        channel: ChannelId,
-    },
-    /// For a receiver to consume what it has been sent.
-    AwaitsRoom {
-        /// The one that it cannot go on with.
-        tag: Tag,
-        /// The output whose window is full.
-        channel: ChannelId,
-    },
-    /// To hear, over a channel for stops, that no reaction will ask for one by this tag.
-    AwaitsNoStop {
-        /// The one that it cannot start.
-        tag: Tag,
-        /// From the member that might ask.
-        channel: ChannelId,
-    },
-    /// For the stop tag to be agreed.
-    AwaitsStop,
-    /// For the clock to reach this tag.
-    AwaitsTime(Tag),
-    /// It waits for nobody in particular.
-    Rests,
 }
 
 /// Names a process to the others that share its kernel.
@@ -229,7 +200,7 @@ pub enum FromRti {
     /// Every federate is done, so none needs anything more from the others. With a message,
     /// the run has failed.
     Finish(Option<String>),
-    /// Asks for its [`Activity`], since somebody has stalled.
+    /// Asks for its [`Status`], since somebody is behind or has stalled.
     Explain,
 }
 

@@ -26,6 +26,16 @@ pub struct Channel {
     pub feeds: Vec<(ChannelId, Delay)>,
     /// The least time from a physical event in `from` to the tag of a message that it causes here.
     pub physical_lead: Option<i64>,
+    /// Of a physical one whose sender never waits: how many of the newest messages it holds while
+    /// the receiver takes none.
+    pub keep: Option<u32>,
+}
+
+impl Channel {
+    /// One that feeds nothing, and that no physical event reaches.
+    pub fn new(from: MemberId, to: MemberId, kind: ChannelKind) -> Self {
+        Self { from, to, kind, feeds: vec![], physical_lead: None, keep: None }
+    }
 }
 
 /// What a [`Channel`] is for.
@@ -105,9 +115,12 @@ impl Graph {
         self.outputs[member].iter().chain(&self.junctions[member]).copied()
     }
 
-    /// Whether members need the coordinator to get from tag to tag, and not only to stop.
-    pub fn needs_grants(&self) -> bool {
-        self.cyclic.contains(&true) || self.channels.iter().any(|it| it.physical_lead.is_some())
+    /// Whether the member's reports may be needed to get from tag to tag, and not only to stop.
+    pub fn needs_grants(&self, member: MemberId) -> bool {
+        let mut own = self.inputs[member].iter().chain(&self.outputs[member]);
+        own.any(|&id| self.channels[id].kind != ChannelKind::Physical)
+            && (self.cyclic.contains(&true)
+                || self.channels.iter().any(|it| it.physical_lead.is_some()))
     }
 
     /// For each member, whether `waiter` can be held up by it, directly or through others: for a
@@ -117,7 +130,8 @@ impl Graph {
         while let Some(member) = open.pop() {
             let inputs = self.inputs[member].iter().map(|&id| &self.channels[id]);
             let senders = inputs.filter(|it| it.kind != ChannelKind::Physical).map(|it| it.from);
-            let others = senders.chain(self.outputs[member].iter().map(|&id| self.channels[id].to));
+            let outputs = self.outputs[member].iter().map(|&id| &self.channels[id]);
+            let others = senders.chain(outputs.filter(|it| it.keep.is_none()).map(|it| it.to));
             open.extend(others.filter(|&other| !std::mem::replace(&mut found[other], true)));
         }
         found

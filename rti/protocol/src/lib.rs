@@ -13,6 +13,7 @@ mod flow;
 mod frame;
 mod graph;
 mod member;
+mod status;
 mod stream;
 mod tag;
 
@@ -20,10 +21,11 @@ pub use clock::{ClockEstimate, Exchange};
 pub use coordinator::Coordinator;
 pub use flow::{EVENT_WEIGHT, MOST_BACKLOG, PHYSICAL_WINDOW, WINDOW};
 pub use frame::{
-    Activity, ChannelState, Epoch, FromRti, Notice, Order, Peer, PeerFrame, ProcessKey, Report,
-    STALL, ToRti, Violation,
+    ChannelState, Epoch, FromRti, Notice, Order, Peer, PeerFrame, ProcessKey, Report, ToRti,
+    Violation,
 };
 pub use graph::{Channel, ChannelId, ChannelKind, Graph, MemberId};
 pub use member::{Member, Outlook};
+pub use status::{Activity, LAG, STALL, Status};
 pub use stream::{Frame, Inbox, Outbox};
 pub use tag::{Delay, Tag};

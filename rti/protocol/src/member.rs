@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::sync::Arc;
 
-use crate::flow::{ReceiveWindow, SendWindow, Window};
+use crate::flow::{Held, ReceiveWindow, SendWindow, Window};
 use crate::{
     Channel, ChannelId, ChannelKind, ChannelState, Epoch, Graph, MemberId, Notice, Order,
     PeerFrame, Report, Tag, Violation,
@@ -15,13 +15,14 @@ pub struct Member<Payload> {
     id: MemberId,
     graph: Arc<Graph>,
     inputs: Vec<Input>,
-    outputs: Vec<Output>,
+    outputs: Vec<Output<Payload>>,
     epoch: Epoch,
     /// The timeout, or the agreed stop tag.
     last_tag: Tag,
     /// The least that the last tag can become. A sender may hear of a stop before this member does.
     earliest_stop: Tag,
     stop: Stop,
+    start: Start,
     ask: Option<i64>,
     reported: Option<Report>,
     frames: VecDeque<(MemberId, PeerFrame<Payload>)>,
@@ -33,6 +34,8 @@ pub struct Outlook<'a> {
     /// For each of [`Graph::outlets`], the least tag that pending work could send, whatever the
     /// inputs bring. They are overwritten.
     pub bounds: &'a mut [Tag],
+    /// It will react to no input before this tag, even to a message for an earlier one.
+    pub earliest: Tag,
     /// These three are as in [`Report`].
     pub clock: i64,
     /// See [`Report::waits_for`].
@@ -48,12 +51,22 @@ enum Stop {
     Agreed,
 }
 
+/// Only `start: ready` has the first two.
+#[derive(Clone, Copy, PartialEq)]
+enum Start {
+    InFirstTag,
+    AwaitsOthers,
+    Begun,
+}
+
 struct Input {
     /// The least tag that could still arrive, by what was said in each epoch.
     frontiers: [Tag; 2],
     /// The tag after that of the last message.
     next_free: Tag,
     received: u64,
+    /// What its sender has dropped since the last message.
+    skipped: u64,
     /// One that waits for the data that it counted.
     grant: Option<(ChannelState, Epoch)>,
     window: ReceiveWindow,
@@ -61,13 +74,15 @@ struct Input {
     is_closed: bool,
 }
 
-struct Output {
+struct Output<Payload> {
     /// The tag after that of the last message.
     next_free: Tag,
     /// What the receiver has been told.
     promised: Tag,
     sent: u64,
     window: SendWindow,
+    /// Set if it keeps the newest.
+    held: Option<Box<Held<Payload>>>,
     /// Whether its receiver is lost.
     is_closed: bool,
 }
@@ -92,23 +107,25 @@ impl<Payload> Member<Payload> {
     /// `timeout` is [`Tag::FOREVER`] if there is none.
     pub fn new(id: MemberId, graph: Arc<Graph>, timeout: Tag, window: u64) -> Self {
         let start = |&channel: &ChannelId| {
-            let kind = graph.channels[channel].kind;
-            let tag = if kind == ChannelKind::Physical { Tag::FOREVER } else { Tag::START };
-            (tag, Window::new(kind, window))
+            let channel = &graph.channels[channel];
+            let tag = if channel.kind == ChannelKind::Physical { Tag::FOREVER } else { Tag::START };
+            (tag, Window::new(channel, window), channel.keep)
         };
-        let inputs = graph.inputs[id].iter().map(start).map(|(tag, window)| Input {
+        let inputs = graph.inputs[id].iter().map(start).map(|(tag, window, _)| Input {
             frontiers: [tag; 2],
             next_free: Tag::START,
             received: 0,
+            skipped: 0,
             grant: None,
             window: ReceiveWindow::new(window),
             is_closed: false,
         });
-        let outputs = graph.outputs[id].iter().map(start).map(|(promised, window)| Output {
+        let outputs = graph.outputs[id].iter().map(start).map(|(promised, window, keep)| Output {
             next_free: Tag::START,
             promised,
             sent: 0,
             window: SendWindow::new(window),
+            held: keep.map(|limit| Box::new(Held::new(limit))),
             is_closed: false,
         });
         Self {
@@ -120,10 +137,31 @@ impl<Payload> Member<Payload> {
             last_tag: timeout,
             earliest_stop: timeout,
             stop: Stop::Unasked,
+            start: Start::Begun,
             ask: None,
             reported: None,
             frames: VecDeque::new(),
             notices: VecDeque::new(),
+        }
+    }
+
+    /// For `start: ready`. It starts no tag after the first until [`Order::Begin`].
+    pub fn await_begin(&mut self) {
+        self.start = Start::InFirstTag;
+    }
+
+    /// Whether physical time runs.
+    #[inline]
+    pub fn has_begun(&self) -> bool {
+        self.start == Start::Begun
+    }
+
+    /// Call it before each wait between tags.
+    #[inline]
+    pub fn note_first_tag_over(&mut self) {
+        if self.start == Start::InFirstTag {
+            self.start = Start::AwaitsOthers;
+            self.notices.push_back(Notice::Started);
         }
     }
 
@@ -157,10 +195,12 @@ impl<Payload> Member<Payload> {
         }
     }
 
-    /// Whether an open stop or a full queue keeps the member from starting this tag.
+    /// Whether the coordinator or a full queue keeps the member from starting this tag.
     #[inline]
     pub fn is_held_before(&self, tag: Tag) -> bool {
-        self.awaits_stop() || self.outputs.iter().any(|output| output.window.holds_back(tag))
+        self.awaits_stop()
+            || (!self.has_begun() && tag > Tag::START)
+            || self.outputs.iter().any(|output| output.window.holds_back(tag))
     }
 
     /// Whether it must hear the tag of a stop before it starts another.
@@ -211,12 +251,38 @@ impl<Payload> Member<Payload> {
             output.next_free = tag.next();
             output.promised = output.next_free;
             counts_after = tag;
+        } else if let Some(held) = &mut output.held {
+            held.add(tag, payload, size);
+            self.send_held(channel);
+            return Ok(());
         }
         output.sent += 1;
         output.window.send(counts_after, size);
         let frame = PeerFrame::Data { channel, tag, payload };
         self.frames.push_back((self.graph.channels[channel].to, frame));
         Ok(())
+    }
+
+    #[inline(never)]
+    fn send_held(&mut self, channel: ChannelId) {
+        let output = &mut self.outputs[self.graph.output_index[channel]];
+        let (Some(held), to) = (&mut output.held, self.graph.channels[channel].to) else { return };
+        while !output.window.is_full()
+            && let Some((tag, payload, size)) = held.take()
+        {
+            if let count @ 1.. = std::mem::take(&mut held.skipped) {
+                self.frames.push_back((to, PeerFrame::Skipped { channel, count }));
+            }
+            output.sent += 1;
+            // So it holds no tag back.
+            output.window.send(Tag::FOREVER, size);
+            self.frames.push_back((to, PeerFrame::Data { channel, tag, payload }));
+        }
+    }
+
+    /// How many messages its sender dropped before the one that has just come on this input.
+    pub fn take_skipped(&mut self, channel: ChannelId) -> u64 {
+        std::mem::take(&mut self.inputs[self.graph.input_index[channel]].skipped)
     }
 
     /// Takes in a frame, and returns the message if it is one. The caller owes a call of
@@ -254,9 +320,14 @@ impl<Payload> Member<Payload> {
                 let index = self.input_from(from, channel)?;
                 self.inputs[index].raise(tag, epoch);
             }
+            PeerFrame::Skipped { channel, count } => {
+                let index = self.input_from(from, channel)?;
+                self.inputs[index].skipped = count;
+            }
             PeerFrame::Consumed { channel, weight } => {
                 self.check_ends(channel, self.id, from)?;
                 self.outputs[self.graph.output_index[channel]].window.consumed(weight);
+                self.send_held(channel);
             }
         }
         Ok(None)
@@ -313,6 +384,7 @@ impl<Payload> Member<Payload> {
                 self.inputs[index].apply_grant();
             }
             Order::Ask(time) => self.ask = Some(time),
+            Order::Begin(_) => self.start = Start::Begun,
             // It needs nobody to end its last tag, and to say that it is done is an answer too.
             Order::StopQuery if current == self.last_tag && self.least_frontier() > current => {}
             Order::StopQuery => {
@@ -341,7 +413,7 @@ impl<Payload> Member<Payload> {
     /// From now on it waits for nobody and sends to nobody, and it ends by this tag.
     pub fn stand_alone(&mut self, last_tag: Tag) {
         self.close_channels(|_| true);
-        (self.stop, self.ask) = (Stop::Agreed, None);
+        (self.stop, self.start, self.ask) = (Stop::Agreed, Start::Begun, None);
         self.last_tag = self.last_tag.min(last_tag);
     }
 
@@ -354,7 +426,7 @@ impl<Payload> Member<Payload> {
         self.close_inputs(|channel| is_lost(channel.from));
         for (output, &id) in self.outputs.iter_mut().zip(&self.graph.outputs[self.id]) {
             if is_lost(self.graph.channels[id].to) {
-                output.is_closed = true;
+                (output.is_closed, output.held) = (true, None);
                 output.window.consumed(u64::MAX);
             }
         }
@@ -445,26 +517,34 @@ impl<Payload> Member<Payload> {
         self.pass_junctions(outlook.bounds);
         let inputs = self.inputs.iter().enumerate();
         let outputs = self.outputs.iter().zip(&*outlook.bounds);
+        // Or else an input that it has given up on would hold back the grants below it.
+        let earliest = |at: usize| match self.graph.channels[self.graph.inputs[self.id][at]].kind {
+            ChannelKind::Logical => self.frontier(at).max(outlook.earliest),
+            _ => self.frontier(at),
+        };
+        let mut held = self.outputs.iter().filter_map(|output| output.held.as_ref());
         let report = Report {
             epoch: self.epoch,
             inputs: inputs
-                .map(|(at, input)| ChannelState {
-                    tag: self.frontier(at),
-                    messages: input.received,
-                })
+                .map(|(at, input)| ChannelState { tag: earliest(at), messages: input.received })
                 .collect(),
             outputs: outputs
                 .map(|(output, &tag)| ChannelState { tag, messages: output.sent })
                 .collect(),
             clock: outlook.clock,
             waits_for: outlook.waits_for,
-            idle: outlook.idle,
+            idle: outlook.idle && held.all(|it| it.is_empty()),
         };
         self.ask.take_if(|time| outlook.clock > *time);
         if self.reported.as_ref() != Some(&report) {
             self.reported = Some(report.clone());
             self.notices.push_back(Notice::Report(report));
         }
+    }
+
+    /// Whether its last report said that it is idle.
+    pub fn has_reported_idle(&self) -> bool {
+        self.reported.as_ref().is_some_and(|report| report.idle)
     }
 
     /// Call this after the last tag. The promise holds even if others yet stop at an earlier one.
@@ -524,8 +604,7 @@ mod tests {
 
     #[test]
     fn tags_on_a_channel_must_rise_even_at_the_last() {
-        let kind = ChannelKind::Logical;
-        let channel = Channel { from: 0, to: 1, kind, feeds: vec![], physical_lead: None };
+        let channel = Channel::new(0, 1, ChannelKind::Logical);
         let mut member = Member::new(1, Arc::new(Graph::new(2, vec![channel])), Tag::at(9), 4);
         let data = PeerFrame::Data { channel: 0, tag: Tag::at(9), payload: () };
         assert!(member.handle_frame(0, data.clone()).is_ok());

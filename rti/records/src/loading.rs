@@ -5,10 +5,12 @@ use std::fmt::Display;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use lfc_program::{Encoding, Options, PROGRAM_FILE, Plan, Program, UsageError};
+use lfc_program::{
+    Encoding, OnLoss, Options, PROGRAM_FILE, PartitionId, Plan, Program, RecordedRun, UsageError,
+};
 use lfc_protocol::Tag;
 
-use crate::recording::{Recording, Replay};
+use crate::recording::{Recording, Replay, part_name};
 
 /// Why a run has no plan.
 #[derive(Debug, thiserror::Error)]
@@ -38,7 +40,15 @@ pub fn load_plan(
     let recording = options.flags.replay.as_deref().map(Recording::open).transpose()?;
     if let Some(recording) = &recording {
         let manifest = &recording.manifest;
-        options.repeat(&program, &manifest.arguments, &manifest.id, last_tag(recording))?;
+        let run = RecordedRun {
+            arguments: &manifest.arguments,
+            id: &manifest.id,
+            last_tag: last_tag(recording),
+            is_simulated: manifest.is_simulated,
+            ignores_deadlines: manifest.ignores_deadlines,
+        };
+        options.repeat(&program, run)?;
+        expect_losses(&mut program, recording);
     }
     if recording.is_some() || options.flags.record.is_some() {
         copy_device_arrays(&mut program);
@@ -75,6 +85,16 @@ fn last_tag(recording: &Recording) -> Tag {
     let ends = recording.parts.iter().filter(|part| part.is_complete).map(|part| part.reached);
     let reached = || recording.parts.iter().filter_map(|part| part.reached).max().map(Tag::next);
     ends.max().flatten().or_else(reached).unwrap_or(Tag::START)
+}
+
+/// The recording has the last tag that came of a loss, so the same loss must not stop a replay sooner.
+fn expect_losses(program: &mut Program, recording: &Recording) {
+    for id in (0..program.partitions.len()).map(PartitionId::new) {
+        let part = recording.part_named(&part_name(program, id));
+        if part.is_some_and(|part| !recording.parts[part].is_complete) {
+            program.federates[program.partitions[id].federate].on_loss = Some(OnLoss::Continue);
+        }
+    }
 }
 
 /// Between `@device` ports a message is only a handle, which says nothing once the run is over.

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::os::fd::OwnedFd;
 
-use lfc_protocol::MemberId;
+use lfc_program::FederateId;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 use tokio::signal::unix::{SignalKind, signal};
@@ -14,9 +14,9 @@ use crate::failure::Failure;
 pub(crate) enum Alert {
     Signal(i32),
     /// A federate's process has ended, in this way.
-    Ended(MemberId, String),
+    Ended(FederateId, String),
     /// A federate on another host is about to call this address.
-    Calls(MemberId, IpAddr),
+    Calls(FederateId, IpAddr),
 }
 
 pub(crate) type Alerts = mpsc::UnboundedSender<Alert>;
@@ -40,7 +40,7 @@ pub(crate) fn watch_signals(alerts: Alerts) -> Result<impl Future<Output = Failu
 }
 
 /// For a federate that this process did not start.
-pub(crate) async fn watch_process(id: MemberId, process: OwnedFd, alerts: Alerts) -> Option<()> {
+pub(crate) async fn watch_process(id: FederateId, process: OwnedFd, alerts: Alerts) -> Option<()> {
     #[allow(unsafe_code)]
     // SAFETY: the file is owned, so it stays open.
     let process = unsafe { AsyncFd::register_with_interest(process, Interest::READABLE) }.ok()?;

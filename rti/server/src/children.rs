@@ -6,8 +6,7 @@ use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use lfc_program::{Plan, Process};
-use lfc_protocol::MemberId;
+use lfc_program::{FederateId, Plan, Process};
 use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
@@ -29,7 +28,7 @@ const GRACE_TO_SEND: Duration = Duration::from_secs(60);
 pub(crate) struct Children<'a> {
     plan: &'a Plan,
     alerts: Alerts,
-    dismissed: watch::Sender<BTreeSet<MemberId>>,
+    dismissed: watch::Sender<BTreeSet<FederateId>>,
     /// Each ends with its process, and says how that failed.
     running: JoinSet<Result<(), String>>,
     out: Relay,
@@ -79,7 +78,7 @@ impl<'a> Children<'a> {
         }
         let child = self.spawn(command, [(); 2].map(|()| Marking::Name(group.name.clone())));
         let child = child.map_err(|error| format!("cannot start {}: {error}", path.display()))?;
-        let federates: Vec<_> = group.federates.iter().map(|id| id.index()).collect();
+        let federates = group.federates.clone();
         let kind = if process.is_named() { "process" } else { "federate" };
         let subject = if process.is_named() {
             format!("its process `{}`", group.name)
@@ -93,7 +92,7 @@ impl<'a> Children<'a> {
     pub(crate) fn start_host(
         &mut self,
         host: &str,
-        federates: Vec<MemberId>,
+        federates: Vec<FederateId>,
         launch: RemoteLaunch,
         mut spool: Spool,
     ) -> Result<(), String> {
@@ -120,7 +119,8 @@ impl<'a> Children<'a> {
             input.write_all(&archive).await?;
             drop(archive);
             while dismissed.changed().await.is_ok() {
-                let lines: String = dismissed.borrow().iter().map(|id| format!("{id}\n")).collect();
+                let lines: String =
+                    dismissed.borrow().iter().map(|id| format!("{}\n", id.0)).collect();
                 input.write_all(lines.as_bytes()).await?;
             }
             io::Result::Ok(())
@@ -158,7 +158,7 @@ impl<'a> Children<'a> {
         mut child: Child,
         name: String,
         subject: String,
-        federates: Vec<MemberId>,
+        federates: Vec<FederateId>,
         grace: Duration,
     ) {
         let (alerts, mut dismissed) = (self.alerts.clone(), self.dismissed.subscribe());
@@ -183,7 +183,7 @@ impl<'a> Children<'a> {
     }
 
     /// Gives these federates a little time to end, and then kills them.
-    pub(crate) fn dismisser(&self) -> impl Fn(MemberId) + use<> {
+    pub(crate) fn dismisser(&self) -> impl Fn(FederateId) + use<> {
         let dismissed = self.dismissed.clone();
         move |id| dismissed.send_modify(|all| _ = all.insert(id))
     }
@@ -191,7 +191,7 @@ impl<'a> Children<'a> {
     /// Dismisses some federates, and waits for all and for the last of their output.
     pub(crate) async fn finish(
         mut self,
-        dismissed: impl Iterator<Item = MemberId>,
+        dismissed: impl Iterator<Item = FederateId>,
     ) -> Result<(), Failure> {
         dismissed.for_each(self.dismisser());
         let mut failures = vec![];

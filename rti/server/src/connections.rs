@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::task::Poll;
 use std::time::Instant;
 
-use lfc_program::Plan;
+use lfc_program::{FederateId, Plan};
 use lfc_protocol::{FromRti, MemberId, ToRti, codec};
 use lfc_transport::quic::{Authority, Endpoint, Error, Identity, Limits, Ticket, resolve};
 use tokio::io::Interest;
@@ -38,7 +38,7 @@ pub(crate) enum Event {
     Frame(MemberId, ToRti),
     Closed(MemberId, Error),
     /// Its process has ended, in this way.
-    Ended(MemberId, String),
+    Ended(FederateId, String),
     Signal(i32),
 }
 
@@ -77,10 +77,9 @@ impl Connections {
 
         let cannot_write = |error| format!("cannot write to {}: {error}", run_dir.display());
         DirBuilder::new().recursive(true).mode(0o700).create(run_dir).map_err(cannot_write)?;
-        for (index, federate) in plan.program.federates.iter().enumerate() {
-            let credentials = issue(Identity::Federate(index))?;
+        for (id, federate) in FederateId::all(&plan.program.federates) {
             let path = Ticket::path(run_dir, &federate.name);
-            Ticket { rti: connections.address(), credentials }
+            ticket(plan, id, &authority, connections.address())?
                 .write(&path)
                 .map_err(cannot_write)?;
             connections.tickets.push(path);
@@ -218,6 +217,19 @@ impl Heard {
         }
         Ok(())
     }
+}
+
+/// It has credentials for each of the federate's partitions, which join one by one.
+pub(crate) fn ticket(
+    plan: &Plan,
+    federate: FederateId,
+    authority: &Authority,
+    rti: SocketAddr,
+) -> Result<Ticket, String> {
+    let issue = |id: lfc_program::PartitionId| authority.issue(Identity::Federate(id.index()));
+    let all: Result<Vec<_>, _> = plan.program.partitions_of(federate).map(issue).collect();
+    let mut enclaves = all.map_err(|error| error.to_string())?;
+    Ok(Ticket { rti, credentials: enclaves.remove(0), enclaves })
 }
 
 /// What `--rti` names.

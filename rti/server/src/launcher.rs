@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use lfc_program::Plan;
+use lfc_program::{FederateId, Plan};
 use lfc_records::recording::Replay;
 
 use crate::alerts::{Alerted, Alerts};
@@ -39,7 +39,7 @@ pub(crate) async fn launch(
     drop(scratch);
     if let Err(failure) = gathered.and_then(|start| Ok(files.begin(plan, replay, start)?)) {
         connections.close(Some(&failure.message));
-        children.finish(0..plan.program.federates.len()).await.ok();
+        children.finish(FederateId::all(&plan.program.federates).map(|(id, _)| id)).await.ok();
         return Err(failure);
     }
     let mut session = Session::new(plan, &mut connections);
@@ -72,7 +72,7 @@ fn start(
         connections.attend();
     }
     for (host, processes) in hosts {
-        let federates = processes.iter().flat_map(|it| &it.group.federates).map(|id| id.index());
+        let federates = processes.iter().flat_map(|it| &it.group.federates).copied();
         let launch =
             remote::RemoteLaunch::new(plan, own, run_dir, connections.address(), &host, &processes);
         children.start_host(

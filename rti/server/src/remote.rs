@@ -12,8 +12,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use lfc_program::{Plan, Process};
-use lfc_protocol::MemberId;
+use lfc_program::{FederateId, Plan, Process};
 use lfc_transport::quic::Ticket;
 use tokio::process::Command;
 
@@ -148,7 +147,7 @@ fn append_folder(
 }
 
 /// What a line from the host of these federates tells the RTI.
-pub(crate) fn parse_alert(line: &[u8], federates: &[MemberId]) -> Option<Alert> {
+pub(crate) fn parse_alert(line: &[u8], federates: &[FederateId]) -> Option<Alert> {
     let line = str::from_utf8(line).ok()?.trim_end();
     // A login script may have left a line unfinished.
     if let Some((_, ip)) = line.split_once(CALLS) {
@@ -156,9 +155,12 @@ pub(crate) fn parse_alert(line: &[u8], federates: &[MemberId]) -> Option<Alert> 
         return Some(Alert::Calls(*federates.first()?, ip));
     }
     let (id, how) = line.strip_prefix(ENDED)?.split_once(' ')?;
-    Some(Alert::Ended(id.parse().ok().filter(|id| federates.contains(id))?, how.into()))
+    Some(Alert::Ended(
+        id.parse().ok().map(FederateId).filter(|id| federates.contains(id))?,
+        how.into(),
+    ))
 }
 
-pub(crate) fn tell_of_end(id: MemberId, how: &str) {
+pub(crate) fn tell_of_end(FederateId(id): FederateId, how: &str) {
     io::Write::write_all(&mut io::stdout(), format!("{ENDED}{id} {how}\n").as_bytes()).ok();
 }

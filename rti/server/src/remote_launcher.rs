@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use lfc_program::Plan;
+use lfc_program::{FederateId, Plan};
 use lfc_transport::quic::Ticket;
 
 use crate::alerts::{Alert, Alerted, Alerts};
@@ -30,7 +30,11 @@ pub(crate) async fn launch_here(
     let (dismiss, (is_open, input_ends)) =
         (children.dismisser(), tokio::sync::oneshot::channel::<()>());
     std::thread::spawn(move || {
-        io::stdin().lines().map_while(|line| line.ok()?.parse().ok()).for_each(dismiss);
+        io::stdin()
+            .lines()
+            .map_while(|line| line.ok()?.parse().ok())
+            .map(FederateId)
+            .for_each(dismiss);
         drop(is_open);
     });
     let tell = async {

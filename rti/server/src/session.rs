@@ -1,8 +1,9 @@
 //! One run of a federation from its start, as the RTI sees it, until each federate is done or lost.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use lfc_program::{LogLevel, OnLoss, Plan};
+use lfc_program::{FederateId, LogLevel, OnLoss, Plan};
 use lfc_protocol::{Coordinator, FromRti, MemberId, Tag, ToRti};
 use lfc_transport::quic::Error;
 
@@ -10,7 +11,7 @@ use crate::connections::{Connections, Event};
 use crate::console::say;
 use crate::explain::Inquiry;
 use crate::failure::Failure;
-use crate::startup::{clock_reply, list};
+use crate::startup::{START_DELAY, clock_reply, federate_of, list, now};
 
 /// How long the RTI stays to see that its last frame has arrived.
 const FAREWELL: Duration = Duration::from_secs(5);
@@ -19,7 +20,7 @@ pub(crate) struct Session<'a> {
     plan: &'a Plan,
     connections: &'a mut Connections,
     coordinator: Coordinator,
-    /// For each federate, the latest tag that it has said is over.
+    /// For each member, the latest tag that it has said is over.
     completed: Vec<Option<Tag>>,
     inquiry: Inquiry,
     signal: Option<i32>,
@@ -31,8 +32,8 @@ impl<'a> Session<'a> {
             plan,
             connections,
             coordinator: Coordinator::new(plan.lookahead.graph.clone(), plan.options.timeout()),
-            completed: vec![None; plan.program.federates.len()],
-            inquiry: Inquiry::new(plan.program.federates.len()),
+            completed: vec![None; plan.program.partitions.len()],
+            inquiry: Inquiry::new(plan.program.partitions.len()),
             signal: None,
         }
     }
@@ -45,10 +46,14 @@ impl<'a> Session<'a> {
                 .into_iter()
                 .chain(self.connections.take_events())
                 .for_each(|event| self.handle(event));
+            self.coordinator.begin_if_ready(|| now() + START_DELAY);
             while let Some((to, order)) = self.coordinator.poll_order() {
                 self.connections.send(to, &FromRti::Order(order));
             }
-            self.inquiry.conclude(self.plan).inspect(|explanation| say("note", explanation));
+            self.inquiry
+                .conclude(self.plan)
+                .iter()
+                .for_each(|explanation| say("note", explanation));
         }
         if self.plan.options.settings.logging >= LogLevel::Warn {
             let undelivered = self.coordinator.take_undelivered().into_iter();
@@ -65,8 +70,9 @@ impl<'a> Session<'a> {
         }
     }
 
-    pub(crate) fn lost(&self) -> impl Iterator<Item = MemberId> {
-        (0..self.completed.len()).filter(|&id| self.coordinator.is_lost(id))
+    pub(crate) fn lost(&self) -> impl Iterator<Item = FederateId> {
+        let lost = (0..self.completed.len()).filter(|&id| self.coordinator.is_lost(id));
+        BTreeSet::from_iter(lost.map(|id| federate_of(self.plan, id))).into_iter()
     }
 
     /// Lets the federates end, each with the run's failure as its own. The news of a federate's end
@@ -90,7 +96,11 @@ impl<'a> Session<'a> {
                 Some(Event::Closed(id, error @ Error::Silent)) if deadline.is_none() => {
                     self.lose(id, &error.to_string());
                 }
-                Some(Event::Ended(id, _)) => self.connections.turn_away(id, "the run is over"),
+                Some(Event::Ended(federate, _)) => {
+                    let members = self.plan.program.partitions_of(federate);
+                    members
+                        .for_each(|id| self.connections.turn_away(id.index(), "the run is over"));
+                }
                 Some(_) => {}
                 None => break,
             }
@@ -105,7 +115,7 @@ impl<'a> Session<'a> {
             }
             Event::Frame(from, frame) => self.handle_frame(from, frame),
             Event::Closed(id, error) => self.lose(id, &error.to_string()),
-            Event::Ended(id, how) => self.lose(id, &how),
+            Event::Ended(id, how) => self.lose_federate(id, &how),
             Event::Signal(signal) => {
                 say("note", "stopping; press Ctrl-C again to end at once");
                 self.signal = Some(signal);
@@ -126,18 +136,23 @@ impl<'a> Session<'a> {
                 self.completed[from] = Some(tag);
                 self.inquiry.note_progress(from);
             }
-            ToRti::Stalled if self.plan.options.settings.logging < LogLevel::Warn => {}
-            ToRti::Stalled => {
+            ToRti::Stalled | ToRti::Behind
+                if self.plan.options.settings.logging < LogLevel::Warn => {}
+            ToRti::Stalled | ToRti::Behind => {
+                let is_wanted = match frame {
+                    ToRti::Stalled => self.inquiry.note_stall(from),
+                    _ => !self.inquiry.lags.has_explained(from),
+                };
                 let present = (0..self.completed.len()).filter(|&id| !self.coordinator.is_lost(id));
-                if self.inquiry.open(from, present.clone()) {
+                if is_wanted && self.inquiry.open(present.clone()) {
                     present.for_each(|to| self.connections.send(to, &FromRti::Explain));
                 }
             }
-            ToRti::Activity(activity) => self.inquiry.answer(from, activity),
+            ToRti::Status(status) => self.inquiry.answer(from, status),
             ToRti::Unreachable { peer, cause }
                 if self.plan.lookahead.graph.peers(from).contains(&peer) =>
             {
-                let name = &self.plan.program.federates[from].name;
+                let name = &self.plan.program.partitions[from].name;
                 self.lose(peer, &format!("its link to `{name}` failed ({})", cause.escape_debug()));
             }
             ToRti::Unreachable { .. } | ToRti::Join { .. } | ToRti::Ready => {
@@ -146,15 +161,21 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn lose(&mut self, id: MemberId, cause: &str) {
-        if self.coordinator.is_lost(id) {
+    /// A federate is lost with all its enclaves.
+    fn lose(&mut self, member: MemberId, cause: &str) {
+        self.lose_federate(federate_of(self.plan, member), cause);
+    }
+
+    fn lose_federate(&mut self, id: FederateId, cause: &str) {
+        let members: Vec<_> = self.plan.program.partitions_of(id).map(|it| it.index()).collect();
+        if self.coordinator.is_lost(members[0]) {
             return;
         }
-        let progress = match self.completed[id] {
+        let progress = match members.iter().map(|&it| self.completed[it]).min().flatten() {
             Some(tag) => format!("its last tag known complete is {tag}"),
             None => "none of its tags is known complete".into(),
         };
-        let on_loss = self.plan.options.settings.on_loss;
+        let on_loss = self.plan.on_loss(id);
         if on_loss == OnLoss::Stop {
             // First, so that no one runs ahead on the inputs that close.
             self.coordinator.cut_short();
@@ -162,7 +183,10 @@ impl<'a> Session<'a> {
         let consequence = on_loss.consequence();
         let name = &self.plan.program.federates[id].name;
         say("error", format!("federate `{name}` is lost: {cause}\n  {progress}; {consequence}"));
-        self.coordinator.lose(id);
-        self.connections.turn_away(id, &format!("this federate is taken for lost: {cause}"));
+        for member in members {
+            self.coordinator.lose(member);
+            self.connections
+                .turn_away(member, &format!("this federate is taken for lost: {cause}"));
+        }
     }
 }

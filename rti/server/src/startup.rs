@@ -1,10 +1,11 @@
 //! The time before the start, as the RTI sees it: all join, meet their peers, and set their clocks.
 
+use std::collections::BTreeSet;
 use std::net::SocketAddr;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant, SystemTime};
 
-use lfc_program::{Plan, short_list};
+use lfc_program::{FederateId, Plan, short_list};
 use lfc_protocol::{FromRti, MemberId, Peer, ToRti};
 
 use crate::alerts::{Alerts, watch_process};
@@ -13,7 +14,7 @@ use crate::console::say;
 use crate::failure::Failure;
 
 /// Lets every federate hear of the start before it comes.
-const START_DELAY: i64 = 20_000_000;
+pub(crate) const START_DELAY: i64 = 20_000_000;
 /// After this long the RTI says who it is waiting for.
 const EXPLAIN_AFTER: Duration = Duration::from_secs(5);
 
@@ -23,7 +24,7 @@ struct Startup<'a> {
     /// Set where no launcher tells of the federates' ends.
     watchers: Option<Alerts>,
     fingerprint: u64,
-    /// For each federate that has joined, its address and its listener.
+    /// For each member that has joined, its address and its listener.
     contacts: Vec<Option<(SocketAddr, Option<u128>)>>,
     ready: Vec<bool>,
 }
@@ -34,8 +35,8 @@ pub(crate) async fn gather(
     connections: &mut Connections,
     watchers: Option<Alerts>,
 ) -> Result<i64, Failure> {
-    let (federates, settings) = (plan.program.federates.len(), &plan.options.settings);
-    let (contacts, ready) = (vec![None; federates], vec![false; federates]);
+    let (members, settings) = (plan.program.partitions.len(), &plan.options.settings);
+    let (contacts, ready) = (vec![None; members], vec![false; members]);
     let mut all =
         Startup { plan, connections, watchers, fingerprint: plan.fingerprint(), contacts, ready };
     let mut explain_at = Some(Instant::now() + EXPLAIN_AFTER);
@@ -53,29 +54,32 @@ pub(crate) async fn gather(
             Some(Event::Frame(from, frame)) => all.handle(from, frame)?,
             // One that was turned away may come again, with the right flags.
             Some(Event::Closed(id, _)) if all.contacts[id].is_none() => {}
-            Some(Event::Closed(id, error)) => return Err(all.loss(id, &error.to_string())),
+            Some(Event::Closed(id, error)) => {
+                return Err(all.loss(federate_of(plan, id), &error.to_string()));
+            }
             Some(Event::Ended(id, how)) => return Err(all.loss(id, &how)),
             None => {}
         }
     }
     let start = now() + if settings.fast { 0 } else { START_DELAY };
-    (0..federates).for_each(|to| all.connections.send(to, &FromRti::Start(start)));
+    (0..members).for_each(|to| all.connections.send(to, &FromRti::Start(start)));
     Ok(start)
 }
 
 impl Startup<'_> {
-    fn loss(&self, id: MemberId, cause: &str) -> Failure {
+    fn loss(&self, id: FederateId, cause: &str) -> Failure {
         let name = &self.plan.program.federates[id].name;
         format!("federate `{name}` is lost before the start: {cause}").into()
     }
 
     fn handle(&mut self, from: MemberId, frame: ToRti) -> Result<(), String> {
-        let name = &self.plan.program.federates[from].name;
+        let federate = federate_of(self.plan, from);
+        let name = &self.plan.program.federates[federate].name;
         match (frame, self.contacts[from].is_some()) {
             (ToRti::Join { fingerprint, .. }, false) if fingerprint != self.fingerprint => {
                 let reason = format!(
                     "federate `{name}` and the RTI differ in their build, or in `--timeout`, \
-                     `--fast` or a parameter; give every process the same flags"
+                     `--fast`, `--speed`, `--deadlines` or a parameter; give every process the same flags"
                 );
                 say("warning", &reason);
                 self.connections.turn_away(from, &reason);
@@ -92,7 +96,7 @@ impl Startup<'_> {
                     && let Some(process) =
                         process.as_ref().and_then(lfc_transport::system::watch_process)
                 {
-                    tokio::spawn(watch_process(from, process, alerts));
+                    tokio::spawn(watch_process(federate, process, alerts));
                 }
                 if let Some(contacts) = self.contacts.iter().copied().collect::<Option<Vec<_>>>() {
                     self.introduce(&contacts)?;
@@ -110,9 +114,10 @@ impl Startup<'_> {
     fn introduce(&mut self, contacts: &[(SocketAddr, Option<u128>)]) -> Result<(), String> {
         let mut peers = vec![vec![]; contacts.len()];
         let processes = self.plan.program.processes_by_federate();
+        let process = |id| processes[federate_of(self.plan, id).index()];
         for one in 0..contacts.len() {
             let peers_of_one = self.plan.lookahead.graph.peers(one);
-            for &other in peers_of_one.range(one..).filter(|&&it| processes[it] != processes[one]) {
+            for &other in peers_of_one.range(one..).filter(|&&it| process(it) != process(one)) {
                 let mut secret = [0; _];
                 getrandom::fill(&mut secret).map_err(|error| format!("no randomness: {error}"))?;
                 let secret = u128::from_le_bytes(secret);
@@ -134,12 +139,18 @@ impl Startup<'_> {
         let is_missing = |&id: &usize| {
             if have_all_called { !self.ready[id] } else { self.contacts[id].is_none() }
         };
-        list(self.plan, (0..self.ready.len()).filter(is_missing))
+        let missing = (0..self.ready.len()).filter(is_missing).map(|id| federate_of(self.plan, id));
+        list(self.plan, BTreeSet::from_iter(missing).into_iter())
     }
 }
 
+/// The one that a member is, or is an enclave of.
+pub(crate) fn federate_of(plan: &Plan, member: MemberId) -> FederateId {
+    plan.program.partitions[member].federate
+}
+
 /// "federate `a`", or "federates `a`, `b`".
-pub(crate) fn list(plan: &Plan, federates: impl Iterator<Item = MemberId>) -> String {
+pub(crate) fn list(plan: &Plan, federates: impl Iterator<Item = FederateId>) -> String {
     let names: Vec<_> =
         federates.map(|id| format!("`{}`", plan.program.federates[id].name)).collect();
     let plural = if names.len() == 1 { "" } else { "s" };
@@ -152,7 +163,7 @@ pub(crate) fn clock_reply(probe: i64) -> FromRti {
 
 /// The calendar's time when it was first asked for, and steady from then on, so that setting the
 /// calendar does not move the clocks that follow this one.
-fn now() -> i64 {
+pub(crate) fn now() -> i64 {
     static ORIGIN: LazyLock<(Instant, Duration)> = LazyLock::new(|| {
         // Of a few readings, the one that was interrupted least.
         let readings = (0..3).map(|_| {

@@ -249,10 +249,16 @@ fn waits_come_from_attributes_parameters_and_handlers() {
         }",
     );
     let maxwaits: Vec<_> = program.partitions.iter().map(|it| it.maxwait).collect();
-    assert_eq!(maxwaits, [FOREVER, 2_000_000, 3_000_000].map(Time::Fixed));
+    assert_eq!(maxwaits, [FOREVER, 2_000_000, 3_000_000].map(|it| Some(Time::Fixed(it))));
     let expected =
         ["source.out -> plain.in: 5 ms", "source.out -> old.in: 7 ms", "old.in -> old.r.in: 0"];
-    assert_eq!(connections(&program, |it| format!(": {}", time(it.absent_after))), expected);
+    assert_eq!(
+        connections(&program, |it| format!(
+            ": {}",
+            time(it.absent_after.unwrap_or(Time::Fixed(0)))
+        )),
+        expected
+    );
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use lfc_program::{Kind, OnLoss, SignalId, WatchdogId};
 use lfc_protocol::{MemberId, Notice, Order, PeerFrame};
-use lfc_scheduler::{Caller, Job, PayloadOf, Progress};
+use lfc_scheduler::{Caller, Host, Job, PayloadOf, Progress};
 
 use crate::generator::Scenario;
 use crate::reactors::{self, Memory, Simulated};
@@ -79,7 +79,7 @@ impl<'a> Federate<'a> {
         federate
     }
 
-    /// The time, by its own clock, from which it can make each of the moves that wait for one.
+    /// The time, by its process's clock, from which it can make each of the moves that wait for one.
     pub(crate) fn alarms(&self) -> [(Move, Option<i64>); 3] {
         let (step, report) = match self.progress {
             Progress::Run(_) | Progress::Encode(_) | Progress::Decode | Progress::Again => {
@@ -90,9 +90,19 @@ impl<'a> Federate<'a> {
             Progress::Finished => (None, None),
         };
         let expiries = self.watchdogs.iter().filter_map(|&id| self.scheduler.watchdog_expiry(id));
+        let interrupt = expiries.chain(self.interrupts.last().map(|it| it.0)).min();
+        let by_clock = |time: Option<i64>| match (time?, self.scheduler.host.begin) {
+            (time, None) => Some(time),
+            (..=0, Some(_)) => Some(i64::MIN),
+            (time, Some(begin)) => begin.checked_add(time),
+        };
         let gpu = self.scheduler.host.wires.alarm.map(|time| time + self.skew);
-        let interrupt = expiries.chain(self.interrupts.last().map(|it| it.0)).chain(gpu).min();
-        [(Move::Step, step), (Move::Report, report), (Move::Interrupt, interrupt)]
+        let interrupt = by_clock(interrupt).into_iter().chain(gpu).min();
+        [
+            (Move::Step, by_clock(step)),
+            (Move::Report, by_clock(report)),
+            (Move::Interrupt, interrupt),
+        ]
     }
 
     pub(crate) fn wake(&mut self) {
@@ -100,12 +110,12 @@ impl<'a> Federate<'a> {
     }
 
     pub(crate) fn interrupt(&mut self, value: u64) {
-        let now = self.scheduler.host.now;
+        let (clock, now) = (self.scheduler.host.now, self.scheduler.host.now());
         if let Some((_, action)) = self.interrupts.pop_if(|&mut (time, _)| time <= now) {
             self.scheduler.schedule(action, 0, Some(value), Caller::Other);
             self.scheduler.host.is_kept_alive = !self.interrupts.is_empty();
         }
-        self.scheduler.host.wires.alarm.take_if(|time| *time + self.skew <= now);
+        self.scheduler.host.wires.alarm.take_if(|time| *time + self.skew <= clock);
         for &id in &self.watchdogs {
             if self.scheduler.begin_expiry(id) {
                 self.scheduler.end_expiry(id);

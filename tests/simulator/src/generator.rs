@@ -30,6 +30,7 @@ impl fmt::Display for Scenario {
         for (id, reactor) in ReactorId::all(&program.reactors) {
             writeln!(f, "{} in f{}", reactor.name, program.partition_of(id).index())?;
         }
+        program.partitions.iter().try_for_each(|it| writeln!(f, "{it:?}"))?;
         program.connections.iter().try_for_each(|it| writeln!(f, "{it:?}"))?;
         program.actions.iter().try_for_each(|it| writeln!(f, "{it:?}"))?;
         program.reactions.iter().try_for_each(|it| writeln!(f, "{it:?}"))
@@ -43,6 +44,8 @@ struct Builder<'a> {
     rng: &'a mut Rng,
     program: Program,
     is_physical: bool,
+    /// Whether some waits are bounded, though coordination is centralized.
+    has_bounds: bool,
     can_stop: bool,
     /// For each reactor.
     outputs: Vec<Vec<PortId>>,
@@ -56,16 +59,19 @@ pub(crate) fn generate(rng: &mut Rng) -> Scenario {
         // No message is tardy in a fast run.
         fast: one_in(rng, if decentralized { 8 } else { 2 }),
         decentralized,
+        starts_ready: one_in(rng, 5),
         stop_delay: pick(rng, &[0, 0, 0, 1, 4]),
         ..Settings::default()
     };
     let program = Program { federated: true, settings: settings.clone(), ..Program::default() };
     let is_physical = one_in(rng, if settings.fast { 3 } else { 2 });
+    let has_bounds = !decentralized && one_in(rng, 3);
     let stop_odds = pick(rng, &[0, 0, 4, 30]);
     let mut builder = Builder {
         rng,
         program,
         is_physical,
+        has_bounds,
         can_stop: stop_odds > 0,
         outputs: vec![],
         inputs: vec![],
@@ -127,9 +133,19 @@ impl Builder<'_> {
         Time::Fixed(pick(self.rng, choices))
     }
 
+    fn bound(&mut self, choices: &[i64]) -> Option<Time> {
+        let is_given =
+            self.program.settings.decentralized || (self.has_bounds && one_in(self.rng, 3));
+        is_given.then(|| self.time(choices))
+    }
+
+    fn keep(&mut self, is_physical: bool) -> Option<u32> {
+        pick(self.rng, &[None, None, None, Some(1), Some(1), Some(3)]).filter(|_| is_physical)
+    }
+
     fn add_reactors(&mut self) {
         for index in 0..self.rng.usize(2..=5) {
-            let maxwait = self.time(&[0, 3, 20, units::FOREVER]);
+            let maxwait = self.bound(&[0, 3, 20, units::FOREVER]);
             let (name, federate) = (format!("f{index}"), FederateId::new(index));
             let partition = Partition { name, federate, workers: None, maxwait };
             let partition = PartitionId::push(&mut self.program.partitions, partition);
@@ -144,6 +160,7 @@ impl Builder<'_> {
                     bank_widths: vec![],
                     modes: vec![],
                     watchdogs: vec![],
+                    hang_limit: None,
                 };
                 let id = ReactorId::push(&mut self.program.reactors, reactor);
                 let outputs = (0..self.rng.usize(1..=2)).map(|_| self.add_port(id)).collect();
@@ -174,17 +191,23 @@ impl Builder<'_> {
                 |port: PortId| self.program.partition_of(self.program.ports[port].reactor);
             // Within a federate, only a change of language or of type takes a wire.
             let has_wire = partition(from) != partition(to) || one_in(self.rng, 3);
-            let connection = Connection {
+            let physical = self.is_physical && one_in(self.rng, physical_odds);
+            let mut connection = Connection {
                 from,
                 to,
                 delays,
-                physical: self.is_physical && one_in(self.rng, physical_odds),
+                physical,
+                keep: self.keep(physical),
                 mode: None,
                 wire: has_wire.then(|| self.wire()),
                 stored: Default::default(),
-                absent_after: self.time(&[0, 0, 5, units::FOREVER]),
+                absent_after: self.bound(&[0, 0, 5, units::FOREVER]),
                 location: String::new(),
             };
+            // A value that is skipped is never decoded, so it cannot be a loan of a device's memory.
+            if let Some(wire) = connection.wire.as_mut().filter(|_| connection.keep.is_some()) {
+                wire.encoding = Encoding::Portable;
+            }
             self.program.connections.push(connection);
         }
     }
@@ -276,6 +299,7 @@ impl Builder<'_> {
             min_delay: self.time(&[0, 0, 2]),
             min_spacing: one_in(self.rng, 4).then(|| self.time(&[0, 3])),
             policy: pick(self.rng, &[Policy::Defer, Policy::Drop, Policy::Replace, Policy::Update]),
+            keep: self.keep(physical),
             stored: Default::default(),
         };
         ActionId::push(&mut self.program.actions, action)

@@ -14,6 +14,7 @@ mod reference;
 mod replay;
 mod sabotage;
 mod summary;
+mod timeliness;
 mod verdict;
 mod wires;
 mod world;

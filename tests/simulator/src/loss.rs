@@ -6,6 +6,7 @@ use lfc_protocol::{Channel, MemberId};
 
 use crate::generator::Scenario;
 use crate::placement::Placement;
+use crate::timeliness::{check_lateness, check_skips};
 use crate::verdict::{check_messages, last_tag, merge};
 use crate::world::Outcome;
 
@@ -52,14 +53,11 @@ pub(crate) fn plan(
     })
 }
 
-/// Nothing is late. With the RTI alive, the survivors end at one tag and miss nothing of each other.
+/// Nothing is late but past a bound. With the RTI alive, the survivors end at one tag and miss nothing of each other.
 pub(crate) fn judge(scenario: &Scenario, outcome: &Outcome) -> Result<(), String> {
     let all = merge(outcome);
-    if !scenario.plan.options.settings.decentralized
-        && (all.tardy_messages > 0 || !all.warnings.is_empty())
-    {
-        return Err(format!("a message is late: {:?}", all.warnings));
-    }
+    check_lateness(&scenario.plan, &all)?;
+    check_skips(&scenario.plan, outcome)?;
     let is_bound = |id| !outcome.has_lost_rti && !outcome.lost.contains(&id);
     let ends = outcome.records.iter().enumerate().filter(|(id, _)| is_bound(*id));
     // Those that had run to the timeout before the loss have no say.

@@ -6,11 +6,13 @@ use std::mem::replace;
 
 use fastrand::Rng;
 use lfc_program::{
-    ConnectionId, Effect, Kind, PartitionId, Plan, PortId, ReactionId, ReactorId, SignalId,
-    SourceId, Trigger,
+    Connection, ConnectionId, Effect, Kind, PartitionId, Plan, PortId, ReactionId, ReactorId,
+    SignalId, SourceId, Trigger,
 };
 use lfc_protocol::Tag;
-use lfc_scheduler::{Body, Caller, Fault, Host, Job, Progress, Readiness, Recorded, Scheduler};
+use lfc_scheduler::{
+    Body, Caller, Fault, Host, Job, Kept, Progress, Readiness, Recorded, Scheduler,
+};
 
 use crate::generator::Scenario;
 use crate::wires::{self, Message, Wires};
@@ -20,16 +22,22 @@ pub(crate) type Simulated<'a> = Scheduler<'a, Memory>;
 /// One partition's slots and state, and the record of what happened to them.
 #[derive(Default)]
 pub(crate) struct Memory {
+    /// Its process's clock.
     pub now: i64,
+    /// With `start: ready`, when the run's time begins by that clock: at first, never.
+    pub begin: Option<i64>,
     pub is_kept_alive: bool,
     /// What a replay has yet to be given.
     pub script: VecDeque<Input>,
     pub wires: Wires,
     /// The last message that the scheduler asked about, if it was not ready.
     unready: Option<Unfilled>,
-    /// For each source, its signal.
+    /// These two are for each source.
     signals: Vec<SignalId>,
+    is_physical: Vec<bool>,
     tag: Option<Tag>,
+    /// That of the input that is about to be noted.
+    kept: Option<Kept>,
     is_last_tag: bool,
     /// For each signal: whether it is present, and its latest value.
     slots: Vec<(bool, u64)>,
@@ -49,9 +57,14 @@ pub(crate) struct Record {
     pub deliveries: Vec<(SignalId, Tag, Option<u64>)>,
     /// What a recording would hold.
     pub inputs: Vec<Input>,
-    pub outputs: Vec<ConnectionId>,
+    pub outputs: Vec<(ConnectionId, u64)>,
+    /// The signal and the time of each message that has been given to the scheduler.
+    pub arrivals: Vec<(SignalId, i64)>,
+    /// For each delivery with `@keep`: its signal, how many messages had arrived by then, and when.
+    pub kept: Vec<(SignalId, usize, i64)>,
+    /// For each value that was late: its signal, the tag that it was meant for, and when it came.
+    pub late: Vec<(SignalId, Tag, i64)>,
     pub stop_requests: Vec<Tag>,
-    pub tardy_messages: usize,
     /// Of physical connections.
     pub full_queues: usize,
     /// How often a value was shared, and how often a message was pending.
@@ -75,6 +88,7 @@ pub(crate) struct Input {
     pub tag: Tag,
     pub source: SourceId,
     pub late: Option<Tag>,
+    pub kept: Option<Kept>,
     /// `None` for a watchdog.
     pub value: Option<u64>,
 }
@@ -103,11 +117,13 @@ pub(crate) fn scheduler<'a>(
         }
     }
     let memory = Memory {
+        begin: plan.options.settings.starts_ready.then_some(i64::MAX),
         listers,
         lists: vec![vec![]; plan.program.reactors.len()],
         slots: vec![(false, 0); plan.wiring.signals.len()],
         states: (0..plan.program.reactors.len() as u64).map(|id| (id, scenario.fuel)).collect(),
         signals: plan.wiring.sources.iter().map(|source| source.signal).collect(),
+        is_physical: plan.wiring.sources.iter().map(|source| source.physical).collect(),
         wires: Wires::new(plan),
         ..Memory::default()
     };
@@ -156,6 +172,13 @@ fn observe(scheduler: &mut Simulated, plan: &Plan, job: Job, body: Body) -> u64 
         let (is_present, value) = scheduler.host.slots[signal.index()];
         let is_raised = scheduler.is_present(signal);
         state = [is_present.into(), is_raised.into(), value].into_iter().fold(state, mix);
+        // On one scheduler, a port further on would have it too.
+        let is_further = |it: &Connection| *trigger == Trigger::Port(it.to) && it.keep.is_none();
+        if let Ok(Some(Kept { skipped, sent })) = scheduler.latest(signal)
+            && !plan.program.connections.iter().any(is_further)
+        {
+            state = [skipped, sent as u64].into_iter().fold(state, mix);
+        }
     }
     scheduler.host.states[reactor.index()].0 = state;
     scheduler.host.record.runs.push(Run { tag, reactor, reaction: reaction.index, state });
@@ -203,6 +226,17 @@ fn act(scheduler: &mut Simulated, plan: &Plan, stop_odds: u64, job: Job, mut rng
     }
 }
 
+impl Memory {
+    /// Whether its time has yet to begin.
+    pub(crate) fn is_held(&self) -> bool {
+        self.begin == Some(i64::MAX)
+    }
+
+    pub(crate) fn awaits_gpu(&self) -> bool {
+        self.unready.is_some()
+    }
+}
+
 impl Host for Memory {
     type Slot = SignalId;
     type Call = ReactionId;
@@ -210,7 +244,11 @@ impl Host for Memory {
     type Message = Message;
 
     fn now(&self) -> i64 {
-        self.now
+        self.begin.map_or(self.now, |begin| self.now.saturating_sub(begin).max(0))
+    }
+
+    fn begin_clock(&mut self, instant: i64) {
+        self.begin = Some(instant);
     }
 
     fn end_of_time(&self) -> i64 {
@@ -277,8 +315,10 @@ impl Host for Memory {
         self.record.deliveries.push((signal, self.tag.expect("a tag has begun"), value));
     }
 
-    fn stamp(&mut self, _: SignalId, intended: Tag, _: i64) {
-        self.record.tardy_messages += usize::from(Some(intended) != self.tag);
+    fn stamp(&mut self, signal: SignalId, intended: Tag, arrival: i64) {
+        if Some(intended) != self.tag {
+            self.record.late.push((signal, intended, arrival));
+        }
     }
 
     fn share(&mut self, connection: ConnectionId) -> Option<u64> {
@@ -336,11 +376,18 @@ impl Host for Memory {
         let (is_present, value) = self.slots[self.signals[source.index()].index()];
         let value = message.map(|it| wires::value_of(it)).or(is_present.then_some(value));
         let tag = self.tag.expect("a tag has begun");
-        self.record.inputs.push(Input { tag, source, late, value });
+        self.record.inputs.push(Input { tag, source, late, kept: self.kept.take(), value });
+    }
+
+    fn note_kept(&mut self, source: SourceId, kept: Kept) {
+        let (signal, arrived) = (self.signals[source.index()], self.record.arrivals.len());
+        self.record.kept.push((signal, arrived, self.now()));
+        self.kept = Some(kept).filter(|_| self.is_physical[source.index()]);
     }
 
     fn note_output(&mut self, connection: ConnectionId, _: Option<&Message>) {
-        self.record.outputs.push(connection);
+        let value = self.read(self.wires.ends(connection).0);
+        self.record.outputs.push((connection, value));
     }
 
     fn next_recorded_tag(&mut self) -> Tag {
@@ -348,7 +395,7 @@ impl Host for Memory {
     }
 
     fn restore_input(&mut self) -> Result<Option<Recorded>, String> {
-        let Some(Input { source, late, value, .. }) =
+        let Some(Input { source, late, kept, value, .. }) =
             self.script.pop_front_if(|input| Some(input.tag) == self.tag)
         else {
             return Ok(None);
@@ -356,6 +403,6 @@ impl Host for Memory {
         if value.is_some() {
             self.write(self.signals[source.index()], value);
         }
-        Ok(Some(Recorded { source, late }))
+        Ok(Some(Recorded { source, late, kept }))
     }
 }

@@ -58,11 +58,13 @@ pub(crate) fn run(scenario: &Scenario, inputs: &[Input], stop: Option<Tag>) -> (
 }
 
 fn merge(federated: &Plan) -> Plan {
-    let (mut program, mut options) = (federated.program.clone(), federated.options.clone());
+    let (mut program, options) = (federated.program.clone(), federated.options.clone());
     program.federated = false;
     program.partitions.truncate(1);
     program.reactors.iter_mut().for_each(|reactor| reactor.partition = Some(PartitionId(0)));
     program.connections.iter_mut().for_each(|connection| connection.wire = None);
-    (options.settings.fast, options.settings.runs_to_timeout) = (true, true);
-    Plan::new(program, options).expect("merging adds no loop")
+    let mut plan = Plan::new(program, options).expect("merging adds no loop");
+    let settings = &mut plan.options.settings;
+    (settings.fast, settings.runs_to_timeout, settings.starts_ready) = (true, true, false);
+    plan
 }

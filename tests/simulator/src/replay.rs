@@ -1,7 +1,7 @@
 //! Repeats a run from the inputs that it noted, which must give the same reactions and states.
 
 use fastrand::Rng;
-use lfc_program::{ConnectionId, Plan};
+use lfc_program::{ConnectionId, Plan, RecordedRun};
 use lfc_protocol::MemberId;
 use lfc_scheduler::Progress;
 
@@ -23,7 +23,10 @@ pub(crate) fn judge(
         return Ok(());
     };
     let (program, mut options) = (scenario.plan.program.clone(), scenario.plan.options.clone());
-    options.repeat(&program, &[], &None, last_tag)?;
+    let is_simulated = options.is_simulated();
+    let run =
+        RecordedRun { arguments: &[], id: &None, last_tag, is_simulated, ignores_deadlines: false };
+    options.repeat(&program, run)?;
     let plan = Plan::new(program, options).expect("it is the same program");
     let scenario = Scenario { plan, interrupts: vec![], ..*scenario };
     for id in survivors.clone() {
@@ -61,7 +64,7 @@ pub(crate) fn is_live(
     };
     is_in_step
         && !original.has_lost_rti
-        && records.all(|it| it.tardy_messages == 0 && it.warnings.is_empty())
+        && records.all(|it| it.late.is_empty() && it.warnings.is_empty())
 }
 
 /// Gives a federate its part of the recording, but for the live channels.

@@ -3,6 +3,8 @@
 
 use lfc_protocol::{ChannelKind, Epoch, Graph, Notice, Order, PeerFrame, Tag};
 
+use crate::reactors::Simulated;
+
 /// A fault planted in the protocol, to show that the simulator finds it.
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Sabotage {
@@ -42,9 +44,23 @@ pub enum Sabotage {
     NeverWake,
     /// A replay takes a lost federate's values from that federate, and not from the recording
     ReplayLostSenders,
+    /// A sender does not say how many values it has skipped
+    HideSkips,
+    /// A federate gives up on its inputs before their bound
+    GiveUpEarly,
+    /// A federate waits for its inputs past their bound
+    NeverGiveUp,
 }
 
 impl Sabotage {
+    pub(crate) fn prepare(this: Option<Self>, scheduler: &mut Simulated) {
+        match this {
+            Some(Self::GiveUpEarly) => scheduler.set_maxwait(0),
+            Some(Self::NeverGiveUp) => scheduler.set_maxwait(i64::MAX),
+            _ => {}
+        }
+    }
+
     pub(crate) fn frames<P: Clone>(
         this: Option<Self>,
         graph: &Graph,
@@ -67,7 +83,8 @@ impl Sabotage {
             (Some(Self::PromiseTooMuch), &PeerFrame::Promise { channel, tag, epoch }) => {
                 vec![PeerFrame::Promise { channel, tag: tag.next(), epoch }]
             }
-            (Some(Self::NeverMakeRoom), PeerFrame::Consumed { .. }) => vec![],
+            (Some(Self::NeverMakeRoom), PeerFrame::Consumed { .. })
+            | (Some(Self::HideSkips), PeerFrame::Skipped { .. }) => vec![],
             _ => vec![frame],
         }
     }

@@ -6,7 +6,7 @@ use lfc_protocol::{Channel, ChannelKind, Tag};
 use crate::generator::Scenario;
 use crate::reactors::{Record, Run};
 use crate::world::Outcome;
-use crate::{Summary, reference};
+use crate::{Summary, reference, timeliness};
 
 pub(crate) fn judge(
     scenario: &Scenario,
@@ -15,10 +15,9 @@ pub(crate) fn judge(
 ) -> Result<(), String> {
     let plan = &scenario.plan;
     let (all, last) = (merge(outcome), last_tag(outcome.records.iter().map(|it| it.1))?);
-    let has_tardy = all.tardy_messages > 0 || !all.warnings.is_empty();
-    if has_tardy && !plan.options.settings.decentralized {
-        return Err(format!("a message is late: {:?}", all.warnings));
-    }
+    let has_tardy = !all.late.is_empty() || !all.warnings.is_empty();
+    timeliness::check_lateness(plan, &all)?;
+    timeliness::check_skips(plan, outcome)?;
     check_messages(scenario, outcome, &all, |_| true)?;
 
     let is_physical = |signal| plan.wiring.sources.iter().any(|s| s.signal == signal && s.physical);
@@ -66,6 +65,12 @@ pub(crate) fn judge(
         ("runs that were asked to stop", requested.is_some()),
         ("runs that ran out of events", requested.is_none() && timeout == Tag::FOREVER),
         ("runs with tardy messages", has_tardy),
+        ("centralized runs with tardy messages", has_tardy && !plan.options.settings.decentralized),
+        (
+            "runs that skipped values",
+            all.inputs.iter().any(|it| it.kept.is_some_and(|it| it.skipped > 0)),
+        ),
+        ("runs that started when ready", plan.options.settings.starts_ready),
         ("fast runs that were asked to stop", requested.is_some() && plan.options.settings.fast),
         ("runs with a junction", channels.iter().any(|it| it.kind == ChannelKind::Junction)),
         ("runs in which a physical sender waited", all.full_queues > 0),
@@ -76,8 +81,10 @@ pub(crate) fn judge(
 /// Each value that went into a physical connection has come out, or is in the coordinator's count.
 fn check_undelivered(scenario: &Scenario, outcome: &Outcome, all: &Record) -> Result<(), String> {
     let (program, wiring) = (&scenario.plan.program, &scenario.plan.wiring);
-    for (id, connection) in ConnectionId::all(&program.connections).filter(|it| it.1.physical) {
-        let sent = all.outputs.iter().filter(|&&it| it == id).count() as i64;
+    for (id, connection) in
+        ConnectionId::all(&program.connections).filter(|it| it.1.physical && it.1.keep.is_none())
+    {
+        let sent = all.outputs.iter().filter(|it| it.0 == id).count() as i64;
         let received = all.deliveries.iter().filter(|it| it.0 == wiring.port(connection.to));
         let counted = outcome.undelivered.iter().find(|it| it.0 == id.0).map_or(0, |it| it.1);
         let missing = sent - received.count() as i64;
@@ -97,7 +104,7 @@ pub(crate) fn merge(outcome: &Outcome) -> Record {
         all.inputs.extend(&record.inputs);
         all.stop_requests.extend(&record.stop_requests);
         all.warnings.extend_from_slice(&record.warnings);
-        all.tardy_messages += record.tardy_messages;
+        all.late.extend(&record.late);
         all.full_queues += record.full_queues;
         all.unfilled.extend(&record.unfilled);
         all.outputs.extend(&record.outputs);
@@ -125,7 +132,8 @@ pub(crate) fn compare(mut actual: Vec<Run>, mut expected: Vec<Run>) -> Result<()
 }
 
 /// Each channel delivers in order, and every message up to the last tag is delivered or reported
-/// unless the channel is broken. Only then can an unfilled one leave a gap.
+/// unless the channel is broken. Only then can an unfilled one leave a gap. Those that skip have
+/// a check of their own.
 pub(crate) fn check_messages(
     scenario: &Scenario,
     outcome: &Outcome,
@@ -138,6 +146,9 @@ pub(crate) fn check_messages(
             (&program.connections[id], program.port_name(program.connections[id].to));
         let ends = &scenario.plan.lookahead.graph.channels[channel];
         let (is_whole, last) = (is_whole(ends), outcome.records[ends.to].1);
+        if ends.keep.is_some() {
+            continue;
+        }
         let unfilled = all.unfilled.iter().filter(|it| it.connection == id);
         let mut unfilled = unfilled.map(|it| it.value).peekable();
         if is_whole && unfilled.peek().is_some() {

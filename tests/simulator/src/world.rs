@@ -4,7 +4,7 @@
 use fastrand::Rng;
 use lfc_program::{OnLoss, Plan};
 use lfc_protocol::{ChannelId, Coordinator, MemberId, Notice, Order, PeerFrame, Tag};
-use lfc_scheduler::{Fault, Payload, Progress};
+use lfc_scheduler::{Fault, Host, Payload, Progress};
 
 use crate::federate::{Federate, Mail, Move};
 use crate::generator::Scenario;
@@ -12,7 +12,7 @@ use crate::loss::{Loss, Victim};
 use crate::placement::Placement;
 use crate::reactors::{self, Record};
 use crate::wires::{self, Death};
-use crate::{Sabotage, replay};
+use crate::{Sabotage, replay, timeliness};
 
 /// Far more than any correct run takes.
 const MOST_MOVES: usize = 300_000;
@@ -80,6 +80,7 @@ pub(crate) fn run(
     let federates = (0..count).map(|id| {
         let mut federate = Federate::new(scenario, id, skews[placement.process(id)]);
         federate.scheduler.host.wires.place(plan, setting, rng.fork());
+        Sabotage::prepare(sabotage, &mut federate.scheduler);
         if let Variation::Replay(original) = variation {
             let is_live = |connection| replay::is_live(plan, original, sabotage, connection);
             replay::prepare(&mut federate.scheduler, plan, original, id, is_live);
@@ -228,7 +229,10 @@ impl World<'_> {
             Move::Step => self.step(id)?,
             Move::Report => {
                 federate.owes_report = false;
-                federate.scheduler.report();
+                // With no promises, grants must do all the work.
+                if federate.scheduler.owes_reports() || !self.scenario.promises {
+                    federate.scheduler.report();
+                }
                 self.flush(id)?;
             }
             Move::Flush => self.flush(id)?,
@@ -269,6 +273,14 @@ impl World<'_> {
     }
 
     fn receive(&mut self, id: MemberId, mail: Mail) -> Result<(), Fault> {
+        let is_starting = |(id, it): (_, &Federate)| {
+            it.scheduler.completed().is_none() && !self.outcome.lost.contains(&id)
+        };
+        if matches!(mail, Mail::Order(Order::Begin(_)))
+            && self.federates.iter().enumerate().any(is_starting)
+        {
+            return Err(Fault("time begins before every first tag is over".into()));
+        }
         let federate = &mut self.federates[id];
         match mail {
             _ if self.outcome.lost.contains(&id) => {}
@@ -280,7 +292,13 @@ impl World<'_> {
             }
             Mail::Frame(from, frame) => {
                 for frame in Sabotage::frames(self.sabotage, &self.plan.lookahead.graph, frame) {
-                    federate.scheduler.handle_frame(from, frame, self.now)?;
+                    let host = &mut federate.scheduler.host;
+                    let now = host.now();
+                    if let PeerFrame::Data { channel, .. } = frame {
+                        let (_, signal) = host.wires.ends(self.plan.wiring.channels[channel]);
+                        host.record.arrivals.push((signal, now));
+                    }
+                    federate.scheduler.handle_frame(from, frame, now)?;
                     federate.wake();
                 }
             }
@@ -301,6 +319,9 @@ impl World<'_> {
             return Ok(());
         }
         *progress = scheduler.step()?;
+        if let Progress::Wait(until) = *progress {
+            timeliness::check_wait(self.plan, id, scheduler, until).map_err(Fault)?;
+        }
         if let Progress::Run(job) = *progress {
             jobs.push(job);
             for _ in 0..self.rng.usize(..3) {
@@ -364,6 +385,7 @@ impl World<'_> {
     /// Returns whether it had anything to say.
     fn poll_coordinator(&mut self) -> bool {
         let mut has_spoken = false;
+        self.coordinator.begin_if_ready(|| self.now);
         while !self.outcome.has_lost_rti
             && let Some((to, order)) = self.coordinator.poll_order()
         {

@@ -153,7 +153,8 @@ fn connect(
         mode: None,
         wire: None,
         stored: Default::default(),
-        absent_after: Time::Fixed(0),
+        absent_after: None,
+        keep: None,
         location: String::new(),
     };
     for hop in route {

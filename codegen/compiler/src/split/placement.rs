@@ -4,10 +4,8 @@ use std::collections::HashMap;
 use std::iter::successors;
 
 use lfc_model::{Diagnostic, LanguageRef, Span};
-use lfc_program::units::FOREVER;
 use lfc_program::{
-    Federate, FederateId, Host, ModuleId, Part, Partition, PartitionId, Program, Reactor,
-    ReactorId, Time,
+    Federate, FederateId, Host, ModuleId, Part, Partition, PartitionId, Program, Reactor, ReactorId,
 };
 
 use crate::split::classes::add_languages;
@@ -81,6 +79,7 @@ fn empty_reactor(tree: &Tree, id: ReactorId) -> Reactor {
         bank_widths: (0..class.children.len()).map(|it| instance.bank(it).len() as u32).collect(),
         modes: vec![],
         watchdogs: vec![],
+        hang_limit: None,
     }
 }
 
@@ -167,7 +166,8 @@ impl Placer<'_, '_> {
         let count = self.bank_sizes.entry(executable.clone()).or_default();
         let bank_index = std::mem::replace(count, *count + 1);
         self.placement.roots.push(root);
-        let federate = Federate { name: name.clone(), executable, bank_index, host, parts };
+        let federate =
+            Federate { name: name.clone(), executable, bank_index, host, parts, on_loss: None };
         let federate = FederateId::push(&mut self.program.federates, federate);
         self.partition(name, federate, None, span)
     }
@@ -208,7 +208,7 @@ impl Placer<'_, '_> {
         span: Span,
     ) -> Option<PartitionId> {
         self.reporter.limit(PARTITIONS, self.program.partitions.len() + 1, span)?;
-        let partition = Partition { name, federate, workers, maxwait: Time::Fixed(FOREVER) };
+        let partition = Partition { name, federate, workers, maxwait: None };
         Some(PartitionId::push(&mut self.program.partitions, partition))
     }
 

@@ -27,9 +27,9 @@ pub(crate) fn set(
     }
     for (partition, &root) in program.partitions.iter_mut().zip(&placement.roots) {
         match maxwait(tree, root, times) {
-            Some(Ok(time)) => partition.maxwait = time,
+            Some(Ok(time)) => partition.maxwait = Some(time),
             Some(Err(error)) => reporter.add(error),
-            None => {}
+            None => partition.maxwait = Some(Time::Fixed(lfc_program::units::FOREVER)),
         }
     }
 
@@ -47,7 +47,7 @@ pub(crate) fn set(
         }
         let wishes = wishes.into_iter().map(|(reactor, time)| times.shared(reactor, time));
         match wishes.collect::<Result<Vec<_>, _>>().map(longest) {
-            Ok(time) => program.connections[index].absent_after = time,
+            Ok(time) => program.connections[index].absent_after = Some(time),
             Err(error) => reporter.add(error),
         }
     }

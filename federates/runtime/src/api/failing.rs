@@ -20,14 +20,15 @@ unsafe extern "C" fn lfrt_report_failure(
     // SAFETY: the header asks for a C string, and it is copied before this returns.
     let message = unsafe { CStr::from_ptr(message) }.to_string_lossy();
     let Some(federate) = meant(federate) else { return eprintln!("error: {message}") };
+    fail_in_own_job(federate, &message);
+}
+
+/// Fails the federate, and names the reaction that the calling thread runs for it, if any.
+pub(super) fn fail_in_own_job(federate: &'static Federate, message: &str) {
     let job = own_job().filter(|(partition, _)| std::ptr::eq(partition.federate, federate));
     let Some((partition, job)) = job else { return federate.fail(message) };
-    let program = &federate.plan.program;
-    let reaction = &program.reactions[job.reaction];
-    let (name, tag) = (program.reactor_name(reaction.reactor), partition.current.get());
-    let (number, location) = (reaction.index + 1, &reaction.location);
-    federate
-        .fail(format!("{message}\n  in reaction {number} of `{name}` ({location}) at tag {tag}"));
+    let reaction = federate.plan.program.describe_reaction(job.reaction);
+    federate.fail(format!("{message}\n  in {reaction} at tag {}", partition.current.get()));
 }
 
 #[unsafe(no_mangle)]

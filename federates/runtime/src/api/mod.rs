@@ -4,6 +4,7 @@
 
 mod creation;
 mod failing;
+mod keeping;
 mod lifetime;
 mod queries;
 mod reactions;

@@ -34,9 +34,9 @@ extern "C" fn lfrt_start_time(federate: Option<&'static Federate>) -> i64 {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lfrt_physical_time(federate: Option<&'static Federate>) -> i64 {
+pub(super) extern "C" fn lfrt_physical_time(federate: Option<&'static Federate>) -> i64 {
     match own_partition(federate) {
-        Some(it) => it.observer.map_or_else(|| it.federate.clock.now(), |it| it.read_clock()),
+        Some(it) => it.observer.map_or_else(|| it.federate.clock.physical(), |it| it.read_clock()),
         None => meant(federate).map_or_else(calendar, |it| it.observation.read_clock(&it.clock)),
     }
 }
@@ -44,6 +44,11 @@ extern "C" fn lfrt_physical_time(federate: Option<&'static Federate>) -> i64 {
 #[unsafe(no_mangle)]
 extern "C" fn lfrt_run_time(federate: Option<&'static Federate>) -> i64 {
     meant(federate).map_or(0, |it| it.clock.elapsed())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_speed(federate: Option<&'static Federate>) -> f64 {
+    meant(federate).map_or(1.0, |it| it.plan.options.speed())
 }
 
 #[unsafe(no_mangle)]

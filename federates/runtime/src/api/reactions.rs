@@ -16,7 +16,7 @@ use crate::partition::Partition;
 use crate::slots::{Slot, Value};
 
 fn partition(federate: &'static Federate, id: PartitionId) -> Option<&'static Partition> {
-    running(federate, federate.partitions().iter().find(|partition| partition.id == id))
+    running(federate, federate.partition(id))
 }
 
 fn running_partition(federate: Option<&'static Federate>) -> Option<&'static Partition> {
@@ -186,7 +186,8 @@ extern "C" fn lfrt_check_deadline(invoke_handler: bool) -> bool {
 
 #[unsafe(no_mangle)]
 extern "C" fn lfrt_update_deadline(deadline: i64) {
-    let Some((partition, job)) = own_job() else { return };
+    let job = own_job().filter(|(it, _)| !it.federate.plan.options.settings.ignores_deadlines);
+    let Some((partition, job)) = job else { return };
     CONTEXT.with(|context| context.deadline.set(deadline));
     // Plain jobs would keep it.
     partition.knock();

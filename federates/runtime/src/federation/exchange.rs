@@ -7,6 +7,7 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use lfc_program::Plan;
+use lfc_protocol::ToRti;
 use lfc_scheduler::{Fault, Payload};
 use lfc_transport::quic::{Error, Identity};
 
@@ -31,7 +32,7 @@ pub(crate) struct FrameExchange {
     pub has_finished: bool,
     pub is_closed: bool,
     plan: &'static Plan,
-    clock: Synchronizer,
+    clock: Option<Synchronizer>,
     /// Each ends with a thread that prints, since a paused terminal must not stop heartbeats.
     log_threads: Vec<mpsc::Receiver<()>>,
     socket_gap: Duration,
@@ -136,12 +137,27 @@ impl FrameExchange {
     }
 
     fn next_chore(&self) -> Option<Instant> {
-        self.clock.next_probe().into_iter().chain(self.progress.due).min()
+        [
+            self.clock.as_ref().and_then(Synchronizer::next_probe),
+            self.progress.due,
+            self.progress.lag_due,
+        ]
+        .into_iter()
+        .flatten()
+        .min()
     }
 
     fn do_chores(&mut self, now: Instant) {
-        if self.clock.next_probe().is_some_and(|time| time <= now) {
-            self.links.tell_rti(&self.clock.probe());
+        if let Some(clock) = &mut self.clock
+            && clock.next_probe().is_some_and(|time| time <= now)
+        {
+            self.links.tell_rti(&clock.probe());
+        }
+        if self.progress.lag_due.is_some_and(|time| time <= now) {
+            let status = self.lock().scheduler.status();
+            if self.progress.has_lag_to_tell(now, status) {
+                self.links.tell_rti(&ToRti::Behind);
+            }
         }
         if self.progress.due.is_some_and(|time| time <= now) {
             let state = self.lock();

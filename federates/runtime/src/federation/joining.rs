@@ -24,12 +24,14 @@ const EXPLAIN_AFTER: Duration = Duration::from_secs(5);
 
 pub(crate) struct Joined {
     pub links: Links,
-    pub clock: Synchronizer,
+    /// Enclaves go by their federate's clock.
+    pub clock: Option<Synchronizer>,
     pub start: i64,
 }
 
-pub(crate) fn join(federate: &'static Federate) -> Result<Joined, String> {
-    let (plan, own) = (federate.plan, federate.id.index());
+/// `position` is among the federate's partitions.
+pub(crate) fn join(federate: &'static Federate, position: usize) -> Result<Joined, String> {
+    let (plan, own) = (federate.plan, federate.partitions()[position].id.index());
     let (program, flags) = (&plan.program, &plan.options.flags);
     let run_dir = flags.run_dir.as_deref().ok_or_else(|| {
         format!(
@@ -38,8 +40,8 @@ pub(crate) fn join(federate: &'static Federate) -> Result<Joined, String> {
             program.name
         )
     })?;
-    let path = Ticket::path(run_dir, &program.federates[own].name);
-    let mut links = reach_rti(federate.process, &path)?;
+    let path = Ticket::path(run_dir, &program.federates[federate.id].name);
+    let mut links = reach_rti(federate.process, &path, position)?;
     let listener = (flags.transport == Transport::Auto).then(Listener::open).and_then(Result::ok);
     let name = listener.as_ref().map(|listener| listener.name);
     let process = lfc_transport::system::own_process();
@@ -56,16 +58,25 @@ pub(crate) fn join(federate: &'static Federate) -> Result<Joined, String> {
     }
     links.endpoint.stop_answering();
 
-    let settings = &plan.options.settings;
+    let clock = (position == 0).then(|| set_clock(federate, &mut links)).transpose()?;
+    links.tell_rti(&ToRti::Ready);
+    match next_from_rti(&mut links)? {
+        FromRti::Start(start) => Ok(Joined { links, clock, start }),
+        other => Err(out_of_turn(&other)),
+    }
+}
+
+fn set_clock(federate: &'static Federate, links: &mut Links) -> Result<Synchronizer, String> {
+    let settings = &federate.plan.options.settings;
     let mut clock = Synchronizer::new(
         &federate.clock,
         &settings.clock_sync,
-        own,
+        federate.id.index(),
         is_beside_rti(links.endpoint.address()),
     );
     while clock.needs_probe() {
         links.tell_rti(&clock.probe());
-        match next_from_rti(&mut links)? {
+        match next_from_rti(links)? {
             FromRti::ClockReply { probe, time } => clock.handle_reply(probe, time),
             other => return Err(out_of_turn(&other)),
         }
@@ -79,11 +90,7 @@ pub(crate) fn join(federate: &'static Federate) -> Result<Joined, String> {
         }
         None => {}
     }
-    links.tell_rti(&ToRti::Ready);
-    match next_from_rti(&mut links)? {
-        FromRti::Start(start) => Ok(Joined { links, clock, start }),
-        other => Err(out_of_turn(&other)),
-    }
+    Ok(clock)
 }
 
 /// A federate on the RTI's host is on loopback.
@@ -118,7 +125,7 @@ fn next_from_rti(links: &mut Links) -> Result<FromRti, String> {
 }
 
 /// A ticket may be left from an earlier run, so it keeps looking for a newer one as it tries.
-fn reach_rti(process: &Process, path: &Path) -> Result<Links, String> {
+fn reach_rti(process: &Process, path: &Path, position: usize) -> Result<Links, String> {
     let plan = process.plan;
     let (begun, limit) = (Instant::now(), plan.options.settings.join_limit());
     let mut attempt: Option<(Ticket, Links, SocketAddr)> = None;
@@ -140,7 +147,7 @@ fn reach_rti(process: &Process, path: &Path) -> Result<Links, String> {
             // In a cluster or while a board boots, the RTI's name or the way there may come later.
             match find_rti(plan, &ticket) {
                 Ok((rti, route)) => {
-                    let links = call(plan, &ticket, rti, &route)?;
+                    let links = call(plan, &ticket, position, rti, &route)?;
                     if !has_called {
                         obstacle =
                             format!("no RTI at {rti}: {}", lfc_transport::quic::Error::NoAnswer);
@@ -182,11 +189,19 @@ fn find_rti(plan: &Plan, ticket: &Ticket) -> Result<(SocketAddr, Route), String>
 }
 
 /// Peers are told the address that the RTI sees, so it listens on that alone.
-fn call(plan: &Plan, ticket: &Ticket, rti: SocketAddr, route: &Route) -> Result<Links, String> {
+fn call(
+    plan: &Plan,
+    ticket: &Ticket,
+    position: usize,
+    rti: SocketAddr,
+    route: &Route,
+) -> Result<Links, String> {
     // The protocol's own flow control bounds the backlog.
     let silence = plan.options.settings.silence_limit();
     let limits = Limits { body: MAX_PAYLOAD, backlog: usize::MAX, silence };
-    let endpoint = Endpoint::bind(route.source, &ticket.credentials, limits);
+    let credentials = std::iter::once(&ticket.credentials).chain(&ticket.enclaves).nth(position);
+    let credentials = credentials.ok_or("its ticket is for another build of the program")?;
+    let endpoint = Endpoint::bind(route.source, credentials, limits);
     let mut endpoint = endpoint.map_err(|error| error.to_string())?;
     let calling = endpoint.connect(rti, Identity::Rti);
     calling.map_err(|error| format!("cannot call the RTI at {rti}: {error}"))?;
@@ -204,7 +219,7 @@ fn meet_peers(
     mut missing: Vec<Peer>,
 ) -> Result<(), String> {
     let unreachable = |peer: &Peer, error: &lfc_transport::quic::Error| {
-        let name = &plan.program.federates[peer.id].name;
+        let name = &plan.program.partitions[peer.id].name;
         format!("cannot reach federate `{name}` at {}: {error}", peer.address)
     };
     let rank = |id, address| (!is_beside_rti(address), id);

@@ -1,4 +1,4 @@
-//! A federate's links to the RTI and to its peers.
+//! A partition's links to the RTI and to its peers. Each enclave of a federate has its own.
 //!
 //! The thread that steps the scheduler, its *driver*, also reads and writes the links, so no message
 //! waits for another thread. When a long reaction keeps the driver away, the *link thread* takes
@@ -13,6 +13,7 @@ mod progress;
 
 use std::io;
 use std::os::fd::AsRawFd;
+use std::panic::resume_unwind;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
@@ -22,7 +23,10 @@ use lfc_transport::system::{Ticker, Waker};
 use parking_lot::{Mutex, MutexGuard};
 
 use self::exchange::FrameExchange;
+use self::joining::Joined;
 pub(crate) use self::links::Links;
+use crate::deferred;
+use crate::federate::Federate;
 use crate::partition::Partition;
 use crate::poll_policy::{Leave, LinkWork, PollPolicy};
 
@@ -50,21 +54,38 @@ struct LinkState {
     report_at: Option<Instant>,
 }
 
+/// Joins with each of the federate's partitions, and calls `begin` with the start time.
+pub(crate) fn join(
+    federate: &'static Federate,
+    begin: impl FnOnce(i64) -> Result<(), String>,
+) -> Result<(), String> {
+    let partitions = federate.partitions();
+    // The RTI answers none in full until all have called. A failure ends the process, and so their waits.
+    let join = |position| joining::join(federate, position).inspect_err(|it| federate.fail(it));
+    let all = std::thread::scope(|scope| {
+        let enclaves: Vec<_> =
+            (1..partitions.len()).map(|at| scope.spawn(move || join(at))).collect();
+        let first = join(0);
+        let enclaves =
+            enclaves.into_iter().map(|it| it.join().unwrap_or_else(|it| resume_unwind(it)));
+        std::iter::once(first).chain(enclaves).collect::<Result<Vec<_>, _>>()
+    })?;
+    begin(all[0].start)?;
+    for ((partition, federation), joined) in partitions.iter().zip(federate.federations()).zip(all)
+    {
+        federation.open(partition, joined);
+    }
+    Ok(())
+}
+
 impl Federation {
     pub(crate) fn new() -> io::Result<Self> {
         Ok(Self { state: OnceLock::new(), waker: Waker::new()?, ticker: Ticker::new()? })
     }
 
-    /// Calls `begin` with the start time, once that is agreed.
-    pub(crate) fn join(
-        &'static self,
-        partition: &'static Partition,
-        begin: impl FnOnce(i64) -> Result<(), String>,
-    ) -> Result<(), String> {
+    fn open(&'static self, partition: &'static Partition, joined: Joined) {
         let (federate, plan) = (partition.federate, partition.federate.plan);
-        let joined = joining::join(federate)?;
-        begin(joined.start)?;
-        let needs_grants = plan.lookahead.graph.needs_grants();
+        let needs_grants = plan.lookahead.graph.needs_grants(partition.id.index());
         let links = self.state.get_or_init(|| {
             Mutex::new(LinkState {
                 exchange: FrameExchange::new(partition, joined),
@@ -76,7 +97,6 @@ impl Federation {
         });
         self.ticker.set(TICK);
         federate.spawn("lf-links", || self.stand_in(links));
-        Ok(())
     }
 
     /// Any thread may call this, to have the scheduler's news sent and its changes seen.
@@ -148,6 +168,9 @@ impl Federation {
         loop {
             let mut state = partition.lock();
             let is_asked = state.scheduler.report_due().is_some_and(|time| time <= clock.elapsed());
+            if !is_asked && !state.scheduler.owes_reports() {
+                *report_at = None;
+            }
             if report_at.take_if(|time| *time <= Instant::now()).is_some() || is_asked {
                 state.scheduler.report();
             }
@@ -214,6 +237,8 @@ impl Federation {
                 let (mut files, until) = held.exchange.prepare_to_sleep(&self.waker);
                 files.add(self.ticker.0.as_raw_fd());
                 drop(held);
+                // Values that were skipped.
+                deferred::run();
                 files.sleep(until);
                 let Some(again) = links.try_lock().filter(|links| links.has_link_thread) else {
                     break;

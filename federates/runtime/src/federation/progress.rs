@@ -1,8 +1,9 @@
-//! What a federate tells the RTI of its own accord: how far it has come, and that it is stalled.
+//! What a federate tells the RTI of its own accord: how far it has come, and that it is behind or
+//! stalled.
 
 use std::time::{Duration, Instant};
 
-use lfc_protocol::{Activity, STALL, Tag, ToRti};
+use lfc_protocol::{Activity, LAG, STALL, Status, Tag, ToRti};
 
 use crate::clock::Clock;
 
@@ -12,6 +13,11 @@ const PERIOD: Duration = Duration::from_millis(100);
 pub(crate) struct ProgressReporter {
     /// `None` while nothing happens, so that an idle federate is silent.
     pub due: Option<Instant>,
+    /// When to look whether it is behind. `None` while it cannot be.
+    pub lag_due: Option<Instant>,
+    /// It says so again, in case the RTI's question found it catching up, but ever less often.
+    lag_pause: Duration,
+    quiet_until: Instant,
     is_fast: bool,
     clock: &'static Clock,
     completed: Option<Tag>,
@@ -24,6 +30,9 @@ impl ProgressReporter {
     pub(crate) fn new(is_fast: bool, clock: &'static Clock) -> Self {
         Self {
             due: None,
+            lag_due: None,
+            lag_pause: 4 * PERIOD,
+            quiet_until: Instant::now(),
             is_fast,
             clock,
             completed: None,
@@ -35,6 +44,22 @@ impl ProgressReporter {
     #[inline]
     pub(crate) fn note_activity(&mut self, now: Instant) {
         self.due = Some(self.due.map_or(now + PERIOD, |due| due.min(now + PERIOD)));
+        if !self.is_fast {
+            self.lag_due = Some(self.lag_due.map_or(now + PERIOD, |due| due.min(now + PERIOD)));
+        }
+    }
+
+    /// Call it when [`Self::lag_due`].
+    pub(crate) fn has_lag_to_tell(&mut self, now: Instant, status: Status) -> bool {
+        let is_told = status.is_behind(LAG) && now >= self.quiet_until;
+        if is_told {
+            self.lag_pause = self.lag_pause.saturating_mul(2);
+            self.quiet_until = now + self.lag_pause;
+        }
+        let early = |lag: i64| Duration::from_nanos(LAG.saturating_sub(lag).max(0).unsigned_abs());
+        let due = status.lag.and_then(|lag| now.checked_add(early(lag).max(PERIOD)));
+        self.lag_due = due.map(|due| due.max(self.quiet_until));
+        is_told
     }
 
     /// Call it when it is due.
@@ -56,7 +81,8 @@ impl ProgressReporter {
             Activity::AwaitsInput { tag, .. } | Activity::AwaitsRoom { tag, .. }
                 if !self.is_fast =>
             {
-                self.clock.until(tag.time.saturating_add(STALL.as_nanos() as i64))
+                let stall = (STALL.as_nanos() as f64 * self.clock.speed()) as i64;
+                self.clock.until(tag.time.saturating_add(stall))
             }
             _ => Duration::ZERO,
         };

@@ -54,7 +54,7 @@ impl EarlyReadings {
     }
 
     pub(crate) fn read(&mut self, clock: &Clock) -> i64 {
-        let reading = self.recorded.pop_front().unwrap_or_else(|| clock.now());
+        let reading = self.recorded.pop_front().unwrap_or_else(|| clock.physical());
         self.given.push(reading);
         reading
     }
@@ -108,6 +108,11 @@ impl Observer {
         let time = self.repeat(Some(subject_id)).unwrap_or(live);
         self.record(|recorder| recorder.add(Some(subject_id), Event::Clock(vec![time])));
         time
+    }
+
+    /// In a replay, whether the calling thread's reaction hung in the recorded run.
+    pub(crate) fn has_hung(&self) -> bool {
+        RUN.with_borrow(|run| run.as_ref().is_some_and(|run| run.script.hangs))
     }
 
     pub(super) fn begin_run(&self, reaction: ReactionId) {
@@ -173,6 +178,7 @@ impl Observer {
         let given = run.script.next_reading().map(|step| run.last_reading.wrapping_add(step));
         // What never read the clock before has no time to repeat.
         if given.is_none()
+            && !run.script.hangs
             && self.replay(|it| it.fit.clock_readers.contains(&run.reaction)) == Some(true)
         {
             self.report_missing_reading(Some(SubjectId::Reaction(run.reaction)));
@@ -229,7 +235,7 @@ impl Observer {
 
     /// In a replay it jumps ahead as need be, to be behind neither the tag nor `least`.
     fn running_clock(&self, least: i64) -> i64 {
-        let now = self.federate.clock.now();
+        let now = self.federate.clock.physical();
         if self.replayer.is_none() {
             return now;
         }

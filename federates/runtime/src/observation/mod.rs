@@ -80,7 +80,7 @@ impl Observation {
     pub(crate) fn read_clock(&self, clock: &Clock) -> i64 {
         match self.storage {
             Some(_) => self.early_readings.lock().read(clock),
-            None => clock.now(),
+            None => clock.physical(),
         }
     }
 

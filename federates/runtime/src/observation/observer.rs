@@ -10,7 +10,7 @@ use lfc_program::{
 use lfc_protocol::{Activity, Tag};
 use lfc_records::recording::{Event, Fit, LEAST_LARGE, SubjectId, Value, subject_ids};
 use lfc_records::trace::{Track, What};
-use lfc_scheduler::{Progress, Recorded, Scheduler};
+use lfc_scheduler::{Kept, Progress, Recorded, Scheduler};
 use parking_lot::Mutex;
 
 use super::recorder::Recorder;
@@ -269,22 +269,44 @@ impl Observer {
         self.storage().take(self.federate.instances(), subject_id, end)
     }
 
+    fn subject_of(&self, source: SourceId) -> SubjectId {
+        let (wiring, source) = (&self.plan.wiring, &self.plan.wiring.sources[source]);
+        match (source.connection, wiring.signals[source.signal].kind) {
+            (Some(id), _) => SubjectId::Connection(id),
+            (None, Kind::Action(id)) => SubjectId::Action(id),
+            (None, Kind::Watchdog(id)) => SubjectId::Watchdog(id),
+            (None, kind) => unreachable!("{kind:?} does not come from outside"),
+        }
+    }
+
+    pub(crate) fn note_kept(&self, source: SourceId, Kept { skipped, sent }: Kept) {
+        if self.shared.tracer.is_some() {
+            let age = self.current.age(self.plan, sent, || self.federate.clock.elapsed());
+            self.trace(What::Kept { source, skipped, age });
+        }
+        if self.plan.wiring.sources[source].physical {
+            self.record(|it| it.add(Some(self.subject_of(source)), Event::Kept { skipped, sent }));
+        }
+    }
+
+    pub(crate) fn note_hang(&self, reaction: ReactionId) {
+        self.record(|recorder| recorder.end_in_hang(reaction));
+    }
+
+    pub(crate) fn note_begin(&self, instant: i64) {
+        self.trace(What::Begin(instant));
+    }
+
     pub(crate) fn note_input(
         &self,
         source: SourceId,
         late: Option<Tag>,
         message: Option<&Message>,
     ) {
-        let (wiring, source) = (&self.plan.wiring, &self.plan.wiring.sources[source]);
-        let subject_id = match (source.connection, wiring.signals[source.signal].kind) {
-            (Some(id), _) => {
-                self.trace(What::Received(id, self.current.get()));
-                SubjectId::Connection(id)
-            }
-            (None, Kind::Action(id)) => SubjectId::Action(id),
-            (None, Kind::Watchdog(id)) => SubjectId::Watchdog(id),
-            (None, kind) => unreachable!("{kind:?} does not come from outside"),
-        };
+        let subject_id = self.subject_of(source);
+        if let SubjectId::Connection(id) = subject_id {
+            self.trace(What::Received(id, self.current.get()));
+        }
         if self.part.is_none() {
             return;
         }
@@ -370,9 +392,13 @@ impl Observer {
     }
 
     pub(crate) fn restore_input(&self) -> Result<Option<Recorded>, String> {
+        let mut kept = None;
         while let Some((subject_id, event)) =
             self.replay(|it| it.next_event(self.current.get())).flatten()
         {
+            if let Event::Kept { skipped, sent } = event {
+                kept = Some(Kept { skipped, sent });
+            }
             let (Event::Input { late, value }, Some(replay)) =
                 (&event, &self.federate.process.replay)
             else {
@@ -389,7 +415,7 @@ impl Observer {
                         format!("cannot replay `{}`: {cause}", subject_id.name(&self.plan.program))
                     },
                 )?;
-                return Ok(Some(Recorded { source, late }));
+                return Ok(Some(Recorded { source, late, kept }));
             }
         }
         Ok(None)

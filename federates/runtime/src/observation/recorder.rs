@@ -110,6 +110,11 @@ impl Recorder {
         self.add(Some(SubjectId::Watchdog(id)), Event::Expired(next.copied().unwrap_or(0)));
     }
 
+    pub(crate) fn end_in_hang(&mut self, id: ReactionId) {
+        self.add(Some(SubjectId::Reaction(id)), Event::Hung);
+        self.has_ended = true;
+    }
+
     pub(crate) fn end(&mut self) {
         self.add(None, Event::End);
         self.has_ended = true;

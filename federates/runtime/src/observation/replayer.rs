@@ -29,6 +29,8 @@ pub(crate) struct Script {
     batches: VecDeque<StoredEntry<'static>>,
     /// The checks at which its deadline was missed, in order.
     pub misses: Vec<u32>,
+    /// Whether it ran past its hang limit.
+    pub hangs: bool,
 }
 
 impl Script {
@@ -68,7 +70,12 @@ impl Replayer {
                 (_, Some(SubjectId::Connection(id))) if self.fit.live.contains(&id) => {}
                 (Event::Clock(_), Some(SubjectId::Connection(_))) => {}
                 (
-                    Event::Input { .. } | Event::Clock(_) | Event::Missed(_) | Event::Expired(_),
+                    Event::Input { .. }
+                    | Event::Clock(_)
+                    | Event::Missed(_)
+                    | Event::Expired(_)
+                    | Event::Kept { .. }
+                    | Event::Hung,
                     Some(_),
                 )
                 | (Event::Stop, _) => return entry.tag,
@@ -97,13 +104,16 @@ impl Replayer {
                 (SubjectId::Reaction(id), &Event::Missed(check)) => {
                     self.scripts.entry(id).or_default().misses.push(check);
                 }
+                (SubjectId::Reaction(id), Event::Hung) => {
+                    self.scripts.entry(id).or_default().hangs = true
+                }
                 (SubjectId::Watchdog(id), &Event::Expired(next)) => {
                     let next = self.replay.expiry(&entry, next);
                     self.expiries.push((id, next));
                     self.expiries.sort_by_key(|&(_, next)| next);
                     return Some((subject_id, Event::Expired(next)));
                 }
-                (_, Event::Input { .. } | Event::Clock(_)) => {
+                (_, Event::Input { .. } | Event::Clock(_) | Event::Kept { .. }) => {
                     return Some((subject_id, entry.event));
                 }
                 _ => {}

@@ -7,8 +7,8 @@ use petgraph::Direction::Incoming;
 use petgraph::algo::kosaraju_scc;
 use petgraph::visit::EdgeRef;
 
+use super::Reach;
 use super::causes::{Causes, Vertex};
-use super::{Reach, channel};
 
 /// Returns a reach for each vertex. One that would be wider than `widest` is just a junction, which
 /// is added to `channels` and feeds the rest.
@@ -49,7 +49,7 @@ pub(crate) fn find(
             }
             if reach.len() > widest {
                 let member = channels[reach[0].0].from;
-                let junction = channel(member, member, ChannelKind::Junction);
+                let junction = Channel::new(member, member, ChannelKind::Junction);
                 junctions[at] = Some(channels.len());
                 let feeds = std::mem::replace(&mut reach, vec![(channels.len(), Delay::NONE)]);
                 channels.push(Channel { feeds, ..junction });

@@ -35,6 +35,10 @@ pub(crate) fn with_parameters(mut command: Command, parameters: &[Parameter]) ->
     if claim("keep-alive") {
         command = command.mut_arg("keepalive", |flag| flag.alias("keep-alive"));
     }
+    // These are common names of parameters too. The flags are `--run-speed` and so on in any case.
+    for name in ["speed", "deadlines"].into_iter().filter(|name| claim(name)) {
+        command = command.mut_arg(name, |flag| flag.alias(format!("run-{name}")).long(name));
+    }
     command
 }
 
@@ -70,12 +74,13 @@ pub(crate) fn parse_argument(
 }
 
 fn lengths_of_time(program: &Program) -> impl Iterator<Item = Time> {
-    (program.connections.iter().flat_map(|it| it.delays.iter().copied().chain([it.absent_after])))
+    (program.connections.iter().flat_map(|it| it.delays.iter().copied().chain(it.absent_after)))
         .chain(program.timers.iter().flat_map(|it| [it.offset, it.period]))
         .chain(
             program.actions.iter().flat_map(|it| it.min_spacing.into_iter().chain([it.min_delay])),
         )
         .chain(program.reactions.iter().filter_map(|it| it.deadline))
         .chain(program.watchdogs.iter().map(|it| it.timeout))
-        .chain(program.partitions.iter().map(|it| it.maxwait))
+        .chain(program.partitions.iter().filter_map(|it| it.maxwait))
+        .chain(program.reactors.iter().filter_map(|it| it.hang_limit))
 }

@@ -99,7 +99,7 @@ pub fn compare(recordings: [&Recording; 2]) -> Comparison {
         comparer.comparison.parts.push(name.clone());
         let parts = [&recordings[0].parts[part], &recordings[1].parts[other]];
         // The tag at which a part breaks off may be there only in part.
-        let broken = parts.iter().filter(|part| !part.is_complete);
+        let broken = parts.iter().filter(|part| !part.is_complete && !part.is_hung);
         let limit = broken.map(|part| part.reached.unwrap_or(Tag::START)).min();
         comparer.comparison.is_complete &= limit.is_none();
         let sides =
@@ -181,7 +181,11 @@ impl<'a> Comparer<'a> {
         let subject = || &self.manifests[side].subjects[entry.subject as usize];
         let kind = match entry.event {
             // They count only by what they lead to.
-            Event::Reached | Event::Clock(_) | Event::Initializer(_) | Event::Isolated => {
+            Event::Reached
+            | Event::Clock(_)
+            | Event::Initializer(_)
+            | Event::Isolated
+            | Event::Kept { .. } => {
                 return None;
             }
             Event::End => return Some((true, 0, 0)),
@@ -196,6 +200,7 @@ impl<'a> Comparer<'a> {
             Event::Output(_) | Event::Expired(_) | Event::Ran => 0,
             Event::Input { .. } | Event::Missed(_) => 1,
             Event::Set(_) | Event::Stop => 2,
+            Event::Hung => 3,
         };
         let number = self.numbers[side][entry.subject as usize];
         let number = number.filter(|_| is_in_both || !matches!(entry.event, Event::Set(_)));
@@ -268,6 +273,7 @@ fn describe(recordings: [&Recording; 2], tag: Tag, sides: Both) -> Difference {
         match (kind, subject.and_then(|it| Some((&it.name, it.origin.as_ref()?)))) {
             (Event::End, _) => ("the end of the run".into(), "goes on"),
             (Event::Ran, _) => (name, "does not run"),
+            (Event::Hung, _) => (name, "does not hang"),
             (Event::Stop, _) => (name, "requests no stop"),
             (Event::Missed(_), _) => (format!("the deadline of {name}"), "not missed"),
             (Event::Expired(_), _) => (format!("the watchdog {name}"), "does not expire"),
@@ -287,6 +293,7 @@ fn describe(recordings: [&Recording; 2], tag: Tag, sides: Both) -> Difference {
         }
         (_, Some((value, ty))) => recordings[side].show(value, ty),
         (Some(Event::Ran), _) => "runs".into(),
+        (Some(Event::Hung), _) => "hangs".into(),
         (Some(Event::Stop), _) => "requests a stop".into(),
         (Some(Event::Missed(check)), _) => format!("missed at check {}", check + 1),
         (Some(Event::Expired(next)), _) => format!("expires before reaction {}", next + 1),

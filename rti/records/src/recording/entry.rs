@@ -62,6 +62,15 @@ pub enum Event<'a> {
     Initializer(i64),
     /// The RTI is lost, so messages to and from the partition may be missing at any later tag.
     Isolated,
+    /// The input of this subject at this tag has `@keep`. It comes before that.
+    Kept {
+        /// How many values were dropped just before it.
+        skipped: u64,
+        /// When it was sent or scheduled, from the start.
+        sent: i64,
+    },
+    /// The reaction has run past its hang limit, which ends its part.
+    Hung,
 }
 
 /// What a recording has of an event's value.
@@ -169,6 +178,7 @@ impl Entry<'_> {
     pub(crate) fn rank(&self) -> (u32, u32) {
         match self.event {
             Event::Reached | Event::Initializer(_) | Event::Isolated => (0, 0),
+            Event::Kept { .. } => (self.subject, 0),
             Event::Input { .. } => (self.subject, 1),
             Event::Output(_) => (self.subject, 2),
             Event::Clock(_) => (self.subject, 3),
@@ -178,7 +188,7 @@ impl Entry<'_> {
             Event::Ran => (self.subject, 7),
             Event::Stop => (self.subject, 8),
             Event::Stale(_) => (self.subject, 9),
-            Event::End => (u32::MAX, 10),
+            Event::End | Event::Hung => (u32::MAX, 10),
         }
     }
 }

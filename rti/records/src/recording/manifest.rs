@@ -26,6 +26,12 @@ pub struct Manifest {
     pub arguments: Vec<(String, String)>,
     /// That of the live run, which may have stopped sooner.
     pub timeout: Option<i64>,
+    /// Whether the live run was `fast`.
+    #[serde(default)]
+    pub is_simulated: bool,
+    /// Whether its deadlines were off.
+    #[serde(default)]
+    pub ignores_deadlines: bool,
     /// The federates or enclaves that took part, in whatever processes.
     pub parts: Vec<String>,
     /// Whether one federate replayed without the others.
@@ -105,6 +111,8 @@ impl Manifest {
             id: plan.options.flags.id.clone(),
             arguments: arguments.collect(),
             timeout: recorded.map_or(plan.options.settings.timeout, |it| it.timeout),
+            is_simulated: plan.options.is_simulated(),
+            ignores_deadlines: plan.options.settings.ignores_deadlines,
             parts: parts.iter().map(|&id| part_name(program, id)).collect(),
             is_solo: parts.len() < program.partitions.len(),
             has_inner_events: true,

@@ -39,6 +39,8 @@ pub struct Part {
     pub reached: Option<Tag>,
     /// Whether that was the federate's last tag, and is over, and no value is missing.
     pub is_complete: bool,
+    /// Whether it ends in a reaction that hung there. Nothing is missing of it then.
+    pub is_hung: bool,
     /// Whether it has lost the RTI.
     pub is_isolated: bool,
     bodies: Vec<Range<usize>>,
@@ -134,6 +136,7 @@ impl Recording {
                 }
                 part.reached = Some(entry.tag);
                 part.is_complete = entry.event == Event::End && !lacks_value;
+                part.is_hung |= entry.event == Event::Hung && !lacks_value;
                 part.is_isolated |= entry.event == Event::Isolated;
             }
             part.bodies.push(range);
@@ -219,7 +222,7 @@ impl Recording {
 
     pub(crate) fn shortfall_of(&self, part: usize) -> Option<String> {
         let (name, part) = (&self.manifest.parts[part], &self.parts[part]);
-        (!part.is_complete).then(|| match part.reached {
+        (!part.is_complete && !part.is_hung).then(|| match part.reached {
             Some(tag) => format!("`{name}` breaks off at {tag}"),
             None => format!("it has nothing of `{name}`"),
         })

@@ -70,7 +70,10 @@ impl Replay {
             }
             senders.insert(sender);
         }
-        if plan.options.settings.decentralized {
+        let inputs =
+            graph.inputs[own.index()].iter().filter_map(|&it| plan.wiring.channels.get(it));
+        let mut bounds = inputs.map(|&id| program.connections[id].absent_after);
+        if program.partitions[own].maxwait.is_some() || bounds.any(|bound| bound.is_some()) {
             irregular.extend(self.channels_out_of_step(part, senders));
         }
         irregular.retain(|&id| {

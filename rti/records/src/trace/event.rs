@@ -1,6 +1,6 @@
 //! What the runtime notes as it happens. To make packets of it can wait.
 
-use lfc_program::{ConnectionId, PartitionId, ReactionId, ReactorId};
+use lfc_program::{ConnectionId, PartitionId, ReactionId, ReactorId, SourceId};
 use lfc_protocol::{Activity, Tag};
 
 /// What a thread notes as it runs, for a [`Writer`](crate::trace::Writer) to put into words later.
@@ -49,6 +49,17 @@ pub enum What {
     Sent(ConnectionId, Tag),
     /// A message arrives.
     Received(ConnectionId, Tag),
+    /// A value with `@keep` is delivered. On a connection, the message's `Received` follows.
+    Kept {
+        /// The queue of its action or connection.
+        source: SourceId,
+        /// How many values were dropped just before it.
+        skipped: u64,
+        /// In nanoseconds.
+        age: i64,
+    },
+    /// With `start: ready`, physical time begins at this time, since 1970.
+    Begin(i64),
     /// From users' code.
     Mark(Box<str>),
     /// The new value of a [`Track::Counter`].

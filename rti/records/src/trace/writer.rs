@@ -134,6 +134,15 @@ impl<'a> Writer<'a> {
                 let event = at_tag(tag, instant(Category::Message, self.name(Name::Receives(id))));
                 TrackEvent { terminating_flow_ids: Some(self.flow(id, 1)), ..event }
             }
+            What::Kept { source, skipped, .. } => {
+                if let Some(id) = self.plan.wiring.sources[source].connection {
+                    self.messages[id.index()][1] += skipped;
+                }
+                return;
+            }
+            What::Begin(_) => {
+                instant(Category::Run, self.name(Name::Fixed("physical time begins")))
+            }
             What::Mark(name) => instant(Category::User, self.name(Name::User(name))),
             What::Count(value) => {
                 TrackEvent { kind: COUNTER, counter_value: Some(value), ..Default::default() }
@@ -203,6 +212,7 @@ impl<'a> Writer<'a> {
             Activity::AwaitsNoStop { tag, .. } => {
                 (Name::Fixed("waits for those that may request a stop"), Some(tag))
             }
+            Activity::AwaitsBegin => (Name::Fixed("waits for the others to start"), None),
             Activity::AwaitsStop => (Name::Fixed("waits for the stop tag"), None),
             Activity::Runs { .. } | Activity::Rests => (Name::Fixed("waits for an event"), None),
         };

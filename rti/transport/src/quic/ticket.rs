@@ -17,6 +17,8 @@ pub struct Ticket {
     pub rti: SocketAddr,
     /// They say which process the holder is.
     pub credentials: Credentials,
+    /// Those of its federate's enclaves, in their order.
+    pub enclaves: Vec<Credentials>,
 }
 
 impl Ticket {

@@ -6,13 +6,14 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{EventfdFlags, eventfd};
 use rustix::time::{self, Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags};
+use smallvec::SmallVec;
 
 /// They are only numbers, so that a thread can sleep on them without the lock of their owner.
-pub struct WaitSet(Vec<libc::pollfd>);
+pub struct WaitSet(SmallVec<[libc::pollfd; 32]>);
 
 impl FromIterator<RawFd> for WaitSet {
     fn from_iter<T: IntoIterator<Item = RawFd>>(files: T) -> Self {
-        let mut all = Self(vec![]);
+        let mut all = Self(SmallVec::new());
         files.into_iter().for_each(|file| all.add(file));
         all
     }

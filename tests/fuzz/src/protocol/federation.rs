@@ -14,15 +14,10 @@ pub type Head = PeerFrame<Option<(u32, u32)>>;
 pub const MEMBERS: usize = 3;
 pub const TIMEOUT: Tag = Tag::at(100);
 
-/// A cycle through all three members and one through two, and a physical connection.
+/// A cycle through all three members and one through two, and two physical connections.
 pub static GRAPH: LazyLock<Arc<Graph>> = LazyLock::new(|| {
-    let logical = |from, to, feeds| Channel {
-        from,
-        to,
-        kind: ChannelKind::Logical,
-        feeds,
-        physical_lead: None,
-    };
+    let logical =
+        |from, to, feeds| Channel { feeds, ..Channel::new(from, to, ChannelKind::Logical) };
     let channels = vec![
         Channel {
             physical_lead: Some(5),
@@ -31,7 +26,8 @@ pub static GRAPH: LazyLock<Arc<Graph>> = LazyLock::new(|| {
         logical(1, 2, vec![(2, Delay::of(10))]),
         logical(2, 0, vec![(0, Delay::NONE)]),
         logical(1, 0, vec![(0, Delay::NONE)]),
-        Channel { kind: ChannelKind::Physical, ..logical(2, 1, vec![]) },
+        Channel::new(2, 1, ChannelKind::Physical),
+        Channel { keep: Some(2), ..Channel::new(1, 2, ChannelKind::Physical) },
     ];
     Arc::new(Graph::new(MEMBERS, channels))
 });
@@ -62,6 +58,7 @@ pub fn notice(from: MemberId, rng: &mut Rng) -> Notice {
         0 => Notice::StopRequest(tag(rng)),
         1..4 => Notice::StopProposal(tag(rng)),
         4 => Notice::Done(vec![(rng.u32(..3), time(rng))]),
+        5 => Notice::Started,
         _ => Notice::Report(Report {
             epoch: epoch(rng),
             inputs: GRAPH.inputs[from].iter().map(|_| state(rng)).collect(),
@@ -79,6 +76,7 @@ pub fn order(to: MemberId, rng: &mut Rng) -> Order {
         1 => Order::StopQuery,
         2 => Order::Stop(tag(rng)),
         3 => Order::Lost(rng.usize(..MEMBERS)),
+        4 => Order::Begin(time(rng)),
         _ => {
             let channel = any_of(&GRAPH.inputs[to], rng);
             Order::Grant { channel, frontier: state(rng), epoch: epoch(rng) }
@@ -94,9 +92,10 @@ pub fn peer_frame(to: MemberId, rng: &mut Rng) -> (MemberId, Head) {
         return (GRAPH.channels[channel].to, Head::Consumed { channel, weight });
     }
     let (channel, tag) = (any_of(&GRAPH.inputs[to], rng), tag(rng));
-    let frame = match rng.bool() {
-        true => Head::Data { channel, tag, payload: rng.bool().then(|| (64, rng.u32(..))) },
-        false => Head::Promise { channel, tag, epoch: epoch(rng) },
+    let frame = match rng.u8(..5) {
+        0 => Head::Skipped { channel, count: rng.u64(..) >> rng.u32(..64) },
+        1 | 2 => Head::Data { channel, tag, payload: rng.bool().then(|| (64, rng.u32(..))) },
+        _ => Head::Promise { channel, tag, epoch: epoch(rng) },
     };
     (GRAPH.channels[channel].from, frame)
 }

@@ -75,7 +75,13 @@ impl Run {
             assert_eq!(sent, Ok(()), "a peer has made the member promise too much");
         }
         let mut bounds = vec![tag.next(); GRAPH.outputs[SUBJECT].len()];
-        self.member.report(Outlook { bounds: &mut bounds, clock: 0, waits_for: None, idle: false });
+        self.member.report(Outlook {
+            bounds: &mut bounds,
+            earliest: Tag::START,
+            clock: 0,
+            waits_for: None,
+            idle: false,
+        });
         self.member.promise(&mut bounds, tag, true);
     }
 }

@@ -20,10 +20,12 @@ impl FrameExchange {
                 let outcome = self.lock_to_change().scheduler.handle_order(order);
                 self.partition.check(outcome);
             }
-            FromRti::ClockReply { probe, time } => self.clock.handle_reply(probe, time),
+            FromRti::ClockReply { probe, time } => {
+                self.clock.iter_mut().for_each(|clock| clock.handle_reply(probe, time))
+            }
             FromRti::Explain => {
-                let activity = self.lock().scheduler.activity();
-                self.links.tell_rti(&ToRti::Activity(activity));
+                let status = self.lock().scheduler.status();
+                self.links.tell_rti(&ToRti::Status(status));
             }
             FromRti::Finish(failure) => self.finish(failure),
             other => self.partition.federate.fail(out_of_turn(&other)),
@@ -36,7 +38,7 @@ impl FrameExchange {
         self.partition.take_mail(&mut self.lock());
         let frontier = self.lock().scheduler.frontier_from(peer);
         if frontier < Tag::FOREVER {
-            let name = &self.plan.program.federates[peer].name;
+            let name = &self.plan.program.partitions[peer].name;
             let warning = format!(
                 "inputs from `{name}` are complete before {frontier}, and absent from there on"
             );
