@@ -2,7 +2,7 @@
 //! resolved: a `usize` is a position in the matching list of the same reactor, unless it says
 //! otherwise. Items written in a mode are in the reactor's lists, and name that mode.
 
-use lfc_program::Policy;
+use lfc_program::{OnLoss, Policy};
 
 use crate::{DefinitionId, Expression, FileId, LanguageRef, Span, Text, Type};
 
@@ -171,6 +171,8 @@ pub struct Action {
     pub min_spacing: Option<Expression>,
     /// What becomes of an event that would come sooner than that.
     pub policy: Option<Policy>,
+    /// `@keep`
+    pub keep: Option<u32>,
     /// The mode that it is declared in.
     pub mode: Option<usize>,
 }
@@ -219,6 +221,10 @@ pub struct Child {
     pub enclave: Option<Enclave>,
     /// `@maxwait`
     pub maxwait: Option<Expression>,
+    /// `@hang_limit`
+    pub hang_limit: Option<Expression>,
+    /// `@on_loss`, and where its argument is written.
+    pub on_loss: Option<(OnLoss, Span)>,
     /// The mode that it is declared in.
     pub mode: Option<usize>,
 }
@@ -273,6 +279,8 @@ pub struct Connection {
     pub delay: Option<Expression>,
     /// Where it says `serializer "proto"`.
     pub proto: Option<Span>,
+    /// `@keep`
+    pub keep: Option<u32>,
     /// `@absent_after`
     pub absent_after: Option<Expression>,
     /// The mode that it is declared in.

@@ -16,7 +16,7 @@ struct Supported {
     example: &'static str,
 }
 
-const SUPPORTED: [Supported; 6] = [
+const SUPPORTED: &[Supported] = &[
     Supported {
         name: "language",
         kinds: &["reactor", "preamble"],
@@ -41,16 +41,37 @@ const SUPPORTED: [Supported; 6] = [
     Supported {
         name: "maxwait",
         kinds: &["instantiation"],
-        place: "the instantiation of a federate",
+        place: "the instantiation of a federate or an enclave",
         parameters: &["value"],
         example: "@maxwait(10 ms)",
     },
     Supported {
         name: "absent_after",
         kinds: &["connection"],
-        place: "a connection between federates",
+        place: "a connection between federates or enclaves",
         parameters: &["value"],
         example: "@absent_after(10 ms)",
+    },
+    Supported {
+        name: "keep",
+        kinds: &["connection", "action"],
+        place: "a physical connection or a physical action",
+        parameters: &["value"],
+        example: "@keep(1)",
+    },
+    Supported {
+        name: "hang_limit",
+        kinds: &["instantiation"],
+        place: "an instantiation",
+        parameters: &["value"],
+        example: "@hang_limit(500 ms)",
+    },
+    Supported {
+        name: "on_loss",
+        kinds: &["instantiation"],
+        place: "the instantiation of a federate",
+        parameters: &["value"],
+        example: "@on_loss(continue)",
     },
     Supported {
         name: "stops",

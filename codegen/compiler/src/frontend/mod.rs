@@ -92,7 +92,7 @@ fn check(
     let globals = Globals::new(&scopes, report);
     let properties = properties::read(&scopes, &globals, languages, report);
     let classes = classes::flatten(&scopes, report);
-    let reactors = reactor::check_all(&scopes, &globals, &classes, &properties.settings, report);
+    let reactors = reactor::check_all(&scopes, &globals, &classes, report);
     scopes.warn_of_unused_imports(report);
 
     let files = scopes.files.iter().zip(properties.of_files).zip(parsed);

@@ -162,6 +162,7 @@ fn connect(
         let author = &program.reactors[hop.written_in];
         let is_local = author.partition == partition(from) && author.partition == partition(to);
         connection.physical |= statement.physical;
+        connection.keep = connection.keep.into_iter().chain(statement.keep).min();
         connection.mode = mode_of(author, statement.mode).or(connection.mode);
         if statement.mode.is_some() && !is_local {
             let message = "a connection in a mode cannot reach another federate or enclave";

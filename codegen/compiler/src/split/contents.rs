@@ -118,7 +118,7 @@ fn add_timers_and_actions(
             min_delay: times.or_zero(reactor, &action.min_delay),
             min_spacing: action.min_spacing.as_ref().map(|spacing| times.of(reactor, spacing)),
             policy: action.policy.unwrap_or(implied),
-            keep: None,
+            keep: action.keep,
             stored: Stored {
                 ty: action.ty.as_ref().and_then(|ty| ty.portable.clone()),
                 encodings: declared

@@ -91,6 +91,14 @@ impl<'a> Tree<'a> {
         Some((reactor, &self.class(reactor).reactor.children[child as usize]))
     }
 
+    /// The [`Self::instantiation`] of a reactor, and then of each one around it.
+    pub(crate) fn instantiations(
+        &self,
+        id: ReactorId,
+    ) -> impl Iterator<Item = (ReactorId, &'a lfc_model::Child)> {
+        std::iter::successors(self.instantiation(id), |it| self.instantiation(it.0))
+    }
+
     fn instantiate(
         &mut self,
         Place { class, parent }: Place,

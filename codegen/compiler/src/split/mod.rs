@@ -7,8 +7,10 @@ mod connections;
 mod constants;
 mod contents;
 mod devices;
+mod faults;
 mod generics;
 mod hosts;
+mod idle;
 mod instances;
 mod limits;
 mod mismatches;
@@ -92,6 +94,8 @@ fn steps(
         connections::create(&tree, sources, &channels, &mut times, &mut program, reporter)?;
     let mut codecs = wires::choose(&tree, &placement, &channels, &routes, &mut program, reporter);
     waits::set(&tree, &placement, &routes, &mut times, &mut program, reporter);
+    faults::set(&tree, &placement, &times, &mut program, reporter);
+    idle::warn(&tree, &placement, &routes, &program, reporter);
     if reporter.succeeded().is_some() {
         when_connected(&tree, &channels, &program);
     }

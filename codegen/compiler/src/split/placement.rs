@@ -19,6 +19,8 @@ pub(crate) struct Placement {
     pub modules: Vec<Module>,
     /// For each federate, its outermost reactor.
     pub roots: Vec<ReactorId>,
+    /// For each partition that is an enclave, its outermost reactor, or the first of its bank.
+    pub enclaves: Vec<(PartitionId, ReactorId)>,
 }
 
 /// The position of the module of a reactor that has a partition.
@@ -247,13 +249,18 @@ impl Placer<'_, '_> {
             let mut inner = partition;
             for (position, &member) in self.tree.instance(id).bank(index).iter().enumerate() {
                 if let Some(enclave) = enclave.filter(|enclave| enclave.each || position == 0) {
-                    let name = match enclave.each {
-                        true => self.program.reactor_name(member),
-                        false => format!("{}.{}", self.program.reactor_name(id), child.name),
+                    let name = match (self.program.federated, enclave.each) {
+                        (true, true) => self.program.path(member, None),
+                        (true, false) => self.program.path(id, Some(&child.name.text)),
+                        (false, true) => self.program.reactor_name(member),
+                        (false, false) => {
+                            format!("{}.{}", self.program.reactor_name(id), child.name)
+                        }
                     };
                     let federate = self.program.partitions[partition].federate;
                     let workers = enclave.workers.filter(|&workers| workers > 0);
                     inner = self.partition(name, federate, workers, enclave.span)?;
+                    self.placement.enclaves.push((inner, member));
                 }
                 self.fill(member, inner, family)?;
             }
@@ -262,11 +269,10 @@ impl Placer<'_, '_> {
     }
 
     fn allows_enclave(&mut self, span: Span, languages: &[LanguageRef]) -> bool {
-        let reason = match languages.iter().find(|language| !language.traits().threads) {
-            _ if self.program.federated => "a federate has one scheduler".into(),
-            Some(language) => format!("{} runs reactions on one thread", language.name()),
-            None => return true,
+        let Some(language) = languages.iter().find(|language| !language.traits().threads) else {
+            return true;
         };
+        let reason = format!("{} runs reactions on one thread", language.name());
         let warning = Diagnostic::warning("this enclave shares the scheduler of its parent");
         self.reporter.add(warning.label(span, reason));
         false
@@ -286,7 +292,11 @@ impl Placer<'_, '_> {
             let Some((parent, child)) = self.tree.instantiation(id) else { continue };
             in_mode[id.index()] = child.mode.is_some() || in_mode[parent.index()];
             if in_mode[id.index()] && self.within[id.index()] != self.within[parent.index()] {
-                let kind = if self.program.federated { "a federate" } else { "an enclave" };
+                let federate = |id: ReactorId| {
+                    Some(self.program.partitions[self.within[id.index()]?].federate)
+                };
+                let kind =
+                    if federate(id) == federate(parent) { "an enclave" } else { "a federate" };
                 let error = Diagnostic::error(format!("{kind} cannot be inside a mode"));
                 self.reporter.add(error.at(child.name.span));
             }

@@ -63,6 +63,14 @@ pub(crate) fn parameters(
     values
 }
 
+/// What a time is unless the command line sets it. `None` if code computes it.
+pub(crate) fn nanos(time: Time) -> Option<i64> {
+    match time {
+        Time::Fixed(nanos) | Time::Parameter { default: nanos, .. } => Some(nanos),
+        Time::Computed { .. } => None,
+    }
+}
+
 /// Makes times, and gathers for each class those that its instances have to compute.
 pub(crate) struct Times<'a> {
     tree: &'a Tree<'a>,
@@ -108,9 +116,19 @@ impl<'a> Times<'a> {
         reactor: ReactorId,
         expression: &Expression,
     ) -> Result<Time, Diagnostic> {
+        self.known(reactor, expression, "a time between federates or enclaves")
+    }
+
+    /// A time that no code computes. `what` names it in the error.
+    pub(crate) fn known(
+        &self,
+        reactor: ReactorId,
+        expression: &Expression,
+        what: &str,
+    ) -> Result<Time, Diagnostic> {
         let value = Value::of(expression, &self.tree.instance(reactor).parameters);
         value.time().ok_or_else(|| {
-            let message = "a time between federates or enclaves cannot depend on target code";
+            let message = format!("{what} cannot depend on target code");
             explain(Diagnostic::error(message), expression.span, value.span)
                 .help("use a time such as `10 ms`, or a parameter that is given one")
         })

@@ -1,15 +1,16 @@
-//! How long federates wait for their inputs under decentralized coordination.
+//! How long federates and enclaves wait for their inputs.
 
 use std::collections::{HashMap, HashSet};
 
-use lfc_model::{Diagnostic, Expression, ExpressionKind};
-use lfc_program::{PortId, Portable, Program, ReactorId, Time, Trigger};
+use lfc_model::{Child, Expression, ExpressionKind};
+use lfc_program::units::FOREVER;
+use lfc_program::{FederateId, PortId, Portable, Program, ReactorId, Time, Trigger};
 
 use crate::split::connections::Route;
 use crate::split::instances::Tree;
 use crate::split::placement::Placement;
 use crate::split::reporter::Reporter;
-use crate::split::values::Times;
+use crate::split::values::{self, Times};
 
 /// The parameters of a federate that stand for `@maxwait`, in any letter case.
 const MAXWAIT_PARAMETERS: [&str; 3] = ["STA", "STP_offset", "maxwait"];
@@ -22,18 +23,26 @@ pub(crate) fn set(
     program: &mut Program,
     reporter: &mut Reporter,
 ) {
-    if !(program.federated && program.settings.decentralized) {
-        return;
+    let is_decentralized = program.federated && program.settings.decentralized;
+    let mut of_federates = vec![];
+    for &root in &placement.roots {
+        // The attribute of a reactor that dissolves holds for each of its federates.
+        let written = tree.instantiations(root).find_map(|it| attribute(it, times, reporter));
+        let implied = || parameter(tree, root, times).unwrap_or(Time::Fixed(FOREVER));
+        of_federates.push(written.or_else(|| is_decentralized.then(implied)));
     }
-    for (partition, &root) in program.partitions.iter_mut().zip(&placement.roots) {
-        match maxwait(tree, root, times) {
-            Some(Ok(time)) => partition.maxwait = Some(time),
-            Some(Err(error)) => reporter.add(error),
-            None => partition.maxwait = Some(Time::Fixed(lfc_program::units::FOREVER)),
-        }
+    let mut last: Option<FederateId> = None;
+    for partition in &mut program.partitions {
+        let is_federates_own = last.replace(partition.federate) != Some(partition.federate);
+        partition.maxwait = of_federates[partition.federate.index()]
+            .filter(|_| is_federates_own || is_decentralized);
+    }
+    for &(id, root) in &placement.enclaves {
+        let written = tree.instantiation(root).and_then(|it| attribute(it, times, reporter));
+        program.partitions[id].maxwait = written.or(program.partitions[id].maxwait);
     }
 
-    let readers = Readers::new(tree, program);
+    let readers = is_decentralized.then(|| Readers::new(tree, program));
     for (index, route) in routes.iter().enumerate() {
         let connection = &program.connections[index];
         if !program.crosses_partitions(connection) {
@@ -43,6 +52,7 @@ pub(crate) fn set(
             .filter_map(|hop| Some((hop.written_in, hop.statement?.absent_after.as_ref()?)))
             .collect();
         if wishes.is_empty() {
+            let Some(readers) = &readers else { continue };
             wishes = readers.wishes(connection.to);
         }
         let wishes = wishes.into_iter().map(|(reactor, time)| times.shared(reactor, time));
@@ -54,33 +64,32 @@ pub(crate) fn set(
 }
 
 fn longest(times: Vec<Time>) -> Time {
-    let nanos = |time: &Time| match *time {
-        Time::Fixed(nanos) | Time::Parameter { default: nanos, .. } => Some(nanos),
-        Time::Computed { .. } => None,
-    };
-    times.into_iter().max_by_key(nanos).unwrap_or(Time::Fixed(0))
+    times.into_iter().max_by_key(|&time| values::nanos(time)).unwrap_or(Time::Fixed(0))
 }
 
-fn maxwait(tree: &Tree, root: ReactorId, times: &mut Times) -> Option<Result<Time, Diagnostic>> {
-    // The attribute of a reactor that dissolves holds for each of its federates.
-    let mut around = std::iter::successors(tree.instantiation(root), |it| tree.instantiation(it.0));
-    if let Some((parent, time)) = around.find_map(|(it, child)| Some((it, child.maxwait.as_ref()?)))
-    {
-        return Some(times.shared(parent, time));
-    }
+/// The `@maxwait` of an instantiation.
+fn attribute(
+    (parent, child): (ReactorId, &Child),
+    times: &Times,
+    reporter: &mut Reporter,
+) -> Option<Time> {
+    times.shared(parent, child.maxwait.as_ref()?).map_or_else(|error| reporter.fail(error), Some)
+}
+
+fn parameter(tree: &Tree, root: ReactorId, times: &mut Times) -> Option<Time> {
     let parameters = &tree.class(root).reactor.parameters;
     let index = parameters.iter().position(|parameter| {
         MAXWAIT_PARAMETERS.iter().any(|name| name.eq_ignore_ascii_case(&parameter.name.text))
             && parameter.ty.as_ref().is_none_or(|ty| ty.portable == Some(Portable::Time))
     })?;
     let span = parameters[index].name.span;
-    Some(Ok(times.of(root, &Expression { kind: ExpressionKind::Parameter(index), span })))
+    Some(times.of(root, &Expression { kind: ExpressionKind::Parameter(index), span }))
 }
 
 /// The times that reactions give with `STP` or `STAA`, by the ports that they read.
 struct Readers<'a> {
     wishes: HashMap<PortId, Vec<(ReactorId, &'a Expression)>>,
-    /// The ports of the same federate that each port feeds at once.
+    /// The ports of the same partition that each port feeds at once.
     feeds: HashMap<PortId, Vec<PortId>>,
 }
 

@@ -51,6 +51,7 @@ pub(crate) fn choose(
             to: end(last.to),
             languages: [from, to].map(|port| placement.modules[module(port)].language),
             in_one_federate: federate(from) == federate(to),
+            is_kept: program.connections[index].keep.is_some(),
             span: last.span,
         };
 
@@ -152,6 +153,7 @@ struct Link<'a> {
     /// Of the modules at the two ends.
     languages: [LanguageRef; 2],
     in_one_federate: bool,
+    is_kept: bool,
     span: Span,
 }
 
@@ -185,10 +187,10 @@ impl Link<'_> {
         let (one_family, devices) =
             (self.is_one_family(), [self.from, self.to].map(|it| it.port.device));
         let can_share = self.in_one_module() && devices[0] == devices[1];
-        let unconverted = |encoding| {
-            let encoding = if devices == [true; 2] { Encoding::Device } else { encoding };
-            Wire::new(encoding)
-        };
+        // A skipped message is never decoded, so it could not give a device's buffer back.
+        let stays_on_device = devices == [true; 2] && !self.is_kept;
+        let unconverted =
+            |encoding| Wire::new(if stays_on_device { Encoding::Device } else { encoding });
         match self.portables() {
             Some((from, to)) if from == to && !one_family => {
                 let is_plain =

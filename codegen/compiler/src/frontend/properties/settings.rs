@@ -7,10 +7,12 @@ use lfc_program::{ClockSync, ClockSyncMode, LogLevel, OnLoss, Settings};
 use super::values::Reader;
 use crate::frontend::report::{note, offer};
 
-pub(crate) const NAMES: [&str; 17] = [
+pub(crate) const NAMES: [&str; 19] = [
     "timeout",
     "fast",
     "keepalive",
+    "start",
+    "deadlines",
     "stop-delay",
     "workers",
     "single-threaded",
@@ -51,6 +53,8 @@ pub(crate) fn apply(property: &Property, settings: &mut Settings, reader: Reader
         }
         "fast" => settings.fast = reader.boolean(property)?,
         "keepalive" => settings.keepalive = reader.boolean(property)?,
+        "start" => settings.starts_ready = reader.choice(property, &["now", "ready"])? == 1,
+        "deadlines" => settings.ignores_deadlines = reader.choice(property, &["on", "off"])? == 1,
         "stop-delay" => settings.stop_delay = stop_delay(property, reader)?,
         "workers" => {
             settings.workers = Some(reader.count(property, 0..=1024)?).filter(|&it| it > 0)

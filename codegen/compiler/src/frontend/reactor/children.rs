@@ -38,7 +38,9 @@ impl Checker<'_> {
             width,
             host: host.filter(|_| self.can_hold_federates()).and_then(|node| self.host(node)),
             enclave: attributes.get("enclave").map(|enclave| self.enclave(enclave)),
-            maxwait: self.waiting_time(attributes, "maxwait"),
+            maxwait: self.time_of(attributes, "maxwait"),
+            hang_limit: self.time_of(attributes, "hang_limit"),
+            on_loss: attributes.value("on_loss").and_then(|policy| self.on_loss(policy)),
             mode,
         })
     }
@@ -145,20 +147,6 @@ impl Checker<'_> {
         Enclave { each: each == Some(true), workers, span: attribute.span }
     }
 
-    /// The time of `@maxwait` or `@absent_after`.
-    fn waiting_time(self, attributes: &Attributes, name: &str) -> Option<Expression> {
-        let time = self.time(attributes.value(name)?)?;
-        let reason = if !self.can_hold_federates() {
-            "it belongs in a federated reactor"
-        } else if !self.shared.settings.decentralized {
-            "it needs `coordination: decentralized`"
-        } else {
-            return Some(time);
-        };
-        let warning = Diagnostic::warning(format!("`@{name}` has no effect here"));
-        self.report.fail(warning.label(attributes.get(name)?.span, reason))
-    }
-
     /// A connection that repeats an inherited one is the same connection.
     pub(super) fn connections(self) -> Vec<Connection> {
         let mut connections = self.each(Kind::Connection, Self::connection);
@@ -168,7 +156,7 @@ impl Checker<'_> {
                 side.iter().map(|end| (end.child, end.port, end.interleaved)).collect::<Vec<_>>()
             });
             let times = [&it.delay, &it.absent_after].map(|time| Some(time.clone()?.kind));
-            let key = (ends, it.broadcast, it.physical, it.proto.is_some(), it.mode);
+            let key = (ends, it.broadcast, it.physical, it.keep, it.proto.is_some(), it.mode);
             let first = first_of.entry(key).or_insert((it.written_in, times.clone()));
             first.0 == it.written_in || first.1 != times
         });
@@ -183,14 +171,16 @@ impl Checker<'_> {
         let side = |field, role| {
             node.all(field).into_iter().filter_map(|port| self.port_ref(port, role)).collect()
         };
+        let physical = node.field("arrow").text() == "~>";
         Some(Connection {
             from: side("from", Role::From),
             to: side("to", Role::To),
             broadcast: node.has("broadcast"),
-            physical: node.field("arrow").text() == "~>",
+            physical,
+            keep: self.keep(attributes, physical, "`~>` in place of `->`"),
             delay: self.time_in(node, "delay"),
             proto: node.optional("serializer").and_then(|name| self.serializer(name)),
-            absent_after: self.waiting_time(attributes, "absent_after"),
+            absent_after: self.time_of(attributes, "absent_after"),
             mode,
             written_in: self.owner,
             span: match node.has("attribute") {

@@ -160,7 +160,7 @@ impl Checker<'_> {
     pub(super) fn action(
         self,
         Member { node, mode, .. }: Member,
-        _: &Attributes,
+        attributes: &Attributes,
     ) -> Option<Action> {
         if !node.has("origin") {
             self.report.add(
@@ -171,9 +171,11 @@ impl Checker<'_> {
                     ),
             );
         }
+        let physical = node.optional("origin").is_some_and(|origin| origin.text() == "physical");
         Some(Action {
             name: node.name().to_text(),
-            physical: node.optional("origin").is_some_and(|origin| origin.text() == "physical"),
+            physical,
+            keep: self.keep(attributes, physical, "`physical action`"),
             ty: self.written_type(node).flatten(),
             min_delay: self.time_in(node, "min_delay"),
             min_spacing: self.time_in(node, "min_spacing"),

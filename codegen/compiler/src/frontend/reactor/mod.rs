@@ -7,6 +7,7 @@ mod hierarchy;
 mod modes;
 mod reactions;
 mod references;
+mod timing;
 mod types;
 
 use std::cell::RefCell;
@@ -16,7 +17,6 @@ use lfc_model::{
     At, DefinitionId, Diagnostic, ExpressionKind, FileId, LanguageRef, Parameter, Reactor, Span,
 };
 use lfc_program::Host;
-use lfc_program::Settings;
 
 use crate::frontend::attributes::Attributes;
 use crate::frontend::classes::{Class, Kind, Member};
@@ -33,13 +33,12 @@ pub(crate) fn check_all<'a>(
     scopes: &'a Scopes<'a>,
     globals: &'a Globals<'a>,
     classes: &'a [Class<'a>],
-    settings: &'a Settings,
     report: &'a Report,
 ) -> Vec<Reactor> {
     let ids = || (0..classes.len()).map(DefinitionId::new);
     let (user_types, hidden_types) = Default::default();
     let mut shared =
-        Shared { scopes, globals, classes, settings, parameters: vec![], user_types, hidden_types };
+        Shared { scopes, globals, classes, parameters: vec![], user_types, hidden_types };
     // An instantiation needs the parameters of its class, wherever that is defined.
     shared.parameters = ids().map(|id| Checker::new(&shared, id, report).parameters()).collect();
     let reactors: Vec<_> = ids().map(|id| Checker::new(&shared, id, report).reactor()).collect();
@@ -52,7 +51,6 @@ struct Shared<'a> {
     scopes: &'a Scopes<'a>,
     globals: &'a Globals<'a>,
     classes: &'a [Class<'a>],
-    settings: &'a Settings,
     /// Those of each class.
     parameters: Vec<Vec<Parameter>>,
     /// Whether the preamble in this place defines a type of this name.
