@@ -1,11 +1,19 @@
 //! The reactor classes as the runtime sees them. Each of their functions calls JavaScript.
 
+use std::cell::Cell;
 use std::ffi::c_void;
 
 use lfc_abi::raw::{self, Instance};
 
 use crate::host::{Access, Creation, Host, Reactor};
 use crate::{cells, messages};
+
+thread_local!(static RUNNING: Cell<Option<(u32, &'static Access)>> = const { Cell::new(None) });
+
+/// The reactor whose body is running, and what that has declared.
+pub(crate) fn running() -> Option<(u32, &'static Access)> {
+    RUNNING.get()
+}
 
 /// They last as long as the process.
 pub(crate) fn describe(host: &Host) -> &'static [raw::Class] {
@@ -62,12 +70,14 @@ fn reactor(this: *mut c_void) -> &'static Reactor {
     unsafe { &*this.cast() }
 }
 
-fn with_cells(reactor: &Reactor, access: &Access, body: impl FnOnce()) {
+fn with_cells(reactor: &Reactor, access: &'static Access, body: impl FnOnce()) {
     // A deadline's handler may run within the body, and must not undo what that has set.
     cells::store(&reactor.members);
     access.reads.iter().for_each(|&member| reactor.members[member as usize].load(false));
     access.writes.iter().for_each(|&member| reactor.members[member as usize].load(true));
+    let outer = RUNNING.replace(Some((reactor.id, access)));
     body();
+    RUNNING.set(outer);
     cells::store(&reactor.members);
 }
 

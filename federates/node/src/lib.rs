@@ -14,6 +14,7 @@ mod cells;
 mod classes;
 mod faults;
 mod host;
+mod keeping;
 mod messages;
 pub mod run;
 

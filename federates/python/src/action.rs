@@ -41,6 +41,25 @@ impl Action {
         self.head()?.has_value.then(|| unsafe { self.slot.load(self.codec.bind(py)) }).transpose()
     }
 
+    #[getter]
+    fn latest<'py>(this: &Bound<'py, Self>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let Self { slot, codec, .. } = this.get();
+        let has_value = this.get().head()?.length > 0;
+        // SAFETY: `head` has found that it is the running reaction's turn.
+        let load = || unsafe { slot.load_once(this, codec) };
+        (slot.has_latest(this.py()) && has_value).then(load).transpose()
+    }
+
+    #[getter]
+    fn skipped(&self, py: Python) -> PyResult<u64> {
+        self.head().map(|_| self.slot.skipped(py))
+    }
+
+    #[getter]
+    fn age(&self, py: Python) -> PyResult<Option<i64>> {
+        self.head().map(|_| self.slot.age(py))
+    }
+
     /// Any thread may call it.
     #[pyo3(signature = (delay = 0, value = None))]
     fn schedule(

@@ -9,6 +9,7 @@ mod buffer;
 mod device;
 mod federate;
 mod interpreter;
+mod keeping;
 mod message;
 mod module;
 mod port;

@@ -152,6 +152,26 @@ impl Port {
         Ok(self.head()?.physical_time_of_arrival)
     }
 
+    #[getter]
+    fn latest<'py>(this: &Bound<'py, Self>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let Self { slot, shared, .. } = this.get();
+        this.get().head()?;
+        // SAFETY: `head` has found that it is the running reaction's turn.
+        slot.has_latest(this.py())
+            .then(|| unsafe { slot.load_once(this, &shared.codec) })
+            .transpose()
+    }
+
+    #[getter]
+    fn skipped(&self, py: Python) -> PyResult<u64> {
+        self.head().map(|_| self.slot.skipped(py))
+    }
+
+    #[getter]
+    fn age(&self, py: Python) -> PyResult<Option<i64>> {
+        self.head().map(|_| self.slot.age(py))
+    }
+
     /// For annotations, as in `Port[float]`.
     #[classmethod]
     fn __class_getitem__<'py>(

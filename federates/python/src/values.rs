@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr;
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 use lfc_abi::raw;
 use pyo3::exceptions::PyValueError;
@@ -83,6 +83,8 @@ struct Sealed {
     message: Message,
     /// What checking it has made, for the first reader, with the address of the codec that made it.
     decoded: Mutex<Option<(usize, Py<PyAny>)>>,
+    /// What [`Slot::load_once`] has given to each reader.
+    given: Mutex<Vec<(usize, Py<PyAny>)>>,
 }
 
 /// A value on its way into a slot or an event.
@@ -108,12 +110,15 @@ impl Packed {
         unsafe extern "C" fn release(sealed: *mut c_void) {
             // SAFETY: it is the box below.
             let sealed = unsafe { Box::from_raw(sealed.cast::<Sealed>()) };
-            if let Ok(Some((_, unread))) = sealed.decoded.into_inner() {
-                enter(|py| unread.drop_ref(py));
+            let unread = sealed.decoded.into_inner().unwrap_or_default();
+            for (_, value) in
+                sealed.given.into_inner().unwrap_or_default().into_iter().chain(unread)
+            {
+                enter(|py| value.drop_ref(py));
             }
         }
-        let (size, sealed) =
-            (message.size(), Box::new(Sealed { message, decoded: decoded.into() }));
+        let size = message.size();
+        let sealed = Box::new(Sealed { message, decoded: decoded.into(), given: Mutex::default() });
         let token = raw::lfrt_token_new(Box::into_raw(sealed).cast(), 1, Some(release));
         // SAFETY: the token is new.
         unsafe { (*token).footprint = size };
@@ -175,6 +180,7 @@ impl Slot {
         // SAFETY: the caller vouches for it. The slot's one reference passes to the new token.
         unsafe {
             self.inline().copy_from((&raw const inline).cast(), self.kind.inline_size());
+            (*self.raw).length = 1;
             if !token.is_null() {
                 raw::lfrt_token_retain(token);
                 raw::lfrt_token_release(std::mem::replace(&mut (*self.raw).token, token));
@@ -200,7 +206,7 @@ impl Slot {
             match (self.kind, (*self.raw).token.as_ref().map(|token| token.value)) {
                 (Kind::Object, Some(object)) => Ok(Bound::from_borrowed_ptr(py, object.cast())),
                 (Kind::Sealed, Some(sealed)) => {
-                    let Sealed { message, decoded } = &*sealed.cast::<Sealed>();
+                    let Sealed { message, decoded, .. } = &*sealed.cast::<Sealed>();
                     let is_ours = |it: &mut (usize, _)| it.0 == codec.as_ptr().addr();
                     let unread = decoded.lock().ok().and_then(|mut it| it.take_if(is_ours));
                     unread.map_or_else(|| unpack(codec, message), |it| Ok(it.1.into_bound(py)))
@@ -208,6 +214,30 @@ impl Slot {
                 (kind, _) => kind.read_inline(py, self.inline()),
             }
         }
+    }
+
+    /// The same, but a reader gets the same object each time, until the value is replaced.
+    ///
+    /// # Safety
+    /// As for [`Self::load`].
+    pub(crate) unsafe fn load_once<'py>(
+        self,
+        reader: &Bound<'py, PyAny>,
+        codec: &Py<PyAny>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, reader) = (reader.py(), reader.as_ptr().addr());
+        // SAFETY: the caller vouches for the slot.
+        let load = || unsafe { self.load(codec.bind(py)) };
+        // SAFETY: likewise, and it keeps its token.
+        let token = unsafe { (*self.raw).token.as_ref() };
+        let Some(token) = token.filter(|_| self.kind == Kind::Sealed) else { return load() };
+        // SAFETY: the token's value is of the slot's kind.
+        let given = unsafe { &(*token.value.cast::<Sealed>()).given };
+        let given = || given.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, value)) = given().iter().find(|it| it.0 == reader) {
+            return Ok(value.bind(py).clone());
+        }
+        load().inspect(|value| given().push((reader, value.clone().unbind())))
     }
 }
 
@@ -326,6 +356,7 @@ unsafe extern "C" fn decode(
             return c"the message is not of the port's type".as_ptr();
         }
         slot.inline().copy_from(bytes.as_ptr(), bytes.len());
+        (*slot.raw).length = 1;
     }
     ptr::null()
 }

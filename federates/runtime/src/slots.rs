@@ -270,7 +270,7 @@ impl Slot {
         *field!(self, has_value) = value.is_some();
         match value {
             Some(value) => self.store(value),
-            None if field!(self, token).is_null() => {}
+            None if field!(self, token).is_null() => *field!(self, length) = 0,
             // An event with no value lets go of what the last one owned. Plain bytes stay.
             None => self.store_nothing(),
         }

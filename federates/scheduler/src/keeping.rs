@@ -38,7 +38,7 @@ enum Supplier {
     Source(SourceId),
     /// It gets a copy of this one's values.
     Signal(SignalId),
-    /// A reaction, or several connections.
+    /// A reaction, several connections, or one that misses values while its mode is not current.
     Other,
 }
 
@@ -71,6 +71,7 @@ fn suppliers(Plan { program, wiring, .. }: &Plan) -> Vec<Supplier> {
     let connections = ConnectionId::all(&program.connections).filter_map(|(id, connection)| {
         let supplier = match wiring.route(id) {
             Route::Shared => return None,
+            Route::Copied if connection.mode.is_some() => Supplier::Other,
             Route::Copied => Supplier::Signal(wiring.port(connection.from)),
             Route::Queued(source) | Route::Sent(_, source) => Supplier::Source(source),
         };
@@ -106,7 +107,7 @@ impl<H: Host> Scheduler<'_, H> {
             }
         };
         keeper.map(|it| it.latest).ok_or_else(|| {
-            Fault("only what has `@keep` has a latest value and an age; put it on the action, or on the input's one connection".into())
+            Fault("only what has `@keep` has a latest value and an age; put it on the action, or on the input's one connection, and pass it on through no mode".into())
         })
     }
 

@@ -27,10 +27,38 @@ pub(crate) fn write(out: &mut Writer, scope: Scope, names: &[String], index: usi
         layout(out, scope);
         let given = (!reactor.parameters.is_empty()).then(|| format!(", __given: {name}"));
         out.block(format!("create(__self{}) {{", given.unwrap_or_default()), "},", |out| {
-            variables(out, scope, index == 0);
-            out.block("return {", "};", |out| behavior(out, scope, names));
+            type_parameters(out, scope);
+            with_typed_members(out, scope, |out| {
+                variables(out, scope, index == 0);
+                out.block("return {", "};", |out| behavior(out, scope, names));
+            });
         });
     });
+}
+
+/// Where the reactor's code names a member to `this`, that has to know their types.
+fn with_typed_members(out: &mut Writer, scope: Scope, code: impl FnOnce(&mut Writer)) {
+    let asks =
+        |it: &Text| ["getLatest", "getSkipped", "getAge"].iter().any(|name| it.text.contains(name));
+    if !scope.class.reactor.bodies().any(asks) {
+        return code(out);
+    }
+    let types = scope.class.members.iter().map(|member| {
+        let name = string_literal(&member_name(scope, member.item));
+        format!("{name}: {}", type_when_read(scope, member))
+    });
+    out.block(
+        format!("return __lf.withMembers<{}>(this, function () {{", braced(types)),
+        "});",
+        code,
+    );
+}
+
+fn type_when_read(scope: Scope, member: &Member) -> String {
+    match scope.has_tensor(member) && is_read_in_place(scope, member.item) {
+        true => format!("__lf.Received<{}>", scope.member_type(member)),
+        false => scope.member_type(member),
+    }
 }
 
 /// Writes `name: [...]`, with one item on each line.
@@ -119,7 +147,7 @@ pub(crate) fn handle(scope: Scope, item: Item) -> String {
     format!("__${}", member_name(scope, item).replace('.', "$"))
 }
 
-fn variables(out: &mut Writer, scope: Scope, is_main: bool) {
+fn type_parameters(out: &mut Writer, scope: Scope) {
     let (class, reactor, quotes) = (scope.class, &scope.class.reactor, scope.quotes);
     let type_parameters = reactor.type_parameters.iter().enumerate();
     for (index, parameter) in
@@ -129,6 +157,10 @@ fn variables(out: &mut Writer, scope: Scope, is_main: bool) {
             quotes.standing_for(scope.type_argument(index), class.type_arguments[index].ty.span);
         out.line(format!("type {} = {ty};", parameter.name));
     }
+}
+
+fn variables(out: &mut Writer, scope: Scope, is_main: bool) {
+    let (class, reactor, quotes) = (scope.class, &scope.class.reactor, scope.quotes);
     // A preamble may have imported Node's module of this name.
     let mut names = (reactor.parameters.iter().map(|it| &it.name))
         .chain(reactor.states.iter().map(|it| &it.name))
@@ -148,10 +180,7 @@ fn variables(out: &mut Writer, scope: Scope, is_main: bool) {
         out.line(format!("let {}: {ty} = {};", quotes.copy(&state.name), initial(scope, state)));
     }
     for (index, member @ Member { item, .. }) in class.members.iter().enumerate() {
-        let ty = match scope.has_tensor(member) && is_read_in_place(scope, *item) {
-            true => format!("__lf.Received<{}>", scope.member_type(member)),
-            false => scope.member_type(member),
-        };
+        let ty = type_when_read(scope, member);
         let value = match item {
             Item::Action(_) => format!("action<{ty}>({index})"),
             Item::ChildPort { child, .. } => format!("port<{ty}>({index}, {child})"),

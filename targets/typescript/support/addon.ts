@@ -74,6 +74,11 @@ interface Addon extends Sink, Source, Spans {
   startTime(): bigint;
   physicalTime(): bigint;
   intendedTag(cell: number): RawTag;
+  mayRead(reactor: number, member: number): boolean;
+  /** The value goes to cell 0. */
+  showLatest(cell: number): boolean;
+  skipped(cell: number): number;
+  age(cell: number): bigint | null;
   timerIsPresent(reactor: number, timer: number): boolean;
   /** Those that were present when the running reaction began. */
   presentChannels(reactor: number, member: number): number[];

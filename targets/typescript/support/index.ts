@@ -10,6 +10,7 @@ export { tensor, typed } from "./items.ts";
 export { constant, copy, type NotData, proto } from "./objects.ts";
 export * from "./portable.ts";
 export { type Behavior, type Context, type Reactor, type ReactorClass } from "./reactor.ts";
+export { withMembers } from "./reactor.ts";
 export { run } from "./run.ts";
 export { type Received, Tensor } from "./tensor.ts";
 export { Tag, TimeValue } from "./time.ts";

@@ -32,16 +32,43 @@ export abstract class Held<Data extends Items = Items> {
   abstract open(holder: Holder): object;
 }
 
+/** Set while `copyOnce` makes a copy. */
+let copying: { known: WeakMap<object, unknown>; hasTensor: boolean } | undefined;
+
+/**
+ * For a reader that asks for one value in many reactions, and has its earlier copies in `known`. A
+ * tensor lasts for one reaction, so of a value with one in it only the large lists are used again.
+ */
+export function copyOnce(
+  value: object,
+  known: WeakMap<object, unknown>,
+  copy: () => unknown,
+): unknown {
+  if (known.has(value)) return known.get(value);
+  const state = (copying = { known, hasTensor: false });
+  try {
+    const twin = copy();
+    if (!state.hasTensor) known.set(value, twin);
+    return twin;
+  } finally {
+    copying = undefined;
+  }
+}
+
 class HeldList<Data extends Items> extends Held<Data> {
   open(): Data {
+    if (copying?.known.has(this)) return copying.known.get(this) as Data;
     const bytes = Buffer.allocUnsafeSlow(this.shape[0] * this.Items.BYTES_PER_ELEMENT);
     spans.use().copySpan(this.span, bytes);
-    return over(this.Items, bytes);
+    const items = over(this.Items, bytes);
+    copying?.known.set(this, items);
+    return items;
   }
 }
 
 class HeldTensor<Data extends Items> extends Held<Data> {
   open(holder: Holder): object {
+    if (copying) copying.hasTensor = true;
     if (holder !== "writer") return TensorObject.received(this.Items, this.span, this.shape);
     const copy = TensorObject.lend(this.Items, this.shape);
     if (this.span !== NO_SPAN) spans.use().copySpan(this.span, bytesOf(copy.data));

@@ -2,6 +2,7 @@
 
 import { type Access, addon } from "./addon.ts";
 import * as cells from "./cells.ts";
+import { copyOnce } from "./items.ts";
 import { native } from "./objects.ts";
 import type { Codec, Holder } from "./portable.ts";
 import type { Read } from "./shapes.ts";
@@ -37,8 +38,8 @@ export interface Behavior {
   resetState?: { [mode: number]: () => void; outside?(): void };
 }
 
-/** `this` in a reactor's code. */
-export interface Context {
+/** `this` in a reactor's code. `Members` has the type of each port and action, by its name. */
+export interface Context<Members = Record<string, unknown>> {
   readonly util: Util;
   /** Its position in its bank, or -1 if it is not in one. */
   getBankIndex(): number;
@@ -46,6 +47,20 @@ export interface Context {
   getFullName(): string;
   /** The tag that another federate meant an input's latest value to have. */
   getIntendedTag(port: string, channel?: number): Tag;
+  /** The latest value of an input or a physical action with `@keep`, from this tag or before. */
+  getLatest<Name extends keyof Members>(name: Name, channel?: number): Members[Name] | undefined;
+  /** How many values were skipped just before that. */
+  getSkipped(name: keyof Members, channel?: number): number;
+  /** How long ago that was sent or scheduled. */
+  getAge(name: keyof Members, channel?: number): TimeValue | undefined;
+}
+
+/** Gives `this` in `create` the types of the reactor's members. */
+export function withMembers<Members>(
+  context: Context,
+  create: (this: Context<Members>) => Behavior,
+): Behavior {
+  return create.call(context as unknown as Context<Members>);
 }
 
 export interface Sched<T> extends Read<T> {
@@ -85,6 +100,8 @@ export class Port<T> {
   present: () => number[] = () => [];
   private readonly width: number;
   protected readonly info: MemberInfo;
+  /** What `latest` has given out, by the originals. */
+  private given: WeakMap<object, unknown> | undefined;
 
   constructor(info: MemberInfo, first: number, count: number, reactors = 1) {
     this.info = info;
@@ -97,6 +114,13 @@ export class Port<T> {
     const value = cells.read(this.first + channel);
     if (typeof value !== "object" || value === null) return value as T | undefined;
     return this.copy(value, this.info.isMutable ? "writer" : "reader") as T;
+  }
+
+  latest(channel: number): T | undefined {
+    const value = addon.showLatest(this.first + channel) ? cells.read(cells.SCRATCH) : undefined;
+    if (typeof value !== "object" || value === null) return value as T | undefined;
+    this.given ??= new WeakMap();
+    return copyOnce(value, this.given, () => this.copy(value, "reader", cells.SCRATCH)) as T;
   }
 
   /** The channels of one reactor, or else of all. */
@@ -132,7 +156,8 @@ export class Port<T> {
     return new RangeError(`\`${this.info.name}\` has no channel ${channel}: its width is ${width}`);
   }
 
-  protected copy(value: unknown, holder: Holder): unknown {
+  /** For a reader, the last argument is the cell that has the value. */
+  protected copy(value: unknown, holder: Holder, _cell?: number): unknown {
     return (this.info.portable?.copy ?? native.copy)(value, holder);
   }
 
@@ -165,10 +190,10 @@ export class Action<T> extends Port<T> implements Sched<T> {
   }
 
   /** An action's value stays in its reactor, so it is not copied unless it may have a loan in it. */
-  protected override copy(value: unknown, holder: Holder): unknown {
+  protected override copy(value: unknown, holder: Holder, cell = this.first): unknown {
     const codec = this.info.portable;
     const needsCopy =
-      holder === "port" ? codec?.isStrict || spans.hasOpenBuffers() : cells.hasSpans(this.first);
+      holder === "port" ? codec?.isStrict || spans.hasOpenBuffers() : cells.hasSpans(cell);
     return codec !== undefined && needsCopy ? super.copy(value, holder) : value;
   }
 }
@@ -178,6 +203,7 @@ export class Reactor {
   private readonly id: number;
   private readonly members: MemberInfo[];
   private readonly firstCells: number[];
+  private readonly handles: Port<unknown>[] = [];
   private readonly banks: number[][] = [];
   readonly bankIndex: number;
 
@@ -194,6 +220,12 @@ export class Reactor {
       getName: () => name,
       getFullName: () => addon.fullName(id),
       getIntendedTag: (port, channel = 0) => this.intendedTag(port, channel),
+      getLatest: (name, channel = 0) => this.handles[this.readable(name, channel)].latest(channel),
+      getSkipped: (name, channel = 0) => addon.skipped(this.readableCell(name, channel)),
+      getAge: (name, channel = 0) => {
+        const age = addon.age(this.readableCell(name, channel));
+        return age === null ? undefined : TimeValue.fromNanoseconds(age);
+      },
     };
   }
 
@@ -203,11 +235,11 @@ export class Reactor {
     const first = this.firstCells[member];
     const port = new Port<T>(this.members[member], first, this.cellCount(member), reactors);
     port.present = () => addon.presentChannels(this.id, member);
-    return port;
+    return (this.handles[member] = port);
   }
 
   action<T>(member: number): Action<T> {
-    return new Action(this.members[member], this.firstCells[member], 1);
+    return (this.handles[member] = new Action<T>(this.members[member], this.firstCells[member], 1));
   }
 
   /** The positions in a bank of children. */
@@ -242,12 +274,28 @@ export class Reactor {
     return this.firstCells[member + 1] - this.firstCells[member];
   }
 
-  private intendedTag(port: string, channel: number): Tag {
+  private member(port: string, channel: number): number {
     const member = this.members.findIndex(({ name }) => name === port);
-    if (member < 0 || !(channel >= 0 && channel < this.cellCount(member))) {
+    if (member < 0 || !Number.isInteger(channel) || channel < 0 || channel >= this.cellCount(member)) {
       throw new RangeError(`there is no port \`${port}\` with a channel ${channel}`);
     }
-    const { time, microstep } = addon.intendedTag(this.firstCells[member] + channel);
+    return member;
+  }
+
+  /** Elsewhere, what it reads would depend on the order in which reactions happen to run. */
+  private readable(name: string, channel: number): number {
+    const member = this.member(name, channel);
+    if (addon.mayRead(this.id, member)) return member;
+    throw new Error(`\`${name}\` can be read only during a reaction that declares it so`);
+  }
+
+  private readableCell(name: string, channel: number): number {
+    return this.firstCells[this.readable(name, channel)] + channel;
+  }
+
+  private intendedTag(port: string, channel: number): Tag {
+    const cell = this.firstCells[this.member(port, channel)] + channel;
+    const { time, microstep } = addon.intendedTag(cell);
     return new Tag(TimeValue.fromNanoseconds(time), microstep);
   }
 }

@@ -3,19 +3,24 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::trace::Summary;
-use crate::trace::summary::{Federate, Reaction};
+use crate::trace::summary::{Federate, Kept, Reaction};
 
 /// Longer tables keep the rows that matter most.
 const MOST_ROWS: usize = 20;
 
 impl Display for Summary {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let policy = if self.is_fast { "fast, so it has no lag" } else { "in real time" };
+        let policy = match self.speed {
+            _ if self.is_fast => "fast, so it has no lag".into(),
+            1.0 => "in real time".into(),
+            speed => format!("at speed {speed}, which scales its lags and ages"),
+        };
         let (program, runs, time) = (&self.program, self.runs.len(), duration(self.end));
         writeln!(f, "{program} ran {runs} reactions in {time}, {policy}.")?;
         self.write_shortfall(f)?;
         self.write_federates(f)?;
         self.write_reactions(f)?;
+        self.write_kept(f)?;
         self.write_misses(f)?;
         self.write_slowest_path(f)
     }
@@ -42,10 +47,7 @@ impl Summary {
         federates
             .sort_by_key(|(_, it)| std::cmp::Reverse(it.lags.last().filter(|_| !self.is_fast)));
         let rows = federates.into_iter().map(|(name, Federate { lags, waits, .. })| {
-            let lag = |percent: usize| {
-                let lag = lags.get((lags.len() * percent).div_ceil(100).saturating_sub(1));
-                lag.filter(|_| !self.is_fast).map_or("-".into(), |&lag| duration(lag))
-            };
+            let lag = |percent| percentile(if self.is_fast { &[] } else { lags }, percent);
             let most = waits.iter().max_by_key(|(_, time)| **time).map(|(cause, &time)| {
                 format!("{:.0}% {cause}", 100.0 * time as f64 / self.end.max(1) as f64)
             });
@@ -72,6 +74,20 @@ impl Summary {
             [name, runs, mean(it.total), longest, on_gpu, it.location.clone()]
         });
         table(f, ["Reaction", "Runs", "Mean", "Longest", "Mean on device", "Source"], rows)
+    }
+
+    fn write_kept(&self, f: &mut Formatter) -> fmt::Result {
+        if self.kept.is_empty() {
+            return Ok(());
+        }
+        let mut all: Vec<_> = self.kept.iter().collect();
+        all.sort_by_key(|(_, it)| std::cmp::Reverse((it.skipped, it.ages.last())));
+        let rows = all.into_iter().map(|(name, Kept { federate, skipped, ages })| {
+            let [median, most] = [50, 100].map(|percent| percentile(ages, percent));
+            let delivered = ages.len().to_string();
+            [name.to_string(), delivered, skipped.to_string(), median, most, federate.to_string()]
+        });
+        table(f, ["Kept input", "Delivered", "Skipped", "Median age", "Most", "Federate"], rows)
     }
 
     fn write_misses(&self, f: &mut Formatter) -> fmt::Result {
@@ -126,6 +142,12 @@ fn table<const N: usize>(
         0 => Ok(()),
         more => writeln!(f, "and {more} more"),
     }
+}
+
+/// Of times that are in order.
+fn percentile(times: &[i64], percent: usize) -> String {
+    let time = times.get((times.len() * percent).div_ceil(100).saturating_sub(1));
+    time.map_or("-".into(), |&time| duration(time))
 }
 
 /// To three digits.

@@ -9,18 +9,23 @@ use lfc_protocol::Tag;
 use crate::trace::reader::{Reader, Slice};
 use crate::trace::words::{Argument, Category, FORMAT_VERSION};
 
-/// Times count in nanoseconds from the start of the run.
+/// Times count in real nanoseconds from the start of the run. Lags and ages are in its physical time.
 #[derive(Default)]
 pub struct Summary {
     pub(crate) program: Rc<str>,
     pub(crate) is_fast: bool,
+    pub(crate) speed: f64,
     pub(crate) end: i64,
     pub(crate) federates: BTreeMap<Rc<str>, Federate>,
     pub(crate) reactions: Vec<Reaction>,
     /// In the order of their tags, and within a tag causes first.
     pub(crate) runs: Vec<Run>,
+    /// By their names.
+    pub(crate) kept: BTreeMap<Rc<str>, Kept>,
     pub(crate) is_cut_short: bool,
     start: i64,
+    /// With `start: ready`, when physical time began. Until that is read, the end of time.
+    begin: Option<i64>,
     numbers: HashMap<Rc<str>, usize>,
 }
 
@@ -32,7 +37,17 @@ pub(crate) struct Federate {
     pub has_ended: bool,
     /// What it was doing when its trace broke off.
     pub unfinished: BTreeSet<(Rc<str>, Option<Tag>)>,
-    last_tag: Option<Tag>,
+    /// Each tag, and when its first reaction started.
+    starts: Vec<(Tag, i64)>,
+}
+
+/// An input or an action with `@keep`.
+#[derive(Default)]
+pub(crate) struct Kept {
+    pub federate: Rc<str>,
+    pub skipped: i64,
+    /// Of each value when it was delivered. In order of size.
+    pub ages: Vec<i64>,
 }
 
 #[derive(Default)]
@@ -78,7 +93,8 @@ impl Summary {
             federate.unfinished.insert((slice.name.clone(), slice.tag()));
         }
         summary.is_cut_short = reader.is_cut_short;
-        summary.federates.values_mut().for_each(|federate| federate.lags.sort_unstable());
+        summary.find_lags();
+        summary.kept.values_mut().for_each(|kept| kept.ages.sort_unstable());
         let reactions = &summary.reactions;
         summary.runs.sort_unstable_by_key(|run| (run.tag, reactions[run.reaction].level));
         Ok(summary)
@@ -97,6 +113,8 @@ impl Summary {
         Ok(Self {
             program: run.name.clone(),
             is_fast: run.number(Argument::Fast) == Some(1),
+            speed: run.text(Argument::Speed).and_then(|it| it.parse().ok()).unwrap_or(1.0),
+            begin: (run.number(Argument::StartsReady) == Some(1)).then_some(i64::MAX),
             federates: names.map(|name| (name.into(), Federate::default())).collect(),
             start: run.start,
             ..Self::default()
@@ -109,6 +127,17 @@ impl Summary {
         match (slice.category, slice.tag()) {
             (Category::Run, _) if start != 0 => {
                 return Err("it has pieces of more than one run".into());
+            }
+            (Category::Begin, _) => {
+                self.begin = slice.number(Argument::Begin).map(|it| it.saturating_sub(self.start));
+            }
+            (Category::Kept, _) => {
+                let [skipped, age] = [Argument::Skipped, Argument::Age]
+                    .map(|it| slice.number(it).unwrap_or_default());
+                let kept = self.kept.entry(slice.name.clone()).or_default();
+                kept.federate = slice.federate.clone();
+                kept.skipped = kept.skipped.saturating_add(skipped);
+                kept.ages.push(age);
             }
             (Category::End, _) => self.federate(slice).has_ended = true,
             (Category::Wait, _) => {
@@ -132,6 +161,18 @@ impl Summary {
         Ok(())
     }
 
+    /// It waits for the end, since physical time may begin after reactions that are read earlier.
+    fn find_lags(&mut self) {
+        let lag = |(tag, start): (Tag, i64)| {
+            let real = self.begin.map_or(start, |begin| start.saturating_sub(begin).max(0));
+            ((real as f64 * self.speed) as i64).saturating_sub(tag.time)
+        };
+        for federate in self.federates.values_mut() {
+            federate.lags = std::mem::take(&mut federate.starts).into_iter().map(lag).collect();
+            federate.lags.sort_unstable();
+        }
+    }
+
     fn federate(&mut self, slice: &Slice) -> &mut Federate {
         self.federates.entry(slice.federate.clone()).or_default()
     }
@@ -144,10 +185,10 @@ impl Summary {
     }
 
     fn add_run(&mut self, slice: &Slice, tag: Tag, start: i64, end: i64) {
-        let (federate, lag) = (self.federate(slice), start.saturating_sub(tag.time));
-        match (federate.last_tag.replace(tag), federate.lags.last_mut()) {
-            (Some(last), Some(least)) if last == tag => *least = lag.min(*least),
-            _ => federate.lags.push(lag),
+        let starts = &mut self.federate(slice).starts;
+        match starts.last_mut() {
+            Some((last, first)) if *last == tag => *first = start.min(*first),
+            _ => starts.push((tag, start)),
         }
         let number = self.reaction(&slice.name);
         self.runs.push(Run { tag, reaction: number, start, end });

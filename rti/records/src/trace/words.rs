@@ -35,6 +35,8 @@ words!(Category {
     Message = "message",
     Gpu = "gpu",
     User = "user",
+    Kept = "kept",
+    Begin = "begin",
 });
 
 words!(Argument {
@@ -49,4 +51,15 @@ words!(Argument {
     Level = "level",
     Reads = "reads",
     Writes = "writes",
+    Skipped = "skipped",
+    Age = "age_ns",
+    Speed = "speed",
+    StartsReady = "starts_ready",
+    Begin = "begin_ns",
 });
+
+impl Argument {
+    pub(crate) fn word(self) -> &'static str {
+        Self::ALL[self as usize].1
+    }
+}

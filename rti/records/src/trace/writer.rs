@@ -5,8 +5,8 @@ mod packets;
 use std::collections::{BTreeSet, HashMap};
 
 use lfc_program::{
-    ConnectionId, Effect, Kind, NodeId, PartitionId, Plan, PortId, ReactionId, SignalId, Step,
-    Trigger,
+    ConnectionId, Effect, Kind, NodeId, PartitionId, Plan, PortId, ReactionId, SignalId, SourceId,
+    Step, Trigger,
 };
 use lfc_protocol::{Activity, Tag};
 
@@ -37,6 +37,7 @@ enum Name {
     AwaitsRoom(ConnectionId),
     Sends(ConnectionId),
     Receives(ConnectionId),
+    Keeps(SourceId),
     Fixed(&'static str),
     User(Box<str>),
 }
@@ -57,6 +58,8 @@ pub fn preamble(plan: &Plan, partitions: &[PartitionId], start: i64) -> Vec<u8> 
         number(Argument::FormatVersion, FORMAT_VERSION),
         number(Argument::Fast, plan.options.settings.fast.into()),
         text(Argument::Federates, names.collect::<Vec<_>>().join(" ")),
+        text(Argument::Speed, plan.options.speed().to_string()),
+        number(Argument::StartsReady, plan.options.settings.starts_ready.into()),
     ];
     let event = TrackEvent { track_uuid: TRACK, debug_annotations, ..instant(Category::Run, 1) };
     packets.event(start, event);
@@ -134,15 +137,11 @@ impl<'a> Writer<'a> {
                 let event = at_tag(tag, instant(Category::Message, self.name(Name::Receives(id))));
                 TrackEvent { terminating_flow_ids: Some(self.flow(id, 1)), ..event }
             }
-            What::Kept { source, skipped, .. } => {
-                if let Some(id) = self.plan.wiring.sources[source].connection {
-                    self.messages[id.index()][1] += skipped;
-                }
-                return;
-            }
-            What::Begin(_) => {
-                instant(Category::Run, self.name(Name::Fixed("physical time begins")))
-            }
+            What::Kept { source, skipped, age } => self.kept(time, partition, source, skipped, age),
+            What::Begin(begin) => TrackEvent {
+                debug_annotations: vec![number(Argument::Begin, begin)],
+                ..instant(Category::Begin, self.name(Name::Fixed("physical time begins")))
+            },
             What::Mark(name) => instant(Category::User, self.name(Name::User(name))),
             What::Count(value) => {
                 TrackEvent { kind: COUNTER, counter_value: Some(value), ..Default::default() }
@@ -151,6 +150,28 @@ impl<'a> Writer<'a> {
         };
         let track_uuid = self.track(partition, track);
         self.packets.event(time, TrackEvent { track_uuid, ..event });
+    }
+
+    /// It adds the event's figures to two counters too.
+    fn kept(
+        &mut self,
+        time: i64,
+        partition: PartitionId,
+        source: SourceId,
+        skipped: u64,
+        age: i64,
+    ) -> TrackEvent {
+        if let Some(id) = self.plan.wiring.sources[source].connection {
+            self.messages[id.index()][1] += skipped;
+        }
+        let receiver = receiver_of(self.plan, source);
+        let figures = [(Argument::Skipped, skipped as i64), (Argument::Age, age)];
+        for (argument, value) in figures {
+            let track = Track::Counter(format!("{receiver} {}", argument.word()).into());
+            self.add(Event { time, partition, track, what: What::Count(value) });
+        }
+        let debug_annotations = figures.map(|(argument, value)| number(argument, value)).into();
+        TrackEvent { debug_annotations, ..instant(Category::Kept, self.name(Name::Keeps(source))) }
     }
 
     /// The first run of a reaction also says where it stands in the source and among the others.
@@ -236,7 +257,9 @@ impl<'a> Writer<'a> {
             let ends = |&id: &ConnectionId| {
                 let connection = &program.connections[id];
                 let [from, to] = [connection.from, connection.to].map(|it| program.port_path(it));
-                format!("{from} -> {to}")
+                // A simulation has made one with `@keep` logical.
+                let is_physical = connection.physical || connection.keep.is_some();
+                format!("{from} {} {to}", if is_physical { "~>" } else { "->" })
             };
             let text = match name {
                 Name::Reaction(id) => {
@@ -248,6 +271,7 @@ impl<'a> Writer<'a> {
                 Name::AwaitsRoom(id) => format!("waits for room in {}", ends(id)),
                 Name::Sends(id) => format!("sends {}", ends(id)),
                 Name::Receives(id) => format!("receives {}", ends(id)),
+                Name::Keeps(source) => receiver_of(self.plan, *source),
                 Name::Fixed(text) => text.to_string(),
                 Name::User(text) => text.to_string(),
             };
@@ -276,6 +300,18 @@ impl<'a> Writer<'a> {
             });
             next
         })
+    }
+}
+
+/// The input or the action that a source's values go to.
+fn receiver_of(Plan { program, wiring, .. }: &Plan, source: SourceId) -> String {
+    let source = &wiring.sources[source];
+    match (source.connection, wiring.signals[source.signal].kind) {
+        (Some(id), _) => program.port_path(program.connections[id].to),
+        (None, Kind::Action(id)) => {
+            program.path(program.actions[id].reactor, Some(&program.actions[id].name))
+        }
+        (None, kind) => unreachable!("{kind:?} has no `@keep`"),
     }
 }
 

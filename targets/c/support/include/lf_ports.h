@@ -70,6 +70,16 @@ lf_token_t* lf_new_token(void* port_or_action, void* value, size_t length);
  * Null if the input has no token. */
 lf_token_t* lf_writable_copy(void* port);
 
+/* It does not compile for anything but a port or an action, such as a whole multiport. */
+#define LF_SLOT_OF(port) ((void)sizeof((port)->lfrt_owner), (const lfrt_slot*)(port))
+
+/* These concern the latest value of an input or a physical action with `@keep`, which stays in
+ * `value` after its tag: whether there is one, how many were skipped just before it, and how long
+ * ago it was sent. The age is FOREVER before the first. */
+#define lf_has_latest(port) lfrt_has_latest(LF_SLOT_OF(port))
+#define lf_skipped(port) lfrt_skipped(LF_SLOT_OF(port))
+#define lf_age(port) lfrt_age(LF_SLOT_OF(port))
+
 /* Positive if the event was scheduled, 0 if it was dropped, and -1 for an error. */
 typedef int trigger_handle_t;
 trigger_handle_t lf_schedule_int(void* action, interval_t delay, int value);

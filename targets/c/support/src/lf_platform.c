@@ -7,11 +7,22 @@
 #include <time.h>
 #include <unistd.h>
 
-/* The instant of the monotonic clock that lies `duration` from now. */
+/* How long a span of the run's physical time really takes, rounded up. */
+static interval_t real_span(interval_t span) {
+  double speed = lfrt_speed(LF_FEDERATE);
+  if (span <= 0 || span == FOREVER || speed == 1) {
+    return span < 0 ? 0 : span;
+  }
+  double real = (double)span / speed + 1;
+  return real < (double)FOREVER ? (interval_t)real : FOREVER;
+}
+
+/* The instant of the monotonic clock that lies `duration` of physical time from now. It does not ask
+ * the run's clock, which may stand still. */
 static struct timespec from_now(interval_t duration) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
-  instant_t end = lf_time_add(SEC(now.tv_sec) + now.tv_nsec, duration < 0 ? 0 : duration);
+  instant_t end = lf_time_add(SEC(now.tv_sec) + now.tv_nsec, real_span(duration));
   return (struct timespec){end / BILLION, end % BILLION};
 }
 

@@ -22,6 +22,15 @@ class Port(Generic[_T]):
     @property
     def physical_time_of_arrival(self) -> int:
         """When that message came."""
+    @property
+    def latest(self) -> _T | None:
+        """With `@keep`: its latest value, from this tag or an earlier one."""
+    @property
+    def skipped(self) -> int:
+        """How many values were skipped just before that."""
+    @property
+    def age(self) -> int | None:
+        """How many nanoseconds ago that was sent."""
     def set(self, value: _T) -> None:
         """Sends a value at this tag."""
     def lend(self, *shape: int) -> Any:
@@ -37,6 +46,15 @@ class Action(Generic[_T]):
     @property
     def is_present(self) -> bool:
         """Whether it has an event at this tag."""
+    @property
+    def latest(self) -> _T | None:
+        """With `@keep`: its latest value, from this tag or an earlier one."""
+    @property
+    def skipped(self) -> int:
+        """How many values were skipped just before that."""
+    @property
+    def age(self) -> int | None:
+        """How many nanoseconds ago that was scheduled."""
     def schedule(self, delay: float = 0, value: _T | None = None) -> None:
         """Adds an event, this many nanoseconds later. Any thread may call it."""
 

@@ -14,7 +14,7 @@ pub struct LogicalAction<T>(Action<T>);
 /// An action whose events are timed from the physical clock, as a reaction gets it.
 pub struct PhysicalAction<T> {
     /// Apart from `shared`, which code can replace with a clone.
-    own: Action<T>,
+    pub(crate) own: Action<T>,
     shared: PhysicalActionRef<T>,
 }
 
@@ -43,11 +43,16 @@ impl<T> Action<T> {
         Self { slot: self.slot.alias(), readers: self.readers }
     }
 
-    fn is_present(&self, caller: Caller) -> bool {
+    /// To read.
+    pub(crate) fn slot_for(&self, caller: Caller) -> &Slot<T> {
         if caller != self.readers {
             fail("only the reactions of an action's own reactor can read it");
         }
-        self.slot.head().is_present
+        &self.slot
+    }
+
+    fn is_present(&self, caller: Caller) -> bool {
+        self.slot_for(caller).head().is_present
     }
 
     fn value(&self, caller: Caller) -> Option<&T> {

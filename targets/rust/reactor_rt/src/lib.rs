@@ -15,6 +15,7 @@ mod element;
 #[cfg(feature = "gpu")]
 mod foreign;
 mod handles;
+mod keeping;
 mod logging;
 mod memory;
 mod message;
@@ -40,6 +41,7 @@ pub use element::Element;
 #[cfg(feature = "f16")]
 pub use half::f16;
 pub use handles::{Mode, Timer, Watchdog};
+pub use keeping::KeptTrigger;
 #[cfg(feature = "log")]
 pub use log::{debug, error, info, log, log_enabled, trace, warn};
 pub use ports::{Multiport, Port};

@@ -193,6 +193,8 @@ impl<T> Slot<T> {
         let from = source.head();
         let head = self.head_mut();
         (head.is_present, head.intended_tag) = (from.is_present, from.intended_tag);
+        // So that the runtime answers for it as for the source.
+        (head.owner, head.index) = (from.owner, from.index);
         self.hold(from.token);
         // SAFETY: two different slots, each with this many inline bytes.
         unsafe { self.inline().cast::<u8>().copy_from(source.inline().cast(), Self::INLINE_SIZE) };

@@ -142,10 +142,12 @@ pub(crate) fn since_start(instant: i64) -> Duration {
     duration(instant.saturating_sub(raw::lfrt_start_time(crate::module::federate())))
 }
 
-/// The runtime's start time on the standard library's clock.
+/// The runtime's start time on the standard library's clock. It never moves, not even when a clock
+/// that `start: ready` holds begins to run, so that instants differ by exactly the run's time.
 pub(crate) fn start_instant() -> Instant {
     static START: LazyLock<Instant> = LazyLock::new(|| {
-        let elapsed = raw::lfrt_run_time(crate::module::federate());
+        let federate = crate::module::federate();
+        let elapsed = (raw::lfrt_run_time(federate) as f64 / raw::lfrt_speed(federate)) as i64;
         Instant::now() - duration(elapsed) + duration(-elapsed)
     });
     *START
