@@ -21,6 +21,7 @@ mod examples;
 mod flags;
 mod format;
 mod gpu;
+mod kept_values;
 mod language;
 mod large;
 mod loans;

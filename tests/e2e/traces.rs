@@ -6,7 +6,7 @@ use std::fs;
 use crate::harness::{Project, command_with_python, finish, repository};
 
 /// A trace as text, by Perfetto's own schema. No field may be unknown to that.
-fn decode(project: &Project, file: &str) -> String {
+pub fn decode(project: &Project, file: &str) -> String {
     let script = "import sys; from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace\n\
                   data = open(sys.argv[1], 'rb').read(); trace = Trace.FromString(data)\n\
                   size = trace.ByteSize(); trace.DiscardUnknownFields()\n\

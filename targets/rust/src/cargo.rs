@@ -63,6 +63,7 @@ const SUPPORT_FILES: &[(&str, &str)] = support_files![
     "element",
     "foreign",
     "handles",
+    "keeping",
     "lib",
     "logging",
     "memory",

@@ -233,3 +233,23 @@ impl Summary {
         slowest.1
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lag_is_in_physical_time_which_may_be_held_and_scaled() {
+        let lags = |begin, speed| {
+            let at = |time| Tag { time, microstep: 0 };
+            let starts = vec![(at(0), 300), (at(1000), 1100)];
+            let federates = [("one".into(), Federate { starts, ..Default::default() })].into();
+            let mut summary = Summary { federates, begin, speed, ..Default::default() };
+            summary.find_lags();
+            summary.federates["one"].lags.clone()
+        };
+        assert_eq!(lags(None, 1.0), [100, 300]);
+        assert_eq!(lags(None, 2.0), [600, 1200]);
+        assert_eq!(lags(Some(900), 10.0), [0, 1000]);
+    }
+}
