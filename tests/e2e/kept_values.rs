@@ -72,7 +72,7 @@ fn skipped_values_are_freed_and_traced_and_sleep_follows_the_speed() {
         assert!(row("relay.out ").split_whitespace().skip(1).take(2).eq(["1", "4"]), "{summary}");
     }
     let trace = decode(&project, "trace");
-    for name in ["relay.out skipped", "relay.out age_ns", "sends burst.out ~> relay.out"] {
+    for name in ["relay.out skipped", "relay.out age_ns", "sends relay.in ~> relay.out"] {
         assert!(trace.contains(&format!("name: \"{name}\"")), "no `{name}` in {trace}");
     }
     let refused = project.execute("Main", &["--misuses", "true"]);
