@@ -26,12 +26,14 @@ pub fn show_latest(cell: u32) -> Result<bool> {
     }
 }
 
+/// How many values were skipped just before its latest one.
 #[napi]
 pub fn skipped(cell: u32) -> Result<f64> {
     // SAFETY: slots last as long as the process.
     Ok(unsafe { raw::lfrt_skipped(cells::slot(cell)?) } as f64)
 }
 
+/// How long ago that was sent or scheduled, if there is one.
 #[napi]
 pub fn age(cell: u32) -> Result<Option<i64n>> {
     // SAFETY: slots last as long as the process.

@@ -21,4 +21,5 @@ pub mod run;
 pub use blocks::{copy_span, drop_spans, hold_span, lend_span, span_of, use_span};
 pub use buffers::{close_buffers, keep_buffer, open_buffer, release_buffer};
 pub use cells::{share_cells, take_released};
+pub use keeping::{age, may_read, show_latest, skipped};
 pub use messages::{read_message, read_span, write_message, write_span};

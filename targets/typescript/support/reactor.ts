@@ -276,7 +276,12 @@ export class Reactor {
 
   private member(port: string, channel: number): number {
     const member = this.members.findIndex(({ name }) => name === port);
-    if (member < 0 || !Number.isInteger(channel) || channel < 0 || channel >= this.cellCount(member)) {
+    if (
+      member < 0 ||
+      !Number.isInteger(channel) ||
+      channel < 0 ||
+      channel >= this.cellCount(member)
+    ) {
       throw new RangeError(`there is no port \`${port}\` with a channel ${channel}`);
     }
     return member;
