@@ -177,6 +177,21 @@ fn the_inside_of_a_bank_counts_for_one_member() {
 }
 
 #[test]
+fn kept_connections_and_the_enclaves_of_federates_are_marked() {
+    let program = format!(
+        "{PASS} reactor Robot {{ input in: int  @enclave p = new Pass()  in -> p.in }}
+        federated reactor {{ a = new Pass()  r = new Robot()  @keep(2) a.out ~> r.in after 1 ms }}"
+    );
+    let reading = reading(&draw(&program, 2));
+    for line in [
+        "  p | Pass | C | enclave | in | out",
+        "a.out ~> r.in (connection) | int | after 1 ms, keep 2",
+    ] {
+        assert!(reading.lines().any(|it| it == line), "{reading}");
+    }
+}
+
+#[test]
 fn the_main_reactor_has_a_box_for_its_reactions() {
     for (main, attribute, place) in [("main", "@enclave", " | enclave"), ("federated", "", "")] {
         let program = format!(

@@ -92,7 +92,8 @@ fn a_half_typed_member_is_offered_what_fits_there() {
         ("timer u(0, |", "rate"),
         ("input[|", "rate"),
         ("mode N {\n reaction(amp.|", "out"),
-        ("@|", "language device enclave maxwait absent_after stops"),
+        ("@|", "language device enclave maxwait absent_after keep hang_limit on_loss stops"),
+        ("@on_loss(|", "stop continue"),
         ("input |", ""),
         ("nothing.|", ""),
         ("timer u(10|", ""),
@@ -133,7 +134,7 @@ fn a_value_is_offered_constants_and_the_variants_of_its_type() {
 }
 
 #[test]
-fn enums_variants_and_constants_lead_to_their_declarations() {
+fn enums_variants_constants_and_attributes_are_explained() {
     let (limit, seeking) = ("const LIMIT: f64 = 0.75  // In metres.", "// Turning.\nSeeking");
     for (line, summary) in [
         ("const A: f64 = LIM|IT", limit),
@@ -143,6 +144,10 @@ fn enums_variants_and_constants_lead_to_their_declarations() {
         ("const A: P = P.See|king", seeking),
         ("const A: Seen = {1, See|king}", seeking),
         ("reactor R { mode Seeking {} eye = new Eye(start = See|king) }", seeking),
+        (
+            "reactor R { @on_l|oss(stop) r = new R() }",
+            "// On the instantiation of a federate.\n@on_loss(continue)",
+        ),
         ("const A: Seen = {ran|ge: 1}", "range: f64?"),
         ("const A: P = |P.Idle", "enum Phase {\n  Idle,\n  // Turning.\n  Seeking\n}"),
     ] {
@@ -165,7 +170,11 @@ fn long_lists_have_what_fits_and_not_the_rest() {
         ("target |".into(), "C Rust Polyglot", "reactor"),
         ("target C\nreactor A {}\nmain r|".into(), "reactor", "input"),
         ("target C\nreactor A {\n |".into(), "input", "reactor"),
-        ("target C {\n |\n fast: true\n}".into(), "timeout cmake-include", "cargo-features input"),
+        (
+            "target C {\n |\n fast: true\n}".into(),
+            "timeout start deadlines cmake-include",
+            "cargo-features input",
+        ),
         ("target Polyglot\n@language(|\nreactor A {}".into(), "Rust CUDA", "Polyglot"),
         ("target Cpp\nimport | from \"lib.lf\"".into(), "Base Gain Pose", "Far lib"),
         ("target C\nreactor B {}\nreactor A extends |".into(), "B", "reactor"),

@@ -376,6 +376,15 @@ snapshots! {
       }
     }"
 
+    hang_limits: "
+    target C
+    reactor Stage {}
+    main reactor(limit: time = {= MSEC(2) =}) {
+      @hang_limit(0) a = new Stage()
+      @hang_limit(never) b = new Stage()
+      @hang_limit(limit) c = new Stage()
+    }"
+
     too_wide: "
     target C
     reactor Cell {}
@@ -456,6 +465,52 @@ snapshots! {
     federated reactor {
       @enclave
       outer = new Outer()
+    }"
+
+    attributes_with_no_boundary: "
+    target C
+    reactor Relay { input in: int output out: int }
+    reactor Pair {
+      output out: int
+      @maxwait(1 s) a = new Relay()
+      @enclave @on_loss(continue) b = new Relay()
+      @absent_after(1 ms) a.out -> a.in
+    }
+    federated reactor {
+      pair = new Pair()
+      other = new Relay()
+      @absent_after(1 ms) pair.out ~> other.in
+    }"
+
+    fast_timer_behind_physical_sources: "
+    target C
+    reactor Panel {
+      input event: int
+      output gain: int
+      output alarm: int
+      output echo: int
+      physical action turned
+      watchdog idle(1 s) {= =}
+      reaction(turned) -> gain {= =}
+      reaction(idle) -> alarm {= =}
+      reaction(event) -> echo {= =}
+    }
+    reactor Control {
+      input in: int
+      output out: int
+      timer slow(0, 1 s)
+      timer tick(0, 1 ms)
+    }
+    reactor Fan { input a: int input b: int timer tick(0, 10 ms) }
+    federated reactor {
+      panel = new Panel()
+      controls = new[2] Control()
+      fan = new Fan()
+      source = new Control()
+      (panel.gain)+ -> controls.in
+      panel.alarm -> fan.a
+      source.out ~> panel.event
+      panel.echo -> fan.b
     }"
 
     enclave_with_no_threads: "

@@ -2,6 +2,7 @@
 
 mod diagnostics;
 mod programs;
+mod timing;
 mod types;
 mod widths;
 

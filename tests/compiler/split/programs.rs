@@ -41,7 +41,7 @@ pub(crate) fn wire(connection: &Connection) -> String {
     format!(": {:?}{}", wire.encoding, widening.unwrap_or_default())
 }
 
-fn time(time: Time) -> String {
+pub(crate) fn time(time: Time) -> String {
     match time {
         Time::Fixed(nanos) => units::format(nanos),
         Time::Parameter { index, default } => format!("flag {index} or {}", units::format(default)),

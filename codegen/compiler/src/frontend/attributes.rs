@@ -3,7 +3,7 @@
 
 use lfc_model::{Diagnostic, Span};
 
-use crate::frontend::report::{Report, note, offer, repeated};
+use crate::frontend::report::{Report, note, one_of, repeated};
 use crate::frontend::syntax::Node;
 
 struct Supported {
@@ -90,6 +90,12 @@ const OTHERS: [&str; 3] = ["sparse", "property", "transient"];
 /// Those that have an effect.
 pub(crate) fn names<'a>() -> impl Iterator<Item = &'a str> {
     SUPPORTED.iter().map(|supported| supported.name)
+}
+
+/// How a supported one is written, and where.
+pub(crate) fn usage(name: &str) -> Option<String> {
+    let Supported { example, place, .. } = SUPPORTED.iter().find(|it| it.name == name)?;
+    Some(format!("// On {place}.\n{example}"))
 }
 
 /// The well-formed, supported attributes of one declaration.
@@ -179,10 +185,9 @@ fn unsupported(name: &str, span: Span) -> Diagnostic {
             .label(span, "it is for micro-LF")
             .help(format!("set the target property `{}`", name.replace('_', "-"))),
         _ => {
-            let supported = SUPPORTED.iter().map(|supported| supported.name);
-            let known = supported.clone().chain(FOR_DIAGRAMS).chain(FOR_MICRO_LF).chain(OTHERS);
+            let known = names().chain(FOR_DIAGRAMS).chain(FOR_MICRO_LF).chain(OTHERS);
             let error = Diagnostic::error(format!("unknown attribute `@{name}`")).at(span);
-            offer(error, name, supported).suggest(name, known)
+            error.help(format!("use {}", one_of(names()))).suggest(name, known)
         }
     }
 }

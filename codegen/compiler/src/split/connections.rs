@@ -25,6 +25,12 @@ pub(crate) struct Hop<'a> {
 /// The hops behind one of the program's connections, from its source on. Never empty.
 pub(crate) type Route<'a> = Vec<Hop<'a>>;
 
+/// Where a connection is written: its last statement, if it has any.
+pub(crate) fn span_of(route: &Route) -> Span {
+    let written = route.iter().rfind(|hop| hop.statement.is_some());
+    written.unwrap_or(&route[route.len() - 1]).span
+}
+
 /// Returns a route for each connection. Wires and waits are left to later steps.
 pub(crate) fn create<'a>(
     tree: &Tree<'a>,
@@ -53,8 +59,7 @@ pub(crate) fn create<'a>(
         let Some(from) = channels.all[route[0].from].port else { continue };
         let mut connection = connect(from, to, &route, times, program, reporter);
         if program.crosses_partitions(&connection) {
-            let written = route.iter().rfind(|hop| hop.statement.is_some());
-            connection.location = location(sources, written.unwrap_or(&last).span);
+            connection.location = location(sources, span_of(&route));
         }
         program.connections.push(connection);
         routes.push(route);

@@ -21,7 +21,9 @@ mod ports;
 mod recordable;
 mod reporter;
 mod shells;
+mod shortcuts;
 mod sizes;
+mod stalls;
 mod values;
 mod views;
 mod waits;
@@ -90,17 +92,24 @@ fn steps(
     let mut times = values::Times::new(&tree);
     let channels = ports::create(&tree, &mut program, reporter);
     let reactions = contents::create(&tree, sources, &mut times, &mut program);
-    let routes =
+    let mut routes =
         connections::create(&tree, sources, &channels, &mut times, &mut program, reporter)?;
     let mut codecs = wires::choose(&tree, &placement, &channels, &routes, &mut program, reporter);
-    waits::set(&tree, &placement, &routes, &mut times, &mut program, reporter);
-    faults::set(&tree, &placement, &times, &mut program, reporter);
-    idle::warn(&tree, &placement, &routes, &program, reporter);
     if reporter.succeeded().is_some() {
         when_connected(&tree, &channels, &program);
     }
     causality::check(&program, &reactions, &routes, reporter);
     reporter.succeeded()?;
+
+    // Errors and diagrams show the connections as they are written, so this comes after those.
+    if shortcuts::take(&tree, &placement, &channels, &mut routes, &mut program, reporter)? {
+        codecs = wires::choose(&tree, &placement, &channels, &routes, &mut program, reporter);
+    }
+    waits::set(&tree, &placement, &routes, &mut times, &mut program, reporter);
+    faults::set(&tree, &placement, &times, &mut program, reporter);
+    idle::warn(&tree, &placement, &routes, &program, reporter);
+    reporter.succeeded()?;
+    stalls::warn(&tree, &routes, &program, reporter);
 
     program.recordable =
         recordable::describe(model, sources, &tree, &placement, &program, &mut codecs);

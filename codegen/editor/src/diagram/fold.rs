@@ -64,7 +64,7 @@ struct Folder<'a> {
     nodes: HashMap<Part, (usize, usize)>,
     /// By part, the reactor that declares the port, the port, and whether it is an input.
     pins: HashMap<(Part, ReactorId, usize, bool), usize>,
-    /// By graph, ends, delay, and whether it is physical.
+    /// By graph, ends, timing, and whether it is physical.
     edges: HashMap<(usize, End, End, Option<String>, bool), usize>,
 }
 
@@ -105,15 +105,15 @@ impl<'a> Folder<'a> {
         let (outline, frame) = (self.outline, self.parts.frame(link.from.0));
         let from = self.end(link.from.0, outline.declaration(link.from.1), Direction::Output);
         let to = self.end(link.to.0, outline.declaration(link.to.1), Direction::Input);
-        let delay = link.connection.and_then(wording::delay);
+        let timing = link.connection.and_then(wording::timing);
         let physical = link.connection.is_some_and(|it| it.physical);
         let graph = self.inside(frame);
         let edges = &mut self.graphs[graph].edges;
-        let key = (graph, from, to, delay.clone(), physical);
+        let key = (graph, from, to, timing.clone(), physical);
         let index = *self.edges.entry(key).or_insert_with(|| {
             let ty = wording::carried(type_of(outline, link.from.1), type_of(outline, link.to.1));
             let channels = Tally::default();
-            edges.push(Edge { from, to, ty, delay, physical, channels, cycle: Cycle::None });
+            edges.push(Edge { from, to, ty, timing, physical, channels, cycle: Cycle::None });
             edges.len() - 1
         });
         edges[index].channels.add(frame);
@@ -229,10 +229,13 @@ fn place(outline: &Outline, id: ReactorId, frame: ReactorId) -> Option<String> {
     let program = &outline.program;
     let partition = program.reactors[id].partition;
     let partition = partition.filter(|_| partition != program.reactors[frame].partition)?;
-    if !program.federated {
-        return Some("enclave".into()).filter(|_| partition.index() > 0);
-    }
     let federate = program.partitions[partition].federate;
+    if program.partitions_of(federate).next() != Some(partition) {
+        return Some("enclave".into());
+    }
+    if !program.federated {
+        return None;
+    }
     let process = program.processes.iter().find(|it| it.group.federates.contains(&federate))?;
     let name = process.is_named().then(|| format!("in {}", process.group.name));
     let host = process.group.host.as_ref().map(|host| format!("at {host}"));

@@ -49,7 +49,7 @@ pub(crate) struct Edge {
     pub from: End,
     pub to: End,
     pub ty: Option<String>,
-    pub delay: Option<String>,
+    pub timing: Option<String>,
     pub physical: bool,
     pub channels: Tally,
     pub cycle: Cycle,

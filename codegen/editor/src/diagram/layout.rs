@@ -199,7 +199,7 @@ fn edge((index, edge): (usize, &Edge)) -> Value {
         "labels": Value::from_iter(label),
         // A cycle reads best if the edge that leads back is the one with the delay.
         "layoutOptions": {
-            "elk.layered.priority.direction": if edge.delay.is_some() || edge.physical { 1 } else { 3 },
+            "elk.layered.priority.direction": if edge.timing.is_some() || edge.physical { 1 } else { 3 },
         },
     })
 }
@@ -210,8 +210,8 @@ fn label(edge: &Edge) -> Vec<Line> {
     let carries: Vec<_> = [edge.ty.clone(), channels].into_iter().flatten().collect();
     let carries =
         (!carries.is_empty()).then(|| Font { size: ASIDE.size, ..BODY }.line(&carries.join(" ")));
-    let delay = edge.delay.as_ref().map(|it| Font { bold: true, ..ASIDE }.line(it));
-    carries.into_iter().chain(delay).collect()
+    let timing = edge.timing.as_ref().map(|it| Font { bold: true, ..ASIDE }.line(it));
+    carries.into_iter().chain(timing).collect()
 }
 
 fn port_id(End { node, pin }: End) -> String {

@@ -17,7 +17,13 @@ pub(crate) fn carried(from: Option<&Type>, to: Option<&Type>) -> Option<String> 
     Some(if from == to { from } else { format!("{from} → {to}") })
 }
 
-pub(crate) fn delay(connection: &Connection) -> Option<String> {
+/// Its `after` and its `@keep`.
+pub(crate) fn timing(connection: &Connection) -> Option<String> {
+    let keep = connection.keep.map(|count| format!("keep {count}"));
+    delay(connection).into_iter().chain(keep).reduce(|delay, keep| format!("{delay}, {keep}"))
+}
+
+fn delay(connection: &Connection) -> Option<String> {
     let times = connection.delays.iter().filter(|&&it| it != Time::Fixed(units::NEVER));
     let times: Vec<_> = times.copied().map(time).collect();
     (!times.is_empty()).then(|| format!("after {}", times.join(" + ")))

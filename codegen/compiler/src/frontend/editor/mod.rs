@@ -10,11 +10,10 @@ use std::path::Path;
 
 use lfc_model::{Files, GuestRef, LanguageRef, Source, Span};
 
-use crate::frontend::classes;
-use crate::frontend::loader;
 use crate::frontend::report::Report;
 use crate::frontend::scopes::{MAIN_FILE, Scopes};
 use crate::frontend::syntax::{BLANK, Node};
+use crate::frontend::{attributes, classes, loader};
 use drafts::Drafts;
 use names::Names;
 
@@ -100,7 +99,7 @@ fn is_in_word(it: char) -> bool {
 }
 
 impl Cursor<'_> {
-    /// `None` unless the cursor is on a name that something declares.
+    /// `None` unless the cursor is on a name that something declares, or on an attribute's.
     pub fn meaning(self) -> Option<Meaning> {
         let drafts = Drafts::new(self.files, None);
         self.resolve(&drafts, |names, root| {
@@ -110,7 +109,12 @@ impl Cursor<'_> {
             let word = nodes
                 .into_iter()
                 .find(|it| matches!(it.kind(), "identifier" | "string" | "package" | "word"))?;
-            let declaration = names.declaration(word)?;
+            let (declaration, summary) = match word.parent()?.kind() {
+                "attribute" => (word, attributes::usage(word.text())?),
+                _ => {
+                    names.declaration(word).map(|it| (it, excerpt::summary(it, names, &drafts)))?
+                }
+            };
             let name = match declaration.kind() {
                 "file" => Span { start: 0, end: 0, ..declaration.span() },
                 _ => declaration.optional("name").unwrap_or(declaration).span(),
@@ -120,7 +124,7 @@ impl Cursor<'_> {
                 word: drafts.range(word.span()),
                 source: drafts.source(name.source),
                 name: drafts.range(name),
-                summary: excerpt::summary(declaration, names, &drafts),
+                summary,
             })
         })
     }

@@ -131,6 +131,7 @@ impl<'a> Names<'a> {
             ("attribute", _) => built_in(Sort::Property, attributes::names()),
             ("attribute_argument", _) => match parent.parent().map(|it| it.name().text()) {
                 Some("language") => built_in(Sort::Keyword, languages),
+                Some("on_loss") => built_in(Sort::Keyword, ["stop", "continue"]),
                 _ => self.values(word),
             },
             (_, "name" | "alias") | ("type_parameter", _) => vec![],
