@@ -37,13 +37,13 @@ fn start_by_hand(project: &Project, flags: &[&str]) -> [Running; 4] {
     all
 }
 
-fn process_of(launcher: &mut Running, federate: &str) -> libc::pid_t {
+pub fn process_of(launcher: &mut Running, federate: &str) -> libc::pid_t {
     let start = format!("[{federate}] process ");
     let output = launcher.wait_for(&start).stdout;
     output.lines().find_map(|line| line.strip_prefix(&start)).unwrap().parse().unwrap()
 }
 
-fn kill(process: libc::pid_t, signal: libc::c_int) {
+pub fn kill(process: libc::pid_t, signal: libc::c_int) {
     // SAFETY: `kill` takes no pointers.
     unsafe { libc::kill(process, signal) };
 }

@@ -10,6 +10,7 @@ mod build_types;
 mod c_builds;
 mod c_values;
 mod commands;
+mod control;
 mod coordination;
 mod crossing;
 mod cuda;
