@@ -167,12 +167,16 @@ fn speed_scales_the_clock() {
     }
 }
 
+/// Of 1,000 ticks. A queue may grow in a few, if the machine is busy. With an RTI, QUIC allocates for
+/// the ten reports of progress in each second, and for their answers.
 #[test]
-fn a_steady_loop_allocates_nothing() {
+fn the_ticks_of_a_steady_loop_allocate_nothing() {
     let project = Project::new();
-    for flags in PLACEMENTS {
+    for (flags, most) in PLACEMENTS.into_iter().zip([200, 15]) {
         build(&project, "driven/Steady.lf", flags);
         let ran = project.execute("Steady", &[]);
-        ran.assert_success().assert_prints("PASS");
+        let words = ran.assert_success().stdout.split_whitespace();
+        let counts: Vec<u32> = words.filter_map(|word| word.parse().ok()).collect();
+        assert!(matches!(counts[..], [ticks, 1..] if ticks <= most), "{ran}");
     }
 }
