@@ -15,6 +15,7 @@ fn programs_pass_their_own_checks() {
         ("AllToAll", "checked=1000\n"),
         ("Broker", "checked=2000\n"),
         ("Chain3", "checked=1\n"),
+        ("Control", "checked=10\n"),
         ("Counter", "checked=10\n"),
         ("Edited", "result=2\n"),
         ("FanIn", "checked=10\n"),

@@ -38,6 +38,7 @@ mod placement;
 mod programs;
 mod python;
 mod python_packages;
+mod realtime;
 mod rebuilds;
 mod recorded_values;
 mod recordings;

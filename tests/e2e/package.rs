@@ -222,6 +222,29 @@ fn federates_get_the_gpus_that_they_would_have_on_their_hosts() {
 }
 
 #[test]
+fn only_containers_with_a_priority_get_the_rights_for_it() {
+    let project = Project::with_main(
+        "target C reactor A {} federated reactor { @realtime(priority = 80) a = new A() b = new A() }",
+    );
+    project.lfc(&["package", "Main.lf", "-o", "out"]).assert_success();
+    let services = &documents(&project, "compose.yaml")[0]["services"];
+    assert_eq!(
+        services["federate-a"]["ulimits"],
+        serde_json::json!({ "rtprio": 81, "memlock": -1 })
+    );
+    assert!(services["federate-b"].is_object() && services["federate-b"]["ulimits"].is_null());
+    for job in documents(&project, "kubernetes/workloads.yaml") {
+        let container = &job["spec"]["template"]["spec"]["containers"][0];
+        let (rights, needs) = (&container["securityContext"], container["name"] == "federate-a");
+        let added = serde_json::json!(["SYS_NICE", "IPC_LOCK"]);
+        assert_eq!(
+            (rights["capabilities"]["add"] == added, rights["runAsUser"] == 0),
+            (needs, needs)
+        );
+    }
+}
+
+#[test]
 fn a_package_replaces_the_last_one_and_nothing_else() {
     let project = Project::new();
     let federation = "target C\nreactor A {}\nfederated reactor { a = new A() }";

@@ -1,37 +1,42 @@
-//! The file of `--deploy`, which groups federates into processes. `docs/placement.md` is its manual.
+//! The file of `--deploy`, which groups federates into processes and gives out priorities and
+//! cores. `docs/placement.md` is its manual.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::path::Path;
 
 use lfc_model::{Diagnostic, Files, SourceId, Sources, Span};
-use lfc_program::{FederateId, Group, Host, Placement, Program};
+use lfc_program::{FederateId, Group, Host, PartitionId, Placement, Program, Realtime};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::{frontend, host};
 
-const KEYS: [&str; 4] = ["federates", "host", "env", "cwd"];
+const KEYS: [&str; 6] = ["federates", "host", "env", "cwd", "priority", "cores"];
+const REALTIME_KEYS: [&str; 2] = ["priority", "cores"];
 /// It goes into the names of a file and of a container.
 const LONGEST_NAME: usize = 40;
 
 type Value<'a> = Spanned<DeValue<'a>>;
 
 /// Gives `None` after adding an error to `report`.
-pub fn read_deployment(
+pub fn apply_deployment(
     file: &Path,
-    program: &Program,
+    program: &mut Program,
     files: &dyn Files,
     sources: &mut Sources,
     report: &mut Vec<Diagnostic>,
-) -> Option<Placement> {
+) -> Option<()> {
     let source = frontend::read_text(file, files, sources, report)?;
     let mut reader = Reader::new(program, source);
     let groups = reader.groups(&sources[source].text).map_err(|error| reader.errors.push(error));
     let is_right = reader.errors.is_empty();
     reader.errors.sort_by_key(|error| error.labels.first().map(|label| label.span));
     report.append(&mut reader.errors);
-    groups.ok().filter(|_| is_right).map(Placement::Groups)
+    let (groups, realtime) = (groups.ok().filter(|_| is_right)?, reader.realtime);
+    realtime.iter().for_each(|(id, asked)| program.ask_realtime(*id, asked));
+    program.place(Placement::Groups(groups));
+    Some(())
 }
 
 struct Reader<'a> {
@@ -41,18 +46,23 @@ struct Reader<'a> {
     names: HashMap<String, Vec<FederateId>>,
     /// Where each federate has been named.
     named: HashMap<FederateId, Span>,
+    /// Later ones beat earlier ones.
+    realtime: Vec<(PartitionId, Realtime)>,
     errors: Vec<Diagnostic>,
+}
+
+/// `a`, `a.b` and `a.b[2]`, for the last of these.
+fn prefixes(name: &str) -> impl Iterator<Item = &str> {
+    name.match_indices(['.', '[']).map(|(end, _)| &name[..end]).chain([name])
 }
 
 impl<'a> Reader<'a> {
     fn new(program: &'a Program, source: SourceId) -> Self {
         let mut names = HashMap::<_, Vec<_>>::new();
         for (id, federate) in FederateId::all(&program.federates) {
-            let name = &federate.name;
-            let ends = name.match_indices(['.', '[']).map(|(end, _)| end).chain([name.len()]);
-            ends.for_each(|end| names.entry(name[..end].into()).or_default().push(id));
+            prefixes(&federate.name).for_each(|it| names.entry(it.into()).or_default().push(id));
         }
-        Self { program, source, names, named: HashMap::new(), errors: vec![] }
+        Self { program, source, names, named: HashMap::new(), realtime: vec![], errors: vec![] }
     }
 
     fn span(&self, Range { start, end }: Range<usize>) -> Span {
@@ -89,13 +99,22 @@ impl<'a> Reader<'a> {
             .map_err(|it| self.error(it.message(), it.span().unwrap_or(0..0)))?;
         let mut groups = vec![];
         for (key, value) in document.get_ref() {
+            if key.get_ref() == "enclave" {
+                self.enclaves(value)?;
+                continue;
+            }
             if key.get_ref() != "process" {
-                self.errors.push(self.unknown_key(key, "a deployment", &["process"]));
+                self.errors.push(self.unknown_key(key, "a deployment", &["process", "enclave"]));
                 continue;
             }
             let mut processes: Vec<_> = self.table(value, "[process.NAME]")?.iter().collect();
             processes.sort_by_key(|(name, _)| name.span().start);
             for (name, value) in processes {
+                if !self.program.federated && *name.get_ref() == self.program.name {
+                    let asked = self.only_realtime(value, "the process of a `main reactor`")?;
+                    self.realtime.push((self.program.own_partition(FederateId(0)), asked));
+                    continue;
+                }
                 let group = self.group(name.get_ref(), name.span(), value);
                 groups.extend(
                     group.map_err(|error| self.errors.push(error)).ok().map(|it| (it, name.span())),
@@ -121,6 +140,7 @@ impl<'a> Reader<'a> {
         if !self.program.federated {
             let error =
                 self.error(format!("`{}` has no federates to place", self.program.name), at);
+            let error = error.note(format!("its one process is `[process.{}]`", self.program.name));
             return Err(error.help("write `federated reactor` in place of `main reactor`"));
         }
         let is_plain = |it: char| it.is_ascii_alphanumeric() || "_-".contains(it);
@@ -130,15 +150,20 @@ impl<'a> Reader<'a> {
             return Err(self.error(message, at));
         }
         let (mut group, mut has_host) = (Group { name: name.into(), ..Group::default() }, false);
-        for (key, value) in self.table(value, &format!("[process.{name}]"))? {
+        let table = self.table(value, &format!("[process.{name}]"))?;
+        for (key, value) in table {
             match key.get_ref().as_ref() {
                 "federates" => group.federates = self.federates(value)?,
                 "host" => (group.host, has_host) = (self.host(value)?, true),
                 "env" => group.environment = self.environment(value)?,
                 "cwd" => group.folder = Some(self.text(value)?.into()),
+                "priority" | "cores" => {}
                 _ => return Err(self.unknown_key(key, "a process", &KEYS)),
             }
         }
+        let asked = self.realtime(table)?;
+        let own = group.federates.iter().map(|&id| self.program.own_partition(id));
+        self.realtime.extend(own.map(|id| (id, asked.clone())));
         let mut hosts = group.federates.iter().map(|&id| &self.program.federates[id]);
         let Some(first) = hosts.next() else {
             let error = self.error(format!("process `{name}` has no federate"), at);
@@ -152,6 +177,66 @@ impl<'a> Reader<'a> {
             group.host = first.host.clone();
         }
         Ok(group)
+    }
+
+    fn enclaves(&mut self, value: &Value) -> Result<(), Diagnostic> {
+        let program = self.program;
+        let mut names = BTreeMap::<_, Vec<_>>::new();
+        for (id, _) in FederateId::all(&program.federates) {
+            for id in program.partitions_of(id).skip(1) {
+                let name = &*program.partitions[id].name;
+                let below_main = name.strip_prefix(&format!("{}.", program.name)).unwrap_or(name);
+                // A bank's name stands for all of its members.
+                let is_bank = |it: &&str| !below_main[it.len()..].starts_with('.');
+                prefixes(below_main)
+                    .filter(is_bank)
+                    .for_each(|it| names.entry(it).or_default().push(id));
+            }
+        }
+        let mut enclaves: Vec<_> = self.table(value, r#"[enclave."NAME"]"#)?.iter().collect();
+        // One member beats its bank.
+        enclaves.sort_by_key(|(name, _)| name.get_ref().len());
+        for (key, value) in enclaves {
+            let name: &str = key.get_ref();
+            let Some(meant) = names.get(name) else {
+                let error = self.error(format!("there is no enclave `{name}`"), key.span());
+                let inner = names.keys().find(|it| it.starts_with(&format!("{name}.")));
+                return Err(match inner {
+                    Some(inner) => {
+                        error.help(format!(r#"use quotes, as in `[enclave."{inner}"]`"#))
+                    }
+                    None => error.suggest(name, names.keys().copied()),
+                });
+            };
+            let asked = self.only_realtime(value, "an enclave")?;
+            self.realtime.extend(meant.iter().map(|&id| (id, asked.clone())));
+        }
+        Ok(())
+    }
+
+    fn only_realtime(&self, value: &Value, owner: &str) -> Result<Realtime, Diagnostic> {
+        let table = self.table(value, "{ priority = 80 }")?;
+        match table.keys().find(|key| !REALTIME_KEYS.contains(&key.get_ref().as_ref())) {
+            Some(key) => Err(self.unknown_key(key, owner, &REALTIME_KEYS)),
+            None => self.realtime(table),
+        }
+    }
+
+    fn realtime(&self, table: &DeTable) -> Result<Realtime, Diagnostic> {
+        let number = |value: &Value| {
+            let number = value.get_ref().as_integer()?;
+            u32::from_str_radix(number.as_str(), number.radix()).ok()
+        };
+        let priority = table.get("priority").map(|value| {
+            let priority = number(value).filter(|it| Realtime::PRIORITIES.contains(it));
+            priority.ok_or_else(|| self.error(Realtime::EXPECTED_PRIORITY, value.span()))
+        });
+        let cores = table.get("cores").map(|value| {
+            let one = number(value).map(|core| core.to_string());
+            let cores = one.as_deref().or(value.get_ref().as_str()).and_then(Realtime::parse_cores);
+            cores.ok_or_else(|| self.error(Realtime::EXPECTED_CORES, value.span()))
+        });
+        Ok(Realtime { priority: priority.transpose()?, cores: cores.transpose()? })
     }
 
     fn federates(&mut self, value: &Value) -> Result<Vec<FederateId>, Diagnostic> {

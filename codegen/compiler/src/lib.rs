@@ -15,4 +15,4 @@ mod limit;
 pub mod split;
 
 pub use compile::{Compiled, compile, load};
-pub use deployment::read_deployment;
+pub use deployment::apply_deployment;

@@ -219,6 +219,8 @@ pub struct Child {
     pub host: Option<At>,
     /// Set if it has a scheduler of its own.
     pub enclave: Option<Enclave>,
+    /// `@realtime`, and where it is written.
+    pub realtime: Option<(lfc_program::Realtime, Span)>,
     /// `@maxwait`
     pub maxwait: Option<Expression>,
     /// `@hang_limit`

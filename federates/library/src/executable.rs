@@ -18,7 +18,7 @@ use lfc_transport::system::{own_directory, register_for_heavy_fences};
 use parking_lot::ReentrantMutex;
 
 use crate::streams::fill_closed_streams;
-use crate::{command_line, loader, os_string, output, signals};
+use crate::{command_line, loader, locked_memory, os_string, output, signals};
 
 /// It is never dropped, since users' threads may outlast the run.
 static RUN: OnceLock<Run> = OnceLock::new();
@@ -54,6 +54,14 @@ impl Embedder for Main {
 
     fn prepare_thread(&self) {
         output::make_crash_stack();
+    }
+
+    fn lock_memory(&self, has_node: bool) -> Result<(), String> {
+        locked_memory::lock(has_node)
+    }
+
+    fn touch_memory(&self) {
+        locked_memory::touch();
     }
 
     fn note_start(&self) {

@@ -8,6 +8,7 @@ mod bindings;
 mod embedding;
 mod executable;
 mod loader;
+mod locked_memory;
 mod output;
 mod signals;
 mod streams;

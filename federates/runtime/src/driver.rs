@@ -14,6 +14,7 @@ use crate::instances::Call;
 use crate::observation::Observer;
 use crate::partition::{Locked, Partition};
 use crate::poll_policy::{Leave, PollPolicy};
+use crate::realtime::Duty;
 use crate::sharing::Sharing;
 use crate::watchdogs;
 use crate::workers::{Times, Workers};
@@ -87,7 +88,7 @@ impl Driver {
     pub(crate) fn new(partition: &'static Partition) -> Self {
         let (federate, plan) = (partition.federate, partition.federate.plan);
         let run = move |job| enter(partition, |context| run_job(partition, context, job));
-        let spawn = move |body| federate.spawn("lf-worker", body);
+        let spawn = move |body| federate.spawn_for(Duty::Work(partition.id), "lf-worker", body);
         let nodes = plan.wiring.nodes.iter().filter(|node| node.partition == partition.id);
         let reactions = nodes.filter(|node| matches!(node.step, Step::Reaction(_)));
         let stages: Vec<_> = reactions.map(|node| node.stage).collect();

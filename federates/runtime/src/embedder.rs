@@ -15,6 +15,14 @@ pub trait Embedder: Send + Sync {
     /// Each thread that the runtime starts calls this first.
     fn prepare_thread(&self) {}
 
+    /// A partition has a priority, so memory is to stay in RAM. The error says what is missing.
+    fn lock_memory(&self, _has_node: bool) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// After that, once the calling thread has made the reactors of a federate with a priority.
+    fn touch_memory(&self) {}
+
     /// Every federate has started, so the run can be interrupted in order.
     fn note_start(&self) {}
 

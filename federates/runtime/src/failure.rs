@@ -76,6 +76,7 @@ impl Federate {
         if is_first {
             self.process.note_failure();
             self.failure.has_happened.store(true, SeqCst);
+            self.process.scheduling.iter().for_each(|it| it.dismiss(self.id));
             self.partitions().iter().for_each(Partition::knock);
             self.process.report(message);
             self.salvage();

@@ -20,6 +20,7 @@ use crate::memory::Memory;
 use crate::observation::Observation;
 use crate::partition::Partition;
 use crate::process::{Coordination, Process};
+use crate::realtime::{Duty, OnDuty};
 use crate::{GpuState, Module, context, driver, watchdogs};
 
 /// As much as a C program's threads get.
@@ -101,6 +102,7 @@ impl Federate {
     pub(crate) fn workers(&self, partition: Option<PartitionId>) -> usize {
         let program = &self.plan.program;
         let own = partition.and_then(|id| program.partitions[id].workers);
+        let meant = || partition.unwrap_or_else(|| program.own_partition(self.id));
         let has_threads =
             !program.is_interpreted(self.id) || program.federates[self.id].parts.len() > 1;
         match own.filter(|&workers| workers > 0).or(self.plan.options.settings.workers) {
@@ -108,31 +110,58 @@ impl Federate {
             Some(workers) => workers as usize,
             // Its reactions take turns at its interpreter anyway.
             None if program.is_bound(self.id) && program.federates[self.id].parts.len() == 1 => 1,
-            None => std::thread::available_parallelism().map_or(1, NonZero::get),
+            None => match self.process.scheduling.as_ref().and_then(|it| it.cores(meant())) {
+                Some(cores) => cores.len(),
+                None => std::thread::available_parallelism().map_or(1, NonZero::get),
+            },
         }
     }
 
     /// Starts a thread whose panic fails the federate, since others would wait for it for ever.
     pub(crate) fn spawn(&'static self, name: &str, body: impl FnOnce() + Send + 'static) {
+        self.spawn_for(Duty::Background, name, body);
+    }
+
+    /// The same, for a thread that has to be on time.
+    pub(crate) fn spawn_for(
+        &'static self,
+        duty: Duty,
+        name: &str,
+        body: impl FnOnce() + Send + 'static,
+    ) {
         let arena = self.process.arena();
         let body = move || {
+            let on_duty = self.take_up(duty);
             self.process.embedder.prepare_thread();
             if catch_unwind(AssertUnwindSafe(|| context::as_federate(self, body))).is_err() {
                 self.fail("the runtime has a bug, shown above; please report it");
             }
+            drop(on_duty);
             drop(arena);
         };
-        match Builder::new().name(name.into()).stack_size(STACK).spawn(body) {
+        let spawn = || Builder::new().name(name.into()).stack_size(STACK).spawn(body);
+        let started = match &self.process.scheduling {
+            Some(scheduling) => scheduling.start(self, duty, spawn),
+            None => spawn(),
+        };
+        match started {
             Ok(thread) => self.process.add_thread(thread),
             Err(error) => self.fail_totally(format!("cannot start a thread: {error}")),
         }
+    }
+
+    /// Gives the calling thread the priority and the cores for a duty.
+    pub(crate) fn take_up(&self, duty: Duty) -> Option<OnDuty> {
+        self.process.scheduling.as_ref().map(|scheduling| scheduling.enter(self, duty))
     }
 
     /// Runs it to its end, with its first partition on this thread.
     pub(crate) fn run(&'static self, first: Option<Module>) {
         context::as_federate(self, || {
             if let Some(enclaves) = self.start(first) {
+                let on_duty = self.take_up(Duty::Work(self.partitions()[0].id));
                 driver::run(&self.partitions()[0]);
+                drop(on_duty);
                 self.finish(enclaves);
             }
         });
@@ -150,11 +179,13 @@ impl Federate {
         let (is_running, all_ended) = mpsc::channel();
         for (index, partition) in self.partitions().iter().enumerate() {
             for id in watchdogs::of(partition).filter(|&id| !watchdogs::is_polled(self, id)) {
-                self.spawn("lf-watchdog", move || watchdogs::watch(partition, id));
+                self.spawn_for(Duty::Guard(partition.id), "lf-watchdog", move || {
+                    watchdogs::watch(partition, id)
+                });
             }
             if index > 0 {
                 let is_running = is_running.clone();
-                self.spawn("lf-enclave", move || {
+                self.spawn_for(Duty::Work(partition.id), "lf-enclave", move || {
                     driver::run(partition);
                     drop(is_running);
                 });
@@ -183,6 +214,9 @@ impl Federate {
             let partitions = self.partition_ids().map(|id| Partition::new(self, id, calls, &arena));
             let partitions = partitions.collect::<Result<_, _>>()?;
             self.partitions.get_or_init(|| partitions).iter().for_each(|it| process.router.add(it));
+        }
+        if process.scheduling.is_some() && program.highest_priority(&[self.id]).is_some() {
+            process.embedder.touch_memory();
         }
         Ok(())
     }

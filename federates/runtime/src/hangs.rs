@@ -11,6 +11,7 @@ use parking_lot::{Condvar, Mutex};
 use crate::federate::Federate;
 use crate::partition::Partition;
 use crate::process::Coordination;
+use crate::realtime::Duty;
 
 /// The thread looks no more often than this, whatever the limit.
 const SHORTEST_SLEEP: i64 = 1_000_000;
@@ -68,7 +69,7 @@ impl Hangs {
     /// Starts the thread, if any reaction has a limit.
     pub(crate) fn watch(&'static self, federate: &'static Federate) {
         let Some(least) = self.stopwatches.iter().map(|it| it.limit).min() else { return };
-        federate.spawn("lf-hang-limit", move || {
+        federate.spawn_for(Duty::GuardOfAll, "lf-hang-limit", move || {
             let Some(hung) = self.await_hang(federate, least) else { return };
             hung.fail(federate);
             // An interpreter's own thread may be the one that is stuck, and would never exit.

@@ -47,6 +47,7 @@ mod poll_policy;
 mod polled;
 #[allow(unsafe_code)]
 mod process;
+mod realtime;
 mod router;
 mod runtime;
 mod sharing;

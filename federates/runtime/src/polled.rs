@@ -15,6 +15,7 @@ use crate::federate::Enclaves;
 use crate::federate::Federate;
 use crate::observation::Observer;
 use crate::partition::Partition;
+use crate::realtime::{Duty, OnDuty};
 use crate::{Module, watchdogs};
 
 /// A federate whose first partition runs only inside [`Self::poll`], on the thread that made it.
@@ -25,6 +26,7 @@ pub struct Polled {
     waiter: Waiter,
     /// `None` once it has finished.
     enclaves: Option<Enclaves>,
+    _on_duty: Option<OnDuty>,
     _arena: Arc<Arena>,
 }
 
@@ -53,7 +55,7 @@ impl Waiter {
         let ((requests, sleeps), (returned, returns)) = (channel(), channel());
         let is_awaited = Arc::new(AtomicBool::new(false));
         let must_wake = is_awaited.clone();
-        partition.federate.spawn("lf-waiter", move || {
+        partition.federate.spawn_for(Duty::Work(partition.id), "lf-waiter", move || {
             for until in sleeps {
                 partition.sleep(until);
                 let must_wake = must_wake.swap(false, SeqCst);
@@ -98,6 +100,7 @@ impl Polled {
                 .collect(),
             waiter: Waiter::new(partition, wake),
             enclaves: Some(enclaves),
+            _on_duty: federate.take_up(Duty::Work(partition.id)),
             _arena: arena,
         })
     }

@@ -18,6 +18,7 @@ use parking_lot::{Condvar, Mutex};
 use crate::arena::Arena;
 use crate::clock::{Clock, Origin};
 use crate::federate::Federate;
+use crate::realtime::Scheduling;
 use crate::router::Router;
 use crate::{Embedder, Outcome, Setup, deferred, lags};
 
@@ -34,6 +35,8 @@ pub(crate) struct Process {
     /// Whether any of the program's messages may stay on a device.
     pub has_device_wires: bool,
     pub embedder: Box<dyn Embedder>,
+    /// `None` unless a partition has a priority or cores.
+    pub scheduling: Option<Scheduling>,
     pub origin: Origin,
     pub arena: Weak<Arena>,
     federates: OnceLock<Vec<&'static Federate>>,
@@ -111,6 +114,7 @@ impl Process {
             router: Router::new(plan, members, coordination),
             pool: Arc::default(),
             has_device_wires: wires.any(|wire| wire.encoding == Encoding::Device),
+            scheduling: Scheduling::new(plan, members, &*embedder)?,
             embedder,
             origin: Origin::now(),
             arena: Arc::downgrade(arena),

@@ -15,6 +15,7 @@ mod placement;
 mod plan;
 mod portable;
 mod program;
+mod realtime;
 mod recordable;
 mod settings;
 pub mod units;
@@ -39,6 +40,7 @@ pub use program::{
     Parameter, Parent, Part, Partition, Policy, Port, Program, Reaction, Reactor, Stored, Tardy,
     Time, Timer, Trigger, Watchdog, Wire, library_file, unstorable_file,
 };
+pub use realtime::Realtime;
 pub use recordable::{Producer, Recordable, RecordableClass, Signature};
 pub use settings::{ClockSync, ClockSyncMode, LogLevel, OnLoss, Settings};
 pub use wire::{Scalar, take_presence, take_text};

@@ -38,6 +38,10 @@ pub struct Flags {
     #[arg(long = "run-speed", value_name = "FACTOR", value_parser = parse_speed)]
     #[arg(allow_negative_numbers = true)]
     speed: Option<f64>,
+    /// With `off`, ask for no priority, cores or locked memory
+    #[arg(long = "run-realtime", value_name = "on|off")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    realtime: Option<bool>,
     /// Threads that run reactions, in each federate; 0 for one per core
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=1024))]
     workers: Option<u32>,
@@ -270,6 +274,12 @@ impl Options {
     /// How many nanoseconds of the run's physical time pass in a real one.
     pub fn speed(&self) -> f64 {
         self.flags.speed.unwrap_or(1.0)
+    }
+
+    /// Whether partitions get their priorities and cores. A run that never waits for the clock
+    /// would starve the computer.
+    pub fn allows_realtime(&self) -> bool {
+        !self.settings.fast && self.flags.realtime != Some(false)
     }
 
     /// What `--timeout` gives, if that is a limit.

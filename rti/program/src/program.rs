@@ -1,6 +1,6 @@
 //! The lists that make up a program.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use lfc_protocol::{Delay, codec};
@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     ActionId, ConnectionId, FederateId, Host, ModeId, ModuleId, OnLoss, PartitionId, PortId,
-    Portable, Process, ReactionId, ReactorId, Recordable, Settings, TimerId, WatchdogId, units,
+    Portable, Process, ReactionId, ReactorId, Realtime, Recordable, Settings, TimerId, WatchdogId,
+    units,
 };
 
 /// Where a built program keeps its description, below the output folder.
@@ -48,6 +49,8 @@ pub struct Program {
     pub has_rti: bool,
     /// By [`PartitionId`].
     pub partitions: Vec<Partition>,
+    /// What partitions ask for themselves. [`Self::realtime_of`] tells what each gets.
+    pub realtime: BTreeMap<PartitionId, Realtime>,
     /// The main reactor first, and parents before their children.
     pub reactors: Vec<Reactor>,
     /// By [`PortId`]. A multiport has one for each channel.

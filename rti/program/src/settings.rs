@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Realtime;
 use crate::units::FOREVER;
 
 /// Times are in nanoseconds. The command line may override what the source says.
@@ -29,6 +30,8 @@ pub struct Settings {
     pub starts_ready: bool,
     /// `deadlines: off`: no deadline is missed, and no watchdog expires.
     pub ignores_deadlines: bool,
+    /// The `realtime` property, until the compiler moves it into [`crate::Program::realtime`].
+    pub realtime: Realtime,
     /// How federates follow the RTI's clock.
     pub clock_sync: ClockSync,
     /// For the federates that have none of their own.

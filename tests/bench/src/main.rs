@@ -18,7 +18,7 @@ mod throughput;
 mod valgrind;
 
 use std::path::{self, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
@@ -37,6 +37,9 @@ struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 5)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     rounds: u16,
+    /// How long `control-memory` runs.
+    #[arg(long, value_name = "N", default_value_t = 600)]
+    seconds: u32,
     /// Draws the ratios to baselines against their goals, as SVG.
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
@@ -60,6 +63,7 @@ fn main() -> Result<()> {
         compiler: Compiler { executable: arguments.compiler, output: arguments.output },
         helics: path::absolute(arguments.helics)?,
         rounds: arguments.rounds.into(),
+        long_run: Duration::from_secs(arguments.seconds.into()),
     };
     let groups =
         if arguments.groups.is_empty() { Group::value_variants() } else { &arguments.groups };

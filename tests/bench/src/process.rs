@@ -51,6 +51,11 @@ impl Process {
         Ok(Self { child, description, deadline, lines, readings: Readings::default() })
     }
 
+    /// For a process that is meant to take this long.
+    pub fn allow(&mut self, time: Duration) {
+        self.deadline += time;
+    }
+
     pub fn id(&self) -> libc::pid_t {
         self.child.id() as libc::pid_t
     }

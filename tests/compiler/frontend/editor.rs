@@ -92,7 +92,10 @@ fn a_half_typed_member_is_offered_what_fits_there() {
         ("timer u(0, |", "rate"),
         ("input[|", "rate"),
         ("mode N {\n reaction(amp.|", "out"),
-        ("@|", "language device enclave maxwait absent_after keep hang_limit on_loss stops"),
+        (
+            "@|",
+            "language device enclave realtime maxwait absent_after keep hang_limit on_loss stops",
+        ),
         ("@on_loss(|", "stop continue"),
         ("input |", ""),
         ("nothing.|", ""),

@@ -68,6 +68,8 @@ fn describe(deployment: &Deployment, service: &Service, owner: &str) -> Value {
         "deploy": (service.gpus > 0).then(|| json!({ "resources": { "reservations": { "devices": [gpu] } } })),
         "user": if !service.secrets.is_empty() { owner.into() } else { format!("{USER}:{USER}") },
         "cap_drop": ["ALL"],
+        // Added capabilities would not reach a user other than root.
+        "ulimits": service.priority.map(|it| json!({ "rtprio": it, "memlock": -1 })),
         "restart": "no",
         // A container's first process gets only the signals that it handles.
         "init": true,

@@ -54,6 +54,8 @@ pub(crate) struct Service {
     pub role: Role,
     /// How many GPUs it must see, for the numbers that it chooses to exist.
     pub gpus: usize,
+    /// The highest real-time priority of its threads. With one, it locks its memory too.
+    pub priority: Option<u32>,
     /// What its `at` names.
     pub host: Option<String>,
     /// A ticket for each of its federates, with a name that no other has.
@@ -101,6 +103,7 @@ impl Deployment {
                 name: "main".into(),
                 role: Role::WholeProgram,
                 gpus: gpus.into_iter().max().unwrap_or(0),
+                priority: program.highest_priority(&program.processes[0].group.federates),
                 host: None,
                 secrets: vec![],
                 command: default_command.clone(),
@@ -152,6 +155,7 @@ fn federation(
         name: RTI_SERVICE.into(),
         role: Role::Rti,
         gpus: 0,
+        priority: None,
         host: None,
         secrets: Vec::from_iter(secrets.next().map(|secret| (RTI_SERVICE.into(), secret))),
         command: commands.plain(RTI),
@@ -186,6 +190,7 @@ fn federation(
             name: if process.is_named() { names.of("process", name) } else { secrets[0].0.clone() },
             role: Role::Federate,
             gpus: modules.map(|module| gpus[module.index()]).max().unwrap_or(0),
+            priority: program.highest_priority(federates),
             host: host.as_ref().map(|host| host.name.clone()),
             secrets,
             command,

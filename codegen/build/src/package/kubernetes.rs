@@ -165,6 +165,9 @@ fn container(deployment: &Deployment, services: &[&Service]) -> Value {
     let gpus = services.iter().map(|service| service.gpus).max().filter(|&count| count > 0);
     let mount = json!({ "name": "credentials", "mountPath": RUN_DIR, "readOnly": true });
     let variables = json!({ "secretRef": { "name": name(deployment, VARIABLES) } });
+    // A pod has no `ulimit`, and added capabilities reach only root.
+    let is_real_time = services.iter().any(|service| service.priority.is_some());
+    let added = is_real_time.then_some(["SYS_NICE", "IPC_LOCK"]);
     json!({
         "name": service.name,
         "image": deployment.image,
@@ -174,6 +177,11 @@ fn container(deployment: &Deployment, services: &[&Service]) -> Value {
         "volumeMounts": (!service.secrets.is_empty()).then_some([mount]),
         "envFrom": deployment.gives_variables_to(service).then_some([variables]),
         "resources": gpus.map(|count| json!({ "limits": { "nvidia.com/gpu": count } })),
-        "securityContext": { "allowPrivilegeEscalation": false, "capabilities": { "drop": ["ALL"] } },
+        "securityContext": {
+            "runAsNonRoot": is_real_time.then_some(false),
+            "runAsUser": is_real_time.then_some(0),
+            "allowPrivilegeEscalation": false,
+            "capabilities": { "drop": ["ALL"], "add": added },
+        },
     })
 }

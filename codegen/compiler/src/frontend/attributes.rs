@@ -39,6 +39,13 @@ const SUPPORTED: &[Supported] = &[
         example: "@enclave(workers = 2)",
     },
     Supported {
+        name: "realtime",
+        kinds: &["instantiation"],
+        place: "the instantiation of a federate or an enclave",
+        parameters: &["priority", "cores"],
+        example: r#"@realtime(priority = 80, cores = "2,3")"#,
+    },
+    Supported {
         name: "maxwait",
         kinds: &["instantiation"],
         place: "the instantiation of a federate or an enclave",

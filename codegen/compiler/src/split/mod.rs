@@ -18,6 +18,7 @@ mod modules;
 mod outline;
 mod placement;
 mod ports;
+mod realtime;
 mod recordable;
 mod reporter;
 mod shells;
@@ -83,6 +84,7 @@ fn steps(
     };
     let placement = placement::place(&tree, &mut program, reporter)?;
     program.place(lfc_program::Placement::default());
+    realtime::set(&tree, &placement, &mut program, reporter);
     imply_settings(model, &tree, &placement, &mut program.settings);
 
     if let Some(name) = &mut program.settings.trace {

@@ -19,6 +19,8 @@ pub(crate) struct Placement {
     pub modules: Vec<Module>,
     /// For each federate, its outermost reactor.
     pub roots: Vec<ReactorId>,
+    /// For each reactor, the partition around it, even if connections bypass it.
+    pub within: Vec<Option<PartitionId>>,
     /// For each partition that is an enclave, its outermost reactor, or the first of its bank.
     pub enclaves: Vec<(PartitionId, ReactorId)>,
 }
@@ -59,7 +61,7 @@ pub(crate) fn place(
         placer.fill(MAIN, partition, None)?;
     }
     placer.check_modes();
-    Some(placer.placement)
+    Some(Placement { within: placer.within, ..placer.placement })
 }
 
 fn empty_reactor(tree: &Tree, id: ReactorId) -> Reactor {

@@ -29,6 +29,7 @@ use crate::deferred;
 use crate::federate::Federate;
 use crate::partition::Partition;
 use crate::poll_policy::{Leave, LinkWork, PollPolicy};
+use crate::realtime::Duty;
 
 /// The link thread looks in this often while the driver is awake.
 const TICK: Duration = Duration::from_millis(1);
@@ -96,7 +97,7 @@ impl Federation {
             })
         });
         self.ticker.set(TICK);
-        federate.spawn("lf-links", || self.stand_in(links));
+        federate.spawn_for(Duty::Guard(partition.id), "lf-links", || self.stand_in(links));
     }
 
     /// Any thread may call this, to have the scheduler's news sent and its changes seen.

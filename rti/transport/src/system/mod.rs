@@ -10,7 +10,7 @@ mod sleep;
 mod streams;
 
 pub use fence::{has_heavy_fence, heavy_fence, register_for_heavy_fences};
-pub use priority::never_preempt;
+pub use priority::{Priority, Thread, current_cores, never_preempt};
 pub use process::{own_directory, own_process, watch_process};
 pub use sleep::{Ticker, WaitSet, Waker, is_readable};
 pub use streams::streams_are_one;

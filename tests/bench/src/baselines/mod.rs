@@ -7,6 +7,7 @@ mod large_message;
 pub mod peers;
 pub mod quic;
 pub mod ring;
+pub mod sleep_loop;
 pub mod tcp_relay;
 pub mod udp;
 

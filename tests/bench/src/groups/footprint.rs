@@ -25,7 +25,7 @@ const MEMORY_TAGS: u64 = 10_000_000;
 /// A runtime that needs longer gets fewer tags, and misses that goal.
 const MEMORY_SECONDS: f64 = 30.0;
 /// What counts as flat. A leak of one byte per tag would be well over it.
-const FLAT: f64 = 1.05;
+pub const FLAT: f64 = 1.05;
 
 pub fn idle(bench: &Bench) -> Result<Vec<Figure>> {
     let program = bench.compiler.build("Chain3")?;

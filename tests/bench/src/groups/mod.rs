@@ -1,6 +1,7 @@
 //! The benchmarks and their goals, in groups that can be run alone.
 
 mod builds;
+mod control;
 mod footprint;
 mod frames;
 mod in_process;
@@ -15,6 +16,7 @@ mod workers;
 
 use std::fmt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -27,6 +29,8 @@ pub struct Bench {
     /// Where HELICS is installed.
     pub helics: PathBuf,
     pub rounds: usize,
+    /// How long memory is watched.
+    pub long_run: Duration,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -59,6 +63,10 @@ pub enum Group {
     Observed,
     /// Lag at 1 kHz through three federates
     RealTime,
+    /// Lag at 1 kHz beside a slow, a hung and a frozen stage, and beside a bare loop
+    Control,
+    /// Resident memory of those three programs over ten minutes
+    ControlMemory,
     /// Time to the first tag
     Launch,
     /// Processor time of a federation that waits
@@ -88,6 +96,8 @@ impl Group {
             Self::Placement => placement::measure(bench),
             Self::Observed => observed::measure(bench),
             Self::RealTime => latency::real_time(bench),
+            Self::Control => control::lags(bench),
+            Self::ControlMemory => control::memory(bench),
             Self::Launch => latency::launch(bench),
             Self::Idle => footprint::idle(bench),
             Self::Memory => footprint::memory(bench),

@@ -24,7 +24,7 @@ impl PlacementOptions {
     pub(crate) fn apply(&self, program: &mut Program, console: &mut Console) -> Option<()> {
         if let Some(file) = &self.deploy {
             let mut report = vec![];
-            let read = lfc_compiler::read_deployment(
+            let applied = lfc_compiler::apply_deployment(
                 file,
                 program,
                 &Disk,
@@ -32,7 +32,7 @@ impl PlacementOptions {
                 &mut report,
             );
             console.show(report);
-            program.place(read?);
+            applied?;
         } else if self.one_process {
             program.place(Placement::OneProcess);
         }

@@ -2,12 +2,12 @@
 
 use lfc_model::{Diagnostic, Property, Shape, ValueKind};
 use lfc_program::units::FOREVER;
-use lfc_program::{ClockSync, ClockSyncMode, LogLevel, OnLoss, Settings};
+use lfc_program::{ClockSync, ClockSyncMode, LogLevel, OnLoss, Realtime, Settings};
 
 use super::values::Reader;
 use crate::frontend::report::{note, offer};
 
-pub(crate) const NAMES: [&str; 19] = [
+pub(crate) const NAMES: [&str; 20] = [
     "timeout",
     "fast",
     "keepalive",
@@ -24,6 +24,7 @@ pub(crate) const NAMES: [&str; 19] = [
     "on-federate-loss",
     "silence-limit",
     "join-limit",
+    "realtime",
     "tracing",
     "auth",
     "comm-type",
@@ -93,6 +94,11 @@ pub(crate) fn apply(property: &Property, settings: &mut Settings, reader: Reader
         }
         "silence-limit" => settings.silence_limit = Some(limit(property, reader)?),
         "join-limit" => settings.join_limit = Some(limit(property, reader)?),
+        "realtime" => {
+            for option in reader.entries(property)? {
+                realtime_option(option, &mut settings.realtime, reader);
+            }
+        }
         "tracing" => settings.trace = trace_name(property, reader)?,
         // Peers always authenticate each other, and QUIC always uses TLS.
         "auth" if reader.boolean(property)? => {}
@@ -164,6 +170,20 @@ fn clock_option(option: &Property, clock: &mut ClockSync, reader: Reader) -> Opt
             let known = ["local-federates-on", "test-offset", "period", "trials", "attenuation"];
             reader.report.add(unknown_option(option, &known));
         }
+    }
+    Some(())
+}
+
+fn realtime_option(option: &Property, realtime: &mut Realtime, reader: Reader) -> Option<()> {
+    match option.name.text.as_str() {
+        "priority" => realtime.priority = Some(reader.count(option, Realtime::PRIORITIES)?),
+        "cores" => {
+            realtime.cores = option.value.text().and_then(Realtime::parse_cores).or_else(|| {
+                let error = Diagnostic::error("`cores` cannot have this value");
+                reader.report.fail(error.label(option.value.span, Realtime::EXPECTED_CORES))
+            });
+        }
+        _ => reader.report.add(unknown_option(option, &["priority", "cores"])),
     }
     Some(())
 }

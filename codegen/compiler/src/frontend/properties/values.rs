@@ -15,8 +15,8 @@ use crate::frontend::report::{Report, one_of, repeated};
 use crate::frontend::syntax::Node;
 
 /// The properties whose tables hold options, and not names of the user's such as macros or crates.
-const WITH_OPTIONS: [&str; 5] =
-    ["clock-sync-options", "coordination-options", "docker", "platform", "tracing"];
+const WITH_OPTIONS: [&str; 6] =
+    ["clock-sync-options", "coordination-options", "docker", "platform", "realtime", "tracing"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Keys {

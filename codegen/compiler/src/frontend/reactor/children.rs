@@ -37,6 +37,7 @@ impl Checker<'_> {
             type_arguments,
             width,
             host: host.filter(|_| self.can_hold_federates()).and_then(|node| self.host(node)),
+            realtime: attributes.get("realtime").map(|realtime| self.realtime(realtime)),
             enclave: attributes.get("enclave").map(|enclave| self.enclave(enclave)),
             maxwait: self.time_of(attributes, "maxwait"),
             hang_limit: self.time_of(attributes, "hang_limit"),

@@ -6,6 +6,7 @@ mod expressions;
 mod hierarchy;
 mod modes;
 mod reactions;
+mod realtime;
 mod references;
 mod timing;
 mod types;
