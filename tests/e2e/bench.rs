@@ -15,7 +15,6 @@ fn programs_pass_their_own_checks() {
         ("AllToAll", "checked=1000\n"),
         ("Broker", "checked=2000\n"),
         ("Chain3", "checked=1\n"),
-        ("Control", "checked=10\n"),
         ("Counter", "checked=10\n"),
         ("Edited", "result=2\n"),
         ("FanIn", "checked=10\n"),
@@ -45,6 +44,8 @@ fn programs_pass_their_own_checks() {
     ] {
         build(name).execute(name, &[]).assert_success().assert_prints(last_words);
     }
+    let control = build("Control").execute("Control", &["--realtime", "off"]);
+    control.assert_success().assert_prints("checked=10\n");
     // `Chain3` has run the same reactors, and 256 processes would starve the other tests.
     build("Chain256");
 }

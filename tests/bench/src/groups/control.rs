@@ -21,6 +21,7 @@ const TICKS: u64 = 3000;
 /// In milliseconds, as the next is. The stage has given advice by then.
 const WARM_UP: u64 = 500;
 const STAGE_PERIOD: f64 = 100.0;
+/// As in the program.
 const PRIORITY: i32 = 80;
 const BARE: &str = "bare loop";
 const PROCESSES: [&str; 4] = ["camera", "stage", "loop", "RTI"];
@@ -65,12 +66,19 @@ impl Drop for Frozen {
 }
 
 impl Run {
-    fn start(program: &Program, trouble: Trouble, ticks: u64, kept: u64) -> Result<Self> {
+    fn start(
+        program: &Program,
+        trouble: Trouble,
+        ticks: u64,
+        kept: u64,
+        priority: Option<i32>,
+    ) -> Result<Self> {
         let length = WARM_UP + ticks;
         let hang = if trouble == Trouble::Hung { length } else { 0 };
         let mut command = program.counting(Auto, ticks);
         // Otherwise the frozen stage would be lost, and nothing would be kept for it any more.
         command.args(["--silence-limit", "forever", "--kept", &kept.to_string()]);
+        command.args(["--realtime", if priority.is_some() { "on" } else { "off" }]);
         for (flag, millis) in [("--timeout", length), ("--warm-up", WARM_UP), ("--hang", hang)] {
             command.args([flag, &format!("{millis} ms")]);
         }
@@ -114,10 +122,8 @@ impl Run {
 }
 
 pub fn lags(bench: &Bench) -> Result<Vec<Figure>> {
-    let mut figures = lags_of(bench, &bench.compiler.build("Control")?, None)?;
-    let line = "control = new";
-    let edited = format!("@realtime(priority = {PRIORITY}) {line}");
-    let program = bench.compiler.build_edited("Control", line, &edited)?;
+    let program = bench.compiler.build("Control")?;
+    let mut figures = lags_of(bench, &program, None)?;
     match process::run(&mut program.command(Auto)) {
         Err(error) if error.to_string().contains("refuses real-time") => {
             eprintln!("note: there are no figures with a priority: {error}");
@@ -134,7 +140,7 @@ fn lags_of(bench: &Bench, program: &Program, priority: Option<i32>) -> Result<Ve
         let (mut own, mut bare, mut oldest) = (vec![], vec![], vec![]);
         for _ in 0..bench.rounds {
             // Both loops run at once, so they have the same load.
-            let run = Run::start(program, trouble, TICKS, TICKS)?;
+            let run = Run::start(program, trouble, TICKS, TICKS, priority)?;
             bare.push(sleep_loop::lags(TICKS, priority)?);
             let readings = run.finish()?;
             own.push(Samples::new(readings.all("lag").map(|nanos| nanos / 1e3)));
@@ -161,7 +167,7 @@ pub fn memory(bench: &Bench) -> Result<Vec<Figure>> {
     let (program, length) = (bench.compiler.build("Control")?, bench.long_run);
     // The runs start in turn, and the first must outlast the last reading.
     let ticks = (length + Duration::from_secs(5)).as_millis() as u64;
-    let runs = TROUBLES.iter().map(|&(trouble, _)| Run::start(&program, trouble, ticks, 0));
+    let runs = TROUBLES.iter().map(|&(trouble, _)| Run::start(&program, trouble, ticks, 0, None));
     let runs = runs.collect::<Result<Vec<_>>>()?;
     let read_after = |time| {
         thread::sleep(time);
