@@ -177,6 +177,6 @@ fn the_ticks_of_a_steady_loop_allocate_nothing() {
         let ran = project.execute("Steady", &[]);
         let words = ran.assert_success().stdout.split_whitespace();
         let counts: Vec<u32> = words.filter_map(|word| word.parse().ok()).collect();
-        assert!(matches!(counts[..], [ticks, 1..] if ticks <= most), "{ran}");
+        assert!(matches!(counts[..], [ticks, (1..)] if ticks <= most), "{ran}");
     }
 }

@@ -402,6 +402,29 @@ mod tests {
     }
 
     #[test]
+    fn a_flag_cannot_take_a_hang_limit_away() {
+        let limit = Parameter {
+            name: "limit".into(),
+            ty: Some(Portable::Time),
+            default: "1 s".into(),
+            fixed_because: None,
+            is_listed: true,
+        };
+        let reactor = crate::Reactor {
+            hang_limit: Some(Time::Parameter { index: 0, default: 1 }),
+            ..Default::default()
+        };
+        let program =
+            Program { parameters: vec![limit], reactors: vec![reactor], ..Program::default() };
+        let parse =
+            |time: &str| Options::parse(&program, ["main", "--limit", time].map(OsString::from));
+        assert!(parse("1ns").is_ok());
+        for time in ["0", "-1ms", "never"] {
+            assert!(parse(time).unwrap_err().to_string().contains("must be more than 0"));
+        }
+    }
+
+    #[test]
     fn bad_values_are_named() {
         for (line, message) in [
             ("--timeout 5", "--timeout: `5` is not a time"),

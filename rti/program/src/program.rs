@@ -176,7 +176,7 @@ pub struct Partition {
 }
 
 /// An instance. Each member of a bank is one.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Reactor {
     /// `b`, or `b[2]` in a bank.
     pub name: String,

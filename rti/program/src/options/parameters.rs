@@ -67,6 +67,10 @@ pub(crate) fn parse_argument(
     let is_negative =
         parameter.ty == Some(Portable::Time) && (units::NEVER + 1..0).contains(&argument.time());
     let uses_it = |time| matches!(time, Time::Parameter { index: it, .. } if it as usize == index);
+    let mut hang_limits = program.reactors.iter().filter_map(|it| it.hang_limit);
+    if parameter.ty == Some(Portable::Time) && argument.time() <= 0 && hang_limits.any(uses_it) {
+        return Err("it sets a `@hang_limit`, which must be more than 0".into());
+    }
     if is_negative && lengths_of_time(program).any(uses_it) {
         return Err("it sets a timer, a delay or a deadline, which cannot be negative".into());
     }
@@ -82,5 +86,4 @@ fn lengths_of_time(program: &Program) -> impl Iterator<Item = Time> {
         .chain(program.reactions.iter().filter_map(|it| it.deadline))
         .chain(program.watchdogs.iter().map(|it| it.timeout))
         .chain(program.partitions.iter().filter_map(|it| it.maxwait))
-        .chain(program.reactors.iter().filter_map(|it| it.hang_limit))
 }
