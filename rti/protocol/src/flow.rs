@@ -60,36 +60,6 @@ impl Window {
     }
 }
 
-/// The newest messages that have found their window full.
-pub(crate) struct Held<Payload> {
-    limit: usize,
-    messages: VecDeque<(Tag, Payload, usize)>,
-    /// How many have been dropped before the first of those.
-    pub skipped: u64,
-}
-
-impl<Payload> Held<Payload> {
-    pub(crate) fn new(limit: u32) -> Self {
-        Self { limit: limit as usize, messages: VecDeque::new(), skipped: 0 }
-    }
-
-    pub(crate) fn add(&mut self, tag: Tag, payload: Payload, size: usize) {
-        if self.messages.len() >= self.limit {
-            self.skipped += u64::from(self.take().is_some());
-        }
-        self.messages.push_back((tag, payload, size));
-    }
-
-    /// The oldest, with its tag and size.
-    pub(crate) fn take(&mut self) -> Option<(Tag, Payload, usize)> {
-        self.messages.pop_front()
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.messages.is_empty()
-    }
-}
-
 pub(crate) struct SendWindow {
     window: Window,
     /// For each run of unconsumed messages, the tag after which its last counts, and the total weight
@@ -117,6 +87,13 @@ impl SendWindow {
         }
     }
 
+    /// Counts anew, from the weight of what the receiver still holds.
+    pub(crate) fn restart(&mut self, counts_after: Tag, held: u64) {
+        *self = Self::new(self.window);
+        self.sent = held.min(u64::MAX / 2);
+        self.unconsumed.push_back((counts_after, self.sent));
+    }
+
     pub(crate) fn consumed(&mut self, weight: u64) {
         self.consumed = weight.clamp(self.consumed, self.sent);
         let done = self.unconsumed.partition_point(|&(_, total)| total <= self.consumed);
@@ -140,7 +117,7 @@ impl SendWindow {
 
 pub(crate) struct ReceiveWindow {
     window: Window,
-    /// Only a physical channel counts these two: the weight of all messages, and the real size of
+    /// Not every channel counts these two: the weight of all messages, and the real size of
     /// those that wait.
     received: u64,
     backlog: u64,
@@ -167,6 +144,13 @@ impl ReceiveWindow {
             self.announced = self.consumed;
             self.consumed
         })
+    }
+
+    /// Counts anew, for a new link. Returns the weight of what is still to be consumed.
+    pub(crate) fn restart(&mut self) -> u64 {
+        self.received = self.received.saturating_sub(self.consumed);
+        (self.consumed, self.announced) = (0, 0);
+        self.received
     }
 
     /// The size of the backlog, if that is holding the sender back.

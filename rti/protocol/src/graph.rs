@@ -29,12 +29,25 @@ pub struct Channel {
     /// Of a physical one whose sender never waits: how many of the newest messages it holds while
     /// the receiver takes none.
     pub keep: Option<u32>,
+    /// What it takes to go on when one of its ends has come back.
+    pub continuity: Continuity,
+}
+
+/// See [`Channel::continuity`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Continuity {
+    /// Neither can.
+    Unbroken,
+    /// One can come back afresh, and misses what was sent meanwhile.
+    Relinked,
+    /// One can go on where it was, so the sender keeps each message until it is acknowledged.
+    Retained,
 }
 
 impl Channel {
     /// One that feeds nothing, and that no physical event reaches.
     pub fn new(from: MemberId, to: MemberId, kind: ChannelKind) -> Self {
-        Self { from, to, kind, feeds: vec![], physical_lead: None, keep: None }
+        Self { from, to, kind, feeds: vec![], physical_lead: None, keep: None, continuity: Continuity::Unbroken }
     }
 }
 
@@ -53,7 +66,7 @@ pub enum ChannelKind {
 }
 
 /// The channels of a run, of which every member and the coordinator have the same picture.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Graph {
     /// By [`ChannelId`].
     pub channels: Vec<Channel>,
@@ -66,6 +79,7 @@ pub struct Graph {
     /// For each channel, whether a message on it can lead to another on it.
     pub cyclic: Vec<bool>,
     peers: Vec<BTreeSet<MemberId>>,
+    has_transients: bool,
     /// For each channel, its position among its receiver's inputs, and among its sender's outputs
     /// and then junctions.
     pub(crate) input_index: Vec<usize>,
@@ -75,6 +89,12 @@ pub struct Graph {
 impl Graph {
     /// Junctions come last in `channels`.
     pub fn new(members: usize, channels: Vec<Channel>) -> Self {
+        Self::with_transients(channels, &vec![false; members])
+    }
+
+    /// A transient may be swapped for another build, in which anything leads to anything.
+    pub fn with_transients(channels: Vec<Channel>, is_transient: &[bool]) -> Self {
+        let members = is_transient.len();
         let [mut inputs, mut outputs, mut junctions] = [(); 3].map(|()| vec![vec![]; members]);
         let (mut input_index, mut output_index) = (vec![], vec![]);
         let mut peers = vec![BTreeSet::new(); members];
@@ -87,6 +107,11 @@ impl Graph {
                 junctions[from].push(id);
                 continue;
             }
+            if kind != ChannelKind::Physical {
+                let through = |member: MemberId| channels.len() + member;
+                feeds.extend_with_edges(is_transient[to].then_some((id, through(to))));
+                feeds.extend_with_edges(is_transient[from].then_some((through(from), id)));
+            }
             inputs[to].push(id);
             outputs[from].push(id);
             peers[from].insert(to);
@@ -95,9 +120,12 @@ impl Graph {
         let mut cyclic = vec![false; channels.len()];
         // None feeds itself directly.
         for id in kosaraju_scc(&feeds).iter().filter(|cycle| cycle.len() > 1).flatten() {
-            cyclic[id.index()] = channels[id.index()].kind != ChannelKind::Junction;
+            if let Some(channel) = channels.get(id.index()) {
+ cyclic[id.index()] = channel.kind != ChannelKind::Junction;
+}
         }
-        Self { channels, inputs, outputs, junctions, cyclic, peers, input_index, output_index }
+        let has_transients = is_transient.contains(&true);
+        Self { channels, inputs, outputs, junctions, cyclic, peers, has_transients, input_index, output_index }
     }
 
     /// How many there are, with or without channels.
@@ -119,8 +147,19 @@ impl Graph {
     pub fn needs_grants(&self, member: MemberId) -> bool {
         let mut own = self.inputs[member].iter().chain(&self.outputs[member]);
         own.any(|&id| self.channels[id].kind != ChannelKind::Physical)
-            && (self.cyclic.contains(&true)
+            && (self.has_transients || self.cyclic.contains(&true)
                 || self.channels.iter().any(|it| it.physical_lead.is_some()))
+    }
+
+    /// For each member, whether it can come to wait for `sender`, directly or through others.
+    pub(crate) fn downstream(&self, sender: MemberId) -> Vec<bool> {
+        let (mut found, mut open) = (vec![false; self.members()], vec![sender]);
+        while let Some(member) = open.pop() {
+            let outputs = self.outputs[member].iter().map(|&id| &self.channels[id]);
+            let receivers = outputs.filter(|it| it.kind != ChannelKind::Physical).map(|it| it.to);
+            open.extend(receivers.filter(|&other| !std::mem::replace(&mut found[other], true)));
+        }
+        found
     }
 
     /// For each member, whether `waiter` can be held up by it, directly or through others: for a

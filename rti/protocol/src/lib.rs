@@ -16,16 +16,18 @@ mod member;
 mod status;
 mod stream;
 mod tag;
+mod timing;
 
 pub use clock::{ClockEstimate, Exchange};
-pub use coordinator::Coordinator;
+pub use coordinator::{Coordinator, Presence};
 pub use flow::{EVENT_WEIGHT, MOST_BACKLOG, PHYSICAL_WINDOW, WINDOW};
 pub use frame::{
-    ChannelState, Epoch, FromRti, Notice, Order, Peer, PeerFrame, ProcessKey, Report, ToRti,
+    Change, Resume, Welcome, ChannelState, Epoch, FromRti, Notice, Order, Peer, PeerFrame, ProcessKey, Report, ToRti,
     Violation,
 };
-pub use graph::{Channel, ChannelId, ChannelKind, Graph, MemberId};
-pub use member::{Member, Outlook};
+pub use graph::{Channel, ChannelId, ChannelKind, Continuity, Graph, MemberId};
+pub use member::{Member, Outlook, SavedOutput};
 pub use status::{Activity, LAG, STALL, Status};
 pub use stream::{Frame, Inbox, Outbox};
 pub use tag::{Delay, Tag};
+pub use timing::Timing;

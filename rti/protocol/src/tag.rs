@@ -15,7 +15,7 @@ pub struct Tag {
 }
 
 /// What a path does to a tag. A lesser delay never gives a later tag.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Delay {
     nanos: i64,
     microsteps: u32,

@@ -1,12 +1,19 @@
 //! A federate's or an enclave's side of the protocol.
 
+mod input;
+mod output;
+mod returning;
+
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 use std::sync::Arc;
 
-use crate::flow::{Held, ReceiveWindow, SendWindow, Window};
+use self::input::Input;
+use self::output::{Flow, Frames, Output};
+pub use self::returning::SavedOutput;
+use crate::flow::{ReceiveWindow, Window};
 use crate::{
-    Channel, ChannelId, ChannelKind, ChannelState, Epoch, Graph, MemberId, Notice, Order,
+    Change, ChannelId, ChannelKind, ChannelState, Continuity, Epoch, Graph, MemberId, Notice, Order,
     PeerFrame, Report, Tag, Violation,
 };
 
@@ -16,16 +23,30 @@ pub struct Member<Payload> {
     graph: Arc<Graph>,
     inputs: Vec<Input>,
     outputs: Vec<Output<Payload>>,
-    epoch: Epoch,
-    /// The timeout, or the agreed stop tag.
+    /// For each past epoch, the tag from which its promises to this member are void.
+    cuts: Vec<Tag>,
+    /// The run's last tag: the timeout, or the agreed stop tag.
+    end: Tag,
+    /// The same, or the earlier one at which it leaves.
     last_tag: Tag,
-    /// The least that the last tag can become. A sender may hear of a stop before this member does.
-    earliest_stop: Tag,
+    /// The least that the next cut can be. A sender may hear of it before this member does.
+    earliest_cut: Tag,
+    /// It starts no tag from this one on until it hears from the coordinator.
+    hold: Tag,
     stop: Stop,
     start: Start,
+    life: Life,
+    is_welcome: bool,
+    /// The peers that hear what it says.
+    linked: BTreeSet<MemberId>,
+    /// While it joins: the tag after the last message that was dropped for it.
+    missed_until: Tag,
+    has_closed_outputs: bool,
+    checkpoint_due: Tag,
+    withholds_acknowledgements: bool,
     ask: Option<i64>,
     reported: Option<Report>,
-    frames: VecDeque<(MemberId, PeerFrame<Payload>)>,
+    frames: Frames<Payload>,
     notices: VecDeque<Notice>,
 }
 
@@ -59,90 +80,61 @@ enum Start {
     Begun,
 }
 
-struct Input {
-    /// The least tag that could still arrive, by what was said in each epoch.
-    frontiers: [Tag; 2],
-    /// The tag after that of the last message.
-    next_free: Tag,
-    received: u64,
-    /// What its sender has dropped since the last message.
-    skipped: u64,
-    /// One that waits for the data that it counted.
-    grant: Option<(ChannelState, Epoch)>,
-    window: ReceiveWindow,
-    /// Whether its sender is lost.
-    is_closed: bool,
-}
-
-struct Output<Payload> {
-    /// The tag after that of the last message.
-    next_free: Tag,
-    /// What the receiver has been told.
-    promised: Tag,
-    sent: u64,
-    window: SendWindow,
-    /// Set if it keeps the newest.
-    held: Option<Box<Held<Payload>>>,
-    /// Whether its receiver is lost.
-    is_closed: bool,
-}
-
-impl Input {
-    #[inline]
-    fn raise(&mut self, tag: Tag, epoch: Epoch) {
-        let frontier = &mut self.frontiers[epoch as usize];
-        *frontier = tag.max(*frontier);
-    }
-
-    #[inline]
-    fn apply_grant(&mut self) {
-        let received = self.received;
-        if let Some((grant, epoch)) = self.grant.take_if(|(grant, _)| received >= grant.messages) {
-            self.raise(grant.tag, epoch);
-        }
-    }
+#[derive(Clone, Copy, PartialEq)]
+enum Life {
+    Live,
+    Recovering,
+    /// It waits for its peers, and then for the coordinator, to let it in.
+    Joining,
+    Asking,
+    Refused,
 }
 
 impl<Payload> Member<Payload> {
-    /// `timeout` is [`Tag::FOREVER`] if there is none.
-    pub fn new(id: MemberId, graph: Arc<Graph>, timeout: Tag, window: u64) -> Self {
-        let start = |&channel: &ChannelId| {
-            let channel = &graph.channels[channel];
-            let tag = if channel.kind == ChannelKind::Physical { Tag::FOREVER } else { Tag::START };
-            (tag, Window::new(channel, window), channel.keep)
-        };
-        let inputs = graph.inputs[id].iter().map(start).map(|(tag, window, _)| Input {
-            frontiers: [tag; 2],
-            next_free: Tag::START,
-            received: 0,
-            skipped: 0,
-            grant: None,
-            window: ReceiveWindow::new(window),
-            is_closed: false,
+    /// `timeout` is [`Tag::FOREVER`] if there is none. `copy` is for the channels that retain.
+    pub fn new(
+        id: MemberId,
+        graph: Arc<Graph>,
+        timeout: Tag,
+        window: u64,
+        copy: fn(&Payload) -> Payload,
+    ) -> Self {
+        let inputs = graph.inputs[id].iter().map(|&id| &graph.channels[id]).map(|channel| {
+            let is_retained = channel.continuity == Continuity::Retained;
+            Input::new(Window::new(channel, window), channel.kind != ChannelKind::Physical, is_retained)
         });
-        let outputs = graph.outputs[id].iter().map(start).map(|(promised, window, keep)| Output {
-            next_free: Tag::START,
-            promised,
-            sent: 0,
-            window: SendWindow::new(window),
-            held: keep.map(|limit| Box::new(Held::new(limit))),
-            is_closed: false,
+        let outputs = graph.outputs[id].iter().map(|&id| {
+            Output::new(id, &graph.channels[id], Window::new(&graph.channels[id], window), copy)
         });
         Self {
             id,
             inputs: inputs.collect(),
             outputs: outputs.collect(),
+            linked: graph.peers(id).clone(),
             graph,
-            epoch: Epoch::Running,
+            cuts: vec![],
+            end: timeout,
             last_tag: timeout,
-            earliest_stop: timeout,
+            earliest_cut: timeout,
+            hold: Tag::FOREVER,
             stop: Stop::Unasked,
             start: Start::Begun,
+            life: Life::Live,
+            is_welcome: true,
+            missed_until: Tag::START,
+            has_closed_outputs: false,
+            checkpoint_due: Tag::FOREVER,
+            withholds_acknowledgements: false,
             ask: None,
             reported: None,
             frames: VecDeque::new(),
             notices: VecDeque::new(),
         }
+    }
+
+    #[inline]
+    fn epoch(&self) -> Epoch {
+        Epoch(self.cuts.len() as u32)
     }
 
     /// For `start: ready`. It starts no tag after the first until [`Order::Begin`].
@@ -165,7 +157,7 @@ impl<Payload> Member<Payload> {
         }
     }
 
-    /// The timeout, or the stop tag once that is known.
+    /// The timeout, or the stop tag once that is known, or the tag at which it leaves.
     pub fn last_tag(&self) -> Tag {
         self.last_tag
     }
@@ -178,27 +170,20 @@ impl<Payload> Member<Payload> {
     /// The least tag that could still arrive on the input at this position.
     #[inline]
     pub fn frontier(&self, input: usize) -> Tag {
-        self.frontier_of(&self.inputs[input])
+        self.inputs[input].frontier
     }
 
     /// No message will arrive for a tag before this one.
     #[inline]
     pub fn least_frontier(&self) -> Tag {
-        self.inputs.iter().map(|input| self.frontier_of(input)).fold(Tag::FOREVER, Tag::min)
-    }
-
-    #[inline]
-    fn frontier_of(&self, &Input { frontiers: [running, stopping], .. }: &Input) -> Tag {
-        match self.epoch {
-            Epoch::Running => running,
-            Epoch::Stopping => running.min(self.last_tag).max(stopping),
-        }
+        self.inputs.iter().map(|input| input.frontier).fold(Tag::FOREVER, Tag::min)
     }
 
     /// Whether the coordinator or a full queue keeps the member from starting this tag.
     #[inline]
     pub fn is_held_before(&self, tag: Tag) -> bool {
         self.awaits_stop()
+            || tag >= self.hold
             || (!self.has_begun() && tag > Tag::START)
             || self.outputs.iter().any(|output| output.window.holds_back(tag))
     }
@@ -236,48 +221,20 @@ impl<Payload> Member<Payload> {
         size: usize,
     ) -> Result<(), Tag> {
         let output = &mut self.outputs[self.graph.output_index[channel]];
-        if output.is_closed {
-            return Ok(());
-        }
-        let mut counts_after = Tag::START.previous();
-        if self.graph.channels[channel].kind == ChannelKind::Logical {
+        if output.is_logical {
             tag = tag.max(output.next_free);
-            if tag > self.last_tag {
+            // A run that resumes from a checkpoint goes on beyond this end.
+            if tag > self.end && !output.retains() {
                 return Ok(());
             }
-            if tag < output.promised {
+            if tag < output.promised && output.flow != Flow::Closed {
                 return Err(output.promised);
             }
             output.next_free = tag.next();
-            output.promised = output.next_free;
-            counts_after = tag;
-        } else if let Some(held) = &mut output.held {
-            held.add(tag, payload, size);
-            self.send_held(channel);
-            return Ok(());
+            output.promised = output.promised.max(output.next_free);
         }
-        output.sent += 1;
-        output.window.send(counts_after, size);
-        let frame = PeerFrame::Data { channel, tag, payload };
-        self.frames.push_back((self.graph.channels[channel].to, frame));
+        output.send(tag, payload, size, &mut self.frames);
         Ok(())
-    }
-
-    #[inline(never)]
-    fn send_held(&mut self, channel: ChannelId) {
-        let output = &mut self.outputs[self.graph.output_index[channel]];
-        let (Some(held), to) = (&mut output.held, self.graph.channels[channel].to) else { return };
-        while !output.window.is_full()
-            && let Some((tag, payload, size)) = held.take()
-        {
-            if let count @ 1.. = std::mem::take(&mut held.skipped) {
-                self.frames.push_back((to, PeerFrame::Skipped { channel, count }));
-            }
-            output.sent += 1;
-            // So it holds no tag back.
-            output.window.send(Tag::FOREVER, size);
-            self.frames.push_back((to, PeerFrame::Data { channel, tag, payload }));
-        }
     }
 
     /// How many messages its sender dropped before the one that has just come on this input.
@@ -303,46 +260,103 @@ impl<Payload> Member<Payload> {
                 if kind == ChannelKind::Stops {
                     return Err(Violation("a message came on a channel that has none"));
                 }
+                let input = &mut self.inputs[index];
                 if kind == ChannelKind::Logical {
-                    let least = self.frontier(index).min(self.earliest_stop);
-                    if tag < least.max(self.inputs[index].next_free) {
+                    if tag < input.frontier.min(self.earliest_cut).max(input.next_free) {
                         return Err(Violation("a message came behind its channel's frontier"));
                     }
-                    self.inputs[index].next_free = tag.next();
-                    self.inputs[index].raise(tag.next(), Epoch::Running);
-                    self.inputs[index].raise(tag.next(), Epoch::Stopping);
+                    input.next_free = tag.next();
+                    input.frontier = input.frontier.max(input.next_free);
                 }
-                self.inputs[index].received += 1;
-                self.inputs[index].apply_grant();
+                input.received = input.received.saturating_add(1);
+                input.apply_grant(&self.cuts);
                 return Ok(Some((channel, tag, payload)));
             }
             PeerFrame::Promise { channel, tag, epoch } => {
                 let index = self.input_from(from, channel)?;
-                self.inputs[index].raise(tag, epoch);
-            }
-            PeerFrame::Skipped { channel, count } => {
-                let index = self.input_from(from, channel)?;
-                self.inputs[index].skipped = count;
+                if !self.inputs[index].is_closed {
+                    self.inputs[index].raise(tag, epoch, &self.cuts);
+                }
             }
             PeerFrame::Consumed { channel, weight } => {
-                self.check_ends(channel, self.id, from)?;
-                self.outputs[self.graph.output_index[channel]].window.consumed(weight);
-                self.send_held(channel);
+                let index = self.output_to(from, channel)?;
+                if self.outputs[index].flow == Flow::Open {
+                    self.outputs[index].window.consumed(weight);
+                    self.flush(index);
+                }
             }
+            frame => self.handle_rare_frame(from, &frame)?,
         }
         Ok(None)
     }
 
-    /// Notes that a message on a physical channel takes up room.
+    #[inline(never)]
+    fn handle_rare_frame(&mut self, from: MemberId, frame: &PeerFrame<Payload>) -> Result<(), Violation> {
+        match *frame {
+            PeerFrame::Skipped { channel, count } => {
+                let input = self.input_from(from, channel).map(|index| &mut self.inputs[index])?;
+                (input.skipped, input.received) = (count, input.received.saturating_add(count));
+            }
+            PeerFrame::Acknowledge { channel, count } => {
+                let index = self.output_to(from, channel)?;
+                self.outputs[index].acknowledged = self.outputs[index].acknowledged.max(count);
+                self.flush(index);
+            }
+            PeerFrame::Hello => {
+                let outputs = self.outputs.iter().map(|it| it.channel);
+                let all = outputs.chain(self.graph.inputs[self.id].iter().copied());
+                let mut shared = all.map(|id| &self.graph.channels[id]).filter(|it| it.from == from || it.to == from);
+                if !shared.any(|channel| channel.continuity != Continuity::Unbroken) {
+                    return Err(Violation("a member that cannot come back says that it has"));
+                }
+                self.link(from);
+            }
+            PeerFrame::Resume { channel, resume } => self.resume(self.output_to(from, channel)?, resume),
+            PeerFrame::Position { channel, next, free } => {
+                let input = self.input_from(from, channel).map(|index| &mut self.inputs[index])?;
+                if !std::mem::replace(&mut input.has_position, true) {
+                    self.missed_until = self.missed_until.max(free);
+                }
+                input.received = next;
+                input.apply_grant(&self.cuts);
+            }
+            PeerFrame::Parting { channel } => {
+                self.input_from(from, channel).map(|index| self.inputs[index].is_parting = true)?;
+            }
+            PeerFrame::Data { .. } | PeerFrame::Promise { .. } | PeerFrame::Consumed { .. } => {
+                unreachable!("they are not rare")
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn flush(&mut self, index: usize) {
+        let output = &mut self.outputs[index];
+        if output.queue.is_some() {
+            let had_sent_all = output.has_sent_all();
+            output.flush(&mut self.frames);
+            if !had_sent_all {
+                self.ask_for_last_word(index);
+            }
+        }
+    }
+
+    /// Notes that a message takes up room. Only physical channels, and those that can break, need it.
     pub fn queue(&mut self, channel: ChannelId, size: usize) {
         self.window_of(channel).receive(size);
     }
 
-    /// Notes that a received message no longer takes up room.
+    /// Notes that a received message no longer takes up room. `waiting` tells how many others are
+    /// still to be delivered, and so to be logged.
     #[inline]
-    pub fn consume(&mut self, channel: ChannelId, size: usize) {
+    pub fn consume(&mut self, channel: ChannelId, size: usize, waiting: impl FnOnce() -> usize) {
         if let Some(weight) = self.window_of(channel).consume(size) {
             self.announce(channel, weight);
+            if self.inputs[self.graph.input_index[channel]].is_retained && !self.withholds_acknowledgements {
+                let frame = PeerFrame::Acknowledge { channel, count: self.position(channel, waiting()) };
+                self.frames.push_back((self.graph.channels[channel].from, frame));
+            }
         }
     }
 
@@ -374,35 +388,103 @@ impl<Payload> Member<Payload> {
         self.frames.push_back((sender, PeerFrame::Consumed { channel, weight }));
     }
 
-    /// `current` is the latest tag that the member has started, or the start tag.
-    pub fn handle_order(&mut self, order: Order, current: Tag) -> Result<(), Violation> {
+    /// `current` is the latest tag that the member has started, or its first. Asked where a change
+    /// can be, it proposes no tag before `soon`, so that it need not stand still meanwhile.
+    pub fn handle_order(&mut self, order: Order, current: Tag, soon: Tag) -> Result<(), Violation> {
         match order {
             Order::Grant { channel, frontier, epoch } => {
                 let sender = self.graph.channels.get(channel).map_or(0, |channel| channel.from);
                 let index = self.input_from(sender, channel)?;
                 self.inputs[index].grant = Some((frontier, epoch));
-                self.inputs[index].apply_grant();
+                self.inputs[index].apply_grant(&self.cuts);
             }
             Order::Ask(time) => self.ask = Some(time),
             Order::Begin(_) => self.start = Start::Begun,
             // It needs nobody to end its last tag, and to say that it is done is an answer too.
-            Order::StopQuery if current == self.last_tag && self.least_frontier() > current => {}
+            Order::StopQuery if current == self.end && self.least_frontier() > current => {}
             Order::StopQuery => {
                 self.stop = Stop::Awaited;
-                self.earliest_stop = self.last_tag.min(current.next());
+                self.earliest_cut = self.end.min(current.next());
                 self.notices.push_back(Notice::StopProposal(current.next()));
             }
             Order::Stop(tag) => {
-                self.stop = Stop::Agreed;
-                self.earliest_stop = tag;
-                self.close_inputs(|channel| channel.kind == ChannelKind::Stops);
-                if tag < self.last_tag {
-                    self.enter_stopping_epoch(tag);
+                if tag < self.end {
+                    self.cut(tag, true);
+                }
+                self.agree_stop(tag);
+            }
+            Order::Query(number) => {
+                self.hold = current.next().max(soon.min(self.last_tag));
+                self.earliest_cut = self.earliest_cut.min(self.hold);
+                self.notices.push_back(Notice::Proposal(number, self.hold));
+            }
+            Order::Cut { tag, change, is_affected } => self.change(tag, change, is_affected),
+            Order::Release => self.release(),
+            Order::Checkpoint(tag) => {
+                self.release();
+                self.checkpoint_due = tag;
+                if current >= tag || self.is_leaving() {
+                    self.note_saved(tag, false);
                 }
             }
+            Order::CheckpointOver => {
+                (self.checkpoint_due, self.withholds_acknowledgements) = (Tag::FOREVER, false);
+            }
             Order::Lost(peer) => self.close_channels(|other| other == peer),
+            Order::Away(peer) => self.unlink(peer),
+            Order::Welcome(welcome) => self.take_welcome(*welcome),
+            Order::Refusal => {
+                self.life = Life::Refused;
+                self.close_channels(|_| true);
+            }
         }
         Ok(())
+    }
+
+    fn release(&mut self) {
+        self.hold = Tag::FOREVER;
+        if self.stop != Stop::Awaited {
+            self.earliest_cut = self.end;
+        }
+    }
+
+    fn agree_stop(&mut self, tag: Tag) {
+        (self.stop, self.hold) = (Stop::Agreed, Tag::FOREVER);
+        (self.end, self.earliest_cut) = (self.end.min(tag), tag);
+        self.last_tag = self.last_tag.min(tag);
+        for (input, &id) in self.inputs.iter_mut().zip(&self.graph.inputs[self.id]) {
+            if self.graph.channels[id].kind == ChannelKind::Stops {
+                input.stop_awaiting();
+            }
+        }
+    }
+
+    fn change(&mut self, tag: Tag, change: Change, is_affected: bool) {
+        match change {
+            Change::Joins(id) if id == self.id => self.life = Life::Live,
+            Change::Joins(peer) => {
+                let graph = self.graph.clone();
+                let logical = self.inputs_from(peer).filter(|it| graph.channels[it.0].kind != ChannelKind::Physical);
+                logical.for_each(|(_, input)| input.is_awaited = true);
+            }
+            Change::Leaves(id) if id == self.id => self.leave_at(tag),
+            Change::Leaves(_) => {}
+        }
+        self.release();
+        self.cut(tag, is_affected);
+    }
+
+    /// Enters the next epoch, which has work at `tag` that nobody had counted on.
+    fn cut(&mut self, tag: Tag, is_affected: bool) {
+        let own = if is_affected { tag } else { Tag::FOREVER };
+        self.cuts.push(own);
+        let epoch = self.epoch();
+        self.inputs.iter_mut().for_each(|input| input.cut(own, epoch));
+        for output in self.outputs.iter_mut().filter(|_| !self.has_closed_outputs) {
+            if self.graph.channels[output.channel].kind != ChannelKind::Physical {
+                output.promised = output.promised.min(tag).max(output.next_free);
+            }
+        }
     }
 
     /// Without a coordinator nothing can be agreed, so the member stops at its own next tag.
@@ -414,7 +496,11 @@ impl<Payload> Member<Payload> {
     pub fn stand_alone(&mut self, last_tag: Tag) {
         self.close_channels(|_| true);
         (self.stop, self.start, self.ask) = (Stop::Agreed, Start::Begun, None);
-        self.last_tag = self.last_tag.min(last_tag);
+        (self.end, self.last_tag) = (self.end.min(last_tag), self.last_tag.min(last_tag));
+        (self.hold, self.checkpoint_due, self.is_welcome) = (Tag::FOREVER, Tag::FOREVER, true);
+        if matches!(self.life, Life::Joining | Life::Asking) {
+            self.life = Life::Refused;
+        }
     }
 
     /// Whether this input has closed, so that nothing more arrives on it.
@@ -423,36 +509,24 @@ impl<Payload> Member<Payload> {
     }
 
     fn close_channels(&mut self, is_lost: impl Fn(MemberId) -> bool) {
-        self.close_inputs(|channel| is_lost(channel.from));
-        for (output, &id) in self.outputs.iter_mut().zip(&self.graph.outputs[self.id]) {
-            if is_lost(self.graph.channels[id].to) {
-                (output.is_closed, output.held) = (true, None);
-                output.window.consumed(u64::MAX);
-            }
-        }
-    }
-
-    fn close_inputs(&mut self, is_meant: impl Fn(&Channel) -> bool) {
+        self.linked.retain(|&peer| !is_lost(peer));
+        self.frames.retain(|(to, _)| !is_lost(*to));
         for (input, &id) in self.inputs.iter_mut().zip(&self.graph.inputs[self.id]) {
-            if is_meant(&self.graph.channels[id]) {
-                (input.is_closed, input.frontiers) = (true, [Tag::FOREVER; 2]);
+            if is_lost(self.graph.channels[id].from) {
+                input.close();
             }
         }
+        self.outputs.iter_mut().filter(|output| is_lost(output.to)).for_each(Output::close);
     }
 
-    fn enter_stopping_epoch(&mut self, tag: Tag) {
-        self.epoch = Epoch::Stopping;
-        self.last_tag = tag;
-        for (output, &channel) in self.outputs.iter_mut().zip(&self.graph.outputs[self.id]) {
-            if self.graph.channels[channel].kind != ChannelKind::Physical {
-                output.promised = output.promised.min(tag).max(output.next_free);
-            }
-        }
+    fn inputs_from(&mut self, peer: MemberId) -> impl Iterator<Item = (ChannelId, &mut Input)> {
+        let (graph, all) = (&self.graph, self.graph.inputs[self.id].iter().copied());
+        all.zip(&mut self.inputs).filter(move |(id, _)| graph.channels[*id].from == peer)
     }
 
     /// The first request of a run decides, so later ones do nothing.
     pub fn request_stop(&mut self, tag: Tag) {
-        if self.stop == Stop::Unasked && tag < self.last_tag {
+        if self.stop == Stop::Unasked && tag < self.end {
             self.stop = Stop::Awaited;
             self.notices.push_back(Notice::StopRequest(tag));
         }
@@ -503,12 +577,14 @@ impl<Payload> Member<Payload> {
     }
 
     fn raise_promise(&mut self, index: usize, tag: Tag) {
-        let (output, channel) = (&mut self.outputs[index], self.graph.outputs[self.id][index]);
+        let (epoch, output) = (self.epoch(), &mut self.outputs[index]);
         // Past the last tag a receiver has no use for more.
-        if tag > output.promised && output.promised <= self.last_tag && !output.is_closed {
+        if tag > output.promised && output.promised <= self.end {
             output.promised = tag;
-            let frame = PeerFrame::Promise { channel, tag, epoch: self.epoch };
-            self.frames.push_back((self.graph.channels[channel].to, frame));
+            if output.flow == Flow::Open {
+                let frame = PeerFrame::Promise { channel: output.channel, tag, epoch };
+                self.frames.push_back((output.to, frame));
+            }
         }
     }
 
@@ -522,18 +598,17 @@ impl<Payload> Member<Payload> {
             ChannelKind::Logical => self.frontier(at).max(outlook.earliest),
             _ => self.frontier(at),
         };
-        let mut held = self.outputs.iter().filter_map(|output| output.held.as_ref());
         let report = Report {
-            epoch: self.epoch,
+            epoch: self.epoch(),
             inputs: inputs
                 .map(|(at, input)| ChannelState { tag: earliest(at), messages: input.received })
                 .collect(),
             outputs: outputs
-                .map(|(output, &tag)| ChannelState { tag, messages: output.sent })
+                .map(|(output, &tag)| ChannelState { tag, messages: output.made })
                 .collect(),
             clock: outlook.clock,
             waits_for: outlook.waits_for,
-            idle: outlook.idle && held.all(|it| it.is_empty()),
+            idle: outlook.idle,
         };
         self.ask.take_if(|time| outlook.clock > *time);
         if self.reported.as_ref() != Some(&report) {
@@ -549,20 +624,22 @@ impl<Payload> Member<Payload> {
 
     /// Call this after the last tag. The promise holds even if others yet stop at an earlier one.
     pub fn close_outputs(&mut self) {
+        self.has_closed_outputs = true;
         for index in 0..self.outputs.len() {
-            self.raise_promise(index, Tag::FOREVER);
-            let channel = self.graph.outputs[self.id][index];
-            if self.epoch == Epoch::Running && !self.outputs[index].is_closed {
-                let frame =
-                    PeerFrame::Promise { channel, tag: Tag::FOREVER, epoch: Epoch::Stopping };
-                self.frames.push_back((self.graph.channels[channel].to, frame));
+            let (output, tag) = (&mut self.outputs[index], Tag::FOREVER);
+            output.promised = tag;
+            if output.flow == Flow::Open {
+                let frame = PeerFrame::Promise { channel: output.channel, tag, epoch: Epoch::EVERY };
+                self.frames.push_back((output.to, frame));
             }
+            self.ask_for_last_word(index);
         }
     }
 
-    /// Call this once the inputs have closed too. `balances` are as in [`Notice::Done`].
+    /// Call this once the inputs have closed too, and it [may](Self::may_finish). `balances` are as
+    /// in [`Notice::Done`].
     pub fn finish(&mut self, balances: Vec<(u32, i64)>) {
-        self.notices.push_back(Notice::Done(balances));
+        self.notices.push_back(if self.is_leaving() { Notice::Left } else { Notice::Done(balances) });
     }
 
     /// Whether either poll would return something.
@@ -590,6 +667,11 @@ impl<Payload> Member<Payload> {
         Ok(self.graph.input_index[channel])
     }
 
+    fn output_to(&self, receiver: MemberId, channel: ChannelId) -> Result<usize, Violation> {
+        self.check_ends(channel, self.id, receiver)?;
+        Ok(self.graph.output_index[channel])
+    }
+
     fn check_ends(&self, id: ChannelId, from: MemberId, to: MemberId) -> Result<(), Violation> {
         match self.graph.channels.get(id) {
             Some(channel) if (channel.from, channel.to) == (from, to) && from != to => Ok(()),
@@ -604,8 +686,8 @@ mod tests {
 
     #[test]
     fn tags_on_a_channel_must_rise_even_at_the_last() {
-        let channel = Channel::new(0, 1, ChannelKind::Logical);
-        let mut member = Member::new(1, Arc::new(Graph::new(2, vec![channel])), Tag::at(9), 4);
+        let channel = crate::Channel::new(0, 1, ChannelKind::Logical);
+        let mut member = Member::new(1, Arc::new(Graph::new(2, vec![channel])), Tag::at(9), 4, |()| ());
         let data = PeerFrame::Data { channel: 0, tag: Tag::at(9), payload: () };
         assert!(member.handle_frame(0, data.clone()).is_ok());
         assert!(member.handle_frame(0, data).is_err());
