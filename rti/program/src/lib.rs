@@ -17,6 +17,7 @@ mod portable;
 mod program;
 mod realtime;
 mod recordable;
+mod returns;
 mod settings;
 pub mod units;
 mod wire;
@@ -42,6 +43,7 @@ pub use program::{
 };
 pub use realtime::Realtime;
 pub use recordable::{Producer, Recordable, RecordableClass, Signature};
+pub use returns::{Restart, Returns};
 pub use settings::{ClockSync, ClockSyncMode, LogLevel, OnLoss, Settings};
 pub use wire::{Scalar, take_presence, take_text};
 pub use wiring::{Kind, Node, NodeId, Route, Scope, Signal, SignalId, Source, SourceId, Wiring};

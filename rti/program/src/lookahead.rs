@@ -5,10 +5,10 @@ mod reach;
 
 use std::sync::Arc;
 
-use lfc_protocol::{Channel, ChannelId, ChannelKind, Delay, Graph};
+use lfc_protocol::{Channel, ChannelId, ChannelKind, Continuity, Delay, Graph};
 
 use self::causes::{Causes, Vertex};
-use crate::{NodeId, Options, PartitionId, Program, Route, SignalId, Step, Wiring};
+use crate::{NodeId, Options, PartitionId, Program, Returns, Route, SignalId, Step, Wiring};
 
 /// The channels that something can lead to, each with the least delay up to the message's tag.
 pub type Reach = Vec<(ChannelId, Delay)>;
@@ -42,8 +42,16 @@ impl Lookahead {
     ) -> Self {
         let has_exact_stops = options.is_simulation() && program.partitions.len() > 1;
         let mut channels = connection_channels(program, wiring, options);
+        let returns = program.partitions.iter().map(|it| Returns::of(program, options, it.federate));
+        let returns: Vec<_> = returns.collect();
         if has_exact_stops {
-            channels.extend(stop_channels(program));
+            channels.extend(stop_channels(program, &returns));
+        }
+        // A run that resumes starts with each member back from its part of the checkpoint.
+        let is_saved = options.flags.checkpoint.is_some() || options.flags.resume.is_some();
+        for channel in &mut channels {
+            let ends = returns[channel.from].continuity().max(returns[channel.to].continuity());
+            channel.continuity = if is_saved { Continuity::Retained } else { ends };
         }
         let mut reaches = vec![];
         if !channels.is_empty() {
@@ -52,7 +60,8 @@ impl Lookahead {
             reaches = reach::find(&causes, ends, widest, &mut channels);
             connect(&causes, program, wiring, options, &reaches, &mut channels);
         }
-        let graph = Arc::new(Graph::new(program.partitions.len(), channels));
+        let is_transient: Vec<_> = returns.iter().map(|it| it.is_transient).collect();
+        let graph = Arc::new(Graph::with_transients(channels, &is_transient));
         let (nodes, signals) = (wiring.nodes.len(), wiring.signals.len());
         Self { graph, has_exact_stops, reaches, nodes, signals }
     }
@@ -92,14 +101,16 @@ fn connection_channels(program: &Program, wiring: &Wiring, options: &Options) ->
     channels.collect()
 }
 
-/// The first partition that can ask for a stop hears from the others that can, and tells all. So
-/// the number of channels is linear in that of partitions.
-fn stop_channels(program: &Program) -> Vec<Channel> {
+/// One partition hears from the others that can ask for a stop, and tells all. So the number of
+/// channels is linear in that of partitions. It is one that stays, and if possible one that can ask.
+fn stop_channels(program: &Program, returns: &[Returns]) -> Vec<Channel> {
     let mut can_stop = vec![false; program.partitions.len()];
     for reaction in program.reactions.iter().filter(|reaction| reaction.may_stop) {
         can_stop[program.partition_of(reaction.reactor).index()] = true;
     }
-    let Some(hub) = can_stop.iter().position(|&can| can) else { return vec![] };
+    let unfitness = |&id: &usize| (returns[id].continuity() == Continuity::Relinked, !can_stop[id]);
+    let hub = (0..can_stop.len()).min_by_key(unfitness).filter(|_| can_stop.contains(&true));
+    let Some(hub) = hub else { return vec![] };
     let others = (0..can_stop.len()).filter(|&other| other != hub);
     let inward = others.clone().filter(|&other| can_stop[other]).map(|other| (other, hub));
     let all = inward.chain(others.map(|other| (hub, other)));

@@ -76,6 +76,12 @@ pub struct Flags {
     /// Repeat a recorded run at full speed; a federate with no --run-dir does so alone
     #[arg(long, value_name = "FILE")]
     pub replay: Option<PathBuf>,
+    /// Save the program's state when it ends, and now and then before
+    #[arg(long = "run-checkpoint", value_name = "FILE", conflicts_with = "replay")]
+    pub checkpoint: Option<PathBuf>,
+    /// Go on from a checkpoint
+    #[arg(long = "run-resume", value_name = "FILE", conflicts_with = "replay")]
+    pub resume: Option<PathBuf>,
     /// Start every federate on this host, whatever its `at`
     #[arg(long)]
     pub all_local: bool,

@@ -43,6 +43,7 @@ impl Plan {
             self.options.timeout(),
             (settings.fast, settings.ignores_deadlines, self.options.speed().to_bits()),
             self.options.is_replay(),
+            [&self.options.flags.checkpoint, &self.options.flags.resume].map(Option::is_some),
         )
             .hash(&mut hasher);
         for argument in &self.options.arguments {

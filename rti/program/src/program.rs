@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     ActionId, ConnectionId, FederateId, Host, ModeId, ModuleId, OnLoss, PartitionId, PortId,
-    Portable, Process, ReactionId, ReactorId, Realtime, Recordable, Settings, TimerId, WatchdogId,
+    Portable, Process, ReactionId, ReactorId, Realtime, Recordable, Restart, Settings, TimerId, WatchdogId,
     units,
 };
 
@@ -123,7 +123,7 @@ pub struct Module {
 }
 
 /// A federate, or the whole of a program that is not federated.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Federate {
     /// `a`, or `a[2]` in a bank.
     pub name: String,
@@ -137,6 +137,10 @@ pub struct Federate {
     pub parts: Vec<Part>,
     /// Its `@on_loss`, which beats the program's setting.
     pub on_loss: Option<OnLoss>,
+    /// `@transient`. [`Plan::returns`](crate::Plan::returns) tells what a run makes of this and the next.
+    pub is_transient: bool,
+    /// `@restart`
+    pub restart: Option<Restart>,
 }
 
 /// What one module does for a federate.
@@ -403,6 +407,10 @@ pub struct Reaction {
     pub tardy: Tardy,
     /// Whether it might request a stop. Only a program of several partitions says.
     pub may_stop: bool,
+    /// Likewise, whether it might make its federate leave the run.
+    pub may_leave: bool,
+    /// `@side_effect`: a recovery does not run it again. It has no effects.
+    pub is_side_effect: bool,
 }
 
 /// What a reaction names in its parentheses, or among its sources.

@@ -30,6 +30,8 @@ pub struct Settings {
     pub starts_ready: bool,
     /// `deadlines: off`: no deadline is missed, and no watchdog expires.
     pub ignores_deadlines: bool,
+    /// `checkpoints: true`: every federate is built so that it can save its state.
+    pub checkpoints: bool,
     /// The `realtime` property, until the compiler moves it into [`crate::Program::realtime`].
     pub realtime: Realtime,
     /// How federates follow the RTI's clock.

@@ -4,7 +4,7 @@ use lfc_protocol::Delay;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use crate::{
-    Connection, Effect, Kind, NodeId, Options, PartitionId, Program, Route, SignalId, Source,
+    Connection, Effect, Kind, ModeId, NodeId, Options, PartitionId, Program, Route, SignalId, Source,
     SourceId, Step, Trigger, WatchdogId, Wiring,
 };
 
@@ -61,6 +61,11 @@ impl<'a> Causes<'a> {
             // The handler runs outside any tag, so a delay that it asks for may have passed.
             watchdog.effects.iter().for_each(|&effect| self.add_effect(expiry, effect, false));
         }
+        // A partition that leaves shuts its modes down with it.
+        for (id, mode) in ModeId::all(&program.modes) {
+            let shutdown = |id| wiring.signal(Kind::Shutdown((program.partition_of(mode.reactor), id)));
+            self.raises(self.signal(shutdown(None)), shutdown(Some(id)), Delay::NONE);
+        }
         // A change of mode can restart or resume any source inside the reactor's modes.
         for (_, source) in SourceId::all(&wiring.sources) {
             let mut mode = source.mode;
@@ -89,6 +94,10 @@ impl<'a> Causes<'a> {
                     if let Trigger::Action(action) = *trigger {
                         self.add_effect(vertex, Effect::Action(action), true);
                     }
+                }
+                if reaction.may_leave {
+                    let scope = (program.partition_of(reaction.reactor), None);
+                    self.raises(vertex, wiring.signal(Kind::Shutdown(scope)), Delay::MICROSTEP);
                 }
                 if reaction.may_stop {
                     let delay = match self.options.settings.stop_delay {
