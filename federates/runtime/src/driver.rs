@@ -170,6 +170,9 @@ impl Driver {
                     Progress::Encode(connection) => self.encode(state, context, connection),
                     Progress::Decode => self.decode(state, context),
                     Progress::Again => self.end_tag(state, context),
+                    Progress::Checkpoint | Progress::Restore => {
+                        unreachable!("nothing asks for them yet")
+                    }
                     Progress::Wait(_) | Progress::Finished => {
                         self.pause(state, progress);
                         partition.observer.inspect(|observer| observer.save_if_full());

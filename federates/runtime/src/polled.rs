@@ -120,7 +120,12 @@ impl Polled {
         while self.enclaves.is_some() {
             self.watchdogs.iter().for_each(|&id| watchdogs::expire_if_due(partition, id));
             match self.driver.work(true) {
-                Progress::Run(_) | Progress::Encode(_) | Progress::Decode | Progress::Again => {}
+                Progress::Run(_)
+                | Progress::Encode(_)
+                | Progress::Decode
+                | Progress::Again
+                | Progress::Checkpoint
+                | Progress::Restore => {}
                 Progress::Wait(until) => {
                     let expiry = |&id| partition.lock().scheduler.watchdog_expiry(id);
                     let until = self.watchdogs.iter().map(expiry).chain([until]).flatten().min();

@@ -1,6 +1,6 @@
 //! The tags of scheduled events: delays, the clock, and spacing policies.
 
-use lfc_program::{Policy, SignalId, units};
+use lfc_program::{Policy, SignalId, SourceId, units};
 use lfc_protocol::{Delay, Tag};
 
 use crate::events::{Event, Origin};
@@ -12,7 +12,9 @@ use crate::{Host, Payload, PayloadOf, Scheduler};
 pub enum Caller {
     /// Its body or one of its handlers, at the current tag.
     Reaction,
-    /// A watchdog's handler, or a thread of the user's.
+    /// A watchdog's, which a recovery runs again.
+    Handler,
+    /// A thread of the user's.
     Other,
 }
 
@@ -62,11 +64,13 @@ impl<H: Host> Scheduler<'_, H> {
         let tag = match (action.is_physical, caller) {
             (false, Caller::Reaction) => self.tag.after(Delay::of(delay)),
             _ if self.is_replay => {
-                self.host.note_ignored(action.source, value);
+                if self.is_observed {
+                    self.host.note_ignored(action.source, value);
+                }
                 return true;
             }
             (true, _) => self.physical_tag(delay),
-            (false, Caller::Other) => {
+            (false, _) => {
                 if self.is_observed {
                     self.tables.feeds[action.source.index()].cause = Cause::Observed;
                 }
@@ -80,12 +84,43 @@ impl<H: Host> Scheduler<'_, H> {
             self.report_end_of_time(action.source);
             return false;
         }
-        if action.min_spacing >= 0 || (action.policy != Policy::Defer && is_logical) {
-            return self.schedule_by_policy(*action, tag, payload, caller);
-        }
-        self.add_event(*action, tag, payload, caller)
+        let action = *action;
+        let is_logged = self.log.is_some() && !is_logical && caller != Caller::Other;
+        let tag = match is_logged.then(|| self.recall_tag(action.source)).flatten() {
+            Some(tag) => self.schedule_again(action, tag, payload, caller),
+            None => {
+                let tag = match action.min_spacing >= 0
+                    || (action.policy != Policy::Defer && is_logical)
+                {
+                    true => self.schedule_by_policy(action, tag, payload, caller, is_logged),
+                    false => self.add_event(action, tag, payload, caller, is_logged),
+                };
+                if is_logged {
+                    self.note_physical_tag(action.source, tag);
+                }
+                tag
+            }
+        };
+        tag <= self.member.last_tag() && tag < Tag::FOREVER
     }
 
+    /// The event that one at `tag` comes too close to, and the first tag that would not.
+    fn clash(
+        &mut self,
+        Action { source, min_spacing, .. }: Action,
+        tag: Tag,
+    ) -> Option<(Tag, Tag)> {
+        match min_spacing {
+            spacing @ 0.. => self.events.latest(source).and_then(|latest| {
+                let spaced = Tag::at(latest.time.saturating_add(spacing));
+                let is_early = tag < spaced || tag.time == latest.time;
+                is_early.then_some((latest, spaced.max(latest.next())))
+            }),
+            _ => self.events.event_at(source, tag).map(|_| (tag, tag)),
+        }
+    }
+
+    /// This and the next two return the tag that the value has got, or [`Tag::FOREVER`].
     #[inline(never)]
     fn schedule_by_policy(
         &mut self,
@@ -93,52 +128,72 @@ impl<H: Host> Scheduler<'_, H> {
         mut tag: Tag,
         payload: PayloadOf<H>,
         caller: Caller,
-    ) -> bool {
+        is_logged: bool,
+    ) -> Tag {
         let source = action.source;
-        // The event that this one comes too close to, and the first tag that would not.
-        let clash = match action.min_spacing {
-            spacing @ 0.. => self.events.latest(source).and_then(|latest| {
-                let spaced = Tag::at(latest.time.saturating_add(spacing));
-                let is_early = tag < spaced || tag.time == latest.time;
-                is_early.then_some((latest, spaced.max(latest.next())))
-            }),
-            _ => self.events.event_at(source, tag).map(|_| (tag, tag)),
-        };
-        if let Some((other, allowed)) = clash {
+        if let Some((other, allowed)) = self.clash(action, tag) {
             match (action.policy, self.events.event_at(source, other)) {
-                (Policy::Drop, _) => return false,
+                (Policy::Drop, _) => return Tag::FOREVER,
                 (Policy::Replace, Some(pending)) => {
                     pending.payload = payload;
                     if let Origin::Kept { kept, .. } = &mut pending.origin {
                         kept.sent = kept.sent.max(self.host.now());
                     }
-                    return other <= self.member.last_tag();
+                    self.note_made(source, other, is_logged);
+                    return other;
                 }
-                (Policy::Update, _) => self.events.remove(source, other),
+                (Policy::Update, _) => {
+                    self.events.remove(source, other);
+                    self.log.iter_mut().for_each(|log| log.withdraw(source, other));
+                }
                 (Policy::Defer | Policy::Replace, _) => tag = tag.max(allowed),
             }
         }
-        self.add_event(action, tag, payload, caller)
+        self.add_event(action, tag, payload, caller, is_logged)
+    }
+
+    /// In a recovery. The policy has had its say, perhaps about events of threads that are gone.
+    #[cold]
+    fn schedule_again(
+        &mut self,
+        action: Action,
+        tag: Tag,
+        payload: PayloadOf<H>,
+        caller: Caller,
+    ) -> Tag {
+        self.events.remove(action.source, tag);
+        self.add_event(action, tag, payload, caller, true)
     }
 
     #[inline(always)]
     fn add_event(
         &mut self,
         Action { source, is_kept, .. }: Action,
-        tag: Tag,
+        mut tag: Tag,
         payload: PayloadOf<H>,
         caller: Caller,
-    ) -> bool {
+        is_logged: bool,
+    ) -> Tag {
+        if is_logged {
+            tag = self.events.first_free(source, tag);
+            self.note_made(source, tag, true);
+        }
         if is_kept {
             self.add_kept(source, Event::new(tag, payload), self.sent_now());
-            return tag <= self.member.last_tag();
+            return tag;
         }
-        if caller == Caller::Other {
+        if caller != Caller::Reaction {
             self.add_to_backlog(source, &payload);
         }
         // An event beyond the timeout stays, so that the program does not run out of events.
         self.events.add(source, Event::new(tag, payload));
-        tag <= self.member.last_tag()
+        tag
+    }
+
+    fn note_made(&mut self, source: SourceId, tag: Tag, is_logged: bool) {
+        if let Some(log) = self.log.as_mut().filter(|_| is_logged) {
+            log.note_made(source, tag);
+        }
     }
 
     /// The tag of a physical event that happens now.

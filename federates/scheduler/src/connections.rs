@@ -63,17 +63,23 @@ impl<H: Host> Scheduler<'_, H> {
                 self.store(id, self.slot(signal), payload)?;
                 self.raise_late(signal, late);
             }
-            Route::Queued(source) if connection.physical && connection.keep.is_some() => {
-                let tag = self.tag_of_message(source, true, delay);
-                let event = Event::new(self.events.behind_all(source, tag), payload);
-                self.add_kept(source, event, self.sent_now());
-            }
-            Route::Queued(source) => {
-                if connection.physical {
+            Route::Queued(source) if connection.physical => {
+                if connection.keep.is_none() {
                     self.check_backlog(id, source)?;
                     self.add_to_backlog(source, &payload);
                 }
-                let tag = self.tag_of_message(source, connection.physical, delay);
+                let tag = self.tag_of_message(source, true, delay);
+                let event = Event::new(
+                    self.logged_tag(source, self.events.behind_all(source, tag)),
+                    payload,
+                );
+                match connection.keep {
+                    Some(_) => self.add_kept(source, event, self.sent_now()),
+                    None => self.events.add(source, event),
+                }
+            }
+            Route::Queued(source) => {
+                let tag = self.tag_of_message(source, false, delay);
                 self.events.add(source, Event::new(self.events.behind_all(source, tag), payload));
             }
             Route::Sent(channel, source) => {
@@ -148,11 +154,12 @@ impl<H: Host> Scheduler<'_, H> {
         let connection = &self.plan.program.connections[id];
         let slot = self.slot(signal);
         let late = event.late();
-        if let Route::Sent(channel, _) = self.plan.wiring.route(id)
-            && matches!(event.origin, Origin::Sent { .. })
-            && late.is_none()
-        {
-            self.member.consume(channel, self.size_of(&event.payload));
+        if let Route::Sent(channel, source) = self.plan.wiring.route(id) {
+            if self.ends.is_breakable {
+                let latest = self.keepers.of(source).and_then(|keeper| keeper.latest);
+                self.note_delivery(channel, source, latest.map_or(0, |kept| kept.skipped));
+            }
+            self.make_room(channel, &event);
         }
         if connection.physical && connection.keep.is_none() {
             *self.balances.entry(id).or_default() -= 1;
@@ -165,6 +172,14 @@ impl<H: Host> Scheduler<'_, H> {
         }
         self.raise_late(signal, late);
         Ok(())
+    }
+
+    /// For a message that has left the queue. One that is tardy or kept did so when it came.
+    #[inline(always)]
+    pub(crate) fn make_room(&mut self, channel: ChannelId, event: &Event<PayloadOf<H>>) {
+        if matches!(event.origin, Origin::Sent { .. }) && event.late().is_none() {
+            self.member.consume(channel, self.size_of(&event.payload));
+        }
     }
 
     #[inline(always)]
@@ -215,6 +230,9 @@ impl<H: Host> Scheduler<'_, H> {
         frame: PeerFrame<PayloadOf<H>>,
         arrival: i64,
     ) -> Result<(), Fault> {
+        if self.ends.is_breakable && !matches!(frame, PeerFrame::Data { .. }) {
+            return self.handle_frame_about_return(from, frame);
+        }
         let Some((channel, intended, payload)) = self.member.handle_frame(from, frame)? else {
             return Ok(());
         };
@@ -227,16 +245,17 @@ impl<H: Host> Scheduler<'_, H> {
             self.receive_kept(channel, source, intended, payload);
             return Ok(());
         }
-        if is_physical {
+        if is_physical || self.ends.is_breakable {
             self.member.queue(channel, self.size_of(&payload));
         }
-        if self.is_muted(source) {
+        if self.is_muted(source) || (intended < self.first_tag && !is_physical) {
+            self.member.note_delivery(channel, 0);
             self.member.consume(channel, self.size_of(&payload));
             return Ok(());
         }
         let connection = &self.plan.program.connections[id];
         let earliest = match is_physical {
-            true => self.physical_tag(connection.delay(|time| self.time(time)).nanos()),
+            true => self.tag_on_arrival(intended, connection.delay(|time| self.time(time)).nanos()),
             false if intended > self.tag => intended,
             false => intended.max(self.first_open_tag(source)),
         };
@@ -258,7 +277,13 @@ impl<H: Host> Scheduler<'_, H> {
         Ok(())
     }
 
-    /// `sent_for` is the tag that its sender would have given it.
+    /// Of a physical message, where `sent_for` is the tag that its sender would have given it.
+    fn tag_on_arrival(&self, sent_for: Tag, delay: i64) -> Tag {
+        // A checkpoint must not have received what it has not sent.
+        let least = if self.saving.takes_part { sent_for } else { Tag::START };
+        self.physical_tag(delay).max(least)
+    }
+
     #[inline(never)]
     fn receive_kept(
         &mut self,
@@ -274,7 +299,7 @@ impl<H: Host> Scheduler<'_, H> {
             skipped: self.member.take_skipped(channel),
             sent: sent_for.time.saturating_sub(delay),
         };
-        let tag = self.events.behind_all(source, self.physical_tag(delay));
+        let tag = self.events.behind_all(source, self.tag_on_arrival(sent_for, delay));
         if !self.is_muted(source) && tag <= self.member.last_tag() {
             self.add_kept(source, Event::new(tag, payload), kept);
         }
@@ -287,7 +312,7 @@ impl<H: Host> Scheduler<'_, H> {
         let signal = wiring.sources[source].signal;
         let is_unread = self.stage <= wiring.signals[signal].first_reader.into();
         match self.phase {
-            Phase::Unstarted => Tag::START,
+            Phase::Unstarted => self.tag,
             Phase::InTag if is_unread && !self.is_present(signal) => self.tag,
             _ => self.tag.next(),
         }

@@ -2,7 +2,8 @@
 
 use lfc_program::{Kind, Route, SignalId, SourceId, units};
 use lfc_protocol::{
-    ChannelId, ChannelKind, Delay, MemberId, Notice, Order, Outlook, PeerFrame, Tag,
+    Change, ChannelId, ChannelKind, Continuity, Delay, MemberId, Notice, Order, Outlook, PeerFrame,
+    Tag,
 };
 
 use crate::scheduler::Phase;
@@ -20,6 +21,8 @@ pub(crate) struct Ends {
     pub can_hold_up: Vec<bool>,
     /// The first stage that reads one, or a number beyond every stage if there is no input.
     pub first_reader: u64,
+    /// Whether an end of any input can come back.
+    pub is_breakable: bool,
     /// As [`lfc_protocol::Graph::needs_grants`].
     needs_grants: bool,
     /// Room for an [`Outlook`].
@@ -28,7 +31,7 @@ pub(crate) struct Ends {
     physical_leads: Vec<Option<i64>>,
     /// The sources and the shutdown signals that can lead to a message.
     sending_sources: Vec<SourceId>,
-    sending_shutdowns: Vec<SignalId>,
+    pub sending_shutdowns: Vec<SignalId>,
 }
 
 pub(crate) struct Input {
@@ -81,6 +84,9 @@ impl<H: Host> Scheduler<'_, H> {
                 graph.can_hold_up(member)
             },
             physical_inputs,
+            is_breakable: graph.inputs[member]
+                .iter()
+                .any(|&id| graph.channels[id].continuity != Continuity::Unbroken),
             needs_grants: graph.needs_grants(member),
             bounds: vec![],
             physical_leads: leads.collect(),
@@ -95,9 +101,15 @@ impl<H: Host> Scheduler<'_, H> {
         Some(if self.is_fast { i64::MIN } else { time.saturating_add(1) })
     }
 
+    /// Whether others have a use for what it knows of its future.
+    #[inline]
+    fn has_outlook(&self) -> bool {
+        !self.has_ended() && self.member.is_live()
+    }
+
     /// Tells the receivers how long nothing will come. Reactions may be running.
     pub fn promise(&mut self) {
-        if !self.ends.physical_leads.is_empty() && !self.has_ended() {
+        if !self.ends.physical_leads.is_empty() && self.has_outlook() {
             let current = self.find_bounds();
             let worked = std::mem::take(&mut self.has_worked);
             self.member.promise(&mut self.ends.bounds, current, worked);
@@ -111,7 +123,7 @@ impl<H: Host> Scheduler<'_, H> {
 
     /// Tells the coordinator what is pending here, if that has changed.
     pub fn report(&mut self) {
-        if !self.has_ended() {
+        if self.has_outlook() {
             let current = self.find_bounds();
             // If it never gives up, it must be granted even a frontier that it has passed.
             let earliest = if self.maxwait == Some(units::FOREVER) { Tag::START } else { current };
@@ -129,7 +141,7 @@ impl<H: Host> Scheduler<'_, H> {
     /// Between tags, how far the frontiers must rise for anything to happen here.
     pub(crate) fn awaited_tag(&self) -> Tag {
         let stop = self.tag_before_stop().filter(|_| self.plan.lookahead.has_exact_stops);
-        stop.unwrap_or(Tag::FOREVER).min(self.next_tag())
+        stop.unwrap_or(Tag::FOREVER).min(self.next_tag()).min(self.checkpoint_due())
     }
 
     /// Gives up the right to physical events before now. Doing so only after work, or when asked,
@@ -206,15 +218,36 @@ impl<H: Host> Scheduler<'_, H> {
 
     /// Call it with each of the coordinator's orders, in their order.
     pub fn handle_order(&mut self, order: Order) -> Result<(), Fault> {
-        if let Order::Begin(instant) = order {
-            self.host.begin_clock(instant);
+        let (own, mut first_tag) = (self.partition.index(), None);
+        match order {
+            Order::Grant { .. } | Order::Ask(_) => {
+                return Ok(self.member.handle_order(order, self.tag, self.tag)?);
+            }
+            Order::Begin(instant) => self.host.begin_clock(instant),
+            Order::Welcome(ref welcome) => {
+                welcome.begin.into_iter().for_each(|it| self.host.begin_clock(it))
+            }
+            Order::Cut { tag, change: Change::Joins(id), .. } if id == own => first_tag = Some(tag),
+            Order::Away(peer) | Order::Lost(peer) => {
+                self.note_heard(|_, channel| channel.from == peer)
+            }
+            _ => {}
         }
-        Ok(self.member.handle_order(order, self.tag)?)
+        let soon = match self.is_fast {
+            true => Tag::START,
+            false => Tag::at(self.host.now().saturating_add(self.host.time_to_agree())),
+        };
+        self.member.handle_order(order, self.tag, soon)?;
+        first_tag.into_iter().for_each(|tag| self.start_at(tag));
+        self.unusual_from = Tag::START;
+        Ok(())
     }
 
     /// No order will come any more, so the partition must end without one.
     pub fn lose_coordinator(&mut self) {
-        self.member.lose_coordinator(self.tag);
+        self.saving.takes_part = false;
+        self.member
+            .lose_coordinator(self.tag.max(self.last_horizon().map_or(Tag::START, |it| it.tag)));
     }
 
     /// Whether either poll would return something.
@@ -237,18 +270,22 @@ impl<H: Host> Scheduler<'_, H> {
 
     #[inline]
     fn has_work_to_announce(&self) -> bool {
-        self.has_worked && !self.ends.physical_leads.is_empty() && !self.has_ended()
+        self.has_worked && !self.ends.physical_leads.is_empty() && self.has_outlook()
     }
 
     /// The next frame to send, and to whom. Those for one member must arrive in order.
     #[inline]
     pub fn poll_frame(&mut self) -> Option<(MemberId, PeerFrame<PayloadOf<H>>)> {
-        self.member.poll_frame()
+        let frame = self.member.poll_frame()?;
+        self.note_horizon();
+        Some(frame)
     }
 
     /// The next notice to send to the coordinator.
     #[inline]
     pub fn poll_notice(&mut self) -> Option<Notice> {
-        self.member.poll_notice()
+        let notice = self.member.poll_notice()?;
+        self.note_horizon();
+        Some(notice)
     }
 }

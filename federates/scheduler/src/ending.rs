@@ -33,7 +33,7 @@ impl<H: Host> Scheduler<'_, H> {
             // It is kept back, since the first request to reach the coordinator decides.
             _ => {
                 self.planned_stop = self.planned_stop.min(tag);
-                self.may_end_from = self.may_end_from.min(tag);
+                self.unusual_from = self.unusual_from.min(tag);
             }
         }
         Ok(())
@@ -47,11 +47,16 @@ impl<H: Host> Scheduler<'_, H> {
     /// The last tag that the others may start, if this partition has asked for a stop that they
     /// have yet to agree on.
     pub(crate) fn tag_before_stop(&self) -> Option<Tag> {
-        let is_open = self.planned_stop < self.member.last_tag() && !self.member.has_agreed_stop();
+        let is_open = self.planned_stop < self.member.end() && !self.member.has_agreed_stop();
         is_open.then(|| self.planned_stop.previous())
     }
 
-    /// For when the next tag is [`Self::may_end_from`] or later. Returns any wait that is due.
+    /// No earlier tag needs [`Self::approach_end`].
+    pub(crate) fn end_in_sight(&self) -> Tag {
+        self.planned_stop.min(Tag::at(self.host.end_of_time())).min(self.member.last_tag())
+    }
+
+    /// Returns any wait that is due before the next tag.
     #[cold]
     pub(crate) fn approach_end(&mut self) -> Option<Progress> {
         let end_of_time = Tag::at(self.host.end_of_time());
@@ -60,8 +65,10 @@ impl<H: Host> Scheduler<'_, H> {
             self.events.pop();
             self.report_end_of_time(source);
         }
-        self.may_end_from = self.planned_stop.min(end_of_time);
-        let before = self.tag_before_stop().filter(|_| self.planned_stop <= self.next_tag())?;
+        // One that leaves cannot ask afterwards.
+        let is_due = self.planned_stop.min(self.member.last_tag()) <= self.next_tag();
+        let before =
+            self.tag_before_stop().filter(|_| is_due)?.min(self.member.last_tag().previous());
         if self.plan.lookahead.has_exact_stops {
             // Until then, something here or elsewhere could still ask for an earlier one.
             if self.member.least_frontier() < before {
@@ -69,7 +76,7 @@ impl<H: Host> Scheduler<'_, H> {
             }
             self.floor = self.floor.max(self.planned_stop.time);
         } else if !self.is_fast {
-            let due = self.planned_stop.time.saturating_sub(NOTICE);
+            let due = before.time.saturating_sub(NOTICE);
             if self.host.now() < due {
                 return Some(Progress::Wait(Some(due)));
             }

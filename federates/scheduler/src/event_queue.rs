@@ -143,6 +143,14 @@ impl<Payload: Default> EventQueue<Payload> {
         self.queues[source.index()].events.last_tag().map_or(tag, |last| tag.max(last.next()))
     }
 
+    /// The tag that [`Self::add`] would give an event for `tag`.
+    pub(crate) fn first_free(&mut self, source: SourceId, mut tag: Tag) -> Tag {
+        while self.event_at(source, tag).is_some() {
+            tag = tag.next();
+        }
+        tag
+    }
+
     /// The tags that the source's waiting messages were meant for, where they differ from their own.
     pub(crate) fn intended_tags(&self, source: SourceId) -> Vec<Tag> {
         self.queues[source.index()].events.iter().filter_map(Event::late).collect()
@@ -200,10 +208,22 @@ impl<Payload: Default> EventQueue<Payload> {
         self.note_head(source);
     }
 
-    /// Forgets the source's past and future, and leaves its time stopped at `tag`.
-    pub(crate) fn restart(&mut self, source: SourceId, tag: Tag) {
-        self.queues[source.index()] = Queue::new(Some(tag));
+    /// Forgets the source's past and future. Its time stands at `paused_at`, if that is given.
+    pub(crate) fn clear(&mut self, source: SourceId, paused_at: Option<Tag>) {
+        self.queues[source.index()] = Queue::new(paused_at);
         self.note_head(source);
+    }
+
+    pub(crate) fn set_latest(&mut self, source: SourceId, latest: Option<Tag>) {
+        self.queues[source.index()].latest = latest;
+    }
+
+    pub(crate) fn paused_at(&self, source: SourceId) -> Option<Tag> {
+        self.queues[source.index()].paused_at
+    }
+
+    pub(crate) fn of(&self, source: SourceId) -> impl Iterator<Item = &Event<Payload>> {
+        self.queues[source.index()].events.iter()
     }
 
     pub(crate) fn pause(&mut self, source: SourceId, tag: Tag) {
@@ -271,7 +291,7 @@ mod tests {
                     0 => queue.pause(source, Tag::START),
                     1 => queue.resume(source, Tag::START),
                     2 => queue.remove(source, tag),
-                    3 => queue.restart(source, Tag::START),
+                    3 => queue.clear(source, Some(Tag::START)),
                     4..7 if earliest < Tag::FOREVER => {
                         assert_eq!(queue.source_at(earliest), Some(owner), "seed {seed}");
                         assert_eq!(queue.pop().tag, earliest, "seed {seed}");

@@ -44,6 +44,14 @@ impl<Payload> Event<Payload> {
         Self { tag, payload, origin: Origin::Own }
     }
 
+    /// How many were dropped just before it, on the way here.
+    pub(crate) fn skipped(&self) -> u64 {
+        match self.origin {
+            Origin::Kept { kept, .. } => kept.skipped,
+            _ => 0,
+        }
+    }
+
     /// Of a tardy message, the tag that it was meant for.
     #[inline]
     pub(crate) fn late(&self) -> Option<Tag> {

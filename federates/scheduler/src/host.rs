@@ -3,7 +3,7 @@
 use lfc_program::{ConnectionId, ReactionId, ReactorId, SignalId, SourceId};
 use lfc_protocol::{Tag, Violation};
 
-use crate::Kept;
+use crate::{Horizon, Kept, Recovery};
 
 /// The clock, and the slots in which ports and actions keep their values.
 pub trait Host {
@@ -14,7 +14,7 @@ pub trait Host {
     /// A copy of what a slot holds.
     type Value;
     /// A value as bytes.
-    type Message;
+    type Message: Clone;
 
     /// Physical time, in nanoseconds from the start.
     fn now(&self) -> i64;
@@ -97,6 +97,23 @@ pub trait Host {
     fn note_ignored(&mut self, _source: SourceId, _value: Option<Self::Value>) {}
     /// While it is observed, a reaction requests a stop for this tag.
     fn note_stop(&mut self, _caller: ReactionId, _tag: Tag) {}
+
+    /// How long a question from the coordinator, and then its decision, are likely to take.
+    fn time_to_agree(&self) -> i64 {
+        10_000_000
+    }
+    /// After [`Scheduler::keep_log`](crate::Scheduler::keep_log), this and all that the host has
+    /// been told so far must outlive the process. Often neither has changed since the last call.
+    fn note_horizon(&mut self, _horizon: &Horizon) {}
+    /// Likewise, users' code has made an event whose tag depends on the clock. That is
+    /// [`Tag::FOREVER`] if the event was dropped.
+    fn note_physical_tag(&mut self, _source: SourceId, _tag: Tag) {}
+    /// In a recovery, the next of those that an earlier life noted at the current tag.
+    fn recall_physical_tag(&mut self, _source: SourceId) -> Option<Tag> {
+        None
+    }
+    /// A recovery has come this far.
+    fn note_recovery(&mut self, _recovery: Recovery) {}
 }
 
 /// A message may name a buffer that its sender's GPU has yet to fill.
@@ -139,6 +156,18 @@ impl<Value, Message> Payload<Value, Message> {
     #[inline(always)]
     pub(crate) fn into_value(self) -> Option<Value> {
         if let Self::Value(value) = self { Some(value) } else { None }
+    }
+
+    /// For a channel that retains, which shares no values.
+    pub(crate) fn copy(&self) -> Self
+    where
+        Message: Clone,
+    {
+        match self {
+            Self::None => Self::None,
+            Self::Value(_) => unreachable!("a channel that retains carries bytes"),
+            Self::Bytes(message) => Self::Bytes(message.clone()),
+        }
     }
 
     pub(crate) fn message(&self) -> Option<&Message> {

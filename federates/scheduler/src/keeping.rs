@@ -6,11 +6,13 @@ use lfc_program::{
     ActionId, ConnectionId, Effect, Kind, PartitionId, Plan, Route, SignalId, SourceId,
 };
 
+use serde::{Deserialize, Serialize};
+
 use crate::events::{Event, Origin};
 use crate::{Fault, Host, PayloadOf, Scheduler};
 
 /// What a reaction can ask about a value with `@keep`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Kept {
     /// How many were dropped between it and the one that was delivered before.
     pub skipped: u64,
@@ -25,11 +27,11 @@ pub(crate) struct Keepers {
     suppliers: Vec<Supplier>,
 }
 
-struct Keeper {
+pub(crate) struct Keeper {
     limit: usize,
     /// Since the last delivery.
-    skipped: u64,
-    latest: Option<Kept>,
+    pub skipped: u64,
+    pub latest: Option<Kept>,
 }
 
 #[derive(Clone, Copy)]
@@ -62,8 +64,8 @@ impl Keepers {
         self.by_source.keys().copied()
     }
 
-    pub(crate) fn set_latest(&mut self, source: SourceId, kept: Kept) {
-        self.by_source.entry(source).and_modify(|keeper| keeper.latest = Some(kept));
+    pub(crate) fn of(&mut self, source: SourceId) -> Option<&mut Keeper> {
+        self.by_source.get_mut(&source)
     }
 }
 
@@ -116,7 +118,9 @@ impl<H: Host> Scheduler<'_, H> {
     pub(crate) fn add_kept(&mut self, source: SourceId, event: Event<PayloadOf<H>>, kept: Kept) {
         let origin = Origin::Kept { kept, arrival: self.host.now() };
         self.events.add(source, Event { origin, ..event });
-        self.skip_old(source);
+        if !self.is_repeating() {
+            self.skip_old(source);
+        }
     }
 
     /// What comes from this partition, and has skipped nothing on the way.
@@ -129,11 +133,9 @@ impl<H: Host> Scheduler<'_, H> {
         let now = self.host.now().max(self.tag.time);
         let keeper = self.keepers.by_source.get_mut(&source).expect("it has `@keep`");
         while self.events.tag_at_position(source, keeper.limit).time <= now {
-            let before = match self.events.take_head(source).origin {
-                Origin::Kept { kept, .. } => kept.skipped,
-                _ => 0,
-            };
-            keeper.skipped = keeper.skipped.saturating_add(before).saturating_add(1);
+            let event = self.events.take_head(source);
+            keeper.skipped = keeper.skipped.saturating_add(event.skipped()).saturating_add(1);
+            self.log.iter_mut().for_each(|log| log.withdraw(source, event.tag));
         }
     }
 

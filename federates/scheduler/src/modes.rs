@@ -55,6 +55,17 @@ impl Modes {
         mode.is_none_or(|mode| self.states[mode.index()].started)
     }
 
+    /// Whether the mode is chosen, active and started.
+    pub(crate) fn save(&self, mode: ModeId) -> [bool; 3] {
+        let State { chosen, active, started, .. } = self.states[mode.index()];
+        [chosen, active, started]
+    }
+
+    pub(crate) fn restore(&mut self, mode: ModeId, saved: [bool; 3]) {
+        let state = &mut self.states[mode.index()];
+        [state.chosen, state.active, state.started] = saved;
+    }
+
     pub(crate) fn note_start(&mut self, mode: ModeId) {
         self.states[mode.index()].started = true;
     }
@@ -86,7 +97,7 @@ impl<H: Host> Scheduler<'_, H> {
         let (program, wiring) = (&self.plan.program, &self.plan.wiring);
         let state = self.modes.states[mode.index()].clone();
         for source in state.sources {
-            self.events.restart(source, self.tag);
+            self.events.clear(source, Some(self.tag));
             let first = match wiring.signals[wiring.sources[source].signal].kind {
                 Kind::Timer(timer) => self.time(program.timers[timer].offset),
                 Kind::Reset(_) => 0,

@@ -7,7 +7,7 @@ use lfc_program::{ConnectionId, Kind, Route, Source, SourceId};
 use lfc_protocol::Tag;
 
 use crate::events::Event;
-use crate::tables::{Cause, Feed};
+use crate::tables::Cause;
 use crate::{Fault, Host, Payload, Recorded, Scheduler};
 
 impl<H: Host> Scheduler<'_, H> {
@@ -21,7 +21,7 @@ impl<H: Host> Scheduler<'_, H> {
     /// Takes physical events from the host's recording, and the messages of the channels that are
     /// not live. Call it before the first step, and after any call of [`Self::observe`].
     pub fn replay(&mut self, is_live: impl Fn(ConnectionId) -> bool) {
-        self.is_replay = true;
+        (self.is_replay, self.pauses_after_tags) = (true, true);
         let is_recorded =
             |source: &Source| source.physical || !source.connection.is_some_and(&is_live);
         self.set_cause_of_inputs(Cause::Muted, is_recorded);
@@ -65,13 +65,17 @@ impl<H: Host> Scheduler<'_, H> {
     #[cold]
     pub(crate) fn deliver_unusual(&mut self, id: SourceId) -> Result<(), Fault> {
         let cause = self.tables.feeds[id.index()].cause;
+        self.note_horizon_before_input();
         match cause {
+            Cause::Kept | Cause::Observed if self.is_repeating() => return self.repeat_own(id),
             Cause::Kept | Cause::Observed if !self.admit(id) => {}
             Cause::Kept => return self.deliver_from_outside(id),
             Cause::Observed => return self.deliver_observed(id),
             Cause::Recording => {
                 self.events.pop();
                 while let Some(input) = self.host.restore_input().map_err(Fault)? {
+                    // From its first recorded event on, the recording has all of a logical action's.
+                    self.tables.feeds[input.source.index()].cause = Cause::Muted;
                     self.deliver_recorded(input);
                 }
                 self.await_recorded_tag();
@@ -92,7 +96,7 @@ impl<H: Host> Scheduler<'_, H> {
         Ok(())
     }
 
-    fn deliver_from_outside(&mut self, id: SourceId) -> Result<(), Fault> {
+    pub(crate) fn deliver_from_outside(&mut self, id: SourceId) -> Result<(), Fault> {
         let Source { signal, connection, .. } = self.plan.wiring.sources[id];
         match (connection, self.plan.wiring.signals[signal].kind) {
             (Some(connection), _) => return self.arrive(connection, signal),
@@ -103,12 +107,12 @@ impl<H: Host> Scheduler<'_, H> {
         Ok(())
     }
 
-    fn deliver_recorded(&mut self, Recorded { source, late, kept }: Recorded) {
-        self.keepers.set_latest(source, kept.unwrap_or_else(|| self.simulated(source)));
-        let Feed { signal, cause, .. } = &mut self.tables.feeds[source.index()];
-        // From its first recorded event on, the recording has all of a logical action's.
-        *cause = Cause::Muted;
-        let signal = *signal;
+    pub(crate) fn deliver_recorded(&mut self, Recorded { source, late, kept }: Recorded) {
+        let kept = kept.unwrap_or_else(|| self.simulated(source));
+        if let Some(keeper) = self.keepers.of(source) {
+            (keeper.latest, keeper.skipped) = (Some(kept), 0);
+        }
+        let signal = self.tables.feeds[source.index()].signal;
         if self.plan.wiring.sources[source].connection.is_some() {
             self.host.stamp(self.slot(signal), late.unwrap_or(self.tag), self.tag.time);
         }

@@ -46,7 +46,7 @@ impl<H: Host> Scheduler<'_, H> {
     #[inline(always)]
     fn change_tags_plainly(&mut self) -> bool {
         let next = self.events.next_tag();
-        let is_plain = next.time < self.may_end_from.time
+        let is_plain = next.time < self.unusual_from.time
             && next.time < self.member.last_tag().time
             && !self.member.awaits_stop()
             && self.modes.pending.is_empty()

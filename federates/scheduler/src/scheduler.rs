@@ -8,12 +8,15 @@ use lfc_program::{
 use lfc_protocol::{Member, Tag};
 
 use crate::backlog::Backlog;
+use crate::checkpoints::Saving;
 use crate::coordination::Ends;
 use crate::event_queue::EventQueue;
 use crate::events::Event;
 use crate::keeping::Keepers;
+use crate::log::Log;
 use crate::modes::Modes;
 use crate::ready::{Group, Ready};
+use crate::recovery::Return;
 use crate::tables::{self, Cause, Tables, Work};
 use crate::watchdogs::Watch;
 use crate::{Fault, Host, Job, Payload, PayloadOf};
@@ -38,6 +41,14 @@ pub struct Scheduler<'plan, H: Host> {
     pub(crate) maxwait: Option<i64>,
     pub(crate) is_observed: bool,
     pub(crate) is_replay: bool,
+    /// Whether the driver gets a turn after each tag, to repeat what watchdogs did.
+    pub(crate) pauses_after_tags: bool,
+    pub(crate) log: Option<Box<Log>>,
+    /// Set while it comes back into a run that is under way.
+    pub(crate) returning: Option<Box<Return>>,
+    pub(crate) saving: Saving,
+    pub(crate) first_tag: Tag,
+    pub(crate) has_asked_to_leave: bool,
 
     pub(crate) phase: Phase,
     /// The latest tag that has started.
@@ -45,8 +56,8 @@ pub struct Scheduler<'plan, H: Host> {
     pub(crate) completed: Option<Tag>,
     /// A stop that the coordinator hears of only when no earlier one can come.
     pub(crate) planned_stop: Tag,
-    /// No earlier tag is at or past either that or the end of time.
-    pub(crate) may_end_from: Tag,
+    /// An earlier tag needs no look at that, at the end of time, at a checkpoint or at a return.
+    pub(crate) unusual_from: Tag,
     /// For each physical connection, how many more values have gone in here than have come out.
     pub(crate) balances: BTreeMap<ConnectionId, i64>,
     pub(crate) backlogs: BTreeMap<SourceId, Backlog>,
@@ -98,6 +109,10 @@ pub enum Progress {
     Encode(ConnectionId),
     /// Decode what [`Scheduler::take_undecoded`] gives, which may take long. Then step again.
     Decode,
+    /// Save the state, with [`Scheduler::save`], and call [`Scheduler::note_saved`]. Then step again.
+    Checkpoint,
+    /// Restore the state, with [`Scheduler::restore`]. Then step again.
+    Restore,
     /// Step again. A tag's work is over: modes have changed, it had no job, or this is a replay.
     Again,
     /// Step again at this time, or when anything else has called the scheduler.
@@ -120,7 +135,13 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             host,
             plan,
             partition,
-            member: Member::new(partition.index(), graph, plan.options.timeout(), window),
+            member: Member::new(
+                partition.index(),
+                graph,
+                plan.options.timeout(),
+                window,
+                Payload::copy,
+            ),
             ends: Ends::default(),
             events: EventQueue::new(wiring.sources.len() + 1),
             modes: Modes::new(plan, partition),
@@ -131,11 +152,17 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             maxwait: None,
             is_observed: false,
             is_replay: false,
+            pauses_after_tags: false,
+            log: None,
+            returning: None,
+            saving: Saving::new(plan),
+            first_tag: Tag::START,
+            has_asked_to_leave: false,
             phase: Phase::Unstarted,
             tag: Tag::START,
             completed: None,
             planned_stop: Tag::FOREVER,
-            may_end_from: Tag::START,
+            unusual_from: Tag::START,
             balances: BTreeMap::new(),
             backlogs: BTreeMap::new(),
             past_end_of_time: BTreeSet::new(),
@@ -166,22 +193,25 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
         scheduler
     }
 
-    fn add_first_events(&mut self) {
-        let (program, wiring) = (&self.plan.program, &self.plan.wiring);
+    /// Startup and timers count from the first tag.
+    pub(crate) fn add_first_events(&mut self) {
+        let (program, wiring, start) = (&self.plan.program, &self.plan.wiring, self.first_tag);
         for (id, source) in SourceId::all(&wiring.sources) {
             let signal = &wiring.signals[source.signal];
-            if signal.partition != self.partition {
-                continue;
-            }
-            if !self.modes.is_active(source.mode) {
-                self.events.pause(id, Tag::START);
-            }
             let first = match signal.kind {
-                Kind::Startup(_) => 0,
-                Kind::Timer(timer) => self.time(program.timers[timer].offset).max(0),
-                _ => continue,
+                _ if signal.partition != self.partition => continue,
+                Kind::Startup(_) => Some(0),
+                Kind::Timer(timer) => Some(self.time(program.timers[timer].offset).max(0)),
+                _ => None,
             };
-            self.events.add(id, Event::new(Tag::at(first), Payload::None));
+            let paused_at = (!self.modes.is_active(source.mode)).then_some(start);
+            if first.is_some() || paused_at.is_some() {
+                self.events.clear(id, paused_at);
+            }
+            if let Some(offset) = first {
+                let tag = Tag::at(start.time.saturating_add(offset)).max(start);
+                self.events.add(id, Event::new(tag, Payload::None));
+            }
         }
     }
 
@@ -217,6 +247,7 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
                 && job.reaction == reaction
             {
                 (job.deadline, self.tables.tasks[node.index()].plain) = (deadline, None);
+                self.saving.deadlines.insert(reaction, deadline);
             }
         }
     }
@@ -229,15 +260,15 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             if let Some(progress) = self.advance()? {
                 return Ok(progress);
             }
-            if self.end_tag() || self.is_replay {
+            if self.end_tag() || self.pauses_after_tags {
                 return Ok(Progress::Again);
             }
         }
         if self.has_ended() {
             return Ok(self.finish());
         }
-        if let Some(wait) = self.start_tag() {
-            if self.phase == Phase::BetweenTags {
+        if let Some(wait) = self.start_tag()? {
+            if self.phase == Phase::BetweenTags && wait != Progress::Restore {
                 self.member.note_first_tag_over();
             }
             return self.before_waiting().map(|()| wait);
@@ -252,25 +283,52 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
     }
 
     #[inline(always)]
-    fn start_tag(&mut self) -> Option<Progress> {
-        let mut next = self.next_tag();
-        if self.may_end_from <= next {
-            if let Some(wait) = self.approach_end() {
-                return Some(wait);
+    fn start_tag(&mut self) -> Result<Option<Progress>, Fault> {
+        let next = self.next_tag();
+        if self.unusual_from <= next {
+            return self.start_unusual_tag();
+        }
+        let wait = self.wait_to_start(next);
+        if wait.is_none() {
+            self.enter_tag(next);
+        }
+        Ok(wait)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn start_unusual_tag(&mut self) -> Result<Option<Progress>, Fault> {
+        let progress = self.come_back()?;
+        if progress.is_some() || self.phase == Phase::InTag {
+            return Ok(progress);
+        }
+        self.unusual_from = match self.returning.is_some() || self.saving.is_snapshot_wanted {
+            true => Tag::START,
+            false => self.checkpoint_due().min(self.end_in_sight()),
+        };
+        let progress = (self.approach_end().or_else(|| self.approach_checkpoint()))
+            .or_else(|| self.wait_to_start(self.next_tag()))
+            .or_else(|| self.offer_snapshot());
+        match progress {
+            None => {
+                self.note_catching_up(self.next_tag());
+                self.enter_tag(self.next_tag());
             }
-            next = self.next_tag();
+            Some(Progress::Wait(_)) => self.note_rest(),
+            Some(_) => {}
         }
-        if let Some(wait) = self.wait_to_start(next) {
-            return Some(wait);
-        }
+        Ok(progress)
+    }
+
+    #[inline(always)]
+    pub(crate) fn enter_tag(&mut self, tag: Tag) {
         (self.phase, self.stage, self.has_arrivals) = (Phase::InTag, 0, true);
         self.first_unknown_stage = self.ends.first_reader;
-        let is_last = next == self.member.last_tag();
-        self.begin_tag(next, is_last);
+        let is_last = tag == self.member.last_tag();
+        self.begin_tag(tag, is_last);
         if is_last {
             self.raise_shutdown();
         }
-        None
     }
 
     #[inline(always)]
@@ -314,6 +372,8 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
     #[cold]
     fn finish(&mut self) -> Progress {
         if self.phase == Phase::AfterLastTag {
+            self.go_live();
+            self.answer_partings();
             if let Some(wait) = self.wait_to_finish() {
                 return wait;
             }

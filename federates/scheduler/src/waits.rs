@@ -17,6 +17,7 @@ struct Bounds {
 impl<H: Host> Scheduler<'_, H> {
     fn bounds(&self, input: usize) -> Bounds {
         match (self.maxwait, self.ends.inputs[input].absent_after) {
+            _ if self.is_unheard(input) => Bounds { start: FOREVER, readers: FOREVER },
             (Some(start), extra) => {
                 Bounds { start, readers: start.saturating_add(extra.unwrap_or(0)) }
             }
@@ -86,6 +87,9 @@ impl<H: Host> Scheduler<'_, H> {
 
     #[inline(never)]
     fn look_at_inputs(&mut self, stage: u64) -> Option<Option<i64>> {
+        if self.returning.is_some() {
+            self.go_live();
+        }
         self.first_unknown_stage = u64::MAX;
         let mut until = Some(i64::MIN);
         for index in 0..self.ends.inputs.len() {
@@ -107,7 +111,7 @@ impl<H: Host> Scheduler<'_, H> {
 
     /// After the last tag. Waiting for the inputs to close means that no tardy message goes unseen.
     pub(crate) fn wait_to_finish(&mut self) -> Option<Progress> {
-        if self.member.least_frontier() <= self.tag {
+        if self.member.least_frontier() <= self.tag || !self.member.may_finish() {
             return Some(Progress::Wait(None));
         }
         for index in 0..self.ends.inputs.len() {

@@ -1,11 +1,15 @@
 //! When watchdogs expire. The driver runs their handlers, outside any tag.
 
 use lfc_program::{Kind, WatchdogId};
+use serde::{Deserialize, Serialize};
 
 use crate::events::Event;
 use crate::{Host, Payload, Scheduler};
 
-#[derive(Clone, Copy, PartialEq)]
+/// How soon to look again at a watchdog that cannot expire for now.
+const LOOK_AGAIN: i64 = 1_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Watch {
     Off,
     Until(i64),
@@ -20,7 +24,10 @@ impl<H: Host> Scheduler<'_, H> {
             return;
         }
         let timeout = self.time(self.plan.program.watchdogs[id].timeout);
-        let expiry = self.tag.time.saturating_add(timeout).saturating_add(extra_timeout);
+        // To catch up is not to be late.
+        let start =
+            if self.is_catching_up() { self.host.now().max(self.tag.time) } else { self.tag.time };
+        let expiry = start.saturating_add(timeout).saturating_add(extra_timeout);
         self.watches[id.index()] = Watch::Until(expiry);
     }
 
@@ -32,8 +39,12 @@ impl<H: Host> Scheduler<'_, H> {
     /// The physical time at which it expires, if it is running.
     pub fn watchdog_expiry(&self, id: WatchdogId) -> Option<i64> {
         match self.watches[id.index()] {
-            Watch::Until(time) if !self.has_ended() => Some(time),
-            _ => None,
+            _ if self.has_ended() => None,
+            Watch::Until(time) if !self.member.is_live() || self.saving.is_under_way() => {
+                Some(time.max(self.host.now().saturating_add(LOOK_AGAIN)))
+            }
+            Watch::Until(time) => Some(time),
+            Watch::Off | Watch::Expired => None,
         }
     }
 
@@ -46,14 +57,31 @@ impl<H: Host> Scheduler<'_, H> {
         is_due
     }
 
+    /// In a recovery, takes the place of that where the log has an expiry.
+    pub fn repeat_expiry(&mut self, id: WatchdogId) {
+        self.watches[id.index()] = Watch::Expired;
+    }
+
+    /// After a recovery, gives each that runs its whole time again.
+    pub(crate) fn renew_watches(&mut self) {
+        for (id, watchdog) in WatchdogId::all(&self.plan.program.watchdogs) {
+            if let Watch::Until(time) = self.watches[id.index()] {
+                let least = self.host.now().saturating_add(self.time(watchdog.timeout));
+                self.watches[id.index()] = Watch::Until(time.max(least));
+            }
+        }
+    }
+
     /// Triggers the reactions to the watchdog.
     pub fn end_expiry(&mut self, id: WatchdogId) {
         if self.watches[id.index()] == Watch::Expired {
             self.stop_watchdog(id);
         }
         if self.modes.is_active(self.plan.program.watchdogs[id].mode) {
-            let event = Event::new(self.physical_tag(0), Payload::None);
-            self.events.add(self.plan.wiring.source(Kind::Watchdog(id)), event);
+            let source = self.plan.wiring.source(Kind::Watchdog(id));
+            let tag = self.events.behind_all(source, self.physical_tag(0));
+            let event = Event::new(self.logged_tag(source, tag), Payload::None);
+            self.events.add(source, event);
         }
     }
 }

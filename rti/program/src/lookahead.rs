@@ -42,7 +42,8 @@ impl Lookahead {
     ) -> Self {
         let has_exact_stops = options.is_simulation() && program.partitions.len() > 1;
         let mut channels = connection_channels(program, wiring, options);
-        let returns = program.partitions.iter().map(|it| Returns::of(program, options, it.federate));
+        let returns =
+            program.partitions.iter().map(|it| Returns::of(program, options, it.federate));
         let returns: Vec<_> = returns.collect();
         if has_exact_stops {
             channels.extend(stop_channels(program, &returns));

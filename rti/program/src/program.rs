@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     ActionId, ConnectionId, FederateId, Host, ModeId, ModuleId, OnLoss, PartitionId, PortId,
-    Portable, Process, ReactionId, ReactorId, Realtime, Recordable, Restart, Settings, TimerId, WatchdogId,
-    units,
+    Portable, Process, ReactionId, ReactorId, Realtime, Recordable, Restart, Settings, TimerId,
+    WatchdogId, units,
 };
 
 /// Where a built program keeps its description, below the output folder.

@@ -47,7 +47,15 @@ pub enum Continuity {
 impl Channel {
     /// One that feeds nothing, and that no physical event reaches.
     pub fn new(from: MemberId, to: MemberId, kind: ChannelKind) -> Self {
-        Self { from, to, kind, feeds: vec![], physical_lead: None, keep: None, continuity: Continuity::Unbroken }
+        Self {
+            from,
+            to,
+            kind,
+            feeds: vec![],
+            physical_lead: None,
+            keep: None,
+            continuity: Continuity::Unbroken,
+        }
     }
 }
 
@@ -121,11 +129,21 @@ impl Graph {
         // None feeds itself directly.
         for id in kosaraju_scc(&feeds).iter().filter(|cycle| cycle.len() > 1).flatten() {
             if let Some(channel) = channels.get(id.index()) {
- cyclic[id.index()] = channel.kind != ChannelKind::Junction;
-}
+                cyclic[id.index()] = channel.kind != ChannelKind::Junction;
+            }
         }
         let has_transients = is_transient.contains(&true);
-        Self { channels, inputs, outputs, junctions, cyclic, peers, has_transients, input_index, output_index }
+        Self {
+            channels,
+            inputs,
+            outputs,
+            junctions,
+            cyclic,
+            peers,
+            has_transients,
+            input_index,
+            output_index,
+        }
     }
 
     /// How many there are, with or without channels.
@@ -147,7 +165,8 @@ impl Graph {
     pub fn needs_grants(&self, member: MemberId) -> bool {
         let mut own = self.inputs[member].iter().chain(&self.outputs[member]);
         own.any(|&id| self.channels[id].kind != ChannelKind::Physical)
-            && (self.has_transients || self.cyclic.contains(&true)
+            && (self.has_transients
+                || self.cyclic.contains(&true)
                 || self.channels.iter().any(|it| it.physical_lead.is_some()))
     }
 

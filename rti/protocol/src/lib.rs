@@ -13,6 +13,7 @@ mod flow;
 mod frame;
 mod graph;
 mod member;
+mod session;
 mod status;
 mod stream;
 mod tag;
@@ -22,11 +23,11 @@ pub use clock::{ClockEstimate, Exchange};
 pub use coordinator::{Coordinator, Presence};
 pub use flow::{EVENT_WEIGHT, MOST_BACKLOG, PHYSICAL_WINDOW, WINDOW};
 pub use frame::{
-    Change, Resume, Welcome, ChannelState, Epoch, FromRti, Notice, Order, Peer, PeerFrame, ProcessKey, Report, ToRti,
-    Violation,
+    Change, ChannelState, Epoch, Notice, Order, PeerFrame, Report, Resume, Violation, Welcome,
 };
 pub use graph::{Channel, ChannelId, ChannelKind, Continuity, Graph, MemberId};
-pub use member::{Member, Outlook, SavedOutput};
+pub use member::{Member, Outlook, Position, SavedOutput};
+pub use session::*;
 pub use status::{Activity, LAG, STALL, Status};
 pub use stream::{Frame, Inbox, Outbox};
 pub use tag::{Delay, Tag};

@@ -19,9 +19,13 @@ pub struct Timing {
 impl Graph {
     /// That of a member, as this graph has it.
     pub fn timing(&self, member: MemberId) -> Timing {
-        let feeds = self.inputs[member].iter().map(|&id| self.outputs_from(self.channels[id].feeds.clone()));
+        let feeds = self.inputs[member]
+            .iter()
+            .map(|&id| self.outputs_from(self.channels[id].feeds.clone()));
         let lead = |id: ChannelId| {
-            self.channels[id].physical_lead.map(|it| (id, if it > 0 { Delay::of(it) } else { Delay::NONE }))
+            self.channels[id]
+                .physical_lead
+                .map(|it| (id, if it > 0 { Delay::of(it) } else { Delay::NONE }))
         };
         let mut leads = vec![None; self.outputs[member].len()];
         for (output, delay) in self.outputs_from(self.outlets(member).filter_map(lead).collect()) {
@@ -47,14 +51,16 @@ impl Graph {
 
     pub(crate) fn set_timing(&mut self, member: MemberId, timing: Timing) -> Result<(), Violation> {
         let (inputs, outputs) = (&self.inputs[member], &self.outputs[member]);
-        let is_sound = |&(output, delay): &(usize, Delay)| output < outputs.len() && delay.nanos() >= 0;
+        let is_sound =
+            |&(output, delay): &(usize, Delay)| output < outputs.len() && delay.nanos() >= 0;
         if (timing.feeds.len(), timing.leads.len()) != (inputs.len(), outputs.len())
             || !timing.feeds.iter().flatten().all(is_sound)
         {
             return Err(Violation("a timing does not match its sender's channels"));
         }
         for (&id, feeds) in inputs.iter().zip(timing.feeds) {
-            self.channels[id].feeds = feeds.into_iter().map(|(at, delay)| (outputs[at], delay)).collect();
+            self.channels[id].feeds =
+                feeds.into_iter().map(|(at, delay)| (outputs[at], delay)).collect();
         }
         let leads = timing.leads.into_iter().chain(std::iter::repeat(None));
         for (&id, lead) in outputs.iter().chain(&self.junctions[member]).zip(leads) {

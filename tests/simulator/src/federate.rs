@@ -82,9 +82,12 @@ impl<'a> Federate<'a> {
     /// The time, by its process's clock, from which it can make each of the moves that wait for one.
     pub(crate) fn alarms(&self) -> [(Move, Option<i64>); 3] {
         let (step, report) = match self.progress {
-            Progress::Run(_) | Progress::Encode(_) | Progress::Decode | Progress::Again => {
-                (Some(i64::MIN), None)
-            }
+            Progress::Run(_)
+            | Progress::Encode(_)
+            | Progress::Decode
+            | Progress::Again
+            | Progress::Checkpoint
+            | Progress::Restore => (Some(i64::MIN), None),
             Progress::Wait(until) if self.owes_report => (until, Some(i64::MIN)),
             Progress::Wait(until) => (until, self.scheduler.report_due()),
             Progress::Finished => (None, None),

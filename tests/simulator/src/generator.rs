@@ -147,6 +147,7 @@ impl Builder<'_> {
         for index in 0..self.rng.usize(2..=5) {
             let maxwait = self.bound(&[0, 3, 20, units::FOREVER]);
             let (name, federate) = (format!("f{index}"), FederateId::new(index));
+            self.program.federates.push(Federate { name: name.clone(), ..Federate::default() });
             let partition = Partition { name, federate, workers: None, maxwait };
             let partition = PartitionId::push(&mut self.program.partitions, partition);
             for _ in 0..pick(self.rng, &[1, 1, 2]) {
@@ -266,6 +267,8 @@ impl Builder<'_> {
                 deadline: one_in(self.rng, 8).then(|| self.time(&[0, units::FOREVER - 9])),
                 tardy: pick(self.rng, &[Tardy::Report, Tardy::Accept, Tardy::Handle]),
                 may_stop: self.can_stop && one_in(self.rng, 3),
+                may_leave: false,
+                is_side_effect: false,
             };
             for &(trigger, _) in visible {
                 match (self.rng.u32(..10), trigger) {

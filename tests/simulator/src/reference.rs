@@ -42,6 +42,7 @@ pub(crate) fn run(scenario: &Scenario, inputs: &[Input], stop: Option<Tag>) -> (
                 reactors::convert(&mut scheduler, progress).expect("nothing is sent")
             }
             Progress::Again => {}
+            Progress::Checkpoint | Progress::Restore => unreachable!("it saves nothing"),
             Progress::Wait(_) => {
                 scheduler.report();
                 let notice = scheduler.poll_notice().expect("only its own notices keep it waiting");

@@ -96,6 +96,7 @@ fn alone(scenario: &Scenario, original: &Outcome, id: MemberId) -> Result<(), St
                 reactors::convert(&mut scheduler, progress).map_err(|it| it.0)?
             }
             Progress::Again => {}
+            Progress::Checkpoint | Progress::Restore => unreachable!("it saves nothing"),
             Progress::Wait(_) => return Err("it waits".into()),
             Progress::Finished => break,
         }

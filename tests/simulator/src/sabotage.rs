@@ -78,7 +78,7 @@ impl Sabotage {
                 vec![]
             }
             (Some(Self::KeepPromisesAcrossStop), &PeerFrame::Promise { channel, tag, .. }) => {
-                vec![frame, PeerFrame::Promise { channel, tag, epoch: Epoch::Stopping }]
+                vec![frame, PeerFrame::Promise { channel, tag, epoch: Epoch(1) }]
             }
             (Some(Self::PromiseTooMuch), &PeerFrame::Promise { channel, tag, epoch }) => {
                 vec![PeerFrame::Promise { channel, tag: tag.next(), epoch }]
@@ -102,11 +102,7 @@ impl Sabotage {
     pub(crate) fn orders(this: Option<Self>, order: Order) -> Vec<Order> {
         match (this, &order) {
             (Some(Self::KeepGrantsAcrossStop), &Order::Grant { channel, frontier, .. }) => {
-                vec![
-                    order.clone(),
-                    Order::Grant { channel, frontier, epoch: Epoch::Stopping },
-                    order,
-                ]
+                vec![order.clone(), Order::Grant { channel, frontier, epoch: Epoch(1) }, order]
             }
             (Some(Self::GrantAheadOfData), &Order::Grant { channel, mut frontier, epoch }) => {
                 frontier.messages = 0;

@@ -61,6 +61,8 @@ pub(crate) fn create(
                     Some(_) => Tardy::Handle,
                 },
                 may_stop: false,
+                may_leave: false,
+                is_side_effect: false,
             };
             let id = ReactionId::push(&mut program.reactions, reaction);
             if written.deadline.as_ref().is_some_and(|deadline| !deadline.has_handler) {

@@ -170,8 +170,14 @@ impl Placer<'_, '_> {
         let count = self.bank_sizes.entry(executable.clone()).or_default();
         let bank_index = std::mem::replace(count, *count + 1);
         self.placement.roots.push(root);
-        let federate =
-            Federate { name: name.clone(), executable, bank_index, host, parts, on_loss: None };
+        let federate = Federate {
+            name: name.clone(),
+            executable,
+            bank_index,
+            host,
+            parts,
+            ..Federate::default()
+        };
         let federate = FederateId::push(&mut self.program.federates, federate);
         self.partition(name, federate, None, span)
     }

@@ -4,8 +4,8 @@ use lfc_protocol::Delay;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use crate::{
-    Connection, Effect, Kind, ModeId, NodeId, Options, PartitionId, Program, Route, SignalId, Source,
-    SourceId, Step, Trigger, WatchdogId, Wiring,
+    Connection, Effect, Kind, ModeId, NodeId, Options, PartitionId, Program, Route, SignalId,
+    Source, SourceId, Step, Trigger, WatchdogId, Wiring,
 };
 
 pub(crate) type Vertex = NodeIndex;
@@ -63,7 +63,8 @@ impl<'a> Causes<'a> {
         }
         // A partition that leaves shuts its modes down with it.
         for (id, mode) in ModeId::all(&program.modes) {
-            let shutdown = |id| wiring.signal(Kind::Shutdown((program.partition_of(mode.reactor), id)));
+            let shutdown =
+                |id| wiring.signal(Kind::Shutdown((program.partition_of(mode.reactor), id)));
             self.raises(self.signal(shutdown(None)), shutdown(Some(id)), Delay::NONE);
         }
         // A change of mode can restart or resume any source inside the reactor's modes.

@@ -1,7 +1,7 @@
 //! Agrees the tags at which a member joins or is made to leave, and those of checkpoints. One query
 //! is open at a time, and only those members are asked that the change can reach.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use super::grants::physical_upstream;
@@ -15,8 +15,8 @@ pub(super) struct Changes {
     query: Option<Query>,
     queries: u32,
     checkpoint: Option<Tag>,
-    /// For each member that has saved a part, the tag of its latest.
-    saved: Vec<Option<Tag>>,
+    /// For its tag and for the run's last, the members that have saved their parts.
+    savers: BTreeMap<Tag, BTreeSet<MemberId>>,
     complete: Option<Tag>,
 }
 
@@ -49,7 +49,12 @@ impl Wish {
 }
 
 impl Coordinator {
-    pub(super) fn ask_to_join(&mut self, id: MemberId, earliest: Tag, timing: Option<Timing>) -> Result<(), Violation> {
+    pub(super) fn ask_to_join(
+        &mut self,
+        id: MemberId,
+        earliest: Tag,
+        timing: Option<Timing>,
+    ) -> Result<(), Violation> {
         if timing.is_some() || !Arc::ptr_eq(&self.graph, &self.built) {
             let timing = timing.unwrap_or_else(|| self.built.timing(id));
             Arc::make_mut(&mut self.graph).set_timing(id, timing)?;
@@ -97,14 +102,19 @@ impl Coordinator {
 
     /// Members also save a part of their own accord, before the run's last tag.
     pub(super) fn take_saved(&mut self, from: MemberId, tag: Tag, is_saved: bool) {
-        let changes = &mut self.changes;
-        changes.saved.resize(self.members.len(), None);
-        changes.saved[from] = Some(tag).filter(|_| is_saved);
-        let is_complete = changes.saved.iter().all(|&saved| saved == Some(tag));
-        if is_complete {
-            changes.complete = Some(tag);
+        let (changes, count) = (&mut self.changes, self.members.len());
+        let is_ordered = changes.checkpoint == Some(tag);
+        if !is_ordered && tag != self.members[from].stop.unwrap_or(self.timeout) {
+            return;
         }
-        if (is_complete || !is_saved) && changes.checkpoint == Some(tag) {
+        let savers = changes.savers.entry(tag).or_default();
+        savers.extend(is_saved.then_some(from));
+        let is_complete = savers.len() == count;
+        if is_complete {
+            changes.savers.remove(&tag);
+            changes.complete = changes.complete.max(Some(tag));
+        }
+        if is_ordered && (is_complete || !is_saved) {
             self.give_up_checkpoint();
         }
     }
@@ -115,14 +125,16 @@ impl Coordinator {
     }
 
     pub(super) fn give_up_checkpoint(&mut self) {
-        self.changes.saved.clear();
-        if self.changes.checkpoint.take().is_some() {
+        if let Some(tag) = self.changes.checkpoint.take() {
+            let is_last = self.members.iter().any(|it| it.stop.unwrap_or(self.timeout) == tag);
+            self.changes.savers.retain(|&other, _| other != tag || is_last);
             self.broadcast(Order::CheckpointOver);
         }
     }
 
     pub(super) fn take_proposal(&mut self, from: MemberId, number: u32, tag: Tag) {
-        if let Some(query) = self.changes.query.as_mut().filter(|_| number == self.changes.queries) {
+        if let Some(query) = self.changes.query.as_mut().filter(|_| number == self.changes.queries)
+        {
             query.answers[from] = Answer::Given(tag);
             self.advance_changes();
         }
@@ -166,10 +178,14 @@ impl Coordinator {
             let Some(tag) = self.latest_answer(wish) else { return };
             self.changes.wishes.pop_front();
             match wish {
-                Wish::Change(change, earliest) if tag.max(earliest) <= self.timeout.min(Tag::FOREVER.previous()) => {
+                Wish::Change(change, earliest)
+                    if tag.max(earliest) <= self.timeout.min(Tag::FOREVER.previous()) =>
+                {
                     self.make(change, tag.max(earliest));
                 }
-                Wish::Checkpoint if tag < self.timeout && self.members.iter().all(|it| it.runs()) => {
+                Wish::Checkpoint
+                    if tag < self.timeout && self.members.iter().all(|it| it.runs()) =>
+                {
                     self.changes.query = None;
                     self.order_checkpoint(tag);
                 }
@@ -185,7 +201,8 @@ impl Coordinator {
         let (changes, count) = (&mut self.changes, self.members.len());
         let query = changes.query.get_or_insert_with(|| {
             changes.queries = changes.queries.wrapping_add(1);
-            let is_affected = wish.subject().map_or(vec![true; count], |id| self.graph.downstream(id));
+            let is_affected =
+                wish.subject().map_or(vec![true; count], |id| self.graph.downstream(id));
             Query { is_affected, answers: vec![Answer::Unasked; count] }
         });
         let mut latest = Some(Tag::START);
@@ -213,7 +230,8 @@ impl Coordinator {
         match change {
             Change::Joins(id) => {
                 let member = &mut self.members[id];
-                (member.presence, member.done, member.has_started) = (Presence::Present, false, true);
+                (member.presence, member.done, member.has_started) =
+                    (Presence::Present, false, true);
                 (member.is_expected, member.asked) = (false, None);
             }
             Change::Leaves(id) => self.members[id].leaves_at = tag,

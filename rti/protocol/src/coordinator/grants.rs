@@ -17,10 +17,11 @@ impl Coordinator {
             // Reports count the work behind it in the outputs that it feeds.
             return (ChannelState { tag: Tag::FOREVER, messages: 0 }, unknown);
         }
-        let end = |member: &MemberState, side: &dyn Fn(&Report) -> ChannelState| match member.is_out() {
-            true => ChannelState { tag: Tag::FOREVER, messages: u64::MAX },
-            false => member.report.as_ref().map_or(unknown, side),
-        };
+        let end =
+            |member: &MemberState, side: &dyn Fn(&Report) -> ChannelState| match member.is_out() {
+                true => ChannelState { tag: Tag::FOREVER, messages: u64::MAX },
+                false => member.report.as_ref().map_or(unknown, side),
+            };
         (
             end(&self.members[channel.from], &|it| it.outputs[self.graph.output_index[id]]),
             end(&self.members[channel.to], &|it| it.inputs[self.graph.input_index[id]]),

@@ -116,7 +116,9 @@ impl Coordinator {
         match (self.members[from].presence, notice) {
             (Absent | Away, _) => {}
             (_, Notice::Proposal(number, tag)) => self.take_proposal(from, number, tag),
-            (Joining, Notice::Join { earliest, timing }) => self.ask_to_join(from, earliest, timing)?,
+            (Joining, Notice::Join { earliest, timing }) => {
+                self.ask_to_join(from, earliest, timing)?
+            }
             (Joining, _) => {}
             (Recovering, Notice::Back(_)) => self.take_back(from),
             (_, Notice::Join { .. } | Notice::Back(_)) => {

@@ -65,7 +65,8 @@ impl Coordinator {
 
     /// The peers that a member which comes back must have links to.
     pub fn linked_peers(&self, id: MemberId) -> impl Iterator<Item = MemberId> {
-        let is_there = |peer: &MemberId| !matches!(self.presence(*peer), Presence::Away | Presence::Absent);
+        let is_there =
+            |peer: &MemberId| !matches!(self.presence(*peer), Presence::Away | Presence::Absent);
         self.graph.peers(id).iter().copied().filter(is_there)
     }
 

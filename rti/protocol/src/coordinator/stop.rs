@@ -54,7 +54,8 @@ impl Coordinator {
         if latest < self.timeout {
             self.cut(latest);
         }
-        let told = self.members.iter_mut().filter(|it| it.presence == Presence::Present && !it.done);
+        let told =
+            self.members.iter_mut().filter(|it| it.presence == Presence::Present && !it.done);
         told.for_each(|member| member.stop = Some(latest));
         self.broadcast(Order::Stop(latest));
     }

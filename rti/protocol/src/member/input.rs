@@ -1,5 +1,6 @@
 //! The receiving end of a channel.
 
+use super::Position;
 use crate::flow::{ReceiveWindow, Window};
 use crate::{ChannelState, Epoch, Tag};
 
@@ -14,8 +15,8 @@ pub(super) struct Input {
     pub received: u64,
     /// Whether that is known. One that joins must be told.
     pub has_position: bool,
-    /// How many of the last to arrive came after the member's last tag.
-    pub too_late: u64,
+    /// How many of those it is done with. Only a channel that can break counts them.
+    pub position: Position,
     /// What its sender has dropped since the last message.
     pub skipped: u64,
     /// One that waits for the data that it counted.
@@ -39,7 +40,7 @@ impl Input {
             next_free: Tag::START,
             received: 0,
             has_position: true,
-            too_late: 0,
+            position: Position::default(),
             skipped: 0,
             grant: None,
             window: ReceiveWindow::new(window),

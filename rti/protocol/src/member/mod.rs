@@ -10,11 +10,11 @@ use std::sync::Arc;
 
 use self::input::Input;
 use self::output::{Flow, Frames, Output};
-pub use self::returning::SavedOutput;
+pub use self::returning::{Position, SavedOutput};
 use crate::flow::{ReceiveWindow, Window};
 use crate::{
-    Change, ChannelId, ChannelKind, ChannelState, Continuity, Epoch, Graph, MemberId, Notice, Order,
-    PeerFrame, Report, Tag, Violation,
+    Change, ChannelId, ChannelKind, ChannelState, Continuity, Epoch, Graph, MemberId, Notice,
+    Order, PeerFrame, Report, Tag, Violation,
 };
 
 /// One member's side of the protocol: what its inputs let it do, and what it owes the others.
@@ -43,7 +43,9 @@ pub struct Member<Payload> {
     missed_until: Tag,
     has_closed_outputs: bool,
     checkpoint_due: Tag,
+    /// Since it saved its part of a checkpoint that is not yet complete, or of the run's last.
     withholds_acknowledgements: bool,
+    has_saved_last: bool,
     ask: Option<i64>,
     reported: Option<Report>,
     frames: Frames<Payload>,
@@ -101,7 +103,11 @@ impl<Payload> Member<Payload> {
     ) -> Self {
         let inputs = graph.inputs[id].iter().map(|&id| &graph.channels[id]).map(|channel| {
             let is_retained = channel.continuity == Continuity::Retained;
-            Input::new(Window::new(channel, window), channel.kind != ChannelKind::Physical, is_retained)
+            Input::new(
+                Window::new(channel, window),
+                channel.kind != ChannelKind::Physical,
+                is_retained,
+            )
         });
         let outputs = graph.outputs[id].iter().map(|&id| {
             Output::new(id, &graph.channels[id], Window::new(&graph.channels[id], window), copy)
@@ -125,6 +131,7 @@ impl<Payload> Member<Payload> {
             has_closed_outputs: false,
             checkpoint_due: Tag::FOREVER,
             withholds_acknowledgements: false,
+            has_saved_last: false,
             ask: None,
             reported: None,
             frames: VecDeque::new(),
@@ -160,6 +167,11 @@ impl<Payload> Member<Payload> {
     /// The timeout, or the stop tag once that is known, or the tag at which it leaves.
     pub fn last_tag(&self) -> Tag {
         self.last_tag
+    }
+
+    /// The run's last tag, which is later than its own if it leaves.
+    pub fn end(&self) -> Tag {
+        self.end
     }
 
     /// False where only the timeout ends the run.
@@ -291,11 +303,16 @@ impl<Payload> Member<Payload> {
     }
 
     #[inline(never)]
-    fn handle_rare_frame(&mut self, from: MemberId, frame: &PeerFrame<Payload>) -> Result<(), Violation> {
+    fn handle_rare_frame(
+        &mut self,
+        from: MemberId,
+        frame: &PeerFrame<Payload>,
+    ) -> Result<(), Violation> {
         match *frame {
             PeerFrame::Skipped { channel, count } => {
                 let input = self.input_from(from, channel).map(|index| &mut self.inputs[index])?;
-                (input.skipped, input.received) = (count, input.received.saturating_add(count));
+                input.skipped = input.skipped.saturating_add(count);
+                input.received = input.received.saturating_add(count);
             }
             PeerFrame::Acknowledge { channel, count } => {
                 let index = self.output_to(from, channel)?;
@@ -305,23 +322,32 @@ impl<Payload> Member<Payload> {
             PeerFrame::Hello => {
                 let outputs = self.outputs.iter().map(|it| it.channel);
                 let all = outputs.chain(self.graph.inputs[self.id].iter().copied());
-                let mut shared = all.map(|id| &self.graph.channels[id]).filter(|it| it.from == from || it.to == from);
+                let mut shared = all
+                    .map(|id| &self.graph.channels[id])
+                    .filter(|it| it.from == from || it.to == from);
                 if !shared.any(|channel| channel.continuity != Continuity::Unbroken) {
                     return Err(Violation("a member that cannot come back says that it has"));
                 }
                 self.link(from);
             }
-            PeerFrame::Resume { channel, resume } => self.resume(self.output_to(from, channel)?, resume),
+            PeerFrame::Resume { channel, resume } => {
+                self.resume(self.output_to(from, channel)?, resume)
+            }
             PeerFrame::Position { channel, next, free } => {
                 let input = self.input_from(from, channel).map(|index| &mut self.inputs[index])?;
                 if !std::mem::replace(&mut input.has_position, true) {
                     self.missed_until = self.missed_until.max(free);
                 }
-                input.received = next;
+                let jump = next.saturating_sub(std::mem::replace(&mut input.received, next));
+                input.position.missed = input.position.missed.saturating_add(jump);
                 input.apply_grant(&self.cuts);
             }
             PeerFrame::Parting { channel } => {
-                self.input_from(from, channel).map(|index| self.inputs[index].is_parting = true)?;
+                let input = self.input_from(from, channel).map(|index| &mut self.inputs[index])?;
+                input.is_parting = !input.is_closed;
+                if !input.is_retained {
+                    self.answer_parting(channel);
+                }
             }
             PeerFrame::Data { .. } | PeerFrame::Promise { .. } | PeerFrame::Consumed { .. } => {
                 unreachable!("they are not rare")
@@ -347,16 +373,12 @@ impl<Payload> Member<Payload> {
         self.window_of(channel).receive(size);
     }
 
-    /// Notes that a received message no longer takes up room. `waiting` tells how many others are
-    /// still to be delivered, and so to be logged.
+    /// Notes that a received message no longer takes up room.
     #[inline]
-    pub fn consume(&mut self, channel: ChannelId, size: usize, waiting: impl FnOnce() -> usize) {
+    pub fn consume(&mut self, channel: ChannelId, size: usize) {
         if let Some(weight) = self.window_of(channel).consume(size) {
             self.announce(channel, weight);
-            if self.inputs[self.graph.input_index[channel]].is_retained && !self.withholds_acknowledgements {
-                let frame = PeerFrame::Acknowledge { channel, count: self.position(channel, waiting()) };
-                self.frames.push_back((self.graph.channels[channel].from, frame));
-            }
+            self.acknowledge(channel);
         }
     }
 
@@ -464,7 +486,9 @@ impl<Payload> Member<Payload> {
             Change::Joins(id) if id == self.id => self.life = Life::Live,
             Change::Joins(peer) => {
                 let graph = self.graph.clone();
-                let logical = self.inputs_from(peer).filter(|it| graph.channels[it.0].kind != ChannelKind::Physical);
+                let logical = self
+                    .inputs_from(peer)
+                    .filter(|it| graph.channels[it.0].kind != ChannelKind::Physical);
                 logical.for_each(|(_, input)| input.is_awaited = true);
             }
             Change::Leaves(id) if id == self.id => self.leave_at(tag),
@@ -629,7 +653,8 @@ impl<Payload> Member<Payload> {
             let (output, tag) = (&mut self.outputs[index], Tag::FOREVER);
             output.promised = tag;
             if output.flow == Flow::Open {
-                let frame = PeerFrame::Promise { channel: output.channel, tag, epoch: Epoch::EVERY };
+                let frame =
+                    PeerFrame::Promise { channel: output.channel, tag, epoch: Epoch::EVERY };
                 self.frames.push_back((output.to, frame));
             }
             self.ask_for_last_word(index);
@@ -639,7 +664,11 @@ impl<Payload> Member<Payload> {
     /// Call this once the inputs have closed too, and it [may](Self::may_finish). `balances` are as
     /// in [`Notice::Done`].
     pub fn finish(&mut self, balances: Vec<(u32, i64)>) {
-        self.notices.push_back(if self.is_leaving() { Notice::Left } else { Notice::Done(balances) });
+        self.notices.push_back(if self.is_leaving() {
+            Notice::Left
+        } else {
+            Notice::Done(balances)
+        });
     }
 
     /// Whether either poll would return something.
@@ -687,7 +716,8 @@ mod tests {
     #[test]
     fn tags_on_a_channel_must_rise_even_at_the_last() {
         let channel = crate::Channel::new(0, 1, ChannelKind::Logical);
-        let mut member = Member::new(1, Arc::new(Graph::new(2, vec![channel])), Tag::at(9), 4, |()| ());
+        let mut member =
+            Member::new(1, Arc::new(Graph::new(2, vec![channel])), Tag::at(9), 4, |()| ());
         let data = PeerFrame::Data { channel: 0, tag: Tag::at(9), payload: () };
         assert!(member.handle_frame(0, data.clone()).is_ok());
         assert!(member.handle_frame(0, data).is_err());

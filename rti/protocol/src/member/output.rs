@@ -88,7 +88,13 @@ impl<Payload> Output<Payload> {
     }
 
     #[inline]
-    pub(super) fn send(&mut self, tag: Tag, payload: Payload, size: usize, out: &mut Frames<Payload>) {
+    pub(super) fn send(
+        &mut self,
+        tag: Tag,
+        payload: Payload,
+        size: usize,
+        out: &mut Frames<Payload>,
+    ) {
         self.made += 1;
         if self.queue.is_some() {
             return self.enqueue(tag, payload, size, out);
@@ -142,8 +148,10 @@ impl<Payload> Output<Payload> {
         let first = if queue.keep.is_some() { 0 } else { self.made - queue.messages.len() as u64 };
         queue.next = resume.from.map_or(self.made, |from| from.max(first));
         self.acknowledged = if resume.from.is_none() { self.made } else { self.acknowledged };
-        self.window.restart(Self::counts_after(self.is_logical, resume.free.previous()), resume.held);
-        let again = queue.messages.iter().skip((queue.next - first).try_into().unwrap_or(usize::MAX));
+        self.window
+            .restart(Self::counts_after(self.is_logical, resume.free.previous()), resume.held);
+        let again =
+            queue.messages.iter().skip((queue.next - first).try_into().unwrap_or(usize::MAX));
         for (tag, _, size) in again.filter(|_| queue.keep.is_none()) {
             self.window.send(Self::counts_after(self.is_logical, *tag), *size);
         }

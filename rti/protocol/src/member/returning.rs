@@ -3,14 +3,25 @@
 //! A new link starts with a `Hello` from the one that is back. Each receiver then says where its
 //! sender is to `Resume`, and until then nothing is sent on that channel.
 
+use serde::{Deserialize, Serialize};
+
 use super::output::Flow;
 use super::{Life, Member, Start, Stop};
 use crate::{
     ChannelId, ChannelKind, Epoch, MemberId, Notice, PeerFrame, Resume, Tag, Timing, Welcome,
 };
 
+/// How many of an input's messages a member is done with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Position {
+    /// Those that it has delivered or skipped.
+    pub delivered: u64,
+    /// Those that it never got, since it was absent or their sender was lost with them.
+    pub missed: u64,
+}
+
 /// What a checkpoint holds of an output.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SavedOutput<Payload> {
     /// How many messages have been made for it.
     pub made: u64,
@@ -145,9 +156,11 @@ impl<Payload> Member<Payload> {
         self.notices.push_back(Notice::Join { earliest: earliest.max(Tag::START.next()), timing });
     }
 
-    /// For a recovery: its log has this many of the input's messages.
-    pub fn set_position(&mut self, channel: ChannelId, position: u64) {
-        self.inputs[self.graph.input_index[channel]].received = position;
+    /// For a recovery: it is to get the input's messages from here on.
+    pub fn set_position(&mut self, channel: ChannelId, position: Position) {
+        let input = &mut self.inputs[self.graph.input_index[channel]];
+        (input.position, input.received) =
+            (position, position.delivered.saturating_add(position.missed));
     }
 
     /// Ends a recovery, at this tag.
@@ -193,23 +206,35 @@ impl<Payload> Member<Payload> {
         !self.is_leaving() || open.all(|output| output.acknowledged >= output.made)
     }
 
-    /// How many of an input's messages it is done with, where `waiting` are still in its queue.
-    pub fn position(&self, channel: ChannelId, waiting: usize) -> u64 {
+    /// It counts only on a channel that can break.
+    pub fn position(&self, channel: ChannelId) -> Position {
+        self.inputs[self.graph.input_index[channel]].position
+    }
+
+    /// Notes that it has delivered a message of such a channel, and skipped some before that.
+    pub fn note_delivery(&mut self, channel: ChannelId, skipped: u64) {
+        let position = &mut self.inputs[self.graph.input_index[channel]].position;
+        position.delivered = position.delivered.saturating_add(skipped).saturating_add(1);
+    }
+
+    /// Lets a sender that retains forget what has been delivered, and so is in the log.
+    #[inline(never)]
+    pub(super) fn acknowledge(&mut self, channel: ChannelId) {
         let input = &self.inputs[self.graph.input_index[channel]];
-        input.received.saturating_sub(input.too_late).saturating_sub(waiting as u64)
+        if input.is_retained && !self.withholds_acknowledgements && !self.has_saved_last {
+            let count = input.position.delivered.saturating_add(input.position.missed);
+            self.frames.push_back((
+                self.graph.channels[channel].from,
+                PeerFrame::Acknowledge { channel, count },
+            ));
+        }
     }
 
-    /// Notes that the message which has just come on this input is after the last tag.
-    pub fn note_too_late(&mut self, channel: ChannelId) {
-        self.inputs[self.graph.input_index[channel]].too_late += 1;
-    }
-
-    /// Tells a sender that is leaving how far its messages are safe. `waiting` is as above.
-    #[inline]
-    pub fn answer_parting(&mut self, channel: ChannelId, waiting: usize) {
+    /// Lets the input's sender go, if it is leaving. On a channel that retains, call it whenever none
+    /// of the messages waits to be delivered.
+    pub fn answer_parting(&mut self, channel: ChannelId) {
         let input = &mut self.inputs[self.graph.input_index[channel]];
-        if input.is_parting && (waiting == 0 || !input.is_retained || self.has_closed_outputs) {
-            input.is_parting = false;
+        if std::mem::take(&mut input.is_parting) {
             let frame = PeerFrame::Acknowledge { channel, count: input.received };
             self.frames.push_back((self.graph.channels[channel].from, frame));
         }
@@ -231,6 +256,7 @@ impl<Payload> Member<Payload> {
     /// The reverse, during a recovery. Each payload comes with its size.
     pub fn restore_output(&mut self, channel: ChannelId, saved: SavedOutput<(Payload, usize)>) {
         let output = &mut self.outputs[self.graph.output_index[channel]];
+        output.queue.iter_mut().for_each(|queue| queue.messages.clear());
         output.next_free = saved.next_free;
         if self.graph.channels[channel].kind == ChannelKind::Logical {
             output.promised = saved.next_free;
@@ -246,11 +272,18 @@ impl<Payload> Member<Payload> {
         self.checkpoint_due
     }
 
+    /// Whether it has tried to save its part as of just before the run's last tag.
+    pub fn has_saved_last(&self) -> bool {
+        self.has_saved_last
+    }
+
     /// It has tried to save its part, as of just before `tag`. Until all have, it acknowledges
     /// nothing, so that each sender's part has the messages that this one lacks.
     pub fn note_saved(&mut self, tag: Tag, is_saved: bool) {
-        self.checkpoint_due = if tag >= self.checkpoint_due { Tag::FOREVER } else { self.checkpoint_due };
-        self.withholds_acknowledgements |= is_saved;
+        if tag == self.checkpoint_due {
+            (self.checkpoint_due, self.withholds_acknowledgements) = (Tag::FOREVER, is_saved);
+        }
+        self.has_saved_last |= tag == self.end;
         self.notices.push_back(Notice::Saved(tag, is_saved));
     }
 }

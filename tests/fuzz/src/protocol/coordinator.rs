@@ -14,7 +14,7 @@ pub fn check(input: &[u8]) -> bool {
 
 fn run(input: &[u8], timeout: Tag) -> bool {
     let mut coordinator = Coordinator::new(GRAPH.clone(), timeout);
-    let mut granted = vec![[Tag::START; 2]; GRAPH.channels.len()];
+    let mut granted = vec![(Epoch(0), Tag::START); GRAPH.channels.len()];
     let mut stops = [None; MEMBERS];
     let mut is_accepted = true;
     for (kind, head) in script::steps(input) {
@@ -29,8 +29,11 @@ fn run(input: &[u8], timeout: Tag) -> bool {
             assert!(count < GRAPH.channels.len() + 3 * MEMBERS, "one notice causes a flood");
             if let Order::Grant { channel, frontier, epoch } = order {
                 assert_eq!(GRAPH.channels[channel].to, to);
-                let last = &mut granted[channel][usize::from(epoch == Epoch::Stopping)];
-                assert!(std::mem::replace(last, frontier.tag) < frontier.tag, "grants only rise");
+                let grant = (epoch, frontier.tag);
+                assert!(
+                    std::mem::replace(&mut granted[channel], grant) < grant,
+                    "grants only rise"
+                );
             } else if let Order::Stop(tag) = order {
                 assert!(tag <= timeout && stops.iter().flatten().all(|&other| other == tag));
                 assert_eq!(stops[to].replace(tag), None, "a member is stopped twice");

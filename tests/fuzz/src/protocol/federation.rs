@@ -42,7 +42,7 @@ fn tag(rng: &mut Rng) -> Tag {
 }
 
 fn epoch(rng: &mut Rng) -> Epoch {
-    if rng.u8(..4) == 0 { Epoch::Stopping } else { Epoch::Running }
+    [Epoch(0), Epoch(0), Epoch(0), Epoch(1), Epoch(2), Epoch::EVERY][rng.usize(..6)]
 }
 
 fn state(rng: &mut Rng) -> ChannelState {

@@ -24,7 +24,7 @@ struct Run {
 
 pub fn check(input: &[u8]) -> bool {
     within(allowance(input.len()), || {
-        let member = Member::new(SUBJECT, GRAPH.clone(), TIMEOUT, WINDOW);
+        let member = Member::new(SUBJECT, GRAPH.clone(), TIMEOUT, WINDOW, Option::clone);
         let mut run = Run { member, current: Tag::START };
         script::steps(input).all(|(kind, argument)| run.step(kind % (WORK + 1), argument))
     })
@@ -38,8 +38,9 @@ impl Run {
                 self.work(script::number(argument));
                 true
             }
-            ORDER => codec::decode::<Order>(argument)
-                .is_ok_and(|order| self.member.handle_order(order, self.current).is_ok()),
+            ORDER => codec::decode::<Order>(argument).is_ok_and(|order| {
+                self.member.handle_order(order, self.current, Tag::START).is_ok()
+            }),
             from => codec::decode(argument).is_ok_and(|frame| self.receive(from, frame)),
         };
         assert!(self.member.last_tag() <= last_tag, "the end of the run has moved away");

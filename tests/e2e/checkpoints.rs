@@ -1,0 +1,1 @@
+//! Federates that come back.
