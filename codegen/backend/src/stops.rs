@@ -1,10 +1,10 @@
-//! Finds the reactions that may request a stop. In a fast run, nobody passes a tag at which one of
-//! them still could.
+//! Finds the reactions that may request a stop, or make their federate leave. In a fast run, nobody
+//! passes a tag at which one of them still could.
 
-use lfc_model::{Reaction, Reactor, Sources, Text, View};
+use lfc_model::{Reaction, Reactor, Sources, Text, Traits, View};
 use lfc_program::{Creation, Program};
 
-use crate::mentions::{Searched, has_any};
+use crate::mentions::{Searched, Words, has_any};
 
 /// It goes by the names of the calls, so it errs towards `may_stop`. A request from code that it has
 /// not seen fails the run, which names `@stops`.
@@ -16,10 +16,26 @@ pub fn mark_stops<'a>(
     if program.partitions.len() < 2 {
         return;
     }
+    let (views, searched): (Vec<_>, _) = (views.into_iter().collect(), &mut Searched::default());
+    let stops = callers(program, &views, sources, searched, |traits| traits.stop_calls);
+    let leaves = callers(program, &views, sources, searched, |traits| traits.leave_calls);
+    for (index, reaction) in program.reactions.iter_mut().enumerate() {
+        (reaction.may_stop, reaction.may_leave) = (stops[index], leaves[index]);
+    }
+}
+
+/// For each reaction, whether it may make one of these calls.
+fn callers(
+    program: &Program,
+    views: &[&View],
+    sources: &Sources,
+    searched: &mut Searched,
+    calls: fn(&Traits) -> Words,
+) -> Vec<bool> {
     // For each reactor, whether each of its reactions may.
     let mut of_reactor: Vec<&[bool]> = vec![&[]; program.reactors.len()];
-    let searched = &mut Searched::default();
-    let of_views: Vec<_> = views.into_iter().map(|it| of_classes(it, sources, searched)).collect();
+    let of_view = |view: &&View| of_classes(view, sources, searched, calls(view.language.traits()));
+    let of_views: Vec<_> = views.iter().map(of_view).collect();
     for part in program.federates.iter().flat_map(|federate| &federate.parts) {
         for &Creation { reactor, class, .. } in &part.reactors {
             let reactions = &of_views[part.module.index()][class as usize];
@@ -28,13 +44,15 @@ pub fn mark_stops<'a>(
             }
         }
     }
-    for reaction in &mut program.reactions {
-        reaction.may_stop = of_reactor[reaction.reactor.index()][reaction.index as usize];
-    }
+    program.reactions.iter().map(|it| of_reactor[it.reactor.index()][it.index as usize]).collect()
 }
 
-fn of_classes(view: &View, sources: &Sources, searched: &mut Searched) -> Vec<Vec<bool>> {
-    let names = view.language.traits().stop_calls;
+fn of_classes(
+    view: &View,
+    sources: &Sources,
+    searched: &mut Searched,
+    names: Words,
+) -> Vec<Vec<bool>> {
     let stops = |code: &Text| has_any(code.text.as_bytes(), names);
     // Any reaction may use what a preamble or a file defines.
     let mut preambles = (view.files.values().flat_map(|file| &file.preambles).map(|(_, it)| it))

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use lfc_model::{Diagnostic, Files, SourceId, Sources, Span};
-use lfc_program::{FederateId, Group, Host, PartitionId, Placement, Program, Realtime};
+use lfc_program::{Federate, FederateId, Group, Host, PartitionId, Placement, Program, Realtime};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -169,6 +169,15 @@ impl<'a> Reader<'a> {
             let error = self.error(format!("process `{name}` has no federate"), at);
             return Err(error.help(r#"list some, as in `federates = ["camera", "filter"]`"#));
         };
+        let returns = |it: &Federate| (it.is_transient, it.restart.map(|it| it.is_exact));
+        if let Some(other) = hosts.clone().find(|it| returns(it) != returns(first)) {
+            let message = format!(
+                "`{}` and `{}` differ in their `@transient` or `@restart`",
+                first.name, other.name
+            );
+            let note = "the federates of a process are lost together, and come back together";
+            return Err(self.error(message, at).note(note).help("give each a process of its own"));
+        }
         if !has_host {
             if let Some(other) = hosts.find(|it| it.host != first.host) {
                 let message = format!("`{}` and `{}` differ in their `at`", first.name, other.name);

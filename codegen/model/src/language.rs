@@ -52,6 +52,11 @@ pub trait Language: Sync {
         if ty.is_some_and(|ty| ty.portable.is_some()) { &[Encoding::Portable] } else { &[] }
     }
 
+    /// Whether it can save a state variable of this type, with no help from a hook.
+    fn saves(&self, ty: Option<&Type>) -> bool {
+        ty.is_some_and(|ty| ty.portable.is_some())
+    }
+
     /// Whether its programs tell the runtime of all that can still schedule a physical action, so
     /// that `keepalive` could only make them wait for nothing.
     fn counts_event_sources(&self) -> bool {
@@ -101,6 +106,8 @@ pub struct Traits {
     pub same_tag: Policy,
     /// The names of the calls that request a stop, or parts of those.
     pub stop_calls: &'static [&'static str],
+    /// Likewise, of the calls by which a federate leaves the run.
+    pub leave_calls: &'static [&'static str],
     /// Whether a physical action implies `keepalive`.
     pub physical_actions_keep_alive: bool,
     /// Whether a program that runs out of events still ends at its timeout, and not before.

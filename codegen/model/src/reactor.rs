@@ -2,7 +2,9 @@
 //! resolved: a `usize` is a position in the matching list of the same reactor, unless it says
 //! otherwise. Items written in a mode are in the reactor's lists, and name that mode.
 
-use lfc_program::{OnLoss, Policy};
+use std::fmt;
+
+use lfc_program::{OnLoss, Policy, Restart};
 
 use crate::{DefinitionId, Expression, FileId, LanguageRef, Span, Text, Type};
 
@@ -93,6 +95,23 @@ pub struct Method {
     pub result: Option<Type>,
     /// Its target code.
     pub body: Text,
+    /// `@save` or `@restore`, and where it is written.
+    pub hook: Option<(Hook, Span)>,
+}
+
+/// When a method is called for a checkpoint. It has no arguments and no result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hook {
+    /// Just before the reactor's state is saved.
+    Save,
+    /// Just after it is restored.
+    Restore,
+}
+
+impl fmt::Display for Hook {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(if *self == Self::Save { "@save" } else { "@restore" })
+    }
 }
 
 /// An input or an output.
@@ -227,6 +246,10 @@ pub struct Child {
     pub hang_limit: Option<Expression>,
     /// `@on_loss`, and where its argument is written.
     pub on_loss: Option<(OnLoss, Span)>,
+    /// Where `@transient` is written.
+    pub transient: Option<Span>,
+    /// `@restart`, and where it is written.
+    pub restart: Option<(Restart, Span)>,
     /// The mode that it is declared in.
     pub mode: Option<usize>,
 }
@@ -312,6 +335,8 @@ pub struct Reaction {
     pub tardy: Option<Tardy>,
     /// `@stops`
     pub stops: bool,
+    /// `@side_effect`
+    pub is_side_effect: bool,
     /// The mode that it is declared in.
     pub mode: Option<usize>,
     /// From the keyword to the last effect.

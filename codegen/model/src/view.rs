@@ -71,6 +71,26 @@ pub struct Class {
     pub members: Vec<Member>,
     /// Times that depend on target code, which an instance evaluates when it is created.
     pub computed_times: Vec<Expression>,
+    /// `None` unless its federate saves its state, and it has such state or a hook.
+    pub saving: Option<Saving>,
+}
+
+/// What a class does when its federate saves its state, or restores it.
+#[derive(Clone, Debug)]
+pub struct Saving {
+    /// The positions of the state variables that [`Language::saves`](crate::Language::saves).
+    pub states: Vec<usize>,
+    /// The position of the `@save` method, which runs just before they are read.
+    pub save: Option<usize>,
+    /// The position of the `@restore` method, which runs just after they are written.
+    pub restore: Option<usize>,
+}
+
+impl Saving {
+    /// Whether the reactor answers for the state that cannot be saved.
+    pub fn has_hook(&self) -> bool {
+        self.save.is_some() || self.restore.is_some()
+    }
 }
 
 /// What a type parameter stands for.
@@ -110,7 +130,7 @@ pub struct Member {
     pub encodes: BTreeSet<Encoding>,
     /// The encodings in which connections bring it values.
     pub decodes: BTreeSet<Encoding>,
-    /// Those that only recordings ask of it, in both directions.
+    /// Those that only recordings and checkpoints ask of it, in both directions.
     pub stores: BTreeSet<Encoding>,
     /// The types that it takes from the other ends of its connections, if it has none of its own.
     pub adopts: Vec<Portable>,

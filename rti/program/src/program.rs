@@ -141,6 +141,8 @@ pub struct Federate {
     pub is_transient: bool,
     /// `@restart`
     pub restart: Option<Restart>,
+    /// Why it cannot save its state. `None` if it is built so that it can.
+    pub obstacle_to_saving: Option<String>,
 }
 
 /// What one module does for a federate.
@@ -254,7 +256,8 @@ pub struct Connection {
     /// Set where values travel as bytes: between federates, and between ports of one federate that
     /// keep their values differently.
     pub wire: Option<Wire>,
-    /// Set if it is physical, leads to another partition, or has a wire between `@device` ports.
+    /// Set if it is physical, leads to another partition, has a wire between `@device` ports, or
+    /// has a delay in a federate that saves its state.
     pub stored: Stored,
     /// How long past a tag's time, and past any `maxwait`, its receiver waits for it.
     pub absent_after: Option<Time>,

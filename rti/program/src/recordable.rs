@@ -23,6 +23,10 @@ pub struct Recordable {
 pub struct RecordableClass {
     /// For each member. Only ports that a reaction sets have encodings.
     pub members: Vec<Stored>,
+    /// For each member, where the federate saves its state, and otherwise empty.
+    pub saved: Vec<Stored>,
+    /// A digest of the names and types of the state that it saves. Its code does not count.
+    pub state: u64,
     /// In their order in the class.
     pub reactions: Vec<Signature>,
 }
@@ -56,6 +60,14 @@ impl Program {
     pub fn stored(&self, id: PortId) -> &Stored {
         let (port, Recordable { classes, class_of, .. }) = (&self.ports[id], &self.recordable);
         &classes[class_of[port.reactor.index()] as usize].members[port.member as usize]
+    }
+
+    /// How a federate that saves its state keeps the value that is left in a port's slot.
+    pub fn saved(&self, id: PortId) -> &Stored {
+        static NOTHING: Stored = Stored { ty: None, encodings: Vec::new() };
+        let (port, Recordable { classes, class_of, .. }) = (&self.ports[id], &self.recordable);
+        let class = &classes[class_of[port.reactor.index()] as usize];
+        class.saved.get(port.member as usize).unwrap_or(&NOTHING)
     }
 
     /// What a replay knows a reaction by, after an edit.

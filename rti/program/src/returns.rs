@@ -3,7 +3,7 @@
 use lfc_protocol::Continuity;
 use serde::{Deserialize, Serialize};
 
-use crate::{FederateId, Options, Plan, Program};
+use crate::{Federate, FederateId, Options, Plan, Program};
 
 /// A federate's `@restart`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +21,18 @@ impl Restart {
     pub const ATTEMPTS: u32 = 5;
     /// Likewise.
     pub const BACKOFF: i64 = 100_000_000;
+}
+
+impl Federate {
+    /// Whether its source says `@restart(exact)`.
+    pub fn is_exact(&self) -> bool {
+        self.restart.is_some_and(|restart| restart.is_exact)
+    }
+
+    /// Whether its source lets it come back in any way.
+    pub fn can_return(&self) -> bool {
+        self.is_transient || self.restart.is_some()
+    }
 }
 
 /// What a federate can do in one run, besides taking part from the start to the end.

@@ -13,6 +13,7 @@ const TRAITS: Traits = Traits {
     arithmetic: Arithmetic::Flooring,
     same_tag: Policy::Defer,
     stop_calls: &["request_stop"],
+    leave_calls: &["lf.stop", "lingua_franca.stop", "import stop"],
     physical_actions_keep_alive: true,
     runs_to_timeout: false,
     threads: true,

@@ -16,6 +16,7 @@ pub(crate) const TRAITS: Traits = Traits {
     arithmetic: Arithmetic::Inferring,
     same_tag: Policy::Replace,
     stop_calls: &["request_stop"],
+    leave_calls: &[".leave(", "::leave"],
     physical_actions_keep_alive: false,
     runs_to_timeout: true,
     threads: true,

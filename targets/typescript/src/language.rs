@@ -15,6 +15,7 @@ const TRAITS: Traits = Traits {
     arithmetic: Arithmetic::Floating,
     same_tag: Policy::Replace,
     stop_calls: &["requestStop", "requestShutdown", "requestErrorStop"],
+    leave_calls: &["leaveFederation"],
     physical_actions_keep_alive: true,
     runs_to_timeout: true,
     threads: false,

@@ -81,6 +81,41 @@ const SUPPORTED: &[Supported] = &[
         example: "@on_loss(continue)",
     },
     Supported {
+        name: "transient",
+        kinds: &["instantiation"],
+        place: "the instantiation of a federate",
+        parameters: &[],
+        example: "@transient",
+    },
+    Supported {
+        name: "restart",
+        kinds: &["instantiation"],
+        place: "the instantiation of a federate",
+        parameters: &["value", "attempts", "backoff"],
+        example: "@restart(exact, attempts = 3, backoff = 50 ms)",
+    },
+    Supported {
+        name: "side_effect",
+        kinds: &["reaction"],
+        place: "a reaction",
+        parameters: &[],
+        example: "@side_effect",
+    },
+    Supported {
+        name: "save",
+        kinds: &["method"],
+        place: "a method",
+        parameters: &[],
+        example: "@save",
+    },
+    Supported {
+        name: "restore",
+        kinds: &["method"],
+        place: "a method",
+        parameters: &[],
+        example: "@restore",
+    },
+    Supported {
         name: "stops",
         kinds: &["reaction"],
         place: "a reaction",
@@ -92,7 +127,7 @@ const SUPPORTED: &[Supported] = &[
 const FOR_DIAGRAMS: [&str; 4] = ["label", "icon", "side", "layout"];
 const FOR_MICRO_LF: [&str; 7] =
     ["timeout", "fast", "keepalive", "logging", "build_type", "clock_sync", "platform"];
-const OTHERS: [&str; 3] = ["sparse", "property", "transient"];
+const OTHERS: [&str; 2] = ["sparse", "property"];
 
 /// Those that have an effect.
 pub(crate) fn names<'a>() -> impl Iterator<Item = &'a str> {
@@ -171,7 +206,7 @@ fn read<'a>(node: Node<'a>, supported: &Supported, report: &Report) -> Option<At
         }
         attribute.arguments.push((key, argument.field("value")));
     }
-    if parameters.contains(&"value") && attribute.arguments.is_empty() {
+    if parameters.contains(&"value") && attribute.argument("value").is_none() {
         return report.fail(wrong(format!("`@{name}` needs an argument"), node.span()));
     }
     Some(attribute)
@@ -180,9 +215,6 @@ fn read<'a>(node: Node<'a>, supported: &Supported, report: &Report) -> Option<At
 fn unsupported(name: &str, span: Span) -> Diagnostic {
     let no_effect = format!("`@{name}` has no effect");
     match name {
-        "transient" => Diagnostic::error("transient federates are not supported")
-            .at(span)
-            .note("every federate joins at the start, and none can join again"),
         "property" => Diagnostic::warning(no_effect).label(span, "lfc-multi has no verifier"),
         "sparse" => note(no_effect).label(span, "all multiports are handled alike"),
         _ if FOR_DIAGRAMS.contains(&name) => {

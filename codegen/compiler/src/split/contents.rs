@@ -62,7 +62,7 @@ pub(crate) fn create(
                 },
                 may_stop: false,
                 may_leave: false,
-                is_side_effect: false,
+                is_side_effect: written.is_side_effect,
             };
             let id = ReactionId::push(&mut program.reactions, reaction);
             if written.deadline.as_ref().is_some_and(|deadline| !deadline.has_handler) {

@@ -21,6 +21,8 @@ mod ports;
 mod realtime;
 mod recordable;
 mod reporter;
+mod returns;
+mod saving;
 mod shells;
 mod shortcuts;
 mod sizes;
@@ -85,6 +87,7 @@ fn steps(
     let placement = placement::place(&tree, &mut program, reporter)?;
     program.place(lfc_program::Placement::default());
     realtime::set(&tree, &placement, &mut program, reporter);
+    returns::set(&tree, &placement, &mut program, reporter);
     imply_settings(model, &tree, &placement, &mut program.settings);
 
     if let Some(name) = &mut program.settings.trace {
@@ -109,6 +112,7 @@ fn steps(
     }
     waits::set(&tree, &placement, &routes, &mut times, &mut program, reporter);
     faults::set(&tree, &placement, &times, &mut program, reporter);
+    saving::set(&tree, &placement, &routes, &mut program, reporter);
     idle::warn(&tree, &placement, &routes, &program, reporter);
     reporter.succeeded()?;
     stalls::warn(&tree, &routes, &program, reporter);

@@ -4,13 +4,16 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use lfc_model::{Item, Model, Reaction, Reactor, Reference, Sources};
 use lfc_program::{
-    Effect, Encoding, Producer, Program, ReactorId, Recordable, RecordableClass, Signature, Stored,
+    Effect, Encoding, Portable, Producer, Program, ReactorId, Recordable, RecordableClass,
+    Signature, Stored,
 };
 use xxhash_rust::xxh3::Xxh3;
 
+use crate::split::classes::SpecializedId;
 use crate::split::instances::Tree;
 use crate::split::placement::{Placement, module_of};
-use crate::split::wires::Codecs;
+use crate::split::saving;
+use crate::split::wires::{Codecs, spelling};
 use crate::split::written::{self, text};
 
 /// The field of a slot that tells when its message arrived.
@@ -36,8 +39,11 @@ pub(crate) fn describe(
         }
         *positions.entry(key(id)).or_insert_with(|| {
             let class = &tree.class(id).reactor;
+            let saves = program.federates[program.federate_of(id)].obstacle_to_saving.is_none();
             classes.push(RecordableClass {
                 members: vec![Stored::default(); reactor.members.len()],
+                saved: if saves { saved(tree, placement, key(id), codecs) } else { vec![] },
+                state: if saves { saved_state(class) } else { 0 },
                 reactions: class
                     .reactions
                     .iter()
@@ -90,6 +96,56 @@ pub(crate) fn describe(
         .chain(model.files.iter().flat_map(|file| &file.preambles).map(|it| &it.1));
     let reads_arrivals = code.any(|code| code.text.contains(ARRIVAL));
     Recordable { classes, class_of, producers: producers.collect(), reads_arrivals }
+}
+
+/// How a checkpoint keeps what is left in the slot of each member.
+fn saved(
+    tree: &Tree,
+    placement: &Placement,
+    (module, id): (usize, SpecializedId),
+    codecs: &mut Codecs,
+) -> Vec<Stored> {
+    let class = &tree.classes[id];
+    let ports = class.reactor.ports.iter().map(|port| port.ty.clone());
+    let actions = class.reactor.actions.iter().map(|action| action.ty.clone());
+    let of_children = (class.child_ports.iter())
+        .map(|&(child, port)| class.port_type(tree.classes, Some(child), port));
+    let stored = ports.chain(actions).chain(of_children).enumerate().map(|(member, ty)| {
+        let encodings = placement.modules[module].language.stored_as(ty.as_ref());
+        codecs.entry((module, id, member)).or_default().stores.extend(encodings);
+        Stored { ty: ty.and_then(|ty| ty.portable), encodings: encodings.into() }
+    });
+    stored.collect()
+}
+
+fn saved_state(class: &Reactor) -> u64 {
+    let mut texts = vec![];
+    for index in saving::of(class).into_iter().flat_map(|saving| saving.states) {
+        let state = &class.states[index];
+        texts.push(state.name.text.clone());
+        match state.ty.as_ref().map(|ty| (&ty.portable, ty)) {
+            Some((Some(portable), _)) => spell_out(portable, &mut texts),
+            Some((None, ty)) => texts.extend(spelling(ty)),
+            None => {}
+        }
+    }
+    digest(texts.iter().map(String::as_str))
+}
+
+/// A type's name, and then what the structs and enums in it consist of.
+fn spell_out(ty: &Portable, texts: &mut Vec<String>) {
+    texts.push(ty.to_string());
+    match ty {
+        Portable::Array(item, _) | Portable::List(item) | Portable::Optional(item) => {
+            spell_out(item, texts);
+        }
+        Portable::Enum(it) => texts.extend(it.variants.iter().cloned()),
+        Portable::Struct(it) => it.fields.iter().for_each(|field| {
+            texts.push(field.name.clone());
+            spell_out(&field.ty, texts);
+        }),
+        _ => {}
+    }
 }
 
 /// The values of constants, by name. One name has one value in a program.

@@ -12,9 +12,9 @@ use crate::split::instances::{MAIN, Tree};
 use crate::split::modules::{Home, Module, are_unrelated};
 use crate::split::placement::Placement;
 use crate::split::reporter::Reporter;
-use crate::split::shells;
 use crate::split::values::Times;
 use crate::split::wires::{Codec, Codecs};
+use crate::split::{saving, shells};
 
 /// Also tells each federate which reactors to create, with their classes in its modules.
 pub(crate) fn derive(
@@ -34,6 +34,7 @@ pub(crate) fn derive(
             codecs,
             index,
             module,
+            saves: saving::is_in_module(program, index),
             reporter,
             ids: HashMap::new(),
             classes: BTreeMap::new(),
@@ -85,6 +86,8 @@ struct Cutter<'a, 'r> {
     codecs: &'a Codecs,
     index: usize,
     module: &'a Module,
+    /// Whether the module's federate saves its state.
+    saves: bool,
     reporter: &'a mut Reporter<'r>,
     ids: HashMap<SpecializedId, ClassId>,
     classes: BTreeMap<ClassId, Class>,
@@ -142,7 +145,8 @@ impl Cutter<'_, '_> {
         } else {
             (self.members(id), self.times.computed_by(id))
         };
-        let class = Class { reactor, type_arguments, children, members, computed_times };
+        let saving = saving::of(&reactor).filter(|_| self.saves);
+        let class = Class { reactor, type_arguments, children, members, computed_times, saving };
         self.classes.insert(class_id, class);
         class_id
     }

@@ -13,6 +13,7 @@ use crate::split::mismatches;
 use crate::split::placement::{Placement, module_of};
 use crate::split::ports::{ChannelId, Channels};
 use crate::split::reporter::Reporter;
+use crate::split::saving;
 
 /// What is asked of each member, by module, class and position.
 pub(crate) type Codecs = HashMap<(usize, SpecializedId, usize), Codec>;
@@ -46,12 +47,21 @@ pub(crate) fn choose(
         let federate = |port| program.federate_of(reactor(port));
         let module = |port| module_of(program, reactor(port));
         let last = route[route.len() - 1];
+        let connection = &program.connections[index];
+        let crosses = program.crosses_partitions(connection);
+        let is_saved = (crosses || !connection.is_instant())
+            && [from, to].iter().any(|&port| saving::is_asked(program, federate(port)));
+        let is_retained = crosses && is_saved;
+        let is_relinked = crosses
+            && [from, to].iter().any(|&port| program.federates[federate(port)].can_return());
         let link = Link {
             from: end(route[0].from),
             to: end(last.to),
             languages: [from, to].map(|port| placement.modules[module(port)].language),
-            in_one_federate: federate(from) == federate(to),
-            is_kept: program.connections[index].keep.is_some(),
+            in_one_federate: federate(from) == federate(to) && !is_retained,
+            is_retained,
+            // A message that is skipped, saved or lost could not give a device's buffer back.
+            can_lend_buffers: connection.keep.is_none() && !is_saved && !is_relinked,
             span: last.span,
         };
 
@@ -89,9 +99,8 @@ pub(crate) fn choose(
                 codecs.entry(key(port)).or_default().links.push(end);
             }
         }
-        let connection = &program.connections[index];
         let is_on_device = encoding == Some(Encoding::Device);
-        if connection.physical || program.crosses_partitions(connection) || is_on_device {
+        if connection.physical || crosses || is_on_device || is_saved {
             let stored = link.stored(wire.is_some());
             for port in [from, to] {
                 codecs.entry(key(port)).or_default().stores.extend(&stored.encodings);
@@ -152,8 +161,11 @@ struct Link<'a> {
     to: End<'a>,
     /// Of the modules at the two ends.
     languages: [LanguageRef; 2],
+    /// False too between enclaves whose messages are retained, since those must be bytes.
     in_one_federate: bool,
-    is_kept: bool,
+    /// Whether its sender may have to keep messages, and send them again.
+    is_retained: bool,
+    can_lend_buffers: bool,
     span: Span,
 }
 
@@ -187,8 +199,7 @@ impl Link<'_> {
         let (one_family, devices) =
             (self.is_one_family(), [self.from, self.to].map(|it| it.port.device));
         let can_share = self.in_one_module() && devices[0] == devices[1];
-        // A skipped message is never decoded, so it could not give a device's buffer back.
-        let stays_on_device = devices == [true; 2] && !self.is_kept;
+        let stays_on_device = devices == [true; 2] && self.can_lend_buffers;
         let unconverted =
             |encoding| Wire::new(if stays_on_device { Encoding::Device } else { encoding });
         match self.portables() {
@@ -206,7 +217,8 @@ impl Link<'_> {
                 let encoding =
                     if loses == [true; 2] { Encoding::Native } else { Encoding::Portable };
                 let is_alike = self.kept_alike();
-                let passes_as_is = is_alike && loses == [false; 2] && devices == [false; 2];
+                let passes_as_is =
+                    is_alike && loses == [false; 2] && devices == [false; 2] && !self.is_retained;
                 return (!can_share || !is_alike)
                     .then(|| Wire { can_share: passes_as_is, ..unconverted(encoding) });
             }

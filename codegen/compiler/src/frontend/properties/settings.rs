@@ -7,7 +7,7 @@ use lfc_program::{ClockSync, ClockSyncMode, LogLevel, OnLoss, Realtime, Settings
 use super::values::Reader;
 use crate::frontend::report::{note, offer};
 
-pub(crate) const NAMES: [&str; 20] = [
+pub(crate) const NAMES: [&str; 21] = [
     "timeout",
     "fast",
     "keepalive",
@@ -24,6 +24,7 @@ pub(crate) const NAMES: [&str; 20] = [
     "on-federate-loss",
     "silence-limit",
     "join-limit",
+    "checkpoints",
     "realtime",
     "tracing",
     "auth",
@@ -94,6 +95,7 @@ pub(crate) fn apply(property: &Property, settings: &mut Settings, reader: Reader
         }
         "silence-limit" => settings.silence_limit = Some(limit(property, reader)?),
         "join-limit" => settings.join_limit = Some(limit(property, reader)?),
+        "checkpoints" => settings.checkpoints = reader.boolean(property)?,
         "realtime" => {
             for option in reader.entries(property)? {
                 realtime_option(option, &mut settings.realtime, reader);

@@ -42,6 +42,8 @@ impl Checker<'_> {
             maxwait: self.time_of(attributes, "maxwait"),
             hang_limit: self.time_of(attributes, "hang_limit"),
             on_loss: attributes.value("on_loss").and_then(|policy| self.on_loss(policy)),
+            transient: attributes.get("transient").map(|transient| transient.span),
+            restart: attributes.get("restart").and_then(|restart| self.restart(restart)),
             mode,
         })
     }

@@ -86,7 +86,11 @@ impl Checker<'_> {
         Some(Type { span: name.span(), ..constant.ty.clone() })
     }
 
-    pub(super) fn method(self, Member { node, .. }: Member, _: &Attributes) -> Option<Method> {
+    pub(super) fn method(
+        self,
+        Member { node, .. }: Member,
+        attributes: &Attributes,
+    ) -> Option<Method> {
         let mut arguments: Vec<(Text, _)> = vec![];
         for argument in node.all("argument") {
             let (name, ty) = (argument.name().to_text(), self.written_type(argument).flatten());
@@ -107,6 +111,7 @@ impl Checker<'_> {
             arguments,
             result: self.written_type(node)?,
             body: node.field("body").code(),
+            hook: self.hook(node, attributes),
         })
     }
 

@@ -8,6 +8,7 @@ mod modes;
 mod reactions;
 mod realtime;
 mod references;
+mod returns;
 mod timing;
 mod types;
 
@@ -160,7 +161,7 @@ impl<'a> Checker<'a> {
             preambles: self.each(Kind::Preamble, Self::preamble),
             parameters: self.shared.parameters[self.id.index()].clone(),
             states: self.each(Kind::State, Self::state),
-            methods: self.each(Kind::Method, Self::method),
+            methods: self.methods(),
             ports: self.each(Kind::Port, Self::port),
             timers: self.each(Kind::Timer, Self::timer),
             actions: self.each(Kind::Action, Self::action),

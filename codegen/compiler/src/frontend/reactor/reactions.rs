@@ -31,6 +31,7 @@ impl Checker<'_> {
         if !node.has("body") {
             self.check_declaration(node, span)?;
         }
+        let is_side_effect = self.is_side_effect(attributes, &effects);
         let mut read = HashMap::new();
         Some(Reaction {
             name: node.optional("name").map(Node::to_text),
@@ -44,6 +45,7 @@ impl Checker<'_> {
                 handler: tardy.optional("body").map(Node::code),
             }),
             stops: attributes.get("stops").is_some(),
+            is_side_effect,
             mode,
             span,
         })

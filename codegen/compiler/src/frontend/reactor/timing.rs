@@ -32,6 +32,11 @@ impl Checker<'_> {
                 .label(attribute.span, "a logical one delivers every value");
             return self.report.fail(error.help(format!("write {remedy}")));
         }
+        self.count("@keep", value, KEPT)
+    }
+
+    /// The number that an attribute, or its argument `name`, is given.
+    pub(super) fn count(self, name: &str, value: Node, range: RangeInclusive<u32>) -> Option<u32> {
         let digits = match self.shared.globals.constant(self.file(), value) {
             Some(constant) => match &constant?.value.kind {
                 ExpressionKind::Integer(digits) => digits.clone(),
@@ -39,16 +44,21 @@ impl Checker<'_> {
             },
             None => value.text().into(),
         };
-        literals::parse_count(&digits).ok().filter(|count| KEPT.contains(count)).or_else(|| {
-            let (least, most) = KEPT.into_inner();
+        literals::parse_count(&digits).ok().filter(|count| range.contains(count)).or_else(|| {
+            let (least, most) = range.into_inner();
             let expected = format!("expected a number or a constant, from {least} to {most}");
-            let error = Diagnostic::error("`@keep` cannot have this value");
+            let error = Diagnostic::error(format!("`{name}` cannot have this value"));
             self.report.fail(error.label(value.span(), expected))
         })
     }
 
     pub(super) fn on_loss(self, node: Node) -> Option<(OnLoss, Span)> {
         let known = [("stop", OnLoss::Stop), ("continue", OnLoss::Continue)];
+        Some((self.word("@on_loss", node, known)?, node.span()))
+    }
+
+    /// The meaning of the word that the attribute `name` is given.
+    pub(super) fn word<T: Copy>(self, name: &str, node: Node, known: [(&str, T); 2]) -> Option<T> {
         let constant = self.shared.globals.constant_named(self.file(), node.text());
         let text = match (node.kind(), constant.as_ref().map(|it| &it.value.kind)) {
             (_, Some(ExpressionKind::String(text))) => text.clone(),
@@ -56,8 +66,9 @@ impl Checker<'_> {
             _ => node.text().into(),
         };
         let found = known.iter().find(|(name, _)| name.eq_ignore_ascii_case(&text));
-        found.map(|&(_, policy)| (policy, node.span())).or_else(|| {
-            let error = Diagnostic::error("`@on_loss` cannot have this value").at(node.span());
+        found.map(|&(_, meaning)| meaning).or_else(|| {
+            let error =
+                Diagnostic::error(format!("`{name}` cannot have this value")).at(node.span());
             self.report.fail(offer(error, &text, known.map(|(name, _)| name)))
         })
     }
