@@ -16,7 +16,7 @@ extern "C" {
 #endif
 
 /* It rises with every change to a declaration here, in lf_gpu.h or in lf_host.h. */
-enum { LFRT_VERSION = 6 };
+enum { LFRT_VERSION = 7 };
 
 typedef struct lfrt_tag {
   int64_t time;
@@ -192,6 +192,12 @@ typedef struct lfrt_class {
   void (*reset_state)(void* self, uint32_t mode);
   /* Called after the last tag, children first. */
   void (*destroy)(void* self);
+  /* Write the state for a checkpoint, and set it from what was written. Both are null if there is
+   * none to save. They are called between tags, with nothing locked, and `restore_state` only after
+   * the `startup` reactions have run. They return null, or the reason for failing, valid until the
+   * thread's next call. The bytes may be unaligned, and come from a file: check them. */
+  const char* (*save_state)(void* self, lfrt_writer* writer);
+  const char* (*restore_state)(void* self, const uint8_t* bytes, size_t size);
 } lfrt_class;
 
 #define LFRT_NO_MODE UINT32_MAX
@@ -308,6 +314,10 @@ const lfrt_argument* lfrt_main_argument(const lfrt_federate* federate, uint32_t 
 
 lfrt_tag lfrt_current_tag(const lfrt_federate* federate);
 int64_t lfrt_start_time(const lfrt_federate* federate);
+/* The federate's own first tag, which is later than the start if it joined a run under way. */
+lfrt_tag lfrt_first_tag(const lfrt_federate* federate);
+/* Whether the federate has been restarted, and is repeating what it did before. */
+bool lfrt_is_replaying(const lfrt_federate* federate);
 /* What a reaction reads of it is recorded, and a replay gives it the same. */
 int64_t lfrt_physical_time(const lfrt_federate* federate);
 /* How long this run has really lasted, even if it is a replay. */
@@ -336,6 +346,8 @@ bool lfrt_schedule(const lfrt_slot* action, int64_t extra_delay, const void* val
 /* Ends the program `delay` after the current tag (a microstep for 0), or at the first later tag
  * that every federate can still stop at. */
 void lfrt_request_stop(const lfrt_federate* federate, int64_t delay);
+/* Ends this federate a microstep after the current tag, and lets the others go on. */
+void lfrt_leave(const lfrt_federate* federate);
 /* Makes the exit status 1 when the program ends. */
 void lfrt_mark_failed(const lfrt_federate* federate);
 /* Fails the federate with the message, and with the reaction and the tag if one is running. None

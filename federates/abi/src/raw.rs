@@ -2,7 +2,7 @@
 
 use core::ffi::{c_char, c_int, c_void};
 
-pub const VERSION: u32 = 6;
+pub const VERSION: u32 = 7;
 
 pub const LEAST_SHARED: usize = 16384;
 
@@ -26,6 +26,8 @@ pub type Destructor = Option<unsafe extern "C" fn(*mut c_void)>;
 pub type CopyConstructor = Option<unsafe extern "C" fn(*mut c_void) -> *mut c_void>;
 pub type Encode = unsafe extern "C" fn(*const Slot, u32, *mut Writer) -> *const c_char;
 pub type Decode = unsafe extern "C" fn(*mut Slot, u32, *const Part, usize) -> *const c_char;
+pub type SaveState = unsafe extern "C" fn(*mut c_void, *mut Writer) -> *const c_char;
+pub type RestoreState = unsafe extern "C" fn(*mut c_void, *const u8, usize) -> *const c_char;
 pub type CreateChild =
     unsafe extern "C" fn(*mut c_void, u32, usize, *const Instance) -> *mut c_void;
 
@@ -131,6 +133,8 @@ pub struct Class {
     pub watchdog_expired: Option<unsafe extern "C" fn(*mut c_void, u32)>,
     pub reset_state: Option<unsafe extern "C" fn(*mut c_void, u32)>,
     pub destroy: Option<unsafe extern "C" fn(*mut c_void)>,
+    pub save_state: Option<SaveState>,
+    pub restore_state: Option<RestoreState>,
 }
 
 #[repr(C)]
@@ -241,6 +245,8 @@ unsafe extern "C" {
 
     pub safe fn lfrt_current_tag(federate: Option<&Federate>) -> Tag;
     pub safe fn lfrt_start_time(federate: Option<&Federate>) -> i64;
+    pub safe fn lfrt_first_tag(federate: Option<&Federate>) -> Tag;
+    pub safe fn lfrt_is_replaying(federate: Option<&Federate>) -> bool;
     pub safe fn lfrt_physical_time(federate: Option<&Federate>) -> i64;
     pub safe fn lfrt_run_time(federate: Option<&Federate>) -> i64;
     pub safe fn lfrt_speed(federate: Option<&Federate>) -> f64;
@@ -258,6 +264,7 @@ unsafe extern "C" {
         token: *mut Token,
     ) -> bool;
     pub safe fn lfrt_request_stop(federate: Option<&Federate>, delay: i64);
+    pub safe fn lfrt_leave(federate: Option<&Federate>);
     pub safe fn lfrt_mark_failed(federate: Option<&Federate>);
     pub fn lfrt_report_failure(federate: Option<&Federate>, message: *const c_char);
     pub fn lfrt_fail(federate: Option<&Federate>, message: *const c_char) -> !;

@@ -13,8 +13,15 @@ use syn::{
 };
 
 /// The checksum of the declarations in each version, from the first.
-const VERSIONS: [u32; 6] =
-    [500_693_213, 4_259_735_186, 3_035_242_738, 4_020_509_133, 4_011_779_193, 976_491_218];
+const VERSIONS: [u32; 7] = [
+    500_693_213,
+    4_259_735_186,
+    3_035_242_738,
+    4_020_509_133,
+    4_011_779_193,
+    976_491_218,
+    1_220_632_221,
+];
 
 /// Each Rust type that is not a pointer, a function or an alias of one, and what C calls it.
 const TYPES: &[(&str, &str)] = &[

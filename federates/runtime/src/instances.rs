@@ -1,15 +1,16 @@
 //! The reactors of a federate: their slots, their creation, and the calls into their classes.
 
 use std::alloc::Layout;
-use std::ffi::{CString, c_void};
+use std::cell::Cell;
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 
 use lfc_abi::raw;
 use lfc_program::{
-    ConnectionId, Effect, Kind, Member, ModuleId, Part, Plan, PortId, ReactionId, ReactorId, Route,
-    SignalId, TimerId,
+    ConnectionId, Effect, Kind, Member, ModuleId, Part, PartitionId, Plan, PortId, ReactionId,
+    ReactorId, Route, SignalId, TimerId,
 };
 use lfc_scheduler::Body;
 use parking_lot::{Mutex, MutexGuard};
@@ -19,7 +20,17 @@ use crate::failure::{MISMATCH, contain, contain_if_needed, mismatch};
 use crate::federate::Federate;
 use crate::observation::as_initializer;
 use crate::slots::{Slot, Type};
+use crate::writer::Writer;
 use crate::{Module, deferred};
+
+thread_local! {
+    /// The federate whose watchdog's handler this thread is running, or null.
+    static HANDLING: Cell<*const Federate> = const { Cell::new(std::ptr::null()) };
+}
+
+pub(crate) fn is_in_handler(federate: &Federate) -> bool {
+    std::ptr::eq(HANDLING.get(), federate)
+}
 
 pub(crate) struct Instances {
     plan: &'static Plan,
@@ -309,6 +320,12 @@ impl Instances {
         self.find(id).unwrap_or_else(|| mismatch())
     }
 
+    /// Parents first.
+    pub(crate) fn of_partition(&self, id: PartitionId) -> impl Iterator<Item = &Instance> {
+        let all = ReactorId::all(&self.plan.program.reactors);
+        all.filter(move |(_, it)| it.partition == Some(id)).filter_map(|(id, _)| self.find(id))
+    }
+
     #[inline]
     pub(crate) fn slot(&self, signal: SignalId) -> Slot {
         self.slots[signal.index()].expect("a scheduler names only its own ports and actions")
@@ -359,6 +376,41 @@ impl Instance {
         Some(Channels::watch(&self.members[member], &self.federate.process.arena()))
     }
 
+    /// Call this and the next between tags, on the driver's thread, with nothing locked.
+    pub(crate) fn save_state(&self) -> Result<Vec<u8>, String> {
+        let Some(save) = self.class.0.save_state else { return Ok(vec![]) };
+        let mut writer = Writer::new(None);
+        let handle = (&raw mut writer).cast();
+        // SAFETY: no reaction runs between tags, and `lfrt_write` takes just such a writer.
+        self.convert_state("save", || unsafe { save(self.state(), handle) })?;
+        Ok(writer.finish().to_bytes().to_vec())
+    }
+
+    pub(crate) fn restore_state(&self, bytes: &[u8]) -> Result<(), String> {
+        self.convert_state("restore", || match self.class.0.restore_state {
+            // SAFETY: no reaction runs between tags, and the bytes outlive the call.
+            Some(restore) => unsafe { restore(self.state(), bytes.as_ptr(), bytes.len()) },
+            None if bytes.is_empty() => std::ptr::null(),
+            None => c"it has none, but some was saved".as_ptr(),
+        })
+    }
+
+    fn convert_state(
+        &self,
+        verb: &str,
+        call: impl FnOnce() -> *const c_char,
+    ) -> Result<(), String> {
+        let _exclusive = self.exclude();
+        let reason = match contain_if_needed(call).filter(|_| !self.federate.has_failed()) {
+            Some(reason) if reason.is_null() => return Ok(()),
+            // SAFETY: the header asks for a C string that lasts until the next call.
+            Some(reason) => unsafe { CStr::from_ptr(reason) }.to_string_lossy(),
+            None => "its federate has failed".into(),
+        };
+        let name = self.federate.plan.program.reactor_name(self.id);
+        Err(format!("cannot {verb} the state of `{name}`: {reason}"))
+    }
+
     /// Hold this around each of the calls below.
     #[inline]
     pub(crate) fn exclude(&self) -> Option<MutexGuard<'_, ()>> {
@@ -367,8 +419,10 @@ impl Instance {
 
     pub(crate) fn watchdog_expired(&self, watchdog: usize) {
         if let Some(handler) = self.class.0.watchdog_expired {
+            let outer = HANDLING.replace(self.federate);
             // SAFETY: the caller keeps reactions out.
             contain_if_needed(|| unsafe { handler(self.state(), watchdog as u32) });
+            HANDLING.set(outer);
         }
     }
 

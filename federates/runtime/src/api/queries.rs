@@ -34,6 +34,19 @@ extern "C" fn lfrt_start_time(federate: Option<&'static Federate>) -> i64 {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn lfrt_first_tag(federate: Option<&'static Federate>) -> raw::Tag {
+    match own_partition(federate) {
+        Some(it) => it.federate.clock.absolute(it.lock().scheduler.first_tag()),
+        None => lfrt_current_tag(federate),
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_is_replaying(federate: Option<&'static Federate>) -> bool {
+    own_partition(federate).is_some_and(|partition| partition.is_replaying())
+}
+
+#[unsafe(no_mangle)]
 pub(super) extern "C" fn lfrt_physical_time(federate: Option<&'static Federate>) -> i64 {
     match own_partition(federate) {
         Some(it) => it.observer.map_or_else(|| it.federate.clock.physical(), |it| it.read_clock()),

@@ -11,7 +11,7 @@ use crate::context::{self, CONTEXT, Context};
 use crate::deferred::{self, when_unlocked};
 use crate::failure::mismatch;
 use crate::federate::Federate;
-use crate::instances::Instance;
+use crate::instances::{Instance, is_in_handler};
 use crate::partition::Partition;
 use crate::slots::{Slot, Value};
 
@@ -119,6 +119,7 @@ fn schedule_from_outside(
     value: Option<Value>,
 ) -> bool {
     let partition = partition(federate, federate.plan.wiring.signals[signal].partition);
+    let caller = if is_in_handler(federate) { Caller::Handler } else { Caller::Other };
     let is_kept = partition.filter(|_| !federate.has_failed()).is_some_and(|partition| {
         // The runtime's own threads are what empties the queue.
         if CONTEXT.with(|context| context.partition.get().is_none()) {
@@ -129,7 +130,7 @@ fn schedule_from_outside(
                 federate.fail("only an action can be scheduled");
                 return false;
             }
-            scheduler.schedule(signal, extra_delay, value, Caller::Other)
+            scheduler.schedule(signal, extra_delay, value, caller)
         })
     });
     deferred::run();
@@ -144,6 +145,21 @@ extern "C" fn lfrt_request_stop(federate: Option<&'static Federate>, delay: i64)
     when_unlocked(move || {
         partition.check(partition.change(|scheduler| scheduler.request_stop(delay, caller)));
         partition.flush();
+        deferred::run();
+    });
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_leave(federate: Option<&'static Federate>) {
+    let Some(Partition { federate, .. }) = running_partition(federate) else { return };
+    let job = own_job();
+    when_unlocked(move || {
+        for partition in federate.partitions() {
+            let job = job.filter(|(own, _)| std::ptr::eq(*own, partition));
+            let caller = job.map(|(_, job)| job.reaction);
+            partition.check(partition.change(|scheduler| scheduler.leave(caller)));
+            partition.flush();
+        }
         deferred::run();
     });
 }
