@@ -25,12 +25,12 @@ const HEADERS: &[Embedded] = embed!("include":
 );
 
 /// Only code that includes these sees them.
-const OPTIONAL_HEADERS: &[Embedded] = embed!("include": "lf_dlpack.h");
+const OPTIONAL_HEADERS: &[Embedded] = embed!("include": "lf_dlpack.h", "lf_state.h");
 
 const SOURCES: &[Embedded] = embed!("src":
     "lf_builder.c", "lf_copies.c", "lf_decode.c", "lf_encode.c", "lf_internal.h", "lf_layouts.c",
     "lf_library.c", "lf_loans.c", "lf_platform.c", "lf_ports.c", "lf_print.c", "lf_reactor.c",
-    "lf_time.c",
+    "lf_state.c", "lf_time.c",
 );
 
 /// What `files` and `cmake-include` can name by a path in `/lib/c/`, and a program then compiles.

@@ -29,11 +29,15 @@ typedef struct self_base_t {
 void* lf_allocate(size_t count, size_t size, struct allocation_record_t** owner);
 
 void lf_request_stop(void);
+/* Ends this federate alone, a microstep after the current tag. */
 #ifdef FEDERATED
-void lf_stop(void) __attribute__((__error__("a federate cannot leave; call lf_request_stop")));
+static inline void lf_stop(void) { lfrt_leave(LF_FEDERATE); }
 #else
 #define lf_stop lf_request_stop
 #endif
+
+/* Whether the federate has been restarted, and is repeating what it did before. */
+static inline bool lf_is_replaying(void) { return lfrt_is_replaying(LF_FEDERATE); }
 
 bool lf_check_deadline(void* self, bool invoke_handler);
 void lf_update_deadline(void* self, interval_t deadline);

@@ -53,6 +53,7 @@ typedef lfrt_tag tag_t;
 #define lf_time_logical_elapsed(...) (lfrt_current_tag(LF_FEDERATE).time - lfrt_start_time(LF_FEDERATE))
 
 instant_t lf_time_start(void);
+/* The federate's own first tag, which is later than the start if it joined a run under way. */
 tag_t lf_tag_start_effective(void);
 instant_t lf_time_physical(void);
 interval_t lf_time_physical_elapsed(void);

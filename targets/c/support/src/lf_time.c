@@ -6,7 +6,7 @@
 
 instant_t lf_time_start(void) { return lfrt_start_time(LF_FEDERATE); }
 
-tag_t lf_tag_start_effective(void) { return (tag_t){lfrt_start_time(LF_FEDERATE), 0}; }
+tag_t lf_tag_start_effective(void) { return lfrt_first_tag(LF_FEDERATE); }
 
 instant_t lf_time_physical(void) { return lfrt_physical_time(LF_FEDERATE); }
 

@@ -192,7 +192,7 @@ unsafe extern "C" fn encode<T, C: Codec<T>>(
     )
 }
 
-fn has_panicked() -> Result<(), Failure> {
+pub(crate) fn has_panicked() -> Result<(), Failure> {
     Err("its code panicked".into())
 }
 
@@ -242,7 +242,7 @@ unsafe extern "C" fn decode<T, C: Codec<T>>(
 }
 
 /// Null for success, or else a reason that lasts until this thread's next failure.
-fn explain(outcome: Result<(), Failure>) -> *const c_char {
+pub(crate) fn explain(outcome: Result<(), Failure>) -> *const c_char {
     thread_local!(static REASON: Cell<CString> = Cell::default());
     let Err(failure) = outcome else { return std::ptr::null() };
     let reason = c_string(&failure);

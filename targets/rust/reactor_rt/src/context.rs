@@ -204,6 +204,11 @@ impl ReactionCtx {
         time::start_instant()
     }
 
+    /// This federate's own first tag, which is later than the start if it joined a run under way.
+    pub fn get_effective_start_tag(&self) -> EventTag {
+        EventTag::from_raw(raw::lfrt_first_tag(crate::module::federate()))
+    }
+
     /// The time of the current tag.
     pub fn get_logical_time(&self) -> Instant {
         self.get_start_time() + self.get_elapsed_logical_time()
@@ -276,6 +281,16 @@ impl ReactionCtx {
     /// one than the current tag. `None` if the port is absent.
     pub fn get_intended_tag<T>(&self, input: &Port<T>) -> Option<EventTag> {
         input.is_set().then(|| EventTag::from_raw(input.0.head().intended_tag))
+    }
+
+    /// Ends this federate a microstep after this tag, and lets the others go on.
+    pub fn leave(&mut self) {
+        raw::lfrt_leave(crate::module::federate());
+    }
+
+    /// Whether this federate has been restarted, and is repeating what it did before.
+    pub fn is_replaying(&self) -> bool {
+        raw::lfrt_is_replaying(crate::module::federate())
     }
 
     /// How long this federate waits for its inputs under decentralized coordination.

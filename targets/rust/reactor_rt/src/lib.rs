@@ -26,6 +26,7 @@ mod shapes;
 #[cfg(feature = "gpu")]
 mod slices;
 mod slot;
+mod state;
 mod tensor;
 mod threads;
 mod time;
@@ -76,6 +77,7 @@ pub mod glue {
     pub use crate::ports::MutableInput;
     pub use crate::reactor::{Body, Class, ConnectsTo, Reactor, Setup};
     pub use crate::shapes::{Declared, Dimensions};
+    pub use crate::state::{StateReader, StateWriter};
     pub use crate::units::nanos_in;
     pub use crate::wire::{Wire, conform_field, decode_variant};
 

@@ -26,6 +26,11 @@ pub trait Sink {
     fn writer(&mut self) -> Option<&mut Writer> {
         None
     }
+
+    /// Whether it is a reactor's saved state, which only Rust will read.
+    fn is_state(&self) -> bool {
+        false
+    }
 }
 
 /// A message that the runtime has asked for. It lasts for one call of `encode`.
@@ -59,12 +64,14 @@ pub struct Source<'m> {
     block: *const raw::Block,
     later: &'m [raw::Part],
     later_size: usize,
+    /// As in [`Sink::is_state`].
+    pub(crate) is_state: bool,
 }
 
 impl<'m> Source<'m> {
     /// A message in one part.
     pub fn new(bytes: &'m [u8]) -> Self {
-        Self { bytes, block: std::ptr::null(), later: &[], later_size: 0 }
+        Self { bytes, block: std::ptr::null(), later: &[], later_size: 0, is_state: false }
     }
 
     /// # Safety

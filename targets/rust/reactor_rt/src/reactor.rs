@@ -1,7 +1,7 @@
 //! Presents generated reactors to the runtime as its classes.
 
 use std::collections::BTreeMap;
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
 use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
@@ -14,8 +14,10 @@ use crate::context::Caller;
 use crate::device::DeviceArray;
 use crate::device_messages::OnDevice;
 use crate::handles::Held;
+use crate::message::{Failure, Writer};
 use crate::shapes::{Declared, Dimensions, Rules};
 use crate::slot::{Slot, Value, is_send};
+use crate::state::{StateReader, StateWriter};
 use crate::wire::Wire;
 use crate::{
     Element, LogicalAction, Multiport, PhysicalAction, Port, ReactionCtx, Timer, threads, time,
@@ -31,6 +33,8 @@ pub unsafe trait Reactor: Sized + 'static {
     type Arguments: Default;
     /// Its position among the module's classes.
     const CLASS: usize;
+    /// Whether it has the last two functions.
+    const SAVES: bool = false;
 
     /// Lists its members in order, and the classes of its children.
     fn describe(class: &mut Class);
@@ -42,6 +46,14 @@ pub unsafe trait Reactor: Sized + 'static {
     fn watchdog_expired(&mut self, _ctx: &mut ReactionCtx, _watchdog: u32) {}
     /// Initialises again the `reset state` variables of a mode, or those outside any.
     fn reset_state(&mut self, _mode: Option<u32>) {}
+    /// Writes its state for a checkpoint.
+    fn save_state(&mut self, _saved: &mut StateWriter) -> Result<(), Failure> {
+        Ok(())
+    }
+    /// Sets its state from that.
+    fn restore_state(&mut self, _saved: &mut StateReader) -> Result<(), Failure> {
+        Ok(())
+    }
 }
 
 /// Which of a reaction's blocks of code to run.
@@ -110,6 +122,8 @@ impl Class<'_> {
             watchdog_expired: Some(watchdog_expired::<R>),
             reset_state: Some(reset_state::<R>),
             destroy: Some(destroy::<R>),
+            save_state: if R::SAVES { Some(save_state::<R>) } else { None },
+            restore_state: if R::SAVES { Some(restore_state::<R>) } else { None },
         };
         self.all.insert(R::CLASS, class);
     }
@@ -312,6 +326,31 @@ unsafe extern "C" fn reset_state<R: Reactor>(this: *mut c_void, mode: u32) {
     let mode = (mode != raw::NO_MODE).then_some(mode);
     // SAFETY: the runtime passes this class's `self`.
     unsafe { enter::<R, _>(this, "an initialiser", |it, _| it.reactor.reset_state(mode)) };
+}
+
+unsafe extern "C" fn save_state<R: Reactor>(
+    this: *mut c_void,
+    writer: *mut raw::Writer,
+) -> *const c_char {
+    let save = |it: &mut Instance<R>, _: &mut _| {
+        it.reactor.save_state(&mut StateWriter(&mut Writer(writer)))
+    };
+    // SAFETY: the runtime passes this class's `self`.
+    let outcome = unsafe { enter(this, "a `@save` method", save) };
+    codec::explain(outcome.unwrap_or_else(codec::has_panicked))
+}
+
+unsafe extern "C" fn restore_state<R: Reactor>(
+    this: *mut c_void,
+    bytes: *const u8,
+    size: usize,
+) -> *const c_char {
+    // SAFETY: the runtime passes this many bytes.
+    let mut saved = StateReader::new(unsafe { std::slice::from_raw_parts(bytes, size) });
+    let restore = |it: &mut Instance<R>, _: &mut _| it.reactor.restore_state(&mut saved);
+    // SAFETY: the runtime passes this class's `self`.
+    let outcome = unsafe { enter(this, "a `@restore` method", restore) };
+    codec::explain(outcome.unwrap_or_else(codec::has_panicked))
 }
 
 unsafe extern "C" fn destroy<R: Reactor>(this: *mut c_void) {

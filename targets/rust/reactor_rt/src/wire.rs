@@ -129,17 +129,30 @@ unsafe impl Wire for bool {
     }
 }
 
+/// In saved state, this and then seconds and nanoseconds stand for a time such as `Duration::MAX`.
+const LONG_TIME: i64 = -1;
+
 // SAFETY: not a block.
 unsafe impl Wire for Duration {
     const LEAST_SIZE: usize = 8;
 
     fn encode(&self, message: &mut dyn Sink) -> Result<(), Failure> {
         let nanos = i64::try_from(self.as_nanos());
+        if nanos.is_err() && message.is_state() {
+            return [LONG_TIME as u64, self.as_secs()]
+                .encode(message)
+                .and(self.subsec_nanos().encode(message));
+        }
         nanos.map_err(|_| format!("{self:?} is too long for a `time`"))?.encode(message)
     }
 
     fn decode(message: &mut Source) -> Result<Self, Failure> {
         let nanos = i64::decode(message)?;
+        if nanos == LONG_TIME && message.is_state {
+            let (seconds, rest) = (u64::decode(message)?, u32::decode(message)?);
+            let time = Self::from_secs(seconds).checked_add(Self::from_nanos(rest.into()));
+            return time.ok_or_else(|| "a time is too long for a `Duration`".into());
+        }
         let negative = |_| format!("a `Duration` cannot hold the negative time {nanos} ns");
         nanos.try_into().map(Self::from_nanos).map_err(negative)
     }
