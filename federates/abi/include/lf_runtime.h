@@ -346,7 +346,8 @@ bool lfrt_schedule(const lfrt_slot* action, int64_t extra_delay, const void* val
 /* Ends the program `delay` after the current tag (a microstep for 0), or at the first later tag
  * that every federate can still stop at. */
 void lfrt_request_stop(const lfrt_federate* federate, int64_t delay);
-/* Ends this federate a microstep after the current tag, and lets the others go on. */
+/* Ends this federate a microstep after the current tag, or as soon after that as it can. The others
+ * go on. */
 void lfrt_leave(const lfrt_federate* federate);
 /* Makes the exit status 1 when the program ends. */
 void lfrt_mark_failed(const lfrt_federate* federate);

@@ -28,6 +28,8 @@ pub(crate) fn describe(host: &Host) -> &'static [raw::Class] {
             watchdog_expired: Some(watchdog_expired),
             reset_state: Some(reset_state),
             destroy: None,
+            save_state: None,
+            restore_state: None,
         }
     });
     classes.collect::<Vec<_>>().leak()

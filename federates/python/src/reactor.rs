@@ -254,6 +254,8 @@ pub(crate) fn class(member_types: &'static [raw::Type]) -> raw::Class {
         watchdog_expired: Some(watchdog_expired),
         reset_state: Some(reset_state),
         destroy: Some(destroy),
+        save_state: None,
+        restore_state: None,
     }
 }
 

@@ -29,7 +29,7 @@ typedef struct self_base_t {
 void* lf_allocate(size_t count, size_t size, struct allocation_record_t** owner);
 
 void lf_request_stop(void);
-/* Ends this federate alone, a microstep after the current tag. */
+/* Ends this federate alone, a microstep after the current tag or as soon after that as it can. */
 #ifdef FEDERATED
 static inline void lf_stop(void) { lfrt_leave(LF_FEDERATE); }
 #else

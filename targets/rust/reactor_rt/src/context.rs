@@ -283,7 +283,7 @@ impl ReactionCtx {
         input.is_set().then(|| EventTag::from_raw(input.0.head().intended_tag))
     }
 
-    /// Ends this federate a microstep after this tag, and lets the others go on.
+    /// Ends this federate a microstep after this tag, or as soon after that as it can. Others go on.
     pub fn leave(&mut self) {
         raw::lfrt_leave(crate::module::federate());
     }
