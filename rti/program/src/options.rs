@@ -5,6 +5,7 @@ mod values;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 pub use clap::Error as UsageError;
 use clap::builder::BoolishValueParser;
@@ -76,11 +77,19 @@ pub struct Flags {
     /// Repeat a recorded run at full speed; a federate with no --run-dir does so alone
     #[arg(long, value_name = "FILE")]
     pub replay: Option<PathBuf>,
+    /// Which life to replay, of a federate that came back afresh [default: 1]
+    #[arg(long = "run-life", value_name = "N", requires = "replay")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    pub life: Option<u32>,
     /// Save the program's state when it ends, and now and then before
     #[arg(long = "run-checkpoint", value_name = "FILE", conflicts_with = "replay")]
     pub checkpoint: Option<PathBuf>,
+    /// The real time between two checkpoints, or `forever` for only the last [default: 10 s]
+    #[arg(long = "run-checkpoint-every", value_name = "TIME", num_args = 1..=2)]
+    #[arg(requires = "checkpoint")]
+    checkpoint_every: Option<Vec<String>>,
     /// Go on from a checkpoint
-    #[arg(long = "run-resume", value_name = "FILE", conflicts_with = "replay")]
+    #[arg(long = "run-resume", value_name = "FILE", conflicts_with_all = ["replay", "record"])]
     pub resume: Option<PathBuf>,
     /// Start every federate on this host, whatever its `at`
     #[arg(long)]
@@ -138,6 +147,8 @@ pub struct Options {
     pub replay_until: Option<Tag>,
     /// Whether it is the replay of a simulation.
     pub repeats_simulation: bool,
+    /// With `--checkpoint`, the real time between two. `None` if there is only the last.
+    pub checkpoint_period: Option<Duration>,
 }
 
 /// What a replay takes over from the recorded run.
@@ -172,6 +183,19 @@ impl Argument {
 fn parse_speed(text: &str) -> Result<f64, &'static str> {
     let speed = text.parse().ok().filter(|speed| (0.001..=1000.0).contains(speed));
     speed.ok_or("write a number from 0.001 to 1000, or use --fast")
+}
+
+fn checkpoint_period(flags: &Flags) -> Result<Option<Duration>, String> {
+    let Some(words) = &flags.checkpoint_every else {
+        return Ok(flags.checkpoint.as_ref().map(|_| Duration::from_secs(10)));
+    };
+    match parse_time(&words.join(" ")).map_err(|cause| format!("--checkpoint-every: {cause}"))? {
+        units::FOREVER => Ok(None),
+        nanos @ 1_000_000.. => Ok(Some(Duration::from_nanos(nanos.unsigned_abs()))),
+        _ => {
+            Err("--checkpoint-every: the least is 1 ms, and `forever` leaves only the last".into())
+        }
+    }
 }
 
 /// Joins a flag and a value such as `-1.5e-3` or `-5ms`, which clap would take for short flags.
@@ -246,6 +270,17 @@ impl Options {
             *setting = Some(time);
         }
         settings.timeout = settings.timeout.filter(|time| (0..units::FOREVER).contains(time));
+        let checkpoint_period = checkpoint_period(&flags)?;
+        for (name, file) in [("checkpoint", &flags.checkpoint), ("resume", &flags.resume)] {
+            if file.is_some() && !settings.checkpoints {
+                return Err(format!(
+                    "--{name}: this program cannot save its state; add `checkpoints: true` to its \
+                     target declaration, and build it again"
+                ));
+            }
+        }
+        // The time that it takes to restore must not count as lag.
+        settings.starts_ready |= flags.resume.is_some();
 
         let arguments = program.parameters.iter().enumerate().map(|(index, parameter)| {
             let words = matches.get_many::<String>(&parameter_id(parameter));
@@ -254,7 +289,7 @@ impl Options {
             argument.map_err(|cause| format!("--{}: {cause}", parameter.name))
         });
         let arguments = arguments.collect::<Result<_, _>>()?;
-        Ok(Self { settings, flags, arguments, ..Self::default() })
+        Ok(Self { settings, flags, arguments, checkpoint_period, ..Self::default() })
     }
 
     /// Makes these the options of a replay. What the command line gives beats what was recorded.
@@ -441,6 +476,11 @@ mod tests {
             ("--silence-limit 0", "--silence-limit: the least is 100 ms"),
             ("--speed -1", "write a number from 0.001 to 1000"),
             ("--speed nan", "write a number from 0.001 to 1000"),
+            ("--resume a", "add `checkpoints: true` to its target declaration"),
+            ("--checkpoint a --checkpoint-every 0", "--checkpoint-every: the least is 1 ms"),
+            ("--checkpoint-every 1 s", "--checkpoint <FILE>"),
+            ("--resume a --record b", "cannot be used with"),
+            ("--life 2", "--replay <FILE>"),
             ("--width 2", "because it sets a width"),
             ("--cuont 1", "a similar argument exists: '--count'"),
         ] {

@@ -1,9 +1,10 @@
 //! The files of a run. [`load_plan`] reads the program that was built, and the [`recording`] that it
 //! is to repeat. All the processes of a run append to one recording and one [`trace`], each through
-//! a [`SharedFile`].
+//! a [`SharedFile`]. A [`checkpoint`] holds the state from which a later run goes on.
 
 #![deny(unsafe_code)]
 
+pub mod checkpoint;
 mod loading;
 pub mod recording;
 mod shared_file;

@@ -67,11 +67,21 @@ fn read_program(path: &Path) -> Result<Program, String> {
 
 fn refuse_to_share_files(options: &Options) -> Result<(), String> {
     let flags = &options.flags;
-    let files = [("replay", &flags.replay), ("record", &flags.record), ("trace", &flags.trace)];
+    let files = [
+        ("replay", &flags.replay),
+        ("resume", &flags.resume),
+        ("checkpoint", &flags.checkpoint),
+        ("record", &flags.record),
+        ("trace", &flags.trace),
+    ];
     let files: Vec<_> = files.iter().filter_map(|(flag, it)| Some((flag, it.as_ref()?))).collect();
     let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
     for (index, (flag, path)) in files.iter().enumerate() {
         for (other_flag, other) in &files[..index] {
+            // The first is read whole before the second is written.
+            if (**other_flag, **flag) == ("resume", "checkpoint") {
+                continue;
+            }
             if path == other || identity(path).is_some_and(|it| Some(it) == identity(other)) {
                 return Err(format!("--{flag} would overwrite the file of --{other_flag}"));
             }

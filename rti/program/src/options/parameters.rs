@@ -36,11 +36,13 @@ pub(crate) fn with_parameters(mut command: Command, parameters: &[Parameter]) ->
         command = command.mut_arg("keepalive", |flag| flag.alias("keep-alive"));
     }
     // These are common names of parameters too. The flags are `--run-speed` and so on in any case.
-    for name in ["speed", "deadlines", "realtime", "checkpoint", "resume"]
-        .into_iter()
-        .filter(|name| claim(name))
+    for name in
+        ["speed", "deadlines", "realtime", "life", "checkpoint", "checkpoint-every", "resume"]
+            .into_iter()
+            .filter(|name| claim(name))
     {
-        command = command.mut_arg(name, |flag| flag.alias(format!("run-{name}")).long(name));
+        command = command
+            .mut_arg(name.replace('-', "_"), |flag| flag.alias(format!("run-{name}")).long(name));
     }
     command
 }
