@@ -19,8 +19,11 @@ pub fn mark_stops<'a>(
     let (views, searched): (Vec<_>, _) = (views.into_iter().collect(), &mut Searched::default());
     let stops = callers(program, &views, sources, searched, |traits| traits.stop_calls);
     let leaves = callers(program, &views, sources, searched, |traits| traits.leave_calls);
+    // For the only federate, to leave is to stop.
+    let is_alone = program.federates.len() == 1;
     for (index, reaction) in program.reactions.iter_mut().enumerate() {
-        (reaction.may_stop, reaction.may_leave) = (stops[index], leaves[index]);
+        reaction.may_stop = stops[index] || (leaves[index] && is_alone);
+        reaction.may_leave = leaves[index] && !is_alone;
     }
 }
 

@@ -13,7 +13,7 @@ use lfc_model::{Diagnostic, Sources, View};
 use lfc_program::{ModuleId, PROGRAM_FILE, Program, library_file};
 
 use crate::progress::Progress;
-use crate::{links, package};
+use crate::{links, package, upstream_folder};
 
 /// How to build.
 pub struct Options<'a> {
@@ -52,6 +52,7 @@ pub fn build(
         report.extend(output.withdraw().err());
         return None;
     }
+    report.extend(upstream_folder::link(compiled, sources, &output.root));
     Some(output)
 }
 

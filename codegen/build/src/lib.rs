@@ -12,6 +12,7 @@ mod links;
 pub mod package;
 mod paths;
 mod progress;
+mod upstream_folder;
 
 pub use build::{Options, build};
 pub use paths::describe_paths;

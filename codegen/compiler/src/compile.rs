@@ -37,7 +37,16 @@ pub fn compile(
     sources: &mut Sources,
     report: &mut Vec<Diagnostic>,
 ) -> Option<Compiled> {
-    let model = load(file, languages, files, sources, report)?;
+    compile_model(load(file, languages, files, sources, report)?, languages, sources, report)
+}
+
+/// The rest of [`compile`], after [`load`].
+pub fn compile_model(
+    model: Model,
+    languages: &Languages,
+    sources: &Sources,
+    report: &mut Vec<Diagnostic>,
+) -> Option<Compiled> {
     let parts = split::split(&model, sources, report);
     report.iter_mut().for_each(|diagnostic| diagnostic.lead_to_originals(sources));
     let (program, views) = parts?;

@@ -14,5 +14,5 @@ mod host;
 mod limit;
 pub mod split;
 
-pub use compile::{Compiled, compile, load};
+pub use compile::{Compiled, compile, compile_model, load};
 pub use deployment::apply_deployment;

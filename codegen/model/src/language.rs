@@ -52,8 +52,9 @@ pub trait Language: Sync {
         if ty.is_some_and(|ty| ty.portable.is_some()) { &[Encoding::Portable] } else { &[] }
     }
 
-    /// Whether it can save a state variable of this type, with no help from a hook.
-    fn saves(&self, ty: Option<&Type>) -> bool {
+    /// Whether it saves a state variable of this type. `has_hook` tells whether the reactor has a
+    /// `@save` or a `@restore` method, and so answers for what the type does not say.
+    fn saves(&self, ty: Option<&Type>, _has_hook: bool) -> bool {
         ty.is_some_and(|ty| ty.portable.is_some())
     }
 

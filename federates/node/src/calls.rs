@@ -87,6 +87,11 @@ pub fn current_tag() -> Tag {
     raw::lfrt_current_tag(federate()).into()
 }
 
+#[napi]
+pub fn first_tag() -> Tag {
+    raw::lfrt_first_tag(federate()).into()
+}
+
 /// Cheaper than [`current_tag`], as it makes no object.
 #[napi]
 pub fn current_time() -> i64n {
@@ -134,6 +139,16 @@ pub fn schedule(cell: u32, extra_delay: BigInt) -> Result<bool> {
 #[napi]
 pub fn request_stop() {
     raw::lfrt_request_stop(federate(), 0);
+}
+
+#[napi]
+pub fn leave() {
+    raw::lfrt_leave(federate());
+}
+
+#[napi]
+pub fn is_replaying() -> bool {
+    raw::lfrt_is_replaying(federate())
 }
 
 #[napi]

@@ -1,9 +1,10 @@
 //! The reactor classes as the runtime sees them. Each of their functions calls JavaScript.
 
 use std::cell::Cell;
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
 
 use lfc_abi::raw::{self, Instance};
+use napi::bindgen_prelude::{Buffer, Either};
 
 use crate::host::{Access, Creation, Host, Reactor};
 use crate::{cells, messages};
@@ -28,8 +29,8 @@ pub(crate) fn describe(host: &Host) -> &'static [raw::Class] {
             watchdog_expired: Some(watchdog_expired),
             reset_state: Some(reset_state),
             destroy: None,
-            save_state: None,
-            restore_state: None,
+            save_state: Some(save_state),
+            restore_state: Some(restore_state),
         }
     });
     classes.collect::<Vec<_>>().leak()
@@ -98,4 +99,27 @@ extern "C" fn watchdog_expired(this: *mut c_void, watchdog: u32) {
 extern "C" fn reset_state(this: *mut c_void, mode: u32) {
     let Reactor { host, id, .. } = reactor(this);
     host.call(&host.reset_state, (*id, mode).into());
+}
+
+unsafe extern "C" fn save_state(this: *mut c_void, writer: *mut raw::Writer) -> *const c_char {
+    let Reactor { host, id, .. } = reactor(this);
+    messages::outcome(match host.call(&host.save_state, *id) {
+        Either::A(saved) => {
+            // SAFETY: it is the writer of this call, and it makes room for the bytes.
+            unsafe { raw::lfrt_write(writer, saved.len()).copy_from(saved.as_ptr(), saved.len()) };
+            None
+        }
+        Either::B(reason) => Some(reason),
+    })
+}
+
+unsafe extern "C" fn restore_state(
+    this: *mut c_void,
+    bytes: *const u8,
+    size: usize,
+) -> *const c_char {
+    let Reactor { host, id, .. } = reactor(this);
+    // SAFETY: the runtime passes that many bytes.
+    let saved = Buffer::from(unsafe { std::slice::from_raw_parts(bytes, size) });
+    messages::outcome(host.call(&host.restore_state, (*id, saved).into()))
 }

@@ -4,7 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::ffi::CString;
 
 use lfc_abi::raw;
-use napi::bindgen_prelude::{FnArgs, FromNapiValue, FunctionRef, JsValuesTupleIntoVec};
+use napi::bindgen_prelude::{
+    Buffer, Either, FnArgs, FromNapiValue, FunctionRef, JsValuesTupleIntoVec,
+};
 use napi::{Env, Error, Result};
 use napi_derive::napi;
 
@@ -37,7 +39,7 @@ pub(crate) struct Creation {
     pub cells: Vec<u32>,
 }
 
-/// The reason for which encoding or decoding failed, if it did.
+/// The reason for which a call failed, if it did.
 type Failure = Option<String>;
 
 pub(crate) struct Host {
@@ -48,6 +50,8 @@ pub(crate) struct Host {
     pub react: FunctionRef<FnArgs<(u32, u32, u32)>, ()>,
     pub watchdog_expired: FunctionRef<FnArgs<(u32, u32)>, ()>,
     pub reset_state: FunctionRef<FnArgs<(u32, u32)>, ()>,
+    pub save_state: FunctionRef<u32, Either<Buffer, String>>,
+    pub restore_state: FunctionRef<FnArgs<(u32, Buffer)>, Failure>,
     pub encode: FunctionRef<FnArgs<(u32, u32, u32)>, Failure>,
     pub decode: FunctionRef<FnArgs<(u32, u32, u32, u32)>, Failure>,
 }

@@ -42,7 +42,8 @@ unsafe fn class_and_member(slot: *const Slot) -> (u32, u32) {
     unsafe { *(*(*slot).value_type).data.cast() }
 }
 
-fn outcome(failure: Option<String>) -> *const c_char {
+/// What the runtime takes: null, or a reason that lasts until the thread's next failure.
+pub(crate) fn outcome(failure: Option<String>) -> *const c_char {
     failure.map_or(ptr::null(), |reason| {
         FAILURE.set(c_string(&reason));
         FAILURE.with_borrow(|reason| reason.as_ptr())

@@ -68,6 +68,8 @@ pub fn attach(
         react: callbacks.get_named_property("react")?,
         watchdog_expired: callbacks.get_named_property("watchdogExpired")?,
         reset_state: callbacks.get_named_property("resetState")?,
+        save_state: callbacks.get_named_property("saveState")?,
+        restore_state: callbacks.get_named_property("restoreState")?,
         encode: callbacks.get_named_property("encode")?,
         decode: callbacks.get_named_property("decode")?,
     })?;

@@ -68,6 +68,19 @@ impl Federate {
         raw::lfrt_start_time(self.raw())
     }
 
+    fn first_tag(&self, py: Python) -> (i64, u32) {
+        let tag = py.detach(|| raw::lfrt_first_tag(self.raw()));
+        (tag.time, tag.microstep)
+    }
+
+    fn leave(&self, py: Python) {
+        py.detach(|| raw::lfrt_leave(self.raw()));
+    }
+
+    fn is_replaying(&self) -> bool {
+        raw::lfrt_is_replaying(self.raw())
+    }
+
     fn request_stop(&self, py: Python) {
         py.detach(|| raw::lfrt_request_stop(self.raw(), 0));
     }

@@ -1,6 +1,7 @@
 //! One reactor: its handles, and the calls by which the runtime runs it.
 
-use std::ffi::c_void;
+use std::cell::Cell;
+use std::ffi::{CString, c_char, c_void};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -8,10 +9,13 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use lfc_abi::raw;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 
 use crate::action::Action;
 use crate::device::reaction::Stream;
 use crate::federate::Federate;
+use crate::interpreter::c_string;
+use crate::message::write;
 use crate::module::Program;
 use crate::port::Port;
 use crate::values::{Kind, Slot, nanoseconds};
@@ -226,10 +230,26 @@ impl Reactor {
     #[cold]
     fn fail(&self, py: Python, error: PyErr) {
         self.turn.unfinished().clear();
+        self.turn.federate.get().fail(py, &self.explain(py, error));
+    }
+
+    fn explain(&self, py: Python, error: PyErr) -> String {
         let program = self.program.object(py);
         let text =
             program.and_then(|it| it.call_method1("explain", (error.into_value(py),))?.extract());
-        self.turn.federate.get().fail(py, &text.unwrap_or_else(|error: PyErr| error.to_string()));
+        text.unwrap_or_else(|error: PyErr| error.to_string())
+    }
+
+    /// Does something with its `Built`. Returns null, or the reason for failing.
+    fn attempt(&self, work: impl FnOnce(&Bound<PyAny>) -> PyResult<()>) -> *const c_char {
+        thread_local!(static REASON: Cell<CString> = Cell::default());
+        let Some((built, _)) = &self.built else { return c"it was not created".as_ptr() };
+        let outcome =
+            self.program.enter(|py| work(built.bind(py)).map_err(|error| self.explain(py, error)));
+        let Err(reason) = outcome.map_err(|it| c_string(&it)) else { return std::ptr::null() };
+        let pointer = reason.as_ptr();
+        REASON.set(reason);
+        pointer
     }
 
     fn call(&self, method: &str, argument: Option<u32>) {
@@ -254,8 +274,8 @@ pub(crate) fn class(member_types: &'static [raw::Type]) -> raw::Class {
         watchdog_expired: Some(watchdog_expired),
         reset_state: Some(reset_state),
         destroy: Some(destroy),
-        save_state: None,
-        restore_state: None,
+        save_state: Some(save_state),
+        restore_state: Some(restore_state),
     }
 }
 
@@ -300,6 +320,26 @@ unsafe extern "C" fn watchdog_expired(this: *mut c_void, watchdog: u32) {
 unsafe extern "C" fn reset_state(this: *mut c_void, mode: u32) {
     // SAFETY: the runtime passes back a reactor's `self`.
     unsafe { reactor(this) }.call("reset_state", Some(mode).filter(|&mode| mode != raw::NO_MODE));
+}
+
+unsafe extern "C" fn save_state(this: *mut c_void, writer: *mut raw::Writer) -> *const c_char {
+    // SAFETY: the runtime passes back a reactor's `self`.
+    unsafe { reactor(this) }.attempt(|built| {
+        let saved = built.call_method0("save_state")?.cast_into::<PyBytes>()?;
+        // SAFETY: it is the writer of this call.
+        unsafe { write(writer, saved.as_bytes()) };
+        Ok(())
+    })
+}
+
+unsafe extern "C" fn restore_state(
+    this: *mut c_void,
+    bytes: *const u8,
+    size: usize,
+) -> *const c_char {
+    // SAFETY: the runtime passes back a reactor's `self`, with that many bytes.
+    let (reactor, saved) = unsafe { (reactor(this), std::slice::from_raw_parts(bytes, size)) };
+    reactor.attempt(|built| built.call_method1("restore_state", (saved,)).map(drop))
 }
 
 unsafe extern "C" fn destroy(this: *mut c_void) {

@@ -278,12 +278,15 @@ pub struct Wire {
     pub can_share: bool,
     /// Where one end has no type: the spelling of the other's, which it takes.
     pub adopted: Option<String>,
+    /// The type as its receiver writes it, or else its sender. It is set only at a transient
+    /// federate, where a rebuild must keep it.
+    pub spelling: String,
 }
 
 impl Wire {
     /// One that converts and shares nothing.
     pub fn new(encoding: Encoding) -> Self {
-        Self { encoding, widening: None, can_share: false, adopted: None }
+        Self { encoding, widening: None, can_share: false, adopted: None, spelling: String::new() }
     }
 }
 

@@ -136,6 +136,7 @@ impl Describer<'_, '_> {
         }));
         let uses_channels =
             reactor.bodies().chain(&reactor.preambles).any(|it| it.text.contains("channels"));
+        let hook = |method: Option<usize>| method.map(|it| &reactor.methods[it].name.text);
         json!({
             "name": reactor.name.text,
             "preambles": Value::from_iter(reactor.preambles.iter().map(|code| snippet(code, sources))),
@@ -147,6 +148,8 @@ impl Describer<'_, '_> {
             "times": Value::from_iter(class.computed_times.iter().map(|it| value(it, Some(reactor), sources))),
             "reactions": Value::from_iter(reactor.reactions.iter().enumerate().map(|it| self.reaction(it))),
             "watchdogs": watchdogs,
+            "save": hook(class.saving.as_ref().and_then(|it| it.save)),
+            "restore": hook(class.saving.as_ref().and_then(|it| it.restore)),
             "has_stream": device::has_stream(class),
         })
     }

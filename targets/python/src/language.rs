@@ -68,6 +68,11 @@ impl Language for Python {
         }
     }
 
+    /// Only the running program can tell what can be pickled.
+    fn saves(&self, _: Option<&Type>, _: bool) -> bool {
+        true
+    }
+
     fn reads_flag(&self, _: Option<&Type>) -> FlagReading {
         FlagReading::Always
     }

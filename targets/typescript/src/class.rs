@@ -2,7 +2,9 @@
 //! are that function's variables, so the user's code reaches them by their bare names.
 
 use lfc_backend::Writer;
-use lfc_model::{ChildClass, Direction, Item, Member, Method, Parameter, Reference, State, Text};
+use lfc_model::{
+    ChildClass, Direction, Item, Member, Method, Parameter, Reference, Saving, State, Text,
+};
 use lfc_program::Encoding;
 
 use crate::bodies::{self, Body};
@@ -277,6 +279,21 @@ fn behavior(out: &mut Writer, scope: Scope, names: &[String]) {
     if reactor.states.iter().any(|state| state.reset) {
         out.block("resetState: {", "},", |out| reset_state(out, scope));
     }
+    if let Some(saving) = &class.saving {
+        saver(out, scope, saving);
+    }
+}
+
+fn saver(out: &mut Writer, scope: Scope, saving: &Saving) {
+    let reactor = &scope.class.reactor;
+    let hook = |it: Option<usize>| it.map_or("undefined", |it| &reactor.methods[it].name.text);
+    let end = format!("], {}, {}),", hook(saving.save), hook(saving.restore));
+    out.block("saver: __lf.saver([", &end, |out| {
+        for name in saving.states.iter().map(|&state| &reactor.states[state].name) {
+            let (text, set) = (string_literal(&name.text), format!("(__it) => ({name} = __it)"));
+            out.line(format!("{{ name: {text}, get: () => {name}, set: {set} }},"));
+        }
+    });
 }
 
 fn reset_state(out: &mut Writer, scope: Scope) {

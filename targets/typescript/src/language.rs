@@ -72,6 +72,11 @@ impl Language for TypeScript {
         }
     }
 
+    /// Only the running program can tell what is plain data.
+    fn saves(&self, _: Option<&Type>, _: bool) -> bool {
+        true
+    }
+
     fn properties(&self) -> &'static [(&'static str, Shape)] {
         &[("files", Shape::Texts), ("npm-dependencies", Shape::Table), ("protobufs", Shape::Texts)]
     }

@@ -44,7 +44,10 @@ export interface Callbacks {
   react(reactor: number, reaction: number, body: number): void;
   watchdogExpired(reactor: number, watchdog: number): void;
   resetState(reactor: number, mode: number): void;
-  /** These two return the reason for failing, if they do. */
+  /** Returns the bytes, or the reason for failing. */
+  saveState(reactor: number): Buffer | string;
+  /** These three return the reason for failing, if they do. */
+  restoreState(reactor: number, bytes: Buffer): string | undefined;
   encode(classIndex: number, member: number, encoding: number): string | undefined;
   decode(classIndex: number, member: number, encoding: number, size: number): string | undefined;
   wake(): void;
@@ -70,6 +73,7 @@ interface Addon extends Sink, Source, Spans {
   mainArgument(parameter: number): Argument | null;
 
   currentTag(): RawTag;
+  firstTag(): RawTag;
   currentTime(): bigint;
   startTime(): bigint;
   physicalTime(): bigint;
@@ -85,6 +89,8 @@ interface Addon extends Sink, Source, Spans {
   /** The value is in cell 0. */
   schedule(cell: number, extraDelay: bigint): boolean;
   requestStop(): void;
+  leave(): void;
+  isReplaying(): boolean;
   markFailed(): void;
   /** It returns only if other federates share the process. */
   fail(message: string): void;

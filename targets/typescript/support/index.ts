@@ -12,6 +12,7 @@ export * from "./portable.ts";
 export { type Behavior, type Context, type Reactor, type ReactorClass } from "./reactor.ts";
 export { withMembers } from "./reactor.ts";
 export { run } from "./run.ts";
+export { saver } from "./saving.ts";
 export { type Received, Tensor } from "./tensor.ts";
 export { Tag, TimeValue } from "./time.ts";
 export { util } from "./util.ts";

@@ -90,7 +90,7 @@ function shallowCopy(value: object): object | undefined {
 }
 
 /** Copies data, which is what arrives unchanged in another process. */
-class DataCopier {
+export class DataCopier {
   /** By their originals. */
   readonly copies = new Map<object, object>();
   /** A part that is not data. If there is one, the copy is not complete. */
@@ -106,7 +106,7 @@ class DataCopier {
     return result;
   }
 
-  private twin(value: unknown): unknown {
+  protected twin(value: unknown): unknown {
     if (typeof value === "function" || typeof value === "symbol") return (this.obstacle = value);
     if (!isObject(value)) return value;
     const twin = this.copies.get(value) ?? shallowCopy(value);
@@ -135,32 +135,39 @@ function isScalar(value: unknown): boolean {
   return !isObject(value) && typeof value !== "function" && typeof value !== "symbol";
 }
 
+export function show(value: unknown): string {
+  return inspect(value, { depth: 0, maxArrayLength: 4, maxStringLength: 40 });
+}
+
 /**
  * The structured clone format. It forgets prototypes, so the times, the tags and any objects with no
  * prototype are listed beside the value.
  */
+export function serialize(value: unknown): Buffer {
+  const copier = new DataCopier();
+  const data = copier.copy(value);
+  const objects = [...copier.copies.values()];
+  const obstacle = copier.obstacle ?? objects.find((it) => it instanceof TensorObject);
+  if (obstacle !== undefined) {
+    throw new TypeError(`${show(obstacle)} is not plain data, so it would not arrive as it is`);
+  }
+  const [times, tags, bare] = [TimeValue.prototype, Tag.prototype, null].map((prototype) =>
+    objects.filter((it) => Object.getPrototypeOf(it) === prototype),
+  );
+  return v8.serialize([data, times, tags, ...bare]);
+}
+
+export function deserialize(bytes: Buffer): unknown {
+  const [value, times, tags, ...bare] = v8.deserialize(bytes);
+  for (const time of times) Object.setPrototypeOf(time, TimeValue.prototype);
+  for (const tag of tags) Object.setPrototypeOf(tag, Tag.prototype);
+  for (const object of bare) Object.setPrototypeOf(object, null);
+  return value;
+}
+
 export const native: Required<Pick<Codec, "write" | "read" | "copy">> = {
-  write(writer, value) {
-    const copier = new DataCopier();
-    const data = copier.copy(value);
-    const objects = [...copier.copies.values()];
-    const obstacle = copier.obstacle ?? objects.find((it) => it instanceof TensorObject);
-    if (obstacle !== undefined) {
-      const shown = inspect(obstacle, { depth: 0, maxArrayLength: 4, maxStringLength: 40 });
-      throw new TypeError(`${shown} is not plain data, so it would not arrive as it is`);
-    }
-    const [times, tags, bare] = [TimeValue.prototype, Tag.prototype, null].map((prototype) =>
-      objects.filter((it) => Object.getPrototypeOf(it) === prototype),
-    );
-    writer.block(v8.serialize([data, times, tags, ...bare]));
-  },
-  read(reader) {
-    const [value, times, tags, ...bare] = v8.deserialize(reader.block(reader.remaining));
-    for (const time of times) Object.setPrototypeOf(time, TimeValue.prototype);
-    for (const tag of tags) Object.setPrototypeOf(tag, Tag.prototype);
-    for (const object of bare) Object.setPrototypeOf(object, null);
-    return value;
-  },
+  write: (writer, value) => writer.block(serialize(value)),
+  read: (reader) => deserialize(reader.block(reader.remaining)),
   /** What cannot leave its process has only one placement, and is shared as it is. */
   copy(value) {
     const message = value as Partial<Message>;

@@ -36,6 +36,17 @@ export interface Behavior {
   watchdogs?: (() => void)[];
   /** By mode; `outside` is for the variables that are in none. */
   resetState?: { [mode: number]: () => void; outside?(): void };
+  /** Only where its federate saves its state. */
+  saver?: Saver;
+}
+
+export interface Saver {
+  /** The `@save` and `@restore` methods. */
+  before?(): void;
+  after?(): void;
+  /** These two throw the reason for failing. */
+  save(): Buffer;
+  restore(bytes: Buffer): void;
 }
 
 /** `this` in a reactor's code. `Members` has the type of each port and action, by its name. */

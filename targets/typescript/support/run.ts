@@ -67,6 +67,25 @@ function reactorCallbacks(classes: ReactorClass[]): Omit<Callbacks, "encode" | "
     watchdogExpired: (reactor, watchdog) => asReaction(reactors[reactor].watchdogs?.[watchdog]),
     resetState: (reactor, mode) =>
       guarded(reactors[reactor].resetState?.[mode === NO_MODE ? "outside" : mode]),
+    saveState(reactor) {
+      const { saver } = reactors[reactor];
+      if (saver === undefined) return Buffer.alloc(0);
+      try {
+        return runHook(saver.before) ?? saver.save();
+      } catch (error) {
+        return reason(error);
+      }
+    },
+    restoreState(reactor, bytes) {
+      const { saver } = reactors[reactor];
+      if (saver === undefined) return bytes.length > 0 ? "it has no state to restore" : undefined;
+      try {
+        saver.restore(bytes);
+      } catch (error) {
+        return reason(error);
+      }
+      return runHook(saver.after);
+    },
   };
 }
 
@@ -79,7 +98,6 @@ function codecCallbacks(classes: ReactorClass[]): Pick<Callbacks, "encode" | "de
     if (found === undefined) throw new TypeError(`its type has no ${name} encoding`);
     return found;
   };
-  const reason = (error: unknown): string => (error instanceof Error ? error.message : `${error}`);
   return {
     encode(index, member, encoding) {
       try {
@@ -116,14 +134,35 @@ function asReaction(code: (() => void) | undefined): void {
   spans.endReaction();
 }
 
-/** Runs the user's code. An exception fails the federate, with the frames that the user wrote. */
+/** Runs the user's code. An exception fails the federate. */
 function guarded(code: (() => void) | undefined): void {
   try {
     code?.();
   } catch (error) {
-    const ours = /^\s+at .*(?:[ (]node:|\/lf\/\w+\.ts:|\/program\.lf\.ts:)/;
-    const lines = inspect(error).split("\n");
-    const kept = lines.map((line) => (ours.test(line) ? line.match(/ \{$/)?.[0] : `\n${line}`));
-    addon.fail(`uncaught ${kept.join("").trim()}`);
+    addon.fail(uncaught(error));
   }
+}
+
+/** Returns the reason for failing, if it does. */
+function runHook(hook: (() => void) | undefined): string | undefined {
+  try {
+    hook?.();
+    return undefined;
+  } catch (error) {
+    return uncaught(error);
+  } finally {
+    spans.settle();
+  }
+}
+
+function reason(error: unknown): string {
+  return error instanceof Error ? error.message : `${error}`;
+}
+
+/** An exception, with the frames that the user wrote. */
+function uncaught(error: unknown): string {
+  const ours = /^\s+at .*(?:[ (]node:|\/lf\/\w+\.ts:|\/program\.lf\.ts:)/;
+  const lines = inspect(error).split("\n");
+  const kept = lines.map((line) => (ours.test(line) ? line.match(/ \{$/)?.[0] : `\n${line}`));
+  return `uncaught ${kept.join("").trim()}`;
 }

@@ -11,6 +11,11 @@ export const util = {
     return new Tag(time(tag.time), tag.microstep);
   },
   getStartTag: (): Tag => new Tag(util.getStartTime()),
+  /** This federate's first tag, which is after the start if it has joined late. */
+  getEffectiveStartTag(): Tag {
+    const tag = addon.firstTag();
+    return new Tag(time(tag.time), tag.microstep);
+  },
   getStartTime: (): TimeValue => time(addon.startTime()),
   getCurrentLogicalTime: (): TimeValue => time(addon.currentTime()),
   getCurrentPhysicalTime: (): TimeValue => time(addon.physicalTime()),
@@ -20,6 +25,10 @@ export const util = {
   /** Ends the program after one more microstep, or at the tag that the federation agrees on. */
   requestStop: (): void => addon.requestStop(),
   requestShutdown: (): void => util.requestStop(),
+  /** Makes this federate leave the run after one more microstep. The others go on. */
+  leaveFederation: (): void => addon.leave(),
+  /** Whether the running reaction has run before, and is being repeated in a recovery. */
+  isReplaying: (): boolean => addon.isReplaying(),
   /** Prints the message, and makes the exit status 1 when the program ends. */
   reportError(message = "a reaction reported an error"): void {
     console.error(`error: ${message}`);

@@ -27,6 +27,39 @@ macro_rules! snapshots {
 snapshots! {
     succeeds: false
 
+    federates_that_cannot_come_back: "
+    target C
+    reactor Plain {}
+    reactor Outer { @enclave inner = new Plain() }
+    federated reactor {
+      @transient @restart(exact) both = new Plain()
+      @restart(fresh) outer = new Outer()
+    }"
+
+    only_transient_federates: "
+    target C
+    reactor Plain {}
+    federated reactor { @transient bank = new[2] Plain() }"
+
+    what_no_checkpoint_can_hold: "
+    target Polyglot { checkpoints: true }
+    @language(C) reactor Logger { state file: FILE* }
+    @language(Rust) reactor Relay {
+      input back: {= Rc<u8> =}
+      output out: {= Rc<u8> =}
+      logical action later: {= Rc<u8> =}
+    }
+    main reactor {
+      logger = new Logger()
+      relay = new Relay()
+      relay.out -> relay.back after 1 ms
+    }"
+
+    physical_action_that_no_log_can_hold: "
+    target Rust
+    reactor Listener { physical action heard: {= Box<dyn Send> =} }
+    federated reactor { @restart(exact) listener = new Listener() }"
+
     more_outputs_than_inputs: "
     target C
     reactor Source { output[3] out: int }
@@ -440,6 +473,16 @@ snapshots! {
 
 snapshots! {
     succeeds: true
+
+    exact_restart_with_no_checkpoints: "
+    target C
+    reactor Logger { state file: FILE* }
+    federated reactor { @restart(exact) logger = new Logger() }"
+
+    returns_of_what_is_no_federate: "
+    target C
+    reactor Plain {}
+    main reactor { @transient @restart(fresh) plain = new Plain() }"
 
     unequal_widths: "
     target C

@@ -2,6 +2,7 @@
 
 mod diagnostics;
 mod programs;
+mod returns;
 mod timing;
 mod types;
 mod widths;

@@ -29,7 +29,8 @@ pub(crate) fn is_in_module(program: &Program, module: usize) -> bool {
 /// `None` if there is nothing to save, and no hook.
 pub(crate) fn of(reactor: &Reactor) -> Option<Saving> {
     let language = reactor.language?;
-    let is_saved = |&index: &usize| language.saves(reactor.states[index].ty.as_ref());
+    let is_saved =
+        |&index: &usize| language.saves(reactor.states[index].ty.as_ref(), has_hook(reactor));
     let find = |hook| reactor.methods.iter().position(|it| it.hook.is_some_and(|it| it.0 == hook));
     let saving = Saving {
         states: (0..reactor.states.len()).filter(is_saved).collect(),
@@ -37,6 +38,10 @@ pub(crate) fn of(reactor: &Reactor) -> Option<Saving> {
         restore: find(Hook::Restore),
     };
     (!saving.states.is_empty() || saving.has_hook()).then_some(saving)
+}
+
+fn has_hook(reactor: &Reactor) -> bool {
+    reactor.methods.iter().any(|method| method.hook.is_some())
 }
 
 /// Something that a federate cannot save.
@@ -101,10 +106,14 @@ fn in_class(reactor: &Reactor) -> Vec<Obstacle> {
         span: name.span,
         help,
     };
-    let has_hook = reactor.methods.iter().any(|method| method.hook.is_some());
-    let states = reactor.states.iter().filter(|it| !has_hook && !language.saves(it.ty.as_ref()));
+    let has_hook = has_hook(reactor);
+    let states =
+        reactor.states.iter().filter(|it| !has_hook && !language.saves(it.ty.as_ref(), false));
     let states = states.map(|state| {
-        let help = format!("give it {PORTABLE}, or add a `@save` or a `@restore` method");
+        let help = match language.saves(state.ty.as_ref(), true) {
+            true => "it is saved once the reactor has a `@save` or a `@restore` method".into(),
+            false => format!("give it {PORTABLE}, or add a `@save` or a `@restore` method"),
+        };
         obstacle(&state.name, &state.ty, help)
     });
     let actions = reactor.actions.iter().filter(|it| language.stored_as(it.ty.as_ref()).is_empty());

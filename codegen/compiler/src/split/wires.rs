@@ -66,7 +66,7 @@ pub(crate) fn choose(
         };
 
         let uses_proto = route.iter().any(|hop| hop.statement.is_some_and(|it| it.proto.is_some()));
-        let wire = if uses_proto && !link.in_one_module() {
+        let mut wire = if uses_proto && !link.in_one_module() {
             Some(Wire::new(Encoding::Proto))
         } else {
             // The ports that a connection bypasses have types too.
@@ -79,6 +79,11 @@ pub(crate) fn choose(
                 None => link.wire(reporter),
             }
         };
+        let is_swappable =
+            [from, to].iter().any(|&it| program.federates[federate(it)].is_transient);
+        if let Some(wire) = wire.as_mut().filter(|_| is_swappable) {
+            wire.spelling = link.to.spelling().or(link.from.spelling()).unwrap_or_default();
+        }
         let key = |port: PortId| {
             let class = tree.instance(reactor(port)).class;
             (module(port), class, program.ports[port].member as usize)

@@ -36,8 +36,8 @@ class Api:
         return Tag(*self._federate.tag())
 
     def tag_start_effective(self) -> Tag:
-        """The tag at which this federate has started."""
-        return Tag(self._federate.start(), 0)
+        """This federate's first tag, which is after the start if it has joined late."""
+        return Tag(*self._federate.first_tag())
 
     @staticmethod
     def tag_compare(one: Tag, other: Tag) -> int:
@@ -47,6 +47,14 @@ class Api:
     def request_stop(self) -> None:
         """Ends the program at the next microstep, or as soon after as every federate can."""
         self._federate.request_stop()
+
+    def stop(self) -> None:
+        """Makes this federate leave the run at the next microstep. The others go on."""
+        self._federate.leave()
+
+    def is_replaying(self) -> bool:
+        """Whether the running reaction has run before, and is being repeated in a recovery."""
+        return self._federate.is_replaying()
 
     def get_fed_maxwait(self) -> int:
         """How long this federate waits for its inputs, under decentralized coordination."""

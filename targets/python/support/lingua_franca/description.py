@@ -84,6 +84,9 @@ class Reactor(TypedDict):
     times: list[Value]
     reactions: list[Reaction]
     watchdogs: list[Reaction]
+    # The names of its `@save` and `@restore` methods, if its federate saves its state.
+    save: str | None
+    restore: str | None
     has_stream: bool
 
 

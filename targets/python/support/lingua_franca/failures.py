@@ -12,6 +12,10 @@ class UsageError(Exception):
     """A flag is wrong. Its text is all that the user needs."""
 
 
+class StateError(Exception):
+    """State cannot be saved or restored. Likewise."""
+
+
 def advice(error: ModuleNotFoundError) -> str:
     name = (error.name or "").partition(".")[0]
     return (
@@ -23,7 +27,7 @@ def advice(error: ModuleNotFoundError) -> str:
 def explain(error: BaseException) -> str:
     import traceback
 
-    if isinstance(error, UsageError):
+    if isinstance(error, UsageError | StateError):
         return str(error)
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(_OURS)]

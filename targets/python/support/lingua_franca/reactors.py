@@ -157,6 +157,26 @@ class Built:
     def expire(self, watchdog: int) -> None:
         self._watchdogs[watchdog][0]()
 
+    def save_state(self) -> bytes:
+        from . import saving
+
+        save, restore = self._reactor["save"], self._reactor["restore"]
+        if save:
+            getattr(self._self, save)()
+        return saving.save(self._self, self._given(), bool(save or restore))
+
+    def restore_state(self, saved: bytes) -> None:
+        from . import saving
+
+        saving.restore(self._self, self._given(), saved)
+        if restore := self._reactor["restore"]:
+            getattr(self._self, restore)()
+
+    def _given(self) -> list[object]:
+        """What state can refer to, and keep referring to after a restore. The order must not
+        depend on the code, which may be edited before a run is resumed."""
+        return [self._self, self._scope.names.get("lf"), *self._members]
+
     def reset_state(self, mode: int | None) -> None:
         for state in self._reactor["states"]:
             if state["reset"] and state["mode"] == mode:

@@ -34,6 +34,9 @@ pub(crate) struct BuildOptions {
     /// Build for one process, and also so that another program can run it through `lib/lf_host.h`
     #[arg(long, conflicts_with = "deploy")]
     pub embeddable: bool,
+    /// Build so that it can take --checkpoint and --resume, as `checkpoints: true` does
+    #[arg(long)]
+    pub checkpoints: bool,
     /// Show the path that each connection's values take
     #[arg(short, long)]
     pub verbose: bool,
@@ -71,11 +74,14 @@ pub(crate) enum Packaging<'a> {
     Always { image: Option<&'a str>, arguments: &'a [String] },
 }
 
-/// Returns `None` for a library, and after showing an error.
-pub(crate) fn compile(file: &Path, console: &mut Console) -> Option<Compiled> {
-    let mut report = vec![];
-    let compiled =
-        lfc_compiler::compile(file, &LANGUAGES, &Disk, &mut console.sources, &mut report);
+/// Returns `None` for a library, and after showing an error. `checkpoints` turns that property on.
+pub(crate) fn compile(file: &Path, checkpoints: bool, console: &mut Console) -> Option<Compiled> {
+    let (sources, mut report) = (&mut console.sources, vec![]);
+    let model = lfc_compiler::load(file, &LANGUAGES, &Disk, sources, &mut report);
+    let compiled = model.and_then(|mut model| {
+        model.settings.checkpoints |= checkpoints;
+        lfc_compiler::compile_model(model, &LANGUAGES, sources, &mut report)
+    });
     console.show(report);
     compiled
 }
@@ -103,7 +109,7 @@ pub(crate) fn build_program(
     let file = &options.file;
     let root = output_folder(file, options.output.as_deref());
 
-    let Some(mut compiled) = compile(file, console) else {
+    let Some(mut compiled) = compile(file, options.checkpoints, console) else {
         if console.errors() == 0 {
             let message = format!("`{}` has no main or federated reactor", file.display());
             console.show([Diagnostic::error(message).help("build the program that imports it")]);

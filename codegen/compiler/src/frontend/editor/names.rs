@@ -132,6 +132,9 @@ impl<'a> Names<'a> {
             ("attribute_argument", _) => match parent.parent().map(|it| it.name().text()) {
                 Some("language") => built_in(Sort::Keyword, languages),
                 Some("on_loss") => built_in(Sort::Keyword, ["stop", "continue"]),
+                Some("restart") if !parent.has("name") => {
+                    built_in(Sort::Keyword, ["fresh", "exact"])
+                }
                 _ => self.values(word),
             },
             (_, "name" | "alias") | ("type_parameter", _) => vec![],
