@@ -52,6 +52,10 @@ impl Embedder for Main {
         output::write_error(&format!("{level}: {message}\n"));
     }
 
+    fn mute(&self, is_muted: bool) {
+        output::mute(is_muted);
+    }
+
     fn prepare_thread(&self) {
         output::make_crash_stack();
     }

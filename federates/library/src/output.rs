@@ -1,8 +1,11 @@
 //! C's standard streams. What is printed comes out in order, even after a crash, or the run fails.
 
 use std::ffi::c_int;
+use std::fs::File;
 use std::io::{self, IsTerminal, Write};
+use std::os::fd::{AsFd, AsRawFd};
 use std::ptr::null_mut;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
@@ -18,6 +21,9 @@ const CRASH_STACK: usize = 64 << 10;
 static HAS_FAILED: AtomicBool = AtomicBool::new(false);
 /// Whether the status that the process exits with tells of that already.
 static IS_IN_STATUS: AtomicBool = AtomicBool::new(false);
+
+/// Once it has been muted: the real standard output and error, and a file that drops all.
+static SPARE_STREAMS: OnceLock<Option<[File; 3]>> = OnceLock::new();
 
 unsafe extern "C" {
     static stdout: *mut libc::FILE;
@@ -83,10 +89,33 @@ pub(crate) fn make_crash_stack() {
     }
 }
 
+/// Every language prints to these two descriptors in the end, so this serves them all.
+pub(crate) fn mute(is_muted: bool) {
+    let open = || {
+        let [output, error] =
+            [io::stdout().as_fd(), io::stderr().as_fd()].map(|it| it.try_clone_to_owned());
+        Some([
+            output.ok()?.into(),
+            error.ok()?.into(),
+            File::options().write(true).open("/dev/null").ok()?,
+        ])
+    };
+    let Some([output, error, nowhere]) = SPARE_STREAMS.get_or_init(open) else { return };
+    flush();
+    for (stream, real) in [(libc::STDOUT_FILENO, output), (libc::STDERR_FILENO, error)] {
+        // SAFETY: both descriptors are open, and the standard one stays so.
+        unsafe { libc::dup2(if is_muted { nowhere } else { real }.as_raw_fd(), stream) };
+    }
+}
+
 /// Writes to standard error, after what reactions have printed.
 pub(crate) fn write_error(text: &str) {
     flush();
-    if let Err(error) = io::stderr().write_all(text.as_bytes()) {
+    let outcome = match SPARE_STREAMS.get() {
+        Some(Some([_, error, _])) => (&*error).write_all(text.as_bytes()),
+        _ => io::stderr().write_all(text.as_bytes()),
+    };
+    if let Err(error) = outcome {
         note_failure("standard error", Some(error));
     }
 }

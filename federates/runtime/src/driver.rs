@@ -5,13 +5,13 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::time::Instant;
 
 use lfc_program::{ConnectionId, Step};
-use lfc_scheduler::{Body, Job, Progress};
+use lfc_scheduler::{Body, Job, Progress, Recovery};
 use parking_lot::Mutex;
 
 use crate::context::{Context, enter};
 use crate::host::{decode, encode};
 use crate::instances::Call;
-use crate::observation::Observer;
+use crate::observation::{News, Observer};
 use crate::partition::{Locked, Partition};
 use crate::poll_policy::{Leave, PollPolicy};
 use crate::realtime::Duty;
@@ -51,7 +51,7 @@ pub(crate) fn run(partition: &'static Partition) {
 #[inline(always)]
 fn run_job(partition: &Partition, context: &Context, job: Job) {
     let call = &partition.calls[job.reaction.index()];
-    if partition.observer.is_some() || !call.is_plain {
+    if !partition.has_plain_jobs.load(Relaxed) || !call.is_plain {
         return run_unusual_job(partition, context, job);
     }
     context.begin_job(call, job);
@@ -64,23 +64,33 @@ fn run_job(partition: &Partition, context: &Context, job: Job) {
 fn run_unusual_job(partition: &Partition, context: &Context, job: Job) {
     let (call, federate) = (&partition.calls[job.reaction.index()], partition.federate);
     let _exclusive = call.exclusion.map(Mutex::lock);
-    if let Some(observer) = partition.observer {
-        if call.exclusion.is_some() {
-            let expiries = observer.expiries_before(job.reaction).into_iter();
-            expiries.for_each(|id| watchdogs::run_handler(federate, id));
-        }
-        observer.begin_job(job.reaction);
-    }
-    context.begin_job(call, job);
-    let stopwatch = federate.hangs.start(partition, job.reaction);
-    let react = |body| {
-        if !federate.has_failed() {
-            call.react(body);
-        }
+    let run = |is_repeated: bool| {
+        let is_skipped =
+            is_repeated && federate.plan.program.reactions[job.reaction].is_side_effect;
+        partition.run_code(is_repeated, || {
+            let stopwatch = federate.hangs.start(partition, job.reaction);
+            let react = |body| {
+                if !federate.has_failed() && !is_skipped {
+                    call.react(body);
+                }
+            };
+            context.begin_job(call, job);
+            job.run(|job| partition.is_overdue(job), react);
+            stopwatch.inspect(|stopwatch| stopwatch.stop(partition));
+        });
     };
-    job.run(|job| partition.is_overdue(job), react);
-    stopwatch.inspect(|stopwatch| stopwatch.stop(partition));
-    partition.observer.inspect(|observer| observer.end_job());
+    match (partition.observer, partition.comeback.is(Recovery::Starting)) {
+        (None, is_starting) => run(is_starting),
+        (Some(observer), true) => observer.watch_code(|| run(true)),
+        (Some(observer), false) => {
+            if call.exclusion.is_some() {
+                let expiries = observer.expiries_before(job.reaction).into_iter();
+                expiries.for_each(|id| watchdogs::repeat(partition, id));
+            }
+            run(observer.begin_job(job.reaction));
+            observer.end_job();
+        }
+    }
     context.end_job();
 }
 
@@ -93,6 +103,9 @@ impl Driver {
         let reactions = nodes.filter(|node| matches!(node.step, Step::Reaction(_)));
         let stages: Vec<_> = reactions.map(|node| node.stage).collect();
         partition.claim();
+        if !partition.comeback.is_repeating() {
+            partition.settle();
+        }
         Self {
             partition,
             is_alone: plan.program.partitions.len() == 1 && partition.federation.is_none(),
@@ -142,7 +155,7 @@ impl Driver {
     #[inline(always)]
     pub(crate) fn work(&mut self, is_once: bool) -> Progress {
         let (partition, federate) = (self.partition, self.partition.federate);
-        let may_be_plain = !is_once && self.is_alone && partition.observer.is_none();
+        let may_be_plain = !is_once && self.is_alone && partition.has_plain_jobs.load(Relaxed);
         enter(partition, |context| {
             loop {
                 let mut state = partition.lock_from(context);
@@ -155,9 +168,9 @@ impl Driver {
                 if federate.has_failed() {
                     return Progress::Finished;
                 }
-                let Some(progress) = partition.check(state.scheduler.step()) else { continue };
-                if let Some(observer) = partition.observer {
-                    observer.note_step(&state.scheduler, progress);
+                let Some(mut progress) = partition.check(state.scheduler.step()) else { continue };
+                if !partition.has_plain_jobs.load(Relaxed) {
+                    (state, progress) = self.watch_step(state, context, progress);
                 }
                 match progress {
                     Progress::Run(job)
@@ -171,7 +184,7 @@ impl Driver {
                     Progress::Decode => self.decode(state, context),
                     Progress::Again => self.end_tag(state, context),
                     Progress::Checkpoint | Progress::Restore => {
-                        unreachable!("nothing asks for them yet")
+                        self.save_or_restore(state, context, progress)
                     }
                     Progress::Wait(_) | Progress::Finished => {
                         self.pause(state, progress);
@@ -185,6 +198,63 @@ impl Driver {
                 }
             }
         })
+    }
+
+    /// After a step of a partition that is observed, or is coming back.
+    #[inline(never)]
+    fn watch_step(
+        &self,
+        mut state: Locked<'static>,
+        context: &Context,
+        mut progress: Progress,
+    ) -> (Locked<'static>, Progress) {
+        let partition = self.partition;
+        if partition.comeback.is_unsettled() && !partition.comeback.is_repeating() {
+            drop(state);
+            // The last life may have died while it waited, within a tag or after one.
+            self.repeat_expiries();
+            partition.settle();
+            partition.observer.inspect(|observer| observer.note_return());
+            state = partition.lock_from(context);
+            if let Progress::Wait(_) = progress {
+                progress = Progress::Again;
+            }
+        }
+        let Some(observer) = partition.observer else { return (state, progress) };
+        observer.note_step(&state.scheduler, progress);
+        let News { wants_snapshot, failure } = observer.take_news().unwrap_or_default();
+        if let Some(cause) = failure {
+            drop(state);
+            partition.give_up(cause);
+            return (partition.lock_from(context), Progress::Again);
+        }
+        if wants_snapshot {
+            state.scheduler.request_snapshot();
+        }
+        if let Progress::Run(_) = progress {
+            state.scheduler.note_horizon();
+        }
+        (state, progress)
+    }
+
+    #[cold]
+    fn save_or_restore(&self, state: Locked, context: &Context, progress: Progress) {
+        self.release(state, context);
+        if progress == Progress::Checkpoint {
+            self.partition.save();
+        } else {
+            self.partition.restore();
+            self.repeat_expiries();
+        }
+        context.deferred.run();
+    }
+
+    /// Those of the current tag that no reaction has come after.
+    fn repeat_expiries(&self) {
+        for id in self.partition.observer.map(Observer::remaining_expiries).unwrap_or_default() {
+            let _exclusive = watchdogs::instance(self.partition.federate, id).exclude();
+            watchdogs::repeat(self.partition, id);
+        }
     }
 
     #[inline(always)]
@@ -315,10 +385,7 @@ impl Driver {
         let resets = std::mem::take(&mut state.scheduler.host.resets);
         self.release(state, context);
         self.partition.observer.inspect(|observer| observer.save_if_full());
-        for id in self.partition.observer.map(Observer::remaining_expiries).unwrap_or_default() {
-            let _exclusive = watchdogs::instance(federate, id).exclude();
-            watchdogs::run_handler(federate, id);
-        }
+        self.repeat_expiries();
         for (reactor, mode) in resets {
             let instance = federate.instances().get(reactor);
             let _exclusive = instance.exclude();

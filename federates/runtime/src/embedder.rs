@@ -12,6 +12,10 @@ pub trait Embedder: Send + Sync {
     /// Shows an "error", a "warning" or a "note". Errors are also in the run's outcome.
     fn show(&self, level: &str, message: &str);
 
+    /// While it is muted, what users' code prints is dropped, as it has been printed before.
+    /// [`Self::show`] still works.
+    fn mute(&self, _is_muted: bool) {}
+
     /// Each thread that the runtime starts calls this first.
     fn prepare_thread(&self) {}
 

@@ -43,7 +43,12 @@ impl Federate {
 
     /// Whether its process lives on after its failure, so that calls into it need [`contain`].
     pub(crate) fn outlives_failure(&self) -> bool {
-        !self.process.embedder.exits() || self.process.federates().len() > 1
+        !self.process.embedder.exits() || self.fails_alone()
+    }
+
+    /// Those of one process that are restarted come back together.
+    fn fails_alone(&self) -> bool {
+        self.process.federates().len() > 1 && self.plan.returns(self.id).restart.is_none()
     }
 
     /// Only the first failure counts. The caller may hold any lock.
@@ -52,8 +57,11 @@ impl Federate {
         if self.process.federates().len() == 1 || !self.has_started.load(SeqCst) {
             return self.fail_totally(message);
         }
-        let (message, name) = (message.to_string(), &self.plan.program.federates[self.id].name);
-        if self.report_failure(format!("federate `{name}` fails: {message}"), || {}) {
+        let name = &self.plan.program.federates[self.id].name;
+        let message = format!("federate `{name}` fails: {message}");
+        if !self.fails_alone() {
+            self.fail_totally(message);
+        } else if self.report_failure(message, || {}) {
             self.spawn("lf-loss", move || self.leave_run());
         }
     }

@@ -6,7 +6,7 @@ use lfc_program::{
     ConnectionId, Encoding, Plan, PortId, Portable, ReactionId, ReactorId, SignalId, SourceId, Wire,
 };
 use lfc_protocol::Tag;
-use lfc_scheduler::{Host, Kept, Readiness, Recorded};
+use lfc_scheduler::{Horizon, Host, Kept, Readiness, Recorded, Recovery};
 use lfc_transport::shm::Pool;
 
 use crate::context::CONTEXT;
@@ -17,6 +17,7 @@ use crate::instances::{Call, Instances};
 use crate::message::Message;
 use crate::observation::Observer;
 use crate::partition::CurrentTag;
+use crate::recovery::Comeback;
 use crate::slots::{Slot, Value};
 use crate::widening::widen;
 use crate::writer::Writer;
@@ -28,6 +29,7 @@ pub(crate) struct PartitionHost {
     pub calls: &'static [Call],
     pub current: &'static CurrentTag,
     pub observer: Option<&'static Observer>,
+    pub comeback: &'static Comeback,
     /// State to reset, which waits until the scheduler is unlocked: initializers are users' code.
     pub resets: Vec<(ReactorId, Option<usize>)>,
     /// For each connection, whether its receiver shares no memory. It may be empty if none is.
@@ -322,7 +324,9 @@ impl Host for PartitionHost {
     }
 
     fn warn(&mut self, message: String) {
-        self.federate.process.warn(message);
+        if !self.comeback.is_repeating() {
+            self.federate.process.warn(message);
+        }
     }
 
     fn note_input(&mut self, source: SourceId, late: Option<Tag>, message: Option<&Message>) {
@@ -351,5 +355,24 @@ impl Host for PartitionHost {
 
     fn note_stop(&mut self, caller: ReactionId, tag: Tag) {
         self.observer().note_stop(caller, tag);
+    }
+
+    fn note_horizon(&mut self, horizon: &Horizon) {
+        self.observer().note_horizon(horizon);
+    }
+
+    fn note_physical_tag(&mut self, source: SourceId, tag: Tag) {
+        self.observer().note_physical_tag(source, tag);
+    }
+
+    fn recall_physical_tag(&mut self, source: SourceId) -> Option<Tag> {
+        self.observer().recall_physical_tag(source)
+    }
+
+    fn note_recovery(&mut self, recovery: Recovery) {
+        self.comeback.set(recovery);
+        if recovery == Recovery::CatchingUp {
+            self.observer.inspect(|observer| observer.end_recall());
+        }
     }
 }

@@ -18,6 +18,7 @@ mod biased_lock;
 #[allow(unsafe_code)]
 mod blocks;
 mod channels;
+mod checkpoints;
 mod clock;
 #[allow(unsafe_code)]
 mod context;
@@ -48,6 +49,7 @@ mod polled;
 #[allow(unsafe_code)]
 mod process;
 mod realtime;
+mod recovery;
 mod router;
 mod runtime;
 mod sharing;

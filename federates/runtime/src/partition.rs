@@ -21,14 +21,18 @@ use crate::instances::Call;
 use crate::mailbox::{Mail, Mailbox};
 use crate::observation::Observer;
 use crate::process::Coordination;
+use crate::recovery::Comeback;
 
 pub(crate) struct Partition {
     pub federate: &'static Federate,
     pub id: PartitionId,
     pub workers: usize,
     pub current: &'static CurrentTag,
-    /// Set if the run is traced, recorded or replayed.
+    /// Set if the run is traced, recorded or replayed, or the federate keeps a journal.
     pub observer: Option<&'static Observer>,
+    pub comeback: &'static Comeback,
+    /// Whether there is no observer, and no job can be one that is repeated.
+    pub has_plain_jobs: AtomicBool,
     /// For each reaction.
     pub calls: &'static [Call],
     pub mailbox: Mailbox,
@@ -98,10 +102,14 @@ impl Partition {
     ) -> Result<Self, String> {
         let (plan, instances) = (federate.plan, federate.instances());
         let current = arena.keep(CurrentTag::default());
-        let observer = Observer::of(federate, id, current)?.map(|it| arena.keep(it));
+        let comeback = arena.keep(Comeback::new(federate));
+        let observer = Observer::of(federate, id, current, comeback)?.map(|it| arena.keep(it));
         let (resets, is_far, encoded) = Default::default();
         // A recording has the same bytes in every placement.
         let is_recorded = plan.options.flags.record.is_some() || federate.process.replay.is_some();
+        // A channel that retains its messages needs them as bytes.
+        let has_checkpoints =
+            plan.options.flags.checkpoint.is_some() || plan.options.flags.resume.is_some();
         let host = PartitionHost {
             federate,
             plan,
@@ -109,12 +117,13 @@ impl Partition {
             calls,
             current,
             observer,
+            comeback,
             resets,
             is_far,
             encoded,
             raised: None,
             has_device_wires: federate.process.has_device_wires,
-            can_share: federate.process.federates().len() > 1 && !is_recorded,
+            can_share: federate.process.federates().len() > 1 && !is_recorded && !has_checkpoints,
         };
         let mut scheduler = Scheduler::new(plan, id, host, WINDOW);
         observer.inspect(|observer| observer.attach(&mut scheduler));
@@ -127,6 +136,8 @@ impl Partition {
             workers: federate.workers(Some(id)),
             current,
             observer,
+            comeback,
+            has_plain_jobs: (observer.is_none() && !comeback.is_unsettled()).into(),
             calls,
             mailbox: Mailbox::default(),
             federation: federation.transpose().map_err(no_file)?,
@@ -149,7 +160,10 @@ impl Partition {
     #[inline]
     pub(crate) fn is_overdue(&self, job: Job) -> bool {
         match self.observer {
-            None => job.is_overdue(self.current.lag(&self.federate.clock)),
+            None => {
+                job.is_overdue(self.current.lag(&self.federate.clock))
+                    && !self.comeback.is_repeating()
+            }
             Some(observer) => observer.is_overdue(job),
         }
     }

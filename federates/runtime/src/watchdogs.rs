@@ -45,24 +45,39 @@ pub(crate) fn expire_if_due(partition: &'static Partition, id: WatchdogId) {
     let _exclusive = instance(partition.federate, id).exclude();
     let mut state = partition.lock();
     if state.scheduler.begin_expiry(id) {
+        state.scheduler.note_horizon();
         partition.observer.inspect(|observer| observer.note_expiry(id));
         drop(state);
         partition.observer.inspect(|observer| observer.save());
-        run_handler(partition.federate, id);
+        run_handler(partition, id, false);
         partition.change(|scheduler| scheduler.end_expiry(id));
     }
+}
+
+/// Runs a handler where a recording or a journal has it. The caller keeps the reactor's reactions out.
+pub(crate) fn repeat(partition: &Partition, id: WatchdogId) {
+    let Some(observer) = partition.observer.filter(|observer| observer.keeps_journal()) else {
+        return run_handler(partition, id, false);
+    };
+    observer.note_repeated_expiry(id);
+    partition.lock().scheduler.repeat_expiry(id);
+    run_handler(partition, id, true);
+    partition.change(|scheduler| scheduler.end_expiry(id));
 }
 
 pub(crate) fn instance(federate: &Federate, id: WatchdogId) -> &Instance {
     federate.instances().get(federate.plan.program.watchdogs[id].reactor)
 }
 
-/// The caller keeps the reactor's reactions out.
-pub(crate) fn run_handler(federate: &Federate, id: WatchdogId) {
-    let instance = instance(federate, id);
+fn run_handler(partition: &Partition, id: WatchdogId, is_repeated: bool) {
+    let (federate, instance) = (partition.federate, instance(partition.federate, id));
     let mut siblings = federate.plan.program.reactors[instance.id].watchdogs.iter();
     let index = siblings.position(|&other| other == id).expect("it is listed");
-    if !federate.has_failed() {
-        as_handler(id, || instance.watchdog_expired(index));
+    let run =
+        || partition.run_code(is_repeated, || as_handler(id, || instance.watchdog_expired(index)));
+    match partition.observer {
+        _ if federate.has_failed() => {}
+        Some(observer) => observer.watch_code(run),
+        None => run(),
     }
 }

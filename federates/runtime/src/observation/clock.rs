@@ -3,12 +3,15 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use lfc_program::{PartitionId, Plan, ReactionId, SignalId, WatchdogId};
+use lfc_records::recording::journal::Record;
 use lfc_records::recording::{Event, Replay, SubjectId};
 use lfc_records::trace::What;
-use lfc_scheduler::Job;
+use lfc_scheduler::{Job, Recovery};
 
+use super::journaling::Keeper;
 use super::recorder::Recorder;
 use super::replayer::Script;
 use super::{Observer, PATIENCE, report_inexact};
@@ -18,7 +21,7 @@ use crate::clock::Clock;
 const BATCH: usize = 1 << 16;
 
 thread_local! {
-    /// Set only in a run that is recorded or replayed.
+    /// Set only in a run that is recorded or replayed, or where there is a journal.
     static RUN: RefCell<Option<Run>> = const { RefCell::new(None) };
     static READER: Cell<Option<Reader>> = const { Cell::new(None) };
 }
@@ -33,8 +36,9 @@ enum Reader {
 /// What initializers read as the reactors are created. They count as the first partition's.
 pub(crate) struct EarlyReadings {
     partition: Option<PartitionId>,
-    recorded: VecDeque<i64>,
-    given: Vec<i64>,
+    /// From a recording or a journal.
+    pub known: VecDeque<i64>,
+    pub given: Vec<i64>,
 }
 
 impl EarlyReadings {
@@ -50,11 +54,11 @@ impl EarlyReadings {
             Event::Initializer(reading) => Some(reading),
             _ => None,
         });
-        Self { partition, recorded: recorded.collect(), given: vec![] }
+        Self { partition, known: recorded.collect(), given: vec![] }
     }
 
     pub(crate) fn read(&mut self, clock: &Clock) -> i64 {
-        let reading = self.recorded.pop_front().unwrap_or_else(|| clock.physical());
+        let reading = self.known.pop_front().unwrap_or_else(|| clock.physical());
         self.given.push(reading);
         reading
     }
@@ -66,14 +70,26 @@ struct Run {
     script: Script,
     /// Those that have yet to be recorded, as [`Event::Clock`] has them.
     readings: Vec<i64>,
+    /// How many of those are from the script.
+    scripted: usize,
     last_reading: i64,
     checks: u32,
+    /// Set where there is a journal.
+    begun: Option<Instant>,
 }
 
 impl Run {
     fn record_readings(&mut self, recorder: &mut Recorder) {
         let readings = std::mem::take(&mut self.readings);
         recorder.add(Some(SubjectId::Reaction(self.reaction)), Event::Clock(readings));
+    }
+
+    /// Call it before those are recorded.
+    fn journal_readings(&mut self, keeper: &mut Keeper) {
+        let new = &self.readings[std::mem::take(&mut self.scripted)..];
+        if !new.is_empty() {
+            keeper.add(Some(SubjectId::Reaction(self.reaction)), Event::Clock(new.into()));
+        }
     }
 }
 
@@ -105,8 +121,10 @@ impl Observer {
     /// When the message that is now in this slot arrived.
     pub(crate) fn arrival(&self, signal: SignalId, live: i64) -> i64 {
         let Some(&subject_id) = self.timed_inputs.get(&signal) else { return live };
-        let time = self.repeat(Some(subject_id)).unwrap_or(live);
-        self.record(|recorder| recorder.add(Some(subject_id), Event::Clock(vec![time])));
+        let event = |time| Event::Clock(vec![time]);
+        let time = self.repeat(Some(subject_id));
+        let time = time.unwrap_or_else(|| self.journal_reading(Some(subject_id), live, event));
+        self.record(|recorder| recorder.add(Some(subject_id), event(time)));
         time
     }
 
@@ -115,15 +133,36 @@ impl Observer {
         RUN.with_borrow(|run| run.as_ref().is_some_and(|run| run.script.hangs))
     }
 
-    pub(super) fn begin_run(&self, reaction: ReactionId) {
-        let script = self.replay(|it| it.take_script(reaction)).unwrap_or_default();
+    /// Returns whether an earlier life has begun it.
+    pub(super) fn begin_run(&self, reaction: ReactionId) -> bool {
+        let recalled = self.keep(|keeper| keeper.begin_job(reaction));
+        let (begun, recalled) = (recalled.is_some().then(Instant::now), recalled.flatten());
+        let is_repeated = recalled.is_some();
+        let script =
+            recalled.or_else(|| self.replay(|it| it.take_script(reaction))).unwrap_or_default();
         let last_reading = self.federate.clock.absolute(self.current.get()).time;
-        RUN.set(Some(Run { reaction, script, readings: vec![], last_reading, checks: 0 }));
+        RUN.set(Some(Run {
+            reaction,
+            script,
+            readings: vec![],
+            scripted: 0,
+            last_reading,
+            checks: 0,
+            begun,
+        }));
+        is_repeated
     }
 
     /// Returns the reaction, if [`Self::begin_run`] was called.
     pub(super) fn end_run(&self) -> Option<ReactionId> {
         let mut run = RUN.take()?;
+        self.keep(|keeper| {
+            run.journal_readings(keeper);
+            if run.checks > 1 && !run.script.is_whole {
+                keeper.add_record(|tag| Record::Checked { tag, reaction: run.reaction.0 });
+            }
+            keeper.leave_code(run.begun.map(|begun| begun.elapsed()).unwrap_or_default());
+        });
         if !run.readings.is_empty() {
             self.record(|recorder| run.record_readings(recorder));
         }
@@ -146,25 +185,39 @@ impl Observer {
     pub(crate) fn is_overdue(&self, job: Job) -> bool {
         let (tag, lag) = (self.current.get(), self.current.lag(&self.federate.clock));
         let is_overdue = RUN.with_borrow_mut(|run| {
-            let Some(run) = run else { return job.is_overdue(lag) };
-            let check = run.checks;
-            run.checks = check.saturating_add(1);
-            let is_overdue = match self.replayer {
-                Some(_) => job.deadline == 0 || run.script.misses.binary_search(&check).is_ok(),
-                None => job.is_overdue(lag),
+            let Some(run) = run else {
+                return job.is_overdue(lag) && !self.comeback.is_repeating();
             };
-            if is_overdue {
-                self.record(|it| {
-                    it.add(Some(SubjectId::Reaction(job.reaction)), Event::Missed(check))
-                });
+            let (check, subject_id) = (run.checks, Some(SubjectId::Reaction(job.reaction)));
+            run.checks = check.saturating_add(1);
+            let is_known = job.deadline == 0 || run.script.misses.binary_search(&check).is_ok();
+            let is_new =
+                !is_known && !run.script.is_whole && job.is_overdue(self.own_lag(run, check, lag));
+            if is_new {
+                self.keep(|keeper| keeper.add(subject_id, Event::Missed(check)));
+            }
+            if is_known || is_new {
+                self.record(|recorder| recorder.add(subject_id, Event::Missed(check)));
                 self.save();
             }
-            is_overdue
+            is_known || is_new
         });
         if is_overdue {
             self.trace(What::Missed { tag, deadline: job.deadline, lag });
         }
         is_overdue
+    }
+
+    /// To catch up is not to be late. But a reaction that works until its deadline must still end, so
+    /// there the deadline counts from its start.
+    fn own_lag(&self, run: &Run, check: u32, lag: i64) -> i64 {
+        match run.begun.filter(|_| !self.comeback.is(Recovery::Over)) {
+            None => lag,
+            Some(_) if check == 0 => 0,
+            Some(begun) => {
+                lag.min((begun.elapsed().as_nanos() as f64 * self.federate.clock.speed()) as i64)
+            }
+        }
     }
 
     pub(crate) fn read_clock(&self) -> i64 {
@@ -184,11 +237,14 @@ impl Observer {
             self.report_missing_reading(Some(SubjectId::Reaction(run.reaction)));
         }
         let reading = given.unwrap_or_else(|| self.running_clock(run.last_reading));
-        if self.part.is_some() {
+        if self.part.is_some() || self.keeps_journal() {
             run.readings.push(reading.wrapping_sub(run.last_reading));
+            run.scripted += usize::from(given.is_some());
         }
         if run.readings.len() == BATCH {
+            self.keep(|keeper| run.journal_readings(keeper));
             self.record(|recorder| run.record_readings(recorder));
+            run.readings.clear();
             self.save_if_full();
         }
         run.last_reading = reading;
@@ -200,18 +256,38 @@ impl Observer {
             Reader::Handler(id) => Some(SubjectId::Watchdog(id)),
             Reader::Initializer => None,
         };
-        let reading = self.repeat(subject_id).unwrap_or_else(|| self.running_clock(i64::MIN));
-        match reader {
-            // A handler runs beside the tags, so a replay copies its readings where they were.
-            Reader::Handler(_) if self.replayer.is_some() => {}
-            Reader::Handler(_) => self.record(|it| it.add(subject_id, Event::Clock(vec![reading]))),
-            Reader::Initializer => self.record(|it| it.add(None, Event::Initializer(reading))),
+        if self.comeback.is(Recovery::Starting) {
+            return self.running_clock(i64::MIN);
+        }
+        let event = |reading| match reader {
+            Reader::Handler(_) => Event::Clock(vec![reading]),
+            Reader::Initializer => Event::Initializer(reading),
+        };
+        let live = || self.journal_reading(subject_id, self.running_clock(i64::MIN), event);
+        let reading = self.repeat(subject_id).unwrap_or_else(live);
+        // A handler runs beside the tags, so a replay copies its readings where they were.
+        if subject_id.is_none() || self.replayer.is_none() {
+            self.record(|recorder| recorder.add(subject_id, event(reading)));
         }
         reading
     }
 
-    /// In a replay, the next of [`lfc_records::recording::Fit::readings`].
+    /// Returns the reading.
+    fn journal_reading(
+        &self,
+        subject_id: Option<SubjectId>,
+        reading: i64,
+        event: impl FnOnce(i64) -> Event<'static>,
+    ) -> i64 {
+        self.keep(|keeper| keeper.add(subject_id, event(reading)));
+        reading
+    }
+
+    /// In a replay, the next of [`lfc_records::recording::Fit::readings`], and likewise in a recovery.
     fn repeat(&self, subject_id: Option<SubjectId>) -> Option<i64> {
+        if self.keeps_journal() {
+            return self.recall(|it| it.readings.get_mut(&subject_id)?.pop_front())?;
+        }
         let reading =
             self.replay(|it| Some(it.fit.readings.get_mut(&subject_id)?.pop_front()))??;
         // A handler that outlasts the last tag has no more recorded.

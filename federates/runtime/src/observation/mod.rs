@@ -1,10 +1,13 @@
-//! Traces, records and replays a run. The scheduler decides what counts as an input, and
+//! Traces, records and replays a run, and keeps journals. The scheduler decides what counts as an input, and
 //! `lfc-records` has the formats.
 
 mod clock;
+mod journaling;
 mod observer;
 mod output;
+mod recall;
 mod recorder;
+mod recovering;
 mod replayer;
 mod saver;
 mod stale;
@@ -14,22 +17,26 @@ mod tracer;
 use std::time::Duration;
 
 use lfc_program::{FederateId, PartitionId};
+use lfc_protocol::Continuity;
 use lfc_records::recording::{Manifest, subject_ids};
 use lfc_records::{recording, trace};
 use parking_lot::Mutex;
 
 use self::clock::EarlyReadings;
 pub(crate) use self::clock::{as_handler, as_initializer};
+use self::journaling::Journaling;
+pub(crate) use self::journaling::News;
 pub(crate) use self::observer::Observer;
 use self::output::Output;
 use self::recorder::Recorder;
 use self::saver::{NO_LIMIT, Saver};
-use self::storage::Storage;
+pub(crate) use self::storage::Storage;
 use self::tracer::Tracer;
 pub use self::tracer::{GpuWork, flush_trace};
-use crate::clock::Clock;
+use crate::clock::{Clock, calendar};
 use crate::federate::Federate;
 use crate::process::{Coordination, Process};
+use crate::recovery::Silence;
 
 /// How long a process that ends early waits for a lock, which its own thread may hold.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -42,7 +49,10 @@ pub(crate) struct Observation {
     tracer: Option<Tracer>,
     saver: Option<Saver>,
     storage: Option<Storage>,
+    journaling: Option<Journaling>,
     early_readings: Mutex<EarlyReadings>,
+    /// That of the process's first federate serves them all.
+    pub silence: Silence,
 }
 
 impl Observation {
@@ -63,17 +73,28 @@ impl Observation {
         let recording = plan.options.flags.record.as_deref();
         let recording =
             recording.map(|path| Output::open(process, path, recording::FORMAT)).transpose()?;
-        let storage = (recording.is_some() || replay.is_some())
+        let journaling = Journaling::open(process, federate)?;
+        let storage = (recording.is_some() || replay.is_some() || journaling.is_some())
             .then(|| Storage::new(process, federate))
             .transpose()?;
+        // It tells what this process writes from what an earlier life of the federate did.
+        let can_return = plan.returns(federate).continuity() != Continuity::Unbroken;
+        let life = if can_return { calendar().cast_unsigned() } else { 0 };
         let saver = recording.map(|output| {
             let subject_ids = subject_ids(plan);
             let own_parts = (0..).zip(&parts).filter(|(_, id)| own.contains(id));
-            Saver::new(output, own_parts.map(|(part, _)| Recorder::new(plan, &subject_ids, part)))
+            Saver::new(
+                output,
+                own_parts.map(|(part, _)| Recorder::new(plan, &subject_ids, part, life)),
+            )
         });
-        let tracer = trace.map(|output| Tracer::new(plan, &own, output));
-        let early_readings = Mutex::new(EarlyReadings::new(plan, own.first().copied(), replay));
-        Ok(Self { process, parts, tracer, saver, storage, early_readings })
+        let tracer = trace.map(|output| Tracer::new(plan, &own, life, output));
+        let mut early_readings = EarlyReadings::new(plan, own.first().copied(), replay);
+        early_readings
+            .known
+            .extend(journaling.iter().flat_map(|it| it.lock().early_readings.clone()));
+        let (early_readings, silence) = (Mutex::new(early_readings), Silence::default());
+        Ok(Self { process, parts, tracer, saver, storage, journaling, early_readings, silence })
     }
 
     /// For initializers, which run before there is an [`Observer`].
@@ -86,9 +107,16 @@ impl Observation {
 
     /// Call it before the first tag, with that tag's real time.
     pub(crate) fn begin(federate: &'static Federate, start: i64) -> Result<(), String> {
-        let Self { process, parts, tracer, saver, .. } = &federate.observation;
+        let Self { process, parts, tracer, saver, journaling, early_readings, .. } =
+            &federate.observation;
         let (plan, replay) = (process.plan, process.replay.as_ref());
+        let begun =
+            journaling.as_ref().map(|it| it.lock().begin(start, &early_readings.lock().given));
+        let snapshot = begun.transpose()?.flatten();
         if let Some(saver) = saver {
+            if let Some((tag, chunks)) = snapshot {
+                saver.parts[0].recorder.lock().go_on_from(tag, chunks);
+            }
             saver.begin(federate, &Manifest::new(plan, parts, start, replay).to_chunk())?;
         }
         if let Some(tracer) = tracer {
@@ -126,8 +154,18 @@ impl Observation {
         self.saver.iter().for_each(Saver::finish);
     }
 
+    /// Call it when every federate of the process has ended, since they would come back together.
+    fn remove_journals(&self) {
+        let federates = self.process.federates();
+        if federates.iter().all(|federate| !federate.has_failed()) {
+            let journals = federates.iter().filter_map(|it| it.observation.journaling.as_ref());
+            journals.for_each(|journaling| journaling.lock().remove());
+        }
+    }
+
     /// Call it when every federate of the process has ended. A launcher does it for a larger run.
     pub(crate) fn seal(&self) {
+        self.remove_journals();
         let is_whole = self.process.coordination != Coordination::Rti;
         let saver = self.saver.as_ref().filter(|_| is_whole);
         match saver.map(|saver| recording::seal(saver.output.path())) {

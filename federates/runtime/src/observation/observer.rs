@@ -10,14 +10,15 @@ use lfc_program::{
 use lfc_protocol::{Activity, Tag};
 use lfc_records::recording::{Event, Fit, LEAST_LARGE, SubjectId, Value, subject_ids};
 use lfc_records::trace::{Track, What};
-use lfc_scheduler::{Kept, Progress, Recorded, Scheduler};
+use lfc_scheduler::{Kept, Progress, Recorded, Recovery, Scheduler};
 use parking_lot::Mutex;
 
+use super::journaling::Keeper;
 use super::recorder::Recorder;
-use super::replayer::Replayer;
+use super::replayer::{Replayer, source_of};
 use super::saver::{NO_LIMIT, Part, Saver};
 use super::stale::StaleInputs;
-use super::storage::{End, Storage, Taken, from_value, with_value};
+use super::storage::{End, Storage, Taken, from_value, with_digest, with_value};
 use super::tracer::{mark_driver, own_track};
 use super::{Observation, report_inexact};
 use crate::federate::Federate;
@@ -25,14 +26,16 @@ use crate::host::PartitionHost;
 use crate::message::Message;
 use crate::partition::CurrentTag;
 use crate::process::Coordination;
+use crate::recovery::Comeback;
 use crate::slots::{self, Slot};
 
 pub(crate) struct Observer {
     pub(super) federate: &'static Federate,
     pub(super) plan: &'static Plan,
-    shared: &'static Observation,
+    pub(super) shared: &'static Observation,
     pub(super) partition: PartitionId,
     pub(super) current: &'static CurrentTag,
+    pub(super) comeback: &'static Comeback,
     /// Its part of the recording that the run makes.
     pub(super) part: Option<&'static Part>,
     pub(super) replayer: Option<Mutex<Replayer>>,
@@ -92,6 +95,7 @@ impl Observer {
         federate: &'static Federate,
         partition: PartitionId,
         current: &'static CurrentTag,
+        comeback: &'static Comeback,
     ) -> Result<Option<Self>, String> {
         let (shared, plan, process) = (&federate.observation, federate.plan, federate.process);
         let is_alone = process.coordination == Coordination::None;
@@ -110,7 +114,7 @@ impl Observer {
             stale = expected.map(|it| Mutex::new(StaleInputs::new(federate, replay, storage, it)));
             replayer = Some(Mutex::new(Replayer::new(plan, replay, fit)));
         }
-        let is_needed = part.is_some() || replayer.is_some() || shared.tracer.is_some();
+        let is_needed = shared.storage.is_some() || shared.tracer.is_some();
         let (reported, wait) = Default::default();
         let is_timed = shared.storage.is_some() && plan.program.recordable.reads_arrivals;
         let channels = plan.wiring.channels.iter().filter(|_| is_timed);
@@ -126,6 +130,7 @@ impl Observer {
             shared,
             partition,
             current,
+            comeback,
             part,
             replayer,
             stale,
@@ -146,11 +151,23 @@ impl Observer {
 
     pub(crate) fn attach(&self, scheduler: &mut Scheduler<PartitionHost>) {
         scheduler.observe();
-        if let Some((live, last_tag)) = self.replay(|it| (it.fit.live.clone(), it.last_tag())) {
-            scheduler.replay(|id| live.contains(&id));
-            if self.federate.process.coordination == Coordination::None {
-                scheduler.stand_alone(last_tag.unwrap_or(Tag::FOREVER));
+        if self.keeps_journal() {
+            scheduler.keep_log();
+        }
+        let replayed =
+            self.replay(|it| (it.fit.live.clone(), it.last_tag(), it.span(), it.snapshot()));
+        let Some((live, last_tag, (first_tag, early_end), snapshot)) = replayed else { return };
+        first_tag.inspect(|&tag| scheduler.start_at(tag));
+        scheduler.replay(|id| live.contains(&id));
+        match self.federate.process.coordination {
+            Coordination::None => {
+                scheduler.stand_alone(last_tag.or(early_end).unwrap_or(Tag::FOREVER))
             }
+            _ => early_end.into_iter().for_each(|tag| scheduler.leave_at(tag)),
+        }
+        if snapshot.is_some() {
+            self.comeback.set(Recovery::Replaying);
+            scheduler.recover(None, true);
         }
     }
 
@@ -169,7 +186,7 @@ impl Observer {
     }
 
     /// Records the event that `event` makes of a value.
-    fn record_value(
+    pub(super) fn record_value(
         &self,
         subject_id: SubjectId,
         taken: Taken,
@@ -202,8 +219,8 @@ impl Observer {
         self.replayer.as_ref().map(|replayer| action(&mut replayer.lock()))
     }
 
-    fn storage(&self) -> &'static Storage {
-        self.shared.storage.as_ref().expect("the run is recorded or replayed")
+    pub(super) fn storage(&self) -> &'static Storage {
+        self.shared.storage.as_ref().expect("it is recorded, replayed or journaled")
     }
 
     /// Whether this is the first error about it.
@@ -212,7 +229,8 @@ impl Observer {
     }
 
     fn trace_on(&self, track: impl FnOnce() -> Track, what: What) {
-        if let Some(tracer) = &self.shared.tracer {
+        if let Some(tracer) = self.shared.tracer.as_ref().filter(|_| !self.comeback.is_repeating())
+        {
             let (time, partition) = (self.federate.clock.now(), self.partition);
             tracer.add(lfc_records::trace::Event { time, partition, track: track(), what });
         }
@@ -224,6 +242,10 @@ impl Observer {
 
     pub(crate) fn begin_tag(&self, tag: Tag) {
         mark_driver();
+        if self.comeback.is(Recovery::Starting) {
+            return;
+        }
+        self.keep(|keeper| keeper.begin_tag(tag));
         self.record(|recorder| recorder.begin_tag(tag));
         self.replay(Replayer::begin_tag);
     }
@@ -231,7 +253,7 @@ impl Observer {
     /// The driver calls this after each step, with the scheduler still locked.
     #[inline(never)]
     pub(crate) fn note_step(&self, scheduler: &Scheduler<PartitionHost>, progress: Progress) {
-        if self.shared.tracer.is_some() {
+        if self.shared.tracer.is_some() && !self.comeback.is_repeating() {
             mark_driver();
             let wait = matches!(progress, Progress::Wait(_)).then(|| scheduler.activity());
             let before = std::mem::replace(&mut *self.wait.lock(), wait);
@@ -249,8 +271,15 @@ impl Observer {
                 self.record(|it| it.add(Some(subject_id), Event::Stale(live)))
             });
         }
+        if self.part.is_some() && (Tag::START.next()..Tag::FOREVER).contains(&scheduler.first_tag())
+        {
+            self.record(|recorder| recorder.note_first_tag(scheduler.first_tag()));
+        }
         if scheduler.has_ended() {
-            self.record(Recorder::end);
+            self.keep(Keeper::end_tag);
+            if !scheduler.is_refused() && scheduler.first_tag() < Tag::FOREVER {
+                self.record(Recorder::end);
+            }
         }
         if let (Progress::Wait(_), Some((saver, part))) = (progress, self.saving())
             && part.has_urgent_entries()
@@ -285,12 +314,19 @@ impl Observer {
             self.trace(What::Kept { source, skipped, age });
         }
         if self.plan.wiring.sources[source].physical {
-            self.record(|it| it.add(Some(self.subject_of(source)), Event::Kept { skipped, sent }));
+            self.add(Some(self.subject_of(source)), Event::Kept { skipped, sent });
         }
     }
 
     pub(crate) fn note_hang(&self, reaction: ReactionId) {
         self.record(|recorder| recorder.end_in_hang(reaction));
+    }
+
+    /// It is live again, after a recovery.
+    pub(crate) fn note_return(&self) {
+        if self.keeps_journal() {
+            self.trace(What::Mark("is live again".into()));
+        }
     }
 
     pub(crate) fn note_begin(&self, instant: i64) {
@@ -307,24 +343,29 @@ impl Observer {
         if let SubjectId::Connection(id) = subject_id {
             self.trace(What::Received(id, self.current.get()));
         }
-        if self.part.is_none() {
+        if self.part.is_none() && !self.keeps_journal() {
             return;
         }
         let taken = self.take(subject_id, End::Destination, message);
         if let Some(cause) = taken.as_ref().err().filter(|_| self.is_unreported(Some(subject_id))) {
             let name = subject_id.name(&self.plan.program);
+            let user = if self.part.is_some() { "replay" } else { "recovery" };
             self.federate.process.report(format!(
-                "cannot record the values of `{name}`: {cause}; a replay needs them"
+                "cannot record the values of `{name}`: {cause}; a {user} needs them"
             ));
         }
+        self.keep(|it| {
+            with_value(&taken, |value| it.add(Some(subject_id), Event::Input { late, value }))
+        });
         self.record_value(subject_id, taken, |value| Event::Input { late, value });
     }
 
     pub(crate) fn note_output(&self, id: ConnectionId, message: Option<&Message>) {
         let (subject_id, tag) = (SubjectId::Connection(id), self.current.get());
         self.trace(What::Sent(id, tag));
-        if self.part.is_some() || self.stale.is_some() {
+        if self.part.is_some() || self.stale.is_some() || self.keeps_journal() {
             let taken = self.take(subject_id, End::Origin, message);
+            self.keep(|keeper| with_digest(&taken, |value| keeper.note_output(id, value)));
             self.stale.iter().for_each(|stale| stale.lock().note_message(id, tag, &taken));
             #[expect(clippy::redundant_closure, reason = "the variant alone has a fixed lifetime")]
             self.record_value(subject_id, taken, |value| Event::Output(value));
@@ -377,6 +418,7 @@ impl Observer {
         let name = SubjectId::Watchdog(id).name(&self.plan.program);
         self.note_mark(&format!("{name} expires"), None);
         self.record(|recorder| recorder.add_expiry(id));
+        self.keep(|keeper| keeper.add_expiry(id));
     }
 
     /// An instant, or with a value, a point of a counter.
@@ -388,10 +430,15 @@ impl Observer {
     }
 
     pub(crate) fn next_recorded_tag(&self) -> Tag {
-        self.replay(Replayer::next_tag).unwrap_or(Tag::FOREVER)
+        self.replay(Replayer::next_tag)
+            .or_else(|| self.recall(|it| it.next_tag()))
+            .unwrap_or(Tag::FOREVER)
     }
 
     pub(crate) fn restore_input(&self) -> Result<Option<Recorded>, String> {
+        if self.keeps_journal() {
+            return Ok(self.recall_input());
+        }
         let mut kept = None;
         while let Some((subject_id, event)) =
             self.replay(|it| it.next_event(self.current.get())).flatten()
@@ -409,7 +456,7 @@ impl Observer {
             if self.part.is_some() {
                 self.record_value(subject_id, taken.clone(), |value| Event::Input { late, value });
             }
-            if let Some(source) = self.replay(|it| it.source(subject_id)).flatten() {
+            if let Some(source) = source_of(self.plan, subject_id) {
                 self.storage().restore(self.federate.instances(), subject_id, &taken).map_err(
                     |cause| {
                         format!("cannot replay `{}`: {cause}", subject_id.name(&self.plan.program))
@@ -421,24 +468,32 @@ impl Observer {
         Ok(None)
     }
 
-    /// In a replay, the watchdogs whose handlers must run before this reaction.
+    /// In a replay or a recovery, the watchdogs whose handlers must run before this reaction.
     pub(crate) fn expiries_before(&self, reaction: ReactionId) -> Vec<WatchdogId> {
-        self.replay(|it| it.take_expiries(Some(reaction))).unwrap_or_default()
+        self.take_expiries(Some(reaction))
     }
 
     /// Likewise, those that must run at the end of the tag.
     pub(crate) fn remaining_expiries(&self) -> Vec<WatchdogId> {
-        self.replay(|it| it.take_expiries(None)).unwrap_or_default()
+        self.take_expiries(None)
     }
 
-    pub(crate) fn begin_job(&self, reaction: ReactionId) {
+    fn take_expiries(&self, before: Option<ReactionId>) -> Vec<WatchdogId> {
+        let recalled = || self.recall(|it| it.take_expiries(before));
+        self.replay(|it| it.take_expiries(before)).or_else(recalled).unwrap_or_default()
+    }
+
+    /// Returns whether an earlier life has begun this run of it.
+    pub(crate) fn begin_job(&self, reaction: ReactionId) -> bool {
+        let mut is_repeated = false;
         if self.shared.storage.is_some() {
             self.saving().inspect(|(saver, part)| saver.keep_up(part));
             self.record(|recorder| recorder.begin_job(reaction));
             self.inner.get(reaction.index()).inspect(|it| self.record_present(&it.actions));
-            self.begin_run(reaction);
+            is_repeated = self.begin_run(reaction);
         }
         self.trace(What::Reaction(reaction, self.current.get()));
+        is_repeated
     }
 
     pub(crate) fn end_job(&self) {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use lfc_program::{Encoding, Plan, ReactionId, ReactorId, WatchdogId};
+use lfc_program::{Encoding, Plan, Program, ReactionId, ReactorId, WatchdogId};
 use lfc_protocol::Tag;
 use lfc_records::recording::{Entry, Event, PartWriter, SubjectId, Value};
 
@@ -16,19 +16,46 @@ pub(crate) struct Recorder {
     writer: PartWriter,
     subjects: HashMap<SubjectId, u32>,
     tag: Tag,
-    /// For each reactor with watchdogs, how far it has come among its reactions at this tag.
-    progress: HashMap<ReactorId, u32>,
+    positions: Positions,
     /// Counts the entries after which no reaction may run until they are saved.
     pub urgent: u64,
     large_values: u64,
     /// Those that the writer's entries refer to.
     large_inputs: Vec<LargeValue>,
+    has_joined: bool,
     has_ended: bool,
 }
 
+/// For each reactor with watchdogs, how far it has come among its reactions at this tag.
+#[derive(Default)]
+pub(super) struct Positions(HashMap<ReactorId, u32>);
+
+impl Positions {
+    pub(super) fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    pub(super) fn note_job(&mut self, program: &Program, id: ReactionId) {
+        let reaction = &program.reactions[id];
+        if !program.reactors[reaction.reactor].watchdogs.is_empty() {
+            self.0.insert(reaction.reactor, reaction.index + 1);
+        }
+    }
+
+    /// As [`Event::Expired`] has it.
+    pub(super) fn of(&self, program: &Program, id: WatchdogId) -> u32 {
+        self.0.get(&program.watchdogs[id].reactor).copied().unwrap_or(0)
+    }
+}
+
 impl Recorder {
-    /// `subject_ids` are those of the manifest.
-    pub(crate) fn new(plan: &'static Plan, subject_ids: &[SubjectId], part: u32) -> Self {
+    /// `subject_ids` are those of the manifest. Its large values are numbered from `life` on.
+    pub(crate) fn new(
+        plan: &'static Plan,
+        subject_ids: &[SubjectId],
+        part: u32,
+        life: u64,
+    ) -> Self {
         let numbered = subject_ids.iter().copied().zip(0..);
         Self {
             plan,
@@ -36,11 +63,34 @@ impl Recorder {
             writer: PartWriter::new(part),
             subjects: numbered.collect(),
             tag: Tag::START,
-            progress: HashMap::new(),
+            positions: Positions::default(),
             urgent: 0,
-            large_values: 0,
+            large_values: life,
             large_inputs: vec![],
+            has_joined: false,
             has_ended: false,
+        }
+    }
+
+    /// How many it has handed over.
+    pub(super) fn chunks(&self) -> u32 {
+        self.writer.position().0
+    }
+
+    /// For a recovery from a snapshot, up to which an earlier life has written all.
+    pub(super) fn go_on_from(&mut self, tag: Tag, chunks: u32) {
+        (self.tag, self.writer) = (tag, PartWriter::from_chunk(self.part, chunks));
+    }
+
+    /// For the replay of a recording that starts with this snapshot.
+    pub(super) fn begin_with(&mut self, tag: Tag, state: &[u8]) {
+        self.tag = tag;
+        self.add(None, Event::Restored(state));
+    }
+
+    pub(super) fn note_first_tag(&mut self, tag: Tag) {
+        if !std::mem::replace(&mut self.has_joined, true) {
+            self.add(None, Event::Joined(tag));
         }
     }
 
@@ -92,22 +142,18 @@ impl Recorder {
 
     pub(crate) fn begin_tag(&mut self, tag: Tag) {
         self.tag = tag;
-        self.progress.clear();
+        self.positions.clear();
         self.add(None, Event::Reached);
     }
 
     pub(crate) fn begin_job(&mut self, id: ReactionId) {
         self.add(Some(SubjectId::Reaction(id)), Event::Ran);
-        let program = &self.plan.program;
-        let reaction = &program.reactions[id];
-        if !program.reactors[reaction.reactor].watchdogs.is_empty() {
-            self.progress.insert(reaction.reactor, reaction.index + 1);
-        }
+        self.positions.note_job(&self.plan.program, id);
     }
 
     pub(crate) fn add_expiry(&mut self, id: WatchdogId) {
-        let next = self.progress.get(&self.plan.program.watchdogs[id].reactor);
-        self.add(Some(SubjectId::Watchdog(id)), Event::Expired(next.copied().unwrap_or(0)));
+        let next = self.positions.of(&self.plan.program, id);
+        self.add(Some(SubjectId::Watchdog(id)), Event::Expired(next));
     }
 
     pub(crate) fn end_in_hang(&mut self, id: ReactionId) {

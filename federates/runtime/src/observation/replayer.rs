@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use lfc_program::{Kind, Plan, ReactionId, Route, SourceId, WatchdogId};
+use lfc_program::{Kind, Plan, Program, ReactionId, Route, SourceId, WatchdogId};
 use lfc_protocol::Tag;
 use lfc_records::recording::{Entries, Entry, Event, Fit, Replay, StoredEntry, SubjectId};
 
@@ -31,9 +31,15 @@ pub(crate) struct Script {
     pub misses: Vec<u32>,
     /// Whether it ran past its hang limit.
     pub hangs: bool,
+    /// Whether the deadline was met at every other check. If not, the run may have had none of those.
+    pub is_whole: bool,
 }
 
 impl Script {
+    pub(super) fn new(readings: Vec<i64>, misses: Vec<u32>, is_whole: bool) -> Self {
+        Self { readings: readings.into_iter(), misses, is_whole, ..Self::default() }
+    }
+
     /// As [`Event::Clock`] has it.
     pub(crate) fn next_reading(&mut self) -> Option<i64> {
         while self.readings.len() == 0 {
@@ -57,6 +63,18 @@ impl Replayer {
     pub(crate) fn last_tag(&self) -> Option<Tag> {
         let part = &self.replay.recording.parts[self.fit.part?];
         part.reached.filter(|_| part.is_complete)
+    }
+
+    /// The state that the part starts from, and the tag before that.
+    pub(crate) fn snapshot(&self) -> Option<(Tag, &'static [u8])> {
+        self.replay.recording.snapshot(self.fit.part?)
+    }
+
+    /// Its first and last tags, where those are not the run's.
+    pub(crate) fn span(&self) -> (Option<Tag>, Option<Tag>) {
+        let Some(at) = self.fit.part else { return (None, None) };
+        let part = &self.replay.recording.parts[at];
+        (part.joined.or(part.is_absent.then_some(Tag::FOREVER)), self.replay.early_end(at))
     }
 
     fn take_entry(&mut self) -> Option<(Entry<'static>, StoredEntry<'static>)> {
@@ -122,31 +140,38 @@ impl Replayer {
         None
     }
 
-    pub(crate) fn source(&self, subject_id: SubjectId) -> Option<SourceId> {
-        let wiring = &self.plan.wiring;
-        match subject_id {
-            SubjectId::Action(id) => Some(wiring.action(id)),
-            SubjectId::Watchdog(id) => Some(wiring.source(Kind::Watchdog(id))),
-            SubjectId::Connection(id) => match wiring.route(id) {
-                Route::Queued(source) | Route::Sent(_, source) => Some(source),
-                Route::Shared | Route::Copied => None,
-            },
-            SubjectId::Reaction(_) | SubjectId::Port(_) => None,
-        }
-    }
-
     pub(crate) fn take_script(&mut self, id: ReactionId) -> Script {
-        self.scripts.remove(&id).unwrap_or_default()
+        Script { is_whole: true, ..self.scripts.remove(&id).unwrap_or_default() }
     }
 
-    /// Those whose handlers ran before this reaction, or with none, all that are left.
     pub(crate) fn take_expiries(&mut self, before: Option<ReactionId>) -> Vec<WatchdogId> {
-        let program = &self.plan.program;
-        let is_due = |&mut (id, next): &mut (WatchdogId, u32)| {
-            before.map(|id| &program.reactions[id]).is_none_or(|reaction| {
-                reaction.reactor == program.watchdogs[id].reactor && next <= reaction.index
-            })
-        };
-        self.expiries.extract_if(.., is_due).map(|(id, _)| id).collect()
+        take_expiries(&self.plan.program, &mut self.expiries, before)
     }
+}
+
+/// The queue through which its events come.
+pub(super) fn source_of(Plan { wiring, .. }: &Plan, subject_id: SubjectId) -> Option<SourceId> {
+    match subject_id {
+        SubjectId::Action(id) => Some(wiring.action(id)),
+        SubjectId::Watchdog(id) => Some(wiring.source(Kind::Watchdog(id))),
+        SubjectId::Connection(id) => match wiring.route(id) {
+            Route::Queued(source) | Route::Sent(_, source) => Some(source),
+            Route::Shared | Route::Copied => None,
+        },
+        SubjectId::Reaction(_) | SubjectId::Port(_) => None,
+    }
+}
+
+/// Those whose handlers ran before this reaction, or with none, all that are left.
+pub(super) fn take_expiries(
+    program: &Program,
+    expiries: &mut Vec<(WatchdogId, u32)>,
+    before: Option<ReactionId>,
+) -> Vec<WatchdogId> {
+    let is_due = |&mut (id, next): &mut (WatchdogId, u32)| {
+        before.map(|id| &program.reactions[id]).is_none_or(|reaction| {
+            reaction.reactor == program.watchdogs[id].reactor && next <= reaction.index
+        })
+    };
+    expiries.extract_if(.., is_due).map(|(id, _)| id).collect()
 }

@@ -39,7 +39,17 @@ pub(crate) fn with_value<T>(taken: &Taken, then: impl FnOnce(Value) -> T) -> T {
     }
 }
 
-/// The reverse, for a value of a recording.
+/// The same with only what it takes to compare it, which copies nothing.
+pub(crate) fn with_digest<T>(taken: &Taken, then: impl FnOnce(Value) -> T) -> T {
+    match taken {
+        Ok(Some((encoding, message))) if message.has_blocks() => {
+            then(Value::digest_of(*encoding, message.parts()))
+        }
+        _ => with_value(taken, |value| then(value.abridged())),
+    }
+}
+
+/// The reverse of [`with_value`], for a value of a recording.
 pub(crate) fn from_value(recording: &Recording, value: Value) -> Taken {
     match (value, recording.load(value)) {
         (_, Some((encoding, bytes))) => Ok(Some((encoding, Cow::from(bytes).into()))),
@@ -76,6 +86,10 @@ impl Storage {
             }
         }
         Ok(Self { process, with_pointers })
+    }
+
+    pub(crate) fn has_pointers(&self, member: (ReactorId, u32)) -> bool {
+        self.with_pointers.contains(&member)
     }
 
     /// `None` for what has no value.

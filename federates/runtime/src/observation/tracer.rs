@@ -55,8 +55,13 @@ pub fn flush_trace() {
 }
 
 impl Tracer {
-    pub(crate) fn new(plan: &'static Plan, partitions: &[PartitionId], output: Output) -> Self {
-        let writer = Mutex::new((Writer::new(plan, partitions), vec![]));
+    pub(crate) fn new(
+        plan: &'static Plan,
+        partitions: &[PartitionId],
+        life: u64,
+        output: Output,
+    ) -> Self {
+        let writer = Mutex::new((Writer::new(plan, partitions, life), vec![]));
         Self {
             waiting: Mutex::default(),
             writer,

@@ -30,7 +30,7 @@ pub(crate) const HEAD: usize = MARK.len() + CHECKED + size_of::<u32>();
 const FULL: usize = 1 << 20;
 
 /// Not that of the protocol, which may change with any release.
-const CONFIG: Configuration<LittleEndian, Varint, Limit<{ 2 << 30 }>> =
+pub(crate) const CONFIG: Configuration<LittleEndian, Varint, Limit<{ 2 << 30 }>> =
     bincode::config::standard().with_limit();
 
 pub(crate) struct Chunk<'a> {
@@ -93,7 +93,12 @@ pub struct PartWriter {
 impl PartWriter {
     /// `part` is a position among the manifest's parts.
     pub fn new(part: u32) -> Self {
-        Self { part, number: 0, bytes: vec![0; HEAD] }
+        Self::from_chunk(part, 0)
+    }
+
+    /// For a federate that has recovered. A reader drops what an earlier life wrote from this chunk on.
+    pub fn from_chunk(part: u32, number: u32) -> Self {
+        Self { part, number, bytes: vec![0; HEAD] }
     }
 
     /// Entries must come in the order of their tags.
@@ -116,7 +121,7 @@ impl PartWriter {
     }
 
     /// The number of the next chunk, and the size of its body so far.
-    pub(crate) fn position(&self) -> (u32, u32) {
+    pub fn position(&self) -> (u32, u32) {
         (self.number, (self.bytes.len() - HEAD) as u32)
     }
 

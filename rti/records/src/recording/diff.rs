@@ -99,9 +99,9 @@ pub fn compare(recordings: [&Recording; 2]) -> Comparison {
         comparer.comparison.parts.push(name.clone());
         let parts = [&recordings[0].parts[part], &recordings[1].parts[other]];
         // The tag at which a part breaks off may be there only in part.
-        let broken = parts.iter().filter(|part| !part.is_complete && !part.is_hung);
+        let broken = parts.iter().filter(|part| part.is_broken_off());
         let limit = broken.map(|part| part.reached.unwrap_or(Tag::START)).min();
-        comparer.comparison.is_complete &= limit.is_none();
+        comparer.comparison.is_complete &= !parts.iter().any(|part| part.falls_short());
         let sides =
             [(0, part), (1, other)].map(|(side, it)| recordings[side].entries(it).peekable());
         if let Some((rank, difference)) = comparer.add(sides, limit.unwrap_or(Tag::FOREVER))
@@ -185,6 +185,8 @@ impl<'a> Comparer<'a> {
             | Event::Clock(_)
             | Event::Initializer(_)
             | Event::Isolated
+            | Event::Joined(_)
+            | Event::Restored(_)
             | Event::Kept { .. } => {
                 return None;
             }

@@ -6,7 +6,7 @@
 use lfc_program::{Encoding, take_text};
 use lfc_protocol::Tag;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_128;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
 /// No replay needs the values of inner ports, so of a larger one a digest is enough.
 const LARGEST_WHOLE: usize = 256;
@@ -71,6 +71,10 @@ pub enum Event<'a> {
     },
     /// The reaction has run past its hang limit, which ends its part.
     Hung,
+    /// The federate has joined a run that was under way, and this is its first tag.
+    Joined(Tag),
+    /// The part starts with this snapshot, from just after the entry's tag.
+    Restored(#[serde(with = "serde_bytes")] &'a [u8]),
 }
 
 /// What a recording has of an event's value.
@@ -117,6 +121,11 @@ pub enum Value<'a> {
 }
 
 impl<'a> Event<'a> {
+    pub(crate) fn has_subject(&self) -> bool {
+        use Event::{End, Initializer, Isolated, Joined, Reached, Restored};
+        !matches!(self, Reached | End | Initializer(_) | Isolated | Joined(_) | Restored(_))
+    }
+
     pub(crate) fn value(&self) -> Option<Value<'a>> {
         match *self {
             Self::Input { value, .. } | Self::Output(value) | Self::Set(value) => Some(value),
@@ -149,6 +158,16 @@ impl Value<'_> {
         }
     }
 
+    /// Of the bytes that these are, end to end.
+    pub fn digest_of<'p>(encoding: Encoding, parts: impl Iterator<Item = &'p [u8]>) -> Self {
+        let (mut hasher, mut size) = (Xxh3Default::new(), 0);
+        for part in parts {
+            hasher.update(part);
+            size += part.len() as u64;
+        }
+        Self::Digest { encoding, size, hash: hasher.digest128() }
+    }
+
     fn digest(self) -> Self {
         let Self::Bytes(encoding, bytes) = self else { return self };
         Self::Digest { encoding, size: bytes.len() as u64, hash: xxh3_128(bytes) }
@@ -178,6 +197,7 @@ impl Entry<'_> {
     pub(crate) fn rank(&self) -> (u32, u32) {
         match self.event {
             Event::Reached | Event::Initializer(_) | Event::Isolated => (0, 0),
+            Event::Joined(_) | Event::Restored(_) => (0, 0),
             Event::Kept { .. } => (self.subject, 0),
             Event::Input { .. } => (self.subject, 1),
             Event::Output(_) => (self.subject, 2),

@@ -8,7 +8,7 @@ use lfc_program::{
 };
 use lfc_protocol::Tag;
 
-use crate::recording::{Entry, Event, Replay, Subject, SubjectId, Value, part_name};
+use crate::recording::{Entry, Event, Replay, Subject, SubjectId, Value, lives, part_name};
 
 /// What a replay takes from the recording for one partition, whose code may have been edited.
 #[derive(Default)]
@@ -49,6 +49,13 @@ impl<'a> Fit<'a> {
             let parts = recording.manifest.parts.iter().map(|name| format!("`{name}`"));
             let (name, parts) = (part_name(program, own), lfc_program::short_list(parts, ", "));
             return Err(format!("the recording has nothing of `{name}`, only of {parts}"));
+        }
+        let lives = recording.manifest.parts.iter().map(|name| lives::split(name).1);
+        if let Some(most) = lives.max().filter(|&most| most < replay.life) {
+            return Err(format!(
+                "--life is {}, and no federate has had more than {most}",
+                replay.life
+            ));
         }
         if !is_alone {
             fit.choose_channels(plan, replay, own);

@@ -8,6 +8,7 @@
 use lfc_program::{
     ConnectionId, PartitionId, Plan, Portable, Program, ReactorId, Signature, Time, units,
 };
+use lfc_protocol::Continuity;
 use serde::{Deserialize, Serialize};
 
 use crate::recording::subjects::is_recorded;
@@ -43,7 +44,18 @@ pub struct Manifest {
     pub inner_connections: Vec<String>,
     /// In an order in which, at one tag, causes come before their effects.
     pub subjects: Vec<Subject>,
+    /// The parts that may be absent, or start afresh any number of times.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub afresh: Vec<String>,
+    /// What a reader must know of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<String>,
 }
+
+/// In [`Manifest::needs`]: a part may have been written by several processes, one after another.
+pub(crate) const LIVES: &str = "lives";
+/// Likewise, a part may start with a snapshot.
+pub(crate) const SNAPSHOT: &str = "snapshot";
 
 /// What entries are about, described so that an edited program can find it again.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -105,6 +117,18 @@ impl Manifest {
             let old = replay.and_then(|replay| replay.subject(subject_id));
             Subject { producer: old.and_then(|it| it.producer).or(own.producer), ..own }
         };
+        let name = |&id: &PartitionId| {
+            let recorded =
+                replay.and_then(|it| it.recording.manifest.parts.get(it.part(program, id)?));
+            recorded.cloned().unwrap_or_else(|| part_name(program, id))
+        };
+        let with = |continuity| {
+            let has_it = move |&&id: &&PartitionId| {
+                plan.returns(program.partitions[id].federate).continuity() == continuity
+            };
+            parts.iter().filter(has_it)
+        };
+        let has_lives = with(Continuity::Unbroken).count() < parts.len();
         Self {
             run,
             start: recorded.map_or(run, |it| it.start),
@@ -113,11 +137,19 @@ impl Manifest {
             timeout: recorded.map_or(plan.options.settings.timeout, |it| it.timeout),
             is_simulated: plan.options.is_simulated(),
             ignores_deadlines: plan.options.settings.ignores_deadlines,
-            parts: parts.iter().map(|&id| part_name(program, id)).collect(),
+            parts: parts.iter().map(name).collect(),
             is_solo: parts.len() < program.partitions.len(),
             has_inner_events: true,
             inner_connections: inner_connections(plan),
             subjects: subject_ids(plan).into_iter().map(subject).collect(),
+            afresh: recorded.map_or_else(
+                || with(Continuity::Relinked).map(name).collect(),
+                |it| it.afresh.clone(),
+            ),
+            needs: recorded.map_or_else(
+                || Vec::from_iter(has_lives.then(|| LIVES.into())),
+                |it| it.needs.clone(),
+            ),
         }
     }
 
@@ -128,7 +160,8 @@ impl Manifest {
             needs: Vec<String>,
         }
         let explain = |error| format!("its manifest is malformed: {error}");
-        match serde_json::from_slice::<Needs>(json).map_err(explain)?.needs.first() {
+        let Needs { needs } = serde_json::from_slice(json).map_err(explain)?;
+        match needs.iter().find(|it| ![LIVES, SNAPSHOT].contains(&it.as_str())) {
             Some(feature) => Err(format!("it uses `{feature}`, which needs a later lfc-multi")),
             None => serde_json::from_slice(json).map_err(explain),
         }

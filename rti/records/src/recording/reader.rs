@@ -11,6 +11,7 @@ use memmap2::Mmap;
 
 use crate::recording::chunk::{self, Chunk, LARGE_VALUES, MANIFEST, MARK, SHARED_VALUES, VERSION};
 use crate::recording::large::LargeValues;
+use crate::recording::lives::{self, Lives};
 use crate::recording::retyping::Retyped;
 use crate::recording::{Entry, Event, Manifest, Value, values, version1};
 
@@ -43,7 +44,26 @@ pub struct Part {
     pub is_hung: bool,
     /// Whether it has lost the RTI.
     pub is_isolated: bool,
+    /// Its first tag, if it joined a run that was under way.
+    pub joined: Option<Tag>,
+    /// Whether its federate came back afresh, which is another part.
+    pub is_followed: bool,
+    /// Whether its federate was free to stay away, and did.
+    pub is_absent: bool,
+    /// The number that its chunks have.
+    index: u32,
     bodies: Vec<Range<usize>>,
+}
+
+impl Part {
+    pub(crate) fn is_broken_off(&self) -> bool {
+        !self.is_complete && !self.is_hung && !self.is_absent
+    }
+
+    /// A life that another has followed was meant to be able to end anywhere.
+    pub(crate) fn falls_short(&self) -> bool {
+        self.is_broken_off() && !self.is_followed
+    }
 }
 
 /// Those of one part, in order.
@@ -82,7 +102,7 @@ impl Recording {
     pub fn new(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, String> {
         let all = bytes.as_ref();
         let (version, manifest, first) = read_manifest(all)?;
-        let mut bodies = vec![vec![]; manifest.parts.len()];
+        let mut lives = Lives::of(&manifest);
         let (mut large, mut shared, mut start) = (LargeValues::default(), HashMap::new(), 0);
         while start < all.len() {
             // A process that is killed as it writes leaves half a chunk, and others follow that.
@@ -92,10 +112,8 @@ impl Recording {
             };
             start += chunk.size();
             let body = start - chunk.body.len()..start;
-            match (chunk.part, bodies.get_mut(chunk.part as usize)) {
-                // What follows a chunk that is missing is of no use.
-                (_, Some(bodies)) if chunk.number != bodies.len() as u32 => {}
-                (_, Some(bodies)) => bodies.push(body),
+            match (chunk.part, lives.get_mut(chunk.part as usize)) {
+                (_, Some(lives)) => lives.add(chunk.number, body),
                 (LARGE_VALUES, _) => large.add(chunk.body, start).ok_or(MALFORMED)?,
                 (SHARED_VALUES, _) => _ = shared.insert(chunk.number, body),
                 _ if chunk.body == first.body => {}
@@ -103,9 +121,14 @@ impl Recording {
             }
         }
         let (bytes, (parts, retyped)) = (Box::new(bytes), Default::default());
-        let this = Self { bytes, _file: None, version, manifest, parts, large, shared, retyped };
-        let parts = (0..).zip(bodies).map(|(part, bodies)| this.check(part, bodies));
-        Ok(Self { parts: parts.collect::<Result<_, _>>()?, ..this })
+        let mut this =
+            Self { bytes, _file: None, version, manifest, parts, large, shared, retyped };
+        let check = |(part, lives): (u32, Lives)| {
+            lives.bodies.into_iter().map(|bodies| this.check(part, bodies)).collect()
+        };
+        let parts = (0..).zip(lives).map(check).collect::<Result<_, _>>()?;
+        this.parts = lives::name_all(&mut this.manifest, parts);
+        Ok(this)
     }
 
     fn bytes(&self, range: &Range<usize>) -> &[u8] {
@@ -114,16 +137,13 @@ impl Recording {
 
     /// Checks a part's entries once, so that no reader need.
     fn check(&self, index: u32, bodies: Vec<Range<usize>>) -> Result<Part, &'static str> {
-        let (mut part, mut lacks_value) = (Part::default(), false);
+        let (mut part, mut lacks_value) = (Part { index, ..Part::default() }, false);
         for range in bodies {
             let mut body = self.bytes(&range);
             while !body.is_empty() {
                 let here = range.end - body.len();
                 let entry = self.decode(index, &mut body).filter(|entry| {
-                    let has_subject = !matches!(
-                        entry.event,
-                        Event::Reached | Event::End | Event::Initializer(_) | Event::Isolated
-                    );
+                    let has_subject = entry.event.has_subject();
                     part.reached <= Some(entry.tag)
                         && (!has_subject || (entry.subject as usize) < self.manifest.subjects.len())
                 });
@@ -138,6 +158,9 @@ impl Recording {
                 part.is_complete = entry.event == Event::End && !lacks_value;
                 part.is_hung |= entry.event == Event::Hung && !lacks_value;
                 part.is_isolated |= entry.event == Event::Isolated;
+                if let Event::Joined(tag) = entry.event {
+                    part.joined = Some(tag);
+                }
             }
             part.bodies.push(range);
         }
@@ -211,7 +234,16 @@ impl Recording {
 
     /// In the order of their tags.
     pub fn entries(&self, part: usize) -> Entries<'_> {
-        Entries { source: Some((self, part as u32)), bodies: &self.parts[part].bodies, body: &[] }
+        let Part { index, ref bodies, .. } = self.parts[part];
+        Entries { source: Some((self, index)), bodies, body: &[] }
+    }
+
+    /// The state that a part starts from, and the tag before that, unless it has all of a life.
+    pub fn snapshot(&self, part: usize) -> Option<(Tag, &[u8])> {
+        match self.entries(part).find(|entry| !matches!(entry.event, Event::Initializer(_)))? {
+            Entry { tag, event: Event::Restored(state), .. } => Some((tag, state)),
+            _ => None,
+        }
     }
 
     /// Says where the parts break off that have no end.
@@ -222,7 +254,7 @@ impl Recording {
 
     pub(crate) fn shortfall_of(&self, part: usize) -> Option<String> {
         let (name, part) = (&self.manifest.parts[part], &self.parts[part]);
-        (!part.is_complete && !part.is_hung).then(|| match part.reached {
+        part.falls_short().then(|| match part.reached {
             Some(tag) => format!("`{name}` breaks off at {tag}"),
             None => format!("it has nothing of `{name}`"),
         })

@@ -6,7 +6,9 @@ use lfc_program::{ConnectionId, PartitionId, Plan, Program, units};
 use lfc_protocol::Tag;
 
 use crate::recording::matching::Matching;
-use crate::recording::{Entry, Event, Recording, Subject, SubjectId, part_name, subject_ids};
+use crate::recording::{
+    Entry, Event, Recording, Subject, SubjectId, lives, part_name, subject_ids,
+};
 
 /// A recording, with its subjects matched to those of the program that is to repeat it.
 pub struct Replay {
@@ -21,6 +23,8 @@ pub struct Replay {
     pub(crate) new_subjects: Vec<SubjectId>,
     /// The parts for which the program has no partition.
     pub(crate) removed_parts: Vec<usize>,
+    /// Which to repeat, of a federate that has had several.
+    pub(crate) life: u32,
 }
 
 impl Replay {
@@ -40,13 +44,28 @@ impl Replay {
         let names: HashSet<_> =
             PartitionId::all(&program.partitions).map(|(id, _)| part_name(program, id)).collect();
         let parts = &recording.manifest.parts;
-        let removed_parts = (0..parts.len()).filter(|&at| !names.contains(&parts[at])).collect();
-        Self { recording, subject_ids, subjects, matching, new_subjects, removed_parts }
+        let removed_parts =
+            (0..parts.len()).filter(|&at| !names.contains(lives::split(&parts[at]).0)).collect();
+        let life = plan.options.flags.life.unwrap_or(1);
+        Self { recording, subject_ids, subjects, matching, new_subjects, removed_parts, life }
     }
 
     /// The position of a partition's part, unless the partition is new.
     pub fn part(&self, program: &Program, partition: PartitionId) -> Option<usize> {
-        self.recording.part_named(&part_name(program, partition))
+        let name = part_name(program, partition);
+        let chosen = self.recording.part_named(&lives::name(&name, self.life));
+        chosen.or_else(|| self.recording.part_named(&name))
+    }
+
+    /// The last tag of a part whose federate was gone before the run was over.
+    pub fn early_end(&self, part: usize) -> Option<Tag> {
+        let (parts, part) = (&self.recording.parts, &self.recording.parts[part]);
+        let is_outlasted = parts.iter().any(|it| !it.is_isolated && it.reached > part.reached);
+        match part.is_complete {
+            true => part.reached.filter(|_| is_outlasted && !part.is_isolated),
+            // It never shut down, so that must not take the place of a tag that it had.
+            false => part.reached.max(part.joined).filter(|_| part.is_followed).map(Tag::next),
+        }
     }
 
     /// The channels into a partition that must be taken from the recording although their senders
@@ -64,7 +83,9 @@ impl Replay {
             let sender = PartitionId::new(graph.channels[channel].from);
             let Some(sender) = self.part(program, sender) else { continue };
             let [from, to] = [sender, part].map(|it| &self.recording.parts[it]);
-            let is_cut = from.is_isolated || to.is_isolated;
+            let is_cut = [from, to]
+                .iter()
+                .any(|it| it.is_isolated || it.joined.is_some() || it.is_followed || it.is_absent);
             if is_cut || !from.is_complete || (to.is_complete && from.reached != to.reached) {
                 irregular.insert(plan.wiring.channels[channel]);
             }
@@ -109,8 +130,10 @@ impl Replay {
             return Some(shortfall).filter(|_| !asked.is_some_and(is_reached));
         }
         // A run that stopped before this very timeout is repeated as it was.
-        let (end, asked) =
-            (part.reached?, asked.filter(|&it| Some(it) != self.recording.manifest.timeout)?);
+        let (end, asked) = (
+            part.reached.filter(|_| self.early_end(at).is_none())?,
+            asked.filter(|&it| Some(it) != self.recording.manifest.timeout)?,
+        );
         (end < Tag::at(asked)).then(|| {
             format!("the recording ends at {end}, before the --timeout of {}", units::format(asked))
         })

@@ -6,9 +6,10 @@ use std::collections::{BTreeSet, HashMap};
 
 use lfc_program::{
     ConnectionId, Effect, Kind, NodeId, PartitionId, Plan, PortId, ReactionId, SignalId, SourceId,
-    Step, Trigger,
+    Step, Time, Trigger,
 };
-use lfc_protocol::{Activity, Tag};
+use lfc_protocol::{Activity, Continuity, Tag};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use self::packets::{Packets, at_tag, begin, instant, number, text};
 use crate::trace::schema::*;
@@ -19,6 +20,8 @@ use crate::trace::{Event, Track, What};
 pub struct Writer<'a> {
     plan: &'a Plan,
     packets: Packets,
+    /// The high bits of its tracks' ids.
+    life: u64,
     tracks: HashMap<(PartitionId, Track), u64>,
     names: HashMap<Name, u64>,
     /// For each connection, the messages sent and received so far.
@@ -67,8 +70,9 @@ pub fn preamble(plan: &Plan, partitions: &[PartitionId], start: i64) -> Vec<u8> 
 }
 
 impl<'a> Writer<'a> {
-    /// For a federate that runs these partitions.
-    pub fn new(plan: &'a Plan, partitions: &[PartitionId]) -> Self {
+    /// For a federate that runs these partitions. If it can come back, `life` is the time at which this
+    /// life began, so that it has tracks of its own, where none of an earlier one's slices is open.
+    pub fn new(plan: &'a Plan, partitions: &[PartitionId], life: u64) -> Self {
         let (program, wiring) = (&plan.program, &plan.wiring);
         let mut packets = Packets::new(partitions.first().map_or(0, |id| id.0) + 2);
         let processes = program.processes_by_federate();
@@ -97,6 +101,7 @@ impl<'a> Writer<'a> {
         Self {
             plan,
             packets,
+            life: life >> 10 << 40,
             tracks: HashMap::new(),
             names: HashMap::new(),
             messages: vec![[0; 2]; program.connections.len()],
@@ -131,11 +136,11 @@ impl<'a> Writer<'a> {
             }
             What::Sent(id, tag) => {
                 let event = at_tag(tag, instant(Category::Message, self.name(Name::Sends(id))));
-                TrackEvent { flow_ids: Some(self.flow(id, 0)), ..event }
+                TrackEvent { flow_ids: self.flow(id, 0, tag), ..event }
             }
             What::Received(id, tag) => {
                 let event = at_tag(tag, instant(Category::Message, self.name(Name::Receives(id))));
-                TrackEvent { terminating_flow_ids: Some(self.flow(id, 1)), ..event }
+                TrackEvent { terminating_flow_ids: self.flow(id, 1, tag), ..event }
             }
             What::Kept { source, skipped, age } => self.kept(time, partition, source, skipped, age),
             What::Begin(begin) => TrackEvent {
@@ -244,11 +249,25 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Both ends of a connection count its messages alike.
-    fn flow(&mut self, id: ConnectionId, end: usize) -> u64 {
-        let count = &mut self.messages[id.index()][end];
-        *count += 1;
-        u64::from(id.0) << 40 ^ *count
+    /// Both ends of a connection count its messages alike, unless one can come back. They then go by
+    /// the tag of arrival, where the sender knows that.
+    fn flow(&mut self, id: ConnectionId, end: usize, tag: Tag) -> Option<u64> {
+        let (plan, connection) = (self.plan, &self.plan.program.connections[id]);
+        let is_unbroken = [connection.from, connection.to].iter().all(|&port| {
+            let federate = plan.program.federate_of(plan.program.ports[port].reactor);
+            plan.returns(federate).continuity() == Continuity::Unbroken
+        });
+        if is_unbroken {
+            let count = &mut self.messages[id.index()][end];
+            *count += 1;
+            return Some(u64::from(id.0) << 40 ^ *count);
+        }
+        let is_known = !connection.physical
+            && !connection.delays.iter().any(|it| matches!(it, Time::Computed { .. }));
+        let tag =
+            if end == 0 { tag.after(connection.delay(|it| plan.options.least(it))) } else { tag };
+        let seed = u64::from(id.0) << 32 | u64::from(tag.microstep);
+        is_known.then(|| xxh3_64_with_seed(&tag.time.to_le_bytes(), seed))
     }
 
     fn name(&mut self, name: Name) -> u64 {
@@ -281,7 +300,7 @@ impl<'a> Writer<'a> {
     }
 
     fn track(&mut self, partition: PartitionId, track: Track) -> u64 {
-        let next = uuid(partition, self.tracks.len() as u32 + 1);
+        let next = uuid(partition, self.tracks.len() as u32 + 1) | self.life;
         *self.tracks.entry((partition, track)).or_insert_with_key(|(_, track)| {
             let name = match track {
                 Track::Thread(0) => "scheduler".into(),
