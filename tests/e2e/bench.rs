@@ -37,6 +37,8 @@ fn programs_pass_their_own_checks() {
         ("Pipeline", "checked=10\n"),
         ("Queue", "checked=30\n"),
         ("RealTime", "checked=10\n"),
+        ("Restart", "checked=10\n"),
+        ("RestartPlain", "checked=10\n"),
         ("Ring", "checked=1000\n"),
         ("Sparse", "checked=10\n"),
         ("SparseRust", "checked=10\n"),

@@ -61,6 +61,11 @@ pub trait Dialect {
     fn around_reaction(&self, _class: &Class, _reaction: usize) -> (String, String) {
         Default::default()
     }
+
+    /// Statements that run before and after a `@save` hook, or the restoring of state and its hook.
+    fn around_saving(&self, _class: &Class) -> (String, String) {
+        Default::default()
+    }
 }
 
 /// Names that a dialect's headers declare. The slot of a `@device` array holds a pointer, and its

@@ -6,6 +6,8 @@ use lfc_model::{Arithmetic, ArraySuffix, NativeType, Shape, Traits, Type, TypeKi
 use lfc_program::{Encoding, Number, Policy, Portable};
 use regex::Regex;
 
+use crate::emit::has_part;
+
 /// Those of `target C`.
 pub const C_TRAITS: Traits = Traits {
     name: "C",
@@ -100,6 +102,28 @@ pub(crate) fn stored_as(ty: Option<&Type>) -> &'static [Encoding] {
         }
         Some((Some(_), _)) => &[Encoding::Portable],
         _ => &[Encoding::Native],
+    }
+}
+
+/// See [`Language::saves`](lfc_model::Language::saves).
+pub(crate) fn saves(ty: Option<&Type>, has_hook: bool) -> bool {
+    let native = ty.and_then(|ty| match &ty.kind {
+        TypeKind::Native(native) => Some(native),
+        TypeKind::Portable => None,
+    });
+    // Nothing tells how much lies behind a bare pointer.
+    if native.is_some_and(|it| it.base.contains('*') || it.array == Some(ArraySuffix::Variable)) {
+        return false;
+    }
+    // Code may rely on room beyond the length, which only a hook can make again.
+    let may_grow = |part: &Portable| match part {
+        Portable::Tensor(tensor) => tensor.dimensions.contains(&None),
+        _ => matches!(part, Portable::List(_)),
+    };
+    match ty.and_then(|ty| ty.portable.as_ref()) {
+        Some(Portable::List(_)) => false,
+        Some(portable) => has_hook || !has_part(portable, may_grow),
+        None => native.is_some_and(|it| ["char", "long double", "tag_t"].contains(&it.base.trim())),
     }
 }
 

@@ -64,6 +64,10 @@ macro_rules! target {
                 language::stored_as(ty)
             }
 
+            fn saves(&self, ty: Option<&Type>) -> bool {
+                language::saves(ty, true)
+            }
+
             fn defines_type(&self, preamble: &str, name: &str) -> bool {
                 defines_type(preamble, name)
             }

@@ -156,6 +156,18 @@ impl Dialect for CudaDialect<'_> {
         }
         (before, after + "lf_cuda_end();")
     }
+
+    /// Work that is still on the stream may write to the state. A hook's counts as the first reaction's.
+    fn around_saving(&self, class: &Class) -> (String, String) {
+        if !has_stream(class) || class.reactor.reactions.is_empty() {
+            return Default::default();
+        }
+        let begin = "lfgpu_begin((lfgpu_reactor*)LF_BASE(self)->dialect, 0);";
+        (
+            format!("{begin}\nlf_cuda_await_stream();"),
+            "lf_cuda_await_stream();\nlf_cuda_end();".into(),
+        )
+    }
 }
 
 /// Reactors in C, and those that only hold others, leave the device alone.

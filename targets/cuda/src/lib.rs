@@ -71,6 +71,10 @@ impl Language for Cuda {
         lfc_target_c::C.stored_as(ty)
     }
 
+    fn saves(&self, ty: Option<&Type>) -> bool {
+        lfc_target_c::C.saves(ty)
+    }
+
     fn defines_type(&self, preamble: &str, name: &str) -> bool {
         lfc_target_c::defines_type(preamble, name)
     }

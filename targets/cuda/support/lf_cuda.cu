@@ -184,6 +184,11 @@ void lf_cuda_publish(const self_base_t* base, uint32_t member, const char* name)
   }
 }
 
+void lf_cuda_await_stream() {
+  cudaError_t error = cudaStreamSynchronize(lf_stream());
+  if (error != cudaSuccess) lfgpu_fail(cudaGetErrorString(error));
+}
+
 void lf_cuda_end() {
   cudaError_t error = cudaGetLastError();
   if (error != cudaSuccess && !is_left_to_caller(error)) {

@@ -57,6 +57,8 @@ void lf_cuda_create(self_base_t* base, const int64_t* device);
 void lf_cuda_use(const self_base_t* base, uint32_t member);
 void lf_cuda_publish(const self_base_t* base, uint32_t member, const char* name);
 void lf_cuda_end();
+// Waits for the work on `lf_stream()`.
+void lf_cuda_await_stream();
 
 extern const lf_device_t lf_cuda_memory;
 extern "C" const char* lf_cuda_encode(const lfrt_slot*, uint32_t encoding, lfrt_writer*);

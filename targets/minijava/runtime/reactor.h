@@ -3,6 +3,7 @@
 #define LF_MINIJAVA_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,6 +38,7 @@ typedef struct {
 typedef struct {
   bool is_known;
   int32_t value;  // Or the array's length.
+  size_t bytes;   // Of the array.
   void* items;
 } MiniJavaInput;
 
@@ -46,6 +48,10 @@ typedef struct {
   void (*leave)(MiniJavaHeap*);
   void* (*new_state)(void);
   MiniJavaArray* (*new_array)(int32_t length, int64_t bytes_each, int32_t line);
+  void* (*allocate)(int64_t bytes, int32_t line);
+  void* (*collect)(int64_t room, int32_t line);
+  // One for each class, and then null. Each starts with the layout of its objects.
+  const int32_t* const* const* vtables;
 } MiniJavaClass;
 
 typedef struct {
@@ -103,6 +109,7 @@ static inline void minijava_keep_array(MiniJava* java, size_t input, const void*
                                        size_t length, size_t bytes_each) {
   if (length > INT32_MAX) lfrt_fail(NULL, "An array of MiniJava can have at most 2147483647 elements");
   minijava_keep(java, input, length);
+  java->inputs[input].bytes = length * bytes_each;
   if (length == 0) return;
   void** kept = &java->inputs[input].items;
   *kept = minijava_checked(realloc(*kept, length * bytes_each));
@@ -128,6 +135,89 @@ static inline void minijava_lend_array(MiniJava* java, size_t input, size_t root
 static inline void* minijava_copy(const MiniJavaArray* array, size_t bytes_each) {
   const size_t bytes = array->length * bytes_each;
   return memcpy(minijava_checked(malloc(bytes + 1)), array->items, bytes);
+}
+
+// ---- Checkpoints ----
+// They have each input with its array, and then the living objects, the reactor's own first. There
+// a vtable is its position times 8, and a reference is its offset plus 8.
+
+static inline void minijava_require(bool is_sound) {
+  if (!is_sound) lfrt_fail(NULL, "The saved objects of MiniJava are damaged");
+}
+
+// Converts objects to that form, or back. In the heap they start at `space`.
+static inline void minijava_convert(const MiniJavaClass* code, char* objects, size_t size,
+                                    uintptr_t space, bool is_saving) {
+  size_t classes = 0;
+  while (code->vtables[classes]) classes++;
+  for (size_t at = 0, bytes; at < size; at += bytes) {
+    uint64_t header;
+    minijava_require(size - at >= sizeof header);
+    memcpy(&header, objects + at, sizeof header);
+    if (header & 2) {
+      bytes = ((header >> 32) * (header >> 2 & 7) + 15) / 8 * 8;
+      minijava_require(bytes <= size - at);
+      continue;
+    }
+    size_t position = is_saving ? 0 : header / 8;
+    while (is_saving && (uintptr_t)code->vtables[position] != header) position++;
+    minijava_require(position < classes);
+    const int32_t* layout = *code->vtables[position];
+    bytes = *layout;
+    minijava_require(bytes <= size - at);
+    header = is_saving ? position * 8 : (uintptr_t)code->vtables[position];
+    memcpy(objects + at, &header, sizeof header);
+    while (*++layout) {
+      uintptr_t reference;
+      memcpy(&reference, objects + at + *layout, sizeof reference);
+      minijava_require(is_saving || (reference <= size && reference % 8 == 0));
+      if (reference) reference = is_saving ? reference - space + 8 : reference - 8 + space;
+      memcpy(objects + at + *layout, &reference, sizeof reference);
+    }
+  }
+}
+
+// Replaces `*saved`, which is from malloc, and returns its size.
+static inline size_t minijava_save(MiniJava* java, uint8_t** saved) {
+  if (!java) return 0;
+  for (int64_t root = 1; root < java->frame->count; root++) java->frame->roots[root] = NULL;
+  minijava_enter(java);
+  java->code->collect(0, 0);
+  minijava_leave(java);
+  const size_t living = (char*)java->heap.next - (char*)java->heap.space;
+  size_t size = living;
+  for (size_t input = 0; input < java->input_count; input++) {
+    size += offsetof(MiniJavaInput, items) + java->inputs[input].bytes;
+  }
+  char* next = (char*)(*saved = (uint8_t*)minijava_checked(realloc(*saved, size)));
+  for (const MiniJavaInput* kept = java->inputs; kept < java->inputs + java->input_count; kept++) {
+    memcpy(next, kept, offsetof(MiniJavaInput, items));
+    next += offsetof(MiniJavaInput, items);
+    if (kept->bytes) memcpy(next, kept->items, kept->bytes);
+    next += kept->bytes;
+  }
+  memcpy(next, java->heap.space, living);
+  minijava_convert(java->code, next, living, (uintptr_t)java->heap.space, true);
+  return size;
+}
+
+// `java` is new.
+static inline void minijava_restore(MiniJava* java, const uint8_t* saved, size_t size) {
+  for (MiniJavaInput* kept = java->inputs; kept < java->inputs + java->input_count; kept++) {
+    const size_t head = offsetof(MiniJavaInput, items);
+    minijava_require(size >= head);
+    memcpy(kept, saved, head);
+    minijava_require(size - head >= kept->bytes);
+    kept->items = memcpy(minijava_checked(malloc(kept->bytes + 1)), saved + head, kept->bytes);
+    saved += head + kept->bytes;
+    size -= head + kept->bytes;
+  }
+  minijava_require(size > 0 && size % 8 == 0);
+  minijava_enter(java);
+  char* objects = (char*)memcpy(java->code->allocate(size, 0), saved, size);
+  minijava_leave(java);
+  minijava_convert(java->code, objects, size, (uintptr_t)objects, false);
+  java->frame->roots[0] = objects;
 }
 
 #endif

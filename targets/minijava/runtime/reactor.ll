@@ -6,11 +6,14 @@ declare void @lfrt_fail(i8*, i8*) noreturn
 @.place = private constant [10 x i8] c"%s:%d: %s\00"
 
 ; `MiniJavaClass` in C.
-@PREFIX = constant [4 x i8*] [
+@PREFIX = constant [7 x i8*] [
   i8* bitcast (void (%Heap*, i8*)* @enter to i8*),
   i8* bitcast (void (%Heap*)* @leave to i8*),
   i8* bitcast (i8* ()* @new_state to i8*),
-  i8* bitcast (i8* (i32, i64, i32)* @new_array to i8*)
+  i8* bitcast (i8* (i32, i64, i32)* @new_array to i8*),
+  i8* bitcast (i8* (i64, i32)* @allocate to i8*),
+  i8* bitcast (i8* (i64, i32)* @collect to i8*),
+  i8* bitcast (VTABLES* @vtables to i8*)
 ]
 
 ; `%frame` is the instance's own, and the only one.

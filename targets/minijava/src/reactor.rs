@@ -156,9 +156,31 @@ impl Writer<'_> {
             self.reaction(id, first_input);
             first_input += classes.methods[id].parameters.len();
         }
+        // The name changes with the source, so a checkpoint of other classes is refused.
+        let saved = format!("lf_{prefix}");
         self.wrapper.write(
             span,
-            "\n  reaction(shutdown) {=\n    minijava_destroy((MiniJava*)self->lf_java);\n  =}\n}",
+            format!(
+                "
+  state {saved}: u8[_]
+
+  @save method lf_pack() {{=
+    self->{saved}.shape[0] = minijava_save((MiniJava*)self->lf_java, &self->{saved}.data);
+  =}}
+
+  @restore method lf_unpack() {{=
+    if (!self->{saved}.data) return;
+    minijava_destroy((MiniJava*)self->lf_java);
+    self->lf_java = minijava_create(&{prefix}, {inputs}, {roots});
+    minijava_restore((MiniJava*)self->lf_java, self->{saved}.data, self->{saved}.shape[0]);
+  =}}
+
+  reaction(shutdown) {{=
+    minijava_destroy((MiniJava*)self->lf_java);
+    free(self->{saved}.data);
+  =}}
+}}"
+            ),
         );
         self.wrapper
     }

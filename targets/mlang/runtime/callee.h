@@ -46,6 +46,12 @@ void MLANG(set)(void* call, int argument, MlangValue value) {
   assign(enter(call) + argument, array);
 }
 
+bool MLANG(get)(void* call, int argument, MlangValue* value) {
+  Array array = enter(call)[argument];
+  if (array) *value = {on_host(array), array->rows, array->columns};
+  return array != NULL;
+}
+
 void MLANG(load)(void* call, int argument, const char* path) {
   OWNED array = load_data(path, FUNCTION_PLACE);
   assign(enter(call) + argument, array);

@@ -64,5 +64,34 @@ namespace MLANG(caller) {
     return rows;
   }
 
+  // For a checkpoint: each of these arguments that has a value, as its position, its rows, its columns
+  // and its items, which all take 8 bytes. Replaces `*saved`, and returns its length.
+  inline size_t save_inputs(void* call, std::vector<int> arguments, int64_t** saved) {
+    std::vector<int64_t> words;
+    for (int argument : arguments) {
+      MlangValue value;
+      if (!MLANG(get)(call, argument, &value)) continue;
+      words.insert(words.end(), {argument, value.rows, value.columns});
+      const size_t start = words.size(), count = value.rows * value.columns;
+      words.resize(start + count);
+      if (count) memcpy(&words[start], value.items, count * sizeof(int64_t));
+    }
+    free(*saved);
+    std::copy(words.begin(), words.end(), *saved = allocate<int64_t>(words.size()));
+    return words.size();
+  }
+
+  inline void restore_inputs(void* call, std::vector<int> arguments, const int64_t* next,
+                             size_t length) {
+    for (size_t count; length > 0; next += 3 + count, length -= 3 + count) {
+      if (length < 3 || !std::count(arguments.begin(), arguments.end(), next[0]) ||
+          next[1] < 0 || next[2] < 0 || double(next[1]) * next[2] > length - 3) {
+        lfrt_fail(NULL, "The saved inputs of MLang are damaged");
+      }
+      count = next[1] * next[2];
+      MLANG(set)(call, next[0], {next + 3, next[1], next[2]});
+    }
+  }
+
 }  // namespace )
 }  // namespace

@@ -92,7 +92,7 @@ fn wrapper(function: &Function, bound: &BTreeSet<String>, namespace: &Namespace)
 
     wrapper.write(
         span,
-        "  state lf_call: void*\n\n  reaction(startup) {=\n    self->lf_call = MLANG(create)();",
+        "  state lf_call: void*\n\n  method lf_open() {=\n    self->lf_call = MLANG(create)();",
     );
     for parameter in &parameters {
         wrapper.write(
@@ -105,7 +105,7 @@ fn wrapper(function: &Function, bound: &BTreeSet<String>, namespace: &Namespace)
     wrapper.write(
         span,
         format!(
-            "  =}}\n\n  reaction({triggers}){} {{=",
+            "  =}}\n\n  reaction(startup) {{= lf_open(); =}}\n\n  reaction({triggers}){} {{=",
             if has_result { " -> result" } else { "" }
         ),
     );
@@ -120,9 +120,33 @@ fn wrapper(function: &Function, bound: &BTreeSet<String>, namespace: &Namespace)
     if has_result {
         wrapper.write(span, format!("    {};", set_result(function.result)));
     }
+    let positions: Vec<_> = inputs.iter().map(|it| it.position.to_string()).collect();
+    let arguments = format!("self->lf_call, {{{}}}", positions.join(", "));
+    // In a mode, it may have started in one life and not yet in the next.
     wrapper.write(
         span,
-        "  =}\n\n  reaction(shutdown) {=\n    MLANG(destroy)(self->lf_call);\n  =}\n}",
+        format!(
+            "  =}}
+
+  state lf_inputs: i64[_]
+
+  @save method lf_pack() {{=
+    if (!self->lf_call) return;
+    self->lf_inputs.shape[0] = mlang::save_inputs({arguments}, &self->lf_inputs.data);
+  =}}
+
+  @restore method lf_unpack() {{=
+    if (!self->lf_inputs.data) return;
+    if (!self->lf_call) lf_open();
+    mlang::restore_inputs({arguments}, self->lf_inputs.data, self->lf_inputs.shape[0]);
+  =}}
+
+  reaction(shutdown) {{=
+    MLANG(destroy)(self->lf_call);
+    free(self->lf_inputs.data);
+  =}}
+}}"
+        ),
     );
     wrapper
 }

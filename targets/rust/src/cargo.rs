@@ -74,6 +74,7 @@ const SUPPORT_FILES: &[(&str, &str)] = support_files![
     "shapes",
     "slices",
     "slot",
+    "state",
     "tensor",
     "threads",
     "time",

@@ -9,7 +9,7 @@ use crate::code::Code;
 use crate::modules::Unit;
 use crate::names::{identifier, mentions};
 use crate::reactions::{self, Function, Handle};
-use crate::{connections, constructor, device, types};
+use crate::{connections, constructor, device, saving, types};
 
 /// How a member's values become messages in one encoding.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -95,6 +95,7 @@ pub(crate) fn write(code: &mut Code, unit: Unit) {
         write_description(code, unit);
         constructor::write(code, unit);
         write_dispatch(code, unit);
+        saving::write(code, unit);
     });
 }
 
@@ -103,7 +104,7 @@ fn with_tensors(member: &Member) -> Option<&Portable> {
     member.ty.as_ref()?.portable.as_ref().filter(|ty| types::has_part(ty, &types::is_tensor))
 }
 
-/// What the members whose types use a type parameter, here or in a descendant, need of it.
+/// What the members and saved state whose types use a type parameter, here or in a descendant, need of it.
 fn bounds_of(unit: Unit, parameter: usize) -> BTreeSet<&'static str> {
     let reactor = &unit.class.reactor;
     let name = &reactor.type_parameters[parameter].name.text;
@@ -119,6 +120,9 @@ fn bounds_of(unit: Unit, parameter: usize) -> BTreeSet<&'static str> {
         of_codecs.chain(with_tensors(member).map(|_| of_tensors))
     });
     let mut bounds: BTreeSet<_> = bounds.collect();
+    if saving::states(unit).any(|state| mentions(&unit.spell(&state.ty), name)) {
+        bounds.extend([Codec::Portable.name_and_bound().1, of_tensors]);
+    }
     for (index, child) in reactor.children.iter().enumerate() {
         for (position, argument) in child.type_arguments.iter().enumerate() {
             if let Some(inner) = unit.child(index)

@@ -27,13 +27,14 @@ mod modules;
 mod names;
 mod project;
 mod reactions;
+mod saving;
 mod types;
 mod variables;
 
 use std::path::Path;
 
 use lfc_backend::{Device, GeneratedFile, Job, Link, Needs, Starter, Target, Toolset, starter};
-use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
+use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, TypeKind, View};
 use lfc_program::{Encoding, Portable};
 
 /// `target Rust`
@@ -83,6 +84,12 @@ impl Language for Rust {
             Some(Type { portable: Some(_), .. }) => &[Encoding::Portable],
             _ => &[],
         }
+    }
+
+    /// A program's own `Duration` or `String` has no encoding.
+    fn saves(&self, ty: Option<&Type>) -> bool {
+        let is_own = |ty: &Type| matches!(&ty.kind, TypeKind::Native(it) if it.is_redefined);
+        ty.is_some_and(|ty| ty.portable.is_some() && !is_own(ty))
     }
 
     fn counts_event_sources(&self) -> bool {

@@ -41,5 +41,8 @@ const char* HMM(viterbi)(void* model, const HmmSignal* signals, size_t count, si
 // likeliest state. If the signal has become impossible, these are zeros and -1, and a new signal
 // starts.
 const char* HMM(filter)(void* model, int64_t observation, double* belief, int64_t* state);
+// All that `filter` remembers, as `*count` numbers, which are none before a signal.
+const double* HMM(get_memory)(const void* model, size_t* count);
+const char* HMM(set_memory)(void* model, const double* numbers, size_t count);
 }
 #pragma GCC visibility pop

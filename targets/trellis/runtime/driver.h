@@ -120,6 +120,17 @@ class Model {
     return is_filtering ? int64_t(best_state(filtered.data())) : -1;
   }
 
+  const double* memory(size_t* count) const {
+    *count = is_filtering ? COLUMN : 0;
+    return filtered.data();
+  }
+
+  void set_memory(const double* numbers, size_t count) {
+    if (count != 0 && count != COLUMN) refuse("What was saved is of a model with other states");
+    filtered.assign(numbers, numbers + count);
+    is_filtering = count != 0;
+  }
+
   int device;
 
  private:
@@ -230,4 +241,12 @@ const char* HMM(viterbi)(void* model, const HmmSignal* signals, size_t count, si
 
 const char* HMM(filter)(void* model, int64_t observation, double* belief, int64_t* state) {
   return attempt([&] { *state = static_cast<Model*>(model)->filter(observation, belief); });
+}
+
+const double* HMM(get_memory)(const void* model, size_t* count) {
+  return static_cast<const Model*>(model)->memory(count);
+}
+
+const char* HMM(set_memory)(void* model, const double* numbers, size_t count) {
+  return attempt([&] { static_cast<Model*>(model)->set_memory(numbers, count); });
 }

@@ -58,4 +58,13 @@ int64_t filter(void* model, int64_t observation, double* belief) {
   return state;
 }
 
+// For a checkpoint. It replaces `*saved`, and returns its length.
+size_t save_memory(const void* model, double** saved) {
+  size_t count;
+  const double* numbers = HMM(get_memory)(model, &count);
+  free(*saved);
+  std::copy_n(numbers, count, *saved = allocate<double>(count));
+  return count;
+}
+
 }  // namespace

@@ -98,10 +98,24 @@ fn wrapper(Compiled { model, .. }: &Compiled, name: &str, namespace: &Namespace)
   output filtered_state: {code}
   output belief: f64[]
   state lf_model: void*
+  state lf_memory: f64[_]
 
-  reaction(startup) {{=
+  method lf_open() {{=
     self->lf_model = load_model({{{paths}}}, self->batch_size, self->batch_overlap);
   =}}
+
+  @save method lf_pack() {{=
+    if (self->lf_model) self->lf_memory.shape[0] = save_memory(self->lf_model, &self->lf_memory.data);
+  =}}
+
+  // In a mode, it may have started in one life and not yet in the next.
+  @restore method lf_unpack() {{=
+    if (!self->lf_memory.data) return;
+    if (!self->lf_model) lf_open();
+    check(HMM(set_memory)(self->lf_model, self->lf_memory.data, self->lf_memory.shape[0]));
+  =}}
+
+  reaction(startup) {{= lf_open(); =}}
 
   reaction(observations) -> path, log_likelihood {{=
     const size_t length = observations->length;
@@ -117,6 +131,7 @@ fn wrapper(Compiled { model, .. }: &Compiled, name: &str, namespace: &Namespace)
 
   reaction(shutdown) {{=
     HMM(destroy)(self->lf_model);
+    free(self->lf_memory.data);
   =}}
 }}",
             code.replace('i', "int")

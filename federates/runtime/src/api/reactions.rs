@@ -152,6 +152,10 @@ extern "C" fn lfrt_request_stop(federate: Option<&'static Federate>, delay: i64)
 #[unsafe(no_mangle)]
 extern "C" fn lfrt_leave(federate: Option<&'static Federate>) {
     let Some(Partition { federate, .. }) = running_partition(federate) else { return };
+    // Its enclaves then end at one tag.
+    if federate.plan.program.federates.len() == 1 {
+        return lfrt_request_stop(Some(federate), 0);
+    }
     let job = own_job();
     when_unlocked(move || {
         for partition in federate.partitions() {

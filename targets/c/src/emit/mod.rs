@@ -10,6 +10,7 @@ mod naming;
 mod parts;
 mod portable;
 mod reactions;
+mod saving;
 mod types;
 mod unit;
 mod usage;
@@ -23,6 +24,7 @@ use lfc_model::{ChildClass, ClassId, FileId, Sources, ValueKind, View};
 use lfc_program::{Number, Portable};
 pub(crate) use members::{LINK_MARK, NATIVE_MARK, mask_file};
 pub use naming::check_names;
+pub(crate) use types::has_part;
 
 use self::code::Code;
 use self::types::declared_types;

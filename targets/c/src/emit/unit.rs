@@ -89,6 +89,8 @@ impl<'a> Unit<'a> {
             self.define_watchdog_expired(code),
             self.define_reset_state(code),
             self.define_destroy(code),
+            self.define_save_state(code),
+            self.define_restore_state(code),
         ];
         code.line("\nLF_BEGIN_C");
         self.define_create(code);

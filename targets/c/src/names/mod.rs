@@ -39,8 +39,8 @@ const NEEDED_TYPES: &str = "interval_t self_base_t tag_t watchdog_t";
 const GENERATED_STEMS: &str = "lf_arguments lf_body lf_child lf_count lf_cpu lf_create_child lf_cuda_ \
     lf_define_times lf_destroy lf_device lf_expired lf_fields_of_ lf_find_child_ports lf_given_ \
     lf_info_ lf_instance lf_items lf_layout_of_ lf_member_types lf_mode lf_own_ lf_position \
-    lf_react lf_reset_state lf_self lf_sent_as_bytes_ lf_stream lf_struct_layout_of_ lf_value \
-    lf_watchdog lfgpu_ LFGPU_ LF_HAS_";
+    lf_react lf_reset_state lf_restore_ lf_save_ lf_saved lf_self lf_sent_as_bytes_ lf_stream \
+    lf_struct_layout_of_ lf_value lf_watchdog lfgpu_ LFGPU_ LF_HAS_";
 
 /// The other words of generated code that the API's headers do not have.
 const GENERATED_WORDS: &str = "base defined description lf_i noinline used";

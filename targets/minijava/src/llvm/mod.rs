@@ -40,7 +40,14 @@ pub(crate) struct Exports<'a> {
 
 pub(crate) fn reactor(program: &Program, exports: &Exports) -> String {
     let (&Exports { prefix, class, methods, file, line }, classes) = (exports, &program.classes);
-    let mut text = include_str!("../../runtime/reactor.ll").replace("PREFIX", prefix);
+    let vtables_type = format!("[{} x i8*]", classes.all.len() + 1);
+    let mut text = include_str!("../../runtime/reactor.ll")
+        .replace("VTABLES", &vtables_type)
+        .replace("PREFIX", prefix);
+    let vtables = (0..classes.all.len()).map(|id| vtable(classes, id));
+    let vtables: String =
+        vtables.map(|(ty, it)| format!("i8* bitcast ({ty}* {it} to i8*), ")).collect();
+    text += &format!("\n@vtables = private constant {vtables_type} [{vtables}i8* null]\n");
     let escaped: String = file.bytes().map(|it| format!("\\{it:02X}")).collect();
     let file_type = format!("[{} x i8]", file.len() + 1);
     text += &format!(

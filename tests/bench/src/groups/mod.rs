@@ -10,6 +10,7 @@ mod observed;
 mod placement;
 mod python;
 mod rates;
+mod restart;
 mod scaling;
 mod sparse;
 mod workers;
@@ -61,6 +62,8 @@ pub enum Group {
     Placement,
     /// The cost of a trace and of a recording
     Observed,
+    /// The cost of an exact restart, the time to come back, and disk and memory over 10 million tags
+    Restart,
     /// Lag at 1 kHz through three federates
     RealTime,
     /// Lag at 1 kHz beside a slow, a hung and a frozen stage, and beside a bare loop
@@ -95,6 +98,7 @@ impl Group {
             Self::Workers => workers::independent(bench),
             Self::Placement => placement::measure(bench),
             Self::Observed => observed::measure(bench),
+            Self::Restart => restart::measure(bench),
             Self::RealTime => latency::real_time(bench),
             Self::Control => control::lags(bench),
             Self::ControlMemory => control::memory(bench),
