@@ -28,7 +28,7 @@ pub(crate) struct Clock {
     floor: AtomicI64,
     start: AtomicI64,
     /// The real instant at which the run's time is 0, and the least that this time can be. They differ
-    /// from the start and from no limit only with `start: ready`.
+    /// from the start and from no limit only with `start: ready`, or with `--resume`.
     begin: AtomicI64,
     least: AtomicI64,
     /// The bits of an `f64`.
@@ -83,7 +83,8 @@ impl Clock {
 
     /// The run's physical time, since its start.
     pub(crate) fn elapsed(&self) -> i64 {
-        let real = (self.now() - self.begin.load(Relaxed)).max(self.least.load(Relaxed));
+        let real =
+            self.now().saturating_sub(self.begin.load(Relaxed)).max(self.least.load(Relaxed));
         match self.speed() {
             1.0 => real,
             speed => (real as f64 * speed) as i64,
@@ -114,13 +115,22 @@ impl Clock {
         self.start.store(start, Relaxed);
         self.shown_start.store(shown, Relaxed);
         self.least.store(if is_held { 0 } else { i64::MIN }, Relaxed);
-        self.begin(if is_held { UNKNOWN } else { start });
+        self.begin.store(if is_held { UNKNOWN } else { start }, Relaxed);
         self.speed.store(options.speed().to_bits(), Relaxed);
+    }
+
+    /// Has a clock that is held stand at this time of the run, and later go on from there.
+    pub(crate) fn hold_at(&self, elapsed: i64) {
+        let real = match self.speed() {
+            1.0 => elapsed,
+            speed => (elapsed as f64 / speed).ceil() as i64,
+        };
+        self.least.store(real, Relaxed);
     }
 
     /// Lets a clock that is held run from this instant on.
     pub(crate) fn begin(&self, instant: i64) {
-        self.begin.store(instant, Relaxed);
+        self.begin.store(instant.saturating_sub(self.least.load(Relaxed).max(0)), Relaxed);
     }
 
     pub(crate) fn is_held(&self) -> bool {
@@ -155,6 +165,20 @@ mod tests {
         const HOUR: i64 = 3_600_000_000_000;
         clock.begin(clock.now() - HOUR);
         assert_eq!((clock.is_held(), clock.elapsed() / HOUR), (false, 10));
+    }
+
+    #[test]
+    fn a_resumed_clock_stands_at_its_checkpoint_and_goes_on_from_there() {
+        const HOUR: i64 = 3_600_000_000_000;
+        let program = lfc_program::Program::default();
+        let mut options = Options::parse(&program, ["", "--speed", "2"].map(Into::into)).unwrap();
+        options.settings.starts_ready = true;
+        let clock = Clock::new(Origin::now());
+        clock.set_start(5, 5, &options);
+        clock.hold_at(6 * HOUR);
+        assert_eq!((clock.is_held(), clock.physical()), (true, 6 * HOUR + 5));
+        clock.begin(clock.now() - HOUR);
+        assert_eq!((clock.is_held(), clock.elapsed() / HOUR), (false, 8));
     }
 
     #[test]

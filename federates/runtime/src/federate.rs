@@ -11,6 +11,7 @@ use std::thread::Builder;
 use lfc_program::{FederateId, PartitionId, Plan};
 use parking_lot::Mutex;
 
+use crate::checkpoints::{self, Checkpoints};
 use crate::clock::Clock;
 use crate::failure::Failure;
 use crate::federation::{self, Federation};
@@ -34,6 +35,7 @@ pub(crate) struct Federate {
     pub clock: Clock,
     pub hangs: Hangs,
     pub observation: Observation,
+    pub checkpoints: Checkpoints,
     pub failure: Failure,
     pub has_started: AtomicBool,
     pub gpu_state: Mutex<Option<Arc<dyn GpuState>>>,
@@ -57,6 +59,7 @@ impl Federate {
             clock: Clock::new(process.origin),
             hangs: Hangs::new(process.plan, id),
             observation: Observation::new(process, id)?,
+            checkpoints: Checkpoints::new(process.plan, id),
             failure: Failure::default(),
             has_started: AtomicBool::new(false),
             gpu_state: Mutex::default(),
@@ -225,14 +228,29 @@ impl Federate {
     fn join(&'static self) -> Result<bool, String> {
         let begin = |start| {
             let recorded = self.process.replay.as_ref().map(|it| it.recording.manifest.start);
-            self.clock.set_start(start, recorded.unwrap_or(start), &self.plan.options);
+            match self.checkpoints.resumption() {
+                Some(resumed) => {
+                    self.clock.set_start(resumed.start, resumed.start, &self.plan.options);
+                    self.clock.hold_at(resumed.elapsed);
+                }
+                None => self.clock.set_start(start, recorded.unwrap_or(start), &self.plan.options),
+            }
             Observation::begin(self, start)
         };
         match self.process.coordination {
             _ if self.has_failed() => return Ok(false),
             Coordination::Rti => federation::join(self, begin)?,
             _ => match self.process.await_others() {
-                Some(start) => begin(start)?,
+                Some(start) => {
+                    let router = &self.process.router;
+                    for partition in self.partitions() {
+                        router.hand_out(partition.id.index(), |it| {
+                            checkpoints::adopt(partition, it)
+                        })?;
+                    }
+                    begin(start)?;
+                    self.partitions().iter().for_each(Partition::resume);
+                }
                 None => {
                     self.instances().destroy();
                     return Ok(false);

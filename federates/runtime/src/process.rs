@@ -111,7 +111,7 @@ impl Process {
             arguments: arguments.collect(),
             replay,
             coordination,
-            router: Router::new(plan, members, coordination),
+            router: Router::new(plan, members, coordination)?,
             pool: Arc::default(),
             has_device_wires: wires.any(|wire| wire.encoding == Encoding::Device),
             scheduling: Scheduling::new(plan, members, &*embedder)?,
@@ -168,7 +168,9 @@ impl Process {
         let mut life = self.life.lock();
         life.ready += 1;
         if life.ready == self.federates().len() {
-            life.start_time = Some(Clock::new(self.origin).now());
+            let start = Clock::new(self.origin).now();
+            self.router.note_start_time(start);
+            life.start_time = Some(start);
             self.life_changed.notify_all();
         }
         self.life_changed.wait_while(&mut life, |it| it.start_time.is_none() && !it.is_over);
@@ -184,6 +186,7 @@ impl Process {
         if is_last {
             self.embedder.note_start();
             lags::watch(self);
+            self.router.start(self);
             if is_interrupted {
                 self.interrupt(0);
             }
@@ -202,10 +205,18 @@ impl Process {
         drop(life);
         for federate in self.federates().iter().filter(|it| !it.has_failed()) {
             let partition = &federate.partitions()[0];
-            partition.change(|scheduler| match self.coordination {
-                Coordination::None => scheduler.lose_coordinator(),
-                _ => scheduler.interrupt(),
+            let outcome = partition.change(|scheduler| {
+                match self.coordination {
+                    Coordination::None => scheduler.lose_coordinator(),
+                    // The run is meant to go on without it.
+                    _ if self.plan.returns(federate.id).is_transient => {
+                        return scheduler.leave(None);
+                    }
+                    _ => scheduler.interrupt(),
+                }
+                Ok(())
             });
+            partition.check(outcome);
             partition.flush();
         }
         deferred::run();
@@ -227,6 +238,7 @@ impl Process {
         if life.running.remove(&federate.id) && life.running.is_empty() {
             drop(life);
             federate.observation.seal();
+            self.router.finish().unwrap_or_else(|error| self.report(error));
             self.abandon();
         }
     }

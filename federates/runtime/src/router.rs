@@ -1,10 +1,13 @@
 //! Takes what a partition has to say to where its receiver is: a mailbox in this process, or a link.
-//! Where the whole run is in the process, it also holds the coordinator.
+//! Where the whole run is in the process, it also holds the coordinator, and the collector of
+//! checkpoints.
 
 use std::sync::OnceLock;
+use std::time::Instant;
 
 use lfc_program::{FederateId, OnLoss, Plan};
-use lfc_protocol::{ChannelKind, Coordinator, MemberId, PeerFrame};
+use lfc_protocol::{ChannelKind, Coordinator, MemberId, PeerFrame, Tag};
+use lfc_records::checkpoint::Collector;
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 
@@ -12,7 +15,7 @@ use crate::federate::Federate;
 use crate::federation::Links;
 use crate::mailbox::Mail;
 use crate::partition::{Locked, Partition, State};
-use crate::process::Coordination;
+use crate::process::{Coordination, Process};
 
 pub(crate) struct Router {
     plan: &'static Plan,
@@ -20,6 +23,8 @@ pub(crate) struct Router {
     partitions: Vec<Option<OnceLock<&'static Partition>>>,
     /// It is locked after a scheduler, and before a mailbox.
     coordinator: Option<Mutex<Coordinator>>,
+    /// With `--checkpoint` or `--resume`, until the run is over. It is locked after the coordinator.
+    collector: Option<Mutex<Option<Collector>>>,
 }
 
 /// The partitions whose mail cannot wait for their drivers.
@@ -40,12 +45,83 @@ impl Router {
         plan: &'static Plan,
         federates: &[FederateId],
         coordination: Coordination,
-    ) -> Self {
+    ) -> Result<Self, String> {
         let partitions = plan.program.partitions.iter();
         let partitions = partitions.map(|it| federates.contains(&it.federate).then(OnceLock::new));
         let coordinator = (coordination == Coordination::Local)
             .then(|| Coordinator::new(plan.lookahead.graph.clone(), plan.options.timeout()));
-        Self { plan, partitions: partitions.collect(), coordinator: coordinator.map(Mutex::new) }
+        let collector = if coordinator.is_some() { Collector::open(plan)? } else { None };
+        Ok(Self {
+            plan,
+            partitions: partitions.collect(),
+            coordinator: coordinator.map(Mutex::new),
+            collector: collector.map(|collector| Mutex::new(Some(collector))),
+        })
+    }
+
+    #[inline]
+    fn collect<T>(&self, action: impl FnOnce(&mut Collector) -> T) -> Option<T> {
+        self.collector.as_ref()?.lock().as_mut().map(action)
+    }
+
+    pub(crate) fn note_start_time(&self, start: i64) {
+        self.collect(|collector| collector.start(start));
+    }
+
+    /// With `--resume`, gives `adopt` what the member goes on from.
+    pub(crate) fn hand_out(
+        &self,
+        member: MemberId,
+        adopt: impl FnOnce(&[u8]) -> Result<(), String>,
+    ) -> Result<(), String> {
+        self.collect(|collector| collector.resumed_part(member).map(adopt))
+            .flatten()
+            .unwrap_or(Ok(()))
+    }
+
+    /// Call it when every federate has started, so that each can take orders.
+    pub(crate) fn start(&'static self, process: &'static Process) {
+        let (Some(coordinator), federate) = (&self.coordinator, process.federates()[0]) else {
+            return;
+        };
+        if self.plan.options.flags.resume.is_some() {
+            self.direct(federate, coordinator, Coordinator::resume);
+        }
+        let deadline = || self.collect(|collector| collector.deadline()).flatten();
+        if deadline().is_none() {
+            return;
+        }
+        federate.spawn("lf-checkpoints", move || {
+            let left = |due: Instant| due.saturating_duration_since(Instant::now());
+            while deadline().is_some_and(|due| process.wait(Some(left(due))).is_none()) {
+                let poll = |it: &mut _| self.collect(|own| own.poll(it, federate.clock.now()));
+                let error = self.direct(federate, coordinator, poll).flatten();
+                error.into_iter().for_each(|error| process.report(error));
+            }
+        });
+    }
+
+    /// Calls the coordinator from outside any partition, and passes its orders on.
+    fn direct<T>(
+        &self,
+        federate: &Federate,
+        coordinator: &Mutex<Coordinator>,
+        call: impl FnOnce(&mut Coordinator) -> T,
+    ) -> T {
+        let (mut coordinator, mut deliveries) = (coordinator.lock(), Deliveries::default());
+        let result = call(&mut coordinator);
+        self.post_orders(federate, coordinator, &mut deliveries);
+        self.deliver(deliveries);
+        result
+    }
+
+    pub(crate) fn add_part(&self, member: MemberId, tag: Tag, part: Vec<u8>) {
+        self.collect(|collector| collector.add_part(member, tag, part));
+    }
+
+    /// When the run is over, waits until its last checkpoint is in the file.
+    pub(crate) fn finish(&self) -> Result<(), String> {
+        self.collector.as_ref().and_then(|it| it.lock().take()).map_or(Ok(()), Collector::finish)
     }
 
     pub(crate) fn add(&self, partition: &'static Partition) {
@@ -104,6 +180,7 @@ impl Router {
                 let mut coordinator = coordinator.lock();
                 if !coordinator.is_lost(from.id.index()) {
                     from.check(coordinator.handle(from.id.index(), notice).map_err(Into::into));
+                    self.collect(|it| it.note_notice(&mut coordinator));
                 }
                 self.post_orders(from.federate, coordinator, deliveries);
             }
@@ -116,7 +193,11 @@ impl Router {
         mut coordinator: MutexGuard<Coordinator>,
         deliveries: &mut Deliveries,
     ) {
-        coordinator.begin_if_ready(|| federate.clock.now());
+        coordinator.begin_if_ready(|| {
+            let now = federate.clock.now();
+            self.collect(|collector| collector.begin(now));
+            now
+        });
         while let Some((to, order)) = coordinator.poll_order() {
             self.partition(to).expect("all are here").mailbox.post(Mail::Order(order));
             deliveries.add(to);

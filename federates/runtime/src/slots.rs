@@ -51,7 +51,8 @@ macro_rules! field {
     }};
 }
 
-/// A copy of a slot's contents.
+/// A copy of a slot's contents. A clone shares its token.
+#[derive(Clone)]
 pub(crate) struct Value {
     bytes: Bytes,
     length: usize,
@@ -59,6 +60,7 @@ pub(crate) struct Value {
 }
 
 /// They may include padding, and pointers.
+#[derive(Clone)]
 enum Bytes {
     Small([MaybeUninit<u8>; SMALL]),
     Large(Box<[MaybeUninit<u8>]>),
@@ -280,6 +282,49 @@ impl Slot {
     fn store_nothing(self) {
         // SAFETY: both pointers are null.
         self.store(unsafe { Value::new(self.ty(), std::ptr::null(), 0, std::ptr::null_mut()) });
+    }
+
+    pub(crate) fn length(self) -> usize {
+        *field!(self, length)
+    }
+
+    /// Whether it has no token and only zeros, as before its first value.
+    pub(crate) fn is_blank(self) -> bool {
+        let ty = self.ty();
+        // Padding may have no defined value, which a volatile read takes as it lies in memory.
+        // SAFETY: the slot has that many bytes, and it is this thread's turn at them.
+        let is_zero = |index| unsafe { self.bytes().add(index).read_volatile() } == 0;
+        ty.assign.is_none() && field!(self, token).is_null() && (0..ty.size).all(is_zero)
+    }
+
+    /// Makes it blank, and leaves presence alone.
+    pub(crate) fn clear(self, length: usize) {
+        self.store_nothing();
+        *field!(self, length) = length;
+    }
+
+    /// As an event with no value does to a value that owns nothing.
+    pub(crate) fn forget_length(self) {
+        if field!(self, token).is_null() {
+            *field!(self, length) = 0;
+        }
+    }
+
+    /// For a write between tags, which must neither put it on a list nor leave it present.
+    pub(crate) fn as_if_present<T>(self, write: impl FnOnce() -> T) -> T {
+        let before = (self.is_present(), self.has_value());
+        self.set_present(true);
+        let result = write();
+        (*field!(self, is_present), *field!(self, has_value)) = before;
+        result
+    }
+
+    /// Between tags, lets `work` use it for another value, and then puts its own back.
+    pub(crate) fn lend<T>(self, work: impl FnOnce() -> T) -> T {
+        let own = self.read();
+        let result = self.as_if_present(work);
+        self.store(own);
+        result
     }
 
     #[inline(never)]

@@ -57,6 +57,13 @@ impl TokenRef {
     }
 }
 
+impl Clone for TokenRef {
+    fn clone(&self) -> Self {
+        self.count().fetch_add(1, Ordering::Relaxed);
+        Self(self.0)
+    }
+}
+
 /// The runtime's own references may go while it holds a lock.
 impl Drop for TokenRef {
     fn drop(&mut self) {
