@@ -57,7 +57,9 @@ impl Checkpoint {
         match u32::from_le_bytes(*version) {
             VERSION => {}
             other => {
-                return Err(format!("its format is version {other}, which needs a later lfc-multi"));
+                return Err(format!(
+                    "its format is version {other}, which needs a later lfc-multi"
+                ));
             }
         }
         let manifest = serde_json::from_slice(take_section(&mut rest).ok_or(MALFORMED)?)
