@@ -64,8 +64,8 @@ macro_rules! target {
                 language::stored_as(ty)
             }
 
-            fn saves(&self, ty: Option<&Type>) -> bool {
-                language::saves(ty, true)
+            fn saves(&self, ty: Option<&Type>, has_hook: bool) -> bool {
+                language::saves(ty, has_hook)
             }
 
             fn defines_type(&self, preamble: &str, name: &str) -> bool {

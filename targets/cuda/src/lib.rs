@@ -71,8 +71,8 @@ impl Language for Cuda {
         lfc_target_c::C.stored_as(ty)
     }
 
-    fn saves(&self, ty: Option<&Type>) -> bool {
-        lfc_target_c::C.saves(ty)
+    fn saves(&self, ty: Option<&Type>, has_hook: bool) -> bool {
+        lfc_target_c::C.saves(ty, has_hook)
     }
 
     fn defines_type(&self, preamble: &str, name: &str) -> bool {

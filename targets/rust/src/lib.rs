@@ -87,7 +87,7 @@ impl Language for Rust {
     }
 
     /// A program's own `Duration` or `String` has no encoding.
-    fn saves(&self, ty: Option<&Type>) -> bool {
+    fn saves(&self, ty: Option<&Type>, _has_hook: bool) -> bool {
         let is_own = |ty: &Type| matches!(&ty.kind, TypeKind::Native(it) if it.is_redefined);
         ty.is_some_and(|ty| ty.portable.is_some() && !is_own(ty))
     }
