@@ -51,7 +51,7 @@ pub(crate) struct Call {
     pub reaction: ReactionId,
     pub is_confined: bool,
     pub exclusion: Option<&'static Mutex<()>>,
-    /// Whether it has no exclusion, hang limit or side effect, and its failure ends the process.
+    /// Whether it has no exclusion or hang limit, and its failure ends the process.
     pub is_plain: bool,
     is_contained: bool,
 }
@@ -286,7 +286,6 @@ impl Instances {
                 exclusion,
                 is_plain: exclusion.is_none()
                     && !is_contained
-                    && !reaction.is_side_effect
                     && self.plan.program.reactors[reaction.reactor].hang_limit.is_none(),
                 is_contained,
             }

@@ -43,7 +43,7 @@ extern "C" fn lfrt_first_tag(federate: Option<&'static Federate>) -> raw::Tag {
 
 #[unsafe(no_mangle)]
 extern "C" fn lfrt_is_replaying(federate: Option<&'static Federate>) -> bool {
-    own_partition(federate).is_some_and(|_| false) // Until `Partition::is_replaying` is there.
+    own_partition(federate).is_some_and(|partition| partition.is_replaying())
 }
 
 #[unsafe(no_mangle)]

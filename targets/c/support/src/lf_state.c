@@ -80,13 +80,26 @@ static bool take_flag(lf_saved_t* saved) {
   return flag == 1;
 }
 
+__attribute__((weak)) void __lsan_ignore_object(const void* memory);
+
+/* Zeroed memory in the place of `old`. The program may or may not take itself for their owner, so
+ * neither is freed here, and neither is a leak of its making. */
+static void* replace(const void* old, size_t size) {
+  void* memory = memset(lf_malloc(size), 0, size);
+  if (__lsan_ignore_object) {
+    __lsan_ignore_object(old);
+    __lsan_ignore_object(memory);
+  }
+  return memory;
+}
+
 static void restore_text(lf_saved_t* saved, char* place) {
   size_t size = 0;
   lf_restore_bytes(saved, &size, sizeof size);
   const char *text = take(saved, size), *old = lf_pointer_at(place);
   saved->is_damaged |= text && strnlen(text, size) != size - 1;
   if (!saved->is_damaged && !(text && old && strcmp(text, old) == 0)) {
-    char* copy = text ? memcpy(lf_malloc(size), text, size) : NULL;
+    char* copy = text ? memcpy(replace(old, size), text, size) : NULL;
     store(place, &copy, sizeof copy);
   }
 }
@@ -105,8 +118,7 @@ static void restore_items(lf_saved_t* saved, const lf_layout_t* layout, char* pl
   }
   void* items = head[0] ? lf_pointer_at(place) : NULL;
   if (head[0] && (!items || count != count_items(layout, place))) {
-    size_t size = lf_times(count, layout->item->size);
-    items = memset(lf_malloc(size), 0, size);
+    items = replace(items, lf_times(count, layout->item->size));
   }
   memcpy(head, &items, sizeof items);
   store(place, head, layout->size);
