@@ -62,6 +62,15 @@ fn an_arrow_shows_shapes_with_the_values_of_constants() {
 }
 
 #[test]
+fn a_federate_shows_how_it_comes_back() {
+    let program = "target C
+        reactor A {}
+        federated reactor { @transient @restart(fresh) a = new A() at far  @restart(exact) b = new A() }";
+    let expected = ["a | A | C | at far, transient, fresh restart", "b | A | C | exact restart"];
+    assert_reads(program, 0, &expected);
+}
+
+#[test]
 fn a_federation_shows_its_federates_ports_types_and_delays() {
     let expected = [
         "eyes.camera | ×3 | Camera | C | timer t(0, 33 ms) | image",

@@ -108,7 +108,7 @@ fn rti_service(deployment: &Deployment) -> Value {
     })
 }
 
-/// A process cannot rejoin a run, so nothing restarts.
+/// Only the launcher can bring a lost process back into a run, so nothing restarts.
 fn job(deployment: &Deployment, services: &[&Service]) -> Value {
     let service = services[0];
     let ticket = |(part, secret): &(String, Secret)| {

@@ -57,6 +57,15 @@ pub fn write(
         let folder = root.join("lib").join(&view.file_name);
         warnings.extend(options.languages.target_of(view.language).check_image(&folder)?);
     }
+    let program = &compiled.program;
+    if let Some(federate) =
+        program.federates.iter().find(|it| program.has_rti && it.restart.is_some())
+    {
+        let message = format!("`{}` is not restarted in a container of its own", federate.name);
+        let note =
+            "`@restart` needs the launcher, which runs only if one container has all federates";
+        warnings.push(Diagnostic::warning(message).note(note));
+    }
     warnings.sort_by(|one, other| one.message.cmp(&other.message));
     warnings.dedup_by(|one, other| one.message == other.message);
     Ok(warnings)

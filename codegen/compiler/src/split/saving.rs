@@ -63,6 +63,9 @@ pub(crate) fn set(
             (!is_asked(program, id)).then(|| NOT_ASKED.into());
     }
     check_physical_actions(tree, program, reporter);
+    if reporter.succeeded().is_none() {
+        return;
+    }
     for (id, Obstacle { reason, span, help }) in obstacles(tree, routes, program) {
         let restart = returns::restart(tree, placement.roots[id.index()]);
         let diagnostic = match restart.filter(|_| !program.settings.checkpoints) {

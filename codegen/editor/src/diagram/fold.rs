@@ -239,7 +239,12 @@ fn place(outline: &Outline, id: ReactorId, frame: ReactorId) -> Option<String> {
     let process = program.processes.iter().find(|it| it.group.federates.contains(&federate))?;
     let name = process.is_named().then(|| format!("in {}", process.group.name));
     let host = process.group.host.as_ref().map(|host| format!("at {host}"));
-    name.into_iter().chain(host).reduce(|name, host| format!("{name} {host}"))
+    let place = name.into_iter().chain(host).reduce(|name, host| format!("{name} {host}"));
+    let federate = &program.federates[federate];
+    let restart = federate.restart.map(|it| if it.is_exact { "exact" } else { "fresh" });
+    (place.into_iter().chain(federate.is_transient.then(|| "transient".into())))
+        .chain(restart.map(|kind| format!("{kind} restart")))
+        .reduce(|one, other| format!("{one}, {other}"))
 }
 
 /// A reactor, and then those around it.

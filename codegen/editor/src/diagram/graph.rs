@@ -25,7 +25,7 @@ pub(crate) struct Node {
     pub language: Option<LanguageRef>,
     /// How many reactors it stands for, if it is a bank.
     pub bank: Option<Tally>,
-    /// Its host, or that it is an enclave.
+    /// Its host and how it can come back, or that it is an enclave.
     pub place: Option<String>,
     /// Each has a name, and the schedules that it has in the members of a bank.
     pub timers: Vec<(String, BTreeSet<String>)>,
