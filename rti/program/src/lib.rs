@@ -7,6 +7,7 @@
 mod causality;
 mod host;
 mod ids;
+mod interface;
 mod lags;
 mod lists;
 mod lookahead;

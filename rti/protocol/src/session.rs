@@ -39,6 +39,13 @@ pub enum ToRti {
         /// For the user.
         cause: String,
     },
+    /// From a transient, just before it asks to join: what the others rely on in its build, as
+    /// subjects and what is so of each. It counts where the fingerprints differ.
+    Interface(Vec<(String, String)>),
+    /// The answer to the [`FromRti::Meet`] with this secret.
+    Met(u128),
+    /// The frame's body is its part of a checkpoint, as of just before this tag.
+    Part(Tag),
 }
 
 /// Names a process to the others that share its kernel.
@@ -75,6 +82,21 @@ pub enum FromRti {
     Finish(Option<String>),
     /// Asks for its [`Status`], since somebody is behind or has stalled.
     Explain,
+    /// In place of [`Self::Peers`] once the run is under way: those that are there, and expect it.
+    RunningPeers(Vec<Peer>),
+    /// In place of [`Self::Start`] after that.
+    Enter {
+        /// The instant of the run's first tag.
+        start: i64,
+        /// Whether it goes on where it was. If not, it starts afresh.
+        recovers: bool,
+    },
+    /// This peer is back, and needs a new link.
+    Meet(Peer),
+    /// The link to this peer, which has yet to be used, is not needed after all.
+    Gone(MemberId),
+    /// Before the start time: the frame's body is what it gets of the checkpoint that the run resumes.
+    Resume,
 }
 
 /// How to reach another federate.

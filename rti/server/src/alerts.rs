@@ -1,9 +1,11 @@
 //! What the RTI hears from the operating system, and not from a link.
 
 use std::net::IpAddr;
-use std::os::fd::OwnedFd;
+use std::os::fd::AsFd;
 
-use lfc_program::FederateId;
+use lfc_program::ProcessId;
+use lfc_protocol::ProcessKey;
+use rustix::process::{WaitId, WaitIdOptions, waitid};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 use tokio::signal::unix::{SignalKind, signal};
@@ -13,10 +15,38 @@ use crate::failure::Failure;
 
 pub(crate) enum Alert {
     Signal(i32),
-    /// A federate's process has ended, in this way.
-    Ended(FederateId, String),
-    /// A federate on another host is about to call this address.
-    Calls(FederateId, IpAddr),
+    Ended(ProcessId, End),
+    /// A process on another host is about to call this address.
+    Calls(ProcessId, IpAddr),
+}
+
+/// How a process has ended.
+pub(crate) struct End {
+    /// For the user.
+    pub how: String,
+    /// On its host. `None` if it cannot be started, or its host is gone, so that it cannot come back.
+    pub id: Option<u32>,
+    /// Whether a launcher had started it.
+    pub is_launched: bool,
+    pub fault: Fault,
+}
+
+/// What a process has done to bring its end about.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Fault {
+    /// It was killed, or nothing is known.
+    None,
+    /// Only the launcher of its host tells this from the next.
+    Crash,
+    RepeatedCrash,
+    /// It has said why it must not be started again.
+    CannotRecover,
+}
+
+impl End {
+    pub(crate) fn for_good(how: String) -> Self {
+        Self { how, id: None, is_launched: true, fault: Fault::None }
+    }
 }
 
 pub(crate) type Alerts = mpsc::UnboundedSender<Alert>;
@@ -39,11 +69,15 @@ pub(crate) fn watch_signals(alerts: Alerts) -> Result<impl Future<Output = Failu
     })
 }
 
-/// For a federate that this process did not start.
-pub(crate) async fn watch_process(id: FederateId, process: OwnedFd, alerts: Alerts) -> Option<()> {
+/// For a process on this host. Of a child of this one, the launcher can tell more.
+pub(crate) async fn watch_process(id: ProcessId, key: ProcessKey, alerts: Alerts) -> Option<()> {
+    let process = lfc_transport::system::watch_process(&key)?;
+    let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    waitid(WaitId::PidFd(process.as_fd()), peek).err()?;
     #[allow(unsafe_code)]
     // SAFETY: the file is owned, so it stays open.
     let process = unsafe { AsyncFd::register_with_interest(process, Interest::READABLE) }.ok()?;
     process.readable().await.ok()?.retain_ready();
-    alerts.send(Alert::Ended(id, "its process ended".into())).ok()
+    let (how, fault) = ("its process ended".into(), Fault::None);
+    alerts.send(Alert::Ended(id, End { how, id: Some(key.id), is_launched: false, fault })).ok()
 }

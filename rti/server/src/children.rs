@@ -1,24 +1,32 @@
 //! The processes that a launcher starts: those of federates, and an `ssh` for each other host.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::io;
-use std::path::Path;
+use std::os::fd::OwnedFd;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use lfc_program::{FederateId, Plan, Process};
+use lfc_program::{FederateId, Plan, ProcessId, Returns};
+use lfc_records::recording::journal::NO_RESTART;
+use lfc_transport::runs::FOLDER_VARIABLE;
 use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
-use tokio::sync::watch;
-use tokio::task::JoinSet;
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::task::JoinHandle;
 
-use crate::alerts::{Alert, Alerts};
+use crate::alerts::{Alert, Alerts, End, Fault};
 use crate::console::{STREAMS_ARE_ONE, Stream};
+use crate::crashes::Crashes;
 use crate::failure::Failure;
-use crate::files::{Kind, Spool};
+use crate::files::Spool;
 use crate::output::{Marking, Relay};
-use crate::remote::{self, RemoteLaunch};
+use crate::remote::{self, RemoteLaunch, Request};
+use crate::scratch::Scratch;
+use crate::startup::returns_of;
 
 /// How long a federate that is no longer part of the run has to end by itself.
 const GRACE: Duration = Duration::from_secs(2);
@@ -27,77 +35,124 @@ const GRACE_TO_SEND: Duration = Duration::from_secs(60);
 
 pub(crate) struct Children<'a> {
     plan: &'a Plan,
+    /// This executable, which the others are beside.
+    own: PathBuf,
+    run_dir: PathBuf,
+    announced: Option<PathBuf>,
+    /// For a process in the launcher's working folder, and for one in another.
+    flags: [Vec<OsString>; 2],
     alerts: Alerts,
     dismissed: watch::Sender<BTreeSet<FederateId>>,
-    /// Each ends with its process, and says how that failed.
-    running: JoinSet<Result<(), String>>,
+    /// The latest life of each process on this host.
+    here: BTreeMap<ProcessId, Attended>,
+    hosts: Vec<Host>,
+    /// The lives of a process write to the same, so that their lines stay in order.
+    streams: BTreeMap<ProcessId, [OwnedFd; 2]>,
+    crashes: Crashes,
     out: Relay,
     errors: Relay,
 }
 
+struct Attended {
+    /// For the message that it has failed.
+    name: String,
+    /// `None` once it is used. The child's status then counts for nothing.
+    kill: Option<oneshot::Sender<()>>,
+    status: JoinHandle<io::Result<ExitStatus>>,
+}
+
+struct Host {
+    processes: Vec<ProcessId>,
+    requests: mpsc::UnboundedSender<Request>,
+    ssh: Attended,
+}
+
 impl<'a> Children<'a> {
-    pub(crate) fn new(plan: &'a Plan, alerts: Alerts) -> Result<Self, String> {
+    pub(crate) fn new(plan: &'a Plan, own: &Path, scratch: &Scratch, alerts: Alerts) -> Result<Self, String> {
         let no_relay = |error| format!("cannot pass the federates' output on: {error}");
+        let flags = |works_elsewhere| scratch.flags(plan, works_elsewhere).map_err(|it| it.to_string());
         Ok(Self {
             plan,
+            own: own.into(),
+            run_dir: scratch.run_dir.clone(),
+            announced: scratch.announced().map(Into::into),
+            flags: [flags(false)?, flags(true)?],
             alerts,
             dismissed: watch::Sender::default(),
-            running: JoinSet::new(),
+            here: BTreeMap::new(),
+            hosts: vec![],
+            streams: BTreeMap::new(),
+            crashes: Crashes::default(),
             out: Relay::new(Stream::Output).map_err(no_relay)?,
             errors: Relay::new(Stream::Errors).map_err(no_relay)?,
         })
     }
 
-    /// Its executable is beside `own`.
-    pub(crate) fn start_process(
-        &mut self,
-        process: &Process,
-        own: &Path,
-        run_dir: &Path,
-    ) -> Result<(), String> {
-        let (path, group) = (own.with_file_name(&process.executable), &process.group);
+    /// On this host.
+    pub(crate) fn start_process(&mut self, id: ProcessId) -> Result<(), String> {
+        let process = &self.plan.program.processes[id];
+        let (path, group) = (self.own.with_file_name(&process.executable), &process.group);
         let mut command = Command::new(&path);
-        command.args(std::env::args_os().skip(1)).envs(group.environment.iter().cloned());
-        let absolute = |path| std::path::absolute(path).map_err(|error| error.to_string());
-        command.arg("--run-dir").arg(absolute(run_dir)?);
+        command.args(&self.flags[usize::from(group.folder.is_some())]);
         command.arg("--bank-index").arg(process.bank_index.to_string());
+        command.envs(group.environment.iter().cloned());
+        command.envs(self.announced.as_ref().map(|folder| (FOLDER_VARIABLE, folder)));
         if let Some(folder) = &group.folder {
             if !Path::new(folder).is_dir() {
                 return Err(format!("process `{}` has no folder {folder} to run in", group.name));
             }
             command.current_dir(folder);
-            // Of two flags of one name, the later counts.
-            let written = Kind::wanted(&self.plan.options).map(|(kind, path)| (kind.flag(), path));
-            let replay = self.plan.options.flags.replay.as_deref().map(|path| ("replay", path));
-            for (flag, path) in written.chain(replay) {
-                command.arg(format!("--{flag}")).arg(absolute(path)?);
-            }
         }
         if self.plan.options.flags.remote_launcher {
             command.stdin(Stdio::null());
         }
-        let child = self.spawn(command, [(); 2].map(|()| Marking::Name(group.name.clone())));
+        let child = self.streams_of(id).and_then(|streams| spawn(command, streams));
         let child = child.map_err(|error| format!("cannot start {}: {error}", path.display()))?;
-        let federates = group.federates.clone();
-        let kind = if process.is_named() { "process" } else { "federate" };
-        let subject = if process.is_named() {
-            format!("its process `{}`", group.name)
-        } else {
-            "its process".into()
+        let (kind, subject) = match process.is_named() {
+            true => ("process", format!("its process `{}`", group.name)),
+            false => ("federate", "its process".into()),
         };
-        self.attend(child, format!("{kind} `{}`", group.name), subject, federates, GRACE);
+        let (alerts, process_id) = (self.alerts.clone(), child.id());
+        let tell = move |status: &io::Result<ExitStatus>| {
+            let how = format!("{subject} ended ({})", describe(status));
+            let fault = match status {
+                Ok(status) if status.code() == Some(NO_RESTART) => Fault::CannotRecover,
+                Ok(status) if !is_from_outside(*status) => Fault::Crash,
+                _ => Fault::None,
+            };
+            alerts.send(Alert::Ended(id, End { how, id: process_id, is_launched: true, fault })).ok();
+        };
+        let name = format!("{kind} `{}`", group.name);
+        self.here.insert(id, self.attend(child, name, group.federates.clone(), GRACE, tell));
         Ok(())
+    }
+
+    fn streams_of(&mut self, id: ProcessId) -> io::Result<[OwnedFd; 2]> {
+        let mark = || Marking::Name(self.plan.program.processes[id].group.name.clone());
+        let [out, errors] = match self.streams.remove(&id) {
+            Some(streams) => streams,
+            None => {
+                let out = self.out.add(mark())?;
+                // Only one socket for both keeps the order of a federate's lines.
+                let errors = if *STREAMS_ARE_ONE { out.try_clone()? } else { self.errors.add(mark())? };
+                [out, errors]
+            }
+        };
+        if returns_of(self.plan, id).restart.is_some() {
+            self.streams.insert(id, [out.try_clone()?, errors.try_clone()?]);
+        }
+        Ok([out, errors])
     }
 
     pub(crate) fn start_host(
         &mut self,
         host: &str,
-        federates: Vec<FederateId>,
+        processes: Vec<ProcessId>,
         launch: RemoteLaunch,
         mut spool: Spool,
     ) -> Result<(), String> {
         let RemoteLaunch { mut command, archive } = launch;
-        let (alerts, own) = (self.alerts.clone(), federates.clone());
+        let (alerts, own) = (self.alerts.clone(), processes.clone());
         let grace = if spool.is_used() { GRACE_TO_SEND } else { GRACE };
         let hear = move |line: &[u8]| {
             remote::parse_alert(line, &own).map(|alert| alerts.send(alert).ok()).is_some()
@@ -105,87 +160,94 @@ impl<'a> Children<'a> {
         };
         // Ctrl-C must stop its federates through the RTI, and not cut them off.
         command.stdin(Stdio::piped()).process_group(0);
-        let child = self.spawn(
-            command,
-            [
-                Marking::Host(host.into(), Box::new(hear)),
-                Marking::Host(host.into(), Box::new(|_| false)),
-            ],
-        );
+        let child = self.out.add(Marking::Host(host.into(), Box::new(hear))).and_then(|out| {
+            spawn(command, [out, self.errors.add(Marking::Host(host.into(), Box::new(|_| false)))?])
+        });
         let mut child = child.map_err(|error| format!("cannot start `ssh` for {host}: {error}"))?;
-        let (mut input, mut dismissed) =
-            (child.stdin.take().expect("it is piped"), self.dismissed.subscribe());
+        let mut input = child.stdin.take().expect("it is piped");
+        let (requests, mut requested) = mpsc::unbounded_channel::<Request>();
         tokio::spawn(async move {
             input.write_all(&archive).await?;
             drop(archive);
-            while dismissed.changed().await.is_ok() {
-                let lines: String =
-                    dismissed.borrow().iter().map(|id| format!("{}\n", id.0)).collect();
-                input.write_all(lines.as_bytes()).await?;
+            while let Some(request) = requested.recv().await {
+                input.write_all(request.line().as_bytes()).await?;
             }
             io::Result::Ok(())
         });
         let name = format!("`ssh {host}`");
-        self.attend(child, name.clone(), name, federates, grace);
+        let (alerts, own, subject) = (self.alerts.clone(), processes.clone(), name.clone());
+        let tell = move |status: &io::Result<ExitStatus>| {
+            let end = || End::for_good(format!("{subject} ended ({})", describe(status)));
+            own.iter().for_each(|&id| _ = alerts.send(Alert::Ended(id, end())));
+        };
+        let federates = processes.iter().flat_map(|&id| &self.plan.program.processes[id].group.federates);
+        let ssh = self.attend(child, name, federates.copied().collect(), grace, tell);
+        self.hosts.push(Host { processes, requests, ssh });
         Ok(())
-    }
-
-    fn spawn(&mut self, mut command: Command, [out, errors]: [Marking; 2]) -> io::Result<Child> {
-        let out = self.out.add(out)?;
-        // Only one socket for both keeps the order of a federate's lines.
-        let errors = match errors {
-            Marking::Name(_) if *STREAMS_ARE_ONE => out.try_clone()?,
-            errors => self.errors.add(errors)?,
-        };
-        command.stdout(out).stderr(errors).kill_on_drop(true);
-        let launcher = getpid();
-        let die_with_parent = move || {
-            set_parent_process_death_signal(Some(Signal::KILL))?;
-            // No signal comes for a death that has already happened.
-            (getppid() == Some(launcher)).then_some(()).ok_or(io::ErrorKind::NotFound.into())
-        };
-        #[allow(unsafe_code)]
-        // SAFETY: the closure only makes system calls, which are safe between fork and exec.
-        unsafe {
-            command.pre_exec(die_with_parent)
-        };
-        command.spawn()
     }
 
     /// Tells of the child's end, and brings that about once all its federates are dismissed.
     fn attend(
-        &mut self,
+        &self,
         mut child: Child,
         name: String,
-        subject: String,
         federates: Vec<FederateId>,
         grace: Duration,
-    ) {
-        let (alerts, mut dismissed) = (self.alerts.clone(), self.dismissed.subscribe());
-        self.running.spawn(async move {
+        tell: impl FnOnce(&io::Result<ExitStatus>) + Send + 'static,
+    ) -> Attended {
+        let (mut dismissed, (kill, is_killed)) = (self.dismissed.subscribe(), oneshot::channel());
+        let status = tokio::spawn(async move {
             let is_overdue = async {
                 dismissed.wait_for(|all| federates.iter().all(|id| all.contains(id))).await.ok();
                 tokio::time::sleep(grace).await;
             };
-            let status: io::Result<ExitStatus> = tokio::select! {
+            let status = tokio::select! {
+                biased;
                 status = child.wait() => status,
+                _ = is_killed => child.kill().await.and(child.wait().await),
                 () = is_overdue => child.kill().await.and(child.wait().await),
             };
-            let how = status.as_ref().map_or_else(ToString::to_string, ToString::to_string);
-            for &id in &federates {
-                alerts.send(Alert::Ended(id, format!("{subject} ended ({how})"))).ok();
-            }
+            tell(&status);
             status
-                .is_ok_and(|it| it.success())
-                .then_some(())
-                .ok_or(format!("{name} failed ({how})"))
         });
+        Attended { name, kill: Some(kill), status }
     }
 
-    /// Gives these federates a little time to end, and then kills them.
-    pub(crate) fn dismisser(&self) -> impl Fn(FederateId) + use<> {
-        let dismissed = self.dismissed.clone();
-        move |id| dismissed.send_modify(|all| _ = all.insert(id))
+    /// Returns false if the process is on this host.
+    fn request(&self, id: ProcessId, request: Request) -> bool {
+        let host = self.hosts.iter().find(|host| host.processes.contains(&id));
+        host.map(|host| host.requests.send(request).ok()).is_some()
+    }
+
+    /// Ends the process at once, if it has not ended, and overlooks its status.
+    pub(crate) fn kill(&mut self, id: ProcessId) {
+        if !self.request(id, Request::Kill(id)) {
+            self.here.entry(id).and_modify(|child| child.kill = None);
+        }
+    }
+
+    /// Call it once its last life has ended. An alert tells of this one's end, even if it never begins.
+    pub(crate) fn restart(&mut self, id: ProcessId) {
+        if !self.request(id, Request::Start(id))
+            && let Err(error) = self.start_process(id)
+        {
+            self.alerts.send(Alert::Ended(id, End::for_good(error))).ok();
+        }
+    }
+
+    /// Finds out whether a crash on this host is one that repeats.
+    pub(crate) fn examine(&mut self, id: ProcessId, end: &mut End) {
+        if end.fault == Fault::Crash
+            && let Some(finding) = self.crashes.note(self.plan, &self.plan.program.processes[id], &self.run_dir)
+        {
+            (end.fault, end.how) = (Fault::RepeatedCrash, format!("{}; {finding}", end.how));
+        }
+    }
+
+    /// Gives the federate a little time to end, and then kills it.
+    pub(crate) fn dismiss(&self, id: FederateId) {
+        self.dismissed.send_modify(|all| _ = all.insert(id));
+        self.hosts.iter().for_each(|host| _ = host.requests.send(Request::Dismiss(id)));
     }
 
     /// Dismisses some federates, and waits for all and for the last of their output.
@@ -193,13 +255,49 @@ impl<'a> Children<'a> {
         mut self,
         dismissed: impl Iterator<Item = FederateId>,
     ) -> Result<(), Failure> {
-        dismissed.for_each(self.dismisser());
+        dismissed.for_each(|id| self.dismiss(id));
+        self.hosts.iter().for_each(|host| _ = host.requests.send(Request::End));
+        let here = self.here.iter_mut().map(|(&id, child)| (returns_of(self.plan, id), child));
+        let hosts = self.hosts.iter_mut().map(|host| (Returns::default(), &mut host.ssh));
         let mut failures = vec![];
-        while let Some(outcome) = self.running.join_next().await {
-            failures.extend(outcome.unwrap_or_else(|error| Err(error.to_string())).err());
+        for (returns, Attended { name, kill, status }) in here.chain(hosts) {
+            let status = status.await.unwrap_or_else(|error| Err(io::Error::other(error)));
+            // The run no longer needed one that could have come back from that.
+            let is_harmless = |&status: &ExitStatus| {
+                status.success() || returns != Returns::default() && is_from_outside(status)
+            };
+            if kill.is_some() && !status.as_ref().is_ok_and(is_harmless) {
+                failures.push(format!("{name} failed ({})", describe(&status)));
+            }
         }
         self.out.finish().await;
         self.errors.finish().await;
         if failures.is_empty() { Ok(()) } else { Err(failures.join("; ").into()) }
     }
+}
+
+fn spawn(mut command: Command, [out, errors]: [OwnedFd; 2]) -> io::Result<Child> {
+    command.stdout(out).stderr(errors).kill_on_drop(true);
+    let launcher = getpid();
+    let die_with_parent = move || {
+        set_parent_process_death_signal(Some(Signal::KILL))?;
+        // No signal comes for a death that has already happened.
+        (getppid() == Some(launcher)).then_some(()).ok_or(io::ErrorKind::NotFound.into())
+    };
+    #[allow(unsafe_code)]
+    // SAFETY: the closure only makes system calls, which are safe between fork and exec.
+    unsafe {
+        command.pre_exec(die_with_parent)
+    };
+    command.spawn()
+}
+
+fn describe(status: &io::Result<ExitStatus>) -> String {
+    status.as_ref().map_or_else(ToString::to_string, ToString::to_string)
+}
+
+/// Whether it was killed or interrupted, as opposed to failing by itself.
+fn is_from_outside(status: ExitStatus) -> bool {
+    let signal = status.signal().or(status.code().map(|code| code - 128));
+    [Signal::KILL, Signal::INT, Signal::TERM].iter().any(|it| Some(it.as_raw()) == signal)
 }

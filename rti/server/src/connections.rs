@@ -10,14 +10,15 @@ use std::path::{Path, PathBuf};
 use std::task::Poll;
 use std::time::Instant;
 
-use lfc_program::{FederateId, Plan};
-use lfc_protocol::{FromRti, MemberId, ToRti, codec};
+use lfc_program::{FederateId, Plan, ProcessId, Returns};
+use lfc_protocol::codec::MAX_PAYLOAD;
+use lfc_protocol::{FromRti, MemberId, Tag, ToRti, codec};
 use lfc_transport::quic::{Authority, Endpoint, Error, Identity, Limits, Ticket, resolve};
 use tokio::io::Interest;
 use tokio::io::unix::{AsyncFd, AsyncFdReadyGuard};
 use tokio::time::sleep_until;
 
-use crate::alerts::{Alert, Alerted};
+use crate::alerts::{Alert, Alerted, End};
 use crate::console::say;
 
 /// The most that may wait to be sent to a federate that does not read.
@@ -30,15 +31,21 @@ pub(crate) struct Connections {
     /// One for each of the endpoint's sockets.
     files: Vec<AsyncFd<OwnedFd>>,
     alerts: Alerted,
-    tickets: Vec<PathBuf>,
+    /// Each with whether its federate can come back.
+    tickets: Vec<(PathBuf, bool)>,
     heard: Heard,
 }
 
 pub(crate) enum Event {
     Frame(MemberId, ToRti),
     Closed(MemberId, Error),
-    /// Its process has ended, in this way.
-    Ended(FederateId, String),
+    /// Of a checkpoint, as of just before this tag.
+    Part(MemberId, Tag, Vec<u8>),
+    /// From a member that can come back, until it is [promoted](Connections::promote).
+    Newcomer(MemberId, ToRti),
+    /// Its link has closed, or another newcomer has taken its place.
+    NewcomerGone(MemberId),
+    Ended(ProcessId, End),
     Signal(i32),
 }
 
@@ -62,12 +69,16 @@ impl Connections {
         let own =
             Ticket::read(&path).map_err(|e| format!("cannot read {}: {e}", path.display()))?;
         let fresh = issue(Identity::Rti)?;
-        // No frame for the RTI has a body.
-        let silence = plan.options.settings.silence_limit();
-        let limits = Limits { body: 0, backlog: MAX_BACKLOG, silence };
+        // Only the parts of checkpoints are large.
+        let room = |flag: &Option<PathBuf>| if flag.is_some() { MAX_PAYLOAD } else { 0 };
+        let (flags, silence) = (&plan.options.flags, plan.options.settings.silence_limit());
+        let limits = Limits { body: room(&flags.checkpoint), backlog: MAX_BACKLOG + room(&flags.resume), silence };
         let credentials = own.as_ref().map_or(&fresh, |ticket| &ticket.credentials);
         let endpoint = Endpoint::bind(address, credentials, limits);
-        let endpoint = endpoint.map_err(|error| error.to_string())?;
+        let mut endpoint = endpoint.map_err(|error| error.to_string())?;
+        let can_return = |id| plan.returns(id) != Returns::default();
+        let partitions = plan.program.partitions.iter().enumerate();
+        partitions.filter(|(_, it)| can_return(it.federate)).for_each(|(id, _)| endpoint.expect_returns(id));
         let (files, tickets) = (vec![], vec![]);
         let mut connections = Self { endpoint, files, alerts, tickets, heard: Heard::default() };
         connections.watch_new_sockets()?;
@@ -82,7 +93,7 @@ impl Connections {
             ticket(plan, id, &authority, connections.address())?
                 .write(&path)
                 .map_err(cannot_write)?;
-            connections.tickets.push(path);
+            connections.tickets.push((path, can_return(id)));
         }
         Ok(connections)
     }
@@ -112,13 +123,33 @@ impl Connections {
         self.endpoint.address()
     }
 
-    pub(crate) fn address_of(&self, federate: MemberId) -> Option<SocketAddr> {
-        self.endpoint.address_of(Identity::Federate(federate))
+    pub(crate) fn address_of(&self, link: Identity) -> Option<SocketAddr> {
+        self.endpoint.address_of(link)
     }
 
     /// It leaves with the next wait.
     pub(crate) fn send(&mut self, to: MemberId, frame: &FromRti) {
         self.endpoint.send(Identity::Federate(to), frame);
+    }
+
+    pub(crate) fn send_on(&mut self, link: Identity, frame: &FromRti) {
+        self.endpoint.send(link, frame);
+    }
+
+    /// What the member gets of the checkpoint that the run resumes.
+    pub(crate) fn send_part(&mut self, to: MemberId, part: &[u8]) {
+        if let Some(outbox) = self.endpoint.outbox(Identity::Federate(to)) {
+            outbox.push(&FromRti::Resume, part.into());
+        }
+    }
+
+    /// Makes a newcomer the member itself. Take all events first, since they name the old links.
+    pub(crate) fn promote(&mut self, member: MemberId) {
+        self.endpoint.promote(member);
+    }
+
+    pub(crate) fn abort(&mut self, link: Identity, reason: &str) {
+        self.endpoint.abort(link, reason);
     }
 
     pub(crate) fn turn_away(&mut self, federate: MemberId, reason: &str) {
@@ -156,9 +187,10 @@ impl Connections {
         self.attend();
         let event = match alert {
             Alert::Signal(signal) => Some(Event::Signal(signal)),
-            Alert::Ended(id, how) => Some(Event::Ended(id, how)),
+            Alert::Ended(id, end) => Some(Event::Ended(id, end)),
             Alert::Calls(id, ip) => self.listen(ip).err().map(|error| {
-                Event::Ended(id, format!("its host sees this one as {ip}, but the RTI {error}"))
+                let how = format!("its host sees this one as {ip}, but the RTI {error}");
+                Event::Ended(id, End::for_good(how))
             }),
         };
         self.heard.events.extend(event);
@@ -169,8 +201,10 @@ impl Connections {
         std::mem::take(&mut self.heard.events)
     }
 
-    pub(crate) fn remove_tickets(&mut self) {
-        self.tickets.drain(..).for_each(|ticket| _ = std::fs::remove_file(ticket));
+    /// All but those of the federates that can come back.
+    pub(crate) fn remove_used_tickets(&mut self) {
+        let used = self.tickets.extract_if(.., |(_, can_return)| !*can_return);
+        used.for_each(|(ticket, _)| _ = std::fs::remove_file(ticket));
     }
 
     pub(crate) fn close(&mut self, failure: Option<&str>) {
@@ -180,7 +214,7 @@ impl Connections {
 
 impl Drop for Connections {
     fn drop(&mut self) {
-        self.remove_tickets();
+        self.tickets.iter().for_each(|(ticket, _)| _ = std::fs::remove_file(ticket));
         self.close(Some("the RTI has ended"));
     }
 }
@@ -201,10 +235,19 @@ async fn readable(files: &[AsyncFd<OwnedFd>]) -> Vec<AsyncFdReadyGuard<'_, Owned
 
 impl Heard {
     fn note(&mut self, event: lfc_transport::quic::Event) -> Result<(), codec::DecodeError> {
-        use lfc_transport::quic::Event::{Closed, Frame, Refused};
+        use lfc_transport::quic::Event::{Closed, Frame, Opened, Refused};
         match event {
             Frame(Identity::Federate(id), frame) => {
-                self.events.push_back(Event::Frame(id, codec::decode(frame.head)?));
+                self.events.push_back(match codec::decode(frame.head)? {
+                    ToRti::Part(tag) => Event::Part(id, tag, frame.body.into_owned()),
+                    frame => Event::Frame(id, frame),
+                });
+            }
+            Frame(Identity::Newcomer(id), frame) => {
+                self.events.push_back(Event::Newcomer(id, codec::decode(frame.head)?));
+            }
+            Opened(Identity::Newcomer(id)) | Closed(Identity::Newcomer(id), _) => {
+                self.events.push_back(Event::NewcomerGone(id));
             }
             Closed(Identity::Federate(id), error) => {
                 self.events.push_back(Event::Closed(id, error))

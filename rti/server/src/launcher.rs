@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use lfc_program::{FederateId, Plan};
+use lfc_program::{FederateId, Plan, ProcessId};
+use lfc_records::checkpoint::Collector;
 use lfc_records::recording::Replay;
 
 use crate::alerts::{Alerted, Alerts};
@@ -12,6 +13,7 @@ use crate::connections::Connections;
 use crate::console::say;
 use crate::failure::Failure;
 use crate::files::Files;
+use crate::scratch::Scratch;
 use crate::session::Session;
 use crate::{remote, startup};
 
@@ -24,28 +26,30 @@ pub(crate) async fn launch(
     alerted: Alerted,
 ) -> Result<(), Failure> {
     let mut files = Files::open(plan)?;
-    let scratch = tempfile::Builder::new().prefix("lfc-multi-").tempdir();
-    let scratch = scratch.map_err(|error| format!("cannot make a temporary folder: {error}"))?;
-    let run_dir = plan.options.flags.run_dir.as_deref().unwrap_or(scratch.path()).to_owned();
-    let mut connections = Connections::open(plan, &run_dir, alerted)?;
-    let mut children = Children::new(plan, alerts)?;
+    let (collector, mut scratch) = (Collector::open(plan)?, Scratch::new(plan)?);
+    let mut connections = Connections::open(plan, &scratch.run_dir, alerted)?;
+    let mut children = Children::new(plan, own, &scratch, alerts.clone())?;
 
-    let gathered = match start(plan, own, &run_dir, &mut connections, &mut children, &mut files) {
-        Ok(()) => startup::gather(plan, &mut connections, None).await,
+    let gathered = match start(plan, own, &scratch.run_dir, &mut connections, &mut children, &mut files) {
+        Ok(()) => startup::gather(plan, &mut connections, alerts, true, collector).await,
         Err(message) => Err(message.into()),
     };
     // Nothing is left behind from here on, however this process ends.
-    connections.remove_tickets();
-    drop(scratch);
-    if let Err(failure) = gathered.and_then(|start| Ok(files.begin(plan, replay, start)?)) {
-        connections.close(Some(&failure.message));
-        children.finish(FederateId::all(&plan.program.federates).map(|(id, _)| id)).await.ok();
-        return Err(failure);
-    }
-    let mut session = Session::new(plan, &mut connections);
+    connections.remove_used_tickets();
+    scratch.release();
+    let started = match gathered.and_then(|it| Ok(files.begin(plan, replay, it.time).map(|()| it)?)) {
+        Ok(started) => started,
+        Err(failure) => {
+            connections.close(Some(&failure.message));
+            children.finish(FederateId::all(&plan.program.federates).map(|(id, _)| id)).await.ok();
+            return Err(failure);
+        }
+    };
+    let mut session = Session::new(plan, &mut connections, Some(&mut children), started);
     session.run().await;
     session.finish_launched().await;
-    let outcome = session.outcome().and(children.finish(session.lost()).await);
+    let (outcome, lost) = (session.outcome(), Vec::from_iter(session.lost()));
+    let outcome = outcome.and(children.finish(lost.into_iter()).await);
     let files = files.finish().inspect_err(|error| {
         if outcome.is_err() {
             say("error", error);
@@ -63,21 +67,21 @@ fn start(
     files: &mut Files,
 ) -> Result<(), String> {
     let mut hosts = BTreeMap::<_, Vec<_>>::new();
-    for process in &plan.program.processes {
+    for (id, process) in ProcessId::all(&plan.program.processes) {
         match process.group.host.as_ref().filter(|_| !plan.options.flags.all_local) {
-            Some(host) => hosts.entry(host.to_string()).or_default().push(process),
-            None => children.start_process(process, own, run_dir)?,
+            Some(host) => hosts.entry(host.to_string()).or_default().push(id),
+            None => children.start_process(id)?,
         }
         // Those that have started must not wait for an answer until the last has.
         connections.attend();
     }
     for (host, processes) in hosts {
-        let federates = processes.iter().flat_map(|it| &it.group.federates).copied();
+        let there: Vec<_> = processes.iter().map(|&id| &plan.program.processes[id]).collect();
         let launch =
-            remote::RemoteLaunch::new(plan, own, run_dir, connections.address(), &host, &processes);
+            remote::RemoteLaunch::new(plan, own, run_dir, connections.address(), &host, &there);
         children.start_host(
             &host,
-            federates.collect(),
+            processes,
             launch.map_err(|e| format!("cannot pack the files for {host}: {e}"))?,
             files.spool().map_err(|error| format!("cannot make a temporary file: {error}"))?,
         )?;

@@ -8,19 +8,23 @@ mod alerts;
 mod children;
 mod connections;
 mod console;
+mod crashes;
 mod explain;
 mod failure;
 mod files;
 mod launcher;
+mod newcomers;
 mod output;
 mod remote;
 mod remote_launcher;
+mod scratch;
 mod session;
 mod startup;
 mod tickets;
 
 use std::time::Duration;
 
+use lfc_records::checkpoint::Collector;
 use lfc_records::{LoadError, load_plan};
 use lfc_transport::system::own_directory;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -89,14 +93,15 @@ async fn run(alerts: Alerts, alerted: Alerted) -> Result<(), Failure> {
         let explain = |error| format!("cannot make tickets: {error}").into();
         return tickets::issue(&plan, run_dir).map_err(explain);
     }
+    let collector = Collector::open(&plan)?;
     let mut connections = Connections::open(&plan, run_dir, alerted)?;
     addresses::listen_for_other_hosts(&plan, &mut connections)?;
     let addresses: Vec<_> = connections.addresses().map(|address| address.to_string()).collect();
     let (addresses, federates) = (addresses.join(" and "), plan.program.federates.len());
     console::print(format!("RTI: waiting on {addresses} for {federates} federates"));
-    let gathered = startup::gather(&plan, &mut connections, Some(alerts)).await;
-    gathered.inspect_err(|failure| connections.close(Some(&failure.message)))?;
-    let mut session = Session::new(&plan, &mut connections);
+    let gathered = startup::gather(&plan, &mut connections, alerts, false, collector).await;
+    let started = gathered.inspect_err(|failure| connections.close(Some(&failure.message)))?;
+    let mut session = Session::new(&plan, &mut connections, None, started);
     session.run().await;
     session.finish_by_hand().await;
     session.outcome()

@@ -2,7 +2,7 @@
 //!
 //! The launcher sends their files and tickets down its standard input, so that no key is ever on a
 //! command line. There they go into a private folder, and the launcher's own executable becomes a
-//! *remote launcher*. That starts the federates, tells of their ends, kills those whose numbers it is sent,
+//! *remote launcher*. That starts the federates, tells of their ends, kills and starts them on request,
 //! and kills all when its input ends.
 
 use std::collections::HashMap;
@@ -12,17 +12,20 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use lfc_program::{FederateId, Plan, Process};
+use lfc_program::{FederateId, Plan, Process, ProcessId};
 use lfc_transport::quic::Ticket;
 use tokio::process::Command;
 
-use crate::alerts::Alert;
+use crate::alerts::{Alert, End, Fault};
 use crate::connections::given_address;
 use crate::console::STREAMS_ARE_ONE;
 use crate::files::Kind;
 
-/// Starts a line that tells of a federate's end. What federates print starts with their names.
+/// Starts a line that tells of a process's end. What federates print starts with their names.
 const ENDED: &str = "lfc-multi: ended ";
+/// The words for those in such a line. A single crash concerns only the host where it was.
+const FAULTS: [(Fault, &str); 3] =
+    [(Fault::None, "-"), (Fault::RepeatedCrash, "repeats"), (Fault::CannotRecover, "final")];
 /// Comes before the address at which the host's federates will call the RTI.
 const CALLS: &str = "lfc-multi: calls ";
 
@@ -146,21 +149,55 @@ fn append_folder(
     Ok(())
 }
 
-/// What a line from the host of these federates tells the RTI.
-pub(crate) fn parse_alert(line: &[u8], federates: &[FederateId]) -> Option<Alert> {
+/// From the launcher to a remote one, a line each.
+#[derive(Clone, Copy)]
+pub(crate) enum Request {
+    Dismiss(FederateId),
+    Kill(ProcessId),
+    Start(ProcessId),
+    /// No more will be started.
+    End,
+}
+
+impl Request {
+    pub(crate) fn line(self) -> String {
+        match self {
+            Self::Dismiss(FederateId(id)) => format!("dismiss {id}\n"),
+            Self::Kill(ProcessId(id)) => format!("kill {id}\n"),
+            Self::Start(ProcessId(id)) => format!("start {id}\n"),
+            Self::End => "end\n".into(),
+        }
+    }
+
+    pub(crate) fn parse(line: &str) -> Option<Self> {
+        let Some((word, id)) = line.split_once(' ') else { return (line == "end").then_some(Self::End) };
+        match (word, id.parse().ok()?) {
+            ("dismiss", id) => Some(Self::Dismiss(FederateId(id))),
+            ("kill", id) => Some(Self::Kill(ProcessId(id))),
+            ("start", id) => Some(Self::Start(ProcessId(id))),
+            _ => None,
+        }
+    }
+}
+
+/// What a line from the host of these processes tells the RTI.
+pub(crate) fn parse_alert(line: &[u8], processes: &[ProcessId]) -> Option<Alert> {
     let line = str::from_utf8(line).ok()?.trim_end();
     // A login script may have left a line unfinished.
     if let Some((_, ip)) = line.split_once(CALLS) {
         let ip = ip.parse().ok().filter(|ip: &IpAddr| !ip.is_unspecified())?;
-        return Some(Alert::Calls(*federates.first()?, ip));
+        return Some(Alert::Calls(*processes.first()?, ip));
     }
-    let (id, how) = line.strip_prefix(ENDED)?.split_once(' ')?;
-    Some(Alert::Ended(
-        id.parse().ok().map(FederateId).filter(|id| federates.contains(id))?,
-        how.into(),
-    ))
+    let mut words = line.strip_prefix(ENDED)?.splitn(4, ' ');
+    let process = words.next()?.parse().ok().map(ProcessId).filter(|id| processes.contains(id))?;
+    let (id, fault) = (words.next()?.parse().ok(), words.next()?);
+    let fault = FAULTS.into_iter().find(|it| it.1 == fault)?.0;
+    Some(Alert::Ended(process, End { how: words.next()?.into(), id, is_launched: true, fault }))
 }
 
-pub(crate) fn tell_of_end(FederateId(id): FederateId, how: &str) {
-    io::Write::write_all(&mut io::stdout(), format!("{ENDED}{id} {how}\n").as_bytes()).ok();
+pub(crate) fn tell_of_end(ProcessId(process): ProcessId, End { how, id, fault, .. }: &End) {
+    let id = id.map_or("-".into(), |id| id.to_string());
+    let fault = FAULTS.into_iter().find(|it| it.0 == *fault).map_or(FAULTS[0].1, |it| it.1);
+    let line = format!("{ENDED}{process} {id} {fault} {}\n", how.replace('\n', " "));
+    io::Write::write_all(&mut io::stdout(), line.as_bytes()).ok();
 }

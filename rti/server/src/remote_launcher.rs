@@ -3,14 +3,17 @@
 use std::io;
 use std::path::Path;
 
-use lfc_program::{FederateId, Plan};
+use lfc_program::{Plan, ProcessId, Returns};
 use lfc_transport::quic::Ticket;
+use tokio::sync::mpsc;
 
 use crate::alerts::{Alert, Alerted, Alerts};
 use crate::children::Children;
 use crate::failure::Failure;
 use crate::files;
-use crate::remote::tell_of_end;
+use crate::remote::{Request, tell_of_end};
+use crate::scratch::Scratch;
+use crate::startup::returns_of;
 
 /// Runs the federates whose tickets are here.
 pub(crate) async fn launch_here(
@@ -19,39 +22,50 @@ pub(crate) async fn launch_here(
     alerts: Alerts,
     mut alerted: Alerted,
 ) -> Result<(), Failure> {
-    let run_dir = plan.options.flags.run_dir.as_deref().unwrap_or(Path::new("."));
-    let mut children = Children::new(plan, alerts)?;
-    for process in &plan.program.processes {
-        if Ticket::path(run_dir, &plan.program.federates[process.group.federates[0]].name).exists()
-        {
-            children.start_process(process, own, run_dir)?;
+    let mut scratch = Scratch::new(plan)?;
+    scratch.release();
+    let mut children = Children::new(plan, own, &scratch, alerts)?;
+    let (mut running, mut may_be_needed) = (0, false);
+    for (id, process) in ProcessId::all(&plan.program.processes) {
+        let first = &plan.program.federates[process.group.federates[0]];
+        if Ticket::path(&scratch.run_dir, &first.name).exists() {
+            children.start_process(id)?;
+            running += 1;
+            may_be_needed |= returns_of(plan, id) != Returns::default();
         }
     }
-    let (dismiss, (is_open, input_ends)) =
-        (children.dismisser(), tokio::sync::oneshot::channel::<()>());
+    let (sender, mut requests) = mpsc::unbounded_channel();
     std::thread::spawn(move || {
-        io::stdin()
-            .lines()
-            .map_while(|line| line.ok()?.parse().ok())
-            .map(FederateId)
-            .for_each(dismiss);
-        drop(is_open);
+        let lines = io::stdin().lines();
+        lines.map_while(|line| Request::parse(&line.ok()?)).try_for_each(|it| sender.send(it))
     });
-    let tell = async {
-        while let Some(Alert::Ended(id, how)) = alerted.recv().await {
-            tell_of_end(id, &how);
+    let launcher_is_gone = || Failure::from(String::from("the launcher is gone"));
+    while running > 0 || may_be_needed {
+        tokio::select! {
+            request = requests.recv() => match request.ok_or_else(launcher_is_gone)? {
+                Request::Dismiss(id) => children.dismiss(id),
+                Request::Kill(id) => children.kill(id),
+                Request::Start(id) => {
+                    children.restart(id);
+                    running += 1;
+                }
+                Request::End => may_be_needed = false,
+            },
+            alert = alerted.recv() => {
+                let Some(Alert::Ended(id, mut end)) = alert else {
+                    return Err(String::from("interrupted").into());
+                };
+                children.examine(id, &mut end);
+                tell_of_end(id, &end);
+                running -= 1;
+            }
         }
-    };
+    }
     tokio::select! {
         outcome = children.finish(std::iter::empty()) => {
-            // The launcher must hear of the last federate's end before the files hold it up.
-            while let Ok(Alert::Ended(id, how)) = alerted.try_recv() {
-                tell_of_end(id, &how);
-            }
             let sent = files::send_home(&plan.options);
             outcome.and(sent.map_err(|error| format!("cannot send the run's files: {error}").into()))
         }
-        _ = input_ends => Err(String::from("the launcher is gone").into()),
-        () = tell => Err(String::from("interrupted").into()),
+        () = async { while requests.recv().await.is_some() {} } => Err(launcher_is_gone()),
     }
 }

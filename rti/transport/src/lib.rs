@@ -5,5 +5,6 @@
 #![deny(unsafe_code)]
 
 pub mod quic;
+pub mod runs;
 pub mod shm;
 pub mod system;

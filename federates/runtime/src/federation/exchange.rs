@@ -41,24 +41,9 @@ pub(crate) struct FrameExchange {
 }
 
 impl FrameExchange {
-    pub(crate) fn new(
-        partition: &'static Partition,
-        Joined { mut links, clock, .. }: Joined,
-    ) -> Self {
-        let (plan, router) = (partition.federate.plan, &partition.federate.process.router);
-        let (graph, own) = (&plan.lookahead.graph, partition.id.index());
-        let mut is_far = vec![false; plan.program.connections.len()];
-        for (id, channel) in plan.wiring.channels.iter().zip(&graph.channels) {
-            is_far[id.index()] = channel.from == own
-                && !router.is_here(channel.to)
-                && links.shared(channel.to).is_none();
-        }
-        partition.lock().scheduler.host.is_far = is_far;
-        let shares_with_all =
-            graph.peers(own).iter().all(|&id| router.is_here(id) || links.shared(id).is_some());
-        let socket_gap = if shares_with_all { SOCKET_GAP } else { Duration::ZERO };
-        let socket_due = Instant::now();
-        Self {
+    pub(crate) fn new(partition: &'static Partition, Joined { links, clock, .. }: Joined) -> Self {
+        let plan = partition.federate.plan;
+        let mut exchange = Self {
             partition,
             links,
             progress: ProgressReporter::new(plan.options.settings.fast, &partition.federate.clock),
@@ -67,10 +52,26 @@ impl FrameExchange {
             has_finished: false,
             plan,
             clock,
-            socket_gap,
-            socket_due,
+            socket_gap: Duration::ZERO,
+            socket_due: Instant::now(),
             were_promises_idle: false,
+        };
+        exchange.survey_links();
+        exchange
+    }
+
+    /// Notes which peers it shares memory with.
+    fn survey_links(&mut self) {
+        let (plan, router) = (self.plan, &self.partition.federate.process.router);
+        let (graph, own) = (&plan.lookahead.graph, self.partition.id.index());
+        let mut is_near = |peer| router.is_here(peer) || self.links.shared(peer).is_some();
+        let mut is_far = vec![false; plan.program.connections.len()];
+        for (id, channel) in plan.wiring.channels.iter().zip(&graph.channels) {
+            is_far[id.index()] = channel.from == own && !is_near(channel.to);
         }
+        let shares_with_all = graph.peers(own).iter().all(|&id| is_near(id));
+        self.socket_gap = if shares_with_all { SOCKET_GAP } else { Duration::ZERO };
+        self.lock().scheduler.host.is_far = is_far;
     }
 
     /// The driver holds the lock while a value is encoded or decoded, which users' code may be slow at.

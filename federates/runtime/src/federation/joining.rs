@@ -3,13 +3,14 @@
 use std::net::SocketAddr;
 use std::os::fd::{AsFd, AsRawFd};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use lfc_program::{Plan, Transport};
 use lfc_protocol::codec::MAX_PAYLOAD;
 use lfc_protocol::{FromRti, MemberId, Peer, ToRti};
 use lfc_transport::quic::{Endpoint, Identity, Limits, Route, Ticket, resolve};
-use lfc_transport::shm::Listener;
+use lfc_transport::shm::{Listener, Pool};
 
 use super::clock_sync::Synchronizer;
 use super::links::Links;
@@ -27,6 +28,17 @@ pub(crate) struct Joined {
     /// Enclaves go by their federate's clock.
     pub clock: Option<Synchronizer>,
     pub start: i64,
+    pub entry: Entry,
+    /// With `--resume`, what it gets of the checkpoint.
+    pub part: Option<Vec<u8>>,
+}
+
+/// How a partition enters the run.
+#[derive(Clone, Copy)]
+pub(crate) enum Entry {
+    AtStart,
+    Afresh,
+    Recovering,
 }
 
 /// `position` is among the federate's partitions.
@@ -42,9 +54,12 @@ pub(crate) fn join(federate: &'static Federate, position: usize) -> Result<Joine
     })?;
     let path = Ticket::path(run_dir, &program.federates[federate.id].name);
     let mut links = reach_rti(federate.process, &path, position)?;
-    let listener = (flags.transport == Transport::Auto).then(Listener::open).and_then(Result::ok);
+    let listener = shared_pool(federate.process).and_then(|_| Listener::open().ok());
     let name = listener.as_ref().map(|listener| listener.name);
     let process = lfc_transport::system::own_process();
+    if plan.returns(federate.id).is_transient {
+        links.tell_rti(&ToRti::Interface(plan.interface(federate.id)));
+    }
     links.tell_rti(&ToRti::Join { fingerprint: plan.fingerprint(), listener: name, process });
     links.rti_process = match next_from_rti(&mut links)? {
         FromRti::Welcome(process) => {
@@ -52,18 +67,27 @@ pub(crate) fn join(federate: &'static Federate, position: usize) -> Result<Joine
         }
         other => return Err(out_of_turn(&other)),
     };
-    match next_from_rti(&mut links)? {
-        FromRti::Peers(peers) => meet_peers(federate.process, own, &mut links, listener, peers)?,
+    let (peers, is_late) = match next_from_rti(&mut links)? {
+        FromRti::Peers(peers) => (peers, false),
+        FromRti::RunningPeers(peers) => (peers, true),
         other => return Err(out_of_turn(&other)),
-    }
+    };
+    meet_peers(federate.process, own, &mut links, listener, peers, is_late)?;
     links.endpoint.stop_answering();
 
     let clock = (position == 0).then(|| set_clock(federate, &mut links)).transpose()?;
     links.tell_rti(&ToRti::Ready);
-    match next_from_rti(&mut links)? {
-        FromRti::Start(start) => Ok(Joined { links, clock, start }),
-        other => Err(out_of_turn(&other)),
-    }
+    let mut part = None;
+    let (start, entry) = loop {
+        match next_from_rti(&mut links)? {
+            FromRti::Resume => part = Some(std::mem::take(&mut links.arrived.part)),
+            FromRti::Start(start) => break (start, Entry::AtStart),
+            FromRti::Enter { start, recovers: false } => break (start, Entry::Afresh),
+            FromRti::Enter { start, recovers: true } => break (start, Entry::Recovering),
+            other => return Err(out_of_turn(&other)),
+        }
+    };
+    Ok(Joined { links, clock, start, entry, part })
 }
 
 fn set_clock(federate: &'static Federate, links: &mut Links) -> Result<Synchronizer, String> {
@@ -116,11 +140,14 @@ fn check_rti(links: &mut Links) -> Result<(), String> {
 
 fn next_from_rti(links: &mut Links) -> Result<FromRti, String> {
     loop {
-        if let Some(frame) = links.arrived.from_rti.pop_front() {
-            return Ok(frame);
+        match links.arrived.from_rti.pop_front() {
+            Some(FromRti::Gone(peer)) => links.forget(peer),
+            Some(frame) => return Ok(frame),
+            None => {
+                check_rti(links)?;
+                attend(links, None, None);
+            }
         }
-        check_rti(links)?;
-        attend(links, None, None);
     }
 }
 
@@ -208,34 +235,28 @@ fn call(
     Ok(Links::new(endpoint))
 }
 
-/// Of two federates that share a channel, one calls the other: at its listener if that is on this
-/// host, and otherwise over QUIC. The caller is the one on loopback, which then need not listen
-/// beyond it, or else the earlier.
+/// Of two federates that share a channel, one calls the other. At the start, the caller is the one
+/// on loopback, which then need not listen beyond it, or else the earlier.
 fn meet_peers(
-    Process { plan, pool, .. }: &Process,
+    process: &Process,
     own: MemberId,
     links: &mut Links,
     listener: Option<Listener>,
     mut missing: Vec<Peer>,
+    is_late: bool,
 ) -> Result<(), String> {
+    let Process { plan, pool, .. } = process;
     let unreachable = |peer: &Peer, error: &lfc_transport::quic::Error| {
         let name = &plan.program.partitions[peer.id].name;
         format!("cannot reach federate `{name}` at {}: {error}", peer.address)
     };
-    let rank = |id, address| (!is_beside_rti(address), id);
-    let own_rank = rank(own, links.endpoint.address());
-    for peer in missing.iter().filter(|peer| own_rank < rank(peer.id, peer.address)) {
-        match listener
-            .as_ref()
-            .and(peer.listener)
-            .and_then(|name| lfc_transport::shm::call(name, peer.secret, pool).ok())
-        {
-            Some(link) => links.add_shared(peer.id, link),
-            None => {
-                let calling = links.endpoint.connect(peer.address, Identity::Federate(peer.id));
-                calling.map_err(|error| unreachable(peer, &error))?;
-            }
-        }
+    let (address, rank) = (links.endpoint.address(), |id, address| (!is_beside_rti(address), id));
+    let calls = |peer: &&Peer| match is_late {
+        true => newcomer_calls(address, peer.address),
+        false => rank(own, address) < rank(peer.id, peer.address),
+    };
+    for peer in missing.iter().filter(calls) {
+        links.call(peer, listener.as_ref().map(|_| pool)).map_err(|it| unreachable(peer, &it))?;
     }
     loop {
         let identify = |secret| Some(missing.iter().find(|peer| peer.secret == secret)?.id);
@@ -245,6 +266,11 @@ fn meet_peers(
                 format!("cannot share memory with a federate: {error}; try `--transport quic`")
             })?;
             links.add_shared(id, link);
+        }
+        while let Some(&FromRti::Gone(id)) = links.arrived.from_rti.front() {
+            links.arrived.from_rti.pop_front();
+            links.forget(id);
+            missing.retain(|peer| peer.id != id);
         }
         missing.retain(|peer| {
             let is_open = links.arrived.opened.contains(&Identity::Federate(peer.id));
@@ -261,4 +287,15 @@ fn meet_peers(
         }
         attend(links, listener.as_ref(), None);
     }
+}
+
+/// During a run the peers call the newcomer, so that they need not listen. But from another host
+/// they cannot reach one that is on loopback.
+pub(super) fn newcomer_calls(newcomer: SocketAddr, peer: SocketAddr) -> bool {
+    is_beside_rti(newcomer) && !is_beside_rti(peer)
+}
+
+/// `None` if the process is to share no memory.
+pub(super) fn shared_pool(process: &Process) -> Option<&Arc<Pool>> {
+    (process.plan.options.flags.transport == Transport::Auto).then_some(&process.pool)
 }

@@ -5,13 +5,14 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::io::ErrorKind;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::sync::Arc;
 use std::time::Instant;
 
 use lfc_protocol::codec::{self, DecodeError};
-use lfc_protocol::{Frame, FromRti, MemberId, Notice, PeerFrame, ToRti};
+use lfc_protocol::{Frame, FromRti, MemberId, Notice, Peer, PeerFrame, ToRti};
 use lfc_scheduler::{Payload, PayloadOf};
 use lfc_transport::quic::{Endpoint, Error, Event, Identity};
-use lfc_transport::shm::Borrow;
+use lfc_transport::shm::{Borrow, Pool};
 
 use super::framing::{self, Head};
 use crate::host::PartitionHost;
@@ -30,6 +31,8 @@ pub(crate) struct Links {
     pub rti_process: Option<OwnedFd>,
     /// In the order of their peers.
     shared: Vec<(MemberId, lfc_transport::shm::Link)>,
+    /// The peers that have come back, and are to call.
+    awaited: Vec<MemberId>,
     buffer: Vec<u8>,
 }
 
@@ -37,6 +40,8 @@ pub(crate) struct Links {
 pub(crate) struct Arrived {
     pub frames: Vec<(MemberId, PeerFrame<Message>)>,
     pub from_rti: VecDeque<FromRti>,
+    /// What came with [`FromRti::Resume`].
+    pub part: Vec<u8>,
     pub opened: Vec<Identity>,
     pub closed: Vec<(Identity, Error)>,
 }
@@ -67,6 +72,7 @@ impl Links {
             arrived: Arrived::default(),
             rti_process: None,
             shared: vec![],
+            awaited: vec![],
             buffer: vec![0; READ],
         }
     }
@@ -88,6 +94,42 @@ impl Links {
         }
         self.shared.retain(|(id, _)| *id != peer);
         self.endpoint.abort(Identity::Federate(peer), reason);
+    }
+
+    /// Leaves nothing of a peer's last link, or of an attempt at one, that could pass for the next.
+    pub(crate) fn forget(&mut self, peer: MemberId) {
+        self.shared.retain(|(id, _)| *id != peer);
+        self.endpoint.abort(Identity::Federate(peer), "this federate is taken for lost");
+        let Arrived { frames, opened, closed, .. } = &mut self.arrived;
+        frames.retain(|(from, _)| *from != peer);
+        opened.retain(|other| *other != Identity::Federate(peer));
+        closed.retain(|(other, _)| *other != Identity::Federate(peer));
+        self.stop_awaiting(|_, other| other == peer);
+    }
+
+    /// Calls a peer at its listener if that is on this host, and otherwise over QUIC.
+    pub(crate) fn call(&mut self, peer: &Peer, pool: Option<&Arc<Pool>>) -> Result<(), Error> {
+        let call = |(name, pool)| lfc_transport::shm::call(name, peer.secret, pool).ok();
+        match peer.listener.zip(pool).and_then(call) {
+            Some(link) => self.add_shared(peer.id, link),
+            None => self.endpoint.connect(peer.address, Identity::Federate(peer.id))?,
+        }
+        Ok(())
+    }
+
+    /// Answers calls until this peer has made one.
+    pub(crate) fn await_call(&mut self, peer: MemberId) {
+        self.awaited.push(peer);
+        self.endpoint.answer_again();
+    }
+
+    #[cold]
+    fn stop_awaiting(&mut self, is_over: impl Fn(&Endpoint, MemberId) -> bool) {
+        let was_waiting = !self.awaited.is_empty();
+        self.awaited.retain(|&peer| !is_over(&self.endpoint, peer));
+        if was_waiting && self.awaited.is_empty() {
+            self.endpoint.stop_answering();
+        }
     }
 
     pub(crate) fn close(&mut self, failure: Option<&str>) {
@@ -171,14 +213,21 @@ impl Links {
                     arrived.add(id, frame, &mut |_| Err(ErrorKind::Unsupported.into()))?
                 }
                 Event::Frame(Identity::Rti, it) => {
-                    arrived.from_rti.push_back(codec::decode(it.head)?)
+                    let frame = codec::decode(it.head)?;
+                    if frame == FromRti::Resume {
+                        arrived.part = it.body.into_owned();
+                    }
+                    arrived.from_rti.push_back(frame);
                 }
                 Event::Opened(peer) => arrived.opened.push(peer),
                 Event::Closed(peer, error) => arrived.closed.push((peer, error)),
-                Event::Refused(..) => {}
+                Event::Frame(Identity::Newcomer(_), _) | Event::Refused(..) => {}
             }
             Ok(())
         });
+        if !self.awaited.is_empty() {
+            self.stop_awaiting(|endpoint, peer| endpoint.address_of(Identity::Federate(peer)).is_some());
+        }
     }
 
     /// Closes the links for which `action` fails.

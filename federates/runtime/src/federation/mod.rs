@@ -17,19 +17,19 @@ use std::panic::resume_unwind;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use lfc_protocol::FromRti;
-use lfc_transport::quic::Error;
+use lfc_protocol::{FromRti, Tag, ToRti};
+use lfc_transport::quic::{Error, Identity};
 use lfc_transport::system::{Ticker, Waker};
 use parking_lot::{Mutex, MutexGuard};
 
 use self::exchange::FrameExchange;
-use self::joining::Joined;
+use self::joining::{Entry, Joined};
 pub(crate) use self::links::Links;
-use crate::deferred;
 use crate::federate::Federate;
 use crate::partition::Partition;
 use crate::poll_policy::{Leave, LinkWork, PollPolicy};
 use crate::realtime::Duty;
+use crate::{checkpoints, deferred};
 
 /// The link thread looks in this often while the driver is awake.
 const TICK: Duration = Duration::from_millis(1);
@@ -63,7 +63,7 @@ pub(crate) fn join(
     let partitions = federate.partitions();
     // The RTI answers none in full until all have called. A failure ends the process, and so their waits.
     let join = |position| joining::join(federate, position).inspect_err(|it| federate.fail(it));
-    let all = std::thread::scope(|scope| {
+    let mut all = std::thread::scope(|scope| {
         let enclaves: Vec<_> =
             (1..partitions.len()).map(|at| scope.spawn(move || join(at))).collect();
         let first = join(0);
@@ -71,7 +71,17 @@ pub(crate) fn join(
             enclaves.into_iter().map(|it| it.join().unwrap_or_else(|it| resume_unwind(it)));
         std::iter::once(first).chain(enclaves).collect::<Result<Vec<_>, _>>()
     })?;
+    for (partition, joined) in partitions.iter().zip(&mut all) {
+        joined.part.take().map_or(Ok(()), |part| checkpoints::adopt(partition, part))?;
+    }
     begin(all[0].start)?;
+    for (partition, joined) in partitions.iter().zip(&all) {
+        match joined.entry {
+            Entry::AtStart => partition.resume(),
+            Entry::Afresh => partition.lock().scheduler.join(),
+            Entry::Recovering => partition.recover()?,
+        }
+    }
     for ((partition, federation), joined) in partitions.iter().zip(federate.federations()).zip(all)
     {
         federation.open(partition, joined);
@@ -113,6 +123,14 @@ impl Federation {
             self.ticker.set(TICK);
         }
         links
+    }
+
+    /// Its part of a checkpoint, as of just before this tag. The driver calls it, with the scheduler
+    /// unlocked.
+    pub(crate) fn send_part(&self, tag: Tag, part: Vec<u8>) {
+        if let Some(outbox) = self.take_links().exchange.links.endpoint.outbox(Identity::Rti) {
+            outbox.push(&ToRti::Part(tag), part.into());
+        }
     }
 
     /// The driver calls this before the jobs of each step that has no leave.

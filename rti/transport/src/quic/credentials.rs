@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::quic::Error;
 
 /// Changes when frames do, so that the handshake between different versions fails.
-pub(crate) const PROTOCOL: &[u8] = b"lfc-multi/3";
+pub(crate) const PROTOCOL: &[u8] = b"lfc-multi/4";
 
 /// What a certificate proves its holder to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,13 +23,16 @@ pub enum Identity {
     Rti,
     /// By its position in the program.
     Federate(usize),
+    /// The same, where it calls an endpoint that [expects it back](super::Endpoint::expect_returns).
+    /// Its last life may still have a link.
+    Newcomer(usize),
 }
 
 impl Identity {
     pub(crate) fn host_name(self) -> String {
         match self {
             Self::Rti => "rti".into(),
-            Self::Federate(index) => format!("federate-{index}"),
+            Self::Federate(index) | Self::Newcomer(index) => format!("federate-{index}"),
         }
     }
 

@@ -3,7 +3,7 @@
 //! Its owner calls [`Endpoint::receive`] when a socket is readable or the deadline has come, and
 //! [`Endpoint::transmit`] after that or after any other call.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::net::{IpAddr, SocketAddr};
 use std::os::fd::{AsFd, BorrowedFd};
@@ -56,6 +56,8 @@ pub(crate) struct Links {
     server: ServerConfig,
     pub(crate) all: BTreeMap<ConnectionHandle, Link>,
     by_peer: BTreeMap<Identity, ConnectionHandle>,
+    /// The federates whose calls are those of newcomers.
+    returning: BTreeSet<usize>,
     /// Those that may have something to send.
     active: Vec<ConnectionHandle>,
     /// No timer expires before this.
@@ -94,6 +96,7 @@ impl Endpoint {
             server,
             all: BTreeMap::new(),
             by_peer: BTreeMap::new(),
+            returning: BTreeSet::new(),
             active: vec![],
             next_timer: None,
             limits,
@@ -128,6 +131,29 @@ impl Endpoint {
     /// Ignores every call from now on.
     pub fn stop_answering(&mut self) {
         self.sockets.iter_mut().for_each(|socket| socket.answers = false);
+    }
+
+    /// Takes calls again, at the address that it was bound to.
+    pub fn answer_again(&mut self) {
+        self.sockets[0].answers = true;
+    }
+
+    /// From now on, a call from this federate opens a link to [`Identity::Newcomer`]. A later call
+    /// takes its place, with no other event than [`Event::Opened`].
+    pub fn expect_returns(&mut self, federate: usize) {
+        self.links.returning.insert(federate);
+    }
+
+    /// Makes a newcomer's link that of its federate, and closes the one of its last life in order.
+    pub fn promote(&mut self, federate: usize) {
+        let (links, peer) = (&mut self.links, Identity::Federate(federate));
+        if let Some(&old) = links.by_peer.get(&peer) {
+            links.close(old, None);
+        }
+        if let Some(handle) = links.by_peer.remove(&Identity::Newcomer(federate)) {
+            links.by_peer.insert(peer, handle);
+            links.all.get_mut(&handle).expect("it is open").peer = Some(peer);
+        }
     }
 
     fn socket_on(&self, ip: IpAddr) -> Option<usize> {
@@ -394,11 +420,21 @@ impl Links {
 
     /// After a handshake. Each process has one link here, and the first keeps its place.
     fn admit(&mut self, id: ConnectionHandle) -> Result<Identity, Error> {
-        let link = self.all.get_mut(&id).expect("it has just connected");
-        let peer = link.verified_peer().ok_or(Error::other("its certificate names no process"))?;
+        let peer = self.all[&id].verified_peer();
+        let mut peer = peer.ok_or(Error::other("its certificate names no process"))?;
+        if let Identity::Federate(federate) = peer
+            && self.returning.contains(&federate)
+        {
+            peer = Identity::Newcomer(federate);
+            // The earlier one may have died, which would show only as silence.
+            if let Some(&earlier) = self.by_peer.get(&peer) {
+                self.close(earlier, Some("a later process has come to take this federate's place"));
+            }
+        }
         if *self.by_peer.entry(peer).or_insert(id) != id {
             return Err(Error::other("this federate has already joined"));
         }
+        let link = self.all.get_mut(&id).expect("it has just connected");
         (link.peer, link.gives_up_at) = (Some(peer), None);
         link.fit_window();
         Ok(peer)

@@ -11,7 +11,7 @@ use lfc_protocol::{Frame, Inbox, Outbox};
 
 use super::block::Block;
 use super::loans::{Borrower, Lender, Loan};
-use super::memory::Direction;
+use super::memory::{Direction, Mapping};
 use super::pool::Pool;
 use super::ring::{Corrupt, Reader, Writer};
 use super::socket::Socket;
@@ -53,6 +53,13 @@ impl Link {
             lender: Lender::new(pool.clone(), to.returns),
             borrower: Borrower::new(pool.clone(), from.returns),
         })
+    }
+
+    /// Holds the memory of its directions, until it and the loans that it has taken are gone.
+    pub(crate) fn keeping(mut self, memory: Arc<Mapping>) -> Self {
+        self.borrower.keep(memory.clone());
+        self.lender.keep(memory);
+        self
     }
 
     /// Keeps the block for the peer, to whom the next frame must take the loan. `None` if the bytes

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::block::Block;
 use super::ledger::Ledger;
+use super::memory::Mapping;
 use super::pool::Pool;
 use super::returns::{Entries, LOANS, Receipt, Returned, Returns};
 use super::segment::{Label, Segment};
@@ -39,6 +40,8 @@ pub struct Loan {
 pub(crate) struct Lender {
     pool: Arc<Pool>,
     entries: &'static Entries,
+    /// What those are in.
+    memory: Option<Arc<Mapping>>,
     /// From the first loan on.
     ledger: Option<Arc<Mutex<Ledger>>>,
     /// The label and the `is_stale` of each segment that the peer remembers.
@@ -48,7 +51,11 @@ pub(crate) struct Lender {
 
 impl Lender {
     pub(crate) fn new(pool: Arc<Pool>, entries: &'static Entries) -> Self {
-        Self { pool, entries, ledger: None, slots: vec![], evictions: 0 }
+        Self { pool, entries, memory: None, ledger: None, slots: vec![], evictions: 0 }
+    }
+
+    pub(crate) fn keep(&mut self, memory: Arc<Mapping>) {
+        self.memory = Some(memory);
     }
 
     /// `None` if the bytes have to be copied.
@@ -60,7 +67,8 @@ impl Lender {
     ) -> Option<Loan> {
         let (segment, index) = block.place()?;
         let ledger = self.ledger.get_or_insert_with(|| {
-            let ledger = Arc::new(Mutex::new(Ledger::new(Returned::new(self.entries))));
+            let returned = Returned::new(self.entries, self.memory.clone());
+            let ledger = Arc::new(Mutex::new(Ledger::new(returned)));
             self.pool.watch(&ledger);
             ledger
         });
@@ -107,6 +115,11 @@ pub(crate) struct Borrower {
 impl Borrower {
     pub(crate) fn new(pool: Arc<Pool>, entries: &'static Entries) -> Self {
         Self { pool, returns: Arc::new(Returns::new(entries)), slots: vec![] }
+    }
+
+    /// Call it before the first loan.
+    pub(crate) fn keep(&mut self, memory: Arc<Mapping>) {
+        Arc::get_mut(&mut self.returns).expect("no receipt has it yet").memory = Some(memory);
     }
 
     pub(crate) fn borrow(

@@ -5,6 +5,7 @@ use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::ptr::{self, NonNull};
+use std::sync::Arc;
 
 use rustix::fs::{self, MemfdFlags, SealFlags};
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
@@ -23,7 +24,7 @@ pub(crate) const WHOLE: usize = 2 * DIRECTION;
 
 const _: () = assert!(size_of::<Control>() <= CONTROL);
 
-/// A part of a mapping that lasts until the process ends.
+/// A part of a mapping, which its holder must not outlast.
 #[derive(Clone, Copy)]
 pub(crate) struct Bytes {
     start: NonNull<u8>,
@@ -98,6 +99,14 @@ pub(crate) fn map(file: &OwnedFd) -> io::Result<[Direction; 2]> {
         let (control, returns) = unsafe { (control.cast().as_ref(), returns.cast().as_ref()) };
         Direction { control, ring: part(CONTROL, RING), returns }
     }))
+}
+
+/// The same, but only for as long as the mapping is kept. A peer that comes back gets a new link
+/// each time, so the old ones must go.
+pub(crate) fn map_for_now(file: &OwnedFd) -> io::Result<([Direction; 2], Arc<Mapping>)> {
+    let directions = map(file)?;
+    let start = NonNull::from(directions[0].control).cast();
+    Ok((directions, Arc::new(Mapping(Bytes { start, size: WHOLE }))))
 }
 
 impl Bytes {

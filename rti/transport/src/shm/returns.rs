@@ -8,6 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
+use super::memory::Mapping;
+
 /// How many blocks a peer can have at once. It is twice a physical window of the smallest.
 pub(crate) const LOANS: usize = 8192;
 const IS_ABANDONED: u32 = 1 << 15;
@@ -22,6 +24,8 @@ fn lap(position: usize) -> u32 {
 pub(crate) struct Returns {
     entries: &'static Entries,
     position: AtomicUsize,
+    /// What the entries are in. A receipt may outlast its link.
+    pub memory: Option<Arc<Mapping>>,
 }
 
 /// What a borrower owes.
@@ -32,7 +36,7 @@ pub(crate) struct Receipt {
 
 impl Returns {
     pub(crate) fn new(entries: &'static Entries) -> Self {
-        Self { entries, position: 0.into() }
+        Self { entries, position: 0.into(), memory: None }
     }
 
     /// A block that `is_abandoned` may still have readers.
@@ -53,11 +57,12 @@ impl Receipt {
 pub(crate) struct Returned {
     entries: &'static Entries,
     position: usize,
+    _memory: Option<Arc<Mapping>>,
 }
 
 impl Returned {
-    pub(crate) fn new(entries: &'static Entries) -> Self {
-        Self { entries, position: 0 }
+    pub(crate) fn new(entries: &'static Entries, memory: Option<Arc<Mapping>>) -> Self {
+        Self { entries, position: 0, _memory: memory }
     }
 }
 

@@ -2,10 +2,12 @@
 
 use std::sync::mpsc;
 
-use lfc_protocol::{FromRti, MemberId, Order, Tag, ToRti};
+use lfc_program::Returns;
+use lfc_protocol::{FromRti, MemberId, Order, Peer, Tag, ToRti};
 use lfc_transport::quic::{Error, Identity};
 
 use super::FrameExchange;
+use crate::federation::joining::{newcomer_calls, shared_pool};
 use crate::federation::{out_of_turn, rti_lost};
 use crate::process::Process;
 
@@ -14,12 +16,14 @@ impl FrameExchange {
         match frame {
             _ if self.has_finished => {}
             FromRti::Order(order) => {
-                if let Order::Lost(peer) = order {
+                if let Order::Lost(peer) | Order::Away(peer) = order {
                     self.part_from(peer);
                 }
                 let outcome = self.lock_to_change().scheduler.handle_order(order);
                 self.partition.check(outcome);
             }
+            FromRti::Meet(peer) => self.meet(&peer),
+            FromRti::Gone(peer) => self.links.forget(peer),
             FromRti::ClockReply { probe, time } => {
                 self.clock.iter_mut().for_each(|clock| clock.handle_reply(probe, time))
             }
@@ -36,14 +40,28 @@ impl FrameExchange {
         self.links.drop_peer(peer, "this federate is taken for lost");
         self.take_frames();
         self.partition.take_mail(&mut self.lock());
-        let frontier = self.lock().scheduler.frontier_from(peer);
-        if frontier < Tag::FOREVER {
-            let name = &self.plan.program.partitions[peer].name;
+        let (frontier, lost) = (self.lock().scheduler.frontier_from(peer), &self.plan.program.partitions[peer]);
+        // Where it may come back, the RTI says all that there is to say.
+        if frontier < Tag::FOREVER && self.plan.returns(lost.federate) == Returns::default() {
+            let name = &lost.name;
             let warning = format!(
                 "inputs from `{name}` are complete before {frontier}, and absent from there on"
             );
             self.log(move |process| process.warn(warning));
         }
+    }
+
+    /// Makes a link to a peer that is back. The RTI has said before that its last life is over, so no
+    /// frame of the new one can overtake that news.
+    fn meet(&mut self, peer: &Peer) {
+        self.links.forget(peer.id);
+        self.links.tell_rti(&ToRti::Met(peer.secret));
+        if newcomer_calls(peer.address, self.links.endpoint.address()) {
+            self.links.await_call(peer.id);
+        } else if let Err(error) = self.links.call(peer, shared_pool(self.partition.federate.process)) {
+            self.links.tell_rti(&ToRti::Unreachable { peer: peer.id, cause: error.to_string() });
+        }
+        self.survey_links();
     }
 
     fn finish(&mut self, failure: Option<String>) {
@@ -90,7 +108,7 @@ impl FrameExchange {
                 self.finish(Some(format!("{message}\n  this federate stops; {progress}")));
             }
             // A peer closes its links only when the RTI has let it go, or has lost it.
-            (Identity::Federate(_), Error::Finished | Error::Aborted(_)) => {}
+            (Identity::Federate(_), Error::Finished | Error::Aborted(_)) | (Identity::Newcomer(_), _) => {}
             (Identity::Federate(peer), error) => {
                 let cause = error.to_string();
                 self.links.drop_peer(peer, &cause);
