@@ -14,6 +14,7 @@ use lfc_abi::raw;
 use lfc_program::{FederateId, Plan, ProcessId};
 use lfc_records::{LoadError, load_plan};
 use lfc_runtime::{Embedder, Module, Outcome, Poll, Polled, Runtime, Setup, check_version};
+use lfc_transport::runs::join_run;
 use lfc_transport::system::{own_directory, register_for_heavy_fences};
 use parking_lot::ReentrantMutex;
 
@@ -117,11 +118,19 @@ impl Main {
         module: u32,
         arguments: Vec<OsString>,
     ) -> &'static Runtime {
-        let (plan, replay) = match load_plan(&directory, arguments) {
+        let load = |arguments| match load_plan(&directory, arguments) {
             Err(LoadError::Usage(error)) => error.exit(),
             loaded => self.or_exit(loaded),
         };
-        let process = self.or_exit(identify(&plan, name, module));
+        let (mut plan, mut replay) = load(arguments.clone());
+        let mut process = self.or_exit(identify(&plan, name, module));
+        let (program, flags) = (&plan.program, &plan.options.flags);
+        let first = program.processes[process].group.federates[0];
+        if flags.run_dir.is_none() && plan.returns(first).is_transient {
+            let id = flags.id.as_deref();
+            (plan, replay) = load(self.or_exit(join_run(&program.name, id, &directory, arguments)));
+            process = self.or_exit(identify(&plan, name, module));
+        }
         output::begin(plan.program.has_rti, self.is_interpreter);
         wake_on_time();
         if plan.program.federated {

@@ -46,6 +46,8 @@ pub enum ToRti {
     Met(u128),
     /// The frame's body is its part of a checkpoint, as of just before this tag.
     Part(Tag),
+    /// It is about to fail, in a way that no restart would mend. The RTI ends the run.
+    GiveUp(String),
 }
 
 /// Names a process to the others that share its kernel.
@@ -90,6 +92,8 @@ pub enum FromRti {
         start: i64,
         /// Whether it goes on where it was. If not, it starts afresh.
         recovers: bool,
+        /// Whether its last life is known to have ended by its own fault.
+        has_crashed: bool,
     },
     /// This peer is back, and needs a new link.
     Meet(Peer),

@@ -28,24 +28,13 @@ pub(crate) struct End {
     pub id: Option<u32>,
     /// Whether a launcher had started it.
     pub is_launched: bool,
-    pub fault: Fault,
-}
-
-/// What a process has done to bring its end about.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Fault {
-    /// It was killed, or nothing is known.
-    None,
-    /// Only the launcher of its host tells this from the next.
-    Crash,
-    RepeatedCrash,
-    /// It has said why it must not be started again.
-    CannotRecover,
+    /// Whether it is known to have failed by itself.
+    pub is_crash: bool,
 }
 
 impl End {
     pub(crate) fn for_good(how: String) -> Self {
-        Self { how, id: None, is_launched: true, fault: Fault::None }
+        Self { how, id: None, is_launched: true, is_crash: false }
     }
 }
 
@@ -78,6 +67,6 @@ pub(crate) async fn watch_process(id: ProcessId, key: ProcessKey, alerts: Alerts
     // SAFETY: the file is owned, so it stays open.
     let process = unsafe { AsyncFd::register_with_interest(process, Interest::READABLE) }.ok()?;
     process.readable().await.ok()?.retain_ready();
-    let (how, fault) = ("its process ended".into(), Fault::None);
-    alerts.send(Alert::Ended(id, End { how, id: Some(key.id), is_launched: false, fault })).ok()
+    let how = "its process ended".into();
+    alerts.send(Alert::Ended(id, End { how, id: Some(key.id), is_launched: false, is_crash: false })).ok()
 }

@@ -10,7 +10,6 @@ use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use lfc_program::{FederateId, Plan, ProcessId, Returns};
-use lfc_records::recording::journal::NO_RESTART;
 use lfc_transport::runs::FOLDER_VARIABLE;
 use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
 use tokio::io::AsyncWriteExt;
@@ -18,9 +17,8 @@ use tokio::process::{Child, Command};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinHandle;
 
-use crate::alerts::{Alert, Alerts, End, Fault};
+use crate::alerts::{Alert, Alerts, End};
 use crate::console::{STREAMS_ARE_ONE, Stream};
-use crate::crashes::Crashes;
 use crate::failure::Failure;
 use crate::files::Spool;
 use crate::output::{Marking, Relay};
@@ -37,7 +35,6 @@ pub(crate) struct Children<'a> {
     plan: &'a Plan,
     /// This executable, which the others are beside.
     own: PathBuf,
-    run_dir: PathBuf,
     announced: Option<PathBuf>,
     /// For a process in the launcher's working folder, and for one in another.
     flags: [Vec<OsString>; 2],
@@ -48,7 +45,6 @@ pub(crate) struct Children<'a> {
     hosts: Vec<Host>,
     /// The lives of a process write to the same, so that their lines stay in order.
     streams: BTreeMap<ProcessId, [OwnedFd; 2]>,
-    crashes: Crashes,
     out: Relay,
     errors: Relay,
 }
@@ -74,7 +70,6 @@ impl<'a> Children<'a> {
         Ok(Self {
             plan,
             own: own.into(),
-            run_dir: scratch.run_dir.clone(),
             announced: scratch.announced().map(Into::into),
             flags: [flags(false)?, flags(true)?],
             alerts,
@@ -82,7 +77,6 @@ impl<'a> Children<'a> {
             here: BTreeMap::new(),
             hosts: vec![],
             streams: BTreeMap::new(),
-            crashes: Crashes::default(),
             out: Relay::new(Stream::Output).map_err(no_relay)?,
             errors: Relay::new(Stream::Errors).map_err(no_relay)?,
         })
@@ -115,12 +109,8 @@ impl<'a> Children<'a> {
         let (alerts, process_id) = (self.alerts.clone(), child.id());
         let tell = move |status: &io::Result<ExitStatus>| {
             let how = format!("{subject} ended ({})", describe(status));
-            let fault = match status {
-                Ok(status) if status.code() == Some(NO_RESTART) => Fault::CannotRecover,
-                Ok(status) if !is_from_outside(*status) => Fault::Crash,
-                _ => Fault::None,
-            };
-            alerts.send(Alert::Ended(id, End { how, id: process_id, is_launched: true, fault })).ok();
+            let is_crash = status.as_ref().is_ok_and(|&status| !is_from_outside(status));
+            alerts.send(Alert::Ended(id, End { how, id: process_id, is_launched: true, is_crash })).ok();
         };
         let name = format!("{kind} `{}`", group.name);
         self.here.insert(id, self.attend(child, name, group.federates.clone(), GRACE, tell));
@@ -232,15 +222,6 @@ impl<'a> Children<'a> {
             && let Err(error) = self.start_process(id)
         {
             self.alerts.send(Alert::Ended(id, End::for_good(error))).ok();
-        }
-    }
-
-    /// Finds out whether a crash on this host is one that repeats.
-    pub(crate) fn examine(&mut self, id: ProcessId, end: &mut End) {
-        if end.fault == Fault::Crash
-            && let Some(finding) = self.crashes.note(self.plan, &self.plan.program.processes[id], &self.run_dir)
-        {
-            (end.fault, end.how) = (Fault::RepeatedCrash, format!("{}; {finding}", end.how));
         }
     }
 

@@ -75,6 +75,11 @@ pub(crate) fn say(level: &str, message: impl std::fmt::Display) {
     QUEUE.send((Stream::Errors, format!("{level}: {message}\n"), None)).ok();
 }
 
+/// A federate's text, made fit for a terminal.
+pub(crate) fn printable(text: &str) -> String {
+    text.replace(|it: char| it.is_control() && it != '\n', "?")
+}
+
 pub(crate) async fn flush() {
     // Twice, since a write that fails has more to say.
     for _ in 0..2 {

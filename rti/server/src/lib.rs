@@ -8,7 +8,6 @@ mod alerts;
 mod children;
 mod connections;
 mod console;
-mod crashes;
 mod explain;
 mod failure;
 mod files;

@@ -9,7 +9,7 @@ use lfc_transport::quic::Identity;
 
 use crate::alerts::{Alerts, End, watch_process};
 use crate::connections::Connections;
-use crate::console::say;
+use crate::console::{printable, say};
 use crate::startup::{clock_reply, federate_of};
 
 /// One life of a member.
@@ -101,9 +101,7 @@ impl<'a> Newcomers<'a> {
         match self.interfaces.remove(&member) {
             _ if fingerprint == self.fingerprint => None,
             Some(interface) => {
-                let difference = self.plan.difference(id, &interface)?;
-                // It is a caller's text, on its way to a terminal.
-                let difference = difference.replace(|it: char| it.is_control() && it != '\n', "?");
+                let difference = printable(&self.plan.difference(id, &interface)?);
                 Some(format!("this build of federate `{name}` does not fit the run:\n  {difference}"))
             }
             None => Some(format!(

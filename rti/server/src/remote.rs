@@ -16,16 +16,13 @@ use lfc_program::{FederateId, Plan, Process, ProcessId};
 use lfc_transport::quic::Ticket;
 use tokio::process::Command;
 
-use crate::alerts::{Alert, End, Fault};
+use crate::alerts::{Alert, End};
 use crate::connections::given_address;
 use crate::console::STREAMS_ARE_ONE;
 use crate::files::Kind;
 
 /// Starts a line that tells of a process's end. What federates print starts with their names.
 const ENDED: &str = "lfc-multi: ended ";
-/// The words for those in such a line. A single crash concerns only the host where it was.
-const FAULTS: [(Fault, &str); 3] =
-    [(Fault::None, "-"), (Fault::RepeatedCrash, "repeats"), (Fault::CannotRecover, "final")];
 /// Comes before the address at which the host's federates will call the RTI.
 const CALLS: &str = "lfc-multi: calls ";
 
@@ -190,14 +187,12 @@ pub(crate) fn parse_alert(line: &[u8], processes: &[ProcessId]) -> Option<Alert>
     }
     let mut words = line.strip_prefix(ENDED)?.splitn(4, ' ');
     let process = words.next()?.parse().ok().map(ProcessId).filter(|id| processes.contains(id))?;
-    let (id, fault) = (words.next()?.parse().ok(), words.next()?);
-    let fault = FAULTS.into_iter().find(|it| it.1 == fault)?.0;
-    Some(Alert::Ended(process, End { how: words.next()?.into(), id, is_launched: true, fault }))
+    let (id, is_crash) = (words.next()?.parse().ok(), words.next()?.parse().ok()?);
+    Some(Alert::Ended(process, End { how: words.next()?.into(), id, is_launched: true, is_crash }))
 }
 
-pub(crate) fn tell_of_end(ProcessId(process): ProcessId, End { how, id, fault, .. }: &End) {
+pub(crate) fn tell_of_end(ProcessId(process): ProcessId, End { how, id, is_crash, .. }: &End) {
     let id = id.map_or("-".into(), |id| id.to_string());
-    let fault = FAULTS.into_iter().find(|it| it.0 == *fault).map_or(FAULTS[0].1, |it| it.1);
-    let line = format!("{ENDED}{process} {id} {fault} {}\n", how.replace('\n', " "));
+    let line = format!("{ENDED}{process} {id} {is_crash} {}\n", how.replace('\n', " "));
     io::Write::write_all(&mut io::stdout(), line.as_bytes()).ok();
 }

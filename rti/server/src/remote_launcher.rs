@@ -52,10 +52,9 @@ pub(crate) async fn launch_here(
                 Request::End => may_be_needed = false,
             },
             alert = alerted.recv() => {
-                let Some(Alert::Ended(id, mut end)) = alert else {
+                let Some(Alert::Ended(id, end)) = alert else {
                     return Err(String::from("interrupted").into());
                 };
-                children.examine(id, &mut end);
                 tell_of_end(id, &end);
                 running -= 1;
             }

@@ -22,6 +22,8 @@ const LOOK_AGAIN: Duration = Duration::from_millis(20);
 const RETRY: Duration = Duration::from_secs(1);
 /// After this long a federate says what it is waiting for.
 const EXPLAIN_AFTER: Duration = Duration::from_secs(5);
+/// How long a federate that gives up tries to tell the RTI so.
+pub(super) const LAST_WORDS: Duration = Duration::from_secs(2);
 
 pub(crate) struct Joined {
     pub links: Links,
@@ -38,7 +40,7 @@ pub(crate) struct Joined {
 pub(crate) enum Entry {
     AtStart,
     Afresh,
-    Recovering,
+    Recovering { has_crashed: bool },
 }
 
 /// `position` is among the federate's partitions.
@@ -82,8 +84,8 @@ pub(crate) fn join(federate: &'static Federate, position: usize) -> Result<Joine
         match next_from_rti(&mut links)? {
             FromRti::Resume => part = Some(std::mem::take(&mut links.arrived.part)),
             FromRti::Start(start) => break (start, Entry::AtStart),
-            FromRti::Enter { start, recovers: false } => break (start, Entry::Afresh),
-            FromRti::Enter { start, recovers: true } => break (start, Entry::Recovering),
+            FromRti::Enter { start, recovers: false, .. } => break (start, Entry::Afresh),
+            FromRti::Enter { start, has_crashed, .. } => break (start, Entry::Recovering { has_crashed }),
             other => return Err(out_of_turn(&other)),
         }
     };
@@ -120,6 +122,15 @@ fn set_clock(federate: &'static Federate, links: &mut Links) -> Result<Synchroni
 /// A federate on the RTI's host is on loopback.
 fn is_beside_rti(federate: SocketAddr) -> bool {
     federate.ip().is_loopback()
+}
+
+/// Returns once the RTI has answered by closing the link, or it has had time to.
+pub(super) fn give_up(links: &mut Links, cause: String) {
+    links.tell_rti(&ToRti::GiveUp(cause));
+    let limit = Instant::now() + LAST_WORDS;
+    while links.endpoint.address_of(Identity::Rti).is_some() && Instant::now() < limit {
+        attend(links, None, Some(limit));
+    }
 }
 
 /// Sends, sleeps until there may be news, and takes that in.

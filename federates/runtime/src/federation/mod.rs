@@ -72,14 +72,17 @@ pub(crate) fn join(
         std::iter::once(first).chain(enclaves).collect::<Result<Vec<_>, _>>()
     })?;
     for (partition, joined) in partitions.iter().zip(&mut all) {
-        joined.part.take().map_or(Ok(()), |part| checkpoints::adopt(partition, part))?;
+        joined.part.take().map_or(Ok(()), |part| checkpoints::adopt(partition, &part))?;
     }
     begin(all[0].start)?;
-    for (partition, joined) in partitions.iter().zip(&all) {
+    for (partition, joined) in partitions.iter().zip(&mut all) {
         match joined.entry {
             Entry::AtStart => partition.resume(),
             Entry::Afresh => partition.lock().scheduler.join(),
-            Entry::Recovering => partition.recover()?,
+            Entry::Recovering { has_crashed } => {
+                let recovery = partition.recover(has_crashed);
+                recovery.inspect_err(|cause| joining::give_up(&mut joined.links, cause.clone()))?;
+            }
         }
     }
     for ((partition, federation), joined) in partitions.iter().zip(federate.federations()).zip(all)
@@ -222,6 +225,20 @@ impl Federation {
             links.exchange.end_sleep(&files, &self.waker);
         }
         self.close(links);
+    }
+
+    /// Has the RTI end the run, and not start the federate again. Any thread may call it, with nothing
+    /// locked.
+    pub(crate) fn give_up(&self, partition: &Partition, cause: String) {
+        let (Some(state), limit) = (self.state.get(), Instant::now() + joining::LAST_WORDS) else { return };
+        while Instant::now() < limit {
+            // A driver that sleeps holds the links.
+            partition.change(|_| {});
+            if let Some(mut links) = state.try_lock_for(TICK) {
+                links.exchange.has_finished = true;
+                return joining::give_up(&mut links.exchange.links, cause);
+            }
+        }
     }
 
     /// After the federate's failure.

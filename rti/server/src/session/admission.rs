@@ -134,6 +134,7 @@ impl Session<'_, '_> {
 
     fn welcome(&mut self, process: ProcessId) {
         self.note_admission(process);
+        let has_crashed = self.restarts.get(&process).is_some_and(|it| it.has_crashed);
         for id in members_of(self.plan, process) {
             let (stays_out, recovers) = (self.stays_out(id), self.coordinator.presence(id) == Presence::Away);
             let completed = self.members[id].completed.filter(|_| recovers);
@@ -144,7 +145,7 @@ impl Session<'_, '_> {
                 Some(it) => it.resumed_clock().iter().for_each(|part| self.connections.send_part(id, part)),
                 None => {}
             }
-            self.connections.send(id, &FromRti::Enter { start: self.start, recovers });
+            self.connections.send(id, &FromRti::Enter { start: self.start, recovers, has_crashed });
             if stays_out {
                 self.connections.send(id, &FromRti::Order(Order::Refusal));
                 self.release(id);

@@ -7,7 +7,7 @@ use lfc_program::{FederateId, LogLevel, OnLoss, Plan, ProcessId, Restart};
 use lfc_protocol::{MemberId, Presence, Tag};
 
 use super::Session;
-use crate::alerts::{End, Fault};
+use crate::alerts::End;
 use crate::console::say;
 use crate::newcomers::members_of;
 use crate::startup::{federate_of, list, returns_of};
@@ -23,6 +23,8 @@ pub(super) struct Restarts {
     stage: Stage,
     /// Whether the launcher's child has yet to end. Two must never write to one journal.
     has_child: bool,
+    /// Whether its last life ended by its own fault.
+    pub has_crashed: bool,
     back_since: Option<Instant>,
     /// The tag at which each of its members last came back.
     back_at: BTreeMap<MemberId, Tag>,
@@ -42,7 +44,7 @@ impl Restarts {
     pub(super) fn of_all(plan: &Plan, has_child: bool) -> BTreeMap<ProcessId, Self> {
         let all = ProcessId::all(&plan.program.processes).filter_map(|(id, _)| {
             let (policy, stage) = (returns_of(plan, id).restart?, Stage::Settled);
-            Some((id, Self { policy, attempts: 0, stage, has_child, back_since: None, back_at: BTreeMap::new() }))
+            Some((id, Self { policy, attempts: 0, stage, has_child, has_crashed: false, back_since: None, back_at: BTreeMap::new() }))
         });
         all.collect()
     }
@@ -76,8 +78,7 @@ impl Restarts {
 const LONGEST_BACKOFF: u64 = 60_000_000_000;
 
 impl Session<'_, '_> {
-    pub(super) fn note_end(&mut self, process: ProcessId, mut end: End) {
-        self.children.iter_mut().for_each(|children| children.examine(process, &mut end));
+    pub(super) fn note_end(&mut self, process: ProcessId, end: End) {
         self.newcomers.note_end(process, &end);
         self.check_admission();
         let has_ended = |&id: &MemberId| {
@@ -93,12 +94,11 @@ impl Session<'_, '_> {
         if ended.is_empty() && (stage == Stage::Settled || !end.is_launched) {
             return;
         }
-        match end.fault {
-            Fault::RepeatedCrash => self.give_up(process, &end.how, Some(OnLoss::Stop)),
-            Fault::CannotRecover => self.give_up(process, "it cannot recover, for the reason that it has given", None),
+        restarts.has_crashed = end.is_crash;
+        match stage {
             _ if end.id.is_none() => self.give_up(process, &end.how, None),
             // The loss was known before its process had ended.
-            _ if ended.is_empty() && matches!(stage, Stage::Due(..)) => {}
+            Stage::Due(..) if ended.is_empty() => {}
             _ => self.restart(process, &end.how),
         }
     }
@@ -155,7 +155,7 @@ impl Session<'_, '_> {
         members.map(|id| federate_of(self.plan, id)).collect()
     }
 
-    fn give_up(&mut self, process: ProcessId, cause: &str, on_loss: Option<OnLoss>) {
+    pub(super) fn give_up(&mut self, process: ProcessId, cause: &str, on_loss: Option<OnLoss>) {
         self.restarts.entry(process).and_modify(|it| it.stage = Stage::Settled);
         self.children.iter_mut().for_each(|children| children.kill(process));
         self.remaining(process).into_iter().for_each(|id| self.lose_federate(id, cause, on_loss));

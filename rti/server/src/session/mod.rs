@@ -6,7 +6,7 @@ mod losses;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use lfc_program::{FederateId, LogLevel, Plan, ProcessId};
+use lfc_program::{FederateId, LogLevel, OnLoss, Plan, ProcessId};
 use lfc_protocol::{Change, Coordinator, FromRti, MemberId, Notice, Order, Presence, Tag, ToRti};
 use lfc_records::checkpoint::Collector;
 use lfc_transport::quic::{Error, Identity};
@@ -15,7 +15,7 @@ use self::admission::Admission;
 use self::losses::Restarts;
 use crate::children::Children;
 use crate::connections::{Connections, Event};
-use crate::console::say;
+use crate::console::{printable, say};
 use crate::explain::Inquiry;
 use crate::failure::Failure;
 use crate::newcomers::{Contact, Newcomers, members_of};
@@ -307,6 +307,7 @@ impl<'a, 'b> Session<'a, 'b> {
                 }
             }
             ToRti::Status(status) => self.inquiry.answer(from, status),
+            ToRti::GiveUp(cause) => self.give_up(self.process_of(from), &printable(&cause), Some(OnLoss::Stop)),
             ToRti::Met(secret) => self.note_meeting(from, secret),
             ToRti::Unreachable { peer, cause }
                 if self.plan.lookahead.graph.peers(from).contains(&peer) =>
