@@ -24,9 +24,12 @@ impl Plan {
         }
 
         let channels = self.lookahead.graph.channels.iter().enumerate();
-        let mut channels: Vec<_> = channels.filter(|it| it.1.kind != ChannelKind::Junction).collect();
+        let mut channels: Vec<_> =
+            channels.filter(|it| it.1.kind != ChannelKind::Junction).collect();
         let stops = channels.iter().filter(|(_, it)| it.kind == ChannelKind::Stops);
-        let senders = stops.map(|(_, it)| PartitionId::new(it.from)).collect::<std::collections::BTreeSet<_>>();
+        let senders = stops
+            .map(|(_, it)| PartitionId::new(it.from))
+            .collect::<std::collections::BTreeSet<_>>();
         channels.retain(|(_, it)| [it.from, it.to].contains(&own.index()));
         for &(number, channel) in &channels {
             let Some(&connection) = self.wiring.channels.get(number) else { continue };
@@ -82,8 +85,10 @@ impl Plan {
         let mut text = match (wire.and_then(|it| it.widening.as_ref()), &connection.stored.ty) {
             (Some((from, to)), _) => format!("of `{}`, widened to `{}`", spell(from), spell(to)),
             (None, Some(ty)) => format!("of `{}`", spell(ty)),
-            (None, None) if wire.is_none() => "of no type".into(),
-            (None, None) => "of a type of its language".into(),
+            (None, None) => match wire.map(|wire| &wire.spelling).filter(|it| !it.is_empty()) {
+                Some(spelling) => format!("of `{spelling}`"),
+                None => "of no type".into(),
+            },
         };
         text += match wire.map(|wire| wire.encoding) {
             Some(Encoding::Proto) => ", in Protocol Buffers",
@@ -111,9 +116,10 @@ impl Plan {
             ("`--checkpoint`", switch(options.flags.checkpoint.is_some())),
             ("`--resume`", switch(options.flags.resume.is_some())),
         ];
-        let given = self.program.parameters.iter().zip(&options.arguments).filter_map(|(it, value)| {
-            Some((format!("the flag `--{}`", it.name), format!("`{}`", value.as_ref()?.text)))
-        });
+        let given =
+            self.program.parameters.iter().zip(&options.arguments).filter_map(|(it, value)| {
+                Some((format!("the flag `--{}`", it.name), format!("`{}`", value.as_ref()?.text)))
+            });
         fixed.into_iter().map(|(subject, text)| (subject.into(), text)).chain(given)
     }
 }

@@ -68,5 +68,7 @@ pub(crate) async fn watch_process(id: ProcessId, key: ProcessKey, alerts: Alerts
     let process = unsafe { AsyncFd::register_with_interest(process, Interest::READABLE) }.ok()?;
     process.readable().await.ok()?.retain_ready();
     let how = "its process ended".into();
-    alerts.send(Alert::Ended(id, End { how, id: Some(key.id), is_launched: false, is_crash: false })).ok()
+    alerts
+        .send(Alert::Ended(id, End { how, id: Some(key.id), is_launched: false, is_crash: false }))
+        .ok()
 }

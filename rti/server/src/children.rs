@@ -64,9 +64,15 @@ struct Host {
 }
 
 impl<'a> Children<'a> {
-    pub(crate) fn new(plan: &'a Plan, own: &Path, scratch: &Scratch, alerts: Alerts) -> Result<Self, String> {
+    pub(crate) fn new(
+        plan: &'a Plan,
+        own: &Path,
+        scratch: &Scratch,
+        alerts: Alerts,
+    ) -> Result<Self, String> {
         let no_relay = |error| format!("cannot pass the federates' output on: {error}");
-        let flags = |works_elsewhere| scratch.flags(plan, works_elsewhere).map_err(|it| it.to_string());
+        let flags =
+            |works_elsewhere| scratch.flags(plan, works_elsewhere).map_err(|it| it.to_string());
         Ok(Self {
             plan,
             own: own.into(),
@@ -110,7 +116,9 @@ impl<'a> Children<'a> {
         let tell = move |status: &io::Result<ExitStatus>| {
             let how = format!("{subject} ended ({})", describe(status));
             let is_crash = status.as_ref().is_ok_and(|&status| !is_from_outside(status));
-            alerts.send(Alert::Ended(id, End { how, id: process_id, is_launched: true, is_crash })).ok();
+            alerts
+                .send(Alert::Ended(id, End { how, id: process_id, is_launched: true, is_crash }))
+                .ok();
         };
         let name = format!("{kind} `{}`", group.name);
         self.here.insert(id, self.attend(child, name, group.federates.clone(), GRACE, tell));
@@ -124,7 +132,8 @@ impl<'a> Children<'a> {
             None => {
                 let out = self.out.add(mark())?;
                 // Only one socket for both keeps the order of a federate's lines.
-                let errors = if *STREAMS_ARE_ONE { out.try_clone()? } else { self.errors.add(mark())? };
+                let errors =
+                    if *STREAMS_ARE_ONE { out.try_clone()? } else { self.errors.add(mark())? };
                 [out, errors]
             }
         };
@@ -170,7 +179,8 @@ impl<'a> Children<'a> {
             let end = || End::for_good(format!("{subject} ended ({})", describe(status)));
             own.iter().for_each(|&id| _ = alerts.send(Alert::Ended(id, end())));
         };
-        let federates = processes.iter().flat_map(|&id| &self.plan.program.processes[id].group.federates);
+        let federates =
+            processes.iter().flat_map(|&id| &self.plan.program.processes[id].group.federates);
         let ssh = self.attend(child, name, federates.copied().collect(), grace, tell);
         self.hosts.push(Host { processes, requests, ssh });
         Ok(())

@@ -72,13 +72,19 @@ impl Connections {
         // Only the parts of checkpoints are large.
         let room = |flag: &Option<PathBuf>| if flag.is_some() { MAX_PAYLOAD } else { 0 };
         let (flags, silence) = (&plan.options.flags, plan.options.settings.silence_limit());
-        let limits = Limits { body: room(&flags.checkpoint), backlog: MAX_BACKLOG + room(&flags.resume), silence };
+        let limits = Limits {
+            body: room(&flags.checkpoint),
+            backlog: MAX_BACKLOG + room(&flags.resume),
+            silence,
+        };
         let credentials = own.as_ref().map_or(&fresh, |ticket| &ticket.credentials);
         let endpoint = Endpoint::bind(address, credentials, limits);
         let mut endpoint = endpoint.map_err(|error| error.to_string())?;
         let can_return = |id| plan.returns(id) != Returns::default();
         let partitions = plan.program.partitions.iter().enumerate();
-        partitions.filter(|(_, it)| can_return(it.federate)).for_each(|(id, _)| endpoint.expect_returns(id));
+        partitions
+            .filter(|(_, it)| can_return(it.federate))
+            .for_each(|(id, _)| endpoint.expect_returns(id));
         let (files, tickets) = (vec![], vec![]);
         let mut connections = Self { endpoint, files, alerts, tickets, heard: Heard::default() };
         connections.watch_new_sockets()?;

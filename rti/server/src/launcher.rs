@@ -30,14 +30,17 @@ pub(crate) async fn launch(
     let mut connections = Connections::open(plan, &scratch.run_dir, alerted)?;
     let mut children = Children::new(plan, own, &scratch, alerts.clone())?;
 
-    let gathered = match start(plan, own, &scratch.run_dir, &mut connections, &mut children, &mut files) {
-        Ok(()) => startup::gather(plan, &mut connections, alerts, true, collector).await,
-        Err(message) => Err(message.into()),
-    };
+    let gathered =
+        match start(plan, own, &scratch.run_dir, &mut connections, &mut children, &mut files) {
+            Ok(()) => startup::gather(plan, &mut connections, alerts, true, collector).await,
+            Err(message) => Err(message.into()),
+        };
     // Nothing is left behind from here on, however this process ends.
     connections.remove_used_tickets();
     scratch.release();
-    let started = match gathered.and_then(|it| Ok(files.begin(plan, replay, it.time).map(|()| it)?)) {
+    let started = match gathered
+        .and_then(|it| Ok(files.begin(plan, replay, it.time).map(|()| it)?))
+    {
         Ok(started) => started,
         Err(failure) => {
             connections.close(Some(&failure.message));

@@ -54,7 +54,13 @@ impl<'a> Newcomers<'a> {
     }
 
     /// `link` is that of the member `from`, on which the frame has come.
-    pub(crate) fn handle(&mut self, connections: &mut Connections, link: Identity, from: MemberId, frame: ToRti) {
+    pub(crate) fn handle(
+        &mut self,
+        connections: &mut Connections,
+        link: Identity,
+        from: MemberId,
+        frame: ToRti,
+    ) {
         let federate = federate_of(self.plan, from);
         let is_transient = self.plan.returns(federate).is_transient;
         let refusal = match (frame, self.waiting.get_mut(&from)) {
@@ -63,13 +69,19 @@ impl<'a> Newcomers<'a> {
                 None
             }
             (ToRti::Join { fingerprint, listener, process }, None) => {
-                let misfit = self.misfit(from, fingerprint).inspect(|reason| say("warning", reason));
-                if let Some(mut address) = connections.address_of(link).filter(|_| misfit.is_none()) {
-                    connections.send_on(link, &FromRti::Welcome(lfc_transport::system::own_process()));
+                let misfit =
+                    self.misfit(from, fingerprint).inspect(|reason| say("warning", reason));
+                if let Some(mut address) = connections.address_of(link).filter(|_| misfit.is_none())
+                {
+                    connections
+                        .send_on(link, &FromRti::Welcome(lfc_transport::system::own_process()));
                     // A socket on every address of IPv6 sees those of IPv4 in its own form.
                     address.set_ip(address.ip().to_canonical());
                     let process_id = process.as_ref().map(|key| key.id);
-                    self.waiting.insert(from, Contact { address, listener, process_id, is_transient, is_ready: false });
+                    self.waiting.insert(
+                        from,
+                        Contact { address, listener, process_id, is_transient, is_ready: false },
+                    );
                     if let Some(key) = process.filter(|_| is_transient || !self.has_launcher) {
                         let id = self.plan.program.processes_by_federate()[federate.index()];
                         tokio::spawn(watch_process(id, key, self.alerts.clone()));
@@ -102,7 +114,9 @@ impl<'a> Newcomers<'a> {
             _ if fingerprint == self.fingerprint => None,
             Some(interface) => {
                 let difference = printable(&self.plan.difference(id, &interface)?);
-                Some(format!("this build of federate `{name}` does not fit the run:\n  {difference}"))
+                Some(format!(
+                    "this build of federate `{name}` does not fit the run:\n  {difference}"
+                ))
             }
             None => Some(format!(
                 "federate `{name}` and the RTI differ in their build, or in `--timeout`, \
@@ -127,8 +141,9 @@ impl<'a> Newcomers<'a> {
 
     /// Whether all the members of one such process are waiting.
     pub(crate) fn has_all_of(&self, process: ProcessId) -> bool {
-        let ids: Option<Vec<_>> =
-            members_of(self.plan, process).map(|it| Some(self.waiting.get(&it)?.process_id)).collect();
+        let ids: Option<Vec<_>> = members_of(self.plan, process)
+            .map(|it| Some(self.waiting.get(&it)?.process_id))
+            .collect();
         ids.is_some_and(|ids| ids.iter().all(|id| *id == ids[0]))
     }
 }

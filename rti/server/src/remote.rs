@@ -167,7 +167,9 @@ impl Request {
     }
 
     pub(crate) fn parse(line: &str) -> Option<Self> {
-        let Some((word, id)) = line.split_once(' ') else { return (line == "end").then_some(Self::End) };
+        let Some((word, id)) = line.split_once(' ') else {
+            return (line == "end").then_some(Self::End);
+        };
         match (word, id.parse().ok()?) {
             ("dismiss", id) => Some(Self::Dismiss(FederateId(id))),
             ("kill", id) => Some(Self::Kill(ProcessId(id))),

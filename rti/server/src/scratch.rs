@@ -38,11 +38,19 @@ impl Scratch {
 
     fn make(plan: &Plan) -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
-        let private = builder.prefix(FOLDER_PREFIX).permissions(fs::Permissions::from_mode(0o700)).tempdir()?;
+        let private = builder
+            .prefix(FOLDER_PREFIX)
+            .permissions(fs::Permissions::from_mode(0o700))
+            .tempdir()?;
         let run_dir = plan.options.flags.run_dir.as_deref().unwrap_or(private.path());
         let (run_dir, folder) = (std::path::absolute(run_dir)?, private.path().to_owned());
-        let mut scratch =
-            Self { run_dir, private: Some(private), lasting: vec![], sweeper: None, announcement: None };
+        let mut scratch = Self {
+            run_dir,
+            private: Some(private),
+            lasting: vec![],
+            sweeper: None,
+            announcement: None,
+        };
         let mut has_transients = false;
         for (id, federate) in FederateId::all(&plan.program.federates) {
             let returns = plan.returns(id);
@@ -60,7 +68,11 @@ impl Scratch {
             let mut command = Command::new("/bin/sh");
             command.args(["-c", SWEEP, "lfc-multi"]).args(&scratch.lasting).arg(&folder);
             // What kills the launcher's group must spare it.
-            command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+            command
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .process_group(0);
             // An image with no shell can still run the program.
             scratch.sweeper = command.spawn().ok();
         }
@@ -68,7 +80,8 @@ impl Scratch {
             let program = plan.program.name.clone();
             let id = plan.options.flags.id.clone().unwrap_or(program.clone());
             let directory = own_directory().map_err(io::Error::other)?.into();
-            let announcement = Announcement { program, id, directory, flags: scratch.flags(plan, true)? };
+            let announcement =
+                Announcement { program, id, directory, flags: scratch.flags(plan, true)? };
             scratch.announcement = Some(announcement.post(&folder)?);
         }
         Ok(scratch)

@@ -61,7 +61,9 @@ pub(crate) async fn gather<'a>(
         newcomers: Newcomers::new(plan, alerts, has_launcher),
         contacts: vec![None; members],
         has_introduced: false,
-        excused: processes.filter(|&id| !has_launcher && returns_of(plan, id).is_transient).collect(),
+        excused: processes
+            .filter(|&id| !has_launcher && returns_of(plan, id).is_transient)
+            .collect(),
         losses: vec![],
     };
     let mut explain_at = Some(Instant::now() + EXPLAIN_AFTER);
@@ -71,7 +73,8 @@ pub(crate) async fn gather<'a>(
             say("note", format!("waiting for {} to join", list(plan, all.missing().into_iter())));
         }
         if limit.is_some_and(|time| time <= Instant::now()) {
-            let (missing, limit) = (list(plan, all.missing().into_iter()), settings.join_limit().unwrap_or_default());
+            let (missing, limit) =
+                (list(plan, all.missing().into_iter()), settings.join_limit().unwrap_or_default());
             return Err(format!("{missing} did not join within {limit:?} (`--join-limit`)").into());
         }
         let first = all.connections.next_event(explain_at.into_iter().chain(limit).min()).await;
@@ -113,20 +116,29 @@ impl Startup<'_, '_> {
                 return Ok(());
             }
             // One that was turned away may come again, with the right flags.
-            Event::Closed(id, _) if self.contacts[id].is_none() && !self.newcomers.waiting.contains_key(&id) => {
+            Event::Closed(id, _)
+                if self.contacts[id].is_none() && !self.newcomers.waiting.contains_key(&id) =>
+            {
                 return Ok(());
             }
-            Event::Closed(id, ref error) => (process_of(id), federate_of(plan, id), error.to_string()),
+            Event::Closed(id, ref error) => {
+                (process_of(id), federate_of(plan, id), error.to_string())
+            }
             Event::Ended(process, ref end) => {
                 self.newcomers.note_end(process, end);
                 let mut lives = members_of(plan, process).filter_map(|id| self.contacts[id]);
-                if !lives.next().map_or(end.is_launched || returns_of(plan, process) == Returns::default(), |it| it.has_ended(end)) {
+                if !lives.next().map_or(
+                    end.is_launched || returns_of(plan, process) == Returns::default(),
+                    |it| it.has_ended(end),
+                ) {
                     return Ok(());
                 }
                 (process, plan.program.processes[process].group.federates[0], end.how.clone())
             }
         };
-        if returns_of(plan, process) == Returns::default() || matches!(&event, Event::Ended(_, end) if end.id.is_none()) {
+        if returns_of(plan, process) == Returns::default()
+            || matches!(&event, Event::Ended(_, end) if end.id.is_none())
+        {
             let name = &plan.program.federates[federate].name;
             return Err(format!("federate `{name}` is lost before the start: {cause}").into());
         }
@@ -134,7 +146,8 @@ impl Startup<'_, '_> {
         self.losses.push(event);
         for member in members_of(plan, process) {
             if self.contacts[member].take().is_some() {
-                self.connections.turn_away(member, &format!("this federate is taken for lost: {cause}"));
+                self.connections
+                    .turn_away(member, &format!("this federate is taken for lost: {cause}"));
                 let peers = plan.lookahead.graph.peers(member).iter();
                 peers.for_each(|&peer| self.connections.send(peer, &FromRti::Gone(member)));
             }
@@ -149,8 +162,12 @@ impl Startup<'_, '_> {
             (_, Some(_)) => return Err(self.out_of_turn(from)),
             // The last words of one that is lost.
             (_, None) if self.has_introduced => {}
-            (_, None) if self.newcomers.waiting.contains_key(&from) => return Err(self.out_of_turn(from)),
-            (frame, None) => self.newcomers.handle(self.connections, Identity::Federate(from), from, frame),
+            (_, None) if self.newcomers.waiting.contains_key(&from) => {
+                return Err(self.out_of_turn(from));
+            }
+            (frame, None) => {
+                self.newcomers.handle(self.connections, Identity::Federate(from), from, frame)
+            }
         }
         Ok(())
     }
@@ -163,7 +180,9 @@ impl Startup<'_, '_> {
     /// The members that must call before any is told of its peers.
     fn awaited(&self) -> impl Iterator<Item = MemberId> {
         let processes = ProcessId::all(&self.plan.program.processes).map(|(id, _)| id);
-        let members = processes.filter(|id| !self.excused.contains(id)).flat_map(|id| members_of(self.plan, id));
+        let members = processes
+            .filter(|id| !self.excused.contains(id))
+            .flat_map(|id| members_of(self.plan, id));
         members.filter(|id| !self.newcomers.waiting.contains_key(id))
     }
 
@@ -175,7 +194,9 @@ impl Startup<'_, '_> {
         let is_lost = |event: &Event, id| matches!(event, Event::Ended(lost, _) if *lost == id);
         for (id, _) in ProcessId::all(&plan.program.processes) {
             let can_return = returns_of(plan, id) != Returns::default();
-            if can_return && (!self.newcomers.has_all_of(id) || self.losses.iter().any(|it| is_lost(it, id))) {
+            if can_return
+                && (!self.newcomers.has_all_of(id) || self.losses.iter().any(|it| is_lost(it, id)))
+            {
                 continue;
             }
             for member in members_of(plan, id) {

@@ -85,7 +85,9 @@ pub(crate) fn join(federate: &'static Federate, position: usize) -> Result<Joine
             FromRti::Resume => part = Some(std::mem::take(&mut links.arrived.part)),
             FromRti::Start(start) => break (start, Entry::AtStart),
             FromRti::Enter { start, recovers: false, .. } => break (start, Entry::Afresh),
-            FromRti::Enter { start, has_crashed, .. } => break (start, Entry::Recovering { has_crashed }),
+            FromRti::Enter { start, has_crashed, .. } => {
+                break (start, Entry::Recovering { has_crashed });
+            }
             other => return Err(out_of_turn(&other)),
         }
     };

@@ -226,7 +226,9 @@ impl Links {
             Ok(())
         });
         if !self.awaited.is_empty() {
-            self.stop_awaiting(|endpoint, peer| endpoint.address_of(Identity::Federate(peer)).is_some());
+            self.stop_awaiting(|endpoint, peer| {
+                endpoint.address_of(Identity::Federate(peer)).is_some()
+            });
         }
     }
 

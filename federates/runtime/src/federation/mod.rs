@@ -230,7 +230,9 @@ impl Federation {
     /// Has the RTI end the run, and not start the federate again. Any thread may call it, with nothing
     /// locked.
     pub(crate) fn give_up(&self, partition: &Partition, cause: String) {
-        let (Some(state), limit) = (self.state.get(), Instant::now() + joining::LAST_WORDS) else { return };
+        let (Some(state), limit) = (self.state.get(), Instant::now() + joining::LAST_WORDS) else {
+            return;
+        };
         while Instant::now() < limit {
             // A driver that sleeps holds the links.
             partition.change(|_| {});

@@ -150,7 +150,7 @@ impl Partition {
     /// Fails the federate so that it is not started again. The scheduler is unlocked.
     pub(crate) fn give_up(&self, cause: String) {
         if self.federate.plan.returns(self.federate.id).restart.is_some() {
-            // Until `Federation::give_up` is there.
+            self.federation.iter().for_each(|federation| federation.give_up(self, cause.clone()));
         }
         self.federate.fail(cause);
     }

@@ -49,15 +49,20 @@ impl Session<'_, '_> {
     /// Returns whether the process can be let in now. A transient takes the place of its last life.
     fn make_room(&mut self, process: ProcessId) -> bool {
         let returns = returns_of(self.plan, process);
-        let there: Vec<_> = members_of(self.plan, process).filter(|&id| self.is_there(id)).collect();
-        if self.lost.contains(&self.plan.program.processes[process].group.federates[0]) && !returns.is_transient {
+        let there: Vec<_> =
+            members_of(self.plan, process).filter(|&id| self.is_there(id)).collect();
+        if self.lost.contains(&self.plan.program.processes[process].group.federates[0])
+            && !returns.is_transient
+        {
             self.refuse(process, "this federate has been lost, and cannot come back");
         } else if !returns.is_exact() && self.coordinator.is_stopping() {
             self.refuse(process, "the run is ending");
         } else if there.is_empty() {
             return true;
         } else if returns.is_transient {
-            for id in there.into_iter().filter(|&id| !self.coordinator.is_lost(id)).collect::<Vec<_>>() {
+            for id in
+                there.into_iter().filter(|&id| !self.coordinator.is_lost(id)).collect::<Vec<_>>()
+            {
                 if !std::mem::replace(&mut self.members[id].is_dismissed, true) {
                     self.coordinator.dismiss(id);
                 }
@@ -94,7 +99,9 @@ impl Session<'_, '_> {
         for newcomer in members_of(self.plan, process).filter(|&id| !self.stays_out(id)) {
             for peer in self.coordinator.linked_peers(newcomer) {
                 match new_secret() {
-                    Ok(secret) => meetings.push(Meeting { newcomer, peer, secret, is_prepared: false }),
+                    Ok(secret) => {
+                        meetings.push(Meeting { newcomer, peer, secret, is_prepared: false })
+                    }
                     Err(error) => {
                         self.connections.abort(Identity::Newcomer(newcomer), &error);
                         return None;
@@ -111,7 +118,10 @@ impl Session<'_, '_> {
 
     /// Returns whether the process has all its links.
     fn introduce(&mut self, admission: &mut Admission) -> bool {
-        let gone: Vec<_> = admission.meetings.extract_if(.., |it| !self.is_there(it.peer) || self.members[it.peer].is_released).collect();
+        let gone: Vec<_> = admission
+            .meetings
+            .extract_if(.., |it| !self.is_there(it.peer) || self.members[it.peer].is_released)
+            .collect();
         for Meeting { newcomer, peer, .. } in gone {
             if self.is_there(peer) {
                 self.coordinator.lose(peer);
@@ -124,8 +134,11 @@ impl Session<'_, '_> {
             admission.is_introduced = true;
             for id in members_of(self.plan, admission.process) {
                 let own = admission.meetings.iter().filter(|it| it.newcomer == id);
-                let peers = own.filter_map(|it| Some(self.members[it.peer].contact?.as_peer(it.peer, it.secret)));
-                self.connections.send_on(Identity::Newcomer(id), &FromRti::RunningPeers(peers.collect()));
+                let peers = own.filter_map(|it| {
+                    Some(self.members[it.peer].contact?.as_peer(it.peer, it.secret))
+                });
+                self.connections
+                    .send_on(Identity::Newcomer(id), &FromRti::RunningPeers(peers.collect()));
             }
         }
         let mut members = members_of(self.plan, admission.process);
@@ -136,13 +149,23 @@ impl Session<'_, '_> {
         self.note_admission(process);
         let has_crashed = self.restarts.get(&process).is_some_and(|it| it.has_crashed);
         for id in members_of(self.plan, process) {
-            let (stays_out, recovers) = (self.stays_out(id), self.coordinator.presence(id) == Presence::Away);
+            let (stays_out, recovers) =
+                (self.stays_out(id), self.coordinator.presence(id) == Presence::Away);
             let completed = self.members[id].completed.filter(|_| recovers);
-            self.members[id] = Member { contact: self.newcomers.waiting.remove(&id), completed, ..Member::default() };
+            self.members[id] = Member {
+                contact: self.newcomers.waiting.remove(&id),
+                completed,
+                ..Member::default()
+            };
             self.connections.promote(id);
             match &self.collector {
-                Some(it) if recovers => it.resumed_part(id).into_iter().for_each(|part| self.connections.send_part(id, part)),
-                Some(it) => it.resumed_clock().iter().for_each(|part| self.connections.send_part(id, part)),
+                Some(it) if recovers => it
+                    .resumed_part(id)
+                    .into_iter()
+                    .for_each(|part| self.connections.send_part(id, part)),
+                Some(it) => {
+                    it.resumed_clock().iter().for_each(|part| self.connections.send_part(id, part))
+                }
                 None => {}
             }
             self.connections.send(id, &FromRti::Enter { start: self.start, recovers, has_crashed });
@@ -157,7 +180,9 @@ impl Session<'_, '_> {
 
     pub(super) fn note_meeting(&mut self, peer: MemberId, secret: u128) {
         let meetings = self.admission.iter_mut().flat_map(|it| &mut it.meetings);
-        meetings.filter(|it| (it.peer, it.secret) == (peer, secret)).for_each(|it| it.is_prepared = true);
+        meetings
+            .filter(|it| (it.peer, it.secret) == (peer, secret))
+            .for_each(|it| it.is_prepared = true);
     }
 
     /// What a peer says before it is prepared is about the newcomer's last life.
@@ -171,7 +196,10 @@ impl Session<'_, '_> {
 
     /// Call it whenever a newcomer may have gone, since the next may be there a moment later.
     pub(super) fn check_admission(&mut self) {
-        let Some(admission) = self.admission.take_if(|it| !self.newcomers.has_all_of(it.process)) else { return };
+        let Some(admission) = self.admission.take_if(|it| !self.newcomers.has_all_of(it.process))
+        else {
+            return;
+        };
         members_of(self.plan, admission.process).for_each(|id| self.newcomers.forget(id));
         for Meeting { newcomer, peer, .. } in admission.meetings {
             self.connections.send(peer, &FromRti::Gone(newcomer));
@@ -182,9 +210,14 @@ impl Session<'_, '_> {
     pub(super) fn note_expected(&mut self) {
         let restarting = self.restarts.iter().filter(|(_, it)| it.is_awaited());
         let restarting = restarting.flat_map(|(&id, _)| members_of(self.plan, id));
-        let joining = self.expected.iter().copied().filter(|&id| self.coordinator.presence(id) == Presence::Joining);
+        let joining = self
+            .expected
+            .iter()
+            .copied()
+            .filter(|&id| self.coordinator.presence(id) == Presence::Joining);
         let coming = restarting.chain(self.newcomers.waiting.keys().copied()).chain(joining);
-        let expected: BTreeSet<_> = coming.filter(|&id| self.coordinator.is_lost(id) && !self.stays_out(id)).collect();
+        let expected: BTreeSet<_> =
+            coming.filter(|&id| self.coordinator.is_lost(id) && !self.stays_out(id)).collect();
         self.expected.difference(&expected).for_each(|&id| self.coordinator.expect(id, false));
         expected.iter().for_each(|&id| self.coordinator.expect(id, true));
         self.expected = expected;

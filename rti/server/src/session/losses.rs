@@ -44,7 +44,18 @@ impl Restarts {
     pub(super) fn of_all(plan: &Plan, has_child: bool) -> BTreeMap<ProcessId, Self> {
         let all = ProcessId::all(&plan.program.processes).filter_map(|(id, _)| {
             let (policy, stage) = (returns_of(plan, id).restart?, Stage::Settled);
-            Some((id, Self { policy, attempts: 0, stage, has_child, has_crashed: false, back_since: None, back_at: BTreeMap::new() }))
+            Some((
+                id,
+                Self {
+                    policy,
+                    attempts: 0,
+                    stage,
+                    has_child,
+                    has_crashed: false,
+                    back_since: None,
+                    back_at: BTreeMap::new(),
+                },
+            ))
         });
         all.collect()
     }
@@ -83,7 +94,9 @@ impl Session<'_, '_> {
         self.check_admission();
         let has_ended = |&id: &MemberId| {
             let member = &self.members[id];
-            self.is_there(id) && !member.is_released && member.contact.is_none_or(|it| it.has_ended(&end))
+            self.is_there(id)
+                && !member.is_released
+                && member.contact.is_none_or(|it| it.has_ended(&end))
         };
         let ended: Vec<_> = members_of(self.plan, process).filter(has_ended).collect();
         let Some(restarts) = self.restarts.get_mut(&process) else {
@@ -145,7 +158,8 @@ impl Session<'_, '_> {
             if self.coordinator.presence(member) != Presence::Absent {
                 self.coordinator.lose(member);
             }
-            self.connections.turn_away(member, &format!("this federate is taken for lost: {cause}"));
+            self.connections
+                .turn_away(member, &format!("this federate is taken for lost: {cause}"));
         }
     }
 
@@ -155,9 +169,9 @@ impl Session<'_, '_> {
         members.map(|id| federate_of(self.plan, id)).collect()
     }
 
+    /// Its process has until a little after the run's end to save what it has recorded.
     pub(super) fn give_up(&mut self, process: ProcessId, cause: &str, on_loss: Option<OnLoss>) {
         self.restarts.entry(process).and_modify(|it| it.stage = Stage::Settled);
-        self.children.iter_mut().for_each(|children| children.kill(process));
         self.remaining(process).into_iter().for_each(|id| self.lose_federate(id, cause, on_loss));
     }
 
@@ -166,20 +180,34 @@ impl Session<'_, '_> {
         let Restart { is_exact, attempts: most, .. } = restarts.policy;
         let Some(pause) = restarts.take_attempt() else {
             let attempts = if most == 1 { "attempt" } else { "attempts" };
-            return self.give_up(process, &format!("{cause}, after {most} {attempts} to start it again"), None);
+            return self.give_up(
+                process,
+                &format!("{cause}, after {most} {attempts} to start it again"),
+                None,
+            );
         };
         let (due, join_limit) = (Instant::now() + pause, self.plan.options.settings.join_limit());
         let (limit, attempt) = (join_limit.map(|limit| due + limit), restarts.attempts);
         let (stage, plan) = match &mut self.children {
-            _ if !is_exact && self.coordinator.is_stopping() => (Stage::Settled, "the run is ending without it".into()),
-            Some(_) => (Stage::Due(due, limit), format!("it is started again (attempt {attempt} of {most})")),
-            None => (Stage::Started(limit), format!("start it again (attempt {attempt} of {most})")),
+            _ if !is_exact && self.coordinator.is_stopping() => {
+                (Stage::Settled, "the run is ending without it".into())
+            }
+            Some(_) => (
+                Stage::Due(due, limit),
+                format!("it is started again (attempt {attempt} of {most})"),
+            ),
+            None => {
+                (Stage::Started(limit), format!("start it again (attempt {attempt} of {most})"))
+            }
         };
         restarts.stage = stage;
         self.children.iter_mut().for_each(|children| children.kill(process));
         if self.plan.options.settings.logging >= LogLevel::Warn {
             for id in self.remaining(process) {
-                say("warning", format!("{} is lost: {cause}\n  {plan}", list(self.plan, [id].into_iter())));
+                say(
+                    "warning",
+                    format!("{} is lost: {cause}\n  {plan}", list(self.plan, [id].into_iter())),
+                );
             }
         }
         for id in members_of(self.plan, process) {
@@ -207,7 +235,11 @@ impl Session<'_, '_> {
                 }
                 _ => {
                     let limit = self.plan.options.settings.join_limit().unwrap_or_default();
-                    self.give_up(process, &format!("it has not come back within {limit:?} (`--join-limit`)"), None);
+                    self.give_up(
+                        process,
+                        &format!("it has not come back within {limit:?} (`--join-limit`)"),
+                        None,
+                    );
                 }
             }
         }
@@ -240,7 +272,9 @@ impl Session<'_, '_> {
         let Some(restarts) = self.restarts.get_mut(&self.process_of(member)) else { return };
         restarts.back_since = Some(Instant::now());
         // Its last life got somewhere, so only the loss of that one counts.
-        if restarts.policy.is_exact && restarts.back_at.insert(member, tag).is_some_and(|last| last < tag) {
+        if restarts.policy.is_exact
+            && restarts.back_at.insert(member, tag).is_some_and(|last| last < tag)
+        {
             restarts.attempts = restarts.attempts.min(1);
         }
     }

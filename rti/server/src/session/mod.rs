@@ -82,9 +82,15 @@ impl<'a, 'b> Session<'a, 'b> {
             coordinator: Coordinator::new(plan.lookahead.graph.clone(), plan.options.timeout()),
             start: time,
             inquiry: Inquiry::new(contacts.len()),
-            members: contacts.into_iter().map(|contact| Member { contact, ..Member::default() }).collect(),
+            members: contacts
+                .into_iter()
+                .map(|contact| Member { contact, ..Member::default() })
+                .collect(),
             processes: plan.program.processes_by_federate(),
-            transients: all.clone().filter(|&id| plan.returns(federate_of(plan, id)).is_transient).collect(),
+            transients: all
+                .clone()
+                .filter(|&id| plan.returns(federate_of(plan, id)).is_transient)
+                .collect(),
             newcomers,
             admission: None,
             expected: BTreeSet::new(),
@@ -137,7 +143,8 @@ impl<'a, 'b> Session<'a, 'b> {
             collector.iter_mut().for_each(|collector| collector.begin(instant));
             instant
         });
-        if let Some(error) = collector.as_mut().and_then(|it| it.poll(&mut self.coordinator, now())) {
+        if let Some(error) = collector.as_mut().and_then(|it| it.poll(&mut self.coordinator, now()))
+        {
             say("error", error);
         }
         self.send_orders();
@@ -186,9 +193,15 @@ impl<'a, 'b> Session<'a, 'b> {
     fn release_transients(&mut self) {
         for id in self.transients.clone() {
             let mut peers = self.plan.lookahead.graph.peers(id).iter();
-            let is_over = |&peer: &MemberId| self.members[peer].is_done || self.coordinator.presence(peer) == Presence::Absent;
+            let is_over = |&peer: &MemberId| {
+                self.members[peer].is_done || self.coordinator.presence(peer) == Presence::Absent
+            };
             let member = &self.members[id];
-            if member.is_done && !member.is_released && peers.all(is_over) && !self.coordinator.all_done() {
+            if member.is_done
+                && !member.is_released
+                && peers.all(is_over)
+                && !self.coordinator.all_done()
+            {
                 self.release(id);
             }
         }
@@ -244,11 +257,15 @@ impl<'a, 'b> Session<'a, 'b> {
                     self.lose_at_end(id, &error.to_string());
                 }
                 Some(Event::Ended(process, end)) => {
-                    let has_ended = |&id: &MemberId| self.members[id].contact.is_some_and(|it| it.has_ended(&end));
+                    let has_ended = |&id: &MemberId| {
+                        self.members[id].contact.is_some_and(|it| it.has_ended(&end))
+                    };
                     let ended = members_of(self.plan, process).filter(has_ended);
                     ended.for_each(|id| self.connections.turn_away(id, TOO_LATE));
                 }
-                Some(Event::Newcomer(id, _)) => self.connections.abort(Identity::Newcomer(id), TOO_LATE),
+                Some(Event::Newcomer(id, _)) => {
+                    self.connections.abort(Identity::Newcomer(id), TOO_LATE)
+                }
                 Some(_) => {}
                 None => break,
             }
@@ -259,9 +276,11 @@ impl<'a, 'b> Session<'a, 'b> {
 
     fn handle(&mut self, event: Event) {
         match event {
-            Event::Frame(id, _) | Event::Part(id, ..) | Event::Closed(id, _) if self.members[id].is_released => {}
+            Event::Frame(id, _) | Event::Part(id, ..) | Event::Closed(id, _)
+                if self.members[id].is_released => {}
             Event::Frame(from, _) | Event::Part(from, ..) if !self.is_there(from) => {
-                self.connections.turn_away(from, "this federate has been lost, and cannot come back");
+                self.connections
+                    .turn_away(from, "this federate has been lost, and cannot come back");
             }
             Event::Frame(from, frame) => self.handle_frame(from, frame),
             Event::Part(from, tag, part) => match &mut self.collector {
@@ -301,13 +320,16 @@ impl<'a, 'b> Session<'a, 'b> {
                     ToRti::Stalled => self.inquiry.note_stall(from),
                     _ => !self.inquiry.lags.has_explained(from),
                 };
-                let present = (0..self.members.len()).filter(|&id| !self.coordinator.is_lost(id) && !self.members[id].is_released);
+                let present = (0..self.members.len())
+                    .filter(|&id| !self.coordinator.is_lost(id) && !self.members[id].is_released);
                 if is_wanted && self.inquiry.open(present.clone()) {
                     present.for_each(|to| self.connections.send(to, &FromRti::Explain));
                 }
             }
             ToRti::Status(status) => self.inquiry.answer(from, status),
-            ToRti::GiveUp(cause) => self.give_up(self.process_of(from), &printable(&cause), Some(OnLoss::Stop)),
+            ToRti::GiveUp(cause) => {
+                self.give_up(self.process_of(from), &printable(&cause), Some(OnLoss::Stop))
+            }
             ToRti::Met(secret) => self.note_meeting(from, secret),
             ToRti::Unreachable { peer, cause }
                 if self.plan.lookahead.graph.peers(from).contains(&peer) =>
@@ -317,7 +339,11 @@ impl<'a, 'b> Session<'a, 'b> {
                 self.note_failed_meeting(from, peer, &cause);
                 self.lose(peer, &cause);
             }
-            ToRti::Unreachable { .. } | ToRti::Join { .. } | ToRti::Ready | ToRti::Interface(_) | ToRti::Part(_) => {
+            ToRti::Unreachable { .. }
+            | ToRti::Join { .. }
+            | ToRti::Ready
+            | ToRti::Interface(_)
+            | ToRti::Part(_) => {
                 self.lose(from, "it spoke out of turn");
             }
         }

@@ -40,7 +40,8 @@ impl FrameExchange {
         self.links.drop_peer(peer, "this federate is taken for lost");
         self.take_frames();
         self.partition.take_mail(&mut self.lock());
-        let (frontier, lost) = (self.lock().scheduler.frontier_from(peer), &self.plan.program.partitions[peer]);
+        let (frontier, lost) =
+            (self.lock().scheduler.frontier_from(peer), &self.plan.program.partitions[peer]);
         // Where it may come back, the RTI says all that there is to say.
         if frontier < Tag::FOREVER && self.plan.returns(lost.federate) == Returns::default() {
             let name = &lost.name;
@@ -58,7 +59,9 @@ impl FrameExchange {
         self.links.tell_rti(&ToRti::Met(peer.secret));
         if newcomer_calls(peer.address, self.links.endpoint.address()) {
             self.links.await_call(peer.id);
-        } else if let Err(error) = self.links.call(peer, shared_pool(self.partition.federate.process)) {
+        } else if let Err(error) =
+            self.links.call(peer, shared_pool(self.partition.federate.process))
+        {
             self.links.tell_rti(&ToRti::Unreachable { peer: peer.id, cause: error.to_string() });
         }
         self.survey_links();
@@ -108,7 +111,8 @@ impl FrameExchange {
                 self.finish(Some(format!("{message}\n  this federate stops; {progress}")));
             }
             // A peer closes its links only when the RTI has let it go, or has lost it.
-            (Identity::Federate(_), Error::Finished | Error::Aborted(_)) | (Identity::Newcomer(_), _) => {}
+            (Identity::Federate(_), Error::Finished | Error::Aborted(_))
+            | (Identity::Newcomer(_), _) => {}
             (Identity::Federate(peer), error) => {
                 let cause = error.to_string();
                 self.links.drop_peer(peer, &cause);
