@@ -1,9 +1,11 @@
 //! The state that C, CUDA, Rust and the guest languages save, and their calls for coming back.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::harness::{Project, finish, repository};
+
+const SANITIZERS: &str = "-fsanitize=address,undefined -fno-sanitize-recover=all";
 
 /// A run that is cut in three by checkpoints prints what a whole one does.
 fn check_resuming(project: &Project, file: &Path, flags: &str) {
@@ -22,17 +24,14 @@ fn check_resuming(project: &Project, file: &Path, flags: &str) {
     assert_eq!(parts.concat(), run("--timeout 105ms"));
 }
 
-fn program(name: &str) -> std::path::PathBuf {
+fn program(name: &str) -> PathBuf {
     repository(&format!("tests/programs/saved_state/{name}.lf"))
 }
 
 #[test]
 fn c_and_cpp_keep_each_kind_of_state() {
     let text = fs::read_to_string(program("Values")).unwrap();
-    for (target, flags) in [
-        ("target C ", "-fsanitize=address,undefined -fno-sanitize-recover=all"),
-        ("target CCpp ", ""),
-    ] {
+    for (target, flags) in [("target C ", SANITIZERS), ("target CCpp ", "")] {
         let project = Project::with_main(&text.replace("target C ", target));
         check_resuming(&project, "Main.lf".as_ref(), &format!("-Wall -Wextra -Werror {flags}"));
     }
@@ -62,6 +61,58 @@ fn c_saves_nothing_whose_extent_it_cannot_tell() {
     }
     for ty in ["string", "char[8]", "u8[2, 3]", "f64?"] {
         check(ty, "").assert_success();
+    }
+}
+
+/// It calls its own class as the runtime would, with words that are mostly small counts.
+const DAMAGED: &str = r#"
+target C { checkpoints: true }
+
+struct Row { cells: i16[], note: string? }
+struct Table { rows: Row[], grid: u8[_, _] }
+
+main reactor {
+  preamble {=
+    lfrt_class _main_main_lf_class(void);
+  =}
+  state table: Table
+
+  @restore method nothing() {= =}
+
+  reaction(startup) {=
+    int refused = 0, accepted = 0;
+    for (int round = 0; round < 20000; round++) {
+      size_t size = rand() % 80;
+      uint8_t* bytes = malloc(size);
+      for (size_t i = 0; i < size; i++) bytes[i] = rand() % 8 ? 0 : rand() % 8 ? 1 : rand();
+      ++*(_main_main_lf_class().restore_state(self, bytes, size) ? &refused : &accepted);
+      free(bytes);
+    }
+    if (refused > 10000 && accepted > 10) lf_print("PASS");
+  =}
+}
+"#;
+
+#[test]
+fn c_refuses_damaged_state_within_its_memory() {
+    let project = Project::with_main(DAMAGED);
+    finish(project.build_command("Main.lf").env("CFLAGS", SANITIZERS)).assert_success();
+    project.execute("Main", &[]).assert_passes(1);
+}
+
+#[test]
+fn a_hook_that_fails_ends_the_run_and_leaves_no_checkpoint() {
+    for (target, body, message) in [
+        ("CCpp", "throw std::bad_alloc();", "an exception was not caught: std::bad_alloc"),
+        ("Rust", "panic!();", "a `@save` method panicked"),
+    ] {
+        let project = Project::with_main(&format!(
+            "target {target} {{ checkpoints: true, timeout: 1 ms, build-type: Debug }}
+            main reactor {{ @save method pack() {{= {body} =}} }}"
+        ));
+        project.build("Main.lf").assert_success();
+        project.execute("Main", &["--checkpoint", "saved"]).assert_failure().assert_prints(message);
+        assert!(!project.path("saved").exists());
     }
 }
 
