@@ -1,3 +1,4 @@
+mod lives;
 mod storing;
 mod typed;
 
