@@ -278,3 +278,48 @@ fn the_manuals_example_prints_what_it_says() {
         assert_eq!(succeeded(run(&project, flags)).stdout, expected);
     }
 }
+
+/// The watchdog is armed after the first tag, so that only the checkpoint can tell its thread.
+#[test]
+fn a_watchdog_a_physical_event_and_a_wide_multiport_go_on() {
+    let project = built_from(
+        r#"target C { checkpoints: true }
+        reactor Wide {
+          output[40] out: i32
+          timer tick(0, 1 ms)
+          state n: i32 = 0
+          reaction(tick) -> out {= self->n++; lf_set(out[self->n % 40], self->n); =}
+        }
+        reactor Watch {
+          input[40] in: i32
+          physical action later: i32
+          timer arm(1 ms)
+          state sum: i32 = 0
+          watchdog dog(400 ms) {= lf_print("expired"); =}
+          reaction(arm) -> later, dog {=
+            lf_schedule_int(later, MSEC(200), 7);
+            lf_watchdog_start(dog, 0);
+          =}
+          reaction(in) {=
+            int sum = 0, present = 0;
+            for (int i = 0; i < 40; i++) sum += in[i]->value, present += in[i]->is_present;
+            int n = 1 + (int)(lf_time_logical_elapsed() / MSEC(1)), old = n > 40 ? n - 40 : 0;
+            if (present != 1 || sum != (self->sum += n - old)) lf_print_error_and_exit("at %d", n);
+          =}
+          reaction(later) {= lf_print("event %d", later->value); =}
+        }
+        main reactor {
+          wide = new Wide()
+          watch = new Watch()
+          wide.out -> watch.in
+        }"#,
+    );
+    // On a computer that is very busy, the first leg may last long enough for them.
+    let first = succeeded(run(&project, "--fast -o 5ms --checkpoint file"));
+    let mut running = Running::start(project.bin_command("Main").args(["--resume", "file"]));
+    for text in ["event 7", "expired"].into_iter().filter(|text| !first.stdout.contains(text)) {
+        running.wait_for(text);
+    }
+    running.signal(libc::SIGINT);
+    running.wait().assert_omits("error");
+}

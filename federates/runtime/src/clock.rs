@@ -128,9 +128,11 @@ impl Clock {
         self.least.store(real, Relaxed);
     }
 
-    /// Lets a clock that is held run from this instant on.
-    pub(crate) fn begin(&self, instant: i64) {
-        self.begin.store(instant.saturating_sub(self.least.load(Relaxed).max(0)), Relaxed);
+    /// Lets a clock that is held run from this instant on. Returns the instant of its time 0.
+    pub(crate) fn begin(&self, instant: i64) -> i64 {
+        let zero = instant.saturating_sub(self.least.load(Relaxed).max(0));
+        self.begin.store(zero, Relaxed);
+        zero
     }
 
     pub(crate) fn is_held(&self) -> bool {

@@ -124,6 +124,8 @@ pub(crate) fn restore(partition: &Partition, bytes: &[u8]) -> Result<(), String>
         instances.iter().zip(reactors).try_for_each(|(it, state)| it.restore_state(&state))
     };
     let outcome = restore();
+    // Their threads sleep for as long as they know of no expiry.
+    partition.watchdogs_changed.notify_all();
     deferred::run();
     outcome.map_err(|cause: String| format!("cannot restore the saved state: {cause}"))
 }

@@ -213,7 +213,8 @@ impl Collector {
             Some((error, _)) => Err(format!("{error}\n  {holds}")),
             None if output.written.is_none() || output.parts.iter().any(Option::is_some) => {
                 Err(format!(
-                    "the run's last state is not saved, since not every federate gave its part\n  {holds}"
+                    "the run's last state is not saved: a federate was absent or could not save, or the \
+                 run ended at its first tag\n  {holds}"
                 ))
             }
             None if output.has_failed => {

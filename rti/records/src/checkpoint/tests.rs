@@ -129,7 +129,7 @@ fn a_checkpoint_that_lacks_a_part_leaves_the_last_good_one() {
     collector.add_part(0, Tag::at(7 * SECOND), vec![]);
     collector.complete(Tag::at(7 * SECOND));
     let error = collector.finish().unwrap_err();
-    assert!(error.contains("not every federate") && error.contains("before (6 s, 0)"), "{error}");
+    assert!(error.contains("is not saved") && error.contains("before (6 s, 0)"), "{error}");
     assert_eq!(resumed(&folder, "--resume FILE").elapsed, 6 * SECOND);
 }
 
