@@ -136,7 +136,7 @@ pub(crate) fn take_part(partition: &Partition, tag: Tag) {
     let is_saved = part.is_ok();
     let was_failing = own(partition).is_failing.swap(!is_saved, Relaxed);
     match (part, &partition.federation) {
-        (Ok(_), Some(_)) => {} // Until `Federation::send_part` is there.
+        (Ok(part), Some(federation)) => federation.send_part(tag, part),
         (Ok(part), None) => process.router.add_part(partition.id.index(), tag, part),
         (Err(_), _) if was_failing || partition.federate.has_failed() => {}
         (Err(cause), _) => {
