@@ -209,14 +209,15 @@ impl Collector {
             Some(tag) => format!("{path} holds the checkpoint before {tag}"),
             None => format!("{path} is unchanged"),
         };
+        // Where the run stops at the tag of a periodic checkpoint, some members save that one twice.
+        let is_newer = |(tag, _): &(Tag, _)| Some(*tag) > output.written;
+        let is_stale = output.written.is_none() || output.parts.iter().flatten().any(is_newer);
         match &output.failure {
             Some((error, _)) => Err(format!("{error}\n  {holds}")),
-            None if output.written.is_none() || output.parts.iter().any(Option::is_some) => {
-                Err(format!(
-                    "the run's last state is not saved: a federate was absent or could not save, or the \
-                 run ended at its first tag\n  {holds}"
-                ))
-            }
+            None if is_stale => Err(format!(
+                "the run's last state is not saved: a federate was absent or could not save, or \
+                 the run ended at its first tag\n  {holds}"
+            )),
             None if output.has_failed => {
                 Err(format!("some checkpoints could not be written\n  {holds}"))
             }

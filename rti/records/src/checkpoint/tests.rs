@@ -55,6 +55,8 @@ fn saved(flags: &str) -> TempDir {
     collector.start(77);
     give_parts(&mut collector, 3);
     give_parts(&mut collector, 5);
+    // As a member does that then learns that this tag is the last.
+    collector.add_part(0, Tag::at(5 * SECOND), vec![0, 5]);
     collector.finish().unwrap();
     folder
 }
