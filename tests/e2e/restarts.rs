@@ -111,9 +111,9 @@ fn a_recovery_starts_at_a_snapshot_and_finds_every_fault() {
     }
 
     let faults = [
-        ("value", "at (28 ms, 0), `filter.total` has another value than before"),
-        ("absent", "at (28 ms, 0), `filter.total` is absent, and was present before"),
-        ("present", "at (28 ms, 0), `filter.extra` is present, and was absent before"),
+        ("value", "at (29 ms, 0), `filter.total` has another value than before"),
+        ("absent", "at (29 ms, 0), `filter.total` is absent, and was present before"),
+        ("present", "at (29 ms, 0), `filter.extra` is present, and was absent before"),
         ("disk", "it has a gap, since a write to it has failed"),
     ];
     for (fault, error) in faults {
@@ -175,10 +175,18 @@ fn each_fresh_life_is_recorded_and_can_be_replayed() {
         let whole = program.run(&flags);
         assert_eq!(lines_of(&whole, "[viewer] "), lines);
         assert_eq!(lines_of(&whole, "[clock] "), lines_of(&ran, "[clock] "));
-        whole.assert_omits("[absent]");
+        whole.assert_prints("[guest] is here").assert_omits("warning");
     }
     let ran = program.project.execute("federate__viewer", &["--replay", "run.rec", "--life", "3"]);
     ran.assert_failure().assert_prints("no federate has had more than 2");
+
+    // Started by hand, and so with no guest.
+    let flags = ["--run-dir", "run", "--record", "run.rec"];
+    let all = ["RTI", "federate__clock", "federate__viewer"];
+    let all = all.map(|name| Running::start(program.project.bin_command(name).args(flags)));
+    let [_, clock, _] = all.map(|process| process.wait());
+    let whole = program.run(&["--replay", "run.rec"]);
+    assert_eq!(lines_of(whole.assert_omits("is here"), "[clock] "), lines_of(&clock, ""));
 }
 
 #[test]

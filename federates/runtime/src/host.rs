@@ -171,8 +171,8 @@ impl Host for PartitionHost {
     }
 
     fn begin_clock(&mut self, instant: i64) {
-        self.federate.clock.begin(instant);
-        self.observer.inspect(|observer| observer.note_begin(instant));
+        let zero = self.federate.clock.begin(instant);
+        self.observer.inspect(|observer| observer.note_begin(zero));
     }
 
     fn end_of_time(&self) -> i64 {

@@ -366,7 +366,12 @@ impl Observer {
         if self.part.is_some() || self.stale.is_some() || self.keeps_journal() {
             let taken = self.take(subject_id, End::Origin, message);
             self.keep(|keeper| with_digest(&taken, |value| keeper.note_output(id, value)));
-            self.stale.iter().for_each(|stale| stale.lock().note_message(id, tag, &taken));
+            let is_expected =
+                |_: &_| self.replay(|it| it.fit.killed_at).flatten().is_none_or(|end| tag < end);
+            self.stale
+                .iter()
+                .filter(is_expected)
+                .for_each(|stale| stale.lock().note_message(id, tag, &taken));
             #[expect(clippy::redundant_closure, reason = "the variant alone has a fixed lifetime")]
             self.record_value(subject_id, taken, |value| Event::Output(value));
         }

@@ -25,6 +25,8 @@ pub struct Fit<'a> {
     /// Where the recording stands in for something that an edit may have changed, what that did then:
     /// the events of an action, or what was sent on a connection.
     pub expected: BTreeMap<SubjectId, VecDeque<(Tag, Value<'a>)>>,
+    /// Of a life that was killed, the tag from which on nothing is expected of it.
+    pub killed_at: Option<Tag>,
 }
 
 /// What the recording has of a subject that the program lacks.
@@ -50,6 +52,9 @@ impl<'a> Fit<'a> {
             let (name, parts) = (part_name(program, own), lfc_program::short_list(parts, ", "));
             return Err(format!("the recording has nothing of `{name}`, only of {parts}"));
         }
+        let part = fit.part.map(|at| &recording.parts[at]);
+        fit.killed_at =
+            part.filter(|it| it.is_followed && it.is_broken_off()).and_then(|it| it.reached);
         let lives = recording.manifest.parts.iter().map(|name| lives::split(name).1);
         if let Some(most) = lives.max().filter(|&most| most < replay.life) {
             return Err(format!(
@@ -123,7 +128,7 @@ impl<'a> Fit<'a> {
                 self.readings.entry(None).or_default().push_back(reading);
                 return Ok(None);
             }
-            Event::Output(value) => {
+            Event::Output(value) if self.killed_at.is_none_or(|tag| entry.tag < tag) => {
                 self.expect(replay.subject_id(entry), entry.tag, value);
                 return Ok(None);
             }
