@@ -266,6 +266,31 @@ fn a_value_that_cannot_be_saved_is_named() {
 }
 
 #[test]
+fn a_kept_value_does_not_age_in_the_pause_and_needs_the_same_kind_of_run() {
+    let project = built_from(
+        r#"target C { checkpoints: true, fast: true }
+        reactor Once {
+          output out: string
+          reaction(startup) -> out {= lf_set(out, "kept"); =}
+        }
+        reactor Look {
+          input in: string
+          timer tick(1 s, 1 s)
+          reaction(tick) in {= lf_print("%s for %d s", in->value, (int)(lf_age(in) / SEC(1))); =}
+        }
+        federated reactor {
+          once = new Once()
+          look = new Look()
+          @keep(1) once.out ~> look.in
+        }"#,
+    );
+    succeeded(run(&project, "-o 1500ms --checkpoint file"));
+    assert_eq!(succeeded(run(&project, "-o 2s --resume file")).stdout, "[look] kept for 2 s\n");
+    let refused = run(&project, "-o 2s --resume file --fast false");
+    refused.assert_failure().assert_prints("its run had `--fast true`");
+}
+
+#[test]
 fn the_manuals_example_prints_what_it_says() {
     let page = fs::read_to_string(repository("docs/checkpoints.md")).unwrap();
     let block = |language: &str| page.split_once(language).unwrap().1.split_once("```").unwrap().0;

@@ -19,6 +19,8 @@ pub(super) struct Manifest {
     pub elapsed: i64,
     /// The main parameters that the command line set.
     pub arguments: BTreeMap<String, String>,
+    /// Whether its connections with `@keep` were logical, as in a fast run. `None` if it has none.
+    pub keeps_logically: Option<bool>,
     /// Each reactor's path, with a digest of all that saved state depends on. That leaves out the
     /// bodies of reactions, and the placement.
     pub reactors: Vec<(String, u64)>,
@@ -38,7 +40,10 @@ impl Manifest {
             None => "main".into(),
         });
         let reactors = paths.zip(digests(plan)).collect();
-        Self { tag: Tag::START, start: 0, elapsed: 0, arguments: arguments.collect(), reactors }
+        let has_keeps = program.connections.iter().any(|it| it.keep.is_some());
+        let keeps_logically = has_keeps.then(|| plan.options.is_simulated());
+        let arguments = arguments.collect();
+        Self { tag: Tag::START, start: 0, elapsed: 0, arguments, keeps_logically, reactors }
     }
 
     /// `new` is that of the run which is to go on, and `timeout` its last tag.
@@ -51,6 +56,13 @@ impl Manifest {
         }
         if let Some(path) = new_paths.difference(&old_paths).next() {
             return Err(other(format!("it has no reactor `{path}`")));
+        }
+        if let Some((was, _)) =
+            self.keeps_logically.zip(new.keeps_logically).filter(|it| it.0 != it.1)
+        {
+            return Err(format!(
+                "its run had `--fast {was}`, which changes what `@keep` does; give the same"
+            ));
         }
         for name in self.arguments.keys().chain(new.arguments.keys()) {
             match self.arguments.get(name) {
