@@ -124,7 +124,7 @@ fn a_federate_that_breaks_the_protocol_is_dropped_and_the_rti_goes_on() {
     assert!(matches!(rogue.say(&ToRti::Ready, b""), Ok(FromRti::Start(_))));
     let inputs = vec![lfc_protocol::ChannelState { tag: lfc_protocol::Tag::START, messages: 0 }];
     let report = Report {
-        epoch: Epoch::Running,
+        epoch: Epoch(0),
         inputs,
         outputs: vec![],
         clock: 0,
