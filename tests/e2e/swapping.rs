@@ -78,8 +78,14 @@ fn chain(attribute: &str) -> Project {
 
 /// It sees no other test's runs, and no death that only silence would show.
 fn command(project: &Project, name: &str) -> Command {
+    let mut command = bare_command(project, name);
+    command.args(["--silence-limit", "forever"]);
+    command
+}
+
+fn bare_command(project: &Project, name: &str) -> Command {
     let mut command = project.bin_command(name);
-    command.env("TMPDIR", project.path("temporary")).args(["--silence-limit", "forever"]);
+    command.env("TMPDIR", project.path("temporary"));
     command
 }
 
@@ -194,7 +200,7 @@ fn a_fresh_federate_starts_anew_until_its_attempts_are_used_up() {
 #[test]
 fn a_frozen_federate_is_replaced_and_a_killed_launcher_leaves_no_file() {
     let project = chain("@restart(exact)");
-    let mut run = Running::start(command(&project, "Main").args(["--silence-limit", "3s"]));
+    let mut run = Running::start(bare_command(&project, "Main").args(["--silence-limit", "3s"]));
     let (frozen, _) = life(&mut run, 1);
     kill(frozen, SIGSTOP);
     life(&mut run, 2);
@@ -221,8 +227,7 @@ fn the_federates_of_a_process_come_back_together_on_another_host() {
     project.write("path/ssh", "#!/bin/bash\nSSH_CONNECTION=127.0.0.1 exec sh -c \"${!#}\"");
     fs::set_permissions(project.path("path/ssh"), fs::Permissions::from_mode(0o755)).unwrap();
     let path = format!("{}:{}", project.path("path").display(), std::env::var("PATH").unwrap());
-    let mut run =
-        Running::start(command(&project, "Main").env("PATH", path).args(["--rti", "127.0.0.1:0"]));
+    let mut run = Running::start(command(&project, "Main").env("PATH", path));
     for number in 1..3 {
         kill(life(&mut run, number).0, SIGKILL);
     }
@@ -238,7 +243,8 @@ fn the_federates_of_a_process_come_back_together_on_another_host() {
 fn a_transient_leaves_joins_and_is_swapped_for_a_build_that_fits() {
     let text = CHAIN.replace("ATTRIBUTE", "@transient");
     let project = build(&text, &[]);
-    let start = |flags: &[&str]| Running::start(command(&project, "federate__relay").args(flags));
+    let start =
+        |flags: &[&str]| Running::start(bare_command(&project, "federate__relay").args(flags));
     start(&[]).wait().assert_failure().assert_prints("you have no run of `Main` on this host");
 
     // A federate that is started with no flags gets those of the run, and the timeout must agree.
@@ -316,7 +322,7 @@ fn the_example_of_the_manual_takes_a_second_viewer() {
     let project = build(code, &[]);
     let mut run = Running::start(&mut command(&project, "Main"));
     run.wait_for("federate `viewer` has left").assert_prints("[viewer] watching from 0 ms");
-    let again = Running::start(&mut command(&project, "federate__viewer")).wait();
+    let again = Running::start(&mut bare_command(&project, "federate__viewer")).wait();
     again.assert_success().assert_omits("watching from 0 ms");
     assert_eq!(again.stdout.matches("sees ").count(), 3, "{again}");
     interrupt(run);

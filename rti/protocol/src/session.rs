@@ -94,6 +94,8 @@ pub enum FromRti {
         recovers: bool,
         /// Whether its last life is known to have ended by its own fault.
         has_crashed: bool,
+        /// Whether an earlier life was told to start, and so has left a journal.
+        has_run: bool,
     },
     /// This peer is back, and needs a new link.
     Meet(Peer),

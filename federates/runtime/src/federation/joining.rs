@@ -40,7 +40,7 @@ pub(crate) struct Joined {
 pub(crate) enum Entry {
     AtStart,
     Afresh,
-    Recovering { has_crashed: bool },
+    Recovering { has_crashed: bool, has_run: bool },
 }
 
 /// `position` is among the federate's partitions.
@@ -85,8 +85,8 @@ pub(crate) fn join(federate: &'static Federate, position: usize) -> Result<Joine
             FromRti::Resume => part = Some(std::mem::take(&mut links.arrived.part)),
             FromRti::Start(start) => break (start, Entry::AtStart),
             FromRti::Enter { start, recovers: false, .. } => break (start, Entry::Afresh),
-            FromRti::Enter { start, has_crashed, .. } => {
-                break (start, Entry::Recovering { has_crashed });
+            FromRti::Enter { start, has_crashed, has_run, .. } => {
+                break (start, Entry::Recovering { has_crashed, has_run });
             }
             other => return Err(out_of_turn(&other)),
         }

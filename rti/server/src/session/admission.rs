@@ -151,6 +151,7 @@ impl Session<'_, '_> {
         for id in members_of(self.plan, process) {
             let (stays_out, recovers) =
                 (self.stays_out(id), self.coordinator.presence(id) == Presence::Away);
+            let has_run = self.members[id].contact.is_some();
             let completed = self.members[id].completed.filter(|_| recovers);
             self.members[id] = Member {
                 contact: self.newcomers.waiting.remove(&id),
@@ -168,7 +169,8 @@ impl Session<'_, '_> {
                 }
                 None => {}
             }
-            self.connections.send(id, &FromRti::Enter { start: self.start, recovers, has_crashed });
+            self.connections
+                .send(id, &FromRti::Enter { start: self.start, recovers, has_crashed, has_run });
             if stays_out {
                 self.connections.send(id, &FromRti::Order(Order::Refusal));
                 self.release(id);
