@@ -121,6 +121,15 @@ fn a_killed_federate_changes_no_value_and_repeats_no_side_effect() {
     assert!(project.read("typescript.txt") == lines(|it| (2 * it - 1).max(0)).as_bytes());
 }
 
+#[test]
+fn a_recovery_takes_equal_objects_for_equal_messages() {
+    let project = Project::with_main(&program("Untyped"));
+    project.build("Main.lf").assert_success();
+    let ran = project.execute("Main", &[]);
+    ran.assert_passes(2).assert_prints("`python` is back").assert_prints("`node` is back");
+    ran.assert_prints(&format!("[python] {}\n", ".".repeat(11)));
+}
+
 /// The program under "Saving state" in a language's page.
 fn from_the_manual(page: &str) -> Project {
     let text = std::fs::read_to_string(repository(page)).unwrap();

@@ -43,6 +43,8 @@ pub struct View {
     pub enums: Vec<Arc<Enum>>,
     /// Those of all its files. Reactions see them by name.
     pub constants: Vec<Constant>,
+    /// Whether its code may run again in a recovery, or before a checkpoint is restored.
+    pub can_recover: bool,
     /// The program's, with those that its languages imply.
     pub settings: Settings,
     /// As in [`Model::package_root`](crate::Model::package_root).
@@ -132,6 +134,9 @@ pub struct Member {
     pub decodes: BTreeSet<Encoding>,
     /// Those that only recordings and checkpoints ask of it, in both directions.
     pub stores: BTreeSet<Encoding>,
+    /// Whether a recovery compares the bytes of its messages in [`Encoding::Native`] with those of
+    /// an earlier life. They must then depend on nothing but the value.
+    pub is_compared: bool,
     /// The types that it takes from the other ends of its connections, if it has none of its own.
     pub adopts: Vec<Portable>,
     /// The links that start or end here.

@@ -150,6 +150,7 @@ impl Describer<'_, '_> {
             "watchdogs": watchdogs,
             "save": hook(class.saving.as_ref().and_then(|it| it.save)),
             "restore": hook(class.saving.as_ref().and_then(|it| it.restore)),
+            "can_recover": view.can_recover,
             "has_stream": device::has_stream(class),
         })
     }
@@ -202,6 +203,7 @@ impl Describer<'_, '_> {
                 "child": child,
                 "device": member.device,
                 "mutable": child.is_none() && port.is_some_and(|it| it.mutable),
+                "compared": member.is_compared,
                 "watched": uses_channels,
                 "readers": readers,
                 "writers": writers,

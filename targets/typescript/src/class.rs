@@ -89,7 +89,10 @@ fn layout(out: &mut Writer, scope: Scope) {
             .then(|| format!("proto: __lf.proto({})", scope.member_type(member)));
         let mutable = (is_mutable(scope, member.item) && scope.has_tensor(member))
             .then(|| "isMutable: true".into());
-        out.line(braced([Some(name), portable, proto, mutable].into_iter().flatten()) + ",");
+        let native = member.is_compared.then(|| "native: __lf.canonical".into());
+        out.line(
+            braced([Some(name), portable, proto, native, mutable].into_iter().flatten()) + ",",
+        );
     });
     let children = class.children.iter().map(|child| match child {
         ChildClass::Local(id) => id.index().to_string(),

@@ -45,9 +45,9 @@ macro_rules! support {
 }
 
 const SUPPORT: &[(&str, &str)] = support! {
-    "addon" "api" "builtins" "cells" "channels" "flags" "half" "index" "items" "log" "message"
-    "objects" "portable" "process" "protoc" "reactor" "run" "saving" "shapes" "spans" "tensor"
-    "time" "util" "web" "wire"
+    "addon" "api" "builtins" "canonical" "cells" "channels" "flags" "half" "index" "items" "log"
+    "message" "objects" "portable" "process" "protoc" "reactor" "run" "saving" "shapes" "spans"
+    "tensor" "time" "util" "web" "wire"
 };
 
 impl Target for TypeScript {

@@ -3,6 +3,7 @@
 import "./api.ts";
 
 export * from "./builtins.ts";
+export { canonical } from "./canonical.ts";
 export { Channels } from "./channels.ts";
 export { flag } from "./flags.ts";
 export { f16 as half } from "./half.ts";

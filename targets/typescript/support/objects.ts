@@ -143,7 +143,7 @@ export function show(value: unknown): string {
  * The structured clone format. It forgets prototypes, so the times, the tags and any objects with no
  * prototype are listed beside the value.
  */
-export function serialize(value: unknown): Buffer {
+export function serialize(value: unknown, write: (data: unknown) => Buffer = v8.serialize): Buffer {
   const copier = new DataCopier();
   const data = copier.copy(value);
   const objects = [...copier.copies.values()];
@@ -154,7 +154,7 @@ export function serialize(value: unknown): Buffer {
   const [times, tags, bare] = [TimeValue.prototype, Tag.prototype, null].map((prototype) =>
     objects.filter((it) => Object.getPrototypeOf(it) === prototype),
   );
-  return v8.serialize([data, times, tags, ...bare]);
+  return write([data, times, tags, ...bare]);
 }
 
 export function deserialize(bytes: Buffer): unknown {

@@ -15,6 +15,8 @@ export interface MemberInfo {
   name: string;
   portable?: Codec;
   proto?: Codec;
+  /** In place of the usual one. */
+  native?: Codec;
   /** Of a `mutable input` with tensors in it. */
   isMutable?: boolean;
 }

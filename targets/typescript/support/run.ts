@@ -94,7 +94,7 @@ function codecCallbacks(classes: ReactorClass[]): Pick<Callbacks, "encode" | "de
   const reader = new Reader(addon);
   const codec = (index: number, member: number, encoding: number): Codec => {
     const name = ENCODINGS[encoding];
-    const found = name === "native" ? native : classes[index].members[member][name];
+    const found = classes[index].members[member][name] ?? (name === "native" ? native : undefined);
     if (found === undefined) throw new TypeError(`its type has no ${name} encoding`);
     return found;
   };

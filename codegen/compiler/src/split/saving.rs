@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use lfc_model::{Diagnostic, Hook, Reactor, Saving, Span, Type};
-use lfc_program::{FederateId, Program};
+use lfc_program::{Federate, FederateId, Program};
 
 use crate::split::connections::{Route, span_of};
 use crate::split::instances::Tree;
@@ -18,6 +18,12 @@ const PORTABLE: &str = "a portable type, such as `f64`, `string`, `u8[]` or a `s
 /// Whether the source asks that the federate can save.
 pub(crate) fn is_asked(program: &Program, id: FederateId) -> bool {
     program.settings.checkpoints || program.federates[id].is_exact()
+}
+
+/// Whether it asks that of a federate that uses the module.
+pub(crate) fn is_asked_of_module(program: &Program, module: usize) -> bool {
+    let uses = |federate: &Federate| federate.parts.iter().any(|it| it.module.index() == module);
+    FederateId::all(&program.federates).any(|(id, it)| is_asked(program, id) && uses(it))
 }
 
 /// Whether a federate that saves uses the module.

@@ -250,11 +250,11 @@ impl Cutter<'_, '_> {
         }
         let member = |(position, (item, ty, device)): (usize, (Item, Option<_>, bool))| {
             let codec = self.codecs.get(&(self.index, id, position)).cloned().unwrap_or_default();
-            let Codec { encodes, decodes, mut stores, adopts, links } = codec;
+            let Codec { encodes, decodes, mut stores, is_compared, adopts, links } = codec;
             if let (Item::Action(_), Some(language)) = (item, class.reactor.language) {
                 stores.extend(language.stored_as(ty.as_ref()));
             }
-            Member { item, ty, device, encodes, decodes, stores, adopts, links }
+            Member { item, ty, device, encodes, decodes, stores, is_compared, adopts, links }
         };
         members.into_iter().enumerate().map(member).collect()
     }
@@ -307,6 +307,7 @@ impl Cutter<'_, '_> {
             structs,
             enums,
             constants,
+            can_recover: saving::is_asked_of_module(program, self.index),
             settings: program.settings.clone(),
             package_root: model.package_root.clone(),
         }

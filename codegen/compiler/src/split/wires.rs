@@ -23,6 +23,7 @@ pub(crate) struct Codec {
     pub encodes: BTreeSet<Encoding>,
     pub decodes: BTreeSet<Encoding>,
     pub stores: BTreeSet<Encoding>,
+    pub is_compared: bool,
     pub adopts: Vec<Portable>,
     pub links: Vec<LinkEnd>,
 }
@@ -89,7 +90,11 @@ pub(crate) fn choose(
             (module(port), class, program.ports[port].member as usize)
         };
         if let Some(Wire { encoding, .. }) = wire {
-            codecs.entry(key(from)).or_default().encodes.insert(encoding);
+            let sender = codecs.entry(key(from)).or_default();
+            sender.encodes.insert(encoding);
+            sender.is_compared |= crosses
+                && encoding == Encoding::Native
+                && program.federates[federate(from)].is_exact();
             codecs.entry(key(to)).or_default().decodes.insert(encoding);
         }
         if let Some((end, ty)) = link.adoption().filter(|_| !uses_proto) {

@@ -61,6 +61,8 @@ class Member(TypedDict):
     child: int | None
     device: bool
     mutable: bool
+    # Whether a recovery compares the bytes of its messages.
+    compared: bool
     watched: bool
     readers: list[int]
     writers: list[int]
@@ -87,6 +89,8 @@ class Reactor(TypedDict):
     # The names of its `@save` and `@restore` methods, if its federate saves its state.
     save: str | None
     restore: str | None
+    # Whether its reactions may run a second time, with their output dropped.
+    can_recover: bool
     has_stream: bool
 
 

@@ -38,7 +38,8 @@ class Program:
 
     def _codec(self, member: description.Member) -> Codec:
         if member["type"] is None:
-            return Pickled(self._types, partial(self._message_class, member["message"]))
+            message_class = partial(self._message_class, member["message"])
+            return Pickled(self._types, message_class, member["compared"])
         if member["device"]:
             from .device_ports import OnDevice
 

@@ -8,7 +8,7 @@ from operator import attrgetter
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
-from . import snippets
+from . import process, snippets
 from ._native import Federate, Instance, open_device
 from .api import ReactorBase
 from .description import Member, Reaction, Reactor
@@ -55,6 +55,12 @@ class Definition:
 
         self.reactions = [bodies(reaction) for reaction in reactor["reactions"]]
         self.watchdogs = [bodies(watchdog) for watchdog in reactor["watchdogs"]]
+
+
+def _run_and_flush(body: Callable[..., object], *arguments: object) -> None:
+    """Half a line must not wait for a later reaction, whose output may be dropped or not."""
+    body(*arguments)
+    process.flush()
 
 
 class Built:
@@ -143,6 +149,8 @@ class Built:
 
     def _bind(self, reaction: Reaction, bodies: list[Any]) -> list[Any]:
         handles = [self._handle(**handle) for handle in reaction["handles"]]
+        if self._reactor["can_recover"]:
+            bodies = [body and partial(_run_and_flush, body) for body in bodies]
         return [body and partial(body, self._self, *handles) for body in bodies]
 
     def create_child(self, position: int, bank_index: int, instance: Instance) -> Built:
