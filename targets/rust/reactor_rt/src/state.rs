@@ -64,7 +64,7 @@ mod tests {
         };
         let mut bytes = writes.concat();
         assert_eq!(restore(&bytes), Ok(times));
-        assert_eq!(restore(&bytes[..12]).unwrap_err(), "in `times`, the message ends too soon");
+        assert_eq!(restore(&bytes[..18]).unwrap_err(), "in `times`, the message ends too soon");
         bytes.extend([0, 0]);
         assert!(restore(&bytes).unwrap_err().starts_with("2 bytes were saved beyond"));
         bytes[16..20].fill(0xff);
