@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use crate::harness::{Outcome, Project, Running, TRANSPORTS, repository};
+use crate::harness::{Outcome, Project, Running, TRANSPORTS, finish, repository, run_text};
 
 struct Program {
     project: Project,
@@ -19,7 +19,7 @@ impl Program {
         let (project, file) = (Project::new(), format!("tests/programs/restarts/{name}.lf"));
         project.write("deploy.toml", deployment);
         let mut build = project.build_command_with(repository(&file), &["--deploy", "deploy.toml"]);
-        crate::harness::finish(&mut build).assert_success();
+        finish(&mut build).assert_success();
         Self { project, name }
     }
 
@@ -76,6 +76,7 @@ fn deaths_in_a_cycle_change_no_line_no_side_effect_and_no_recording() {
         assert!(!program.project.path("run/controller.journal").exists());
         program.assert_same_recordings("calm.rec", "run.rec");
         program.project.lfc(&["trace", "run.trace"]).assert_success().assert_prints("controller");
+        assert!(crate::traces::decode(&program.project, "run.trace").contains("is live again"));
     }
     assert_same_lines(&program.run(&["--replay", "run.rec"]), &calm);
 }
@@ -195,7 +196,7 @@ fn the_manuals_program_comes_back() {
     let blocks = Vec::from_iter(
         text.split("```").skip(1).step_by(2).map(|it| it.split_once('\n').unwrap().1),
     );
-    let ran = crate::harness::run_text(blocks[0]);
+    let ran = run_text(blocks[0]);
     let expected = blocks[1].lines().filter(|line| line.starts_with('['));
     assert_eq!(
         ran.assert_success().stdout.lines().collect::<Vec<_>>(),

@@ -157,6 +157,11 @@ impl Observer {
     pub(super) fn end_run(&self) -> Option<ReactionId> {
         let mut run = RUN.take()?;
         self.keep(|keeper| {
+            // A recording needs the readings of code that the recovery has skipped.
+            while let Some(step) = run.script.next_reading() {
+                run.readings.push(step);
+                run.scripted += 1;
+            }
             run.journal_readings(keeper);
             if run.checks > 1 && !run.script.is_whole {
                 keeper.add_record(|tag| Record::Checked { tag, reaction: run.reaction.0 });
