@@ -64,6 +64,7 @@ fn run_job(partition: &Partition, context: &Context, job: Job) {
 fn run_unusual_job(partition: &Partition, context: &Context, job: Job) {
     let (call, federate) = (&partition.calls[job.reaction.index()], partition.federate);
     let _exclusive = call.exclusion.map(Mutex::lock);
+    let is_starting = partition.comeback.is(Recovery::Starting);
     let run = |is_repeated: bool| {
         let is_skipped =
             is_repeated && federate.plan.program.reactions[job.reaction].is_side_effect;
@@ -75,12 +76,16 @@ fn run_unusual_job(partition: &Partition, context: &Context, job: Job) {
                 }
             };
             context.begin_job(call, job);
-            job.run(|job| partition.is_overdue(job), react);
+            // To run again before a restore is not to be late.
+            job.run(
+                |job| if is_starting { job.is_overdue(0) } else { partition.is_overdue(job) },
+                react,
+            );
             stopwatch.inspect(|stopwatch| stopwatch.stop(partition));
         });
     };
-    match (partition.observer, partition.comeback.is(Recovery::Starting)) {
-        (None, is_starting) => run(is_starting),
+    match (partition.observer, is_starting) {
+        (None, _) => run(is_starting),
         (Some(observer), true) => observer.watch_code(|| run(true)),
         (Some(observer), false) => {
             if call.exclusion.is_some() {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use lfc_program::{PartitionId, Plan, SignalId};
 use lfc_protocol::{Tag, WINDOW};
-use lfc_scheduler::{Fault, Job, Scheduler};
+use lfc_scheduler::{Fault, Job, Recovery, Scheduler};
 use parking_lot::Condvar;
 
 use crate::arena::Arena;
@@ -160,10 +160,10 @@ impl Partition {
     #[inline]
     pub(crate) fn is_overdue(&self, job: Job) -> bool {
         match self.observer {
-            None => {
-                job.is_overdue(self.current.lag(&self.federate.clock))
-                    && !self.comeback.is_repeating()
+            _ if self.comeback.is(Recovery::Starting) => {
+                job.is_overdue(self.comeback.starting_lag(&self.federate.clock))
             }
+            None => job.is_overdue(self.current.lag(&self.federate.clock)),
             Some(observer) => observer.is_overdue(job),
         }
     }

@@ -79,8 +79,8 @@ pub(crate) fn join(
         match joined.entry {
             Entry::AtStart => partition.resume(),
             Entry::Afresh => partition.lock().scheduler.join(),
-            Entry::Recovering { has_crashed, has_run: _ } => {
-                let recovery = partition.recover(has_crashed);
+            Entry::Recovering { has_crashed, has_run } => {
+                let recovery = partition.recover(has_run, has_crashed);
                 recovery.inspect_err(|cause| joining::give_up(&mut joined.links, cause.clone()))?;
             }
         }

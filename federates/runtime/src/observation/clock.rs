@@ -190,9 +190,7 @@ impl Observer {
     pub(crate) fn is_overdue(&self, job: Job) -> bool {
         let (tag, lag) = (self.current.get(), self.current.lag(&self.federate.clock));
         let is_overdue = RUN.with_borrow_mut(|run| {
-            let Some(run) = run else {
-                return job.is_overdue(lag) && !self.comeback.is_repeating();
-            };
+            let Some(run) = run else { return job.is_overdue(lag) };
             let (check, subject_id) = (run.checks, Some(SubjectId::Reaction(job.reaction)));
             run.checks = check.saturating_add(1);
             let is_known = job.deadline == 0 || run.script.misses.binary_search(&check).is_ok();

@@ -1,6 +1,5 @@
 //! Keeps the journal of a federate with `@restart(exact)`, and says when a snapshot is due.
 
-use std::collections::HashMap;
 use std::io;
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
@@ -15,7 +14,7 @@ use lfc_scheduler::Horizon;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::recall::Recall;
-use super::recorder::Positions;
+use super::recorder::{Positions, Subjects};
 use super::replayer::Script;
 use crate::process::Process;
 
@@ -47,7 +46,7 @@ pub(super) struct Keeper {
     process: &'static Process,
     federate: FederateId,
     subject_ids: &'static [SubjectId],
-    subjects: HashMap<SubjectId, u32>,
+    subjects: Subjects,
     journal: Journal,
     /// Whether the journal was of this run before this life began.
     is_inherited: bool,
@@ -87,7 +86,7 @@ impl Journaling {
             process,
             federate,
             subject_ids,
-            subjects: subject_ids.iter().copied().zip(0..).collect(),
+            subjects: Subjects::new(subject_ids),
             early_readings: journal
                 .read_base()
                 .map(|past| past.early_readings())
@@ -154,12 +153,16 @@ impl Keeper {
     }
 
     /// Returns the last horizon, and whether there is a snapshot.
-    pub(super) fn recover(&mut self, has_crashed: bool) -> Result<(Option<Horizon>, bool), String> {
+    pub(super) fn recover(
+        &mut self,
+        has_run: bool,
+        has_crashed: bool,
+    ) -> Result<(Option<Horizon>, bool), String> {
         let (plan, folder) = (self.process.plan, self.journal.folder().to_owned());
         let explain =
             |error| format!("it cannot recover from its journal, {}: {error}", folder.display());
-        // Its first life made one before it joined.
-        if !self.journal.was_there() {
+        // A life makes one before it joins.
+        if has_run && !self.journal.was_there() {
             return Err(explain(io::Error::other("it is gone")));
         }
         if let Some(tag) = self.journal.repeated_crash(has_crashed && self.is_inherited) {
@@ -222,7 +225,7 @@ impl Keeper {
 
     #[inline]
     pub(super) fn add(&mut self, subject_id: Option<SubjectId>, event: Event) {
-        let subject = subject_id.map_or(0, |subject_id| self.subjects[&subject_id]);
+        let subject = subject_id.map_or(0, |subject_id| self.subjects.number(subject_id));
         self.write(&Record::Entry(Entry { tag: self.tag, subject, event }));
     }
 

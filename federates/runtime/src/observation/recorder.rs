@@ -14,7 +14,7 @@ pub(crate) struct Recorder {
     /// Its position among the manifest's.
     pub part: u32,
     writer: PartWriter,
-    subjects: HashMap<SubjectId, u32>,
+    subjects: Subjects,
     tag: Tag,
     positions: Positions,
     /// Counts the entries after which no reaction may run until they are saved.
@@ -24,6 +24,38 @@ pub(crate) struct Recorder {
     large_inputs: Vec<LargeValue>,
     has_joined: bool,
     has_ended: bool,
+}
+
+/// The positions of a manifest's subjects, by kind and id. Every entry needs one, so nothing is hashed.
+pub(super) struct Subjects([Vec<u32>; 5]);
+
+impl Subjects {
+    pub(super) fn new(subject_ids: &[SubjectId]) -> Self {
+        let mut kinds = <[Vec<u32>; 5]>::default();
+        for (&subject_id, number) in subject_ids.iter().zip(0..) {
+            let (kind, index) = Self::place(subject_id);
+            let numbers = &mut kinds[kind];
+            numbers.resize(numbers.len().max(index + 1), u32::MAX);
+            numbers[index] = number;
+        }
+        Self(kinds)
+    }
+
+    fn place(subject_id: SubjectId) -> (usize, usize) {
+        match subject_id {
+            SubjectId::Action(id) => (0, id.index()),
+            SubjectId::Watchdog(id) => (1, id.index()),
+            SubjectId::Connection(id) => (2, id.index()),
+            SubjectId::Reaction(id) => (3, id.index()),
+            SubjectId::Port(id) => (4, id.index()),
+        }
+    }
+
+    #[inline]
+    pub(super) fn number(&self, subject_id: SubjectId) -> u32 {
+        let (kind, index) = Self::place(subject_id);
+        self.0[kind][index]
+    }
 }
 
 /// For each reactor with watchdogs, how far it has come among its reactions at this tag.
@@ -56,12 +88,11 @@ impl Recorder {
         part: u32,
         life: u64,
     ) -> Self {
-        let numbered = subject_ids.iter().copied().zip(0..);
         Self {
             plan,
             part,
             writer: PartWriter::new(part),
-            subjects: numbered.collect(),
+            subjects: Subjects::new(subject_ids),
             tag: Tag::START,
             positions: Positions::default(),
             urgent: 0,
@@ -100,7 +131,7 @@ impl Recorder {
             return;
         }
         let is_needed = !matches!(event, Event::Output(_) | Event::Set(_) | Event::Ran);
-        let subject = subject_id.map_or(0, |subject_id| self.subjects[&subject_id]);
+        let subject = subject_id.map_or(0, |subject_id| self.subjects.number(subject_id));
         self.writer.add(&Entry { tag: self.tag, subject, event });
         self.urgent += u64::from(is_needed || self.writer.is_full());
     }

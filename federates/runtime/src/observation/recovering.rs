@@ -33,9 +33,13 @@ impl Observer {
     }
 
     /// Returns the last horizon, and whether there is a snapshot.
-    pub(crate) fn recover(&self, has_crashed: bool) -> Result<(Option<Horizon>, bool), String> {
+    pub(crate) fn recover(
+        &self,
+        has_run: bool,
+        has_crashed: bool,
+    ) -> Result<(Option<Horizon>, bool), String> {
         self.trace(What::Mark("recovers".into()));
-        self.keep(|keeper| keeper.recover(has_crashed)).expect("it keeps a journal")
+        self.keep(|keeper| keeper.recover(has_run, has_crashed)).expect("it keeps a journal")
     }
 
     /// The scheduler is live, and may pass over tags that an earlier life had no work at.

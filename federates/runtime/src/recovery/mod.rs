@@ -4,6 +4,7 @@
 mod silence;
 
 use std::cell::Cell;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::time::Instant;
@@ -12,6 +13,7 @@ use lfc_scheduler::Recovery;
 
 pub(crate) use self::silence::Silence;
 use crate::checkpoints;
+use crate::clock::Clock;
 use crate::federate::Federate;
 use crate::partition::Partition;
 
@@ -22,6 +24,8 @@ thread_local! {
 /// How far a partition has come back. Any thread can read it, with no lock.
 pub(crate) struct Comeback {
     step: AtomicU8,
+    /// When its startup reactions began to run again. The run's clock may stand still meanwhile.
+    starting_since: OnceLock<Instant>,
     /// Whether its process counts it among those that may yet repeat code.
     is_unsettled: AtomicBool,
 }
@@ -35,11 +39,25 @@ impl Comeback {
         if may_repeat {
             silence(federate).expect();
         }
-        Self { step: (Recovery::Over as u8).into(), is_unsettled: may_repeat.into() }
+        Self {
+            step: (Recovery::Over as u8).into(),
+            starting_since: OnceLock::new(),
+            is_unsettled: may_repeat.into(),
+        }
     }
 
     pub(crate) fn set(&self, step: Recovery) {
+        if step == Recovery::Starting {
+            self.starting_since.get_or_init(Instant::now);
+        }
         self.step.store(step as u8, Relaxed);
+    }
+
+    /// While startup reactions run again, what stands for their lag.
+    #[cold]
+    pub(crate) fn starting_lag(&self, clock: &Clock) -> i64 {
+        let real = self.starting_since.get().map(Instant::elapsed).unwrap_or_default();
+        (real.as_nanos() as f64 * clock.speed()) as i64
     }
 
     #[inline]
@@ -69,11 +87,12 @@ impl Partition {
         IS_REPEATED.get() || self.comeback.is(Recovery::Starting)
     }
 
-    /// For a later life of a federate with `@restart(exact)`, before any frame or order. `has_crashed`
-    /// if the last one ended by its own doing. No other life would get past an error.
-    pub(crate) fn recover(&'static self, has_crashed: bool) -> Result<(), String> {
+    /// For a later life of a federate with `@restart(exact)`, before any frame or order. `has_run`
+    /// if an earlier one was told to start, and `has_crashed` if the last ended by its own doing. No
+    /// other life would get past an error.
+    pub(crate) fn recover(&self, has_run: bool, has_crashed: bool) -> Result<(), String> {
         let observer = self.observer.expect("it keeps a journal");
-        let (horizon, has_snapshot) = observer.recover(has_crashed)?;
+        let (horizon, has_snapshot) = observer.recover(has_run, has_crashed)?;
         let has_snapshot = has_snapshot || checkpoints::resumed_part(self).is_some();
         self.comeback.set(Recovery::Replaying);
         self.lock().scheduler.recover(horizon, has_snapshot);
