@@ -10,7 +10,7 @@ use std::time::Duration;
 pub use clap::Error as UsageError;
 use clap::builder::BoolishValueParser;
 use clap::error::ErrorKind;
-use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
+use clap::{ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser};
 use lfc_protocol::Tag;
 
 use self::parameters::{parameter_id, parse_argument, with_parameters};
@@ -25,7 +25,7 @@ pub struct Flags {
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     fast: Option<bool>,
     /// End after this much logical time, such as `5 sec`
-    #[arg(short = 'o', long, value_name = "TIME", num_args = 1..=2)]
+    #[arg(short = 'o', long, value_name = "TIME", num_args = 1..=2, action = ArgAction::Set)]
     timeout: Option<Vec<String>>,
     /// Go on when there are no events
     #[arg(short, long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
@@ -63,10 +63,10 @@ pub struct Flags {
     #[arg(long, value_enum, value_name = "ACTION")]
     on_federate_loss: Option<OnLoss>,
     /// A process that is silent for this long is lost; `forever` suits a debugger
-    #[arg(long, value_name = "TIME", num_args = 1..=2)]
+    #[arg(long, value_name = "TIME", num_args = 1..=2, action = ArgAction::Set)]
     silence_limit: Option<Vec<String>>,
     /// How long to wait for all processes to join
-    #[arg(long, value_name = "TIME", num_args = 1..=2)]
+    #[arg(long, value_name = "TIME", num_args = 1..=2, action = ArgAction::Set)]
     join_limit: Option<Vec<String>>,
     /// Write a trace that Perfetto opens
     #[arg(long, value_name = "FILE")]
@@ -86,7 +86,7 @@ pub struct Flags {
     pub checkpoint: Option<PathBuf>,
     /// The real time between two checkpoints, or `forever` for only the last [default: 10 s]
     #[arg(long = "run-checkpoint-every", value_name = "TIME", num_args = 1..=2)]
-    #[arg(requires = "checkpoint")]
+    #[arg(action = ArgAction::Set, requires = "checkpoint")]
     checkpoint_every: Option<Vec<String>>,
     /// Go on from a checkpoint
     #[arg(long = "run-resume", value_name = "FILE", conflicts_with_all = ["replay", "record"])]
@@ -408,6 +408,15 @@ mod tests {
         assert_eq!(arguments[1].as_ref().unwrap().bytes, [0x80]);
         assert_eq!(arguments[2].as_ref().unwrap().text, "x");
         assert_eq!(arguments[3], None);
+    }
+
+    #[test]
+    fn the_last_of_a_repeated_flag_counts() {
+        let line = "-o 1s --join-limit 1 s --min-gap 1ms -o 2 s --join-limit 3s --min-gap 4 ns";
+        let Options { settings, arguments, .. } = parse(line).unwrap();
+        assert_eq!(settings.timeout, Some(2_000_000_000));
+        assert_eq!(settings.join_limit, Some(3_000_000_000));
+        assert_eq!(arguments[0].as_ref().unwrap().time(), 4);
     }
 
     #[test]
