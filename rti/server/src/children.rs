@@ -54,6 +54,8 @@ struct Attended {
     name: String,
     /// `None` once it is used. The child's status then counts for nothing.
     kill: Option<oneshot::Sender<()>>,
+    process_id: Option<u32>,
+    is_superseded: bool,
     status: JoinHandle<io::Result<ExitStatus>>,
 }
 
@@ -196,6 +198,7 @@ impl<'a> Children<'a> {
         tell: impl FnOnce(&io::Result<ExitStatus>) + Send + 'static,
     ) -> Attended {
         let (mut dismissed, (kill, is_killed)) = (self.dismissed.subscribe(), oneshot::channel());
+        let process_id = child.id();
         let status = tokio::spawn(async move {
             let is_overdue = async {
                 dismissed.wait_for(|all| federates.iter().all(|id| all.contains(id))).await.ok();
@@ -210,7 +213,7 @@ impl<'a> Children<'a> {
             tell(&status);
             status
         });
-        Attended { name, kill: Some(kill), status }
+        Attended { name, kill: Some(kill), process_id, is_superseded: false, status }
     }
 
     /// Returns false if the process is on this host.
@@ -223,6 +226,17 @@ impl<'a> Children<'a> {
     pub(crate) fn kill(&mut self, id: ProcessId) {
         if !self.request(id, Request::Kill(id)) {
             self.here.entry(id).and_modify(|child| child.kill = None);
+        }
+    }
+
+    /// At the run's end, with the id of a transient's latest life. If that was started by hand, the
+    /// child that it has displaced counts for nothing, and may still be trying to join.
+    pub(crate) fn note_latest(&mut self, id: ProcessId, latest: Option<u32>) {
+        if let Some(child) =
+            self.here.get_mut(&id).filter(|it| latest.is_some() && it.process_id != latest)
+        {
+            child.is_superseded = true;
+            self.plan.program.processes[id].group.federates.iter().for_each(|&id| self.dismiss(id));
         }
     }
 
@@ -251,13 +265,13 @@ impl<'a> Children<'a> {
         let here = self.here.iter_mut().map(|(&id, child)| (returns_of(self.plan, id), child));
         let hosts = self.hosts.iter_mut().map(|host| (Returns::default(), &mut host.ssh));
         let mut failures = vec![];
-        for (returns, Attended { name, kill, status }) in here.chain(hosts) {
+        for (returns, Attended { name, kill, is_superseded, status, .. }) in here.chain(hosts) {
             let status = status.await.unwrap_or_else(|error| Err(io::Error::other(error)));
             // The run no longer needed one that could have come back from that.
             let is_harmless = |&status: &ExitStatus| {
                 status.success() || returns != Returns::default() && is_from_outside(status)
             };
-            if kill.is_some() && !status.as_ref().is_ok_and(is_harmless) {
+            if kill.is_some() && !*is_superseded && !status.as_ref().is_ok_and(is_harmless) {
                 failures.push(format!("{name} failed ({})", describe(&status)));
             }
         }

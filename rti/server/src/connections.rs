@@ -253,6 +253,8 @@ impl Heard {
                 self.events.push_back(Event::Newcomer(id, codec::decode(frame.head)?));
             }
             Opened(Identity::Newcomer(id)) | Closed(Identity::Newcomer(id), _) => {
+                // An answer to those would reach the next one.
+                self.events.retain(|it| !matches!(it, Event::Newcomer(from, _) if *from == id));
                 self.events.push_back(Event::NewcomerGone(id));
             }
             Closed(Identity::Federate(id), error) => {

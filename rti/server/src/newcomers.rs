@@ -18,7 +18,7 @@ pub(crate) struct Contact {
     address: SocketAddr,
     listener: Option<u128>,
     /// That of its process, on its host.
-    process_id: Option<u32>,
+    pub process_id: Option<u32>,
     /// Whether it may have been started by hand beside a launcher.
     is_transient: bool,
     /// Whether it has met its peers.

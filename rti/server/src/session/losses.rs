@@ -245,10 +245,15 @@ impl Session<'_, '_> {
         }
     }
 
-    /// At the run's end.
-    pub(super) fn cancel_restarts(&mut self) {
+    /// At the run's end, for the children that are not part of it.
+    pub(super) fn end_spare_children(&mut self) {
         for (&process, _) in self.restarts.iter().filter(|(_, it)| it.is_awaited()) {
             self.children.iter_mut().for_each(|children| children.kill(process));
+        }
+        for &id in &self.transients {
+            let (process, latest) =
+                (self.process_of(id), self.members[id].contact.and_then(|it| it.process_id));
+            self.children.iter_mut().for_each(|children| children.note_latest(process, latest));
         }
     }
 

@@ -238,7 +238,7 @@ impl<'a, 'b> Session<'a, 'b> {
 
     async fn finish(&mut self, failure: Option<String>, deadline: Option<Instant>) {
         let (all, finish) = (0..self.members.len(), FromRti::Finish(failure));
-        self.cancel_restarts();
+        self.end_spare_children();
         for id in all.clone() {
             if self.coordinator.presence(id) == Presence::Joining {
                 self.connections.send(id, &FromRti::Order(Order::Refusal));

@@ -55,6 +55,29 @@ fn turn(Party(endpoint, events): &mut Party) {
     endpoint.transmit();
 }
 
+#[test]
+fn a_newcomer_waits_beside_its_last_life_until_it_is_promoted() {
+    let (rti, federate) = issue();
+    let mut server = bind(&rti);
+    let mut old = call(&server, &federate);
+    run_until(&mut server, &mut old, "Federate(3) opened");
+    server.0.expect_returns(3);
+    let [mut displaced, mut new] = [(); 2].map(|()| {
+        let mut newcomer = call(&server, &federate);
+        server.1.clear();
+        run_until(&mut server, &mut newcomer, "Newcomer(3) opened");
+        newcomer
+    });
+    run_until(&mut displaced, &mut server, "a later process has come");
+    assert_eq!(server.0.address_of(FEDERATE), Some(old.0.address()));
+
+    server.0.promote(3);
+    server.0.send(FEDERATE, &"welcome");
+    run_until(&mut old, &mut server, "Rti closed: Finished");
+    run_until(&mut new, &mut server, "welcome of 0");
+    assert_eq!(server.0.address_of(Identity::Newcomer(3)), None);
+}
+
 fn send(client: &mut Party, head: &str, size: usize) {
     client.0.outbox(Identity::Rti).unwrap().push(&head, vec![7; size].into());
 }
