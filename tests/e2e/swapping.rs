@@ -231,11 +231,19 @@ fn the_federates_of_a_process_come_back_together_on_another_host() {
     for number in 1..3 {
         kill(life(&mut run, number).0, SIGKILL);
     }
-    assert!(life(&mut run, 3).1 > 0);
-    interrupt(run)
-        .assert_prints("federate `source` is back at")
-        .assert_omits("gap")
-        .assert_omits("failed");
+    let (process, count) = life(&mut run, 3);
+    assert!(count > 0);
+    await_line(&mut run, "federate `source` is back at", 2);
+    run.wait_for("federate `relay` is back at").assert_omits("gap");
+
+    // One that has left stays out when its process is started again for the other.
+    project.write("leave", "");
+    run.wait_for("federate `relay` has left");
+    kill(process, SIGKILL);
+    await_line(&mut run, "federate `source` is back at", 3);
+    let ran = interrupt(run);
+    ran.assert_omits("the gap is over").assert_omits("failed");
+    assert_eq!(ran.stdout.matches("the relay shuts down").count(), 1, "{ran}");
     assert_leaves_no_file(&project);
 }
 
