@@ -263,7 +263,7 @@ fn a_transient_leaves_joins_and_is_swapped_for_a_build_that_fits() {
     run.wait_for("federate `relay` has left").assert_prints("the relay shuts down");
     run.wait_for("a gap begins");
     start(&["-i", "theirs"]).wait().assert_failure().assert_prints("with the id `theirs`");
-    let mut second = start(&["-i", "ours"]);
+    let mut second = start(&["-i", "ours", "--timeout", "1 hour"]);
     second.wait_for("has counted 0");
     run.wait_for("the gap is over");
 

@@ -240,6 +240,9 @@ impl<'a, 'b> Session<'a, 'b> {
         let (all, finish) = (0..self.members.len(), FromRti::Finish(failure));
         self.end_spare_children();
         for id in all.clone() {
+            if self.expected.contains(&id) {
+                self.tell(id, "is too late to join, since the run is over");
+            }
             if self.coordinator.presence(id) == Presence::Joining {
                 self.connections.send(id, &FromRti::Order(Order::Refusal));
             }

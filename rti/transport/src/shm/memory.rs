@@ -103,6 +103,7 @@ pub(crate) fn map(file: &OwnedFd) -> io::Result<[Direction; 2]> {
 
 /// The same, but only for as long as the mapping is kept. A peer that comes back gets a new link
 /// each time, so the old ones must go.
+#[allow(dead_code, reason = "the fuzzer builds this file too, and keeps its one mapping")]
 pub(crate) fn map_for_now(file: &OwnedFd) -> io::Result<([Direction; 2], Arc<Mapping>)> {
     let directions = map(file)?;
     let start = NonNull::from(directions[0].control).cast();
