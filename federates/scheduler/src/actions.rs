@@ -74,7 +74,7 @@ impl<H: Host> Scheduler<'_, H> {
                 if self.is_observed {
                     self.tables.feeds[action.source.index()].cause = Cause::Observed;
                 }
-                self.tag.after(Delay::of(delay)).max(Tag::at(self.floor))
+                self.tag.after(Delay::of(delay)).max(Tag::at(self.floor)).max(self.next_open_tag())
             }
         };
         let payload = value.map_or(Payload::None, Payload::Value);
@@ -199,6 +199,6 @@ impl<H: Host> Scheduler<'_, H> {
     /// The tag of a physical event that happens now.
     pub(crate) fn physical_tag(&self, delay: i64) -> Tag {
         let time = self.host.now().max(self.floor).saturating_add(delay.max(0));
-        Tag::at(time).max(self.tag.next())
+        Tag::at(time).max(self.next_open_tag())
     }
 }

@@ -13,6 +13,8 @@ pub(crate) struct Saving {
     /// Whether the run makes checkpoints.
     pub takes_part: bool,
     pub is_snapshot_wanted: bool,
+    /// The tag of the last that it has saved a part of.
+    pub latest: Tag,
     /// From [`Progress::Checkpoint`] until the driver is done, with the tag of the checkpoint if any.
     under_way: Option<Option<Tag>>,
     /// Those that reactions have set.
@@ -22,7 +24,13 @@ pub(crate) struct Saving {
 impl Saving {
     pub(crate) fn new(plan: &Plan) -> Self {
         let takes_part = plan.options.flags.checkpoint.is_some();
-        Self { takes_part, is_snapshot_wanted: false, under_way: None, deadlines: BTreeMap::new() }
+        Self {
+            takes_part,
+            is_snapshot_wanted: false,
+            latest: Tag::START,
+            under_way: None,
+            deadlines: BTreeMap::new(),
+        }
     }
 
     pub(crate) fn is_under_way(&self) -> bool {
@@ -71,7 +79,7 @@ impl<H: Host> Scheduler<'_, H> {
     }
 
     pub(crate) fn begin_checkpoint(&mut self, tag: Tag) -> Progress {
-        self.pass_to(tag.previous());
+        self.saving.latest = tag;
         self.saving.under_way = Some(Some(tag));
         Progress::Checkpoint
     }
@@ -91,10 +99,10 @@ impl<H: Host> Scheduler<'_, H> {
         self.watches.contains(&Watch::Expired)
     }
 
-    /// Takes the tags up to this one, at which it has nothing to do, as over.
-    pub(crate) fn pass_to(&mut self, tag: Tag) {
-        if tag > self.tag {
-            (self.tag, self.phase) = (tag, Phase::BetweenTags);
-        }
+    /// No event that is not yet known may get an earlier tag. A stop may still have one, so that
+    /// checkpoints do not change where a run ends.
+    #[inline]
+    pub(crate) fn next_open_tag(&self) -> Tag {
+        self.tag.next().max(self.saving.latest.min(self.member.last_tag()))
     }
 }

@@ -256,7 +256,7 @@ impl<H: Host> Scheduler<'_, H> {
         let connection = &self.plan.program.connections[id];
         let earliest = match is_physical {
             true => self.tag_on_arrival(intended, connection.delay(|time| self.time(time)).nanos()),
-            false if intended > self.tag => intended,
+            false if intended >= self.next_open_tag() => intended,
             false => intended.max(self.first_open_tag(source)),
         };
         let tag = self.events.behind_all(source, earliest);
@@ -314,7 +314,7 @@ impl<H: Host> Scheduler<'_, H> {
         match self.phase {
             Phase::Unstarted => self.tag,
             Phase::InTag if is_unread && !self.is_present(signal) => self.tag,
-            _ => self.tag.next(),
+            _ => self.next_open_tag(),
         }
     }
 

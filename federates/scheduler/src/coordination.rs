@@ -1,6 +1,6 @@
 //! What a partition can tell the others of its own future, and what it hears from the coordinator.
 
-use lfc_program::{Kind, Route, SignalId, SourceId, units};
+use lfc_program::{Kind, Route, SignalId, SourceId};
 use lfc_protocol::{
     Change, ChannelId, ChannelKind, Continuity, Delay, MemberId, Notice, Order, Outlook, PeerFrame,
     Tag,
@@ -125,8 +125,11 @@ impl<H: Host> Scheduler<'_, H> {
     pub fn report(&mut self) {
         if self.has_outlook() {
             let current = self.find_bounds();
-            // If it never gives up, it must be granted even a frontier that it has passed.
-            let earliest = if self.maxwait == Some(units::FOREVER) { Tag::START } else { current };
+            // Where it never gives up, it must be granted even a frontier that it has passed.
+            let mut inputs = 0..self.ends.inputs.len();
+            let is_behind =
+                inputs.any(|at| self.member.frontier(at) < current && self.is_awaited_long(at));
+            let earliest = if is_behind { Tag::START } else { current };
             let next = match self.phase {
                 Phase::Unstarted | Phase::InTag => self.tag,
                 _ => self.awaited_tag(),
@@ -237,7 +240,7 @@ impl<H: Host> Scheduler<'_, H> {
             true => Tag::START,
             false => Tag::at(self.host.now().saturating_add(self.host.time_to_agree())),
         };
-        self.member.handle_order(order, self.tag, soon)?;
+        self.member.handle_order(order, self.tag, soon.max(self.saving.latest))?;
         first_tag.into_iter().for_each(|tag| self.start_at(tag));
         self.unusual_from = Tag::START;
         Ok(())

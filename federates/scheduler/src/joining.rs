@@ -42,8 +42,13 @@ impl<H: Host> Scheduler<'_, H> {
         Progress::Wait(None)
     }
 
-    /// Makes this its first tag. A replay calls it, before the first step.
+    /// Makes this its first tag. A replay calls it, before the first step, with [`Tag::FOREVER`] for one that never joined.
     pub fn start_at(&mut self, tag: Tag) {
+        if tag == Tag::FOREVER {
+            self.leave_at(Tag::START);
+            self.phase = Phase::AfterLastTag;
+            return self.member.close_outputs();
+        }
         (self.tag, self.first_tag) = (tag, tag);
         self.add_first_events();
         while self.events.next_tag() < tag {
@@ -71,9 +76,9 @@ impl<H: Host> Scheduler<'_, H> {
         match is_foreseen || self.ends.sending_shutdowns.is_empty() {
             // The recording has the tag that came of it.
             _ if self.is_replay || self.has_ended() => {}
-            true if caller.is_some() => self.leave_at(self.tag.next()),
+            true if caller.is_some() => self.leave_at(self.next_open_tag()),
             // A thread may ask while a recovery repeats earlier tags, or before there is a first.
-            true if self.member.is_live() => self.leave_at(self.tag.next()),
+            true if self.member.is_live() => self.leave_at(self.next_open_tag()),
             _ => self.ask_to_leave(),
         }
         Ok(())

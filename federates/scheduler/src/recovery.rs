@@ -37,6 +37,7 @@ enum Step {
     },
     Starting {
         was_observed: bool,
+        was_replay: bool,
     },
     Replaying,
     /// It has caught up once it has to wait for a tag that is after the time `since`. One that is
@@ -52,9 +53,12 @@ enum Step {
 
 impl<H: Host> Scheduler<'_, H> {
     /// Call it before the first step or frame, and after any [`Self::keep_log`]. `last` is the log's
-    /// last horizon. With a snapshot, there will be a [`Progress::Restore`].
+    /// last horizon. With a snapshot, there will be a [`Progress::Restore`]. After
+    /// [`Self::replay`] it only restores, and the recording goes on from there.
     pub fn recover(&mut self, last: Option<Horizon>, has_snapshot: bool) {
-        self.member.begin_recovery();
+        if !self.is_replay {
+            self.member.begin_recovery();
+        }
         let last = last.unwrap_or(Horizon::at(Tag::START, 0));
         self.floor = last.floor.max(last.tag.time.saturating_add(1));
         self.member.leave_at(last.leaves_at);
@@ -118,8 +122,8 @@ impl<H: Host> Scheduler<'_, H> {
     /// Runs the first tag with its startup events alone, and as a replay, which ignores physical events.
     fn start_again(&mut self) {
         let was_observed = std::mem::take(&mut self.is_observed);
-        self.set_step(Step::Starting { was_observed }, Recovery::Starting);
-        self.is_replay = true;
+        let was_replay = std::mem::replace(&mut self.is_replay, true);
+        self.set_step(Step::Starting { was_observed, was_replay }, Recovery::Starting);
         let wiring = &self.plan.wiring;
         for (id, source) in SourceId::all(&wiring.sources) {
             if !matches!(wiring.signals[source.signal].kind, Kind::Startup(_)) {
@@ -133,23 +137,35 @@ impl<H: Host> Scheduler<'_, H> {
 
     /// The snapshot is in place.
     pub(crate) fn end_restoring(&mut self) {
-        if let Some(Return { step: Step::Starting { was_observed }, last, .. }) =
-            self.returning.as_deref_mut()
-        {
-            (self.is_observed, self.is_replay) = (*was_observed, false);
-            (last.tag, last.stage) = (last.tag, last.stage).max((self.tag, u64::MAX));
-            self.floor = self.floor.max(last.tag.time.saturating_add(1));
-            self.set_step(Step::Replaying, Recovery::Replaying);
-        }
+        let Some(Return { step, last, .. }) = self.returning.as_deref_mut() else { return };
+        let Step::Starting { was_observed, was_replay } = *step else { return };
+        (self.is_observed, self.is_replay) = (was_observed, was_replay);
+        (last.tag, last.stage) = (last.tag, last.stage).max((self.tag, u64::MAX));
+        self.floor = self.floor.max(last.tag.time.saturating_add(1));
+        self.set_step(
+            Step::Replaying,
+            if was_replay { Recovery::Over } else { Recovery::Replaying },
+        );
+        self.returning.take_if(|_| was_replay);
     }
 
     fn repeat_tag(&mut self) -> Result<Option<Progress>, Fault> {
         let &Horizon { tag: last, stage, .. } = self.last_horizon().expect("it recovers");
         let logged = if self.log.is_some() { self.host.next_recorded_tag() } else { Tag::FOREVER };
+        if logged <= self.tag && self.phase == Phase::BetweenTags {
+            // Watchdogs have expired between the snapshot and the next tag.
+            return match self.host.restore_input().map_err(Fault)? {
+                None => Ok(Some(Progress::Again)),
+                Some(_) => Err(Fault("the log has an input from before its snapshot".into())),
+            };
+        }
         let next = self.next_tag().min(logged);
         if next > last {
             // What started that tag may have been lost with the process.
-            self.pass_to(if stage == u64::MAX { last } else { last.previous() });
+            let over = if stage == u64::MAX { last } else { last.previous() };
+            if over > self.tag {
+                (self.tag, self.phase) = (over, Phase::BetweenTags);
+            }
             self.go_live();
             return Ok(None);
         }
@@ -178,6 +194,7 @@ impl<H: Host> Scheduler<'_, H> {
     /// The next event is one that users' code has made again, and that the log does not have.
     pub(crate) fn repeat_own(&mut self, source: SourceId) -> Result<(), Fault> {
         if !self.plan.wiring.sources[source].physical {
+            self.admit(source);
             return self.deliver_from_outside(source);
         }
         self.events.pop();

@@ -268,7 +268,7 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             return Ok(self.finish());
         }
         if let Some(wait) = self.start_tag()? {
-            if self.phase == Phase::BetweenTags && wait != Progress::Restore {
+            if self.phase == Phase::BetweenTags && matches!(wait, Progress::Wait(_)) {
                 self.member.note_first_tag_over();
             }
             return self.before_waiting().map(|()| wait);

@@ -14,8 +14,10 @@ use crate::{Fault, Host, Kept, Payload, PayloadOf, Scheduler};
 /// All that a scheduler needs to go on. Messages that wait for their tags are left to their senders.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {
-    /// The latest tag that is over.
+    /// It has had all that comes up to this tag.
     pub tag: Tag,
+    /// The latest that it has run.
+    completed: Tag,
     first_tag: Tag,
     floor: i64,
     planned_stop: Tag,
@@ -119,7 +121,8 @@ impl<H: Host> Scheduler<'_, H> {
         // The stop that ends this run must not end the next.
         let is_spent = self.checkpoint_tag().is_some_and(|tag| self.planned_stop <= tag);
         Ok(Snapshot {
-            tag: self.tag,
+            tag: self.checkpoint_tag().map_or(self.tag, Tag::previous),
+            completed: self.tag,
             first_tag: self.first_tag,
             floor: self.floor,
             planned_stop: if is_spent { Tag::FOREVER } else { self.planned_stop },
@@ -157,11 +160,11 @@ impl<H: Host> Scheduler<'_, H> {
         ] {
             return Err(Fault("the saved state is of another program".into()));
         }
-        if saved.tag >= self.member.last_tag() {
+        if saved.tag >= self.plan.options.timeout() {
             return Err(Fault(format!(
                 "the saved state is from {}, and the run is to end at {}; give a later `--timeout`",
                 saved.tag.next(),
-                self.member.last_tag()
+                self.plan.options.timeout()
             )));
         }
         let mut unpack = |source, packed: Packed| match packed {
@@ -202,8 +205,11 @@ impl<H: Host> Scheduler<'_, H> {
             .zip(saved.watches)
             .for_each(|(id, it)| self.watches[id.index()] = it);
         self.restore_deadlines(saved.deadlines);
-        (self.tag, self.first_tag, self.phase) = (saved.tag, saved.first_tag, Phase::BetweenTags);
-        (self.completed, self.floor) = (Some(saved.tag), self.floor.max(saved.floor));
+        (self.tag, self.first_tag, self.phase) =
+            (saved.completed, saved.first_tag, Phase::BetweenTags);
+        self.saving.latest = saved.tag.next();
+        (self.completed, self.floor) = (Some(self.tag), self.floor.max(saved.floor));
+        self.host.begin_tag(self.tag, false);
         (self.planned_stop, self.maxwait) = (saved.planned_stop, saved.maxwait);
         self.member.leave_at(saved.leaves_at);
         if saved.has_asked_to_leave {

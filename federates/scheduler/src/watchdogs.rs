@@ -53,6 +53,7 @@ impl<H: Host> Scheduler<'_, H> {
         let is_due = self.watchdog_expiry(id).is_some_and(|time| self.host.now() >= time);
         if is_due {
             self.watches[id.index()] = Watch::Expired;
+            self.note_horizon();
         }
         is_due
     }

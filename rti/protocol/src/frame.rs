@@ -137,8 +137,8 @@ pub enum Notice {
     },
     /// It asks for a tag at which to leave.
     LeaveRequest,
-    /// Its own last tag is over, and its receivers have all that it has sent.
-    Left,
+    /// Its own last tag, this one, is over, and its receivers have all that it has sent.
+    Left(Tag),
     /// It has recovered, and is at this tag.
     Back(Tag),
     /// Whether it has saved its part of a checkpoint, as of just before this tag.

@@ -2,11 +2,13 @@
 
 use std::collections::VecDeque;
 
-use lfc_program::{Kind, OnLoss, SignalId, WatchdogId};
+use lfc_program::{Kind, OnLoss, ReactorId, SignalId, WatchdogId};
 use lfc_protocol::{MemberId, Notice, Order, PeerFrame};
 use lfc_scheduler::{Caller, Host, Job, PayloadOf, Progress};
 
 use crate::generator::Scenario;
+use crate::journal::Entry;
+use crate::lives::Fate;
 use crate::reactors::{self, Memory, Simulated};
 
 pub(crate) struct Federate<'a> {
@@ -19,8 +21,8 @@ pub(crate) struct Federate<'a> {
     /// Whether it has waited, and not reported since.
     pub owes_report: bool,
     pub skew: i64,
-    interrupts: Vec<(i64, SignalId)>,
-    watchdogs: Vec<WatchdogId>,
+    pub interrupts: Vec<(i64, SignalId)>,
+    watchdogs: Vec<(WatchdogId, ReactorId)>,
     /// What it has sent, to each federate of another process and to the RTI, and what the RTI has sent it.
     pub frames: Vec<VecDeque<PeerFrame<PayloadOf<Memory>>>>,
     pub notices: VecDeque<Notice>,
@@ -30,6 +32,9 @@ pub(crate) struct Federate<'a> {
     pub mailbox: Vec<Mail>,
     /// Set from its loss until the coordinator knows.
     pub unnoticed_loss: Option<OnLoss>,
+    pub fate: Fate,
+    /// Whether this is not its first life.
+    pub is_back: bool,
 }
 
 #[derive(Debug)]
@@ -49,6 +54,7 @@ pub(crate) enum Move {
     DeliverFrame(MemberId),
     TakeMail,
     BeMissed,
+    Restart,
 }
 
 impl<'a> Federate<'a> {
@@ -68,12 +74,14 @@ impl<'a> Federate<'a> {
             interrupts: interrupts
                 .map(|&(time, id)| (time, scenario.plan.wiring.signal(Kind::Action(id))))
                 .collect(),
-            watchdogs: watchdogs.map(|(id, _)| id).collect(),
+            watchdogs: watchdogs.map(|(id, it)| (id, it.reactor)).collect(),
             frames: vec![VecDeque::new(); program.partitions.len()],
             notices: VecDeque::new(),
             orders: VecDeque::new(),
             mailbox: vec![],
             unnoticed_loss: None,
+            fate: Fate::Alive,
+            is_back: false,
         };
         federate.scheduler.host.is_kept_alive = !federate.interrupts.is_empty();
         federate
@@ -92,7 +100,8 @@ impl<'a> Federate<'a> {
             Progress::Wait(until) => (until, self.scheduler.report_due()),
             Progress::Finished => (None, None),
         };
-        let expiries = self.watchdogs.iter().filter_map(|&id| self.scheduler.watchdog_expiry(id));
+        let expiries =
+            self.watchdogs.iter().filter_map(|&(id, _)| self.scheduler.watchdog_expiry(id));
         let interrupt = expiries.chain(self.interrupts.last().map(|it| it.0)).min();
         let by_clock = |time: Option<i64>| match (time?, self.scheduler.host.begin) {
             (time, None) => Some(time),
@@ -119,8 +128,17 @@ impl<'a> Federate<'a> {
             self.scheduler.host.is_kept_alive = !self.interrupts.is_empty();
         }
         self.scheduler.host.wires.alarm.take_if(|time| *time + self.skew <= clock);
-        for &id in &self.watchdogs {
+        for &(id, reactor) in &self.watchdogs {
             if self.scheduler.begin_expiry(id) {
+                let runs = self
+                    .scheduler
+                    .host
+                    .record
+                    .runs
+                    .iter()
+                    .filter(|run| run.reactor == reactor)
+                    .count();
+                self.scheduler.host.log(Entry::Expiry { id, reactor, runs });
                 self.scheduler.end_expiry(id);
             }
         }

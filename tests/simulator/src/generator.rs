@@ -26,7 +26,11 @@ impl fmt::Display for Scenario {
         let Self { window, promises, .. } = self;
         writeln!(f, "timeout {timeout:?}, fast {fast}, decentralized {decentralized}")?;
         let stop_delay = self.plan.options.settings.stop_delay;
-        writeln!(f, "window {window}, promises {promises}, stop delay {stop_delay}")?;
+        let ready = self.plan.options.settings.starts_ready;
+        writeln!(
+            f,
+            "window {window}, promises {promises}, stop delay {stop_delay}, ready {ready}"
+        )?;
         for (id, reactor) in ReactorId::all(&program.reactors) {
             writeln!(f, "{} in f{}", reactor.name, program.partition_of(id).index())?;
         }

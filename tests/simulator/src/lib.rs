@@ -1,17 +1,21 @@
 //! Runs random federations from a seed, on the real scheduler and protocol, in a random placement,
 //! with frames delayed and processes stalled at random. Each run must end, and agree with the same
 //! program on one scheduler. Some are run a second time, and suffer a loss on the way. Those that are
-//! recorded are replayed in another placement.
+//! recorded are replayed in another placement. In a further run, federates are killed and come back,
+//! or the whole program resumes from a checkpoint.
 
 #![forbid(unsafe_code)]
 
 mod federate;
 mod generator;
+mod journal;
+mod lives;
 mod loss;
 mod placement;
 mod reactors;
 mod reference;
 mod replay;
+mod returns;
 mod sabotage;
 mod summary;
 mod timeliness;
@@ -41,6 +45,8 @@ fn try_seed(seed: u64, sabotage: Option<Sabotage>, verbose: bool) -> Result<Summ
     let mut outcome = world::run(&scenario, setting, rng.clone(), Variation::None)?;
     verdict::judge(&scenario, &outcome, &mut summary)?;
     summary.count_placement(placement, &outcome);
+
+    returns::judge(&scenario, setting, &outcome, seed, &mut summary)?;
 
     let mut context = String::new();
     if let Some(loss) = loss::plan(&scenario, placement, &outcome, seed) {

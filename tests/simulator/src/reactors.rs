@@ -11,10 +11,11 @@ use lfc_program::{
 };
 use lfc_protocol::Tag;
 use lfc_scheduler::{
-    Body, Caller, Fault, Host, Job, Kept, Progress, Readiness, Recorded, Scheduler,
+    Body, Caller, Fault, Horizon, Host, Job, Kept, Progress, Readiness, Recorded, Scheduler,
 };
 
 use crate::generator::Scenario;
+use crate::journal::{Entry, Journal};
 use crate::wires::{self, Message, Wires};
 
 pub(crate) type Simulated<'a> = Scheduler<'a, Memory>;
@@ -48,16 +49,26 @@ pub(crate) struct Memory {
     /// For each reactor: its state, and the fuel that it has left.
     states: Vec<(u64, u32)>,
     pub record: Record,
+    /// Of one that restarts exactly.
+    pub journal: Option<Journal>,
 }
 
-#[derive(Default)]
+/// What a snapshot has of a [`Memory`].
+#[derive(Clone)]
+pub(crate) struct Contents {
+    slots: Vec<(bool, u64)>,
+    states: Vec<(u64, u32)>,
+    record: Record,
+}
+
+#[derive(Clone, Default)]
 pub(crate) struct Record {
     pub runs: Vec<Run>,
     /// What came out of a queue or over a channel.
     pub deliveries: Vec<(SignalId, Tag, Option<u64>)>,
     /// What a recording would hold.
     pub inputs: Vec<Input>,
-    pub outputs: Vec<(ConnectionId, u64)>,
+    pub outputs: Vec<(ConnectionId, u64, Tag)>,
     /// The signal and the time of each message that has been given to the scheduler.
     pub arrivals: Vec<(SignalId, i64)>,
     /// For each delivery with `@keep`: its signal, how many messages had arrived by then, and when.
@@ -224,12 +235,39 @@ fn act(scheduler: &mut Simulated, plan: &Plan, stop_odds: u64, job: Job, mut rng
         scheduler.host.record.stop_requests.push(tag);
         scheduler.request_stop(delay, Some(job.reaction)).expect("the reaction may stop");
     }
+    if reaction.may_leave && rng.u32(..6) == 0 {
+        scheduler.leave(Some(job.reaction)).expect("any reaction may leave");
+    }
 }
 
 impl Memory {
     /// Whether its time has yet to begin.
     pub(crate) fn is_held(&self) -> bool {
         self.begin == Some(i64::MAX)
+    }
+
+    pub(crate) fn tag(&self) -> Tag {
+        self.tag.expect("a tag has begun")
+    }
+
+    pub(crate) fn contents(&self) -> Contents {
+        Contents {
+            slots: self.slots.clone(),
+            states: self.states.clone(),
+            record: self.record.clone(),
+        }
+    }
+
+    /// The tag that the scheduler begins next is the snapshot's, which may be the first.
+    pub(crate) fn restore(&mut self, Contents { slots, states, record }: Contents) {
+        (self.slots, self.states, self.record, self.tag) = (slots, states, record, None);
+    }
+
+    pub(crate) fn log(&mut self, entry: Entry) {
+        let tag = self.tag;
+        self.journal
+            .iter_mut()
+            .for_each(|journal| journal.add(tag.expect("a tag has begun"), entry));
     }
 
     pub(crate) fn awaits_gpu(&self) -> bool {
@@ -312,11 +350,14 @@ impl Host for Memory {
     fn write(&mut self, signal: SignalId, value: Option<u64>) {
         let slot = &mut self.slots[signal.index()];
         *slot = (true, value.unwrap_or(slot.1));
-        self.record.deliveries.push((signal, self.tag.expect("a tag has begun"), value));
+        self.record.deliveries.push((signal, self.tag(), value));
     }
 
     fn stamp(&mut self, signal: SignalId, intended: Tag, arrival: i64) {
         if Some(intended) != self.tag {
+            // The journal does not say when it came.
+            let arrival =
+                if self.journal.as_ref().is_some_and(|it| it.is_read) { i64::MAX } else { arrival };
             self.record.late.push((signal, intended, arrival));
         }
     }
@@ -375,8 +416,9 @@ impl Host for Memory {
     fn note_input(&mut self, source: SourceId, late: Option<Tag>, message: Option<&Message>) {
         let (is_present, value) = self.slots[self.signals[source.index()].index()];
         let value = message.map(|it| wires::value_of(it)).or(is_present.then_some(value));
-        let tag = self.tag.expect("a tag has begun");
-        self.record.inputs.push(Input { tag, source, late, kept: self.kept.take(), value });
+        let input = Input { tag: self.tag(), source, late, kept: self.kept.take(), value };
+        self.record.inputs.push(input);
+        self.log(Entry::Input(input));
     }
 
     fn note_kept(&mut self, source: SourceId, kept: Kept) {
@@ -387,22 +429,44 @@ impl Host for Memory {
 
     fn note_output(&mut self, connection: ConnectionId, _: Option<&Message>) {
         let value = self.read(self.wires.ends(connection).0);
-        self.record.outputs.push((connection, value));
+        self.record.outputs.push((connection, value, self.tag()));
     }
 
     fn next_recorded_tag(&mut self) -> Tag {
-        self.script.front().map_or(Tag::FOREVER, |input| input.tag)
+        let scripted = self.script.front().map_or(Tag::FOREVER, |input| input.tag);
+        self.journal.as_ref().map_or(scripted, Journal::next_tag)
     }
 
     fn restore_input(&mut self) -> Result<Option<Recorded>, String> {
-        let Some(Input { source, late, kept, value, .. }) =
-            self.script.pop_front_if(|input| Some(input.tag) == self.tag)
-        else {
-            return Ok(None);
+        let tag = self.tag();
+        let input = match &mut self.journal {
+            Some(journal) => journal.next_input(tag),
+            None => self.script.pop_front_if(|input| input.tag == tag),
         };
+        let Some(input @ Input { source, late, kept, value, .. }) = input else { return Ok(None) };
+        let signal = self.signals[source.index()];
         if value.is_some() {
-            self.write(self.signals[source.index()], value);
+            self.write(signal, value);
         }
+        self.record.inputs.push(input);
+        self.record.kept.extend(kept.map(|_| (signal, 0, tag.time)));
         Ok(Some(Recorded { source, late, kept }))
+    }
+
+    fn time_to_agree(&self) -> i64 {
+        2
+    }
+
+    fn note_horizon(&mut self, horizon: &Horizon) {
+        self.journal.iter_mut().for_each(|journal| journal.commit(horizon, self.record.runs.len()));
+    }
+
+    fn note_physical_tag(&mut self, source: SourceId, tag: Tag) {
+        self.log(Entry::PhysicalTag(source, tag));
+    }
+
+    fn recall_physical_tag(&mut self, source: SourceId) -> Option<Tag> {
+        let tag = self.tag();
+        self.journal.as_mut()?.recall(tag, source)
     }
 }

@@ -65,6 +65,7 @@ fn merge(federated: &Plan) -> Plan {
     program.reactors.iter_mut().for_each(|reactor| reactor.partition = Some(PartitionId(0)));
     program.connections.iter_mut().for_each(|connection| connection.wire = None);
     let mut plan = Plan::new(program, options).expect("merging adds no loop");
+    plan.options.flags.checkpoint = None;
     let settings = &mut plan.options.settings;
     (settings.fast, settings.runs_to_timeout, settings.starts_ready) = (true, true, false);
     plan

@@ -1,7 +1,7 @@
 //! Faults to plant, which show that the simulator can fail. Most tamper with frames so that the
 //! real state machines act as ones with that mistake would. The others are mistakes of a runtime.
 
-use lfc_protocol::{ChannelKind, Epoch, Graph, Notice, Order, PeerFrame, Tag};
+use lfc_protocol::{ChannelKind, Continuity, Epoch, Graph, Notice, Order, PeerFrame, Tag};
 
 use crate::reactors::Simulated;
 
@@ -50,6 +50,20 @@ pub enum Sabotage {
     GiveUpEarly,
     /// A federate waits for its inputs past their bound
     NeverGiveUp,
+    /// A message leaves before the inputs that caused it are safe in the log
+    LoseEndOfLog,
+    /// A recovery reads the clock anew for the physical events of reactions
+    ForgetPhysicalTags,
+    /// A receiver that is back asks for a message that it has had
+    ResumeTooEarly,
+    /// A receiver that is back misses a message
+    ResumeTooLate,
+    /// A sender forgets its messages before they are in the receiver's log
+    AcknowledgeTooMuch,
+    /// A federate joins at a tag that its receivers may have passed
+    JoinInThePast,
+    /// Promises made before a federate joins still count after it
+    KeepPromisesAcrossJoin,
 }
 
 impl Sabotage {
@@ -80,6 +94,22 @@ impl Sabotage {
             (Some(Self::KeepPromisesAcrossStop), &PeerFrame::Promise { channel, tag, .. }) => {
                 vec![frame, PeerFrame::Promise { channel, tag, epoch: Epoch(1) }]
             }
+            (Some(Self::KeepPromisesAcrossJoin), &PeerFrame::Promise { channel, tag, .. })
+                if graph.channels[channel].continuity == Continuity::Relinked =>
+            {
+                vec![PeerFrame::Promise { channel, tag, epoch: Epoch::EVERY }]
+            }
+            (
+                Some(Self::ResumeTooEarly | Self::ResumeTooLate),
+                &PeerFrame::Resume { channel, mut resume },
+            ) => {
+                let error = if this == Some(Self::ResumeTooEarly) { -1 } else { 1 };
+                resume.from = resume.from.map(|from| from.saturating_add_signed(error));
+                vec![PeerFrame::Resume { channel, resume }]
+            }
+            (Some(Self::AcknowledgeTooMuch), &PeerFrame::Acknowledge { channel, count }) => {
+                vec![PeerFrame::Acknowledge { channel, count: count + 2 }]
+            }
             (Some(Self::PromiseTooMuch), &PeerFrame::Promise { channel, tag, epoch }) => {
                 vec![PeerFrame::Promise { channel, tag: tag.next(), epoch }]
             }
@@ -95,6 +125,9 @@ impl Sabotage {
         {
             // Grants still count what was sent, but all of it seems to have been received.
             report.inputs.iter_mut().for_each(|input| input.messages = u64::MAX);
+        }
+        if let (Some(Self::JoinInThePast), Notice::Proposal(_, tag)) = (this, &mut notice) {
+            *tag = Tag::START;
         }
         notice
     }

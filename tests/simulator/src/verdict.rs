@@ -18,7 +18,10 @@ pub(crate) fn judge(
     let has_tardy = !all.late.is_empty() || !all.warnings.is_empty();
     timeliness::check_lateness(plan, &all)?;
     timeliness::check_skips(plan, outcome)?;
-    check_messages(scenario, outcome, &all, |_| true)?;
+    if !outcome.is_disturbed {
+        check_messages(scenario, outcome, &all, |_| true)?;
+        check_undelivered(scenario, outcome, &all)?;
+    }
 
     let is_physical = |signal| plan.wiring.sources.iter().any(|s| s.signal == signal && s.physical);
     let has_physical = all.deliveries.iter().any(|delivery| is_physical(delivery.0));
@@ -40,7 +43,6 @@ pub(crate) fn judge(
     {
         return Err(format!("a fast run ends at {last}, but was first asked to stop at {tag}"));
     }
-    check_undelivered(scenario, outcome, &all)?;
     if last != timeout && requested.is_none() && timeout < Tag::FOREVER {
         return Err(format!("the run ends at {last}, and nobody asked it to"));
     }

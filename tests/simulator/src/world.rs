@@ -1,6 +1,8 @@
 //! A federation in which a seed decides what happens next: who runs, which frame arrives, how far
 //! the clock moves, and who is stalled meanwhile.
 
+use std::collections::BTreeMap;
+
 use fastrand::Rng;
 use lfc_program::{OnLoss, Plan};
 use lfc_protocol::{ChannelId, Coordinator, MemberId, Notice, Order, PeerFrame, Tag};
@@ -8,11 +10,12 @@ use lfc_scheduler::{Fault, Host, Payload, Progress};
 
 use crate::federate::{Federate, Mail, Move};
 use crate::generator::Scenario;
+use crate::lives::{Checkpoint, Disturbance, Fate, Life, Part};
 use crate::loss::{Loss, Victim};
 use crate::placement::Placement;
 use crate::reactors::{self, Record};
 use crate::wires::{self, Death};
-use crate::{Sabotage, replay, timeliness};
+use crate::{Sabotage, Summary, journal, replay, timeliness};
 
 /// Far more than any correct run takes.
 const MOST_MOVES: usize = 300_000;
@@ -30,6 +33,13 @@ pub(crate) struct Outcome {
     pub unfilled_sends: Vec<(usize, MemberId)>,
     pub lost: Vec<MemberId>,
     pub has_lost_rti: bool,
+    /// Whether messages may have been sent twice, or have been lost with no count.
+    pub is_disturbed: bool,
+    /// Each federate's, in order. One that restarts exactly has only one.
+    pub lives: Vec<Life>,
+    pub checkpoints: Vec<Checkpoint>,
+    /// How often each kind of return has happened.
+    pub returns: Summary,
 }
 
 /// How a scenario is run.
@@ -48,21 +58,27 @@ pub(crate) enum Variation<'a> {
     None,
     Loss(Loss),
     Replay(&'a Outcome),
+    /// Each disturbance comes after so many moves.
+    Returns(&'a [(usize, Disturbance)], Option<&'a Checkpoint>),
 }
 
-struct World<'a> {
-    scenario: &'a Scenario,
-    plan: &'a Plan,
-    placement: &'a Placement,
-    rng: Rng,
-    sabotage: Option<Sabotage>,
+pub(crate) struct World<'a> {
+    pub scenario: &'a Scenario,
+    pub plan: &'a Plan,
+    pub placement: &'a Placement,
+    pub rng: Rng,
+    pub sabotage: Option<Sabotage>,
     verbose: bool,
-    now: i64,
-    federates: Vec<Federate<'a>>,
-    coordinator: Coordinator,
+    pub now: i64,
+    pub federates: Vec<Federate<'a>>,
+    pub coordinator: Coordinator,
+    /// Those of checkpoints that are not complete.
+    pub parts: BTreeMap<(Tag, MemberId), Part>,
+    /// For each federate, what it restores if its journal has nothing later.
+    pub resumed: Checkpoint,
     /// How likely each federate's each move is, for the time being.
     weights: Vec<u32>,
-    outcome: Outcome,
+    pub outcome: Outcome,
 }
 
 pub(crate) fn run(
@@ -98,13 +114,22 @@ pub(crate) fn run(
         now: 0,
         federates,
         coordinator: Coordinator::new(plan.lookahead.graph.clone(), plan.options.timeout()),
-        weights: vec![1; count * (count + 8)],
+        weights: vec![1; count * (count + 9)],
+        parts: BTreeMap::new(),
+        resumed: vec![],
         outcome: Outcome::default(),
     };
-    let mut moves = vec![];
+    let (mut moves, mut disturbances) = (vec![], [].iter().peekable());
+    if let Variation::Returns(all, checkpoint) = variation {
+        world.prepare_returns(checkpoint);
+        disturbances = all.iter().peekable();
+    }
     for count in 0..MOST_MOVES {
         world.outcome.moves = count;
         if world.has_ended() {
+            if world.outcome.is_disturbed {
+                (0..world.federates.len()).try_for_each(|id| world.end_life(id))?;
+            }
             let records = world.federates.iter_mut().map(|federate| {
                 (std::mem::take(&mut federate.scheduler.host.record), federate.scheduler.tag())
             });
@@ -117,6 +142,12 @@ pub(crate) fn run(
             world.suffer(loss);
             continue;
         }
+        while let Some(&(_, disturbance)) = disturbances.next_if(|it| it.0 <= count) {
+            if verbose {
+                println!("{} ns: {disturbance:?}", world.now);
+            }
+            world.disturb(disturbance)?;
+        }
         world.advance(&mut moves).map_err(|Fault(fault)| fault)?;
     }
     Err(format!("the run does not end: {}", world.describe()))
@@ -128,6 +159,10 @@ impl World<'_> {
             true => self.federates.iter().all(|it| it.progress == Progress::Finished),
             false => self.coordinator.all_done(),
         }
+    }
+
+    fn is_alive(&self, id: MemberId) -> bool {
+        !self.outcome.lost.contains(&id) && self.federates[id].fate == Fate::Alive
     }
 
     /// Of the victim's frames on links, only some will arrive. What it has put in a mailbox stays.
@@ -187,11 +222,15 @@ impl World<'_> {
         moves.clear();
         let (mut weights, mut sum, mut next_alarm) = (self.weights.iter(), 0, None);
         for (id, federate) in self.federates.iter().enumerate() {
-            let is_alive = !self.outcome.lost.contains(&id);
+            let is_alive = self.is_alive(id);
             let mut offer = |possible: bool, candidate| {
                 let weight = weights.next().expect("there is one for each move");
                 if possible
-                    && (is_alive || matches!(candidate, Move::DeliverFrame(_) | Move::BeMissed))
+                    && (is_alive
+                        || matches!(
+                            candidate,
+                            Move::DeliverFrame(_) | Move::BeMissed | Move::Restart
+                        ))
                 {
                     sum += weight;
                     moves.push((sum, id, candidate));
@@ -208,7 +247,11 @@ impl World<'_> {
             offer(!federate.notices.is_empty(), Move::DeliverNotice);
             offer(!federate.orders.is_empty(), Move::DeliverOrder);
             offer(!federate.mailbox.is_empty(), Move::TakeMail);
-            offer(federate.unnoticed_loss.is_some(), Move::BeMissed);
+            offer(
+                federate.unnoticed_loss.is_some() || federate.fate == Fate::Killed,
+                Move::BeMissed,
+            );
+            offer(self.can_restart(id), Move::Restart);
             for (to, frames) in federate.frames.iter().enumerate() {
                 offer(!frames.is_empty(), Move::DeliverFrame(to));
             }
@@ -261,6 +304,8 @@ impl World<'_> {
                 }
                 mailbox.into_iter().try_for_each(|mail| self.receive(id, mail))?;
             }
+            Move::Restart => self.restart(id),
+            Move::BeMissed if federate.fate == Fate::Killed => self.miss(id),
             Move::BeMissed => {
                 if federate.unnoticed_loss.take() == Some(OnLoss::Stop) {
                     self.coordinator.cut_short();
@@ -274,16 +319,21 @@ impl World<'_> {
 
     fn receive(&mut self, id: MemberId, mail: Mail) -> Result<(), Fault> {
         let is_starting = |(id, it): (_, &Federate)| {
-            it.scheduler.completed().is_none() && !self.outcome.lost.contains(&id)
+            it.scheduler.completed().is_none() && self.is_alive(id) && !it.is_back
         };
         if matches!(mail, Mail::Order(Order::Begin(_)))
             && self.federates.iter().enumerate().any(is_starting)
         {
             return Err(Fault("time begins before every first tag is over".into()));
         }
-        let federate = &mut self.federates[id];
+        if let Mail::Order(Order::Away(peer) | Order::Lost(peer)) = mail
+            && self.outcome.is_disturbed
+        {
+            self.federates[peer].frames[id].clear();
+        }
+        let (is_alive, federate) = (self.is_alive(id), &mut self.federates[id]);
         match mail {
-            _ if self.outcome.lost.contains(&id) => {}
+            _ if !is_alive => {}
             Mail::Order(order) => {
                 for order in Sabotage::orders(self.sabotage, order) {
                     federate.scheduler.handle_order(order)?;
@@ -294,7 +344,9 @@ impl World<'_> {
                 for frame in Sabotage::frames(self.sabotage, &self.plan.lookahead.graph, frame) {
                     let host = &mut federate.scheduler.host;
                     let now = host.now();
-                    if let PeerFrame::Data { channel, .. } = frame {
+                    if let PeerFrame::Data { channel, .. } = frame
+                        && !self.outcome.is_disturbed
+                    {
                         let (_, signal) = host.wires.ends(self.plan.wiring.channels[channel]);
                         host.record.arrivals.push((signal, now));
                     }
@@ -308,18 +360,30 @@ impl World<'_> {
 
     /// Runs one of the jobs that are out, so that anything can happen between two; or steps.
     fn step(&mut self, id: MemberId) -> Result<(), Fault> {
-        let Federate { scheduler, jobs, conversion, progress, owes_report, .. } =
+        let Federate { scheduler, jobs, conversion, progress, owes_report, is_back, .. } =
             &mut self.federates[id];
         if let Some(conversion) = conversion.take() {
             return reactors::convert(scheduler, conversion);
         }
         if !jobs.is_empty() {
             let job = jobs.swap_remove(self.rng.usize(..jobs.len()));
+            journal::repeat_expiries(
+                scheduler,
+                Some(self.plan.program.reactions[job.reaction].reactor),
+            );
             reactors::run(scheduler, self.plan, self.scenario.stop_odds, job);
             return Ok(());
         }
         *progress = scheduler.step()?;
-        if let Progress::Wait(until) = *progress {
+        match *progress {
+            Progress::Checkpoint => return self.save(id),
+            Progress::Restore => return self.restore(id),
+            Progress::Again | Progress::Finished => journal::repeat_expiries(scheduler, None),
+            _ => {}
+        }
+        if let Progress::Wait(until) = *progress
+            && !*is_back
+        {
             timeliness::check_wait(self.plan, id, scheduler, until).map_err(Fault)?;
         }
         if let Progress::Run(job) = *progress {
@@ -327,6 +391,7 @@ impl World<'_> {
             for _ in 0..self.rng.usize(..3) {
                 jobs.extend(scheduler.parallel_job(jobs));
             }
+            scheduler.note_horizon();
         }
         *conversion =
             matches!(progress, Progress::Encode(_) | Progress::Decode).then_some(*progress);
@@ -371,6 +436,7 @@ impl World<'_> {
 
     fn notify(&mut self, from: MemberId, notice: Notice) -> Result<(), Fault> {
         self.coordinator.handle(from, Sabotage::notice(self.sabotage, notice))?;
+        self.collect_checkpoint();
         self.let_coordinator_speak();
         Ok(())
     }
@@ -383,7 +449,7 @@ impl World<'_> {
     }
 
     /// Returns whether it had anything to say.
-    fn poll_coordinator(&mut self) -> bool {
+    pub(crate) fn poll_coordinator(&mut self) -> bool {
         let mut has_spoken = false;
         self.coordinator.begin_if_ready(|| self.now);
         while !self.outcome.has_lost_rti
@@ -407,7 +473,11 @@ impl World<'_> {
             Move::DeliverFrame(to) => format!("-> f{to}: {:?}", federate.frames[to][0]),
             Move::TakeMail => format!("takes {:?}", federate.mailbox),
             Move::BeMissed => "is taken for lost".into(),
+            Move::Restart => "is started again".into(),
             Move::Interrupt => "is interrupted".into(),
+            Move::Step if federate.jobs.is_empty() => {
+                format!("steps after {:?}", federate.progress)
+            }
             Move::Step | Move::Report | Move::Flush => return,
         };
         println!("{} ns: f{id} at {} {event}", self.now, federate.scheduler.tag());
@@ -415,7 +485,11 @@ impl World<'_> {
 
     fn describe(&self) -> String {
         let states = self.federates.iter().enumerate().map(|(id, federate)| {
-            format!("f{id} is at {} with {:?}", federate.scheduler.tag(), federate.progress)
+            format!(
+                "f{id} is at {} with {:?}",
+                federate.scheduler.tag(),
+                federate.scheduler.activity()
+            )
         });
         states.collect::<Vec<_>>().join(", ")
     }

@@ -140,6 +140,11 @@ impl Coordinator {
         }
     }
 
+    /// Its next life will save its part of the last checkpoint again.
+    pub(super) fn withdraw_part(&mut self, id: MemberId) {
+        self.changes.savers.values_mut().for_each(|savers| _ = savers.remove(&id));
+    }
+
     pub(super) fn withdraw_proposal(&mut self, id: MemberId) {
         self.changes.query.iter_mut().for_each(|query| query.answers[id] = Answer::Unasked);
     }
@@ -205,7 +210,7 @@ impl Coordinator {
                 wish.subject().map_or(vec![true; count], |id| self.graph.downstream(id));
             Query { is_affected, answers: vec![Answer::Unasked; count] }
         });
-        let mut latest = Some(Tag::START);
+        let mut latest = Some(self.latest_departure.next());
         for (id, (member, answer)) in self.members.iter().zip(&mut query.answers).enumerate() {
             let tag = match (member.presence, *answer) {
                 _ if !query.is_affected[id] && wish.subject() != Some(id) => continue,

@@ -27,6 +27,8 @@ pub struct Coordinator {
     granted: Vec<Tag>,
     stop: Stop,
     changes: Changes,
+    /// A member has run this tag and left, so none joins or stops before it.
+    latest_departure: Tag,
     is_cut_short: bool,
     has_news: bool,
     /// Whether any member waits for [`Order::Begin`], and what that has said.
@@ -97,6 +99,7 @@ impl Coordinator {
             cuts: vec![],
             stop: Stop::Unasked,
             changes: Changes::default(),
+            latest_departure: Tag::START,
             is_cut_short: false,
             has_news: false,
             is_begin_awaited: false,
@@ -132,7 +135,10 @@ impl Coordinator {
             (_, Notice::StopRequest(tag)) => self.request_stop(tag),
             (_, Notice::StopProposal(tag)) => self.propose_stop(from, tag),
             (_, Notice::LeaveRequest) => self.dismiss(from),
-            (_, Notice::Left) => self.lose(from),
+            (_, Notice::Left(tag)) => {
+                self.latest_departure = self.latest_departure.max(tag);
+                self.lose(from);
+            }
             (_, Notice::Saved(tag, is_saved)) => self.take_saved(from, tag, is_saved),
             (_, Notice::Done(_)) if self.members[from].done => {}
             (_, Notice::Done(balances)) => {

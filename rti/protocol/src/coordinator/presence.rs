@@ -53,6 +53,7 @@ impl Coordinator {
             proposals[id] = None;
         }
         self.withdraw_proposal(id);
+        self.withdraw_part(id);
     }
 
     fn part_with(&mut self, id: MemberId, presence: Presence, news: Order) {

@@ -49,7 +49,10 @@ impl Coordinator {
         let Stop::Polling { requested, proposals } = &mut self.stop else { return };
         proposals[from].get_or_insert(tag);
         let latest = proposals.iter().try_fold(*requested, |tag, other| Some(tag.max((*other)?)));
-        let Some(latest) = latest.map(|tag| tag.min(self.timeout)) else { return };
+        let Some(latest) = latest.map(|tag| tag.max(self.latest_departure).min(self.timeout))
+        else {
+            return;
+        };
         self.stop = Stop::Agreed;
         if latest < self.timeout {
             self.cut(latest);

@@ -665,7 +665,7 @@ impl<Payload> Member<Payload> {
     /// in [`Notice::Done`].
     pub fn finish(&mut self, balances: Vec<(u32, i64)>) {
         self.notices.push_back(if self.is_leaving() {
-            Notice::Left
+            Notice::Left(self.last_tag)
         } else {
             Notice::Done(balances)
         });
