@@ -354,7 +354,8 @@ impl<'a, 'b> Session<'a, 'b> {
 
     fn handle_notice(&mut self, from: MemberId, notice: Notice) {
         let takes_part = !self.coordinator.is_lost(from);
-        let (has_left, is_done) = (notice == Notice::Left, matches!(notice, Notice::Done(_)));
+        let (has_left, is_done) =
+            (matches!(notice, Notice::Left(_)), matches!(notice, Notice::Done(_)));
         let back_at = if let Notice::Back(tag) = notice { Some(tag) } else { None };
         if let Err(violation) = self.coordinator.handle(from, notice) {
             return self.lose(from, &violation.to_string());
