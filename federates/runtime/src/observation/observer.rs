@@ -158,6 +158,10 @@ impl Observer {
             self.replay(|it| (it.fit.live.clone(), it.last_tag(), it.span(), it.snapshot()));
         let Some((live, last_tag, (first_tag, early_end), snapshot)) = replayed else { return };
         first_tag.inspect(|&tag| scheduler.start_at(tag));
+        if let Some((tag, _)) = snapshot {
+            // That tag is over, but watchdogs may have expired before the next. This sets them aside.
+            self.replay(|replayer| while replayer.next_event(tag).is_some() {});
+        }
         scheduler.replay(|id| live.contains(&id));
         match self.federate.process.coordination {
             Coordination::None => {
@@ -484,6 +488,9 @@ impl Observer {
     }
 
     fn take_expiries(&self, before: Option<ReactionId>) -> Vec<WatchdogId> {
+        if self.comeback.is(Recovery::Starting) {
+            return vec![];
+        }
         let recalled = || self.recall(|it| it.take_expiries(before));
         self.replay(|it| it.take_expiries(before)).or_else(recalled).unwrap_or_default()
     }

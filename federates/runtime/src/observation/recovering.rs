@@ -52,19 +52,13 @@ impl Observer {
         self.shared.journaling.as_ref()?.take_news()
     }
 
-    /// Goes to the tag of the snapshot in the journal or the recording, and returns its state.
+    /// The state in the snapshot of the journal or the recording.
     pub(crate) fn begin_restoring(&self) -> Option<Vec<u8>> {
-        let own = self.recall(|it| it.past.snapshot().map(|it| (it.tag, it.state.to_vec())));
-        let recorded = || self.replay(|it| it.snapshot().map(|it| (it.0, it.1.to_vec())))?;
-        let (tag, state) = own.flatten().or_else(recorded)?;
-        self.current.set(tag, false);
-        self.keep(|keeper| keeper.begin_tag(tag));
-        if self.replayer.is_some() {
-            self.record(|recorder| recorder.begin_with(tag, &state));
-            // Only watchdogs can have done anything between the snapshot and the next tag.
-            self.restore_input().ok();
-        }
-        Some(state)
+        let Some((tag, state)) = self.replay(|replayer| replayer.snapshot()).flatten() else {
+            return self.recall(|recall| Some(recall.past.snapshot()?.state.into()))?;
+        };
+        self.record(|recorder| recorder.begin_with(tag, state));
+        Some(state.into())
     }
 
     /// With the state from after the current tag, which it was `begun` to save then.
@@ -104,7 +98,7 @@ impl Observer {
         Some(Recorded { source: source_of(self.plan, subject_id)?, late, kept })
     }
 
-    /// Whether the handlers that it says are due are an earlier life's, and not a recording's.
+    /// If so, the run is no replay.
     pub(crate) fn keeps_journal(&self) -> bool {
         self.shared.journaling.is_some()
     }

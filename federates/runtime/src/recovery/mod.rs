@@ -149,19 +149,15 @@ impl Partition {
         let state = own.as_deref().or_else(|| checkpoints::resumed_part(self));
         let (state, mut outcome) =
             (state.expect("the scheduler was told that there is one"), Ok(()));
-        // A hook is new code, which may have to open what startup has not.
+        // A hook is new code, so it may print.
         self.comeback.set(Recovery::Replaying);
         self.run_code(false, || outcome = checkpoints::restore(self, state));
         match (outcome, self.observer) {
             (Err(cause), _) => self.give_up(cause),
             (Ok(()), Some(observer)) if own.is_none() => {
-                self.current.set(self.lock().scheduler.tag(), false);
                 observer.cut_journal(Ok(state), Instant::now());
             }
-            (Ok(()), _) if self.federate.process.replay.is_some() => {
-                self.comeback.set(Recovery::Over);
-                self.settle();
-            }
+            (Ok(()), _) if self.federate.process.replay.is_some() => self.settle(),
             (Ok(()), _) => {}
         }
     }
