@@ -264,7 +264,7 @@ impl<'a> Children<'a> {
         self.hosts.iter().for_each(|host| _ = host.requests.send(Request::End));
         let here = self.here.iter_mut().map(|(&id, child)| (returns_of(self.plan, id), child));
         let hosts = self.hosts.iter_mut().map(|host| (Returns::default(), &mut host.ssh));
-        let mut failures = vec![];
+        let (mut failures, mut interruption) = (vec![], None);
         for (returns, Attended { name, kill, is_superseded, status, .. }) in here.chain(hosts) {
             let status = status.await.unwrap_or_else(|error| Err(io::Error::other(error)));
             // The run no longer needed one that could have come back from that.
@@ -272,12 +272,19 @@ impl<'a> Children<'a> {
                 status.success() || returns != Returns::default() && is_from_outside(status)
             };
             if kill.is_some() && !*is_superseded && !status.as_ref().is_ok_and(is_harmless) {
-                failures.push(format!("{name} failed ({})", describe(&status)));
+                match status.as_ref().ok().and_then(|&status| handled_signal(status)) {
+                    Some(signal) => interruption = Some(Failure::of_signal(signal, "interrupted")),
+                    None => failures.push(format!("{name} failed ({})", describe(&status))),
+                }
             }
         }
         self.out.finish().await;
         self.errors.finish().await;
-        if failures.is_empty() { Ok(()) } else { Err(failures.join("; ").into()) }
+        if failures.is_empty() {
+            interruption.map_or(Ok(()), Err)
+        } else {
+            Err(failures.join("; ").into())
+        }
     }
 }
 
@@ -301,8 +308,14 @@ fn describe(status: &io::Result<ExitStatus>) -> String {
     status.as_ref().map_or_else(ToString::to_string, ToString::to_string)
 }
 
+/// The one on which it has stopped the run in order. The launcher may get that signal later, or never.
+fn handled_signal(status: ExitStatus) -> Option<i32> {
+    let signals = [Signal::INT, Signal::TERM].map(Signal::as_raw);
+    signals.into_iter().find(|signal| status.code() == Some(128 + signal))
+}
+
 /// Whether it was killed or interrupted, as opposed to failing by itself.
 fn is_from_outside(status: ExitStatus) -> bool {
-    let signal = status.signal().or(status.code().map(|code| code - 128));
+    let signal = status.signal().or(handled_signal(status));
     [Signal::KILL, Signal::INT, Signal::TERM].iter().any(|it| Some(it.as_raw()) == signal)
 }

@@ -269,6 +269,8 @@ impl<'a, 'b> Session<'a, 'b> {
                 Some(Event::Newcomer(id, _)) => {
                     self.connections.abort(Identity::Newcomer(id), TOO_LATE)
                 }
+                // Federates that got the same signal may have stopped the run before it was handled here.
+                Some(Event::Signal(signal)) => self.signal = Some(signal),
                 Some(_) => {}
                 None => break,
             }
