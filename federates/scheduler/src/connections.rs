@@ -257,6 +257,8 @@ impl<H: Host> Scheduler<'_, H> {
         let earliest = match is_physical {
             true => self.tag_on_arrival(intended, connection.delay(|time| self.time(time)).nanos()),
             false if intended >= self.next_open_tag() => intended,
+            // Its sender may have heard of a stop that is before a checkpoint.
+            false if intended > self.tag && self.member.awaits_stop() => intended,
             false => intended.max(self.first_open_tag(source)),
         };
         let tag = self.events.behind_all(source, earliest);

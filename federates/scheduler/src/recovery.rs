@@ -214,6 +214,17 @@ impl<H: Host> Scheduler<'_, H> {
         }
     }
 
+    /// Within a tag. Returns true if the driver must first repeat the expiries that are left, since
+    /// what it promises once it is live must allow for them.
+    pub(crate) fn reach_horizon(&mut self) -> bool {
+        let pauses = self.step_of_return() == Some(Step::Replaying)
+            && std::mem::take(&mut self.pauses_after_tags);
+        if !pauses {
+            self.go_live();
+        }
+        pauses
+    }
+
     /// Does nothing unless it has been repeating its log.
     pub(crate) fn go_live(&mut self) {
         if self.step_of_return() != Some(Step::Replaying) {
@@ -236,7 +247,7 @@ impl<H: Host> Scheduler<'_, H> {
         let since = self.host.now();
         let until = since.saturating_add(since.saturating_sub(last.tag.time).max(0));
         self.set_step(Step::CatchingUp { since, until, has_rested: false }, Recovery::CatchingUp);
-        self.has_worked = true;
+        (self.has_worked, self.pauses_after_tags) = (true, false);
         self.renew_watches();
         self.member.go_live(self.tag);
     }
@@ -253,7 +264,6 @@ impl<H: Host> Scheduler<'_, H> {
     /// It is about to start this tag, live.
     pub(crate) fn note_catching_up(&mut self, tag: Tag) {
         let Some(returning) = &mut self.returning else { return };
-        self.pauses_after_tags = false;
         if let Step::CatchingUp { since, until, has_rested } = &mut returning.step
             && ((std::mem::take(has_rested) && tag.time >= *since) || tag.time >= *until)
         {

@@ -103,7 +103,10 @@ impl<H: Host> Scheduler<'_, H> {
             for Event { tag, payload, origin } in self.events.of(source).filter(|_| is_own) {
                 let kept = if let Origin::Kept { kept, .. } = *origin { Some(kept) } else { None };
                 events.push((*tag, pack(source, payload)?, kept));
-                self.log.iter_mut().for_each(|log| log.note_made(source, *tag));
+                self.log
+                    .iter_mut()
+                    .filter(|_| self.plan.wiring.sources[source].physical)
+                    .for_each(|log| log.note_made(source, *tag));
             }
             let keeper =
                 self.keepers.of(source).map(|it| (if is_own { it.skipped } else { 0 }, it.latest));
@@ -179,7 +182,10 @@ impl<H: Host> Scheduler<'_, H> {
                 let origin =
                     kept.map_or(Origin::Own, |kept| Origin::Kept { kept, arrival: kept.sent });
                 self.events.add(source, Event { tag, payload: unpack(source, packed)?, origin });
-                self.log.iter_mut().for_each(|log| log.note_made(source, tag));
+                self.log
+                    .iter_mut()
+                    .filter(|_| self.plan.wiring.sources[source].physical)
+                    .for_each(|log| log.note_made(source, tag));
             }
             self.events.set_latest(source, latest);
             self.keepers.of(source).into_iter().for_each(|it| (it.skipped, it.latest) = keeper);

@@ -78,17 +78,13 @@ impl<H: Host> Scheduler<'_, H> {
     /// `None` if every input that this stage or an earlier one reads is known at the current tag.
     #[inline(always)]
     pub(crate) fn wait_for_inputs(&mut self, stage: u64) -> Option<Progress> {
-        if stage < self.first_unknown_stage {
-            None
-        } else {
-            self.look_at_inputs(stage).map(Progress::Wait)
-        }
+        if stage < self.first_unknown_stage { None } else { self.look_at_inputs(stage) }
     }
 
     #[inline(never)]
-    fn look_at_inputs(&mut self, stage: u64) -> Option<Option<i64>> {
-        if self.returning.is_some() {
-            self.go_live();
+    fn look_at_inputs(&mut self, stage: u64) -> Option<Progress> {
+        if self.returning.is_some() && self.reach_horizon() {
+            return Some(Progress::Again);
         }
         self.first_unknown_stage = u64::MAX;
         let mut until = Some(i64::MIN);
@@ -106,7 +102,7 @@ impl<H: Host> Scheduler<'_, H> {
                 }
             }
         }
-        (stage >= self.first_unknown_stage).then_some(until)
+        (stage >= self.first_unknown_stage).then_some(Progress::Wait(until))
     }
 
     /// After the last tag. Waiting for the inputs to close means that no tardy message goes unseen.

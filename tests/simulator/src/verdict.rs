@@ -47,7 +47,10 @@ pub(crate) fn judge(
         return Err(format!("the run ends at {last}, and nobody asked it to"));
     }
     if !has_tardy {
-        let is_given = requested.is_some() || has_echo;
+        // A tag may have been started for a physical event that died with its process.
+        let has_lost_events =
+            outcome.is_disturbed && plan.wiring.sources.iter().any(|it| it.physical);
+        let is_given = requested.is_some() || has_echo || has_lost_events;
         let (expected, end) = reference::run(scenario, &all.inputs, is_given.then_some(last));
         compare(all.runs.clone(), expected)?;
         if end != last {

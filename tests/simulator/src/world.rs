@@ -346,6 +346,7 @@ impl World<'_> {
                     let now = host.now();
                     if let PeerFrame::Data { channel, .. } = frame
                         && !self.outcome.is_disturbed
+                        && !self.outcome.lost.contains(&from)
                     {
                         let (_, signal) = host.wires.ends(self.plan.wiring.channels[channel]);
                         host.record.arrivals.push((signal, now));

@@ -29,6 +29,7 @@ impl Coordinator {
                 let running = all.filter(|&id| self.members[id].runs());
                 self.orders.extend(running.map(|id| (id, Order::StopQuery)));
                 self.give_up_changes();
+                self.give_up_checkpoint();
             }
             Stop::Polling { requested, .. } => *requested = tag.min(*requested),
             Stop::Agreed => {}

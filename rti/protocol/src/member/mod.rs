@@ -295,6 +295,8 @@ impl<Payload> Member<Payload> {
                 if self.outputs[index].flow == Flow::Open {
                     self.outputs[index].window.consumed(weight);
                     self.flush(index);
+                } else if let Some((_, consumed)) = &mut self.outputs[index].resume {
+                    *consumed = weight;
                 }
             }
             frame => self.handle_rare_frame(from, &frame)?,

@@ -33,8 +33,8 @@ pub(super) struct Output<Payload> {
     pub window: SendWindow,
     pub flow: Flow,
     pub queue: Option<Box<Queue<Payload>>>,
-    /// One that came while the member was recovering.
-    pub resume: Option<Resume>,
+    /// One that came while the member was recovering, and the weight that was consumed since.
+    pub resume: Option<(Resume, u64)>,
 }
 
 pub(super) struct Queue<Payload> {

@@ -122,7 +122,7 @@ impl<Payload> Member<Payload> {
         let (epoch, output) = (self.epoch(), &mut self.outputs[index]);
         match self.life {
             _ if output.flow != Flow::Paused => return,
-            Life::Recovering => return output.resume = Some(resume),
+            Life::Recovering => return output.resume = Some((resume, 0)),
             // It has made nothing yet, and goes on counting where its last life left off.
             Life::Joining | Life::Asking => {
                 (output.made, output.next_free) = (resume.from.unwrap_or(0), resume.free);
@@ -168,8 +168,9 @@ impl<Payload> Member<Payload> {
         self.life = Life::Live;
         self.linked.clone().into_iter().for_each(|peer| self.ask_to_resume(peer));
         for index in 0..self.outputs.len() {
-            if let Some(resume) = self.outputs[index].resume.take() {
+            if let Some((resume, consumed)) = self.outputs[index].resume.take() {
                 self.resume(index, resume);
+                self.outputs[index].window.consumed(consumed);
             }
         }
         self.notices.push_back(Notice::Back(current));
