@@ -224,17 +224,22 @@ impl Federate {
         Ok(())
     }
 
+    /// `start` is the real instant of the first tag.
+    pub(crate) fn set_clock(&self, start: i64) {
+        let recorded = self.process.replay.as_ref().map(|it| it.recording.manifest.start);
+        match self.checkpoints.resumption() {
+            Some(resumed) => {
+                self.clock.set_start(resumed.start, resumed.start, &self.plan.options);
+                self.clock.hold_at(resumed.elapsed);
+            }
+            None => self.clock.set_start(start, recorded.unwrap_or(start), &self.plan.options),
+        }
+    }
+
     /// Returns whether the run starts.
     fn join(&'static self) -> Result<bool, String> {
         let begin = |start| {
-            let recorded = self.process.replay.as_ref().map(|it| it.recording.manifest.start);
-            match self.checkpoints.resumption() {
-                Some(resumed) => {
-                    self.clock.set_start(resumed.start, resumed.start, &self.plan.options);
-                    self.clock.hold_at(resumed.elapsed);
-                }
-                None => self.clock.set_start(start, recorded.unwrap_or(start), &self.plan.options),
-            }
+            self.set_clock(start);
             Observation::begin(self, start)
         };
         match self.process.coordination {

@@ -169,6 +169,8 @@ impl Process {
         life.ready += 1;
         if life.ready == self.federates().len() {
             let start = Clock::new(self.origin).now();
+            // A physical message takes its tag from its receiver's clock, whose thread may wake later.
+            self.federates().iter().for_each(|federate| federate.set_clock(start));
             self.router.note_start_time(start);
             life.start_time = Some(start);
             self.life_changed.notify_all();
