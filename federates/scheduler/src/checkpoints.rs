@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use lfc_program::{Plan, ReactionId};
-use lfc_protocol::Tag;
+use lfc_protocol::{ChannelId, Tag};
 
 use crate::scheduler::Phase;
 use crate::watchdogs::Watch;
@@ -17,6 +17,8 @@ pub(crate) struct Saving {
     pub latest: Tag,
     /// From [`Progress::Checkpoint`] until the driver is done, with the tag of the checkpoint if any.
     under_way: Option<Option<Tag>>,
+    /// For each physical input, the tag of its latest message.
+    pub arrivals: BTreeMap<ChannelId, Tag>,
     /// Those that reactions have set.
     pub deadlines: BTreeMap<ReactionId, i64>,
 }
@@ -29,6 +31,7 @@ impl Saving {
             is_snapshot_wanted: false,
             latest: Tag::START,
             under_way: None,
+            arrivals: BTreeMap::new(),
             deadlines: BTreeMap::new(),
         }
     }

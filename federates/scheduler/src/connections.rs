@@ -255,7 +255,11 @@ impl<H: Host> Scheduler<'_, H> {
         }
         let connection = &self.plan.program.connections[id];
         let earliest = match is_physical {
-            true => self.tag_on_arrival(intended, connection.delay(|time| self.time(time)).nanos()),
+            true => self.tag_on_arrival(
+                channel,
+                intended,
+                connection.delay(|time| self.time(time)).nanos(),
+            ),
             false if intended >= self.next_open_tag() => intended,
             // Its sender may have heard of a stop that is before a checkpoint.
             false if intended > self.tag && self.member.awaits_stop() => intended,
@@ -280,10 +284,16 @@ impl<H: Host> Scheduler<'_, H> {
     }
 
     /// Of a physical message, where `sent_for` is the tag that its sender would have given it.
-    fn tag_on_arrival(&self, sent_for: Tag, delay: i64) -> Tag {
-        // A checkpoint must not have received what it has not sent.
-        let least = if self.saving.takes_part { sent_for } else { Tag::START };
-        self.physical_tag(delay).max(least)
+    fn tag_on_arrival(&mut self, channel: ChannelId, sent_for: Tag, delay: i64) -> Tag {
+        let tag = self.physical_tag(delay);
+        if !self.saving.takes_part {
+            return tag;
+        }
+        // A checkpoint must not have received what it has not sent. Tags only rise, so that no message
+        // passes one that was too late.
+        let latest = self.saving.arrivals.entry(channel).or_insert(tag);
+        *latest = tag.max(sent_for).max(*latest);
+        *latest
     }
 
     #[inline(never)]
@@ -301,7 +311,8 @@ impl<H: Host> Scheduler<'_, H> {
             skipped: self.member.take_skipped(channel),
             sent: sent_for.time.saturating_sub(delay),
         };
-        let tag = self.events.behind_all(source, self.tag_on_arrival(sent_for, delay));
+        let earliest = self.tag_on_arrival(channel, sent_for, delay);
+        let tag = self.events.behind_all(source, earliest);
         if !self.is_muted(source) && tag <= self.member.last_tag() {
             self.add_kept(source, Event::new(tag, payload), kept);
         }

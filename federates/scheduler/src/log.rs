@@ -132,7 +132,8 @@ impl<H: Host> Scheduler<'_, H> {
         if !self.is_restoring() {
             // It may take the place of one that was dropped.
             self.log.iter_mut().for_each(|log| log.reinstate(source, tag));
-            self.note_horizon_before_input();
+            // A recovery must have made the event again before it promises anything.
+            self.raise_horizon();
             self.host.note_physical_tag(source, tag);
         }
         tag

@@ -13,7 +13,14 @@ fn random_federations_agree_with_one_process() {
     }
     assert!(total.counts.values().all(|&count| count >= 50), "too little is exercised:\n{total}");
     // These bring the other counts of losses and replays with them.
-    for name in ["runs in groups", "losses of the RTI", "replays in another placement"] {
+    for name in [
+        "runs in groups",
+        "losses of the RTI",
+        "replays in another placement",
+        "recoveries",
+        "joins",
+        "resumptions from the last tag",
+    ] {
         assert!(total.counts.contains_key(name), "there are no {name}");
     }
 }

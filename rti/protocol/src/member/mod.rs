@@ -274,7 +274,10 @@ impl<Payload> Member<Payload> {
                 }
                 let input = &mut self.inputs[index];
                 if kind == ChannelKind::Logical {
-                    if tag < input.frontier.min(self.earliest_cut).max(input.next_free) {
+                    // One that is joining is not asked about a stop.
+                    if tag < input.frontier.min(self.earliest_cut).max(input.next_free)
+                        && self.life == Life::Live
+                    {
                         return Err(Violation("a message came behind its channel's frontier"));
                     }
                     input.next_free = tag.next();
