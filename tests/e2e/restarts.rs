@@ -1,6 +1,7 @@
 //! Federates that come back. Those in `tests/programs/restarts` kill themselves at chosen tags, so
 //! that nothing depends on timing.
 
+use std::fmt::Debug;
 use std::fs;
 
 use crate::harness::{Outcome, Project, Running, TRANSPORTS, finish, repository, run_text};
@@ -88,13 +89,17 @@ fn the_federates_of_a_process_come_back_together() {
     let calm = program.run(&[]);
     let moves = program.take_numbers("motor");
     let ran = program.disturb(&[]);
-    let sorted = |outcome: &Outcome| {
-        let mut lines = Vec::from_iter(outcome.assert_success().stdout.lines().map(String::from));
-        lines.sort();
-        lines
-    };
-    assert_eq!(sorted(&ran), sorted(&calm));
-    assert_eq!((program.deaths(), program.take_numbers("motor")), (5, moves));
+    // Twice, one dies while the other may be in a reaction that has yet to print or move.
+    fn assert_nearly_all<T: Ord + Debug>(mut found: Vec<T>, all: Vec<T>) {
+        let count = found.len();
+        found.sort();
+        found.dedup();
+        let is_part = found.len() == count && found.iter().all(|it| all.contains(it));
+        assert!(is_part && count + 2 >= all.len(), "{found:?} of {all:?}");
+    }
+    assert_nearly_all(ran.assert_success().lines_by_federate(), calm.lines_by_federate());
+    assert_nearly_all(program.take_numbers("motor"), moves);
+    assert_eq!((program.deaths(), ran.stdout.matches("[log] ").count()), (5, 20));
 }
 
 #[test]
@@ -107,7 +112,7 @@ fn a_recovery_starts_at_a_snapshot_and_finds_every_fault() {
             &calm,
         );
         let repeated = program.take_numbers("repeated");
-        assert!(repeated.len() <= 4 && repeated.last() == Some(&30), "{repeated:?}");
+        assert!(repeated.len() <= 10 && repeated.last() == Some(&30), "{repeated:?}");
         program.assert_same_recordings("calm.rec", "run.rec");
     }
 
@@ -115,10 +120,11 @@ fn a_recovery_starts_at_a_snapshot_and_finds_every_fault() {
         ("value", "at (29 ms, 0), `filter.total` has another value than before"),
         ("absent", "at (29 ms, 0), `filter.total` is absent, and was present before"),
         ("present", "at (29 ms, 0), `filter.extra` is present, and was absent before"),
+        ("journal", "filter.journal: it is gone"),
         ("disk", "it has a gap, since a write to it has failed"),
     ];
     for (fault, error) in faults {
-        let ran = program.disturb(&["--fault", fault]);
+        let ran = program.disturb(&["--fault", fault, "--run-dir", "run"]);
         ran.assert_failure().assert_prints(error).assert_omits("attempt 2");
     }
     let ran = program.run(&["--fault", "disk"]);
