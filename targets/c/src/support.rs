@@ -30,7 +30,7 @@ const OPTIONAL_HEADERS: &[Embedded] = embed!("include": "lf_dlpack.h", "lf_state
 const SOURCES: &[Embedded] = embed!("src":
     "lf_builder.c", "lf_copies.c", "lf_decode.c", "lf_encode.c", "lf_internal.h", "lf_layouts.c",
     "lf_library.c", "lf_loans.c", "lf_platform.c", "lf_ports.c", "lf_print.c", "lf_reactor.c",
-    "lf_state.c", "lf_time.c",
+    "lf_time.c",
 );
 
 /// What `files` and `cmake-include` can name by a path in `/lib/c/`, and a program then compiles.
@@ -110,6 +110,12 @@ pub(crate) fn files() -> Vec<GeneratedFile> {
         }
     }
     files
+}
+
+/// The part of the library that only a module which saves state has.
+pub(crate) fn saving_source() -> GeneratedFile {
+    let text = include_str!("../support/src/lf_state.c");
+    GeneratedFile::plain(Path::new(SOURCE_DIR).join("lf_state.c"), text)
 }
 
 /// The paths below `include`, less `.h`, that the header of a class must not take.

@@ -40,6 +40,7 @@ const TYPES_HEADER: &str = "lf_program_types.h";
 pub fn emit(dialect: &dyn Dialect, view: &View, sources: &Sources) -> Vec<GeneratedFile> {
     let emitter = Emitter::new(dialect, view, sources);
     let mut files = support::files();
+    files.extend(view.classes.iter().any(|it| it.saving.is_some()).then(support::saving_source));
     files.extend([emitter.program_header(), emitter.types_header(), emitter.main()]);
     files.extend(emitter.preambles.keys().map(|&id| emitter.file_preamble(id)));
     for index in 0..view.classes.len() {
