@@ -17,7 +17,14 @@ fn built(text: &str) -> Project {
 
 /// Leaves out that the last tag cut physical messages off, which is a matter of timing.
 fn complaints(run: &Outcome) -> Vec<&str> {
-    run.stderr.lines().filter(|line| !line.contains("the run ended before")).collect()
+    // A busy machine puts any run behind the clock, which is said in a note of several lines.
+    let mut is_about_lag = false;
+    let lines = run.stderr.lines().filter(|line| {
+        is_about_lag =
+            line.contains("behind the clock") || (is_about_lag && line.starts_with("  "));
+        !is_about_lag && !line.contains("the run ended before")
+    });
+    lines.collect()
 }
 
 /// Records `a`, and replays it. The replay must print and record the same.

@@ -123,14 +123,8 @@ fn a_federate_that_breaks_the_protocol_is_dropped_and_the_rti_goes_on() {
     assert!(Rogue::new(&ticket).say(&join, b"").unwrap_err().contains("already joined"));
     assert!(matches!(rogue.say(&ToRti::Ready, b""), Ok(FromRti::Start(_))));
     let inputs = vec![lfc_protocol::ChannelState { tag: lfc_protocol::Tag::START, messages: 0 }];
-    let report = Report {
-        epoch: Epoch(0),
-        inputs,
-        outputs: vec![],
-        clock: 0,
-        waits_for: None,
-        idle: true,
-    };
+    let report =
+        Report { epoch: Epoch(0), inputs, outputs: vec![], clock: 0, waits_for: None, idle: true };
     assert!(
         rogue.say(&ToRti::Notice(Notice::Report(report)), b"").unwrap_err().contains("violation")
     );

@@ -66,7 +66,8 @@ impl<H: Host> Scheduler<'_, H> {
             self.report_end_of_time(source);
         }
         // One that leaves cannot ask afterwards.
-        let is_due = self.planned_stop.min(self.member.last_tag()) <= self.next_tag();
+        let is_due = self.planned_stop.min(self.member.last_tag())
+            <= self.next_tag().min(self.checkpoint_due());
         let before =
             self.tag_before_stop().filter(|_| is_due)?.min(self.member.last_tag().previous());
         if self.plan.lookahead.has_exact_stops {

@@ -84,6 +84,23 @@ impl<H: Host> Scheduler<'_, H> {
         Ok(())
     }
 
+    /// After its last tag, if it leaves. Messages that waited for later tags must not hold their senders
+    /// back, since it may need those to go on before it can finish.
+    #[cold]
+    pub(crate) fn drop_later_messages(&mut self) {
+        for source in Vec::from_iter(self.ends.inputs.iter().map(|input| input.source)) {
+            let channel = self.channel_of(source).expect("it is an input");
+            while self.events.len(source) > 0 {
+                let event = self.events.take_head(source);
+                self.make_room(channel, &event);
+                event
+                    .late()
+                    .into_iter()
+                    .for_each(|tag| self.report_loss(self.plan.wiring.channels[channel], tag));
+            }
+        }
+    }
+
     pub(crate) fn ask_to_leave(&mut self) {
         if !std::mem::replace(&mut self.has_asked_to_leave, true) {
             self.member.ask_to_leave();

@@ -358,6 +358,9 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
         if self.tag == self.member.last_tag() {
             self.phase = Phase::AfterLastTag;
             self.member.close_outputs();
+            if self.member.is_leaving() {
+                self.drop_later_messages();
+            }
             self.ends.physical_inputs.iter().for_each(|&channel| self.member.write_off(channel));
             return false;
         }

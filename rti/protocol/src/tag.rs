@@ -53,7 +53,7 @@ impl Tag {
     /// The tag whose [`Self::next`] this is.
     pub fn previous(self) -> Self {
         let (microstep, borrows) = self.microstep.overflowing_sub(1);
-        Self { time: self.time - i64::from(borrows), microstep }
+        Self { time: self.time.saturating_sub(borrows.into()), microstep }
     }
 }
 

@@ -330,6 +330,9 @@ impl World<'_> {
             && self.outcome.is_disturbed
         {
             self.federates[peer].frames[id].clear();
+            if self.placement.has_rti {
+                self.make(id, Move::TakeMail)?;
+            }
         }
         let (is_alive, federate) = (self.is_alive(id), &mut self.federates[id]);
         match mail {

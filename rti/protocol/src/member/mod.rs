@@ -274,9 +274,10 @@ impl<Payload> Member<Payload> {
                 }
                 let input = &mut self.inputs[index];
                 if kind == ChannelKind::Logical {
-                    // One that is joining is not asked about a stop.
+                    // One that is joining, or has left, does not hear of every cut.
                     if tag < input.frontier.min(self.earliest_cut).max(input.next_free)
                         && self.life == Life::Live
+                        && !(self.has_closed_outputs && self.last_tag < self.end)
                     {
                         return Err(Violation("a message came behind its channel's frontier"));
                     }

@@ -4,8 +4,8 @@ use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
 use lfc_protocol::{
-    Channel, ChannelId, ChannelKind, ChannelState, Delay, Epoch, Graph, MemberId, Notice, Order,
-    PeerFrame, Report, Tag,
+    Channel, ChannelId, ChannelKind, ChannelState, Continuity, Delay, Epoch, Graph, MemberId,
+    Notice, Order, PeerFrame, Report, Resume, Tag,
 };
 
 /// The payload is the place of a block in shared memory, unless it is the frame's body.
@@ -18,7 +18,7 @@ pub const TIMEOUT: Tag = Tag::at(100);
 pub static GRAPH: LazyLock<Arc<Graph>> = LazyLock::new(|| {
     let logical =
         |from, to, feeds| Channel { feeds, ..Channel::new(from, to, ChannelKind::Logical) };
-    let channels = vec![
+    let mut channels = vec![
         Channel {
             physical_lead: Some(5),
             ..logical(0, 1, vec![(1, Delay::NONE), (3, Delay::MICROSTEP)])
@@ -29,6 +29,9 @@ pub static GRAPH: LazyLock<Arc<Graph>> = LazyLock::new(|| {
         Channel::new(2, 1, ChannelKind::Physical),
         Channel { keep: Some(2), ..Channel::new(1, 2, ChannelKind::Physical) },
     ];
+    // The last member restarts exactly.
+    let retained = channels.iter_mut().filter(|it| it.from == 2 || it.to == 2);
+    retained.for_each(|channel| channel.continuity = Continuity::Retained);
     Arc::new(Graph::new(MEMBERS, channels))
 });
 
@@ -54,11 +57,15 @@ fn any_of(channels: &[ChannelId], rng: &mut Rng) -> ChannelId {
 }
 
 pub fn notice(from: MemberId, rng: &mut Rng) -> Notice {
-    match rng.u8(..12) {
+    match rng.u8(..16) {
         0 => Notice::StopRequest(tag(rng)),
         1..4 => Notice::StopProposal(tag(rng)),
         4 => Notice::Done(vec![(rng.u32(..3), time(rng))]),
         5 => Notice::Started,
+        6 => Notice::LeaveRequest,
+        7 => Notice::Proposal(rng.u32(..3), tag(rng)),
+        8 if rng.bool() => Notice::Left(tag(rng)),
+        8 => Notice::Saved(tag(rng), rng.bool()),
         _ => Notice::Report(Report {
             epoch: epoch(rng),
             inputs: GRAPH.inputs[from].iter().map(|_| state(rng)).collect(),
@@ -71,7 +78,8 @@ pub fn notice(from: MemberId, rng: &mut Rng) -> Notice {
 }
 
 pub fn order(to: MemberId, rng: &mut Rng) -> Order {
-    match rng.u8(..8) {
+    match rng.u8(..10) {
+        5 => Order::Away(2),
         0 => Order::Ask(time(rng)),
         1 => Order::StopQuery,
         2 => Order::Stop(tag(rng)),
@@ -89,12 +97,21 @@ pub fn peer_frame(to: MemberId, rng: &mut Rng) -> (MemberId, Head) {
     if rng.u8(..3) == 0 {
         let channel = any_of(&GRAPH.outputs[to], rng);
         let weight = rng.u64(..) >> rng.u32(..64);
-        return (GRAPH.channels[channel].to, Head::Consumed { channel, weight });
+        let resume =
+            Resume { from: rng.bool().then(|| state(rng).messages), free: tag(rng), held: weight };
+        let frame = match rng.u8(..4) {
+            0 => Head::Acknowledge { channel, count: state(rng).messages },
+            1 => Head::Resume { channel, resume },
+            _ => Head::Consumed { channel, weight },
+        };
+        return (GRAPH.channels[channel].to, frame);
     }
     let (channel, tag) = (any_of(&GRAPH.inputs[to], rng), tag(rng));
-    let frame = match rng.u8(..5) {
+    let frame = match rng.u8(..7) {
         0 => Head::Skipped { channel, count: rng.u64(..) >> rng.u32(..64) },
         1 | 2 => Head::Data { channel, tag, payload: rng.bool().then(|| (64, rng.u32(..))) },
+        3 => Head::Position { channel, next: state(rng).messages, free: tag },
+        4 => Head::Parting { channel },
         _ => Head::Promise { channel, tag, epoch: epoch(rng) },
     };
     (GRAPH.channels[channel].from, frame)
