@@ -1,11 +1,12 @@
 //! A federate's or an enclave's side of the protocol.
 
 mod input;
+mod orders;
 mod output;
+mod promises;
 mod returning;
 
-use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use self::input::Input;
@@ -13,8 +14,8 @@ use self::output::{Flow, Frames, Output};
 pub use self::returning::{Position, SavedOutput};
 use crate::flow::{ReceiveWindow, Window};
 use crate::{
-    Change, ChannelId, ChannelKind, ChannelState, Continuity, Epoch, Graph, MemberId, Notice,
-    Order, PeerFrame, Report, Tag, Violation,
+    ChannelId, ChannelKind, Continuity, Epoch, Graph, MemberId, Notice, PeerFrame, Report, Tag,
+    Violation,
 };
 
 /// One member's side of the protocol: what its inputs let it do, and what it owes the others.
@@ -144,7 +145,7 @@ impl<Payload> Member<Payload> {
         Epoch(self.cuts.len() as u32)
     }
 
-    /// For `start: ready`. It starts no tag after the first until [`Order::Begin`].
+    /// For `start: ready`. It starts no tag after the first until [`Order::Begin`](crate::Order::Begin).
     pub fn await_begin(&mut self) {
         self.start = Start::InFirstTag;
     }
@@ -416,255 +417,9 @@ impl<Payload> Member<Payload> {
         self.frames.push_back((sender, PeerFrame::Consumed { channel, weight }));
     }
 
-    /// `current` is the latest tag that the member has started, or its first. Asked where a change
-    /// can be, it proposes no tag before `soon`, so that it need not stand still meanwhile.
-    pub fn handle_order(&mut self, order: Order, current: Tag, soon: Tag) -> Result<(), Violation> {
-        match order {
-            Order::Grant { channel, frontier, epoch } => {
-                let sender = self.graph.channels.get(channel).map_or(0, |channel| channel.from);
-                let index = self.input_from(sender, channel)?;
-                self.inputs[index].grant = Some((frontier, epoch));
-                self.inputs[index].apply_grant(&self.cuts);
-            }
-            Order::Ask(time) => self.ask = Some(time),
-            Order::Begin(_) => self.start = Start::Begun,
-            // It needs nobody to end its last tag, and to say that it is done is an answer too.
-            Order::StopQuery if current == self.end && self.least_frontier() > current => {}
-            Order::StopQuery => {
-                self.stop = Stop::Awaited;
-                self.earliest_cut = self.end.min(current.next());
-                self.notices.push_back(Notice::StopProposal(current.next()));
-            }
-            Order::Stop(tag) => {
-                if tag < self.end {
-                    self.cut(tag, true);
-                }
-                self.agree_stop(tag);
-            }
-            Order::Query(number) => {
-                self.hold = current.next().max(soon.min(self.last_tag));
-                self.earliest_cut = self.earliest_cut.min(self.hold);
-                self.notices.push_back(Notice::Proposal(number, self.hold));
-            }
-            Order::Cut { tag, change, is_affected } => self.change(tag, change, is_affected),
-            Order::Release => self.release(),
-            Order::Checkpoint(tag) => {
-                self.release();
-                self.checkpoint_due = tag;
-                if current >= tag || self.is_leaving() {
-                    self.note_saved(tag, false);
-                }
-            }
-            Order::CheckpointOver => {
-                (self.checkpoint_due, self.withholds_acknowledgements) = (Tag::FOREVER, false);
-            }
-            Order::Lost(peer) => self.close_channels(|other| other == peer),
-            Order::Away(peer) => self.unlink(peer),
-            Order::Welcome(welcome) => self.take_welcome(*welcome),
-            Order::Refusal => {
-                self.life = Life::Refused;
-                self.close_channels(|_| true);
-            }
-        }
-        Ok(())
-    }
-
-    fn release(&mut self) {
-        self.hold = Tag::FOREVER;
-        if self.stop != Stop::Awaited {
-            self.earliest_cut = self.end;
-        }
-    }
-
-    fn agree_stop(&mut self, tag: Tag) {
-        (self.stop, self.hold) = (Stop::Agreed, Tag::FOREVER);
-        (self.end, self.earliest_cut) = (self.end.min(tag), tag);
-        self.last_tag = self.last_tag.min(tag);
-        for (input, &id) in self.inputs.iter_mut().zip(&self.graph.inputs[self.id]) {
-            if self.graph.channels[id].kind == ChannelKind::Stops {
-                input.stop_awaiting();
-            }
-        }
-    }
-
-    fn change(&mut self, tag: Tag, change: Change, is_affected: bool) {
-        match change {
-            Change::Joins(id) if id == self.id => self.life = Life::Live,
-            Change::Joins(peer) => {
-                let graph = self.graph.clone();
-                let logical = self
-                    .inputs_from(peer)
-                    .filter(|it| graph.channels[it.0].kind != ChannelKind::Physical);
-                logical.for_each(|(_, input)| input.is_awaited = true);
-            }
-            Change::Leaves(id) if id == self.id => self.leave_at(tag),
-            Change::Leaves(_) => {}
-        }
-        self.release();
-        self.cut(tag, is_affected);
-    }
-
-    /// Enters the next epoch, which has work at `tag` that nobody had counted on.
-    fn cut(&mut self, tag: Tag, is_affected: bool) {
-        let own = if is_affected { tag } else { Tag::FOREVER };
-        self.cuts.push(own);
-        let epoch = self.epoch();
-        self.inputs.iter_mut().for_each(|input| input.cut(own, epoch));
-        for output in self.outputs.iter_mut().filter(|_| !self.has_closed_outputs) {
-            if self.graph.channels[output.channel].kind != ChannelKind::Physical {
-                output.promised = output.promised.min(tag).max(output.next_free);
-            }
-        }
-    }
-
-    /// Without a coordinator nothing can be agreed, so the member stops at its own next tag.
-    pub fn lose_coordinator(&mut self, current: Tag) {
-        self.stand_alone(current.next());
-    }
-
-    /// From now on it waits for nobody and sends to nobody, and it ends by this tag.
-    pub fn stand_alone(&mut self, last_tag: Tag) {
-        self.close_channels(|_| true);
-        (self.stop, self.start, self.ask) = (Stop::Agreed, Start::Begun, None);
-        (self.end, self.last_tag) = (self.end.min(last_tag), self.last_tag.min(last_tag));
-        (self.hold, self.checkpoint_due, self.is_welcome) = (Tag::FOREVER, Tag::FOREVER, true);
-        if matches!(self.life, Life::Joining | Life::Asking) {
-            self.life = Life::Refused;
-        }
-    }
-
-    /// Whether this input has closed, so that nothing more arrives on it.
-    pub fn has_lost_sender(&self, channel: ChannelId) -> bool {
-        self.inputs[self.graph.input_index[channel]].is_closed
-    }
-
-    fn close_channels(&mut self, is_lost: impl Fn(MemberId) -> bool) {
-        self.linked.retain(|&peer| !is_lost(peer));
-        self.frames.retain(|(to, _)| !is_lost(*to));
-        for (input, &id) in self.inputs.iter_mut().zip(&self.graph.inputs[self.id]) {
-            if is_lost(self.graph.channels[id].from) {
-                input.close();
-            }
-        }
-        self.outputs.iter_mut().filter(|output| is_lost(output.to)).for_each(Output::close);
-    }
-
     fn inputs_from(&mut self, peer: MemberId) -> impl Iterator<Item = (ChannelId, &mut Input)> {
         let (graph, all) = (&self.graph, self.graph.inputs[self.id].iter().copied());
         all.zip(&mut self.inputs).filter(move |(id, _)| graph.channels[*id].from == peer)
-    }
-
-    /// The first request of a run decides, so later ones do nothing.
-    pub fn request_stop(&mut self, tag: Tag) {
-        if self.stop == Stop::Unasked && tag < self.end {
-            self.stop = Stop::Awaited;
-            self.notices.push_back(Notice::StopRequest(tag));
-        }
-    }
-
-    /// Renews the promises that have grown. On a cycle only real work does so: echoes would creep
-    /// round it for ever, one delay a lap. `bounds` are an [`Outlook`]'s, and are overwritten.
-    /// Nothing can run before `current` any more.
-    pub fn promise(&mut self, bounds: &mut [Tag], current: Tag, worked: bool) {
-        for (index, &input) in self.graph.inputs[self.id].iter().enumerate() {
-            let (input, frontier) = (&self.graph.channels[input], self.frontier(index));
-            // What it hears of stops is passed on, and needs nothing to run here.
-            let is_passed_on = input.kind == ChannelKind::Stops;
-            let earliest = if is_passed_on { frontier } else { frontier.max(current) };
-            for &(channel, delay) in &input.feeds {
-                let bound = &mut bounds[self.graph.output_index[channel]];
-                *bound = earliest.after(delay).min(*bound);
-            }
-        }
-        if bounds.len() > self.outputs.len() {
-            self.pass_junctions(bounds);
-        }
-        for (index, &bound) in bounds[..self.outputs.len()].iter().enumerate() {
-            if worked || !self.graph.cyclic[self.graph.outputs[self.id][index]] {
-                self.raise_promise(index, bound);
-            }
-        }
-    }
-
-    /// Carries the bounds of junctions on to the outputs, by the shortest paths.
-    #[inline(never)]
-    fn pass_junctions(&self, bounds: &mut [Tag]) {
-        let graph = &self.graph;
-        let entry = |&id: &ChannelId| Reverse((bounds[graph.output_index[id]], id));
-        let mut open: BinaryHeap<_> = graph.junctions[self.id].iter().map(entry).collect();
-        while let Some(Reverse((tag, id))) = open.pop().filter(|it| it.0.0 < Tag::FOREVER) {
-            if tag > bounds[graph.output_index[id]] {
-                continue;
-            }
-            for &(next, delay) in &graph.channels[id].feeds {
-                let (index, tag) = (graph.output_index[next], tag.after(delay));
-                if tag < bounds[index] {
-                    bounds[index] = tag;
-                    open.extend((index >= self.outputs.len()).then_some(Reverse((tag, next))));
-                }
-            }
-        }
-    }
-
-    fn raise_promise(&mut self, index: usize, tag: Tag) {
-        let (epoch, output) = (self.epoch(), &mut self.outputs[index]);
-        // Past the last tag a receiver has no use for more.
-        if tag > output.promised && output.promised <= self.end {
-            output.promised = tag;
-            if output.flow == Flow::Open {
-                let frame = PeerFrame::Promise { channel: output.channel, tag, epoch };
-                self.frames.push_back((output.to, frame));
-            }
-        }
-    }
-
-    /// Reports to the coordinator, if there is news or it has asked.
-    pub fn report(&mut self, outlook: Outlook) {
-        self.pass_junctions(outlook.bounds);
-        let inputs = self.inputs.iter().enumerate();
-        let outputs = self.outputs.iter().zip(&*outlook.bounds);
-        // Or else an input that it has given up on would hold back the grants below it.
-        let earliest = |at: usize| match self.graph.channels[self.graph.inputs[self.id][at]].kind {
-            ChannelKind::Logical => self.frontier(at).max(outlook.earliest),
-            _ => self.frontier(at),
-        };
-        let report = Report {
-            epoch: self.epoch(),
-            inputs: inputs
-                .map(|(at, input)| ChannelState { tag: earliest(at), messages: input.received })
-                .collect(),
-            outputs: outputs
-                .map(|(output, &tag)| ChannelState { tag, messages: output.made })
-                .collect(),
-            clock: outlook.clock,
-            waits_for: outlook.waits_for,
-            idle: outlook.idle,
-        };
-        self.ask.take_if(|time| outlook.clock > *time);
-        if self.reported.as_ref() != Some(&report) {
-            self.reported = Some(report.clone());
-            self.notices.push_back(Notice::Report(report));
-        }
-    }
-
-    /// Whether its last report said that it is idle.
-    pub fn has_reported_idle(&self) -> bool {
-        self.reported.as_ref().is_some_and(|report| report.idle)
-    }
-
-    /// Call this after the last tag. The promise holds even if others yet stop at an earlier one.
-    pub fn close_outputs(&mut self) {
-        self.has_closed_outputs = true;
-        for index in 0..self.outputs.len() {
-            let (output, tag) = (&mut self.outputs[index], Tag::FOREVER);
-            output.promised = tag;
-            if output.flow == Flow::Open {
-                let frame =
-                    PeerFrame::Promise { channel: output.channel, tag, epoch: Epoch::EVERY };
-                self.frames.push_back((output.to, frame));
-            }
-            self.ask_for_last_word(index);
-        }
     }
 
     /// Call this once the inputs have closed too, and it [may](Self::may_finish). `balances` are as
