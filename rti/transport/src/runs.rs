@@ -42,12 +42,27 @@ impl Announcement {
     /// `None` unless this user has posted it, and the launcher still runs.
     fn read(folder: &Path) -> Option<Self> {
         let found = fs::symlink_metadata(folder).ok()?;
-        let is_own = found.uid() == rustix::process::geteuid().as_raw();
-        (is_own && found.is_dir() && found.mode() & 0o022 == 0).then_some(())?;
+        (is_own(&found) && found.is_dir() && found.mode() & 0o022 == 0).then_some(())?;
         let (mut file, mut bytes) = (File::open(folder.join(FILE)).ok()?, vec![]);
+        check_owner(&file, folder).ok()?;
         flock(&file, FlockOperation::NonBlockingLockShared).err()?;
         file.read_to_end(&mut bytes).ok()?;
         codec::decode(&bytes).ok()
+    }
+}
+
+fn is_own(found: &fs::Metadata) -> bool {
+    found.uid() == rustix::process::geteuid().as_raw()
+}
+
+/// For a file that was opened in `folder`. If that is a launcher's private one, another user can make
+/// one of the same name as soon as the run has ended.
+pub(crate) fn check_owner(file: &File, folder: &Path) -> io::Result<()> {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let found = file.metadata()?;
+    match name.starts_with(FOLDER_PREFIX) && !is_own(&found) && found.uid() != 0 {
+        true => Err(io::Error::other("it is another user's")),
+        false => Ok(()),
     }
 }
 

@@ -42,7 +42,12 @@ impl Ticket {
 
     /// `None` until the RTI has written it.
     pub fn read(path: &Path) -> io::Result<Option<Self>> {
-        match std::fs::read(path) {
+        let read = |mut file| {
+            crate::runs::check_owner(&file, path.parent().unwrap_or(path))?;
+            let mut bytes = vec![];
+            io::Read::read_to_end(&mut file, &mut bytes).map(|_| bytes)
+        };
+        match std::fs::File::open(path).and_then(read) {
             Ok(bytes) => match bytes.strip_prefix(PROTOCOL).and_then(|it| it.strip_prefix(b"\n")) {
                 Some(rest) => codec::decode(rest).map(Some).map_err(io::Error::other),
                 None => Err(io::Error::other(
