@@ -51,11 +51,13 @@ impl Scratch {
             sweeper: None,
             announcement: None,
         };
+        // Tickets that were issued beforehand are the user's.
+        let owns_tickets = !Ticket::rti_path(&scratch.run_dir).exists();
         let mut has_transients = false;
         for (id, federate) in FederateId::all(&plan.program.federates) {
             let returns = plan.returns(id);
             has_transients |= returns.is_transient;
-            if returns != Returns::default() {
+            if owns_tickets && returns != Returns::default() {
                 scratch.lasting.push(Ticket::path(&scratch.run_dir, &federate.name));
             }
             if returns.is_exact() {
@@ -64,7 +66,7 @@ impl Scratch {
                 scratch.lasting.push(journal);
             }
         }
-        if !scratch.lasting.is_empty() {
+        if has_transients || !scratch.lasting.is_empty() {
             let mut command = Command::new("/bin/sh");
             command.args(["-c", SWEEP, "lfc-multi"]).args(&scratch.lasting).arg(&folder);
             // What kills the launcher's group must spare it.
@@ -107,7 +109,7 @@ impl Scratch {
 
     /// Call it once the run has started. Unless a federate can come back, nothing is needed any more.
     pub(crate) fn release(&mut self) {
-        self.private.take_if(|_| self.lasting.is_empty());
+        self.private.take_if(|_| self.lasting.is_empty() && self.announcement.is_none());
     }
 }
 
