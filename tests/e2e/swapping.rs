@@ -326,12 +326,13 @@ fn an_rti_that_was_started_by_hand_lets_federates_come_and_come_back() {
 /// As when a terminal signals all, and the launcher is the last to get a core.
 #[test]
 fn an_interrupt_that_only_a_federate_has_handled_is_the_launchers_too() {
-    let project = chain("");
-    let mut run = Running::start(&mut command(&project, "Main"));
-    kill(life(&mut run, 1).0, SIGINT);
-    let ran = run.wait();
-    ran.assert_prints("the relay shuts down").assert_omits("failed");
-    assert_eq!(ran.status.and_then(|it| it.code()), Some(130), "{ran}");
+    for project in ["", "@restart(fresh)"].map(chain) {
+        let mut run = Running::start(&mut command(&project, "Main"));
+        kill(life(&mut run, 1).0, SIGINT);
+        let ran = run.wait();
+        ran.assert_prints("the relay shuts down").assert_omits("failed");
+        assert_eq!(ran.status.and_then(|it| it.code()), Some(130), "{ran}");
+    }
 }
 
 #[test]

@@ -267,9 +267,13 @@ impl<'a> Children<'a> {
         let (mut failures, mut interruption) = (vec![], None);
         for (returns, Attended { name, kill, is_superseded, status, .. }) in here.chain(hosts) {
             let status = status.await.unwrap_or_else(|error| Err(io::Error::other(error)));
-            // The run no longer needed one that could have come back from that.
-            let is_harmless = |&status: &ExitStatus| {
-                status.success() || returns != Returns::default() && is_from_outside(status)
+            let is_harmless = |&status: &ExitStatus| match handled_signal(status) {
+                // Any other has stopped the run.
+                Some(_) => returns.is_transient,
+                // The run no longer needed one that could have come back from that.
+                None => {
+                    status.success() || returns != Returns::default() && is_from_outside(status)
+                }
             };
             if kill.is_some() && !*is_superseded && !status.as_ref().is_ok_and(is_harmless) {
                 match status.as_ref().ok().and_then(|&status| handled_signal(status)) {
