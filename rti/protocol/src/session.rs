@@ -9,7 +9,7 @@ use crate::{MemberId, Notice, Order, Status, Tag};
 /// From a federate or an enclave to the RTI.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ToRti {
-    /// Its first frame.
+    /// Its first frame, or a transient's second.
     Join {
         /// A hash of the program and of the flags that all must agree on.
         fingerprint: u64,

@@ -180,10 +180,14 @@ impl Startup<'_, '_> {
     /// The members that must call before any is told of its peers.
     fn awaited(&self) -> impl Iterator<Item = MemberId> {
         let processes = ProcessId::all(&self.plan.program.processes).map(|(id, _)| id);
-        let members = processes
-            .filter(|id| !self.excused.contains(id))
-            .flat_map(|id| members_of(self.plan, id));
-        members.filter(|id| !self.newcomers.waiting.contains_key(id))
+        processes.filter(|id| !self.excused.contains(id)).flat_map(move |process| {
+            let has_called = move |id: &MemberId| self.newcomers.waiting.contains_key(id);
+            // Some of those calls are from a life that has ended unseen.
+            let is_mixed = returns_of(self.plan, process) != Returns::default()
+                && members_of(self.plan, process).all(|id| has_called(&id))
+                && !self.newcomers.has_all_of(process);
+            members_of(self.plan, process).filter(move |id| is_mixed || !has_called(id))
+        })
     }
 
     /// Tells each federate how to reach those of other processes that it shares a channel with.

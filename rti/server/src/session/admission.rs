@@ -7,7 +7,7 @@ use lfc_program::ProcessId;
 use lfc_protocol::{FromRti, MemberId, Order, Presence};
 use lfc_transport::quic::Identity;
 
-use super::{Member, Session};
+use super::{LOST_FOR_GOOD, Member, Session};
 use crate::newcomers::{members_of, new_secret};
 use crate::startup::returns_of;
 
@@ -51,11 +51,12 @@ impl Session<'_, '_> {
         let returns = returns_of(self.plan, process);
         let there: Vec<_> =
             members_of(self.plan, process).filter(|&id| self.is_there(id)).collect();
-        if self.lost.contains(&self.plan.program.processes[process].group.federates[0])
-            && !returns.is_transient
-        {
-            self.refuse(process, "this federate has been lost, and cannot come back");
-        } else if !returns.is_exact() && self.coordinator.is_stopping() {
+        let is_ending =
+            self.coordinator.is_stopping() || there.iter().any(|&id| self.members[id].is_done);
+        let federates = &self.plan.program.processes[process].group.federates;
+        if !returns.is_transient && federates.iter().any(|id| self.lost.contains(id)) {
+            self.refuse(process, LOST_FOR_GOOD);
+        } else if !returns.is_exact() && is_ending {
             self.refuse(process, "the run is ending");
         } else if there.is_empty() {
             return true;
@@ -74,7 +75,7 @@ impl Session<'_, '_> {
         false
     }
 
-    fn refuse(&mut self, process: ProcessId, reason: &str) {
+    pub(super) fn refuse(&mut self, process: ProcessId, reason: &str) {
         for id in members_of(self.plan, process) {
             self.newcomers.forget(id);
             self.connections.abort(Identity::Newcomer(id), reason);

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use lfc_program::{FederateId, LogLevel, OnLoss, Plan, ProcessId, Restart};
 use lfc_protocol::{MemberId, Presence, Tag};
 
-use super::Session;
+use super::{LOST_FOR_GOOD, Session};
 use crate::alerts::End;
 use crate::console::say;
 use crate::newcomers::members_of;
@@ -173,12 +173,20 @@ impl Session<'_, '_> {
     pub(super) fn give_up(&mut self, process: ProcessId, cause: &str, on_loss: Option<OnLoss>) {
         self.restarts.entry(process).and_modify(|it| it.stage = Stage::Settled);
         self.remaining(process).into_iter().for_each(|id| self.lose_federate(id, cause, on_loss));
+        // One that is on its way in would join afresh.
+        if !returns_of(self.plan, process).is_transient {
+            self.refuse(process, LOST_FOR_GOOD);
+            self.check_admission();
+        }
     }
 
     fn restart(&mut self, process: ProcessId, cause: &str) {
         let restarts = self.restarts.get_mut(&process).expect("it has `@restart`");
         let Restart { is_exact, attempts: most, .. } = restarts.policy;
-        let Some(pause) = restarts.take_attempt() else {
+        let is_unwanted = !is_exact && self.coordinator.is_stopping();
+        // One that was turned away for coming too late has not failed.
+        let is_too_late = is_unwanted && restarts.is_awaited();
+        let Some(pause) = restarts.take_attempt().or(is_too_late.then_some(Duration::ZERO)) else {
             let attempts = if most == 1 { "attempt" } else { "attempts" };
             return self.give_up(
                 process,
@@ -189,9 +197,7 @@ impl Session<'_, '_> {
         let (due, join_limit) = (Instant::now() + pause, self.plan.options.settings.join_limit());
         let (limit, attempt) = (join_limit.map(|limit| due + limit), restarts.attempts);
         let (stage, plan) = match &mut self.children {
-            _ if !is_exact && self.coordinator.is_stopping() => {
-                (Stage::Settled, "the run is ending without it".into())
-            }
+            _ if is_unwanted => (Stage::Settled, "the run is ending without it".into()),
             Some(_) => (
                 Stage::Due(due, limit),
                 format!("it is started again (attempt {attempt} of {most})"),
@@ -229,6 +235,11 @@ impl Session<'_, '_> {
         for process in due.collect::<Vec<_>>() {
             let restarts = self.restarts.get_mut(&process).expect("it is listed");
             match (restarts.stage, &mut self.children) {
+                (Stage::Due(..), _)
+                    if !restarts.policy.is_exact && self.coordinator.is_stopping() =>
+                {
+                    restarts.stage = Stage::Settled;
+                }
                 (Stage::Due(_, limit), Some(children)) if !restarts.has_child => {
                     (restarts.stage, restarts.has_child) = (Stage::Started(limit), true);
                     children.restart(process);

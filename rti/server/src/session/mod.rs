@@ -23,6 +23,7 @@ use crate::startup::{START_DELAY, Started, clock_reply, federate_of, list, now};
 
 /// How long the RTI stays to see that its last frame has arrived.
 const FAREWELL: Duration = Duration::from_secs(5);
+const LOST_FOR_GOOD: &str = "this federate has been lost, and cannot come back";
 const TOO_LATE: &str = "the run is over";
 
 pub(crate) struct Session<'a, 'b> {
@@ -284,8 +285,7 @@ impl<'a, 'b> Session<'a, 'b> {
             Event::Frame(id, _) | Event::Part(id, ..) | Event::Closed(id, _)
                 if self.members[id].is_released => {}
             Event::Frame(from, _) | Event::Part(from, ..) if !self.is_there(from) => {
-                self.connections
-                    .turn_away(from, "this federate has been lost, and cannot come back");
+                self.connections.turn_away(from, LOST_FOR_GOOD);
             }
             Event::Frame(from, frame) => self.handle_frame(from, frame),
             Event::Part(from, tag, part) => match &mut self.collector {
