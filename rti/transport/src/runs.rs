@@ -111,5 +111,6 @@ fn without_id(mut arguments: Vec<OsString>) -> Vec<OsString> {
     if let Some(at) = arguments.windows(2).position(|pair| pair[0] == "-i" || pair[0] == "--id") {
         arguments.drain(at..at + 2);
     }
+    arguments.retain(|it| !it.as_encoded_bytes().starts_with(b"--id="));
     arguments
 }
