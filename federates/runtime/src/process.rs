@@ -264,3 +264,58 @@ impl Process {
         std::iter::from_fn(next).for_each(|thread| _ = thread.join());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use lfc_program::{Group, ModuleId, Options, Partition, ProcessId, Program, Reactor};
+
+    use super::*;
+    use crate::Module;
+
+    struct Idle;
+
+    impl Embedder for Idle {
+        fn load(&self, _: &Path, _: &lfc_program::Module) -> Result<Module, String> {
+            Err("there are no modules".into())
+        }
+
+        fn show(&self, _: &str, _: &str) {}
+    }
+
+    /// Or a physical message to one that wakes late would get a tag from the age of the process.
+    #[test]
+    fn every_clock_is_set_before_any_federate_goes_on() {
+        let ids = [FederateId(0), FederateId(1)];
+        let partition =
+            |federate| Partition { name: String::new(), federate, workers: None, maxwait: None };
+        let program = Program {
+            federates: ids.map(|_| lfc_program::Federate::default()).into(),
+            partitions: ids.map(partition).into(),
+            reactors: vec![Reactor::default()],
+            processes: vec![lfc_program::Process {
+                group: Group { federates: ids.into(), ..Group::default() },
+                executable: String::new(),
+                module: ModuleId(0),
+                bank_index: 0,
+            }],
+            ..Program::default()
+        };
+        let options = Options::parse(&program, [""].map(Into::into)).unwrap();
+        let setup = Setup {
+            directory: PathBuf::new(),
+            plan: Plan::new(program, options).ok().unwrap(),
+            replay: None,
+            process: ProcessId(0),
+            embedder: Box::new(Idle),
+        };
+        let arena = Arc::default();
+        let process = Process::new(&arena, setup).unwrap();
+        // The first waits, and has yet to wake.
+        process.life.lock().ready = 1;
+        let start = process.await_others().unwrap();
+        let starts = process.federates().iter().map(|federate| federate.clock.shown_start());
+        assert_eq!(Vec::from_iter(starts), [start; 2]);
+    }
+}
