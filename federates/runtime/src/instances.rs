@@ -383,7 +383,7 @@ impl Instance {
         let handle = (&raw mut writer).cast();
         // SAFETY: no reaction runs between tags, and `lfrt_write` takes just such a writer.
         self.convert_state("save", || unsafe { save(self.state(), handle) })?;
-        Ok(writer.finish().to_bytes().to_vec())
+        Ok(writer.finish().into_bytes())
     }
 
     pub(crate) fn restore_state(&self, bytes: &[u8]) -> Result<(), String> {
