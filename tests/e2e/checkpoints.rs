@@ -1,6 +1,7 @@
 //! `--checkpoint` and `--resume`: a run in several legs must print what a run in one does.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -176,6 +177,7 @@ fn a_full_disk_or_a_bad_file_is_an_error_and_the_last_good_one_still_opens() {
         project.build_with(placement).assert_success();
         succeeded(run(&project, "-o 10ms --checkpoint file"));
         let good = project.read("file");
+        assert_eq!(project.path("file").metadata().unwrap().mode() & 0o077, 0);
 
         // The limit would also hold for shared memory, and for output that goes to a file.
         let script = "trap '' XFSZ; (ulimit -f 4; exec out/bin/Main --transport quic -o 20ms \

@@ -3,6 +3,7 @@
 
 use std::fmt::Debug;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 
 use crate::harness::{Outcome, Project, Running, TRANSPORTS, finish, repository, run_text};
 
@@ -134,6 +135,7 @@ fn a_recovery_starts_at_a_snapshot_and_finds_every_fault() {
     let ran = program.run(&["--fault", "crash"]);
     ran.assert_failure().assert_prints("it has crashed twice at (29 ms, 0)");
     ran.assert_prints("federate__filter --replay ").assert_prints("filter-crash.rec");
+    assert_eq!(program.project.path("filter-crash.rec").metadata().unwrap().mode() & 0o077, 0);
     let replay = program.project.execute("federate__filter", &["--replay", "filter-crash.rec"]);
     replay.assert_failure().assert_prints("crashes with 465");
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Read, Write};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use super::format::{Checkpoint, MAGIC};
@@ -43,7 +43,7 @@ impl Destination {
 
     fn fill(&self, file: &File, checkpoint: &Checkpoint) -> io::Result<()> {
         file.set_len(0)?;
-        // It may hold secrets, so a file that its owner has closed to others stays so.
+        // A file that its owner has opened to others stays so.
         if let Ok(old) = self.path.metadata() {
             file.set_permissions(old.permissions())?;
         }
@@ -59,8 +59,9 @@ impl Destination {
             if self.partial.symlink_metadata().is_ok_and(|it| !it.is_file()) {
                 return Err(io::Error::other(format!("{} is in the way", self.partial.display())));
             }
-            let file =
-                File::options().write(true).create(true).truncate(false).open(&self.partial)?;
+            // It may hold secrets, and whoever has opened it once can go on reading.
+            let mut options = File::options();
+            let file = options.write(true).create(true).mode(0o600).open(&self.partial)?;
             file.lock()?;
             let own = file.metadata()?.ino();
             // If not, the other run has renamed it meanwhile.

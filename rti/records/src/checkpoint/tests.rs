@@ -140,13 +140,13 @@ fn only_a_checkpoint_is_replaced_and_it_keeps_its_link_and_permissions() {
     let folder = saved("");
     let (file, target) = (folder.path().join("file"), folder.path().join("target"));
     fs::rename(&file, &target).unwrap();
-    fs::set_permissions(&target, fs::Permissions::from_mode(0o600)).unwrap();
+    fs::set_permissions(&target, fs::Permissions::from_mode(0o640)).unwrap();
     fs::write(target.with_extension("partial"), [1; 10_000]).unwrap();
     symlink(&target, &file).unwrap();
     let mut collector = open(&folder, "--checkpoint FILE").unwrap();
     give_parts(&mut collector, 6);
     collector.finish().unwrap();
-    assert!(file.is_symlink() && target.metadata().unwrap().permissions().mode() & 0o777 == 0o600);
+    assert!(file.is_symlink() && target.metadata().unwrap().permissions().mode() & 0o777 == 0o640);
     assert_eq!(resumed(&folder, "--resume FILE").elapsed, 6 * SECOND);
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
 

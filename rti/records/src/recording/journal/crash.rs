@@ -1,5 +1,7 @@
 //! The recording of a crash that repeats.
 
+use std::fs::File;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use lfc_program::{FederateId, Plan};
@@ -23,6 +25,8 @@ pub fn write_recording(
     let past = read_past(folder, &head, Tag::FOREVER).map_err(explain)?;
     let (part, start) = (plan.program.own_partition(federate), word(&head, RUN).unwrap_or(0));
     let manifest = Manifest::new(plan, &[part], start.cast_signed(), None);
+    // Nobody has asked for it, so it is as private as the journal. The next line explains a failure.
+    File::options().write(true).create_new(true).mode(0o600).open(to).ok();
     let file = SharedFile::open(to, FORMAT)?;
     // Each such file is of a run of its own, so that it replaces an earlier one.
     let run = (past.records().count() as i64).wrapping_add(manifest.run);
