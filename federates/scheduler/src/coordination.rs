@@ -127,8 +127,9 @@ impl<H: Host> Scheduler<'_, H> {
             let current = self.find_bounds();
             // Where it never gives up, it must be granted even a frontier that it has passed.
             let mut inputs = 0..self.ends.inputs.len();
-            let is_behind =
-                inputs.any(|at| self.member.frontier(at) < current && self.is_awaited_long(at));
+            let is_behind = inputs.any(|at| {
+                self.member.frontier(at) < current && (self.is_fast || self.is_awaited_long(at))
+            });
             let earliest = if is_behind { Tag::START } else { current };
             let next = match self.phase {
                 Phase::Unstarted | Phase::InTag => self.tag,

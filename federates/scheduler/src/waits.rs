@@ -106,8 +106,10 @@ impl<H: Host> Scheduler<'_, H> {
     }
 
     /// After the last tag. Waiting for the inputs to close means that no tardy message goes unseen.
+    /// One that leaves does not wait for that, since senders that go on owe it no promise.
     pub(crate) fn wait_to_finish(&mut self) -> Option<Progress> {
-        if self.member.least_frontier() <= self.tag || !self.member.may_finish() {
+        let awaits_inputs = self.member.least_frontier() <= self.tag && !self.member.is_leaving();
+        if awaits_inputs || !self.member.may_finish() {
             return Some(Progress::Wait(None));
         }
         for index in 0..self.ends.inputs.len() {

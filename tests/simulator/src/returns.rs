@@ -2,6 +2,7 @@
 //! from a checkpoint, the trace must be that of one undisturbed scheduler.
 
 use fastrand::Rng;
+use lfc_program::units::FOREVER;
 use lfc_program::{Encoding, Plan, Restart, Wire};
 use lfc_protocol::Tag;
 
@@ -188,7 +189,10 @@ fn judge_lives(scenario: &Scenario, outcome: &Outcome) -> Result<(), String> {
             // Messages that meet are put off by microsteps.
             receiver.first_tag <= tag && Some(tag.time) < receiver.last_tag.map(|it| it.time)
         };
-        for receiver in whole(channel.to).filter(|it| it.record.warnings.is_empty()) {
+        for receiver in whole(channel.to).filter(|it| {
+            it.record.warnings.is_empty()
+                && (!it.has_left || timeliness::bounds(plan, connection).0 == FOREVER)
+        }) {
             // One that has left cannot tell a later one what it has missed.
             let senders =
                 whole(channel.from).filter(|it| !it.has_left || receiver.first_tag == Tag::START);

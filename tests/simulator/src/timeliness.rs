@@ -12,7 +12,7 @@ fn receiver(plan: &Plan, connection: &Connection) -> MemberId {
 }
 
 /// The least and the most that its receiver waits for it, past a tag's time.
-fn bounds(plan: &Plan, connection: &Connection) -> (i64, i64) {
+pub(crate) fn bounds(plan: &Plan, connection: &Connection) -> (i64, i64) {
     let maxwait = plan.program.partitions[receiver(plan, connection)].maxwait;
     let [maxwait, extra] =
         [maxwait, connection.absent_after].map(|it| Some(plan.options.least(it?)));

@@ -1,5 +1,7 @@
 //! The seeds that every run of the tests tries.
 
+use std::panic::catch_unwind;
+
 use clap::ValueEnum;
 use lfc_simulator::{Sabotage, Summary, simulate};
 
@@ -28,7 +30,10 @@ fn random_federations_agree_with_one_process() {
 #[test]
 fn each_planted_fault_is_caught() {
     for &sabotage in Sabotage::value_variants() {
-        let is_caught = (0..SEEDS).any(|seed| simulate(seed, Some(sabotage), false).is_err());
+        // The simulated host asserts what it relies on, such as that tags rise.
+        let passes =
+            |seed| catch_unwind(|| simulate(seed, Some(sabotage), false).is_ok()).unwrap_or(false);
+        let is_caught = !(0..SEEDS).all(passes);
         assert!(is_caught, "{sabotage:?} goes unnoticed");
     }
 }
