@@ -7,6 +7,7 @@
 mod causality;
 mod host;
 mod ids;
+pub mod inspection;
 mod interface;
 mod lags;
 mod lists;

@@ -4,6 +4,7 @@
 
 #![deny(unsafe_code)]
 
+pub mod inspection;
 pub mod quic;
 pub mod runs;
 pub mod shm;

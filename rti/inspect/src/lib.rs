@@ -1,0 +1,3 @@
+//! What people see of a program's data: of a live run, and of a recording.
+
+#![forbid(unsafe_code)]
