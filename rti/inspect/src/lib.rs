@@ -1,3 +1,5 @@
 //! What people see of a program's data: of a live run, and of a recording.
 
 #![forbid(unsafe_code)]
+
+pub mod live;

@@ -10,6 +10,7 @@ use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::time::Duration;
 
 use lfc_protocol::codec::{self, MAX_PAYLOAD};
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::net::{self, AddressFamily, SendFlags, SocketAddrUnix, SocketFlags, SocketType};
 use rustix::process::geteuid;
 use serde::Serialize;
@@ -140,6 +141,12 @@ impl Channel {
             return Err(ErrorKind::UnexpectedEof.into());
         }
         codec::decode(&bytes).map_err(|error| io::Error::new(ErrorKind::InvalidData, error))
+    }
+
+    /// Returns true as soon as the next message has begun to come, or the peer is gone.
+    pub fn awaits_message(&self, time: Duration) -> bool {
+        let (mut socket, time) = ([PollFd::new(self, PollFlags::IN)], time.try_into().ok());
+        self.has_buffered() || poll(&mut socket, time.as_ref()).is_ok_and(|ready| ready > 0)
     }
 
     /// Whether the next message has begun to be read, so that its socket need not show it.

@@ -1,6 +1,7 @@
 //! What several subcommands share.
 
 pub(crate) mod building;
+pub(crate) mod choosing;
 pub(crate) mod embedded;
 pub(crate) mod guests;
 pub(crate) mod placing;
