@@ -37,3 +37,13 @@ pub fn format(nanos: i64) -> String {
         }
     }
 }
+
+/// A measured time, to three digits.
+pub fn rounded(nanos: i64) -> String {
+    let units = [(1e9, "s"), (1e6, "ms"), (1e3, "us")];
+    let fits = units.into_iter().find(|(size, _)| nanos.unsigned_abs() as f64 >= *size);
+    let Some((size, unit)) = fits else { return format!("{nanos} ns") };
+    let value = nanos as f64 / size;
+    let decimals = usize::from(value.abs() < 100.0) + usize::from(value.abs() < 10.0);
+    format!("{value:.decimals$} {unit}")
+}

@@ -1,7 +1,8 @@
 //! What the RTI hears from the operating system, and not from a link.
 
+use std::io;
 use std::net::IpAddr;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 
 use lfc_program::ProcessId;
 use lfc_protocol::ProcessKey;
@@ -63,12 +64,15 @@ pub(crate) async fn watch_process(id: ProcessId, key: ProcessKey, alerts: Alerts
     let process = lfc_transport::system::watch_process(&key)?;
     let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
     waitid(WaitId::PidFd(process.as_fd()), peek).err()?;
-    #[allow(unsafe_code)]
-    // SAFETY: the file is owned, so it stays open.
-    let process = unsafe { AsyncFd::register_with_interest(process, Interest::READABLE) }.ok()?;
-    process.readable().await.ok()?.retain_ready();
+    watch_readable(process).ok()?.readable().await.ok()?.retain_ready();
     let how = "its process ended".into();
     alerts
         .send(Alert::Ended(id, End { how, id: Some(key.id), is_launched: false, is_crash: false }))
         .ok()
+}
+
+pub(crate) fn watch_readable<T: AsRawFd + Into<OwnedFd>>(file: T) -> io::Result<AsyncFd<T>> {
+    #[allow(unsafe_code)]
+    // SAFETY: the file is owned, so it stays open.
+    Ok(unsafe { AsyncFd::register_with_interest(file, Interest::READABLE) }?)
 }

@@ -7,6 +7,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
 use lfc_program::{FederateId, Plan, ProcessId, Returns};
@@ -22,9 +23,10 @@ use crate::console::{STREAMS_ARE_ONE, Stream};
 use crate::failure::Failure;
 use crate::files::Spool;
 use crate::output::{Marking, Relay};
-use crate::remote::{self, RemoteLaunch, Request};
+use crate::remote::{self, Login, RemoteLaunch, Request};
 use crate::scratch::Scratch;
 use crate::startup::returns_of;
+use crate::viewers::relay_to;
 
 /// How long a federate that is no longer part of the run has to end by itself.
 const GRACE: Duration = Duration::from_secs(2);
@@ -61,6 +63,7 @@ struct Attended {
 
 struct Host {
     processes: Vec<ProcessId>,
+    login: Arc<Login>,
     requests: mpsc::UnboundedSender<Request>,
     ssh: Attended,
 }
@@ -152,11 +155,12 @@ impl<'a> Children<'a> {
         launch: RemoteLaunch,
         mut spool: Spool,
     ) -> Result<(), String> {
-        let RemoteLaunch { mut command, archive } = launch;
-        let (alerts, own) = (self.alerts.clone(), processes.clone());
+        let RemoteLaunch { mut command, login, archive } = launch;
+        let (alerts, own, listener) = (self.alerts.clone(), processes.clone(), login.clone());
         let grace = if spool.is_used() { GRACE_TO_SEND } else { GRACE };
         let hear = move |line: &[u8]| {
             remote::parse_alert(line, &own).map(|alert| alerts.send(alert).ok()).is_some()
+                || listener.hear(line)
                 || spool.take(line)
         };
         // Ctrl-C must stop its federates through the RTI, and not cut them off.
@@ -184,8 +188,15 @@ impl<'a> Children<'a> {
         let federates =
             processes.iter().flat_map(|&id| &self.plan.program.processes[id].group.federates);
         let ssh = self.attend(child, name, federates.copied().collect(), grace, tell);
-        self.hosts.push(Host { processes, requests, ssh });
+        self.hosts.push(Host { processes, login, requests, ssh });
         Ok(())
+    }
+
+    /// From now on, viewers on this host reach the processes on the others. `run` is its start time.
+    pub(crate) fn relay_viewers(&self, run: i64) {
+        for Host { processes, login, .. } in &self.hosts {
+            processes.iter().for_each(|&id| _ = tokio::spawn(relay_to(login.clone(), run, id)));
+        }
     }
 
     /// Tells of the child's end, and brings that about once all its federates are dismissed.

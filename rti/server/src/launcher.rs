@@ -48,6 +48,7 @@ pub(crate) async fn launch(
             return Err(failure);
         }
     };
+    children.relay_viewers(started.time);
     let mut session = Session::new(plan, &mut connections, Some(&mut children), started);
     session.run().await;
     session.finish_launched().await;

@@ -20,6 +20,7 @@ mod scratch;
 mod session;
 mod startup;
 mod tickets;
+mod viewers;
 
 use std::time::Duration;
 
@@ -78,6 +79,9 @@ async fn run(alerts: Alerts, alerted: Alerted) -> Result<(), Failure> {
         Err(LoadError::Usage(error)) => error.exit(),
         loaded => loaded.map_err(|error| error.to_string())?,
     };
+    if let [run, process] = plan.options.flags.relay_viewer[..] {
+        return viewers::relay_here(run, process as u32).map_err(|it| it.to_string().into());
+    }
     if plan.options.flags.remote_launcher {
         return remote_launcher::launch_here(&plan, &path, alerts, alerted).await;
     }

@@ -6,10 +6,12 @@
 //! and kills all when its input ends.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::net::{IpAddr, SocketAddr};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::{fs, io};
 
 use lfc_program::{FederateId, Plan, Process, ProcessId};
@@ -25,6 +27,8 @@ use crate::files::Kind;
 const ENDED: &str = "lfc-multi: ended ";
 /// Comes before the address at which the host's federates will call the RTI.
 const CALLS: &str = "lfc-multi: calls ";
+/// Comes before the path of the remote launcher's executable.
+const RUNS: &str = "lfc-multi: runs ";
 
 /// For `ssh -o`. They undo what a user's configuration may set for logins, and would keep the
 /// script from running, from reading its input, or from ending with the run.
@@ -47,7 +51,43 @@ const SSH_OPTIONS: [&str; 9] = [
 /// file where the calendar is behind.
 const SCRIPT: &str = r#"size=$1 name=$2 host=${3:-${SSH_CONNECTION%% *}} port=$4; shift 4; echo "lfc-multi: calls $host"; folder=$(mktemp -d) || exit; trap 'rm -rf "$folder"' EXIT; head -c "$size" | tar -xmf - -C "$folder" && "$folder/bin/$name" "$@" --run-dir "$folder/run" --rti "$host:$port" --remote-launcher"#;
 
+/// How to run something on one host.
+pub(crate) struct Login {
+    host: String,
+    options: Vec<String>,
+    /// Known once the remote launcher has started.
+    executable: OnceLock<Vec<u8>>,
+}
+
+impl Login {
+    fn command<'a>(&self, words: impl IntoIterator<Item = &'a [u8]>) -> io::Result<Command> {
+        let line = shlex::bytes::try_join(words).map_err(io::Error::other)?;
+        let mut command = Command::new("ssh");
+        command.arg("-T").args(SSH_OPTIONS.into_iter().flat_map(|option| ["-o", option]));
+        command.args(&self.options).args(["--", &self.host]).arg(OsString::from_vec(line));
+        Ok(command)
+    }
+
+    /// Runs the remote launcher's executable in a session of its own.
+    pub(crate) fn run_again(&self, flags: &[&str]) -> io::Result<Command> {
+        let executable = self.executable.get().ok_or(io::ErrorKind::NotFound)?;
+        self.command([&executable[..]].into_iter().chain(flags.iter().map(|it| it.as_bytes())))
+    }
+
+    /// Takes a line from the host if it says where that executable is.
+    pub(crate) fn hear(&self, line: &[u8]) -> bool {
+        let path = line.trim_ascii_end().strip_prefix(RUNS.as_bytes());
+        path.is_some_and(|path| self.executable.set(path.into()).is_ok())
+    }
+}
+
+pub(crate) fn tell_of_executable(path: &Path) {
+    let line = [RUNS.as_bytes(), path.as_os_str().as_bytes(), b"\n"].concat();
+    io::Write::write_all(&mut io::stdout(), &line).ok();
+}
+
 pub(crate) struct RemoteLaunch {
+    pub login: Arc<Login>,
     pub command: Command,
     /// The start of its input.
     pub archive: Vec<u8>,
@@ -95,25 +135,23 @@ impl RemoteLaunch {
             script += " 2>&1";
         }
 
-        let mut command = Command::new("ssh");
-        command.arg("-T").args(SSH_OPTIONS.into_iter().flat_map(|option| ["-o", option]));
+        let mut options = vec![];
         if let Some(limit) = plan.options.settings.silence_limit() {
-            command.arg("-o").arg(format!("ServerAliveInterval={}", limit.as_secs() + 1));
+            options.extend(["-o".into(), format!("ServerAliveInterval={}", limit.as_secs() + 1)]);
         }
         let is_named = matches!(given_address(plan), Ok(Some(_)));
         let is_named = is_named && !rti.ip().is_unspecified();
         let rti_host = if is_named { rti.ip().to_string() } else { String::new() };
         if rti_host.is_empty() {
-            command.arg(if rti.is_ipv4() { "-4" } else { "-6" });
+            options.push(if rti.is_ipv4() { "-4" } else { "-6" }.into());
         }
         let (size, port) = (archive.len().to_string(), rti.port().to_string());
         let flags: Vec<_> = std::env::args_os().skip(1).collect();
         let start = ["sh", "-c", &script, "lfc-multi", &size].map(str::as_bytes);
         let rest = [name.as_bytes(), rti_host.as_bytes(), port.as_bytes()];
         let words = start.into_iter().chain(rest).chain(flags.iter().map(|it| it.as_bytes()));
-        let line = shlex::bytes::try_join(words).map_err(io::Error::other)?;
-        command.args(["--", host]).arg(std::ffi::OsString::from_vec(line));
-        Ok(Self { command, archive })
+        let login = Arc::new(Login { host: host.into(), options, executable: OnceLock::new() });
+        Ok(Self { command: login.command(words)?, login, archive })
     }
 }
 

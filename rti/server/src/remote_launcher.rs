@@ -11,7 +11,7 @@ use crate::alerts::{Alert, Alerted, Alerts};
 use crate::children::Children;
 use crate::failure::Failure;
 use crate::files;
-use crate::remote::{Request, tell_of_end};
+use crate::remote::{Request, tell_of_end, tell_of_executable};
 use crate::scratch::Scratch;
 use crate::startup::returns_of;
 
@@ -22,6 +22,7 @@ pub(crate) async fn launch_here(
     alerts: Alerts,
     mut alerted: Alerted,
 ) -> Result<(), Failure> {
+    tell_of_executable(own);
     let mut scratch = Scratch::new(plan)?;
     scratch.release();
     let mut children = Children::new(plan, own, &scratch, alerts)?;

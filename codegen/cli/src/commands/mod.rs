@@ -11,6 +11,7 @@ mod fmt;
 mod lsp;
 mod new;
 mod package;
+mod ps;
 mod run;
 mod test;
 mod trace;
@@ -31,6 +32,8 @@ pub(crate) enum Action {
     Check(check::Options),
     /// Build and run every program under the paths; each passes if it exits with status 0
     Test(test::Options),
+    /// List your running programs
+    Ps(ps::Options),
     /// Print a trace's lag, deadline misses and slowest path
     Trace(trace::Options),
     /// Name the first tag and port at which two recordings differ
@@ -58,6 +61,7 @@ impl Action {
             Self::Package(options) => package::run(options, console),
             Self::Check(options) => check::run(options, console),
             Self::Test(options) => test::run(options, console),
+            Self::Ps(options) => ps::run(options, console),
             Self::Trace(options) => trace::run(options, console),
             Self::Diff(options) => diff::run(options, console),
             Self::Fmt(options) => fmt::run(options, console),

@@ -37,7 +37,10 @@ impl Run {
         }
         if let Some(name) = name {
             if !runs.iter().any(|(listed, _)| listed.is_called(name)) {
-                return Err(format!("you have no run called `{name}`, but:\n  {}", describe(&runs)));
+                return Err(format!(
+                    "you have no run called `{name}`, but:\n  {}",
+                    describe(&runs)
+                ));
             }
             runs.retain(|(listed, _)| listed.is_called(name));
         }

@@ -152,7 +152,7 @@ impl Snapshot {
             }
         });
         let mut connections = Vec::from_iter(connections);
-        heard.iter().for_each(|heard| add_counts(heard, &mut connections));
+        heard.iter().for_each(|heard| _ = add_counts(heard, &mut connections));
         let (run, federates) = (run.listed.run.clone(), federates.collect());
         Self { run, program: program.name.clone(), has_ended, federates, connections }
     }

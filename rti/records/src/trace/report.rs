@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use lfc_program::units::rounded;
+
 use crate::trace::Summary;
 use crate::trace::summary::{Federate, Kept, Reaction};
 
@@ -15,7 +17,7 @@ impl Display for Summary {
             1.0 => "in real time".into(),
             speed => format!("at speed {speed}, which scales its lags and ages"),
         };
-        let (program, runs, time) = (&self.program, self.runs.len(), duration(self.end));
+        let (program, runs, time) = (&self.program, self.runs.len(), rounded(self.end));
         writeln!(f, "{program} ran {runs} reactions in {time}, {policy}.")?;
         self.write_shortfall(f)?;
         self.write_federates(f)?;
@@ -60,20 +62,20 @@ impl Summary {
                 most.unwrap_or_default(),
             ]
         });
-        table(f, ["Federate", "Tags", "Median lag", "p99", "Most", "Main wait"], rows)
+        table(f, ["Federate", ">Tags", ">Median lag", ">p99", ">Most", "Main wait"], rows)
     }
 
     fn write_reactions(&self, f: &mut Formatter) -> fmt::Result {
         let mut reactions: Vec<_> = self.reactions.iter().filter(|it| it.runs > 0).collect();
         reactions.sort_by_key(|it| std::cmp::Reverse(it.total.max(it.on_gpu)));
         let rows = reactions.into_iter().map(|it| {
-            let mean = |total: i64| duration(total / it.runs as i64);
+            let mean = |total: i64| rounded(total / it.runs as i64);
             let on_gpu = if it.on_gpu > 0 { mean(it.on_gpu) } else { "-".into() };
             let (name, runs, longest) =
-                (it.name.to_string(), it.runs.to_string(), duration(it.longest));
+                (it.name.to_string(), it.runs.to_string(), rounded(it.longest));
             [name, runs, mean(it.total), longest, on_gpu, it.location.clone()]
         });
-        table(f, ["Reaction", "Runs", "Mean", "Longest", "Mean on device", "Source"], rows)
+        table(f, ["Reaction", ">Runs", ">Mean", ">Longest", ">Mean on device", "Source"], rows)
     }
 
     fn write_kept(&self, f: &mut Formatter) -> fmt::Result {
@@ -87,7 +89,7 @@ impl Summary {
             let delivered = ages.len().to_string();
             [name.to_string(), delivered, skipped.to_string(), median, most, federate.to_string()]
         });
-        table(f, ["Kept input", "Delivered", "Skipped", "Median age", "Most", "Federate"], rows)
+        table(f, ["Kept input", ">Delivered", ">Skipped", ">Median age", ">Most", "Federate"], rows)
     }
 
     fn write_misses(&self, f: &mut Formatter) -> fmt::Result {
@@ -101,43 +103,33 @@ impl Summary {
             let worst = misses.iter().max_by_key(|miss| miss.lag).expect("there are some");
             let tags = format!("{}, first at {}", worst.tag, misses[0].tag);
             let count = format!("{} of {runs}", misses.len());
-            [name.to_string(), count, duration(worst.deadline), duration(worst.lag), tags]
+            [name.to_string(), count, rounded(worst.deadline), rounded(worst.lag), tags]
         });
-        table(f, ["Deadline of", "Missed", "Limit", "Worst lag", "At"], rows)
+        table(f, ["Deadline of", ">Missed", ">Limit", ">Worst lag", "At"], rows)
     }
 
     fn write_slowest_path(&self, f: &mut Formatter) -> fmt::Result {
         let path = self.slowest_path();
         let Some((first, last)) = path.first().zip(path.last()) else { return Ok(()) };
-        let time = duration(last.end.saturating_sub(first.start));
+        let time = rounded(last.end.saturating_sub(first.start));
         writeln!(f, "\nThe slowest path took {time}, at {}.", first.tag)?;
         let ends = std::iter::once(None).chain(path.iter().map(|run| Some(run.end)));
         let rows = path.iter().zip(ends).map(|(run, before)| {
             let Reaction { name, location, .. } = &self.reactions[run.reaction];
-            let gap = before.map_or("-".into(), |end| duration(run.start.saturating_sub(end)));
-            [name.to_string(), gap, duration(run.end - run.start), location.clone()]
+            let gap = before.map_or("-".into(), |end| rounded(run.start.saturating_sub(end)));
+            [name.to_string(), gap, rounded(run.end - run.start), location.clone()]
         });
-        table(f, ["Reaction", "Reached after", "Ran for", "Source"], rows)
+        table(f, ["Reaction", ">Reached after", ">Ran for", "Source"], rows)
     }
 }
 
-/// The first and the last column are words, and the others are figures.
+/// With a blank line before it, and only its first rows.
 fn table<const N: usize>(
     f: &mut Formatter,
     head: [&str; N],
     mut rows: impl Iterator<Item = [String; N]>,
 ) -> fmt::Result {
-    let shown: Vec<_> =
-        [head.map(String::from)].into_iter().chain(rows.by_ref().take(MOST_ROWS)).collect();
-    let width =
-        |column: usize| shown.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let widths: [usize; N] = std::array::from_fn(width);
-    writeln!(f)?;
-    for row in &shown {
-        let mut line = format!("{:1$}", row[0], widths[0]);
-        (1..N - 1).for_each(|at| line += &format!("  {:>1$}", row[at], widths[at]));
-        writeln!(f, "{}", format!("{line}  {}", row[N - 1]).trim_end())?;
-    }
+    write!(f, "\n{}", lfc_program::table(head, rows.by_ref().take(MOST_ROWS)))?;
     match rows.count() {
         0 => Ok(()),
         more => writeln!(f, "and {more} more"),
@@ -147,15 +139,5 @@ fn table<const N: usize>(
 /// Of times that are in order.
 fn percentile(times: &[i64], percent: usize) -> String {
     let time = times.get((times.len() * percent).div_ceil(100).saturating_sub(1));
-    time.map_or("-".into(), |&time| duration(time))
-}
-
-/// To three digits.
-fn duration(nanos: i64) -> String {
-    let units = [(1e9, "s"), (1e6, "ms"), (1e3, "us")];
-    let fits = units.into_iter().find(|(size, _)| nanos.unsigned_abs() as f64 >= *size);
-    let Some((size, unit)) = fits else { return format!("{nanos} ns") };
-    let value = nanos as f64 / size;
-    let decimals = usize::from(value.abs() < 100.0) + usize::from(value.abs() < 10.0);
-    format!("{value:.decimals$} {unit}")
+    time.map_or("-".into(), |&time| rounded(time))
 }
