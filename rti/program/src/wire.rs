@@ -29,6 +29,21 @@ impl Number {
         }
     }
 
+    /// As [`Self::read`], but a float is the one with the fewest digits that rounds to it.
+    pub fn read_shortest(self, bytes: &[u8]) -> Scalar {
+        match (self, self.read(bytes)) {
+            (Self::F16, Scalar::Float(real)) => {
+                let mut shorter = (0..5).filter_map(|it| format!("{real:.it$e}").parse().ok());
+                let is_same = |&short: &f64| f16::from_f64(short).to_le_bytes() == bytes;
+                Scalar::Float(shorter.find(is_same).unwrap_or(real))
+            }
+            (Self::F32, Scalar::Float(real)) => {
+                Scalar::Float(format!("{:e}", real as f32).parse().unwrap_or(real))
+            }
+            (_, exact) => exact,
+        }
+    }
+
     /// The value is of a type that [widens to](Self::widens_to) this one.
     #[inline]
     pub fn write(self, value: Scalar, out: &mut Vec<u8>) {
@@ -54,7 +69,7 @@ impl Portable {
             Self::String => _ = take_text(&mut rest)?,
             Self::Array(item, _) | Self::List(item) => {
                 let count = self.take_count(&mut rest)?;
-                match item.wire_size() {
+                match item.wire_size().filter(|_| !item.has_invalid_bytes()) {
                     Some(size) => _ = rest.split_off(..size.checked_mul(count)?)?,
                     None => (0..count).try_for_each(|_| item.take(&mut rest).map(drop))?,
                 }
@@ -68,6 +83,21 @@ impl Portable {
             }
         }
         bytes.split_off(..bytes.len() - rest.len())
+    }
+
+    /// Whether the bytes are just one value.
+    pub fn is_value(&self, mut bytes: &[u8]) -> bool {
+        self.take(&mut bytes).is_some() && bytes.is_empty()
+    }
+
+    /// Of a type of fixed size, whether some bytes of that size are no value.
+    fn has_invalid_bytes(&self) -> bool {
+        match self {
+            Self::Bool | Self::Number(_) | Self::Time => false,
+            Self::Array(item, _) => item.has_invalid_bytes(),
+            Self::Struct(it) => it.fields.iter().any(|field| field.ty.has_invalid_bytes()),
+            _ => true,
+        }
     }
 
     /// How many items follow, of an array, a list or a string.

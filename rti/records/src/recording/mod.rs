@@ -23,6 +23,7 @@ mod seal;
 mod subjects;
 #[cfg(test)]
 mod tests;
+mod text;
 mod types;
 mod values;
 mod version1;
@@ -38,3 +39,4 @@ pub use reader::{Entries, Part, Recording, StoredEntry};
 pub use replay::Replay;
 pub use seal::seal;
 pub use subjects::{SubjectId, subject_ids};
+pub use text::TextStyle;

@@ -1,0 +1,119 @@
+//! A type as the columns of a table.
+
+use lfc_program::{Portable, Tensor};
+
+use crate::value::{Parts, Value};
+
+/// An array or a tensor that would take more columns than this takes one.
+const MOST_COLUMNS: usize = 1024;
+
+/// A column for each field, and for each item of an array or a tensor of fixed size. What has no
+/// fixed number of parts, or too many, is one column.
+#[derive(Clone, Debug)]
+pub struct Columns {
+    /// In the order of the wire format.
+    pub list: Vec<Column>,
+    layout: Layout,
+}
+
+/// One of [`Columns`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Column {
+    /// Such as `pose.x[2]`, as [`FieldPath`](super::FieldPath) takes it. Empty for a whole value.
+    pub path: String,
+    /// That of its cells. It is never optional.
+    pub ty: Portable,
+}
+
+#[derive(Clone, Debug)]
+struct Layout {
+    width: usize,
+    split: Split,
+}
+
+#[derive(Clone, Debug)]
+enum Split {
+    Whole,
+    Fields(Vec<Layout>),
+    Items(Box<Layout>),
+    /// Of a tensor, with their type.
+    Elements(Portable),
+}
+
+impl Columns {
+    /// Those of a type.
+    pub fn of(ty: &Portable) -> Self {
+        let (layout, mut list) = (Layout::of(ty), vec![]);
+        layout.name(ty, String::new(), &mut list);
+        Self { list, layout }
+    }
+
+    /// Calls `cell` for each column in turn, with `None` where an optional is empty.
+    pub fn cells<'a>(&'a self, value: Value<'a>, cell: &mut impl FnMut(Option<Value<'a>>)) {
+        self.layout.cells(value, cell);
+    }
+}
+
+impl Layout {
+    fn of(ty: &Portable) -> Self {
+        let (width, split) = match ty.without_optional() {
+            Portable::Struct(definition) => {
+                let fields: Vec<_> = definition.fields.iter().map(|it| Self::of(&it.ty)).collect();
+                let width = fields.iter().map(|it| it.width).sum();
+                return Self { width, split: Split::Fields(fields) };
+            }
+            Portable::Array(item, length) => {
+                let item = Self::of(item);
+                (item.width.checked_mul(*length as usize), Split::Items(Box::new(item)))
+            }
+            Portable::Tensor(it) => (it.count(), Split::Elements(Portable::Number(it.item))),
+            _ => (None, Split::Whole),
+        };
+        match width {
+            Some(width @ 1..=MOST_COLUMNS) => Self { width, split },
+            _ => Self { width: 1, split: Split::Whole },
+        }
+    }
+
+    fn name(&self, ty: &Portable, path: String, list: &mut Vec<Column>) {
+        match (&self.split, ty.without_optional()) {
+            (Split::Fields(layouts), Portable::Struct(definition)) => {
+                let dot = if path.is_empty() { "" } else { "." };
+                for (layout, field) in layouts.iter().zip(&definition.fields) {
+                    layout.name(&field.ty, format!("{path}{dot}{}", field.name), list);
+                }
+            }
+            (Split::Items(layout), Portable::Array(item, length)) => {
+                (0..*length).for_each(|at| layout.name(item, format!("{path}[{at}]"), list));
+            }
+            (Split::Elements(ty), Portable::Tensor(Tensor { dimensions, .. })) => {
+                let paths = dimensions.iter().flatten().fold(vec![path], |paths, &size| {
+                    let rows = |path| (0..size).map(move |at| format!("{path}[{at}]"));
+                    paths.into_iter().flat_map(rows).collect()
+                });
+                list.extend(paths.into_iter().map(|path| Column { path, ty: ty.clone() }));
+            }
+            (_, ty) => list.push(Column { path, ty: ty.clone() }),
+        }
+    }
+
+    fn cells<'a>(&'a self, value: Value<'a>, cell: &mut impl FnMut(Option<Value<'a>>)) {
+        let Some(value) = value.without_optional() else {
+            return (0..self.width).for_each(|_| cell(None));
+        };
+        match (&self.split, value.parts()) {
+            (Split::Fields(layouts), Parts::Fields(fields)) => {
+                layouts.iter().zip(fields).for_each(|(it, (_, field))| it.cells(field, cell));
+            }
+            (Split::Items(layout), Parts::Items(items)) => {
+                items.for_each(|item| layout.cells(item, cell));
+            }
+            (Split::Elements(ty), Parts::Tensor(item, _, elements)) => {
+                elements
+                    .chunks_exact(item.size())
+                    .for_each(|bytes| cell(Some(Value { ty, bytes })));
+            }
+            _ => cell(Some(value)),
+        }
+    }
+}
