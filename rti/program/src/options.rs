@@ -74,6 +74,16 @@ pub struct Flags {
     /// Store what it takes to repeat the run, and to compare it with another
     #[arg(long, value_name = "FILE")]
     pub record: Option<PathBuf>,
+    /// Record only this port, with its values whole; `*` stands for any text. May be repeated
+    #[arg(long = "run-record-port", value_name = "PORT", requires = "record")]
+    pub record_port: Vec<String>,
+    /// Compress the recording
+    #[arg(long = "run-record-compress", requires = "record")]
+    pub record_compress: bool,
+    /// Keep only the end of the recording, such as `10 min`
+    #[arg(long = "run-record-last", value_name = "TIME", num_args = 1..=2)]
+    #[arg(action = ArgAction::Set, requires = "record")]
+    record_last: Option<Vec<String>>,
     /// Repeat a recorded run at full speed; a federate with no --run-dir does so alone
     #[arg(long, value_name = "FILE")]
     pub replay: Option<PathBuf>,
@@ -152,6 +162,8 @@ pub struct Options {
     pub repeats_simulation: bool,
     /// With `--checkpoint`, the real time between two. `None` if there is only the last.
     pub checkpoint_period: Option<Duration>,
+    /// With `--record-last`, the nanoseconds of logical time that the recording keeps.
+    pub record_last: Option<i64>,
 }
 
 /// What a replay takes over from the recorded run.
@@ -198,6 +210,15 @@ fn checkpoint_period(flags: &Flags) -> Result<Option<Duration>, String> {
         _ => {
             Err("--checkpoint-every: the least is 1 ms, and `forever` leaves only the last".into())
         }
+    }
+}
+
+fn record_last(flags: &Flags) -> Result<Option<i64>, String> {
+    let Some(words) = &flags.record_last else { return Ok(None) };
+    match parse_time(&words.join(" ")).map_err(|cause| format!("--record-last: {cause}"))? {
+        units::FOREVER => Ok(None),
+        nanos @ 1.. => Ok(Some(nanos)),
+        _ => Err("--record-last: it must be more than 0, and `forever` keeps all".into()),
     }
 }
 
@@ -273,7 +294,7 @@ impl Options {
             *setting = Some(time);
         }
         settings.timeout = settings.timeout.filter(|time| (0..units::FOREVER).contains(time));
-        let checkpoint_period = checkpoint_period(&flags)?;
+        let (checkpoint_period, record_last) = (checkpoint_period(&flags)?, record_last(&flags)?);
         for (name, file) in [("checkpoint", &flags.checkpoint), ("resume", &flags.resume)] {
             if file.is_some() && !settings.checkpoints {
                 return Err(format!(
@@ -292,7 +313,7 @@ impl Options {
             argument.map_err(|cause| format!("--{}: {cause}", parameter.name))
         });
         let arguments = arguments.collect::<Result<_, _>>()?;
-        Ok(Self { settings, flags, arguments, checkpoint_period, ..Self::default() })
+        Ok(Self { settings, flags, arguments, checkpoint_period, record_last, ..Self::default() })
     }
 
     /// Makes these the options of a replay. What the command line gives beats what was recorded.
@@ -350,6 +371,11 @@ impl Options {
     /// Whether the run is a simulation, or the replay of one.
     pub fn is_simulated(&self) -> bool {
         self.is_simulation() || self.repeats_simulation
+    }
+
+    /// Whether a recording keeps all of an inner value, where a digest would do to compare it.
+    pub fn records_whole_values(&self) -> bool {
+        !self.flags.record_port.is_empty()
     }
 
     /// What `--trace` names, or else the `tracing` property.
@@ -493,6 +519,11 @@ mod tests {
             ("--checkpoint-every 1 s", "--checkpoint <FILE>"),
             ("--resume a --record b", "cannot be used with"),
             ("--life 2", "--replay <FILE>"),
+            ("--record-port a.out", "--record <FILE>"),
+            ("--record-compress", "--record <FILE>"),
+            ("--record-last 10 min", "--record <FILE>"),
+            ("--record a --record-last 10", "--record-last: `10` is not a time"),
+            ("--record a --record-last 0", "--record-last: it must be more than 0"),
             ("--width 2", "because it sets a width"),
             ("--cuont 1", "a similar argument exists: '--count'"),
         ] {

@@ -7,6 +7,8 @@
 pub mod checkpoint;
 mod loading;
 pub mod recording;
+mod replacement;
+mod roles;
 mod shared_file;
 pub mod trace;
 

@@ -10,7 +10,7 @@ use lfc_program::{
 };
 use lfc_protocol::Tag;
 
-use crate::recording::{Recording, Replay, part_name};
+use crate::recording::{Choice, Recording, Replay, part_name};
 
 /// Why a run has no plan.
 #[derive(Debug, thiserror::Error)]
@@ -37,7 +37,8 @@ pub fn load_plan(
     let mut program = read_program(&directory.join(PROGRAM_FILE))?;
     let mut options = Options::parse(&program, arguments)?;
     refuse_to_share_files(&options)?;
-    let recording = options.flags.replay.as_deref().map(Recording::open).transpose()?;
+    Choice::check(&program, &options.flags.record_port)?;
+    let recording = options.flags.replay.as_deref().map(open_for_replay).transpose()?;
     if let Some(recording) = &recording {
         let manifest = &recording.manifest;
         let run = RecordedRun {
@@ -63,6 +64,14 @@ fn read_program(path: &Path) -> Result<Program, String> {
     let explain = |cause: &dyn Display| format!("cannot read {}: {cause}", path.display());
     let bytes = std::fs::read(path).map_err(|error| explain(&error))?;
     Program::from_bytes(&bytes).map_err(|error| explain(&error))
+}
+
+fn open_for_replay(path: &Path) -> Result<Recording, String> {
+    let recording = Recording::open(path)?;
+    match recording.obstacle_to_replay() {
+        Some(cause) => Err(format!("cannot replay {}: {cause}", path.display())),
+        None => Ok(recording),
+    }
 }
 
 fn refuse_to_share_files(options: &Options) -> Result<(), String> {

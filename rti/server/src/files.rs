@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use lfc_program::{Options, PartitionId, Plan};
-use lfc_records::recording::{Manifest, Replay};
+use lfc_records::recording::{Manifest, Replay, Trimmer};
 use lfc_records::{FileFormat, SharedFile};
 
 use crate::console::say;
@@ -58,7 +58,8 @@ impl Kind {
 
 pub(crate) struct Files {
     /// Each with what the other hosts have sent of it.
-    files: Vec<(Kind, SharedFile, Vec<File>)>,
+    files: Vec<(Kind, Arc<SharedFile>, Vec<File>)>,
+    trimmer: Arc<Trimmer>,
     has_failed: Arc<AtomicBool>,
 }
 
@@ -74,12 +75,12 @@ impl Files {
         for (kind, path) in Kind::wanted(&plan.options) {
             let file = SharedFile::open(path, kind.format());
             match file.and_then(|file| file.check_unused().map(|()| file)) {
-                Ok(file) => files.push((kind, file, vec![])),
+                Ok(file) => files.push((kind, Arc::new(file), vec![])),
                 Err(_) if kind.is_optional(&plan.options) => {}
                 Err(error) => return Err(error),
             }
         }
-        Ok(Self { files, has_failed: Arc::default() })
+        Ok(Self { files, trimmer: Arc::default(), has_failed: Arc::default() })
     }
 
     pub(crate) fn spool(&mut self) -> io::Result<Spool> {
@@ -100,11 +101,13 @@ impl Files {
     ) -> Result<(), String> {
         let parts: Vec<_> = PartitionId::all(&plan.program.partitions).map(|(id, _)| id).collect();
         for (kind, file, spools) in std::mem::take(&mut self.files) {
-            let header = match kind {
-                Kind::Trace => lfc_records::trace::preamble(plan, &parts, start),
-                Kind::Recording => Manifest::new(plan, &parts, start, replay).to_chunk(),
+            let begun = match kind {
+                Kind::Trace => file.begin(&lfc_records::trace::preamble(plan, &parts, start)),
+                Kind::Recording => {
+                    self.begin_recording(&file, Manifest::new(plan, &parts, start, replay))
+                }
             };
-            match file.begin(&header) {
+            match begun {
                 Ok(()) => self.files.push((kind, file, spools)),
                 Err(_) if kind.is_optional(&plan.options) => {}
                 Err(error) => return Err(error),
@@ -113,8 +116,23 @@ impl Files {
         Ok(())
     }
 
+    fn begin_recording(&self, file: &Arc<SharedFile>, manifest: Manifest) -> Result<(), String> {
+        file.begin(&manifest.to_chunk())?;
+        if manifest.last.is_some() {
+            let (file, trimmer) = (file.clone(), self.trimmer.clone());
+            let has_failed = self.has_failed.clone();
+            let report = move |error| {
+                say("error", error);
+                has_failed.store(true, Relaxed);
+            };
+            std::thread::spawn(move || trimmer.run(&file, &manifest, report));
+        }
+        Ok(())
+    }
+
     /// Call it when every federate has ended, and all their output is in.
     pub(crate) fn finish(self) -> Result<(), String> {
+        self.trimmer.stop();
         for (kind, file, spools) in self.files {
             for mut spool in spools {
                 spool.rewind().map_err(|error| format!("cannot read a temporary file: {error}"))?;
@@ -126,7 +144,7 @@ impl Files {
             }
         }
         match self.has_failed.load(Relaxed) {
-            true => Err("the run's files lack what another host sent".into()),
+            true => Err("the run's files were not written as asked".into()),
             false => Ok(()),
         }
     }

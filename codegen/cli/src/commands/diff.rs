@@ -80,6 +80,12 @@ fn diff(paths: [&Path; 2]) -> Result<Report, String> {
 
 fn explain(doubt: &Doubt, names: &[String; 2]) -> String {
     match doubt {
+        Doubt::Chosen { side, ports } => {
+            format!("{} has only what --record-port chose: {ports}.", names[*side])
+        }
+        Doubt::Trimmed { side, kept_from } => {
+            format!("{} has only what --record-last kept, from {kept_from} on.", names[*side])
+        }
         Doubt::Stale { side, subject, live } => {
             let now = match live {
                 Some(value) => format!("the live one now differs: {value}"),

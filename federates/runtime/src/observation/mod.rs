@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use lfc_program::{FederateId, PartitionId};
 use lfc_protocol::Continuity;
-use lfc_records::recording::{Manifest, subject_ids};
+use lfc_records::recording::{Choice, Manifest};
 use lfc_records::{recording, trace};
 use parking_lot::Mutex;
 
@@ -81,12 +81,10 @@ impl Observation {
         let can_return = plan.returns(federate).continuity() != Continuity::Unbroken;
         let life = if can_return { calendar().cast_unsigned() } else { 0 };
         let saver = recording.map(|output| {
-            let subject_ids = subject_ids(plan);
+            let choice = Choice::new(plan);
             let own_parts = (0..).zip(&parts).filter(|(_, id)| own.contains(id));
-            Saver::new(
-                output,
-                own_parts.map(|(part, _)| Recorder::new(plan, &subject_ids, part, life)),
-            )
+            let recorders = own_parts.map(|(part, _)| Recorder::new(plan, &choice, part, life));
+            Saver::new(output, &plan.options, recorders)
         });
         let tracer = trace.map(|output| Tracer::new(plan, &own, life, output));
         let mut early_readings = EarlyReadings::new(plan, own.first().copied(), replay);
@@ -117,7 +115,7 @@ impl Observation {
             if let Some((tag, chunks)) = snapshot {
                 saver.parts[0].recorder.lock().go_on_from(tag, chunks);
             }
-            saver.begin(federate, &Manifest::new(plan, parts, start, replay).to_chunk())?;
+            saver.begin(federate, Manifest::new(plan, parts, start, replay))?;
         }
         if let Some(tracer) = tracer {
             let begun = tracer.begin(federate, &trace::preamble(plan, parts, start));

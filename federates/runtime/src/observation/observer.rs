@@ -8,13 +8,13 @@ use lfc_program::{
     WatchdogId,
 };
 use lfc_protocol::{Activity, Tag};
-use lfc_records::recording::{Event, Fit, LEAST_LARGE, SubjectId, Value, subject_ids};
+use lfc_records::recording::{Choice, Event, Fit, LEAST_LARGE, SubjectId, Value};
 use lfc_records::trace::{Track, What};
 use lfc_scheduler::{Kept, Progress, Recorded, Recovery, Scheduler};
 use parking_lot::Mutex;
 
 use super::journaling::Keeper;
-use super::recorder::Recorder;
+use super::recorder::{Recorder, Subjects};
 use super::replayer::{Replayer, source_of};
 use super::saver::{NO_LIMIT, Part, Saver};
 use super::stale::StaleInputs;
@@ -38,6 +38,8 @@ pub(crate) struct Observer {
     pub(super) comeback: &'static Comeback,
     /// Its part of the recording that the run makes.
     pub(super) part: Option<&'static Part>,
+    /// What that has, if `--record-port` leaves anything out.
+    chosen: Option<Subjects>,
     pub(super) replayer: Option<Mutex<Replayer>>,
     stale: Option<Mutex<StaleInputs>>,
     /// For each reaction, if the run is recorded.
@@ -82,7 +84,7 @@ fn inner_values(
             _ => None,
         });
         InnerValues {
-            actions: actions.map(with_slot).collect(),
+            actions: actions.filter(|it| subject_ids.contains(it)).map(with_slot).collect(),
             ports: ports.map(with_slot).collect(),
         }
     };
@@ -100,10 +102,13 @@ impl Observer {
         let (shared, plan, process) = (&federate.observation, federate.plan, federate.process);
         let is_alone = process.coordination == Coordination::None;
         let (mut part, mut inner, mut replayer, mut stale) = (None, vec![], None, None);
+        let mut chosen = None;
         if let (Some(saver), Some(storage)) = (&shared.saver, &shared.storage) {
             part =
                 federate.partition_ids().position(|id| id == partition).map(|it| &saver.parts[it]);
-            inner = inner_values(federate, storage, &subject_ids(plan), partition);
+            let choice = Choice::new(plan);
+            inner = inner_values(federate, storage, &choice.subject_ids, partition);
+            chosen = choice.is_partial().then(|| Subjects::new(&choice.subject_ids));
         }
         if let (Some(replay), Some(storage), Some(path)) =
             (&process.replay, &shared.storage, &plan.options.flags.replay)
@@ -132,6 +137,7 @@ impl Observer {
             current,
             comeback,
             part,
+            chosen,
             replayer,
             stale,
             inner,
@@ -189,6 +195,10 @@ impl Observer {
         self.shared.saver.as_ref().zip(self.part)
     }
 
+    fn records(&self, subject_id: SubjectId) -> bool {
+        self.part.is_some() && self.chosen.as_ref().is_none_or(|chosen| chosen.has(subject_id))
+    }
+
     /// Records the event that `event` makes of a value.
     pub(super) fn record_value(
         &self,
@@ -196,7 +206,16 @@ impl Observer {
         taken: Taken,
         event: impl FnOnce(Value) -> Event,
     ) {
-        let Some((saver, part)) = self.saving() else { return };
+        let Some((saver, part)) = self.saving().filter(|_| self.records(subject_id)) else {
+            return;
+        };
+        if let Err(cause) = &taken
+            && self.chosen.is_some()
+            && self.is_unreported(Some(subject_id))
+        {
+            let name = subject_id.name(&self.plan.program);
+            self.federate.process.warn(format!("only the tags of `{name}` are recorded: {cause}"));
+        }
         match taken {
             Ok(Some(large)) if large.1.len() >= LEAST_LARGE => {
                 let value = part.recorder.lock().add_large(subject_id, large, event);
@@ -347,13 +366,17 @@ impl Observer {
         if let SubjectId::Connection(id) = subject_id {
             self.trace(What::Received(id, self.current.get()));
         }
-        if self.part.is_none() && !self.keeps_journal() {
+        if !self.records(subject_id) && !self.keeps_journal() {
             return;
         }
         let taken = self.take(subject_id, End::Destination, message);
-        if let Some(cause) = taken.as_ref().err().filter(|_| self.is_unreported(Some(subject_id))) {
+        if let Err(cause) = &taken
+            && (self.chosen.is_none() || self.keeps_journal())
+            && self.is_unreported(Some(subject_id))
+        {
             let name = subject_id.name(&self.plan.program);
-            let user = if self.part.is_some() { "replay" } else { "recovery" };
+            let user =
+                if self.part.is_some() && self.chosen.is_none() { "replay" } else { "recovery" };
             self.federate.process.report(format!(
                 "cannot record the values of `{name}`: {cause}; a {user} needs them"
             ));
@@ -367,7 +390,7 @@ impl Observer {
     pub(crate) fn note_output(&self, id: ConnectionId, message: Option<&Message>) {
         let (subject_id, tag) = (SubjectId::Connection(id), self.current.get());
         self.trace(What::Sent(id, tag));
-        if self.part.is_some() || self.stale.is_some() || self.keeps_journal() {
+        if self.records(subject_id) || self.stale.is_some() || self.keeps_journal() {
             let taken = self.take(subject_id, End::Origin, message);
             self.keep(|keeper| with_digest(&taken, |value| keeper.note_output(id, value)));
             let is_expected =
@@ -462,7 +485,7 @@ impl Observer {
                 continue;
             };
             let (late, taken) = (*late, from_value(&replay.recording, *value));
-            if self.part.is_some() {
+            if self.records(subject_id) {
                 self.record_value(subject_id, taken.clone(), |value| Event::Input { late, value });
             }
             if let Some(source) = source_of(self.plan, subject_id) {
@@ -519,7 +542,13 @@ impl Observer {
     fn record_present(&self, members: &[(SubjectId, Slot)]) {
         for &(subject_id, _) in members.iter().filter(|(_, slot)| slot.is_present()) {
             let taken = self.storage().take(self.federate.instances(), subject_id, End::Origin);
-            self.record_value(subject_id, taken, |value| Event::Set(value.abridged()));
+            self.record_value(subject_id, taken, |value| {
+                Event::Set(if self.plan.options.records_whole_values() {
+                    value
+                } else {
+                    value.abridged()
+                })
+            });
         }
     }
 }

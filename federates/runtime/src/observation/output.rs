@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
+use lfc_records::recording::{Manifest, Trimmer};
 use lfc_records::{FileFormat, SharedFile};
 
 use crate::process::Process;
@@ -22,6 +23,15 @@ impl Output {
         format: FileFormat,
     ) -> Result<Self, String> {
         Ok(Self { process, file: SharedFile::open(path, format)?, is_open: false.into() })
+    }
+
+    pub(crate) fn expect_replacements(&mut self) {
+        self.file.expect_replacements();
+    }
+
+    /// Returns once the trimmer is stopped.
+    pub(crate) fn trim(&self, trimmer: &Trimmer, manifest: &Manifest) {
+        trimmer.run(&self.file, manifest, |error| self.process.report(error));
     }
 
     pub(crate) fn path(&self) -> &Path {

@@ -4,10 +4,13 @@ use std::collections::HashMap;
 
 use lfc_program::{Encoding, Plan, Program, ReactionId, ReactorId, WatchdogId};
 use lfc_protocol::Tag;
-use lfc_records::recording::{Entry, Event, PartWriter, SubjectId, Value};
+use lfc_records::recording::{Choice, Entry, Event, PartWriter, SubjectId, Value};
 
 use super::saver::LargeValue;
 use crate::message::Message;
+
+/// A recording of chosen ports says only this often how far it has come, in logical nanoseconds.
+const REACHED_EVERY: i64 = 1_000_000_000;
 
 pub(crate) struct Recorder {
     plan: &'static Plan,
@@ -15,6 +18,10 @@ pub(crate) struct Recorder {
     pub part: u32,
     writer: PartWriter,
     subjects: Subjects,
+    /// Whether it has only the chosen subjects, and not what a replay needs.
+    is_partial: bool,
+    /// If so, the time from which a tag is worth an entry of its own.
+    reached_due: i64,
     tag: Tag,
     positions: Positions,
     /// Counts the entries after which no reaction may run until they are saved.
@@ -56,6 +63,12 @@ impl Subjects {
         let (kind, index) = Self::place(subject_id);
         self.0[kind][index]
     }
+
+    #[inline]
+    pub(super) fn has(&self, subject_id: SubjectId) -> bool {
+        let (kind, index) = Self::place(subject_id);
+        self.0[kind].get(index).is_some_and(|&number| number != u32::MAX)
+    }
 }
 
 /// For each reactor with watchdogs, how far it has come among its reactions at this tag.
@@ -81,18 +94,15 @@ impl Positions {
 }
 
 impl Recorder {
-    /// `subject_ids` are those of the manifest. Its large values are numbered from `life` on.
-    pub(crate) fn new(
-        plan: &'static Plan,
-        subject_ids: &[SubjectId],
-        part: u32,
-        life: u64,
-    ) -> Self {
+    /// Its large values are numbered from `life` on.
+    pub(crate) fn new(plan: &'static Plan, choice: &Choice, part: u32, life: u64) -> Self {
         Self {
             plan,
             part,
             writer: PartWriter::new(part),
-            subjects: Subjects::new(subject_ids),
+            subjects: Subjects::new(&choice.subject_ids),
+            is_partial: choice.is_partial(),
+            reached_due: 0,
             tag: Tag::START,
             positions: Positions::default(),
             urgent: 0,
@@ -127,13 +137,26 @@ impl Recorder {
 
     pub(crate) fn add(&mut self, subject_id: Option<SubjectId>, event: Event) {
         // A watchdog's handler may outlast the last tag.
-        if self.has_ended {
+        if self.has_ended || (self.is_partial && !self.admit(subject_id, &event)) {
             return;
         }
         let is_needed = !matches!(event, Event::Output(_) | Event::Set(_) | Event::Ran);
         let subject = subject_id.map_or(0, |subject_id| self.subjects.number(subject_id));
         self.writer.add(&Entry { tag: self.tag, subject, event });
         self.urgent += u64::from(is_needed || self.writer.is_full());
+    }
+
+    /// Whether a recording of chosen ports takes it.
+    fn admit(&mut self, subject_id: Option<SubjectId>, event: &Event) -> bool {
+        match (subject_id, event) {
+            (_, Event::Clock(_) | Event::Initializer(_) | Event::Restored(_)) => false,
+            (Some(subject_id), _) => self.subjects.has(subject_id),
+            (None, Event::Reached) if self.tag.time < self.reached_due => false,
+            (None, _) => {
+                self.reached_due = self.tag.time.saturating_add(REACHED_EVERY);
+                true
+            }
+        }
     }
 
     /// Adds the event that `event` makes of a large value, without reading that. Unless it is an
@@ -147,8 +170,8 @@ impl Recorder {
         let (number, size) = (self.large_values, message.len() as u64);
         self.large_values += 1;
         let event = event(Value::Pending { encoding, size, number });
-        let (is_input, is_kept) =
-            (matches!(event, Event::Input { .. }), !matches!(event, Event::Set(_)));
+        let is_input = matches!(event, Event::Input { .. });
+        let is_kept = !matches!(event, Event::Set(_)) || self.plan.options.records_whole_values();
         self.add(Some(subject_id), event);
         let value = LargeValue { ids: vec![(self.part, number)], message, is_kept };
         if !is_input {

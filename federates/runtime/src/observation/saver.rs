@@ -8,7 +8,10 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::{Duration, Instant};
 
-use lfc_records::recording::{LEAST_LARGE, LargeWriter, PartWriter, PendingId};
+use lfc_program::Options;
+use lfc_records::recording::{
+    Compression, LEAST_LARGE, LargeWriter, Manifest, PartWriter, PendingId, Trimmer,
+};
 use lfc_transport::system::never_preempt;
 use parking_lot::{Condvar, Mutex};
 
@@ -29,7 +32,9 @@ pub(super) struct Saver {
     pub output: Output,
     /// One for each of the federate's partitions.
     pub parts: Vec<Part>,
+    compression: Compression,
     large: LargeWriter,
+    trimmer: Trimmer,
     queue: Mutex<Queue>,
     /// Held while a value from the queue is stored.
     storing: Mutex<()>,
@@ -78,23 +83,38 @@ impl LargeValue {
 }
 
 impl Saver {
-    pub(super) fn new(output: Output, recorders: impl Iterator<Item = Recorder>) -> Self {
+    pub(super) fn new(
+        mut output: Output,
+        options: &Options,
+        recorders: impl Iterator<Item = Recorder>,
+    ) -> Self {
+        if options.record_last.is_some() {
+            output.expect_replacements();
+        }
         let parts = recorders.map(|recorder| Part {
             writer: Mutex::new(PartWriter::new(recorder.part)),
             recorder: Mutex::new(recorder),
             saved: AtomicU64::new(0),
         });
-        let (large, queue, storing, has_work, has_room) = Default::default();
-        Self { output, parts: parts.collect(), large, queue, storing, has_work, has_room }
+        let compression = Compression::of(options);
+        let (parts, large) = (parts.collect(), LargeWriter::new(compression));
+        let (trimmer, queue, storing, has_work, has_room) = Default::default();
+        Self { output, parts, compression, large, trimmer, queue, storing, has_work, has_room }
     }
 
     pub(super) fn begin(
         &'static self,
         federate: &'static Federate,
-        manifest: &[u8],
+        manifest: Manifest,
     ) -> Result<(), String> {
-        self.output.begin(manifest)?;
+        self.output.begin(&manifest.to_chunk())?;
         federate.spawn("lf-recorder", || self.work());
+        if manifest.last.is_some() {
+            federate.spawn("lf-trimmer", move || {
+                never_preempt();
+                self.output.trim(&self.trimmer, &manifest);
+            });
+        }
         Ok(())
     }
 
@@ -153,7 +173,7 @@ impl Saver {
         let (inputs, urgent) = (recorder.hand_over(&mut writer), recorder.urgent);
         drop(recorder);
         inputs.into_iter().for_each(|input| self.store(input));
-        writer.cut(|chunk| self.output.append(chunk));
+        writer.cut_with(self.compression, |chunk| self.output.append(chunk));
         part.saved.store(urgent, Release);
     }
 
@@ -187,6 +207,7 @@ impl Saver {
         self.has_work.notify_one();
         self.has_room.notify_all();
         self.flush(NO_LIMIT);
+        self.trimmer.stop();
     }
 }
 

@@ -5,12 +5,16 @@ use std::os::unix::fs::FileExt;
 
 use crate::FileFormat;
 use bincode::config::{Configuration, Limit, LittleEndian, Varint};
+use lfc_protocol::Tag;
 use serde::{Deserialize, Serialize};
 
-use crate::recording::{Entry, Manifest};
+use crate::recording::compression::decompress;
+use crate::recording::{Compression, Entry, Event, Manifest};
 
 pub(crate) const MARK: &[u8; 8] = b"\x89LF-REC\n";
 pub(crate) const VERSION: u32 = 2;
+/// Added to the version of a chunk whose body is compressed. That of the manifest never is.
+const COMPRESSED: u32 = 1 << 16;
 /// Tells a recording from a file that a run must not overwrite.
 pub const FORMAT: FileFormat = FileFormat {
     name: "a recording",
@@ -36,16 +40,36 @@ pub(crate) const CONFIG: Configuration<LittleEndian, Varint, Limit<{ 2 << 30 }>>
 pub(crate) struct Chunk<'a> {
     pub part: u32,
     pub number: u32,
+    /// As it is stored. [`Self::unpack`] gives what it stands for.
     pub body: &'a [u8],
+    pub is_compressed: bool,
+    sum: u32,
 }
 
 impl<'a> Chunk<'a> {
     /// The chunk that the bytes start with, if that is whole and undamaged.
     pub(crate) fn at(bytes: &'a [u8]) -> Option<Self> {
-        let [_version, part, number, size, sum] = fields(bytes)?;
+        let [version, part, number, size, sum] = fields(bytes)?;
         let body = bytes[HEAD..].get(..size as usize)?;
         let is_sound = sum == checksum(&bytes[MARK.len()..][..CHECKED], body);
-        is_sound.then_some(Self { part, number, body })
+        let is_compressed = version & COMPRESSED != 0;
+        is_sound.then_some(Self { part, number, body, is_compressed, sum })
+    }
+
+    /// Its body, by way of `buffer` if that is compressed. `None` if it is malformed.
+    pub(crate) fn unpack<'b>(&'b self, buffer: &'b mut Vec<u8>) -> Option<&'b [u8]> {
+        if self.is_compressed { decompress(self.body, buffer) } else { Some(self.body) }
+    }
+
+    /// Tells it from the other chunks of its part.
+    pub(crate) fn identity(&self) -> (u32, u32) {
+        (self.number, self.sum)
+    }
+
+    /// Of a chunk of entries, whether it stands for itself and all of its part before it.
+    pub(crate) fn is_trimmed(&self) -> bool {
+        !self.is_compressed
+            && decode(&mut { self.body }).is_some_and(|it: Entry| it.event == Event::Trimmed)
     }
 
     pub(crate) fn size(&self) -> usize {
@@ -106,6 +130,13 @@ impl PartWriter {
         self.encode(entry);
     }
 
+    /// Starts a part that has lost its entries before `kept_from`.
+    pub(crate) fn add_trimmed(&mut self, kept_from: Tag, joined: Option<Tag>) {
+        for event in std::iter::once(Event::Trimmed).chain(joined.map(Event::Joined)) {
+            self.add(&Entry { tag: kept_from, subject: 0, event });
+        }
+    }
+
     pub(crate) fn encode(&mut self, item: &impl Serialize) {
         let written = bincode::serde::encode_into_std_write(item, &mut self.bytes, CONFIG);
         written.expect("a vector takes any write");
@@ -135,12 +166,27 @@ impl PartWriter {
 
     /// Calls `write` with a chunk of what has been added, if anything has.
     pub fn cut<T>(&mut self, write: impl FnOnce(&[u8]) -> T) -> Option<T> {
-        let (head, body) = self.bytes.split_at_mut(HEAD);
-        if body.is_empty() {
+        self.cut_with(Compression::None, write)
+    }
+
+    /// Likewise, for a recording that may be compressed.
+    pub fn cut_with<T>(
+        &mut self,
+        compression: Compression,
+        write: impl FnOnce(&[u8]) -> T,
+    ) -> Option<T> {
+        if self.bytes.len() == HEAD {
             return None;
         }
+        let (mut version, mut compressed) = (VERSION, vec![]);
+        if compression.compress(&self.bytes[HEAD..], &mut compressed) {
+            self.bytes.truncate(HEAD);
+            self.add_bytes(&compressed);
+            version |= COMPRESSED;
+        }
+        let (head, body) = self.bytes.split_at_mut(HEAD);
         let size = u32::try_from(body.len()).expect("a full chunk is cut, and values have a limit");
-        let fields = [VERSION, self.part, self.number, size].map(u32::to_le_bytes);
+        let fields = [version, self.part, self.number, size].map(u32::to_le_bytes);
         let fields = fields.as_flattened();
         let parts = [MARK, fields, &checksum(fields, body).to_le_bytes()];
         head.iter_mut().zip(parts.into_iter().flatten()).for_each(|(to, from)| *to = *from);

@@ -8,7 +8,7 @@ use lfc_protocol::Tag;
 
 use crate::recording::fit::still_means;
 use crate::recording::matching::Matching;
-use crate::recording::{Entries, Entry, Event, Manifest, Recording, Subject, Value, values};
+use crate::recording::{Entries, Entry, Event, Manifest, Recording, Subject, Value, lives, values};
 
 /// What `lfc-multi diff` reports.
 #[derive(Debug, Default, PartialEq)]
@@ -41,6 +41,20 @@ pub struct Difference {
 /// Why runs with no difference may not be the same. A `side` is one of the two recordings.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Doubt {
+    /// A recording has only the ports that were chosen.
+    Chosen {
+        /// That one.
+        side: usize,
+        /// In words.
+        ports: String,
+    },
+    /// A recording has lost its start to `--record-last`.
+    Trimmed {
+        /// That one.
+        side: usize,
+        /// All its parts are whole from here on.
+        kept_from: Tag,
+    },
     /// A replay took an action's values from its recording, although their code had changed. `live`
     /// is the first value which that code gave otherwise, if it gave one in time.
     Stale {
@@ -102,8 +116,15 @@ pub fn compare(recordings: [&Recording; 2]) -> Comparison {
         let broken = parts.iter().filter(|part| part.is_broken_off());
         let limit = broken.map(|part| part.reached.unwrap_or(Tag::START)).min();
         comparer.comparison.is_complete &= !parts.iter().any(|part| part.falls_short());
-        let sides =
+        if recordings.iter().any(|it| has_lost_lives(it, name)) {
+            continue;
+        }
+        let mut sides =
             [(0, part), (1, other)].map(|(side, it)| recordings[side].entries(it).peekable());
+        let from = parts[0].kept_from.max(parts[1].kept_from);
+        for entries in &mut sides {
+            while entries.next_if(|entry| Some(entry.tag) < from).is_some() {}
+        }
         if let Some((rank, difference)) = comparer.add(sides, limit.unwrap_or(Tag::FOREVER))
             && first.is_none_or(|first| rank < first)
         {
@@ -111,6 +132,13 @@ pub fn compare(recordings: [&Recording; 2]) -> Comparison {
         }
     }
     comparer.comparison
+}
+
+/// Whether earlier lives of this part's federate may be gone, so that its name says nothing.
+fn has_lost_lives(recording: &Recording, part: &str) -> bool {
+    let federate = lives::split(part).0;
+    let first = recording.part_named(federate).map(|at| &recording.parts[at]);
+    first.is_some_and(|it| it.kept_from.is_some() && it.joined.is_some())
 }
 
 impl<'a> Comparer<'a> {
@@ -123,10 +151,16 @@ impl<'a> Comparer<'a> {
             // A federate that replays alone is meant to be compared with the whole.
             let parts = only_in(&own.parts, &other.parts).filter(|_| !other.is_solo);
             let parts = parts.inspect(|name| _ = unshared_parts.insert(*name));
-            let names = parts.chain(only_in(&own.inner_connections, &other.inner_connections));
+            let inner = only_in(&own.inner_connections, &other.inner_connections);
+            let names = parts.chain(inner.filter(|_| other.ports.is_empty()));
             comparison
                 .doubts
                 .extend(names.map(|it| Doubt::OnlyIn { side, subject: format!("`{it}`") }));
+            if !own.ports.is_empty() {
+                comparison.doubts.insert(Doubt::Chosen { side, ports: own.describe_ports() });
+            }
+            let kept_from = recordings[side].kept_from();
+            comparison.doubts.extend(kept_from.map(|kept_from| Doubt::Trimmed { side, kept_from }));
         }
         if manifests.iter().all(|it| !it.has_inner_events) {
             comparison.doubts.insert(Doubt::NoInnerEvents);
@@ -187,6 +221,7 @@ impl<'a> Comparer<'a> {
             | Event::Isolated
             | Event::Joined(_)
             | Event::Restored(_)
+            | Event::Trimmed
             | Event::Kept { .. } => {
                 return None;
             }
@@ -209,6 +244,7 @@ impl<'a> Comparer<'a> {
         // A reaction that only one program has counts by what it does.
         if number.is_none()
             && entry.event != Event::Ran
+            && self.manifests[1 - side].ports.is_empty()
             && self.doubted.insert((side, entry.subject))
         {
             self.comparison.doubts.insert(Doubt::OnlyIn { side, subject: subject().describe() });

@@ -75,6 +75,8 @@ pub enum Event<'a> {
     Joined(Tag),
     /// The part starts with this snapshot, from just after the entry's tag.
     Restored(#[serde(with = "serde_bytes")] &'a [u8]),
+    /// The part's start is gone. All from this tag on is there, and entries before it do not count.
+    Trimmed,
 }
 
 /// What a recording has of an event's value.
@@ -122,8 +124,11 @@ pub enum Value<'a> {
 
 impl<'a> Event<'a> {
     pub(crate) fn has_subject(&self) -> bool {
-        use Event::{End, Initializer, Isolated, Joined, Reached, Restored};
-        !matches!(self, Reached | End | Initializer(_) | Isolated | Joined(_) | Restored(_))
+        use Event::{End, Initializer, Isolated, Joined, Reached, Restored, Trimmed};
+        !matches!(
+            self,
+            Reached | End | Initializer(_) | Isolated | Joined(_) | Restored(_) | Trimmed
+        )
     }
 
     pub(crate) fn value(&self) -> Option<Value<'a>> {
@@ -197,7 +202,7 @@ impl Entry<'_> {
     pub(crate) fn rank(&self) -> (u32, u32) {
         match self.event {
             Event::Reached | Event::Initializer(_) | Event::Isolated => (0, 0),
-            Event::Joined(_) | Event::Restored(_) => (0, 0),
+            Event::Joined(_) | Event::Restored(_) | Event::Trimmed => (0, 0),
             Event::Kept { .. } => (self.subject, 0),
             Event::Input { .. } => (self.subject, 1),
             Event::Output(_) => (self.subject, 2),

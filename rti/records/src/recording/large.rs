@@ -4,10 +4,12 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use lfc_protocol::codec::MAX_PAYLOAD;
 use serde::{Deserialize, Serialize};
 
-use crate::recording::PartWriter;
 use crate::recording::chunk::{LARGE_VALUES, decode};
+use crate::recording::compression::{decompress, plain_size};
+use crate::recording::{Compression, PartWriter};
 
 /// The size in bytes from which a value is large.
 pub const LEAST_LARGE: usize = 16 << 10;
@@ -26,9 +28,19 @@ pub(crate) enum Record {
     Piece { hash: u128, offset: u64 },
     /// All its pieces are in the file. Only other writers need to be told.
     Whole { hash: u128 },
+    /// A piece whose bytes are compressed. Its chunk is not, so that this can be read without that.
+    Compressed { hash: u128, offset: u64 },
 }
 
 impl Record {
+    pub(crate) fn hash(&self) -> u128 {
+        let (Self::Hashed { hash, .. }
+        | Self::Piece { hash, .. }
+        | Self::Whole { hash }
+        | Self::Compressed { hash, .. }) = *self;
+        hash
+    }
+
     pub(crate) fn to_chunk(&self) -> Vec<u8> {
         let mut writer = PartWriter::new(LARGE_VALUES);
         writer.encode(self);
@@ -40,21 +52,79 @@ impl Record {
 pub(crate) fn write_pieces<'a, E>(
     hash: u128,
     parts: impl IntoIterator<Item = &'a [u8]>,
+    compression: Compression,
     mut write: impl FnMut(&[u8]) -> Result<(), E>,
 ) -> Result<(), E> {
-    let (mut writer, mut offset) = (PartWriter::new(LARGE_VALUES), 0);
+    let (mut writer, mut offset) = (PieceWriter::new(hash), 0);
+    let (mut gathered, mut compressed) = (vec![], vec![]);
+    let mut write_piece = |plain: &[u8]| {
+        compressed.clear();
+        let is_compressed = compression.compress(plain, &mut compressed);
+        let stored = if is_compressed { &compressed } else { plain };
+        let start = offset;
+        offset += plain.len() as u64;
+        writer.write(start, stored, is_compressed, &mut write)
+    };
     for mut part in parts {
         while !part.is_empty() {
-            if offset % PIECE == 0 {
-                writer.cut(&mut write).transpose()?;
-                writer.encode(&Record::Piece { hash, offset: offset as u64 });
+            let (bytes, rest) = part.split_at(part.len().min(PIECE - gathered.len()));
+            part = rest;
+            if bytes.len() == PIECE {
+                write_piece(bytes)?;
+                continue;
             }
-            let (bytes, rest) = part.split_at(part.len().min(PIECE - offset % PIECE));
-            writer.add_bytes(bytes);
-            (part, offset) = (rest, offset + bytes.len());
+            gathered.extend_from_slice(bytes);
+            if gathered.len() == PIECE {
+                write_piece(&gathered)?;
+                gathered.clear();
+            }
         }
     }
-    writer.cut(write).unwrap_or(Ok(()))
+    if gathered.is_empty() { Ok(()) } else { write_piece(&gathered) }
+}
+
+/// Makes the chunks of one value.
+pub(crate) struct PieceWriter {
+    hash: u128,
+    chunks: PartWriter,
+}
+
+impl PieceWriter {
+    pub(crate) fn new(hash: u128) -> Self {
+        Self { hash, chunks: PartWriter::new(LARGE_VALUES) }
+    }
+
+    pub(crate) fn write<T>(
+        &mut self,
+        offset: u64,
+        stored: &[u8],
+        is_compressed: bool,
+        write: impl FnOnce(&[u8]) -> T,
+    ) -> T {
+        let hash = self.hash;
+        self.chunks.encode(&match is_compressed {
+            true => Record::Compressed { hash, offset },
+            false => Record::Piece { hash, offset },
+        });
+        self.chunks.add_bytes(stored);
+        self.chunks.cut(write).expect("it is not empty")
+    }
+}
+
+/// Where a file has some of a value's bytes.
+pub(crate) struct Piece {
+    /// In the value.
+    pub offset: u64,
+    /// In the file.
+    pub range: Range<usize>,
+    pub is_compressed: bool,
+}
+
+impl Piece {
+    /// Its bytes, given those that the file has. `None` if they are malformed.
+    pub(crate) fn unpack<'a>(&self, stored: &'a [u8], buffer: &'a mut Vec<u8>) -> Option<&'a [u8]> {
+        if self.is_compressed { decompress(stored, buffer) } else { Some(stored) }
+    }
 }
 
 /// Where a file has its large values.
@@ -62,27 +132,28 @@ pub(crate) fn write_pieces<'a, E>(
 pub(crate) struct LargeValues {
     hashes: HashMap<PendingId, u128>,
     /// For each, how many bytes there are from its start on, and where.
-    pieces: HashMap<u128, (u64, Vec<Range<usize>>)>,
+    pieces: HashMap<u128, (u64, Vec<Piece>)>,
 }
 
 impl LargeValues {
     /// `end` is where the body ends in the file.
     pub(crate) fn add(&mut self, mut body: &[u8], end: usize) -> Option<()> {
-        match decode(&mut body)? {
+        let (hash, offset, is_compressed) = match decode(&mut body)? {
             Record::Hashed { hash, values, .. } => {
                 self.hashes.extend(values.into_iter().map(|id| (id, hash)));
+                return Some(());
             }
-            Record::Piece { hash, offset } => {
-                // Two hosts may have written it, or a second writer after one that died.
-                let (size, pieces) = self.pieces.entry(hash).or_default();
-                if offset == *size {
-                    *size += body.len() as u64;
-                    pieces.push(end - body.len()..end);
-                }
-            }
-            Record::Whole { .. } => {}
+            Record::Whole { .. } => return Some(()),
+            Record::Piece { hash, offset } => (hash, offset, false),
+            Record::Compressed { hash, offset } => (hash, offset, true),
+        };
+        // Two hosts may have written it, or a second writer after one that died.
+        let (size, pieces) = self.pieces.entry(hash).or_default();
+        if offset == *size {
+            *size += if is_compressed { plain_size(body)? } else { body.len() } as u64;
+            pieces.push(Piece { offset, range: end - body.len()..end, is_compressed });
         }
-        Some(())
+        (*size <= MAX_PAYLOAD as u64).then_some(())
     }
 
     pub(crate) fn hash(&self, id: PendingId) -> Option<u128> {
@@ -90,7 +161,7 @@ impl LargeValues {
     }
 
     /// `None` unless all are there.
-    pub(crate) fn pieces(&self, hash: u128, size: u64) -> Option<&[Range<usize>]> {
+    pub(crate) fn pieces(&self, hash: u128, size: u64) -> Option<&[Piece]> {
         self.pieces.get(&hash).filter(|(found, _)| *found == size).map(|(_, pieces)| &pieces[..])
     }
 }

@@ -4,6 +4,9 @@
 
 use std::ops::Range;
 
+use lfc_protocol::Tag;
+
+use crate::recording::chunk::Chunk;
 use crate::recording::manifest::LIVES;
 use crate::recording::{Manifest, Part};
 
@@ -13,6 +16,10 @@ pub(crate) struct Lives {
     pub bodies: Vec<Vec<Range<usize>>>,
     can_return: bool,
     starts_afresh: bool,
+    may_be_trimmed: bool,
+    /// If the last life starts with a chunk that stands for its start, the number of the next.
+    trimmed_before: Option<u32>,
+    latest: Option<(u32, u32)>,
 }
 
 impl Lives {
@@ -23,22 +30,56 @@ impl Lives {
             bodies: vec![vec![]],
             can_return,
             starts_afresh: manifest.afresh.contains(name),
+            may_be_trimmed: manifest.last.is_some(),
+            trimmed_before: None,
+            latest: None,
         };
         manifest.parts.iter().map(lives).collect()
     }
 
-    pub(crate) fn add(&mut self, number: u32, body: Range<usize>) {
-        let (last, number) = (self.bodies.last_mut().expect("there is one"), number as usize);
-        if self.starts_afresh && number == 0 && !last.is_empty() {
+    pub(crate) fn add(&mut self, chunk: &Chunk, body: Range<usize>) {
+        // One that is written while the file is replaced may come twice.
+        if self.may_be_trimmed && self.latest.replace(chunk.identity()) == Some(chunk.identity()) {
+            return;
+        }
+        let last = self.bodies.last_mut().expect("there is one");
+        if self.may_be_trimmed && (last.is_empty() || self.starts_afresh) && chunk.is_trimmed() {
+            self.trimmed_before = Some(chunk.number.wrapping_add(1));
+            return if last.is_empty() { last.push(body) } else { self.bodies.push(vec![body]) };
+        }
+        // In a run of weeks the numbers wrap around.
+        let mut place = self
+            .trimmed_before
+            .map_or(chunk.number as usize, |first| chunk.number.wrapping_sub(first) as usize + 1);
+        if self.starts_afresh && chunk.number == 0 && place != last.len() {
+            self.trimmed_before = None;
             return self.bodies.push(vec![body]);
         }
         if self.can_return && !self.starts_afresh {
-            last.truncate(number);
+            // A recovery may go on from a snapshot that is older than all that is left.
+            if self.trimmed_before.is_some() && place > i32::MAX as usize {
+                (self.trimmed_before, place) = (Some(chunk.number), 1);
+            }
+            last.truncate(place);
         }
         // What follows a chunk that is missing is of no use.
-        if number == last.len() {
+        if place == last.len() {
             last.push(body);
         }
+    }
+}
+
+/// Leaves a federate's lives just their last `span`. How much more a running file has is chance.
+pub(crate) fn keep_last(lives: &mut Vec<Part>, span: i64) {
+    let latest = lives.iter().filter_map(|life| life.reached).max().unwrap_or(Tag::START);
+    let (from, count) = (Tag::at(latest.time.saturating_sub(span)), lives.len());
+    if from <= Tag::START {
+        return;
+    }
+    lives.retain(|life| life.reached >= Some(from));
+    lives.sort_by_key(|life| life.joined);
+    if lives.len() < count || lives[0].joined < Some(from) {
+        lives[0].kept_from = lives[0].kept_from.max(Some(from));
     }
 }
 

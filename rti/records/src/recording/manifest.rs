@@ -6,13 +6,14 @@
 //! entry or type, names that in `needs`.
 
 use lfc_program::{
-    ConnectionId, PartitionId, Plan, Portable, Program, ReactorId, Signature, Time, units,
+    ConnectionId, PartitionId, Plan, Portable, Program, ReactorId, Signature, Time, short_list,
+    units,
 };
 use lfc_protocol::Continuity;
 use serde::{Deserialize, Serialize};
 
 use crate::recording::subjects::is_recorded;
-use crate::recording::{Replay, SubjectId, subject_ids};
+use crate::recording::{Choice, Compression, Replay, SubjectId};
 
 /// The start of a recording: which run it is of, and what the numbers in its entries stand for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -47,6 +48,15 @@ pub struct Manifest {
     /// The parts that may be absent, or start afresh any number of times.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub afresh: Vec<String>,
+    /// What `--record-port` chose, if the other subjects are left out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ports: Vec<String>,
+    /// Whether inner ports and logical actions have their values whole, however large.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_whole_values: bool,
+    /// With `--record-last`, the nanoseconds that each part keeps before its latest tag.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last: Option<i64>,
     /// What a reader must know of.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<String>,
@@ -56,6 +66,12 @@ pub struct Manifest {
 pub(crate) const LIVES: &str = "lives";
 /// Likewise, a part may start with a snapshot.
 pub(crate) const SNAPSHOT: &str = "snapshot";
+/// It has only the subjects that were chosen.
+const PORTS: &str = "ports";
+/// Chunks and pieces may be compressed.
+pub(crate) const LZ4: &str = "lz4";
+/// A part may have lost its start.
+pub(crate) const LAST: &str = "last";
 
 /// What entries are about, described so that an edited program can find it again.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -104,8 +120,34 @@ impl Subject {
 }
 
 impl Manifest {
-    /// `run` is when the run really starts.
+    /// That of `--record`, with the flags that go with it. `run` is when the run really starts.
     pub fn new(plan: &Plan, parts: &[PartitionId], run: i64, replay: Option<&Replay>) -> Self {
+        let (flags, choice) = (&plan.options.flags, Choice::new(plan));
+        let mut manifest = Self::with_subjects(plan, parts, run, replay, &choice);
+        if choice.is_partial() {
+            manifest.ports.clone_from(&flags.record_port);
+            manifest.ports.sort_unstable();
+            manifest.ports.dedup();
+        }
+        manifest.has_whole_values = plan.options.records_whole_values();
+        manifest.last = plan.options.record_last;
+        let needs = [
+            choice.is_partial().then_some(PORTS),
+            flags.record_compress.then_some(LZ4),
+            manifest.last.map(|_| LAST),
+        ];
+        manifest.needs.extend(needs.into_iter().flatten().map(String::from));
+        manifest
+    }
+
+    /// One that no flag changes.
+    pub(crate) fn with_subjects(
+        plan: &Plan,
+        parts: &[PartitionId],
+        run: i64,
+        replay: Option<&Replay>,
+        choice: &Choice,
+    ) -> Self {
         let (program, recorded) = (&plan.program, replay.map(|it| &it.recording.manifest));
         let given = program.parameters.iter().zip(&plan.options.arguments);
         let arguments = given.filter_map(|(parameter, argument)| {
@@ -140,17 +182,30 @@ impl Manifest {
             parts: parts.iter().map(name).collect(),
             is_solo: parts.len() < program.partitions.len(),
             has_inner_events: true,
-            inner_connections: inner_connections(plan),
-            subjects: subject_ids(plan).into_iter().map(subject).collect(),
+            inner_connections: inner_connections(plan, choice),
+            subjects: choice.subject_ids.iter().copied().map(subject).collect(),
             afresh: recorded.map_or_else(
                 || with(Continuity::Relinked).map(name).collect(),
                 |it| it.afresh.clone(),
             ),
             needs: recorded.map_or_else(
                 || Vec::from_iter(has_lives.then(|| LIVES.into())),
-                |it| it.needs.clone(),
+                |it| {
+                    it.needs.iter().filter(|it| *it == LIVES || *it == SNAPSHOT).cloned().collect()
+                },
             ),
+            ..Self::default()
         }
+    }
+
+    /// [`Self::ports`], for messages.
+    pub fn describe_ports(&self) -> String {
+        short_list(self.ports.iter().map(|it| format!("`{}`", it.escape_debug())), ", ")
+    }
+
+    /// How its chunks are written.
+    pub fn compression(&self) -> Compression {
+        if self.needs.iter().any(|it| it == LZ4) { Compression::Lz4 } else { Compression::None }
     }
 
     pub(crate) fn from_json(json: &[u8]) -> Result<Self, String> {
@@ -161,7 +216,7 @@ impl Manifest {
         }
         let explain = |error| format!("its manifest is malformed: {error}");
         let Needs { needs } = serde_json::from_slice(json).map_err(explain)?;
-        match needs.iter().find(|it| ![LIVES, SNAPSHOT].contains(&it.as_str())) {
+        match needs.iter().find(|it| ![LIVES, SNAPSHOT, PORTS, LZ4, LAST].contains(&it.as_str())) {
             Some(feature) => Err(format!("it uses `{feature}`, which needs a later lfc-multi")),
             None => serde_json::from_slice(json).map_err(explain),
         }
@@ -177,9 +232,10 @@ pub fn part_name(program: &Program, id: PartitionId) -> String {
     }
 }
 
-fn inner_connections(plan: &Plan) -> Vec<String> {
+fn inner_connections(plan: &Plan, choice: &Choice) -> Vec<String> {
     let program = &plan.program;
-    let inner = ConnectionId::all(&program.connections).filter(|it| !is_recorded(plan, it.0));
+    let inner = ConnectionId::all(&program.connections)
+        .filter(|it| !is_recorded(plan, it.0) && choice.covers(plan, it.1.to));
     let describe = |(_, connection): (_, &lfc_program::Connection)| {
         let delays = connection.delays.iter().filter_map(|&time| match time {
             Time::Fixed(units::NEVER) => None,

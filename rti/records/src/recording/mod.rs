@@ -5,7 +5,9 @@
 //! order of their tags. All are cut into chunks, so that many processes can append to one file, and
 //! so that what a crash leaves is still of use. Large values have chunks of their own.
 
+mod choice;
 mod chunk;
+mod compression;
 mod diff;
 mod entry;
 mod fit;
@@ -24,11 +26,15 @@ mod subjects;
 #[cfg(test)]
 mod tests;
 mod text;
+mod trimming;
 mod types;
+mod unpacked;
 mod values;
 mod version1;
 
+pub use choice::Choice;
 pub use chunk::{FORMAT, PartWriter};
+pub use compression::Compression;
 pub use diff::{Comparison, Difference, Doubt, compare};
 pub use entry::{Entry, Event, Value};
 pub use fit::Fit;
@@ -40,3 +46,4 @@ pub use replay::Replay;
 pub use seal::seal;
 pub use subjects::{SubjectId, subject_ids};
 pub use text::TextStyle;
+pub use trimming::Trimmer;

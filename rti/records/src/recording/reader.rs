@@ -10,9 +10,10 @@ use lfc_protocol::Tag;
 use memmap2::Mmap;
 
 use crate::recording::chunk::{self, Chunk, LARGE_VALUES, MANIFEST, MARK, SHARED_VALUES, VERSION};
-use crate::recording::large::LargeValues;
+use crate::recording::large::{LargeValues, Piece};
 use crate::recording::lives::{self, Lives};
 use crate::recording::retyping::Retyped;
+use crate::recording::unpacked::Unpacked;
 use crate::recording::{Entry, Event, Manifest, Value, values, version1};
 
 const MALFORMED: &str = "it has an entry that is malformed or out of order";
@@ -20,6 +21,8 @@ const MALFORMED: &str = "it has an entry that is malformed or out of order";
 /// One that is open for reading. Entries are decoded only as they are asked for.
 pub struct Recording {
     bytes: Box<dyn AsRef<[u8]> + Send + Sync>,
+    /// What its compressed chunks stand for. Ranges beyond its own bytes are in here.
+    unpacked: Option<Mmap>,
     /// Its lock keeps runs from emptying it.
     _file: Option<File>,
     pub(crate) version: u32,
@@ -46,6 +49,8 @@ pub struct Part {
     pub is_isolated: bool,
     /// Its first tag, if it joined a run that was under way.
     pub joined: Option<Tag>,
+    /// If `--record-last` has dropped its start, the tag from which on all is there.
+    pub kept_from: Option<Tag>,
     /// Whether its federate came back afresh, which is another part.
     pub is_followed: bool,
     /// Whether its federate was free to stay away, and did.
@@ -72,6 +77,7 @@ pub struct Entries<'a> {
     source: Option<(&'a Recording, u32)>,
     bodies: &'a [Range<usize>],
     body: &'a [u8],
+    kept_from: Option<Tag>,
 }
 
 /// An entry as it is stored, which takes no memory to keep.
@@ -95,12 +101,22 @@ impl Recording {
         #[allow(unsafe_code)]
         // SAFETY: runs only append to a recording that is locked.
         let bytes = unsafe { Mmap::map(&file) }.map_err(|error| explain(error.to_string()))?;
-        Ok(Self { _file: Some(file), ..Self::new(bytes).map_err(explain)? })
+        let folder = path.canonicalize().ok();
+        let recording = Self::read(bytes, folder.as_deref().and_then(Path::parent));
+        Ok(Self { _file: Some(file), ..recording.map_err(explain)? })
     }
 
     /// From the contents of a file. It accepts one that a crash has cut short.
     pub fn new(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, String> {
+        Self::read(bytes, None)
+    }
+
+    fn read(
+        bytes: impl AsRef<[u8]> + Send + Sync + 'static,
+        folder: Option<&Path>,
+    ) -> Result<Self, String> {
         let all = bytes.as_ref();
+        let (mut unpacked, mut buffer) = (Unpacked::new(folder, all.len()), vec![]);
         let (version, manifest, first) = read_manifest(all)?;
         let mut lives = Lives::of(&manifest);
         let (mut large, mut shared, mut start) = (LargeValues::default(), HashMap::new(), 0);
@@ -111,28 +127,41 @@ impl Recording {
                 continue;
             };
             start += chunk.size();
-            let body = start - chunk.body.len()..start;
+            let body = match chunk.is_compressed {
+                true => unpacked.add(chunk.unpack(&mut buffer).ok_or(MALFORMED)?)?,
+                false => start - chunk.body.len()..start,
+            };
             match (chunk.part, lives.get_mut(chunk.part as usize)) {
-                (_, Some(lives)) => lives.add(chunk.number, body),
+                (_, Some(lives)) => lives.add(&chunk, body),
                 (LARGE_VALUES, _) => large.add(chunk.body, start).ok_or(MALFORMED)?,
                 (SHARED_VALUES, _) => _ = shared.insert(chunk.number, body),
                 _ if chunk.body == first.body => {}
                 _ => return Err("it has pieces of more than one run".into()),
             }
         }
-        let (bytes, (parts, retyped)) = (Box::new(bytes), Default::default());
+        let (bytes, unpacked) = (Box::new(bytes), unpacked.map()?);
+        let (parts, retyped) = Default::default();
         let mut this =
-            Self { bytes, _file: None, version, manifest, parts, large, shared, retyped };
+            Self { bytes, unpacked, _file: None, version, manifest, parts, large, shared, retyped };
         let check = |(part, lives): (u32, Lives)| {
             lives.bodies.into_iter().map(|bodies| this.check(part, bodies)).collect()
         };
-        let parts = (0..).zip(lives).map(check).collect::<Result<_, _>>()?;
+        let mut parts: Vec<_> = (0..).zip(lives).map(check).collect::<Result<_, _>>()?;
+        if let Some(span) = this.manifest.last.filter(|_| this.manifest.run != 0) {
+            parts.iter_mut().for_each(|lives| lives::keep_last(lives, span));
+        }
         this.parts = lives::name_all(&mut this.manifest, parts);
         Ok(this)
     }
 
     fn bytes(&self, range: &Range<usize>) -> &[u8] {
-        &(*self.bytes).as_ref()[range.clone()]
+        let own = (*self.bytes).as_ref();
+        match &self.unpacked {
+            Some(unpacked) if range.start >= own.len() => {
+                &unpacked[range.start - own.len()..range.end - own.len()]
+            }
+            _ => &own[range.clone()],
+        }
     }
 
     /// Checks a part's entries once, so that no reader need.
@@ -142,7 +171,14 @@ impl Recording {
             let mut body = self.bytes(&range);
             while !body.is_empty() {
                 let here = range.end - body.len();
-                let entry = self.decode(index, &mut body).filter(|entry| {
+                let entry = self.decode(index, &mut body).ok_or(MALFORMED)?;
+                if let Event::Joined(tag) = entry.event {
+                    part.joined = Some(tag);
+                }
+                if Some(entry.tag) < part.kept_from {
+                    continue;
+                }
+                let entry = Some(entry).filter(|entry| {
                     let has_subject = entry.event.has_subject();
                     part.reached <= Some(entry.tag)
                         && (!has_subject || (entry.subject as usize) < self.manifest.subjects.len())
@@ -158,8 +194,8 @@ impl Recording {
                 part.is_complete = entry.event == Event::End && !lacks_value;
                 part.is_hung |= entry.event == Event::Hung && !lacks_value;
                 part.is_isolated |= entry.event == Event::Isolated;
-                if let Event::Joined(tag) = entry.event {
-                    part.joined = Some(tag);
+                if entry.event == Event::Trimmed {
+                    part.kept_from = Some(entry.tag);
                 }
             }
             part.bodies.push(range);
@@ -172,6 +208,9 @@ impl Recording {
             (_, Some(Value::Lost)) => true,
             (Event::Input { .. } | Event::Output(_), Some(value @ Value::Digest { .. })) => {
                 self.pieces(value).is_none()
+            }
+            (Event::Set(_), Some(value @ Value::Digest { .. })) => {
+                self.manifest.has_whole_values && self.pieces(value).is_none()
             }
             _ => false,
         }
@@ -202,16 +241,24 @@ impl Recording {
         })
     }
 
-    /// Those of a large value, if the recording has more than its digest.
-    pub(crate) fn pieces(&self, value: Value) -> Option<impl Iterator<Item = &[u8]> + use<'_>> {
+    /// Those of a large value with their stored bytes, if the recording has more than its digest.
+    pub(crate) fn pieces(
+        &self,
+        value: Value,
+    ) -> Option<impl Iterator<Item = (&Piece, &[u8])> + use<'_>> {
         let Value::Digest { size, hash, .. } = value else { return None };
-        Some(self.large.pieces(hash, size)?.iter().map(|range| self.bytes(range)))
+        Some(self.large.pieces(hash, size)?.iter().map(|piece| (piece, self.bytes(&piece.range))))
     }
 
     /// The bytes that a digest stands for, if it has them.
     pub fn load(&self, value: Value) -> Option<(Encoding, Vec<u8>)> {
-        let Value::Digest { encoding, .. } = value else { return None };
-        Some((encoding, self.pieces(value)?.collect::<Vec<_>>().concat()))
+        let Value::Digest { encoding, size, .. } = value else { return None };
+        let pieces = self.pieces(value)?;
+        let (mut bytes, mut buffer) = (Vec::with_capacity(size as usize), vec![]);
+        for (piece, stored) in pieces {
+            bytes.extend_from_slice(piece.unpack(stored, &mut buffer)?);
+        }
+        Some((encoding, bytes))
     }
 
     /// Calls `then` with the value, but with bytes in place of a digest if it has them.
@@ -234,8 +281,8 @@ impl Recording {
 
     /// In the order of their tags.
     pub fn entries(&self, part: usize) -> Entries<'_> {
-        let Part { index, ref bodies, .. } = self.parts[part];
-        Entries { source: Some((self, index)), bodies, body: &[] }
+        let Part { index, ref bodies, kept_from, .. } = self.parts[part];
+        Entries { source: Some((self, index)), bodies, body: &[], kept_from }
     }
 
     /// The state that a part starts from, and the tag before that, unless it has all of a life.
@@ -244,6 +291,27 @@ impl Recording {
             Entry { tag, event: Event::Restored(state), .. } => Some((tag, state)),
             _ => None,
         }
+    }
+
+    /// Why no program can replay it, if it was made so.
+    pub(crate) fn obstacle_to_replay(&self) -> Option<String> {
+        if !self.manifest.ports.is_empty() {
+            return Some(format!(
+                "it has only {}; a replay needs a recording made with no --record-port, or with \
+                 --record-port '*'",
+                self.manifest.describe_ports()
+            ));
+        }
+        let (from, span) = (self.kept_from()?, lfc_program::units::format(self.manifest.last?));
+        Some(format!(
+            "it was made with --record-last {span}, and its start is gone, up to {from}; a replay \
+             needs all of a run"
+        ))
+    }
+
+    /// The latest of [`Part::kept_from`].
+    pub fn kept_from(&self) -> Option<Tag> {
+        self.parts.iter().filter_map(|part| part.kept_from).max()
     }
 
     /// Says where the parts break off that have no end.
@@ -292,13 +360,17 @@ impl<'a> Entries<'a> {
     /// Gives the entry in both forms.
     pub fn next_with_stored(&mut self) -> Option<(Entry<'a>, StoredEntry<'a>)> {
         let (recording, part) = self.source?;
-        while self.body.is_empty() {
-            self.body = recording.bytes(self.bodies.split_off_first()?);
+        loop {
+            while self.body.is_empty() {
+                self.body = recording.bytes(self.bodies.split_off_first()?);
+            }
+            let before = self.body;
+            let entry = recording.decode(part, &mut self.body)?;
+            let bytes = &before[..before.len() - self.body.len()];
+            if Some(entry.tag) >= self.kept_from {
+                return Some((entry, StoredEntry { recording, part, bytes }));
+            }
         }
-        let before = self.body;
-        let entry = recording.decode(part, &mut self.body)?;
-        let bytes = &before[..before.len() - self.body.len()];
-        Some((entry, StoredEntry { recording, part, bytes }))
     }
 }
 

@@ -3,16 +3,16 @@
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashSet};
-use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::recording::chunk::SHARED_VALUES;
-use crate::recording::large::write_pieces;
+use crate::recording::large::PieceWriter;
 use crate::recording::recent::Recent;
 use crate::recording::{Entry, Event, Manifest, PartWriter, Recording, Value};
+use crate::replacement::Replacement;
 
 /// A reference to a value of this many bytes would be no shorter.
 const LARGEST_UNSHARED: usize = 8;
@@ -22,13 +22,10 @@ pub fn seal(path: &Path) -> Result<Option<String>, String> {
     let recording = Recording::open(path)?;
     let replace = || {
         let path = path.canonicalize()?;
-        let sealed = path.with_added_extension(format!("{}.tmp", std::process::id()));
-        let mut file = File::create_new(&sealed)?;
-        let outcome = (file.set_permissions(path.metadata()?.permissions()))
-            .and_then(|()| write_sealed(&recording, &mut file))
-            .and_then(|()| file.sync_data())
-            .and_then(|()| fs::rename(&sealed, &path));
-        outcome.inspect_err(|_| _ = fs::remove_file(&sealed))
+        let mut sealed = Replacement::new(&path, path.metadata()?.permissions())?;
+        write_sealed(&recording, &mut sealed.file)?;
+        sealed.file.sync_data()?;
+        sealed.put_in_place()
     };
     let explain =
         |error| format!("cannot put {} in order, though it is usable: {error}", path.display());
@@ -42,12 +39,18 @@ pub(crate) fn write_sealed(recording: &Recording, out: &mut impl Write) -> io::R
     let (shared, places, large) = (PartWriter::new(SHARED_VALUES), Recent::default(), [].into());
     let mut sealed = Sealed { recording, out, shared, places, large };
     let (mut parts, mut next) = (vec![], BinaryHeap::new());
-    for index in 0..recording.parts.len() {
-        let mut entries = recording.entries(index);
+    for (index, part) in recording.parts.iter().enumerate() {
+        let (mut entries, mut writer) = (recording.entries(index), PartWriter::new(index as u32));
+        part.kept_from.inspect(|&tag| writer.add_trimmed(tag, part.joined));
+        let is_wanted = |event: &Event| match event {
+            Event::Reached | Event::Trimmed => false,
+            Event::Joined(_) => part.kept_from.is_none(),
+            _ => true,
+        };
         let entries = std::iter::from_fn(move || entries.next_with_stored());
-        let mut entries = entries.filter(|(entry, _)| entry.event != Event::Reached).peekable();
+        let mut entries = entries.filter(move |(entry, _)| is_wanted(&entry.event)).peekable();
         next.extend(entries.peek().map(|(entry, _)| Reverse((entry.tag, index))));
-        parts.push((entries, PartWriter::new(index as u32)));
+        parts.push((entries, writer));
     }
     let mut at_tag = vec![];
     while let Some(Reverse((tag, index))) = next.pop() {
@@ -102,19 +105,28 @@ impl<W: Write> Sealed<'_, W> {
             }
             Value::Digest { hash, .. } => {
                 let pieces = self.recording.pieces(*value).filter(|_| self.large.insert(hash));
-                pieces.map_or(Ok(()), |it| write_pieces(hash, it, |it| self.out.write_all(it)))?;
+                // Every writer divides and compresses a value alike, so the pieces stay as they are.
+                let mut writer = PieceWriter::new(hash);
+                for (piece, stored) in pieces.into_iter().flatten() {
+                    let write = |chunk: &[u8]| self.out.write_all(chunk);
+                    writer.write(piece.offset, stored, piece.is_compressed, write)?;
+                }
             }
             _ => {}
         }
         if self.shared.is_full() {
-            self.shared.cut(|chunk| self.out.write_all(chunk)).transpose()?;
+            let compression = self.recording.manifest.compression();
+            self.shared.cut_with(compression, |chunk| self.out.write_all(chunk)).transpose()?;
         }
         Ok(entry)
     }
 
     /// Values come before their entries, so that a file which is cut short has those that it needs.
     fn cut(&mut self, entries: &mut PartWriter) -> io::Result<()> {
-        let mut cut = |it: &mut PartWriter| it.cut(|it| self.out.write_all(it)).unwrap_or(Ok(()));
+        let compression = self.recording.manifest.compression();
+        let mut cut = |writer: &mut PartWriter| {
+            writer.cut_with(compression, |chunk| self.out.write_all(chunk)).unwrap_or(Ok(()))
+        };
         cut(&mut self.shared).and_then(|()| cut(entries))
     }
 }

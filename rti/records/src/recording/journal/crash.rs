@@ -11,7 +11,7 @@ use super::mapped::word;
 use super::{HEAD, RUN, Record, read_past};
 use crate::SharedFile;
 use crate::recording::manifest::SNAPSHOT;
-use crate::recording::{Entry, Event, FORMAT, Manifest, PartWriter};
+use crate::recording::{Choice, Entry, Event, FORMAT, Manifest, PartWriter};
 
 /// Makes a recording of the journal, which the federate can replay alone up to its death.
 pub fn write_recording(
@@ -24,7 +24,8 @@ pub fn write_recording(
     let head = std::fs::read(folder.join(HEAD)).map_err(explain)?;
     let past = read_past(folder, &head, Tag::FOREVER).map_err(explain)?;
     let (part, start) = (plan.program.own_partition(federate), word(&head, RUN).unwrap_or(0));
-    let manifest = Manifest::new(plan, &[part], start.cast_signed(), None);
+    let manifest =
+        Manifest::with_subjects(plan, &[part], start.cast_signed(), None, &Choice::all(plan));
     // Nobody has asked for it, so it is as private as the journal. The next line explains a failure.
     File::options().write(true).create_new(true).mode(0o600).open(to).ok();
     let file = SharedFile::open(to, FORMAT)?;

@@ -1,5 +1,7 @@
+mod compressing;
 mod lives;
 mod storing;
+mod trimming;
 mod typed;
 
 use std::sync::Arc;

@@ -91,7 +91,7 @@ fn a_receiver_stores_what_its_sender_was_killed_in_writing() {
     let offer = Record::Hashed { hash, values: vec![(0, 0)], is_kept: true };
     sender.append(&offer.to_chunk()).unwrap();
     let mut pieces = vec![];
-    write_pieces(hash, [&first[..]], |chunk| pieces.write_all(chunk)).unwrap();
+    write_pieces(hash, [&first[..]], Compression::None, |chunk| pieces.write_all(chunk)).unwrap();
     sender.append(&pieces[..SIZE / 2]).unwrap();
     take_part(&join(&folder), 1, 2);
 
