@@ -35,6 +35,8 @@ pub(crate) struct Driver {
     sharing: Sharing,
     /// Whether any reaction must stay on this thread.
     has_confined: bool,
+    /// Whether a viewer wants values or counts.
+    pub is_inspected: bool,
 }
 
 /// Runs the partition to its end on this thread.
@@ -55,7 +57,7 @@ fn run_job(partition: &Partition, context: &Context, job: Job) {
         return run_unusual_job(partition, context, job);
     }
     context.begin_job(call, job);
-    job.run(|job| partition.is_overdue(job), |body| call.react_plainly(body));
+    job.run(|job| partition.misses_deadline(job), |body| call.react_plainly(body));
     context.end_job();
 }
 
@@ -78,7 +80,7 @@ fn run_unusual_job(partition: &Partition, context: &Context, job: Job) {
             context.begin_job(call, job);
             // To run again before a restore is not to be late.
             job.run(
-                |job| if is_starting { job.is_overdue(0) } else { partition.is_overdue(job) },
+                |job| if is_starting { job.is_overdue(0) } else { partition.misses_deadline(job) },
                 react,
             );
             stopwatch.inspect(|stopwatch| stopwatch.stop(partition));
@@ -120,6 +122,7 @@ impl Driver {
             workers: Workers::new(partition.workers, run, || partition.knock(), spawn),
             sharing: Sharing::new(&stages, partition.workers),
             has_confined: partition.calls.iter().any(|call| call.is_confined),
+            is_inspected: false,
         }
     }
 
@@ -160,7 +163,7 @@ impl Driver {
     #[inline(always)]
     pub(crate) fn work(&mut self, is_once: bool) -> Progress {
         let (partition, federate) = (self.partition, self.partition.federate);
-        let may_be_plain = !is_once && self.is_alone && partition.has_plain_jobs.load(Relaxed);
+        let is_plain = !is_once && self.is_alone && partition.has_plain_jobs.load(Relaxed);
         enter(partition, |context| {
             loop {
                 let mut state = partition.lock_from(context);
@@ -168,7 +171,7 @@ impl Driver {
                     partition.take_mail(&mut state);
                 }
                 if partition.has_knock.load(Relaxed) {
-                    self.answer_knock(state.scheduler.stage());
+                    self.answer_knock(&mut state);
                 }
                 if federate.has_failed() {
                     return Progress::Finished;
@@ -177,6 +180,10 @@ impl Driver {
                 if !partition.has_plain_jobs.load(Relaxed) {
                     (state, progress) = self.watch_step(state, context, progress);
                 }
+                if self.is_inspected {
+                    (state, progress) = self.serve_viewers(state, context, progress);
+                }
+                let may_be_plain = is_plain && !self.is_inspected;
                 match progress {
                     Progress::Run(job)
                         if state.scheduler.has_ready_work()
@@ -187,6 +194,7 @@ impl Driver {
                     Progress::Run(job) => self.run_alone(state, context, job, may_be_plain),
                     Progress::Encode(connection) => self.encode(state, context, connection),
                     Progress::Decode => self.decode(state, context),
+                    Progress::Look => drop(state),
                     Progress::Again => self.end_tag(state, context),
                     Progress::Checkpoint | Progress::Restore => {
                         self.save_or_restore(state, context, progress)
@@ -240,6 +248,27 @@ impl Driver {
             state.scheduler.note_horizon();
         }
         (state, progress)
+    }
+
+    /// After a step. Values are encoded before their readers run, which may take them over.
+    #[inline(never)]
+    fn serve_viewers(
+        &self,
+        mut state: Locked<'static>,
+        context: &Context,
+        progress: Progress,
+    ) -> (Locked<'static>, Progress) {
+        let scheduler = &mut state.scheduler;
+        if !scheduler.open_stage().is_some_and(|stage| scheduler.host.review(stage)) {
+            return (state, progress);
+        }
+        let due = scheduler.host.watch.take_due();
+        // Messages go out first, so that no other partition waits for this.
+        self.release(state, context);
+        due.iter().for_each(|tap| tap.take_sample(self.partition.current.get()));
+        // What has changed meanwhile would not end a wait.
+        let progress = if let Progress::Wait(_) = progress { Progress::Look } else { progress };
+        (self.partition.lock_from(context), progress)
     }
 
     #[cold]
@@ -306,11 +335,16 @@ impl Driver {
     }
 
     #[cold]
-    fn answer_knock(&mut self, stage: u32) {
+    fn answer_knock(&mut self, state: &mut Locked) {
         self.partition.has_knock.swap(false, Acquire);
         self.leave.take();
         if let Some(rest) = self.workers.answer_sample() {
-            self.sharing.note_sample(stage, rest);
+            self.sharing.note_sample(state.scheduler.stage(), rest);
+        }
+        if let Some(wishes) = self.partition.probe.take_new_wishes() {
+            let host = &mut state.scheduler.host;
+            self.is_inspected = host.watch.adopt(wishes, host.current.get(), host.raised);
+            state.scheduler.inspect(self.is_inspected);
         }
     }
 
@@ -406,6 +440,7 @@ impl Driver {
         if progress == Progress::Finished {
             self.partition.leave_mailbox(&mut state);
             self.workers.rest();
+            self.partition.probe.note_end();
         }
         if self.partition.federation.is_none() {
             // What has arrived may let it promise more, with no work of its own.

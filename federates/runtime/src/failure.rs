@@ -25,6 +25,10 @@ pub(crate) struct Failure {
     reporting: ReentrantMutex<()>,
 }
 
+thread_local! {
+    static IS_FORGIVEN: Cell<bool> = const { Cell::new(false) };
+}
+
 // Defined in `escape.c`.
 unsafe extern "C" {
     fn lfc_call_with_escape(
@@ -54,6 +58,9 @@ impl Federate {
     /// Only the first failure counts. The caller may hold any lock.
     #[cold]
     pub(crate) fn fail(&'static self, message: impl Display) {
+        if IS_FORGIVEN.get() {
+            return;
+        }
         if self.process.federates().len() == 1 || !self.has_started.load(SeqCst) {
             return self.fail_totally(message);
         }
@@ -129,6 +136,17 @@ pub(crate) fn contain_if_needed<T>(call: impl FnOnce() -> T) -> Option<T> {
         true => contain(call),
         false => Some(call()),
     }
+}
+
+/// For calls of a type's functions that the run does not need, so that their failure is not the run's.
+pub(crate) fn forgiving<T>(calls: impl FnOnce() -> T) -> T {
+    CONTEXT.with(|context| {
+        let outer = (IS_FORGIVEN.replace(true), context.outlives_failure.replace(true));
+        let result = calls();
+        IS_FORGIVEN.set(outer.0);
+        context.outlives_failure.set(outer.1);
+        result
+    })
 }
 
 /// After a failure that has been reported, for a caller that cannot be returned to.

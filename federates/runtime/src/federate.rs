@@ -16,6 +16,7 @@ use crate::clock::Clock;
 use crate::failure::Failure;
 use crate::federation::{self, Federation};
 use crate::hangs::Hangs;
+use crate::inspection::Charge;
 use crate::instances::Instances;
 use crate::memory::Memory;
 use crate::observation::Observation;
@@ -134,12 +135,12 @@ impl Federate {
     ) {
         let arena = self.process.arena();
         let body = move || {
-            let on_duty = self.take_up(duty);
+            let (on_duty, charge) = (self.take_up(duty), self.charge(duty));
             self.process.embedder.prepare_thread();
             if catch_unwind(AssertUnwindSafe(|| context::as_federate(self, body))).is_err() {
                 self.fail("the runtime has a bug, shown above; please report it");
             }
-            drop(on_duty);
+            drop((on_duty, charge));
             drop(arena);
         };
         let spawn = || Builder::new().name(name.into()).stack_size(STACK).spawn(body);
@@ -158,11 +159,18 @@ impl Federate {
         self.process.scheduling.as_ref().map(|scheduling| scheduling.enter(self, duty))
     }
 
+    /// Has the calling thread's processor time count for the partition that it serves.
+    fn charge(&'static self, duty: Duty) -> Option<Charge> {
+        let (Duty::Work(id) | Duty::Guard(id)) = duty else { return None };
+        Some(self.partition(id)?.probe.cpu.charge())
+    }
+
     /// Runs it to its end, with its first partition on this thread.
     pub(crate) fn run(&'static self, first: Option<Module>) {
         context::as_federate(self, || {
             if let Some(enclaves) = self.start(first) {
-                let on_duty = self.take_up(Duty::Work(self.partitions()[0].id));
+                let duty = Duty::Work(self.partitions()[0].id);
+                let on_duty = (self.take_up(duty), self.charge(duty));
                 driver::run(&self.partitions()[0]);
                 drop(on_duty);
                 self.finish(enclaves);
@@ -240,6 +248,7 @@ impl Federate {
     fn join(&'static self) -> Result<bool, String> {
         let begin = |start| {
             self.set_clock(start);
+            self.process.inspection.note_start_time(start);
             Observation::begin(self, start)
         };
         match self.process.coordination {

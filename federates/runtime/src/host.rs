@@ -13,6 +13,7 @@ use crate::context::CONTEXT;
 use crate::devices;
 use crate::failure::mismatch;
 use crate::federate::Federate;
+use crate::inspection::PortWatch;
 use crate::instances::{Call, Instances};
 use crate::message::Message;
 use crate::observation::Observer;
@@ -42,6 +43,7 @@ pub(crate) struct PartitionHost {
     pub has_device_wires: bool,
     /// Whether the process has other federates, and may give them values as they are.
     pub can_share: bool,
+    pub watch: Box<PortWatch>,
 }
 
 /// What a message was made of, and how.
@@ -71,6 +73,12 @@ pub fn warn_of_connection(predicate: &str) {
 impl PartitionHost {
     fn observer(&self) -> &'static Observer {
         self.observer.expect("only an observer has the scheduler observe or replay")
+    }
+
+    /// Shows its [`PortWatch`] how far the tag has come. Returns whether a tap is due.
+    pub(crate) fn review(&mut self, open_stage: u64) -> bool {
+        // Viewers have seen what a recovery repeats.
+        !self.comeback.is_repeating() && self.watch.review(self.current, self.raised, open_stage)
     }
 
     /// Where the connection's large values go.
@@ -355,6 +363,14 @@ impl Host for PartitionHost {
 
     fn note_stop(&mut self, caller: ReactionId, tag: Tag) {
         self.observer().note_stop(caller, tag);
+    }
+
+    fn note_arrival(&mut self, connection: ConnectionId, size: usize) {
+        self.watch.note_arrival(connection, size);
+    }
+
+    fn wants_look(&mut self) -> bool {
+        self.review(u64::MAX)
     }
 
     fn note_horizon(&mut self, horizon: &Horizon) {

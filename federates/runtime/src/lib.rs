@@ -33,6 +33,7 @@ mod federate;
 mod federation;
 mod hangs;
 mod host;
+mod inspection;
 #[allow(unsafe_code)]
 mod instances;
 mod lags;

@@ -17,6 +17,7 @@ use crate::deferred;
 use crate::federate::Federate;
 use crate::federation::Federation;
 use crate::host::PartitionHost;
+use crate::inspection::{PortWatch, Probe};
 use crate::instances::Call;
 use crate::mailbox::{Mail, Mailbox};
 use crate::observation::Observer;
@@ -38,12 +39,13 @@ pub(crate) struct Partition {
     pub mailbox: Mailbox,
     /// Set if it has links to an RTI.
     pub federation: Option<Federation>,
-    /// Tells the driver to look up from its quick steps: for a sample, a failure or the links.
+    /// Tells the driver to look up from its quick steps: for a sample, a failure, the links or a viewer.
     pub has_knock: AtomicBool,
     /// It is biased towards the driver.
     state: BiasedLock<State>,
     has_changed: Condvar,
     pub watchdogs_changed: Condvar,
+    pub probe: Box<Probe>,
 }
 
 pub(crate) type Locked<'a> = Guard<'a, State>;
@@ -124,6 +126,7 @@ impl Partition {
             raised: None,
             has_device_wires: federate.process.has_device_wires,
             can_share: federate.process.federates().len() > 1 && !is_recorded && !has_checkpoints,
+            watch: Box::new(PortWatch::new(federate)),
         };
         let mut scheduler = Scheduler::new(plan, id, host, WINDOW);
         observer.inspect(|observer| observer.attach(&mut scheduler));
@@ -145,6 +148,7 @@ impl Partition {
             state: BiasedLock::new(state),
             has_changed: Condvar::new(),
             watchdogs_changed: Condvar::new(),
+            probe: Box::default(),
         })
     }
 
@@ -166,6 +170,16 @@ impl Partition {
             None => job.is_overdue(self.current.lag(&self.federate.clock)),
             Some(observer) => observer.is_overdue(job),
         }
+    }
+
+    /// The same where a handler is to run if it is, so that it counts as a miss.
+    #[inline]
+    pub(crate) fn misses_deadline(&self, job: Job) -> bool {
+        let is_overdue = self.is_overdue(job);
+        if is_overdue && !self.comeback.is_repeating() {
+            self.probe.note_missed_deadline();
+        }
+        is_overdue
     }
 
     /// Makes the calling thread its driver.

@@ -13,6 +13,7 @@ use crate::context::{as_federate, enter};
 use crate::driver::Driver;
 use crate::federate::Enclaves;
 use crate::federate::Federate;
+use crate::inspection::Charge;
 use crate::observation::Observer;
 use crate::partition::Partition;
 use crate::realtime::{Duty, OnDuty};
@@ -27,6 +28,8 @@ pub struct Polled {
     /// `None` once it has finished.
     enclaves: Option<Enclaves>,
     _on_duty: Option<OnDuty>,
+    /// `None` if the thread runs other federates too.
+    charge: Option<Charge>,
     _arena: Arc<Arena>,
 }
 
@@ -92,6 +95,8 @@ impl Polled {
     ) -> Option<Self> {
         let enclaves = as_federate(federate, || federate.start(Some(module)))?;
         let partition = &federate.partitions()[0];
+        let is_interpreted = |it: &&&Federate| federate.plan.program.is_interpreted(it.id);
+        let has_thread = federate.process.federates().iter().filter(is_interpreted).count() == 1;
         Some(Self {
             partition,
             driver: Driver::new(partition),
@@ -101,6 +106,7 @@ impl Polled {
             waiter: Waiter::new(partition, wake),
             enclaves: Some(enclaves),
             _on_duty: federate.take_up(Duty::Work(partition.id)),
+            charge: has_thread.then(|| partition.probe.cpu.charge()),
             _arena: arena,
         })
     }
@@ -108,6 +114,8 @@ impl Polled {
     /// Returns after about `budget` nanoseconds, or when there is nothing to do.
     pub fn poll(&mut self, budget: i64) -> Poll {
         let partition = self.partition;
+        let _charge = (self.charge.is_none() && self.driver.is_inspected)
+            .then(|| partition.probe.cpu.charge());
         as_federate(partition.federate, || enter(partition, |_| self.work(budget)))
     }
 
@@ -123,6 +131,7 @@ impl Polled {
                 Progress::Run(_)
                 | Progress::Encode(_)
                 | Progress::Decode
+                | Progress::Look
                 | Progress::Again
                 | Progress::Checkpoint
                 | Progress::Restore => {}

@@ -10,7 +10,7 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use lfc_abi::raw;
-use lfc_program::{Encoding, FederateId, LogLevel, Plan};
+use lfc_program::{Encoding, FederateId, LogLevel, Plan, ProcessId};
 use lfc_records::recording::Replay;
 use lfc_transport::shm::Pool;
 use parking_lot::{Condvar, Mutex};
@@ -18,12 +18,15 @@ use parking_lot::{Condvar, Mutex};
 use crate::arena::Arena;
 use crate::clock::{Clock, Origin};
 use crate::federate::Federate;
+use crate::inspection::{self, Inspection};
+use crate::partition::Partition;
 use crate::realtime::Scheduling;
 use crate::router::Router;
 use crate::{Embedder, Outcome, Setup, deferred, lags};
 
 pub(crate) struct Process {
     pub plan: &'static Plan,
+    pub id: ProcessId,
     pub directory: PathBuf,
     pub directory_text: CString,
     pub run_name: CString,
@@ -37,6 +40,7 @@ pub(crate) struct Process {
     pub embedder: Box<dyn Embedder>,
     /// `None` unless a partition has a priority or cores.
     pub scheduling: Option<Scheduling>,
+    pub inspection: Inspection,
     pub origin: Origin,
     pub arena: Weak<Arena>,
     federates: OnceLock<Vec<&'static Federate>>,
@@ -105,6 +109,7 @@ impl Process {
         let mut wires = program.connections.iter().filter_map(|it| it.wire.as_ref());
         let process = arena.keep(Self {
             plan,
+            id,
             directory_text: c_text(directory.as_os_str().as_bytes()),
             directory,
             run_name: c_text(flags.id.as_ref().unwrap_or(&program.name).as_bytes()),
@@ -116,6 +121,7 @@ impl Process {
             has_device_wires: wires.any(|wire| wire.encoding == Encoding::Device),
             scheduling: Scheduling::new(plan, members, &*embedder)?,
             embedder,
+            inspection: Inspection::default(),
             origin: Origin::now(),
             arena: Arc::downgrade(arena),
             federates: OnceLock::new(),
@@ -130,6 +136,11 @@ impl Process {
 
     pub(crate) fn federates(&self) -> &[&'static Federate] {
         self.federates.get().map_or(&[], Vec::as_slice)
+    }
+
+    /// Of all its federates.
+    pub(crate) fn partitions(&self) -> impl Iterator<Item = &'static Partition> {
+        self.federates().iter().flat_map(|&federate| federate.partitions())
     }
 
     pub(crate) fn arena(&self) -> Arc<Arena> {
@@ -188,6 +199,7 @@ impl Process {
         if is_last {
             self.embedder.note_start();
             lags::watch(self);
+            inspection::listen(self);
             self.router.start(self);
             if is_interrupted {
                 self.interrupt(0);
@@ -239,6 +251,7 @@ impl Process {
         let mut life = self.life.lock();
         if life.running.remove(&federate.id) && life.running.is_empty() {
             drop(life);
+            self.inspection.close();
             federate.observation.seal();
             self.router.finish().unwrap_or_else(|error| self.report(error));
             self.abandon();
@@ -260,6 +273,7 @@ impl Process {
             self.interrupt(0);
             self.wait(None);
         }
+        self.inspection.close();
         let next = || Some(self.life.lock()).filter(|life| !life.has_failure)?.threads.pop();
         std::iter::from_fn(next).for_each(|thread| _ = thread.join());
     }
@@ -269,7 +283,7 @@ impl Process {
 mod tests {
     use std::path::Path;
 
-    use lfc_program::{Group, ModuleId, Options, Partition, ProcessId, Program, Reactor};
+    use lfc_program::{Group, ModuleId, Options, Partition, Program, Reactor};
 
     use super::*;
     use crate::Module;

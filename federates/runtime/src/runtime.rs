@@ -111,9 +111,10 @@ impl Runtime {
         self.process.interrupt(status);
     }
 
-    /// Writes out what the trace and the recording still hold, for a process that ends early.
+    /// Writes out what the trace, the recording and the taps still hold, for a process that ends early.
     pub fn salvage(&self) {
         self.process.federates().iter().for_each(|federate| federate.salvage());
+        self.process.inspection.close();
     }
 }
 

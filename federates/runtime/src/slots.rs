@@ -5,7 +5,7 @@
 
 use std::alloc::Layout;
 use std::ffi::{CStr, c_char, c_void};
-use std::mem::MaybeUninit;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::{NonNull, copy_nonoverlapping};
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
@@ -24,7 +24,7 @@ use crate::writer::Writer;
 const SMALL: usize = 16;
 
 /// It lives as long as its federate.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(transparent)]
 pub(crate) struct Slot(NonNull<raw::Slot>);
 
@@ -228,6 +228,19 @@ impl Slot {
     pub(crate) fn is_raised(self) -> bool {
         // SAFETY: the slot is live, and only the scheduler writes that field, under its lock.
         unsafe { (*self.0.as_ptr()).is_raised }
+    }
+
+    /// Of one that is raised, while no reaction runs.
+    pub(crate) fn raised_before(self) -> Option<Self> {
+        NonNull::new(field!(self, next).cast()).map(Self)
+    }
+
+    /// The bytes that its token holds, as far as its target has said.
+    pub(crate) fn token_size(self) -> usize {
+        let token = *field!(self, token);
+        // SAFETY: the slot holds a reference to its token, and keeps it.
+        let token = ManuallyDrop::new(unsafe { TokenRef::adopt(token) });
+        token.as_ref().map_or(0, TokenRef::size)
     }
 
     pub(crate) fn newest_watcher(self) -> Option<&'static Watcher> {

@@ -189,6 +189,9 @@ impl<H: Host> Scheduler<'_, H> {
         slot: H::Slot,
         payload: PayloadOf<H>,
     ) -> Result<(), Fault> {
+        if self.is_inspected {
+            self.host.note_arrival(id, self.size_of(&payload));
+        }
         match payload {
             Payload::Bytes(bytes) if self.host.may_wait_to_decode(id) => {
                 self.undecoded = Some((id, bytes));

@@ -98,6 +98,14 @@ pub trait Host {
     /// While it is observed, a reaction requests a stop for this tag.
     fn note_stop(&mut self, _caller: ReactionId, _tag: Tag) {}
 
+    /// After [`Scheduler::inspect`](crate::Scheduler::inspect), a connection delivers a value to a
+    /// slot of its destination's own. Its size is 0 if that is not known.
+    fn note_arrival(&mut self, _connection: ConnectionId, _size: usize) {}
+    /// Likewise, the tag's work is over. While this says so, its slots stay present.
+    fn wants_look(&mut self) -> bool {
+        false
+    }
+
     /// How long a question from the coordinator, and then its decision, are likely to take.
     fn time_to_agree(&self) -> i64 {
         10_000_000

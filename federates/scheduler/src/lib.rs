@@ -17,6 +17,7 @@ mod event_queue;
 mod events;
 mod heads;
 mod host;
+mod inspection;
 mod job;
 mod joining;
 mod keeping;

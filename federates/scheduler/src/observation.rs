@@ -113,8 +113,11 @@ impl<H: Host> Scheduler<'_, H> {
             (keeper.latest, keeper.skipped) = (Some(kept), 0);
         }
         let signal = self.tables.feeds[source.index()].signal;
-        if self.plan.wiring.sources[source].connection.is_some() {
+        if let Some(connection) = self.plan.wiring.sources[source].connection {
             self.host.stamp(self.slot(signal), late.unwrap_or(self.tag), self.tag.time);
+            if self.is_inspected {
+                self.host.note_arrival(connection, 0);
+            }
         }
         self.raise_late(signal, late);
     }

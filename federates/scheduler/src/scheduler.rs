@@ -40,6 +40,7 @@ pub struct Scheduler<'plan, H: Host> {
     pub(crate) keepers: Keepers,
     pub(crate) maxwait: Option<i64>,
     pub(crate) is_observed: bool,
+    pub(crate) is_inspected: bool,
     pub(crate) is_replay: bool,
     /// Whether the driver gets a turn after each tag, to repeat what watchdogs did.
     pub(crate) pauses_after_tags: bool,
@@ -113,6 +114,8 @@ pub enum Progress {
     Checkpoint,
     /// Restore the state, with [`Scheduler::restore`]. Then step again.
     Restore,
+    /// Look at the ports, as [`Host::wants_look`] has asked. Then step again.
+    Look,
     /// Step again. A tag's work is over: modes have changed, it had no job, or this is a replay.
     Again,
     /// Step again at this time, or when anything else has called the scheduler.
@@ -151,6 +154,7 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             keepers: Keepers::new(plan, partition),
             maxwait: None,
             is_observed: false,
+            is_inspected: false,
             is_replay: false,
             pauses_after_tags: false,
             log: None,
@@ -259,6 +263,9 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
         if self.phase == Phase::InTag {
             if let Some(progress) = self.advance()? {
                 return Ok(progress);
+            }
+            if self.is_inspected && self.host.wants_look() {
+                return Ok(Progress::Look);
             }
             if self.end_tag() || self.pauses_after_tags {
                 return Ok(Progress::Again);

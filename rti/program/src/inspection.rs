@@ -6,7 +6,7 @@
 use lfc_protocol::{Status, Tag};
 use serde::{Deserialize, Serialize};
 
-use crate::{ActionId, ConnectionId, Encoding, PartitionId, PortId};
+use crate::{ActionId, ConnectionId, Encoding, Kind, PartitionId, Plan, PortId, Portable};
 
 /// It comes first in a [`Greeting`], and as a message of its own. Any change to these messages or to
 /// [`Program`](crate::Program) raises it.
@@ -138,4 +138,35 @@ pub struct ConnectionReport {
     pub bytes: Option<u64>,
     /// How many wait at the receiver now.
     pub backlog: u64,
+}
+
+/// How the values of a port become samples.
+pub struct Viewed<'a> {
+    /// The port that owns the slot, and so has a codec.
+    pub owner: PortId,
+    /// That of the samples that are [`Encoding::Portable`].
+    pub ty: Option<&'a Portable>,
+    /// If the port has no type, the connection whose other end gives it that one.
+    pub typed_by: Option<ConnectionId>,
+}
+
+impl Plan {
+    /// For the process that makes the samples, and for the viewer that reads them.
+    pub fn viewed(&self, port: PortId) -> Viewed<'_> {
+        let (program, wiring, signal) = (&self.program, &self.wiring, self.wiring.port(port));
+        let Kind::Port(owner) = wiring.signals[signal].kind else {
+            unreachable!("a port's signal is a port's")
+        };
+        let type_of = |port| program.stored(port).ty.as_ref();
+        if let Some(ty) = type_of(owner) {
+            return Viewed { owner, ty: type_of(port).or(Some(ty)), typed_by: None };
+        }
+        // What a port has received is sure to be of the sender's type, so that comes first.
+        let adopting = ConnectionId::all(&program.connections)
+            .filter(|(_, it)| it.wire.as_ref().is_some_and(|wire| wire.adopted.is_some()));
+        let ends = adopting.flat_map(|(id, it)| [(0, id, it.to, it.from), (1, id, it.from, it.to)]);
+        let typed = ends.filter(|&(_, _, own, _)| wiring.port(own) == signal).min();
+        let (typed_by, other) = typed.map(|(_, id, _, other)| (id, other)).unzip();
+        Viewed { owner, ty: other.and_then(type_of), typed_by }
+    }
 }

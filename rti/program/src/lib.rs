@@ -50,4 +50,7 @@ pub use returns::{Restart, Returns};
 pub use settings::{ClockSync, ClockSyncMode, LogLevel, OnLoss, Settings};
 pub use tables::{printable, table};
 pub use wire::{Scalar, take_presence, take_text};
-pub use wiring::{Kind, Node, NodeId, Route, Scope, Signal, SignalId, Source, SourceId, Wiring};
+pub use wiring::{
+    Kind, Node, NodeId, Route, Scope, Signal, SignalId, Source, SourceId, Wiring,
+    shared_connections,
+};

@@ -43,6 +43,10 @@ pub struct Flags {
     #[arg(long = "run-realtime", value_name = "on|off")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     realtime: Option<bool>,
+    /// With `off`, `lfc-multi ps`, `top`, `echo`, `watch` and `set` cannot reach the run
+    #[arg(long = "run-inspection", value_name = "on|off")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    inspection: Option<bool>,
     /// Threads that run reactions, in each federate; 0 for one per core
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=1024))]
     workers: Option<u32>,
@@ -345,6 +349,11 @@ impl Options {
     /// would starve the computer.
     pub fn allows_realtime(&self) -> bool {
         !self.settings.fast && self.flags.realtime != Some(false)
+    }
+
+    /// Whether its processes listen for viewers.
+    pub fn allows_inspection(&self) -> bool {
+        self.flags.inspection != Some(false)
     }
 
     /// What `--timeout` gives, if that is a limit.

@@ -21,7 +21,7 @@ pub struct Recordable {
 /// What a [`Recordable`] has of the reactors of one class.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RecordableClass {
-    /// For each member. Only ports that a reaction sets have encodings.
+    /// For each member that is a port. One that only shares another's slot has no encodings.
     pub members: Vec<Stored>,
     /// For each member, where the federate saves its state, and otherwise empty.
     pub saved: Vec<Stored>,
@@ -56,7 +56,7 @@ pub struct Producer {
 }
 
 impl Program {
-    /// How a recording keeps what reactions set on a port.
+    /// How a recording keeps the values of a port, and how a viewer gets them.
     pub fn stored(&self, id: PortId) -> &Stored {
         let (port, Recordable { classes, class_of, .. }) = (&self.ports[id], &self.recordable);
         &classes[class_of[port.reactor.index()] as usize].members[port.member as usize]

@@ -303,7 +303,7 @@ impl Wiring {
 }
 
 /// For each connection, whether its destination always has just the value of its origin.
-fn shared_connections(program: &Program) -> Vec<bool> {
+pub fn shared_connections(program: &Program) -> Vec<bool> {
     let mut writers = vec![0; program.ports.len()];
     for connection in &program.connections {
         writers[connection.to.index()] += 1;

@@ -96,6 +96,8 @@ pub enum FromRti {
         has_crashed: bool,
         /// Whether an earlier life was told to start, and so has left a journal.
         has_run: bool,
+        /// How many lives it has had in this run before.
+        restarts: u32,
     },
     /// This peer is back, and needs a new link.
     Meet(Peer),

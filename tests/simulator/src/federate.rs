@@ -93,6 +93,7 @@ impl<'a> Federate<'a> {
             Progress::Run(_)
             | Progress::Encode(_)
             | Progress::Decode
+            | Progress::Look
             | Progress::Again
             | Progress::Checkpoint
             | Progress::Restore => (Some(i64::MIN), None),

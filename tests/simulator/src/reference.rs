@@ -41,7 +41,7 @@ pub(crate) fn run(scenario: &Scenario, inputs: &[Input], stop: Option<Tag>) -> (
             progress @ (Progress::Encode(_) | Progress::Decode) => {
                 reactors::convert(&mut scheduler, progress).expect("nothing is sent")
             }
-            Progress::Again => {}
+            Progress::Again | Progress::Look => {}
             Progress::Checkpoint | Progress::Restore => unreachable!("it saves nothing"),
             Progress::Wait(_) => {
                 scheduler.report();

@@ -95,7 +95,7 @@ fn alone(scenario: &Scenario, original: &Outcome, id: MemberId) -> Result<(), St
             progress @ (Progress::Encode(_) | Progress::Decode) => {
                 reactors::convert(&mut scheduler, progress).map_err(|it| it.0)?
             }
-            Progress::Again => {}
+            Progress::Again | Progress::Look => {}
             Progress::Checkpoint | Progress::Restore => unreachable!("it saves nothing"),
             Progress::Wait(_) => return Err("it waits".into()),
             Progress::Finished => break,

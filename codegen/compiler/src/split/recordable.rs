@@ -1,11 +1,11 @@
-//! Describes the program for recordings, and asks for the codecs that they need.
+//! Describes the program for recordings and viewers, and asks for the codecs that they need.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use lfc_model::{Item, Model, Reaction, Reactor, Reference, Sources};
 use lfc_program::{
-    Effect, Encoding, Portable, Producer, Program, ReactorId, Recordable, RecordableClass,
-    Signature, Stored,
+    Effect, Encoding, PortId, Portable, Producer, Program, ReactorId, Recordable, RecordableClass,
+    Signature, Stored, shared_connections,
 };
 use xxhash_rust::xxh3::Xxh3;
 
@@ -18,6 +18,16 @@ use crate::split::written::{self, text};
 
 /// The field of a slot that tells when its message arrived.
 const ARRIVAL: &str = "physical_time_of_arrival";
+
+/// How a port gets its values.
+#[derive(Clone, Copy, PartialEq)]
+enum Filling {
+    Set,
+    /// By a connection, in a slot of its own.
+    Fed,
+    /// In another port's slot, whose codec serves both.
+    Shared,
+}
 
 pub(crate) fn describe(
     model: &Model,
@@ -55,9 +65,16 @@ pub(crate) fn describe(
     });
     let class_of: Vec<_> = class_of.collect();
 
+    let effects = program.reactions.iter().flat_map(|reaction| &reaction.effects);
+    let set = effects.filter_map(|effect| match *effect {
+        Effect::Port(port) => Some((port, Filling::Set)),
+        _ => None,
+    });
+    let connections = program.connections.iter().zip(shared_connections(program));
+    let fed = connections.filter(|it| !it.1).map(|(it, _)| (it.to, Filling::Fed));
+    let others = PortId::all(&program.ports).map(|(id, _)| (id, Filling::Shared));
     let mut described = HashSet::new();
-    for effect in program.reactions.iter().flat_map(|reaction| &reaction.effects) {
-        let &Effect::Port(port) = effect else { continue };
+    for (port, filling) in set.chain(fed).chain(others) {
         let (reactor, member) = (program.ports[port].reactor, program.ports[port].member as usize);
         let (module, id) = key(reactor);
         if !described.insert((module, id, member)) {
@@ -72,9 +89,10 @@ pub(crate) fn describe(
         let ty = ty.as_ref();
         let codec = codecs.entry((module, id, member)).or_default();
         // What serves its messages serves here too, but a handle to a device's memory says nothing.
+        let of_messages = if filling == Filling::Set { &codec.encodes } else { &codec.decodes };
         let mut encodings: Vec<_> =
-            codec.encodes.iter().copied().filter(|&it| it != Encoding::Device).collect();
-        if encodings.is_empty() {
+            of_messages.iter().copied().filter(|&it| it != Encoding::Device).collect();
+        if encodings.is_empty() && filling != Filling::Shared {
             encodings = placement.modules[module].language.stored_as(ty).into();
             codec.stores.extend(&encodings);
         }

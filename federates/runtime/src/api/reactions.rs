@@ -197,7 +197,8 @@ extern "C" fn lfrt_check_deadline(invoke_handler: bool) -> bool {
     let Some((partition, job)) = own_job().filter(|(_, job)| job.deadline >= 0) else {
         return false;
     };
-    let is_overdue = partition.is_overdue(job);
+    let is_overdue =
+        if invoke_handler { partition.misses_deadline(job) } else { partition.is_overdue(job) };
     if is_overdue && invoke_handler {
         partition.calls[job.reaction.index()].react(Body::DeadlineHandler);
     }

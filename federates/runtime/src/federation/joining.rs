@@ -81,7 +81,11 @@ pub(crate) fn join(federate: &'static Federate, position: usize) -> Result<Joine
     links.tell_rti(&ToRti::Ready);
     let mut part = None;
     let (start, entry) = loop {
-        match next_from_rti(&mut links)? {
+        let frame = next_from_rti(&mut links)?;
+        if let FromRti::Enter { restarts, .. } = frame {
+            federate.partitions()[position].probe.note_restarts(restarts);
+        }
+        match frame {
             FromRti::Resume => part = Some(std::mem::take(&mut links.arrived.part)),
             FromRti::Start(start) => break (start, Entry::AtStart),
             FromRti::Enter { start, recovers: false, .. } => break (start, Entry::Afresh),

@@ -6,6 +6,7 @@ use std::io::ErrorKind;
 
 use lfc_program::{Encoding, FederateId, Part, PortId, ReactorId, Stored, unstorable_file};
 use lfc_records::recording::{Recording, SubjectId, Value};
+use lfc_transport::shm::Pool;
 
 use crate::host::set_current_connection;
 use crate::instances::Instances;
@@ -159,16 +160,31 @@ impl Storage {
         taken
     }
 
+    /// A port's value in the first of these encodings that works. It holds no block of the pool.
+    pub(crate) fn copy(
+        &self,
+        instances: &Instances,
+        port: PortId,
+        encodings: &[Encoding],
+    ) -> Taken {
+        let place = self.place(instances, SubjectId::Port(port), End::Origin);
+        self.encode_as(&place.expect("a port has values"), encodings, None)
+    }
+
     fn encode(&self, place: &Place) -> Taken {
+        self.encode_as(place, &place.stored.encodings, Some(&self.process.pool))
+    }
+
+    fn encode_as(&self, place: &Place, encodings: &[Encoding], pool: Option<&Pool>) -> Taken {
         let mut cause = String::from("its type is not portable");
-        for &encoding in &place.stored.encodings {
+        for &encoding in encodings {
             let has_pointers =
                 place.ty.0.duplicate.is_some() || self.with_pointers.contains(&place.member);
             if encoding == Encoding::Native && has_pointers {
                 cause = HAS_POINTERS.into();
                 continue;
             }
-            let mut writer = Writer::new(Some(&self.process.pool));
+            let mut writer = Writer::new(pool);
             let encoded = place.slot.encode(place.ty, encoding, &mut writer);
             match encoded.and_then(|()| writer.finish().within_limit()) {
                 Ok(message) => return Ok(Some((encoding, message))),

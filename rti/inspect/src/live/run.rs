@@ -73,7 +73,7 @@ impl Run {
 
     /// That of its samples, if it is portable.
     pub fn port_type(&self, port: PortId) -> Option<&Portable> {
-        self.plan.program.stored(port).ty.as_ref()
+        self.plan.viewed(port).ty
     }
 
     /// Follows a port's values from now on. Those within `spacing` of the one before are left out.

@@ -36,7 +36,7 @@ pub(crate) fn with_parameters(mut command: Command, parameters: &[Parameter]) ->
         command = command.mut_arg("keepalive", |flag| flag.alias("keep-alive"));
     }
     // These are common names of parameters too. The flags are `--run-speed` and so on in any case.
-    let of_runs = ["speed", "deadlines", "realtime", "life"];
+    let of_runs = ["speed", "deadlines", "realtime", "life", "inspection"];
     let of_checkpoints = ["checkpoint", "checkpoint-every", "resume"];
     let of_recordings = ["record-port", "record-compress", "record-last"];
     let names = of_runs.into_iter().chain(of_checkpoints).chain(of_recordings);

@@ -153,10 +153,12 @@ impl Session<'_, '_> {
             let (stays_out, recovers) =
                 (self.stays_out(id), self.coordinator.presence(id) == Presence::Away);
             let has_run = self.members[id].contact.is_some();
+            let restarts = self.members[id].restarts + u32::from(has_run);
             let completed = self.members[id].completed.filter(|_| recovers);
             self.members[id] = Member {
                 contact: self.newcomers.waiting.remove(&id),
                 completed,
+                restarts,
                 ..Member::default()
             };
             self.connections.promote(id);
@@ -170,8 +172,10 @@ impl Session<'_, '_> {
                 }
                 None => {}
             }
-            self.connections
-                .send(id, &FromRti::Enter { start: self.start, recovers, has_crashed, has_run });
+            self.connections.send(
+                id,
+                &FromRti::Enter { start: self.start, recovers, has_crashed, has_run, restarts },
+            );
             if stays_out {
                 self.connections.send(id, &FromRti::Order(Order::Refusal));
                 self.release(id);

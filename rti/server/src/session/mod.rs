@@ -65,6 +65,8 @@ struct Member {
     is_done: bool,
     /// Whether it has been told that it may end, before the run's end.
     is_released: bool,
+    /// How many lives it has had before.
+    restarts: u32,
 }
 
 impl<'a, 'b> Session<'a, 'b> {

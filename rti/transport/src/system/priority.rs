@@ -13,6 +13,21 @@ pub fn never_preempt() {
     unsafe { libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed()) };
 }
 
+/// The threads that `start` starts never get a signal that is meant for the process.
+pub fn without_signals<T>(start: impl FnOnce() -> T) -> T {
+    // SAFETY: zeros are an empty set, and only this thread's mask changes.
+    let before = unsafe {
+        let (mut all, mut before) = std::mem::zeroed();
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut before);
+        before
+    };
+    let result = start();
+    // SAFETY: it is the mask that the thread had.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut()) };
+    result
+}
+
 /// A policy, with its priority.
 #[derive(Clone, Copy)]
 pub struct Priority {

@@ -17,6 +17,11 @@ pub fn own_process() -> Option<ProcessKey> {
     })
 }
 
+/// Empty where `/proc` is missing.
+pub fn host_name() -> String {
+    std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().into()
+}
+
 /// A file that becomes readable when the process ends, if it is one that this process can see.
 pub fn watch_process(key: &ProcessKey) -> Option<OwnedFd> {
     own_process().filter(|own| (&own.boot, own.namespace) == (&key.boot, key.namespace))?;

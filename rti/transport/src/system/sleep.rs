@@ -55,6 +55,14 @@ pub fn is_readable(file: &OwnedFd) -> bool {
     files.is_ready(file)
 }
 
+/// Likewise.
+pub fn is_writable(file: &impl AsRawFd) -> bool {
+    let mut files = WaitSet::from_iter([file.as_raw_fd()]);
+    files.0[0].events = libc::POLLOUT;
+    files.sleep(Some(Instant::now()));
+    files.is_ready(file)
+}
+
 /// Readable from a call of `wake` until one of `reset`.
 pub struct Waker(pub OwnedFd);
 
