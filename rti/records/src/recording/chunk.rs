@@ -87,6 +87,17 @@ pub(crate) fn read_head(bytes: &[u8]) -> Option<(u32, usize)> {
     fields(bytes).map(|[_, part, _, size, _]| (part, size as usize))
 }
 
+/// Whether a body that comes in pieces is the one that this head was written for.
+pub(crate) fn is_body_of<E>(
+    head: &[u8],
+    pieces: impl FnOnce(&mut dyn FnMut(&[u8])) -> Result<(), E>,
+) -> Result<bool, E> {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(&head[MARK.len()..][..CHECKED]);
+    pieces(&mut |piece| hasher.update(piece))?;
+    Ok(fields(head).is_some_and(|[.., sum]| sum == hasher.finalize()))
+}
+
 /// The first place after the start at which a chunk may begin, or else the end.
 pub(crate) fn next_mark(bytes: &[u8]) -> usize {
     memchr::memmem::find(&bytes[1..], MARK).map_or(bytes.len(), |at| at + 1)

@@ -2,18 +2,18 @@
 //! from its snapshot, and what it repeats replaces what was there. A fresh life becomes a part of its
 //! own, named as `viewer#2`.
 
-use std::ops::Range;
-
 use lfc_protocol::Tag;
 
 use crate::recording::chunk::Chunk;
 use crate::recording::manifest::LIVES;
 use crate::recording::{Manifest, Part};
 
-/// Gathers the chunks that have one part's number.
+/// Sorts the chunks that have one part's number into its lives.
 pub(crate) struct Lives {
-    /// For each life, where its entries are in the file.
-    pub bodies: Vec<Vec<Range<usize>>>,
+    /// The latest, counted from 0.
+    life: usize,
+    /// How many that has.
+    chunks: usize,
     can_return: bool,
     starts_afresh: bool,
     may_be_trimmed: bool,
@@ -27,7 +27,8 @@ impl Lives {
     pub(crate) fn of(manifest: &Manifest) -> Vec<Self> {
         let can_return = manifest.needs.iter().any(|it| it == LIVES);
         let lives = |name| Self {
-            bodies: vec![vec![]],
+            life: 0,
+            chunks: 0,
             can_return,
             starts_afresh: manifest.afresh.contains(name),
             may_be_trimmed: manifest.last.is_some(),
@@ -37,35 +38,36 @@ impl Lives {
         manifest.parts.iter().map(lives).collect()
     }
 
-    pub(crate) fn add(&mut self, chunk: &Chunk, body: Range<usize>) {
+    /// The life that the next chunk is of, and its position there, where it replaces any later ones.
+    pub(crate) fn place(&mut self, chunk: &Chunk) -> Option<(usize, usize)> {
         // One that is written while the file is replaced may come twice.
         if self.may_be_trimmed && self.latest.replace(chunk.identity()) == Some(chunk.identity()) {
-            return;
+            return None;
         }
-        let last = self.bodies.last_mut().expect("there is one");
-        if self.may_be_trimmed && (last.is_empty() || self.starts_afresh) && chunk.is_trimmed() {
+        if self.may_be_trimmed && (self.chunks == 0 || self.starts_afresh) && chunk.is_trimmed() {
             self.trimmed_before = Some(chunk.number.wrapping_add(1));
-            return if last.is_empty() { last.push(body) } else { self.bodies.push(vec![body]) };
+            (self.life, self.chunks) = (self.life + usize::from(self.chunks > 0), 1);
+            return Some((self.life, 0));
         }
         // In a run of weeks the numbers wrap around.
         let mut place = self
             .trimmed_before
             .map_or(chunk.number as usize, |first| chunk.number.wrapping_sub(first) as usize + 1);
-        if self.starts_afresh && chunk.number == 0 && place != last.len() {
-            self.trimmed_before = None;
-            return self.bodies.push(vec![body]);
+        if self.starts_afresh && chunk.number == 0 && place != self.chunks {
+            (self.trimmed_before, self.life, self.chunks, place) = (None, self.life + 1, 0, 0);
         }
         if self.can_return && !self.starts_afresh {
             // A recovery may go on from a snapshot that is older than all that is left.
             if self.trimmed_before.is_some() && place > i32::MAX as usize {
                 (self.trimmed_before, place) = (Some(chunk.number), 1);
             }
-            last.truncate(place);
+            self.chunks = self.chunks.min(place);
         }
         // What follows a chunk that is missing is of no use.
-        if place == last.len() {
-            last.push(body);
-        }
+        (place == self.chunks).then(|| {
+            self.chunks += 1;
+            (self.life, place)
+        })
     }
 }
 
@@ -95,7 +97,7 @@ pub(crate) fn split(name: &str) -> (&str, u32) {
 }
 
 /// Takes the lives of each of the manifest's parts, and adds the later ones to it.
-pub(crate) fn name_all(manifest: &mut Manifest, all: Vec<Vec<Part>>) -> Vec<Part> {
+pub(crate) fn name_all<B>(manifest: &mut Manifest, all: Vec<Vec<Part<B>>>) -> Vec<Part<B>> {
     let (mut parts, mut later) = (vec![], vec![]);
     for (federate, mut lives) in manifest.parts.iter().zip(all) {
         let first = lives.remove(0);

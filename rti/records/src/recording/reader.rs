@@ -12,11 +12,12 @@ use memmap2::Mmap;
 use crate::recording::chunk::{self, Chunk, LARGE_VALUES, MANIFEST, MARK, SHARED_VALUES, VERSION};
 use crate::recording::large::{LargeValues, Piece};
 use crate::recording::lives::{self, Lives};
+use crate::recording::part::{self, MALFORMED, Noted, Part};
 use crate::recording::retyping::Retyped;
 use crate::recording::unpacked::Unpacked;
 use crate::recording::{Entry, Event, Manifest, Value, values, version1};
 
-const MALFORMED: &str = "it has an entry that is malformed or out of order";
+pub(crate) const SEVERAL_RUNS: &str = "it has pieces of more than one run";
 
 /// One that is open for reading. Entries are decoded only as they are asked for.
 pub struct Recording {
@@ -34,41 +35,6 @@ pub struct Recording {
     /// The bodies of the chunks of shared values, by their numbers.
     shared: HashMap<u32, Range<usize>>,
     pub(crate) retyped: Retyped,
-}
-
-/// What the recording has of one partition.
-#[derive(Clone, Default)]
-pub struct Part {
-    /// The tag of its last entry.
-    pub reached: Option<Tag>,
-    /// Whether that was the federate's last tag, and is over, and no value is missing.
-    pub is_complete: bool,
-    /// Whether it ends in a reaction that hung there. Nothing is missing of it then.
-    pub is_hung: bool,
-    /// Whether it has lost the RTI.
-    pub is_isolated: bool,
-    /// Its first tag, if it joined a run that was under way.
-    pub joined: Option<Tag>,
-    /// If `--record-last` has dropped its start, the tag from which on all is there.
-    pub kept_from: Option<Tag>,
-    /// Whether its federate came back afresh, which is another part.
-    pub is_followed: bool,
-    /// Whether its federate was free to stay away, and did.
-    pub is_absent: bool,
-    /// The number that its chunks have.
-    index: u32,
-    bodies: Vec<Range<usize>>,
-}
-
-impl Part {
-    pub(crate) fn is_broken_off(&self) -> bool {
-        !self.is_complete && !self.is_hung && !self.is_absent
-    }
-
-    /// A life that another has followed was meant to be able to end anywhere.
-    pub(crate) fn falls_short(&self) -> bool {
-        self.is_broken_off() && !self.is_followed
-    }
 }
 
 /// Those of one part, in order.
@@ -92,12 +58,7 @@ impl Recording {
     /// Maps the file, and locks it so that no run overwrites it. The error names the path.
     pub fn open(path: &Path) -> Result<Self, String> {
         let explain = |cause: String| format!("cannot read {}: {cause}", path.display());
-        let file = File::open(path).map_err(|error| explain(error.to_string()))?;
-        if !file.metadata().is_ok_and(|metadata| metadata.is_file()) {
-            return Err(explain("it is not a file".into()));
-        }
-        // Where the file system has no locks, no run can write either.
-        file.lock_shared().ok();
+        let file = open_locked(path).map_err(explain)?;
         #[allow(unsafe_code)]
         // SAFETY: runs only append to a recording that is locked.
         let bytes = unsafe { Mmap::map(&file) }.map_err(|error| explain(error.to_string()))?;
@@ -119,6 +80,7 @@ impl Recording {
         let (mut unpacked, mut buffer) = (Unpacked::new(folder, all.len()), vec![]);
         let (version, manifest, first) = read_manifest(all)?;
         let mut lives = Lives::of(&manifest);
+        let mut bodies = vec![vec![vec![]]; lives.len()];
         let (mut large, mut shared, mut start) = (LargeValues::default(), HashMap::new(), 0);
         while start < all.len() {
             // A process that is killed as it writes leaves half a chunk, and others follow that.
@@ -132,21 +94,27 @@ impl Recording {
                 false => start - chunk.body.len()..start,
             };
             match (chunk.part, lives.get_mut(chunk.part as usize)) {
-                (_, Some(lives)) => lives.add(&chunk, body),
+                (part, Some(lives)) => {
+                    let Some((life, position)) = lives.place(&chunk) else { continue };
+                    let lives = &mut bodies[part as usize];
+                    lives.resize(life + 1, vec![]);
+                    lives[life].truncate(position);
+                    lives[life].push(body);
+                }
                 (LARGE_VALUES, _) => large.add(chunk.body, start).ok_or(MALFORMED)?,
                 (SHARED_VALUES, _) => _ = shared.insert(chunk.number, body),
                 _ if chunk.body == first.body => {}
-                _ => return Err("it has pieces of more than one run".into()),
+                _ => return Err(SEVERAL_RUNS.into()),
             }
         }
         let (bytes, unpacked) = (Box::new(bytes), unpacked.map()?);
         let (parts, retyped) = Default::default();
         let mut this =
             Self { bytes, unpacked, _file: None, version, manifest, parts, large, shared, retyped };
-        let check = |(part, lives): (u32, Lives)| {
-            lives.bodies.into_iter().map(|bodies| this.check(part, bodies)).collect()
+        let check = |(part, lives): (u32, Vec<_>)| {
+            lives.into_iter().map(|bodies| this.check(part, bodies)).collect()
         };
-        let mut parts: Vec<_> = (0..).zip(lives).map(check).collect::<Result<_, _>>()?;
+        let mut parts: Vec<_> = (0..).zip(bodies).map(check).collect::<Result<_, _>>()?;
         if let Some(span) = this.manifest.last.filter(|_| this.manifest.run != 0) {
             parts.iter_mut().for_each(|lives| lives::keep_last(lives, span));
         }
@@ -166,36 +134,16 @@ impl Recording {
 
     /// Checks a part's entries once, so that no reader need.
     fn check(&self, index: u32, bodies: Vec<Range<usize>>) -> Result<Part, &'static str> {
-        let (mut part, mut lacks_value) = (Part { index, ..Part::default() }, false);
+        let mut part: Part = Part::new(index);
         for range in bodies {
             let mut body = self.bytes(&range);
             while !body.is_empty() {
                 let here = range.end - body.len();
                 let entry = self.decode(index, &mut body).ok_or(MALFORMED)?;
-                if let Event::Joined(tag) = entry.event {
-                    part.joined = Some(tag);
-                }
-                if Some(entry.tag) < part.kept_from {
-                    continue;
-                }
-                let entry = Some(entry).filter(|entry| {
-                    let has_subject = entry.event.has_subject();
-                    part.reached <= Some(entry.tag)
-                        && (!has_subject || (entry.subject as usize) < self.manifest.subjects.len())
-                });
-                let entry = entry.ok_or(MALFORMED)?;
-                lacks_value |= self.lacks_value(&entry.event);
-                // No replay could go on from here.
-                if matches!(entry.event, Event::Input { .. }) && self.lacks_value(&entry.event) {
+                let noted = part.note(&self.manifest, &entry, self.lacks_value(&entry.event))?;
+                if noted == Noted::BreaksOff {
                     part.bodies.push(range.start..here);
                     return Ok(part);
-                }
-                part.reached = Some(entry.tag);
-                part.is_complete = entry.event == Event::End && !lacks_value;
-                part.is_hung |= entry.event == Event::Hung && !lacks_value;
-                part.is_isolated |= entry.event == Event::Isolated;
-                if entry.event == Event::Trimmed {
-                    part.kept_from = Some(entry.tag);
                 }
             }
             part.bodies.push(range);
@@ -316,21 +264,28 @@ impl Recording {
 
     /// Says where the parts break off that have no end.
     pub fn shortfall(&self) -> Option<String> {
-        let broken = (0..self.parts.len()).filter_map(|part| self.shortfall_of(part));
-        Some(lfc_program::short_list(broken, "; ")).filter(|list| !list.is_empty())
+        part::shortfall(&self.manifest, &self.parts)
     }
 
     pub(crate) fn shortfall_of(&self, part: usize) -> Option<String> {
-        let (name, part) = (&self.manifest.parts[part], &self.parts[part]);
-        part.falls_short().then(|| match part.reached {
-            Some(tag) => format!("`{name}` breaks off at {tag}"),
-            None => format!("it has nothing of `{name}`"),
-        })
+        self.parts[part].shortfall(&self.manifest.parts[part])
     }
 }
 
+/// The lock keeps runs from emptying it.
+pub(crate) fn open_locked(path: &Path) -> Result<File, String> {
+    // To open a named pipe would wait for its other end.
+    if !path.metadata().map_err(|error| error.to_string())?.is_file() {
+        return Err("it is not a file".into());
+    }
+    let file = File::open(path).map_err(|error| error.to_string())?;
+    // Where the file system has no locks, no run can write either.
+    file.lock_shared().ok();
+    Ok(file)
+}
+
 /// Also returns the format's version.
-fn read_manifest(bytes: &[u8]) -> Result<(u32, Manifest, Chunk<'_>), String> {
+pub(crate) fn read_manifest(bytes: &[u8]) -> Result<(u32, Manifest, Chunk<'_>), String> {
     let Some(rest) = bytes.strip_prefix(MARK) else {
         let cause = if bytes.is_empty() { "it is empty" } else { "it is not a recording" };
         return Err(cause.into());

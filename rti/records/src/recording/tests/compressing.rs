@@ -60,11 +60,13 @@ fn compression_keeps_every_value_never_grows_and_seals_to_the_same_bytes() {
         let mut rng = Rng::with_seed(seed);
         let mut values = random_values(&mut rng, noise);
         rng.shuffle(&mut values);
-        let [plain, packed, again] = [Compression::None, Compression::Lz4, Compression::Lz4]
-            .map(|compression| Recording::new(file_of(&values, compression, &mut rng)).unwrap());
+        let [plain, packed, again] =
+            [Compression::None, Compression::Lz4, Compression::Lz4].map(|compression| {
+                ports::read_both_ways(file_of(&values, compression, &mut rng)).unwrap()
+            });
         let [plain_bytes, bytes] = [&plain, &packed].map(sealed);
         assert!(bytes == sealed(&again));
-        let reread = Recording::new(bytes.clone()).unwrap();
+        let reread = ports::read_both_ways(bytes.clone()).unwrap();
         assert!(values_in(&packed) == values && values_in(&reread) == values);
         assert!(sealed(&reread) == bytes);
         assert_eq!(compare([&plain, &reread]), compare([&plain, &plain]));

@@ -1,5 +1,6 @@
 mod compressing;
 mod lives;
+mod ports;
 mod storing;
 mod trimming;
 mod typed;
@@ -147,7 +148,7 @@ fn the_earliest_of_two_changes_is_found() {
 
 #[test]
 fn what_is_not_one_recording_of_a_known_version_is_refused() {
-    let refusal = |bytes: Vec<u8>| Recording::new(bytes).err().unwrap();
+    let refusal = |bytes: Vec<u8>| ports::read_both_ways(bytes).err().unwrap();
     assert_eq!(refusal(vec![]), "it is empty");
     assert_eq!(refusal(b"target C".into()), "it is not a recording");
     assert!(

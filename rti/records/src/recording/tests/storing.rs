@@ -95,7 +95,7 @@ fn a_receiver_stores_what_its_sender_was_killed_in_writing() {
     sender.append(&pieces[..SIZE / 2]).unwrap();
     take_part(&join(&folder), 1, 2);
 
-    let recording = Recording::new(contents(&folder)).unwrap();
+    let recording = ports::read_both_ways(contents(&folder)).unwrap();
     assert!(loaded(&recording, 0) == [frame(0)] && loaded(&recording, 1) == [frame(0), frame(1)]);
     assert!(!recording.parts[0].is_complete && recording.parts[1].is_complete);
     let comparison = compare([&recording, &Recording::new(sealed(&recording)).unwrap()]);
@@ -114,7 +114,7 @@ fn damage_to_a_value_that_is_stored_apart_shows_and_leaves_no_input_without_it()
         for _ in 0..20 {
             let mut bytes = whole.clone();
             bytes[rng.usize(manifest(0).to_chunk().len()..whole.len())] ^= 1;
-            let damaged = Recording::new(bytes).unwrap();
+            let damaged = ports::read_both_ways(bytes).unwrap();
             assert!(damaged.shortfall().is_some());
             assert_eq!(compare([&damaged, &original]).difference, None);
             for entry in (0..PARTS).flat_map(|part| damaged.entries(part)) {

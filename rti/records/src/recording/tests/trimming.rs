@@ -99,7 +99,7 @@ impl Process {
 }
 
 fn read(path: &Path) -> Recording {
-    Recording::new(fs::read(path).unwrap()).unwrap()
+    ports::read_both_ways(fs::read(path).unwrap()).unwrap()
 }
 
 /// The times at which a part has sent, if each has its value.
@@ -166,7 +166,7 @@ fn a_trimmed_file_stays_small_and_seals_as_one_that_never_was() {
         assert_eq!(times_in(&trimmed, EXACT as usize), Vec::from_iter(END - SPAN..END));
         let bytes = sealed(&trimmed);
         assert!(bytes == sealed(&whole), "seed {seed}");
-        let again = Recording::new(bytes.clone()).unwrap();
+        let again = ports::read_both_ways(bytes.clone()).unwrap();
         assert!(again.shortfall().is_none() && sealed(&again) == bytes, "seed {seed}");
         assert!(again.obstacle_to_replay().unwrap().contains("its start is gone"));
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
