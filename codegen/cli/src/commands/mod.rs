@@ -7,6 +7,7 @@ mod completions;
 mod diagram;
 mod diff;
 mod doctor;
+mod echo;
 mod fmt;
 mod lsp;
 mod new;
@@ -34,6 +35,8 @@ pub(crate) enum Action {
     Test(test::Options),
     /// List your running programs
     Ps(ps::Options),
+    /// Print the values of a running program's port, with their tags
+    Echo(echo::Options),
     /// Print a trace's lag, deadline misses and slowest path
     Trace(trace::Options),
     /// Name the first tag and port at which two recordings differ
@@ -61,6 +64,7 @@ impl Action {
             Self::Package(options) => package::run(options, console),
             Self::Check(options) => check::run(options, console),
             Self::Test(options) => test::run(options, console),
+            Self::Echo(options) => echo::run(options, console),
             Self::Ps(options) => ps::run(options, console),
             Self::Trace(options) => trace::run(options, console),
             Self::Diff(options) => diff::run(options, console),
