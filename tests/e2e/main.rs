@@ -42,6 +42,7 @@ mod python_packages;
 mod realtime;
 mod rebuilds;
 mod recorded_values;
+mod recording_choices;
 mod recordings;
 mod restarts;
 mod rust_builds;
