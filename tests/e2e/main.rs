@@ -23,6 +23,7 @@ mod examples;
 mod flags;
 mod format;
 mod gpu;
+mod inspection;
 mod kept_values;
 mod language;
 mod large;

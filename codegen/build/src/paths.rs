@@ -38,6 +38,7 @@ fn path(program: &Program, process_of: &[ProcessId], connection: &Connection) ->
         Encoding::Portable => "sent in the portable format",
         Encoding::Native => "sent in the language's own format",
         Encoding::Proto => "sent as Protocol Buffers",
+        Encoding::Sketch => unreachable!("only viewers get it"),
     };
     let steps = [
         from.device.then(|| "from the device by pinned staging".into()),

@@ -16,7 +16,7 @@ extern "C" {
 #endif
 
 /* It rises with every change to a declaration here, in lf_gpu.h or in lf_host.h. */
-enum { LFRT_VERSION = 7 };
+enum { LFRT_VERSION = 8 };
 
 typedef struct lfrt_tag {
   int64_t time;
@@ -124,7 +124,9 @@ void lfrt_block_release(void* block);
 
 /* ---- Messages ---- */
 
-enum { LFRT_PORTABLE = 0, LFRT_NATIVE = 1, LFRT_PROTO = 2, LFRT_DEVICE = 3 };
+/* LFRT_SKETCH is JSON that shows a viewer a value with no portable type, or its start. It is never
+ * decoded, and only a module that is interpreted or has a binding is asked for it. */
+enum { LFRT_PORTABLE = 0, LFRT_NATIVE = 1, LFRT_PROTO = 2, LFRT_DEVICE = 3, LFRT_SKETCH = 4 };
 
 typedef struct lfrt_writer lfrt_writer;
 /* Appends `size` bytes to a message and returns them, to be filled before the next call. */

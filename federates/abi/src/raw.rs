@@ -2,7 +2,7 @@
 
 use core::ffi::{c_char, c_int, c_void};
 
-pub const VERSION: u32 = 7;
+pub const VERSION: u32 = 8;
 
 pub const LEAST_SHARED: usize = 16384;
 
@@ -10,6 +10,7 @@ pub const PORTABLE: u32 = 0;
 pub const NATIVE: u32 = 1;
 pub const PROTO: u32 = 2;
 pub const DEVICE: u32 = 3;
+pub const SKETCH: u32 = 4;
 
 pub const BODY: u32 = 0;
 pub const DEADLINE_HANDLER: u32 = 1;

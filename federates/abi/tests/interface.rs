@@ -13,7 +13,7 @@ use syn::{
 };
 
 /// The checksum of the declarations in each version, from the first.
-const VERSIONS: [u32; 7] = [
+const VERSIONS: [u32; 8] = [
     500_693_213,
     4_259_735_186,
     3_035_242_738,
@@ -21,6 +21,7 @@ const VERSIONS: [u32; 7] = [
     4_011_779_193,
     976_491_218,
     1_220_632_221,
+    2_324_528_869,
 ];
 
 /// Each Rust type that is not a pointer, a function or an alias of one, and what C calls it.

@@ -284,7 +284,9 @@ impl Member {
         thread_local!(static REASON: Cell<CString> = Cell::default());
         let outcome = self.program.enter(|py| {
             let mut codec = self.program.codec(py, self.codec);
-            if self.kind == Kind::Object && encoding != raw::NATIVE {
+            if encoding == raw::SKETCH {
+                codec = codec.and_then(|it| it.call_method0(intern!(py, "sketcher")));
+            } else if self.kind == Kind::Object && encoding != raw::NATIVE {
                 let mut size = 0;
                 // SAFETY: it gives this many bytes of a type's spelling.
                 let ty =

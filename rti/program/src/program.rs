@@ -310,6 +310,8 @@ pub enum Encoding {
     Proto = 2,
     /// Between `@device` ports of two processes, which share the memory where they can.
     Device = 3,
+    /// JSON that shows a viewer an interpreter's own value, or the start of a large one.
+    Sketch = 4,
 }
 
 // In what follows, `mode` is the innermost mode around the item, of its reactor or an ancestor.

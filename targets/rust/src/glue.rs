@@ -29,6 +29,7 @@ impl Codec {
             Encoding::Native => Self::Serde,
             Encoding::Proto => Self::Proto,
             Encoding::Device => unreachable!("only `@device` ports use it"),
+            Encoding::Sketch => unreachable!("only viewers get it"),
         })
     }
 

@@ -46,8 +46,8 @@ macro_rules! support {
 
 const SUPPORT: &[(&str, &str)] = support! {
     "addon" "api" "builtins" "canonical" "cells" "channels" "flags" "half" "index" "items" "log"
-    "message" "objects" "portable" "process" "protoc" "reactor" "run" "saving" "shapes" "spans"
-    "tensor" "time" "util" "web" "wire"
+    "message" "objects" "portable" "process" "protoc" "reactor" "run" "saving" "shapes" "sketch"
+    "spans" "tensor" "time" "util" "web" "wire"
 };
 
 impl Target for TypeScript {

@@ -8,6 +8,7 @@ import { native } from "./objects.ts";
 import type { Codec } from "./portable.ts";
 import { host } from "./process.ts";
 import { type Behavior, end, Reactor, type ReactorClass } from "./reactor.ts";
+import { sketch } from "./sketch.ts";
 import * as spans from "./spans.ts";
 import { Reader, Writer } from "./wire.ts";
 
@@ -18,6 +19,7 @@ const TURN_NANOSECONDS = 1_000_000n;
 const RUNNABLE = -1;
 const WAITING = -2;
 const ENCODINGS = ["portable", "native", "proto"] as const;
+const SKETCH = 4;
 const NO_MODE = 2 ** 32 - 1;
 
 /** `module` is the module's index, and the first class is the main reactor's. */
@@ -101,7 +103,8 @@ function codecCallbacks(classes: ReactorClass[]): Pick<Callbacks, "encode" | "de
   return {
     encode(index, member, encoding) {
       try {
-        codec(index, member, encoding).write(writer, cells.read(cells.SCRATCH));
+        const encoder = encoding === SKETCH ? sketch : codec(index, member, encoding);
+        encoder.write(writer, cells.read(cells.SCRATCH));
         return undefined;
       } catch (error) {
         return reason(error);

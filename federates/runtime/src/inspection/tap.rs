@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use lfc_program::inspection::Viewed;
-use lfc_program::{ConnectionId, Encoding, Node, Plan, PortId, SignalId, Step};
+use lfc_program::{ConnectionId, Encoding, Node, Plan, PortId, Program, SignalId, Step};
 use lfc_protocol::Tag;
 use parking_lot::Mutex;
 
@@ -37,15 +37,13 @@ impl Tap {
     ) -> Result<Self, String> {
         let (plan, signal) = (federate.plan, federate.plan.wiring.port(port));
         let Viewed { owner, ty, typed_by } = plan.viewed(port);
-        let others = plan.program.stored(owner).encodings.iter().copied();
-        let others = others.filter(|&it| it != Encoding::Portable);
         Ok(Self {
             federate,
             signal,
             settled_at: settled_at(plan, signal),
             owner,
             typed_by,
-            encodings: ty.map(|_| Encoding::Portable).into_iter().chain(others).collect(),
+            encodings: encodings(&plan.program, owner, ty.is_some()),
             storage: Storage::new(federate.process, federate.id)?,
             backlog: Mutex::new(Backlog::new(spacing)),
         })
@@ -70,6 +68,19 @@ impl Tap {
         }
         backlog.add(taken);
     }
+}
+
+fn encodings(program: &Program, owner: PortId, has_type: bool) -> Vec<Encoding> {
+    let (stored, reactor) =
+        (program.stored(owner), &program.reactors[program.ports[owner].reactor]);
+    let module = reactor.module.map(|id| &program.modules[id]);
+    let can_sketch = stored.ty.is_none()
+        && module.is_some_and(|it| it.is_interpreted || it.binding.is_some())
+        && !stored.encodings.contains(&Encoding::Proto);
+    // An interpreter's own encoding would run users' code, and no viewer could read it.
+    let others = if can_sketch { &[Encoding::Sketch] } else { &stored.encodings[..] };
+    let others = others.iter().copied().filter(|&it| it != Encoding::Portable);
+    has_type.then_some(Encoding::Portable).into_iter().chain(others).collect()
 }
 
 fn settled_at(plan: &Plan, signal: SignalId) -> u64 {

@@ -2,14 +2,13 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use lfc_program::PortId;
 use lfc_program::inspection::{Greeting, Reply, Request, VERSION};
 use lfc_transport::inspection::Channel;
-use lfc_transport::system::{WaitSet, host_name};
+use lfc_transport::system::host_name;
 
 use super::reports::Reporter;
 use super::tap::Tap;
@@ -77,15 +76,14 @@ impl Tapping {
 
     fn forward(&self, channel: &Channel) -> io::Result<()> {
         let (federate, mut samples) = (self.partition.federate, VecDeque::new());
-        let mut files = WaitSet::from_iter([channel.as_fd().as_raw_fd()]);
         channel.send(&Reply::Done)?;
         loop {
-            files.sleep(Some(Instant::now() + PERIOD));
+            // A viewer has nothing more to say, so it has left, or the process has hung up.
+            let is_silent = !channel.awaits_message(PERIOD);
             let is_over = self.partition.probe.has_ended()
                 || federate.has_failed()
                 || federate.process.inspection.viewers.is_closed();
-            // A viewer has nothing more to say, so it has left.
-            if !is_over && files.are_ready().any(|is_ready| is_ready) {
+            if !is_over && !is_silent {
                 return Ok(());
             }
             let mut backlog = self.tap.backlog.lock();

@@ -6,6 +6,7 @@ import io
 import pickle
 import sys
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any
 
 from .types import Types
@@ -51,6 +52,12 @@ class Pickled(Codec):
     def towards(self, ty: str | None) -> Codec:
         """For a connection to a port of this type, or with none for `serializer "proto"`."""
         return self._proto if ty is None else self._types.codec(ty)
+
+    def sketcher(self) -> ModuleType:
+        """For a viewer."""
+        from . import sketch
+
+        return sketch
 
     def encode(self, value: Any) -> list[Any]:
         if type(value) in NUMBERS:

@@ -5,6 +5,7 @@ mod control;
 mod footprint;
 mod frames;
 mod in_process;
+mod inspection;
 mod latency;
 mod observed;
 mod placement;
@@ -62,6 +63,8 @@ pub enum Group {
     Placement,
     /// The cost of a trace and of a recording
     Observed,
+    /// The cost of being open to viewers, and of one that watches a port at 1 kHz
+    Inspection,
     /// The cost of an exact restart, the time to come back, and disk and memory over 10 million tags
     Restart,
     /// Lag at 1 kHz through three federates
@@ -98,6 +101,7 @@ impl Group {
             Self::Workers => workers::independent(bench),
             Self::Placement => placement::measure(bench),
             Self::Observed => observed::measure(bench),
+            Self::Inspection => inspection::measure(bench),
             Self::Restart => restart::measure(bench),
             Self::RealTime => latency::real_time(bench),
             Self::Control => control::lags(bench),

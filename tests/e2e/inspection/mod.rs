@@ -1,0 +1,6 @@
+//! Looking at running programs.
+
+mod guards;
+mod ports;
+mod reports;
+mod viewer;

@@ -1,0 +1,94 @@
+//! Every port of every language can be tapped, in each placement, with no change to the run.
+
+use std::fs;
+
+use lfc_program::{Encoding, Portable, Route};
+use lfc_protocol::Activity;
+
+use super::viewer::{Viewer, number, start};
+use crate::harness::{Outcome, Project, finish, repository};
+
+const VALUES: i64 = 20;
+
+/// Runs it with a tap on each port, and a viewer of each process's reports.
+fn look_at_all(project: &Project, flags: &[&str]) -> Outcome {
+    ["begin", "end"].into_iter().for_each(|file| _ = fs::remove_file(project.path(file)));
+    let (running, run) = start(project, "Languages", flags);
+    let (program, wiring) = (&run.plan.program, &run.plan.wiring);
+    let mut taps = Vec::from_iter(run.ports().map(|it| (Viewer::tap(&run, &it.1, 0), it)));
+    let processes = 0..program.processes.len() as u32;
+    let mut reporters = Vec::from_iter(processes.map(|process| Viewer::call(&run, process)));
+    let inputs: usize = reporters.iter_mut().map(|it| it.report().connections.len()).sum();
+    assert_eq!(inputs, program.connections.len());
+    assert!(taps.len() >= 22, "there are only {} ports", taps.len());
+
+    project.write("begin", "");
+    for (viewer, (port, name)) in taps.iter_mut().filter(|it| it.1.1 != "c.wide[0]") {
+        for expected in 1..=VALUES {
+            let sample = viewer.sample().expect(name);
+            let tag = (sample.tag.time / 1_000_000, sample.tag.microstep, sample.missed);
+            assert_eq!(tag, (expected, name.contains("later").into(), 0), "{name}");
+            if name.ends_with(".own") {
+                let json = format!(
+                    r#"{{"n": {expected}, "more": {{"a": [[{expected}], "NaN"], "1": null}}}}"#
+                );
+                assert_eq!(sample.encoding, Some(Encoding::Sketch), "{name}");
+                assert_eq!(String::from_utf8_lossy(&sample.bytes), json, "{name}");
+                continue;
+            }
+            if name == "c.unshowable" {
+                assert_eq!((sample.encoding, sample.bytes), (None, vec![]));
+                continue;
+            }
+            assert_eq!(number(&sample), expected, "{name}");
+            let ty = run.port_type(*port).map(Portable::to_string);
+            assert_eq!(ty.unwrap(), if name == "c.wide[1]" { "i64" } else { "i64[]" }, "{name}");
+        }
+    }
+    for viewer in &mut reporters {
+        let report = viewer.report_where("each value is counted", |report| {
+            report.connections.iter().all(|it| (it.count, it.backlog) == (VALUES as u64, 0))
+        });
+        for it in report.connections.iter().filter(|_| program.has_rti && flags[0] != "--replay") {
+            if let Route::Sent(..) = wiring.route(it.id) {
+                assert_eq!(
+                    it.bytes,
+                    Some(16 * VALUES as u64),
+                    "{}",
+                    program.connection_name(it.id)
+                );
+            }
+        }
+        assert!(
+            report.partitions.iter().all(|it| it.cpu_time > 0 && it.lag.is_none()),
+            "{report:?}"
+        );
+    }
+    reporters[0].report_where("the source is in its pause", |report| {
+        let activity = report.partitions[0].status.map(|it| it.activity);
+        matches!(activity, Some(Activity::Runs { tag, .. }) if tag.time == 22_000_000)
+    });
+
+    project.write("end", "");
+    taps.iter_mut().for_each(|(viewer, (_, name))| assert_eq!(viewer.sample(), Err(0), "{name}"));
+    running.wait()
+}
+
+#[test]
+fn each_port_gives_its_final_value_before_a_reader_can_spoil_it() {
+    let (project, file) = (Project::new(), repository("tests/programs/inspection/Languages.lf"));
+    for placement in [&[][..], &["--one-process"]] {
+        finish(&mut project.build_command_with(&file, placement)).assert_success();
+        let seen = look_at_all(&project, &["--record", "seen.lfr"]);
+        let unseen = project.execute("Languages", &["--record", "unseen.lfr"]);
+        // A recording pickles a value, and a viewer does not.
+        let lines = unseen.assert_success().lines_by_federate();
+        assert_eq!(lines.len() as i64, 1 + (4 * 2 + 1) * VALUES, "{unseen}");
+        assert_eq!(seen.assert_success().lines_by_federate(), lines);
+        assert_eq!(seen.stderr, unseen.stderr);
+        project.lfc(&["diff", "seen.lfr", "unseen.lfr"]).assert_success();
+    }
+    // With no recording, federates of one process pass values on as they are.
+    look_at_all(&project, &["--fast"]).assert_success();
+    look_at_all(&project, &["--replay", "unseen.lfr"]).assert_success();
+}
