@@ -2,5 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod export;
 pub mod live;
+pub mod summary;
 pub mod value;

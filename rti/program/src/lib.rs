@@ -35,6 +35,7 @@ pub use ids::{
 pub use lags::LagNotes;
 pub use lists::short_list;
 pub use lookahead::{Lookahead, Reach};
+pub use options::values::parse_time;
 pub use options::{Argument, Options, RecordedRun, Transport, UsageError};
 pub use placement::{Group, Placement, Process};
 pub use plan::Plan;

@@ -1,7 +1,7 @@
 //! The command line of a built program, which its RTI and its federates all accept.
 
 mod parameters;
-mod values;
+pub(crate) mod values;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

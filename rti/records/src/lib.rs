@@ -13,4 +13,5 @@ mod shared_file;
 pub mod trace;
 
 pub use loading::{LoadError, load_plan};
+pub use replacement::Replacement;
 pub use shared_file::{FileFormat, SharedFile};

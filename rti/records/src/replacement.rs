@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 
 /// Where the file system allows, it has no name until then, so a process that is killed leaves nothing.
-pub(crate) struct Replacement {
+pub struct Replacement {
+    /// To write to.
     pub file: File,
     target: PathBuf,
     name: PassingName,
@@ -22,7 +23,7 @@ struct PassingName {
 
 impl Replacement {
     /// It gets the permissions of `old`. `target` must not be a symbolic link.
-    pub(crate) fn new(target: &Path, old: fs::Permissions) -> io::Result<Self> {
+    pub fn new(target: &Path, old: fs::Permissions) -> io::Result<Self> {
         let path = target.with_added_extension(format!("{}.tmp", std::process::id()));
         let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
         let folder = target.parent().unwrap_or(target);
@@ -36,7 +37,8 @@ impl Replacement {
         Ok(Self { file, target: target.into(), name })
     }
 
-    pub(crate) fn put_in_place(self) -> io::Result<File> {
+    /// Gives it the name of the target.
+    pub fn put_in_place(self) -> io::Result<File> {
         let Self { file, target, mut name } = self;
         if !name.exists {
             rustix::fs::linkat(CWD, link_to(&file), CWD, &name.path, AtFlags::SYMLINK_FOLLOW)?;

@@ -8,7 +8,9 @@ mod diagram;
 mod diff;
 mod doctor;
 mod echo;
+mod export;
 mod fmt;
+mod info;
 mod lsp;
 mod new;
 mod package;
@@ -41,6 +43,10 @@ pub(crate) enum Action {
     Trace(trace::Options),
     /// Name the first tag and port at which two recordings differ
     Diff(diff::Options),
+    /// List a recording's ports, with their types, counts and spans
+    Info(info::Options),
+    /// Write a recording's ports as CSV, JSON Lines, Parquet or MCAP
+    Export(export::Options),
     /// Lay out source files in the standard way
     Fmt(fmt::Options),
     /// Serve an editor with the Language Server Protocol, on standard input and output
@@ -68,6 +74,8 @@ impl Action {
             Self::Ps(options) => ps::run(options, console),
             Self::Trace(options) => trace::run(options, console),
             Self::Diff(options) => diff::run(options, console),
+            Self::Info(options) => info::run(options, console),
+            Self::Export(options) => export::run(options, console),
             Self::Fmt(options) => fmt::run(options, console),
             Self::Lsp(_) => lsp::run(console),
             Self::Diagram(options) => diagram::run(options, console),

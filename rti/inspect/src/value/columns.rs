@@ -23,6 +23,8 @@ pub struct Column {
     pub path: String,
     /// That of its cells. It is never optional.
     pub ty: Portable,
+    /// Whether a cell can be empty, since it is an optional or part of one.
+    pub is_optional: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -44,7 +46,7 @@ impl Columns {
     /// Those of a type.
     pub fn of(ty: &Portable) -> Self {
         let (layout, mut list) = (Layout::of(ty), vec![]);
-        layout.name(ty, String::new(), &mut list);
+        layout.name(ty, String::new(), false, &mut list);
         Self { list, layout }
     }
 
@@ -75,25 +77,31 @@ impl Layout {
         }
     }
 
-    fn name(&self, ty: &Portable, path: String, list: &mut Vec<Column>) {
+    fn name(&self, ty: &Portable, path: String, is_inside_optional: bool, list: &mut Vec<Column>) {
+        let is_optional = is_inside_optional || matches!(ty, Portable::Optional(_));
         match (&self.split, ty.without_optional()) {
             (Split::Fields(layouts), Portable::Struct(definition)) => {
                 let dot = if path.is_empty() { "" } else { "." };
                 for (layout, field) in layouts.iter().zip(&definition.fields) {
-                    layout.name(&field.ty, format!("{path}{dot}{}", field.name), list);
+                    layout.name(&field.ty, format!("{path}{dot}{}", field.name), is_optional, list);
                 }
             }
             (Split::Items(layout), Portable::Array(item, length)) => {
-                (0..*length).for_each(|at| layout.name(item, format!("{path}[{at}]"), list));
+                (0..*length)
+                    .for_each(|at| layout.name(item, format!("{path}[{at}]"), is_optional, list));
             }
             (Split::Elements(ty), Portable::Tensor(Tensor { dimensions, .. })) => {
                 let paths = dimensions.iter().flatten().fold(vec![path], |paths, &size| {
                     let rows = |path| (0..size).map(move |at| format!("{path}[{at}]"));
                     paths.into_iter().flat_map(rows).collect()
                 });
-                list.extend(paths.into_iter().map(|path| Column { path, ty: ty.clone() }));
+                list.extend(paths.into_iter().map(|path| Column {
+                    path,
+                    ty: ty.clone(),
+                    is_optional,
+                }));
             }
-            (_, ty) => list.push(Column { path, ty: ty.clone() }),
+            (_, ty) => list.push(Column { path, ty: ty.clone(), is_optional }),
         }
     }
 

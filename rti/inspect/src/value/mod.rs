@@ -82,6 +82,11 @@ impl<'a> Value<'a> {
         ty.is_value(bytes).then_some(Self { ty, bytes })
     }
 
+    /// For the bytes of a value that was made before.
+    pub(crate) fn checked(ty: &'a Portable, bytes: &'a [u8]) -> Self {
+        Self { ty, bytes }
+    }
+
     fn take(ty: &'a Portable, bytes: &mut &'a [u8]) -> Self {
         Self { ty, bytes: ty.take(bytes).expect(CHECKED) }
     }

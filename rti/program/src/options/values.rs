@@ -13,7 +13,7 @@ pub(crate) fn parse_value(ty: &Portable, text: &str) -> Result<Vec<u8>, String> 
 }
 
 /// `5 sec`, `5sec`, `-5 ms`, `0`, `forever` or `never`.
-pub(crate) fn parse_time(text: &str) -> Result<i64, String> {
+pub fn parse_time(text: &str) -> Result<i64, String> {
     let text = text.trim();
     let (count, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(0));
     match (text, count.trim_end().parse::<i128>(), units::nanoseconds(unit)) {

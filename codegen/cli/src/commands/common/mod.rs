@@ -5,4 +5,6 @@ pub(crate) mod choosing;
 pub(crate) mod embedded;
 pub(crate) mod guests;
 pub(crate) mod placing;
+pub(crate) mod reading;
 pub(crate) mod search;
+pub(crate) mod span;

@@ -1,0 +1,29 @@
+//! The names of a table's columns, which CSV and Parquet have in common.
+
+use lfc_program::Portable;
+
+use crate::export::Port;
+
+const OWN: [&str; 3] = ["time_ns", "microstep", "port"];
+
+/// The columns before those of values. With one port, none has to name it.
+pub(super) fn tag_columns(ports: &[Port]) -> &'static [&'static str] {
+    &OWN[..if ports.len() == 1 { 2 } else { 3 }]
+}
+
+/// The name for the part of a port's values at this path, such as `pose.x`, `[2]` or nothing.
+pub(super) fn column_name(ports: &[Port], port: &Port, path: &str) -> String {
+    let is_taken = |name: &str| tag_columns(ports).contains(&name);
+    let prefix = match port.ty.as_ref().map(Portable::without_optional) {
+        _ if ports.len() > 1 && is_taken(&port.name) => &format!("main.{}", port.name),
+        _ if ports.len() > 1 => &port.name,
+        Some(Portable::Struct(it))
+            if !path.is_empty() && !it.fields.iter().any(|field| is_taken(&field.name)) =>
+        {
+            return path.into();
+        }
+        _ => "value",
+    };
+    let dot = if path.is_empty() || path.starts_with('[') { "" } else { "." };
+    format!("{prefix}{dot}{path}")
+}
