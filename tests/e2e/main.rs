@@ -61,5 +61,6 @@ mod tools;
 mod traces;
 mod transients;
 mod transports;
+mod tunables;
 mod types;
 mod typescript_values;

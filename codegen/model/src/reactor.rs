@@ -129,6 +129,8 @@ pub struct Port {
     pub mutable: bool,
     /// `@device`
     pub device: bool,
+    /// Where `@tunable` is written.
+    pub tunable: Option<Span>,
 }
 
 /// Which way a port's values go.
@@ -192,6 +194,8 @@ pub struct Action {
     pub policy: Option<Policy>,
     /// `@keep`
     pub keep: Option<u32>,
+    /// Where `@tunable` is written.
+    pub tunable: Option<Span>,
     /// The mode that it is declared in.
     pub mode: Option<usize>,
 }

@@ -3,7 +3,8 @@
 use std::cell::Cell;
 
 use lfc_program::{
-    ConnectionId, Encoding, Plan, PortId, Portable, ReactionId, ReactorId, SignalId, SourceId, Wire,
+    ActionId, ConnectionId, Encoding, Plan, PortId, Portable, ReactionId, ReactorId, SignalId,
+    SourceId, Wire,
 };
 use lfc_protocol::Tag;
 use lfc_scheduler::{Horizon, Host, Kept, Readiness, Recorded, Recovery};
@@ -11,7 +12,7 @@ use lfc_transport::shm::Pool;
 
 use crate::context::CONTEXT;
 use crate::devices;
-use crate::failure::mismatch;
+use crate::failure::{forgiving, mismatch};
 use crate::federate::Federate;
 use crate::inspection::PortWatch;
 use crate::instances::{Call, Instances};
@@ -19,7 +20,7 @@ use crate::message::Message;
 use crate::observation::Observer;
 use crate::partition::CurrentTag;
 use crate::recovery::Comeback;
-use crate::slots::{Slot, Value};
+use crate::slots::{Slot, Type, Value};
 use crate::widening::widen;
 use crate::writer::Writer;
 
@@ -325,6 +326,13 @@ impl Host for PartitionHost {
     fn may_wait_to_decode(&self, connection: ConnectionId) -> bool {
         let program = &self.plan.program;
         program.ports[program.connections[connection].to].device
+    }
+
+    fn decode_setting(&mut self, action: ActionId, message: &Message) -> Result<(), String> {
+        let wiring = &self.plan.wiring;
+        let slot = self.instances.slot(wiring.sources[wiring.action(action)].signal);
+        let decode = |parts: &_| slot.decode(Type(slot.ty()), Encoding::Portable, parts);
+        forgiving(|| message.with_raw_parts(decode)).inspect_err(|_| slot.set_present(false))
     }
 
     fn reset_state(&mut self, reactor: ReactorId, mode: Option<usize>) {

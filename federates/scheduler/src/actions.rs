@@ -122,7 +122,7 @@ impl<H: Host> Scheduler<'_, H> {
 
     /// This and the next two return the tag that the value has got, or [`Tag::FOREVER`].
     #[inline(never)]
-    fn schedule_by_policy(
+    pub(crate) fn schedule_by_policy(
         &mut self,
         action: Action,
         mut tag: Tag,
@@ -166,7 +166,7 @@ impl<H: Host> Scheduler<'_, H> {
     }
 
     #[inline(always)]
-    fn add_event(
+    pub(crate) fn add_event(
         &mut self,
         Action { source, is_kept, .. }: Action,
         mut tag: Tag,

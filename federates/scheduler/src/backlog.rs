@@ -81,19 +81,21 @@ impl<H: Host> Scheduler<'_, H> {
     /// Whether a thread should wait before it schedules this action. The first time, it says so.
     pub fn throttles(&mut self, signal: SignalId) -> bool {
         let Some(action) = self.tables.lines[signal.index()].action else { return false };
-        let is_full = self.backlog(action.source).total >= PHYSICAL_WINDOW
-            && self.is_behind(action.source)
-            && !self.has_ended();
+        let is_full = self.is_full(action.source) && !self.has_ended();
         if is_full
             && self.reported_full.insert(action.source)
             && let Kind::Action(id) = self.plan.wiring.signals[signal].kind
         {
-            let action = &self.plan.program.actions[id];
-            let name = self.plan.program.path(action.reactor, Some(&action.name));
+            let name = self.plan.program.action_path(id);
             self.host
                 .warn(format!("the queue of `{name}` is full, so the thread that fills it waits"));
         }
         is_full
+    }
+
+    /// Whether whoever makes the source's events should let them be used first.
+    pub(crate) fn is_full(&mut self, source: SourceId) -> bool {
+        self.backlog(source).total >= PHYSICAL_WINDOW && self.is_behind(source)
     }
 
     /// Events leave in the order in which they came, so the queue's length tells which are left.

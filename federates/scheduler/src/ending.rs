@@ -96,10 +96,7 @@ impl<H: Host> Scheduler<'_, H> {
         let source = &wiring.sources[id];
         let what = match (source.connection, wiring.signals[source.signal].kind) {
             (Some(id), _) => format!("a message on {}", program.connection_name(id)),
-            (_, Kind::Action(id)) => {
-                let action = &program.actions[id];
-                format!("an event of `{}`", program.path(action.reactor, Some(&action.name)))
-            }
+            (_, Kind::Action(id)) => format!("an event of `{}`", program.action_path(id)),
             (_, Kind::Timer(id)) => {
                 format!(
                     "an event of a timer in `{}`",

@@ -1,6 +1,6 @@
 //! What the scheduler needs from its surroundings. Times count from the start of the run.
 
-use lfc_program::{ConnectionId, ReactionId, ReactorId, SignalId, SourceId};
+use lfc_program::{ActionId, ConnectionId, ReactionId, ReactorId, SignalId, SourceId};
 use lfc_protocol::{Tag, Violation};
 
 use crate::{Horizon, Kept, Recovery};
@@ -74,6 +74,8 @@ pub trait Host {
     fn may_wait_to_decode(&self, connection: ConnectionId) -> bool;
     /// Makes the connection's destination present.
     fn decode(&mut self, connection: ConnectionId, message: &Self::Message) -> Result<(), String>;
+    /// Makes a tunable action present, or the input that it is behind.
+    fn decode_setting(&mut self, action: ActionId, message: &Self::Message) -> Result<(), String>;
 
     /// `mode` is a position among the reactor's modes, or `None` for the state outside them.
     fn reset_state(&mut self, reactor: ReactorId, mode: Option<usize>);

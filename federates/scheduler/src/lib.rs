@@ -32,6 +32,7 @@ mod signals;
 mod snapshot;
 mod tables;
 mod tag_work;
+mod tuning;
 mod waits;
 mod watchdogs;
 
@@ -43,3 +44,4 @@ pub use log::Horizon;
 pub use recovery::Recovery;
 pub use scheduler::{Progress, Scheduler};
 pub use snapshot::Snapshot;
+pub use tuning::Refusal;

@@ -3,7 +3,7 @@
 //!
 //! Both work by changing the causes of sources, so a run that does neither pays nothing for them.
 
-use lfc_program::{ConnectionId, Kind, Route, Source, SourceId};
+use lfc_program::{ConnectionId, Route, Source, SourceId};
 use lfc_protocol::Tag;
 
 use crate::events::Event;
@@ -67,9 +67,14 @@ impl<H: Host> Scheduler<'_, H> {
         let cause = self.tables.feeds[id.index()].cause;
         self.note_horizon_before_input();
         match cause {
-            Cause::Kept | Cause::Observed if self.is_repeating() => return self.repeat_own(id),
+            Cause::Kept | Cause::Tunable | Cause::Observed if self.is_repeating() => {
+                return self.repeat_own(id);
+            }
             Cause::Kept | Cause::Observed if !self.admit(id) => {}
-            Cause::Kept => return self.deliver_from_outside(id),
+            Cause::Kept | Cause::Tunable | Cause::Observed if self.holds_setting(id) => {
+                self.deliver_setting(id);
+            }
+            Cause::Kept | Cause::Tunable => return self.deliver_from_outside(id),
             Cause::Observed => return self.deliver_observed(id),
             Cause::Recording => {
                 self.events.pop();
@@ -97,11 +102,11 @@ impl<H: Host> Scheduler<'_, H> {
     }
 
     pub(crate) fn deliver_from_outside(&mut self, id: SourceId) -> Result<(), Fault> {
-        let Source { signal, connection, .. } = self.plan.wiring.sources[id];
-        match (connection, self.plan.wiring.signals[signal].kind) {
+        let Source { signal, connection, action, .. } = self.plan.wiring.sources[id];
+        match (connection, action) {
             (Some(connection), _) => return self.arrive(connection, signal),
-            (None, Kind::Action(_)) => self.write_action(signal),
-            (None, _) => drop(self.events.pop()),
+            (None, Some(_)) => self.write_action(signal),
+            (None, None) => drop(self.events.pop()),
         }
         self.raise(signal);
         Ok(())

@@ -2,8 +2,8 @@
 //! for other partitions are never used.
 
 use lfc_program::{
-    ConnectionId, Kind, ModeId, Node, NodeId, PartitionId, Plan, Policy, Route, SignalId, SourceId,
-    Step, Time,
+    ActionId, ConnectionId, Kind, ModeId, Node, NodeId, PartitionId, Plan, Policy, Route, SignalId,
+    SourceId, Step, Time,
 };
 use lfc_protocol::Delay;
 
@@ -80,6 +80,22 @@ pub(crate) struct Action {
     pub is_kept: bool,
 }
 
+impl Action {
+    /// Of one of the host's own partition.
+    pub(crate) fn new(plan: &Plan, host: &impl Host, id: ActionId) -> Self {
+        let action = &plan.program.actions[id];
+        Self {
+            source: plan.wiring.action(id),
+            mode: action.mode,
+            min_delay: time(plan, host, action.min_delay),
+            min_spacing: action.min_spacing.map_or(-1, |it| time(plan, host, it)),
+            policy: action.policy,
+            is_physical: action.physical,
+            is_kept: action.keep.is_some(),
+        }
+    }
+}
+
 /// For a source.
 #[derive(Clone, Copy)]
 pub(crate) struct Feed<Slot> {
@@ -99,6 +115,8 @@ pub(crate) enum Cause {
     Other,
     /// It has `@keep`.
     Kept,
+    /// Its events may hold bytes, from [`Scheduler::tune`](crate::Scheduler::tune).
+    Tunable,
     /// It comes from outside, and the host is to hear of it.
     Observed,
     /// The recording's events take the place of its own.
@@ -157,19 +175,10 @@ impl<H: Host> Tables<H> {
             let triggers = signal.triggers.iter().copied().filter(|_| is_own);
             let is_modal = |node: NodeId| wiring.nodes[node].mode.is_some();
             let action = match signal.kind {
-                Kind::Action(id) if is_own => Some((wiring.action(id), &program.actions[id])),
+                Kind::Action(id) if is_own => Some(Action::new(plan, host, id)),
                 _ => None,
             };
             let has_slot = is_own && matches!(signal.kind, Kind::Port(_) | Kind::Action(_));
-            let action = action.map(|(source, action)| Action {
-                source,
-                mode: action.mode,
-                min_delay: time(partition, action.min_delay),
-                min_spacing: action.min_spacing.map_or(-1, |it| time(partition, it)),
-                policy: action.policy,
-                is_physical: action.physical,
-                is_kept: action.keep.is_some(),
-            });
             let is_plain = |it: &Action| !it.is_physical && it.mode.is_none() && it.min_spacing < 0;
             Line {
                 slot: has_slot.then(|| host.slot(id)),
@@ -219,6 +228,9 @@ impl<H: Host> Tables<H> {
             let signal = &wiring.signals[source.signal];
             let cause = match (source.connection, signal.kind) {
                 (Some(connection), _) => Cause::Connection(connection),
+                _ if source.action.is_some_and(|id| program.actions[id].is_tunable) => {
+                    Cause::Tunable
+                }
                 (_, Kind::Action(_)) => Cause::Action,
                 (_, Kind::Timer(id)) => match time(signal.partition, program.timers[id].period) {
                     period @ 1.. => Cause::Period(period),

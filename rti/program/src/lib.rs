@@ -35,7 +35,7 @@ pub use ids::{
 pub use lags::LagNotes;
 pub use lists::short_list;
 pub use lookahead::{Lookahead, Reach};
-pub use options::values::parse_time;
+pub use options::values::{outline, parse_time, parse_value};
 pub use options::{Argument, Options, RecordedRun, Transport, UsageError};
 pub use placement::{Group, Placement, Process};
 pub use plan::Plan;

@@ -329,7 +329,7 @@ pub struct Timer {
     pub period: Time,
 }
 
-/// An `action` of one reactor.
+/// An `action` of one reactor, or the physical one that the compiler puts behind a tunable input.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Action {
     /// The one that declares it.
@@ -353,6 +353,10 @@ pub struct Action {
     pub keep: Option<u32>,
     /// For events that come from outside.
     pub stored: Stored,
+    /// `@tunable`: the run's owner may give it values.
+    pub is_tunable: bool,
+    /// Behind a tunable input: the port that its events make present. It has no slot of its own then.
+    pub input: Option<PortId>,
 }
 
 /// What becomes of an action's event that clashes with an earlier one.
@@ -507,6 +511,11 @@ impl Program {
     /// `a.out[2]`, as [`Self::path`] has it.
     pub fn port_path(&self, id: PortId) -> String {
         self.path(self.ports[id].reactor, Some(&self.ports[id].name))
+    }
+
+    /// `a.b.request`, likewise.
+    pub fn action_path(&self, id: ActionId) -> String {
+        self.path(self.actions[id].reactor, Some(&self.actions[id].name))
     }
 
     /// `` `a.out -> b.in` ``, for messages.

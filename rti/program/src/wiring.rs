@@ -80,6 +80,8 @@ pub struct Source {
     pub mode: Option<ModeId>,
     /// The one that feeds it, if any does.
     pub connection: Option<ConnectionId>,
+    /// Or the one whose events it holds. That of a tunable input raises a port.
+    pub action: Option<ActionId>,
     /// Whether its events take their tags from the clock.
     pub physical: bool,
 }
@@ -170,7 +172,7 @@ impl Wiring {
 
     fn add_source(&mut self, kind: Kind, (partition, mode): Scope, physical: bool) -> SourceId {
         let signal = self.add_signal(kind, partition);
-        let source = Source { signal, mode, connection: None, physical };
+        let source = Source { signal, mode, connection: None, action: None, physical };
         let id = SourceId::push(&mut self.sources, source);
         self.source_of.insert(kind, id);
         id
@@ -203,9 +205,13 @@ impl Wiring {
             self.add_source(Kind::Timer(id), scope(timer.reactor, timer.mode), false);
         }
         for (id, action) in ActionId::all(&program.actions) {
-            let scope = scope(action.reactor, action.mode);
-            let source = self.add_source(Kind::Action(id), scope, action.physical);
-            self.action_sources.push(source);
+            let signal = match action.input {
+                Some(port) => self.port(port),
+                None => self.add_signal(Kind::Action(id), program.partition_of(action.reactor)),
+            };
+            let (mode, physical) = (action.mode, action.physical);
+            let source = Source { signal, mode, connection: None, action: Some(id), physical };
+            self.action_sources.push(SourceId::push(&mut self.sources, source));
         }
         for (id, watchdog) in WatchdogId::all(&program.watchdogs) {
             self.add_source(Kind::Watchdog(id), scope(watchdog.reactor, watchdog.mode), true);
@@ -237,6 +243,7 @@ impl Wiring {
                     signal: self.port(connection.to),
                     mode: connection.mode.filter(|_| !crosses),
                     connection: Some(id),
+                    action: None,
                     physical: connection.physical,
                 };
                 let source = SourceId::push(&mut self.sources, source);

@@ -60,6 +60,36 @@ snapshots! {
     reactor Listener { physical action heard: {= Box<dyn Send> =} }
     federated reactor { @restart(exact) listener = new Listener() }"
 
+    tunables_that_cannot_be_set: "
+    target C
+    reactor Holder<T> { @tunable input held: T }
+    reactor Motor {
+      @tunable input file: FILE*
+      @tunable physical action handle: void*
+      @tunable input gain: f64
+      @tunable input limit: f64
+      output speed: f64
+    }
+    main reactor {
+      fine = new Holder<double>()
+      opaque = new Holder<div_t>()
+      motor = new Motor()
+      motor.speed -> motor.gain after 1 ms
+      reaction(startup) -> motor.limit {= =}
+    }"
+
+    tunable_input_in_no_federate: "
+    target Polyglot
+    @language(C) reactor Left { input gain: f64 }
+    @language(Rust) reactor Right { input gain: f64 }
+    reactor Pair {
+      @tunable input gain: f64
+      left = new Left()
+      right = new Right()
+      (gain)+ -> left.gain, right.gain
+    }
+    federated reactor { pair = new Pair() }"
+
     more_outputs_than_inputs: "
     target C
     reactor Source { output[3] out: int }
@@ -473,6 +503,24 @@ snapshots! {
 
 snapshots! {
     succeeds: true
+
+    fast_timer_behind_a_tunable_input: "
+    target C
+    reactor Panel {
+      @tunable input gain: f64
+      output out: f64
+      reaction(gain) -> out {= =}
+    }
+    reactor Loop {
+      input gain: f64
+      timer tick(0, 1 ms)
+      reaction(tick) gain {= =}
+    }
+    federated reactor {
+      panel = new Panel()
+      control = new Loop()
+      panel.out -> control.gain
+    }"
 
     exact_restart_with_no_checkpoints: "
     target C

@@ -308,6 +308,8 @@ impl Builder<'_> {
             policy: pick(self.rng, &[Policy::Defer, Policy::Drop, Policy::Replace, Policy::Update]),
             keep: self.keep(physical),
             stored: Default::default(),
+            is_tunable: false,
+            input: None,
         };
         ActionId::push(&mut self.program.actions, action)
     }

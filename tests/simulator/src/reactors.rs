@@ -6,8 +6,8 @@ use std::mem::replace;
 
 use fastrand::Rng;
 use lfc_program::{
-    Connection, ConnectionId, Effect, Kind, PartitionId, Plan, PortId, ReactionId, ReactorId,
-    SignalId, SourceId, Trigger,
+    ActionId, Connection, ConnectionId, Effect, Kind, PartitionId, Plan, PortId, ReactionId,
+    ReactorId, SignalId, SourceId, Trigger,
 };
 use lfc_protocol::Tag;
 use lfc_scheduler::{
@@ -396,6 +396,10 @@ impl Host for Memory {
     fn decode(&mut self, connection: ConnectionId, bytes: &Message) -> Result<(), String> {
         self.write(self.wires.ends(connection).1, Some(self.wires.decode(connection, bytes)));
         Ok(())
+    }
+
+    fn decode_setting(&mut self, _: ActionId, _: &Message) -> Result<(), String> {
+        unreachable!("the generator makes nothing tunable")
     }
 
     fn reset_state(&mut self, reactor: ReactorId, mode: Option<usize>) {

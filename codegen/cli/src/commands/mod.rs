@@ -16,7 +16,9 @@ mod new;
 mod package;
 mod ps;
 mod run;
+mod set;
 mod test;
+mod top;
 mod trace;
 
 use clap::{Command, Subcommand};
@@ -39,6 +41,10 @@ pub(crate) enum Action {
     Ps(ps::Options),
     /// Print the values of a running program's port, with their tags
     Echo(echo::Options),
+    /// Show a running program's federates and connections, with their lag and rates
+    Top(top::Options),
+    /// Give a value to a tunable input of a running program
+    Set(set::Options),
     /// Print a trace's lag, deadline misses and slowest path
     Trace(trace::Options),
     /// Name the first tag and port at which two recordings differ
@@ -72,6 +78,8 @@ impl Action {
             Self::Test(options) => test::run(options, console),
             Self::Echo(options) => echo::run(options, console),
             Self::Ps(options) => ps::run(options, console),
+            Self::Top(options) => top::run(options, console),
+            Self::Set(options) => set::run(options, console),
             Self::Trace(options) => trace::run(options, console),
             Self::Diff(options) => diff::run(options, console),
             Self::Info(options) => info::run(options, console),

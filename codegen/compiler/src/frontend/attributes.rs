@@ -67,6 +67,13 @@ const SUPPORTED: &[Supported] = &[
         example: "@keep(1)",
     },
     Supported {
+        name: "tunable",
+        kinds: &["port", "action"],
+        place: "an input or a physical action",
+        parameters: &[],
+        example: "@tunable",
+    },
+    Supported {
         name: "hang_limit",
         kinds: &["instantiation"],
         place: "an instantiation",

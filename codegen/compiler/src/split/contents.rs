@@ -127,6 +127,8 @@ fn add_timers_and_actions(
                     .language
                     .map_or(vec![], |it| it.stored_as(action.ty.as_ref()).into()),
             },
+            is_tunable: action.tunable.is_some(),
+            input: None,
         });
     }
 }

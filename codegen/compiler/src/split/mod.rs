@@ -27,6 +27,7 @@ mod shells;
 mod shortcuts;
 mod sizes;
 mod stalls;
+mod tunables;
 mod values;
 mod views;
 mod waits;
@@ -72,7 +73,10 @@ fn steps(
 ) -> Option<(Program, Vec<View>)> {
     let reporter = &mut Reporter::new(report);
     let classes = classes::specialize(model, model.main?, reporter)?;
-    classes.iter().for_each(|class| writers::check(class, &classes, reporter));
+    for class in &classes {
+        writers::check(class, &classes, reporter);
+        tunables::check(class, &classes, reporter);
+    }
     let mut tree = instances::unroll(model, &classes, reporter)?;
     let devices = devices::chosen(&mut tree);
 
@@ -97,6 +101,7 @@ fn steps(
     let mut times = values::Times::new(&tree);
     let channels = ports::create(&tree, &mut program, reporter);
     let reactions = contents::create(&tree, sources, &mut times, &mut program);
+    tunables::add_actions(&tree, &mut program, reporter);
     let mut routes =
         connections::create(&tree, sources, &channels, &mut times, &mut program, reporter)?;
     let mut codecs = wires::choose(&tree, &placement, &channels, &routes, &mut program, reporter);
@@ -110,6 +115,7 @@ fn steps(
     if shortcuts::take(&tree, &placement, &channels, &mut routes, &mut program, reporter)? {
         codecs = wires::choose(&tree, &placement, &channels, &routes, &mut program, reporter);
     }
+    tunables::add_codecs(&tree, &mut program, &mut codecs);
     waits::set(&tree, &placement, &routes, &mut times, &mut program, reporter);
     faults::set(&tree, &placement, &times, &mut program, reporter);
     saving::set(&tree, &placement, &routes, &mut program, reporter);
@@ -157,5 +163,11 @@ fn imply_settings(model: &Model, tree: &Tree, placement: &Placement, settings: &
     };
     settings.keepalive |= !model.keepalive_is_explicit
         && tree.ids().any(|reactor| keeps_alive(&tree.class(reactor).reactor));
-    settings.keepalive &= !placement.modules.iter().all(|it| it.language.counts_event_sources());
+    // No language can count a tunable among its sources.
+    let has_tunable = |reactor: &lfc_model::Reactor| {
+        reactor.ports.iter().any(|port| port.tunable.is_some())
+            || reactor.actions.iter().any(|action| action.tunable.is_some())
+    };
+    settings.keepalive &= !placement.modules.iter().all(|it| it.language.counts_event_sources())
+        || tree.ids().any(|reactor| has_tunable(&tree.class(reactor).reactor));
 }

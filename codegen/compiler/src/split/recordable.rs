@@ -102,6 +102,9 @@ pub(crate) fn describe(
 
     let mut codes = HashMap::new();
     let producers = program.actions.iter().map(|action| {
+        if action.input.is_some() {
+            return Producer::default();
+        }
         let class = &tree.class(action.reactor).reactor;
         let index = action.member as usize - class.ports.len();
         let (digest, words) = codes

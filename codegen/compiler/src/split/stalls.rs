@@ -133,6 +133,10 @@ fn describe(
             let hop = hops.find(|hop| hop.statement.is_some_and(|it| it.physical));
             (hop.expect("a hop makes it physical").span, "physical connection")
         }
+        (None, Kind::Port(id)) => {
+            let (port, class) = (&program.ports[id], tree.class(program.ports[id].reactor));
+            (class.reactor.ports[port.member as usize].name.span, "tunable input")
+        }
         (None, Kind::Action(id)) => {
             let (action, class) = (&program.actions[id], tree.class(program.actions[id].reactor));
             let index = action.member as usize - class.reactor.ports.len();

@@ -10,6 +10,7 @@ mod listening;
 mod probe;
 mod reports;
 mod tap;
+mod tuning;
 mod viewer;
 mod viewers;
 mod watch;

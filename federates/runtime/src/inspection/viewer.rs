@@ -12,6 +12,7 @@ use lfc_transport::system::host_name;
 
 use super::reports::Reporter;
 use super::tap::Tap;
+use super::tuning;
 use super::viewers::Admission;
 use crate::partition::Partition;
 use crate::process::Process;
@@ -49,7 +50,9 @@ pub(super) fn serve(
                     Err(cause) => return channel.send(&Reply::Refused(cause)),
                 }
             }
-            Request::Set { .. } => Reply::Refused("the program has no tunable input".into()),
+            Request::Set { action, value } => {
+                tuning::set(process, action, value).map_or_else(Reply::Refused, |()| Reply::Done)
+            }
         };
         channel.send(&reply)?;
     }

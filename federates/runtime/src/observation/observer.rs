@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::atomic::AtomicI64;
 
 use lfc_program::{
-    ConnectionId, Effect, Kind, PartitionId, Plan, ReactionId, SignalId, SourceId, Trigger,
-    WatchdogId,
+    ConnectionId, Effect, Encoding, Kind, PartitionId, Plan, ReactionId, SignalId, SourceId,
+    Trigger, WatchdogId,
 };
 use lfc_protocol::{Activity, Tag};
 use lfc_records::recording::{Choice, Event, Fit, LEAST_LARGE, SubjectId, Value};
@@ -318,16 +318,19 @@ impl Observer {
         {
             return Ok(Some((wire.encoding, message.clone())));
         }
+        if let (SubjectId::Action(_), Some(setting)) = (subject_id, message) {
+            return Ok(Some((Encoding::Portable, setting.clone())));
+        }
         self.storage().take(self.federate.instances(), subject_id, end)
     }
 
     fn subject_of(&self, source: SourceId) -> SubjectId {
         let (wiring, source) = (&self.plan.wiring, &self.plan.wiring.sources[source]);
-        match (source.connection, wiring.signals[source.signal].kind) {
-            (Some(id), _) => SubjectId::Connection(id),
-            (None, Kind::Action(id)) => SubjectId::Action(id),
-            (None, Kind::Watchdog(id)) => SubjectId::Watchdog(id),
-            (None, kind) => unreachable!("{kind:?} does not come from outside"),
+        match (source.connection, source.action, wiring.signals[source.signal].kind) {
+            (Some(id), ..) => SubjectId::Connection(id),
+            (_, Some(id), _) => SubjectId::Action(id),
+            (.., Kind::Watchdog(id)) => SubjectId::Watchdog(id),
+            (.., kind) => unreachable!("{kind:?} does not come from outside"),
         }
     }
 

@@ -141,9 +141,9 @@ impl<'a> Causes<'a> {
 
     pub(crate) fn least_physical_delay(&self, source: &Source) -> i64 {
         let least = |time| self.options.least(time);
-        match (source.connection, self.wiring.signals[source.signal].kind) {
+        match (source.connection, source.action) {
             (Some(connection), _) => self.program.connections[connection].delay(least).nanos(),
-            (None, Kind::Action(action)) => least(self.program.actions[action].min_delay).max(0),
+            (None, Some(action)) => least(self.program.actions[action].min_delay).max(0),
             _ => 0,
         }
     }

@@ -6,7 +6,7 @@ use crate::{Enum, Field, Number, Portable, Scalar, Struct, Tensor, short_list, u
 const NONE: [&str; 2] = ["none", "null"];
 
 /// The value in the wire format.
-pub(crate) fn parse_value(ty: &Portable, text: &str) -> Result<Vec<u8>, String> {
+pub fn parse_value(ty: &Portable, text: &str) -> Result<Vec<u8>, String> {
     let mut reader = Reader { rest: text, wire: vec![] };
     reader.whole(ty)?;
     Ok(reader.wire)
@@ -29,7 +29,7 @@ pub fn parse_time(text: &str) -> Result<i64, String> {
 }
 
 /// What `--help` shows in place of a value.
-pub(crate) fn outline(ty: &Portable) -> String {
+pub fn outline(ty: &Portable) -> String {
     match ty {
         Portable::Struct(definition) => {
             let show = |field: &Field| format!("{}: {}", field.name, field.ty);

@@ -154,6 +154,7 @@ impl Checker<'_> {
             width: self.width(node),
             mutable: node.has("mutable"),
             device: device.is_some(),
+            tunable: self.tunable_port(member, attributes),
         })
     }
 
@@ -181,6 +182,7 @@ impl Checker<'_> {
             name: node.name().to_text(),
             physical,
             keep: self.keep(attributes, physical, "`physical action`"),
+            tunable: self.tunable_action(attributes, physical),
             ty: self.written_type(node).flatten(),
             min_delay: self.time_in(node, "min_delay"),
             min_spacing: self.time_in(node, "min_spacing"),

@@ -10,6 +10,7 @@ mod realtime;
 mod references;
 mod returns;
 mod timing;
+mod tunables;
 mod types;
 
 use std::cell::RefCell;
