@@ -1,13 +1,16 @@
 """Runs the command that LFC_MULTI names, or else this checkout's debug build."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[1]
 COMPILER = Path(os.environ.get("LFC_MULTI", ROOT / "target/debug/lfc-multi")).resolve()
+PATIENCE_MS = 120_000
 
 
 def seeds(count):
@@ -42,3 +45,16 @@ class Folder:
 @pytest.fixture
 def folder(tmp_path):
     return Folder(tmp_path)
+
+
+@pytest.fixture
+def page():
+    flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        page, errors = browser.new_page(viewport={"width": 1000, "height": 700}), []
+        page.on("pageerror", lambda error: errors.append(error))
+        page.set_default_timeout(PATIENCE_MS)
+        expect.set_options(timeout=PATIENCE_MS)
+        yield page
+        assert errors == []

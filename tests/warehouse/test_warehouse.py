@@ -4,7 +4,6 @@ import json
 import os
 import random
 import re
-import shutil
 import signal
 import subprocess
 import urllib.error
@@ -13,12 +12,15 @@ from contextlib import contextmanager, suppress
 
 import pytest
 from conftest import ROOT, Folder
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from terminal import Top, new_id
+from watching import check_layouts, click_pin, rate_into, slide_to, started, state_of, watched
 
 EXAMPLE = ROOT / "examples/warehouse"
 DEVICE = f"--device={os.environ.get('LF_DEVICE', 'cpu')}"
-PATIENCE_MS = 120_000
+# The time and the value in a panel of `lfc-multi watch`, at one moment.
+SHOWN = """panel => [panel.querySelector(".facts").textContent.split(" ")[1],
+                     panel.querySelector(".value").textContent]"""
 
 
 @pytest.fixture(scope="module")
@@ -48,19 +50,6 @@ def wait_for(process, pattern):
             return found
         lines.append(line)
     pytest.fail(f"No `{pattern}` in:\n{''.join(lines)}")
-
-
-@pytest.fixture
-def page():
-    flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        page, errors = browser.new_page(viewport={"width": 1000, "height": 700}), []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.set_default_timeout(PATIENCE_MS)
-        expect.set_options(timeout=PATIENCE_MS)
-        yield page
-        assert errors == []
 
 
 @pytest.mark.parametrize(
@@ -178,3 +167,31 @@ def test_top_shows_each_federate_until_the_run_ends(folder, warehouse):
             top.wait_for("the run has ended")
             top.press("q")
             assert top.wait_for_exit() == 0
+
+
+def test_watch_shows_it_live_and_recorded(folder, warehouse, page):
+    speed = re.compile(r"^speed 1\.")
+    with started(*warehouse, "--record", folder.path / "live") as (process, choice):
+        with watched(page, *choice):
+            expect(page.locator(".reactor")).to_have_count(6)
+            truth, scan = click_pin(page, "drive.truth"), click_pin(page, "planner.scan")
+            expect(truth.locator(".legend button")).to_have_text(
+                [re.compile(f"^{name} ") for name in ["x", "y", "heading"]] + [speed]
+            )
+            expect(scan.locator(".curves")).to_be_visible()
+            expect(rate_into(page, "filter.odometry")).to_have_text(re.compile(r"^[1-9].* Hz"))
+            expect(state_of(page, "planner")).to_have_text(re.compile(r"^lag \d"))
+            check_layouts(page, "warehouse")
+            seconds, value = truth.evaluate(SHOWN)
+            process.terminate()
+            expect(page.locator("#state")).to_have_text("ended")
+        process.wait()
+
+    with watched(page, folder.path / "live"):
+        expect(page.locator(".reactor")).to_have_count(6)
+        truth = click_pin(page, "drive.truth")
+        click_pin(page, "planner.scan")
+        slide_to(page, float(seconds))
+        expect(truth.locator(".value")).to_have_text(value)
+        expect(rate_into(page, "filter.odometry")).to_have_text("100 Hz")
+        check_layouts(page, "warehouse-recorded")

@@ -6,3 +6,4 @@ pub mod export;
 pub mod live;
 pub mod summary;
 pub mod value;
+pub mod watch;

@@ -117,7 +117,7 @@ fn check(svg: &str) -> Result<(), String> {
 
 /// Each class has children of the classes before it, and any input may be fed from any output that
 /// is no wider.
-fn random_program(rng: &mut Rng) -> String {
+pub(crate) fn random_program(rng: &mut Rng) -> String {
     let (mut program, classes) = ("target C\n".to_owned(), rng.usize(1..4));
     for class in 0..=classes {
         let (mut sources, mut sinks, mut body) = (vec![], vec![], String::new());

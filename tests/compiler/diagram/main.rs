@@ -2,11 +2,13 @@
 
 mod contents;
 mod geometry;
+mod sketches;
 
 use std::num::NonZeroUsize;
 use std::path::Path;
 
 use lfc_compiler::frontend::Memory;
+use lfc_compiler::split::Outline;
 use lfc_model::{Diagnostic, LanguageRef, render};
 use roxmltree::{Document, Node};
 
@@ -17,9 +19,8 @@ const LANGUAGES: &[LanguageRef] = &[
     &lfc_target_typescript::TypeScript,
 ];
 
-/// A `depth` of 0 is the default.
 #[track_caller]
-fn try_draw(file: &str, text: &str, depth: usize) -> Result<String, Diagnostic> {
+fn outline(file: &str, text: &str) -> Outline {
     let files = Memory::default().with(file, text);
     let (mut sources, mut report) = (vec![], vec![]);
     let model = lfc_compiler::frontend::load(
@@ -36,7 +37,13 @@ fn try_draw(file: &str, text: &str, depth: usize) -> Result<String, Diagnostic> 
         let shown: Vec<_> = report.iter().map(|it| render(it, &sources, false)).collect();
         panic!("the compiler refuses it:\n{}", shown.join("\n\n"));
     };
-    lfc_editor::diagram::draw(&outline, NonZeroUsize::new(depth))
+    outline
+}
+
+/// A `depth` of 0 is the default.
+#[track_caller]
+fn try_draw(file: &str, text: &str, depth: usize) -> Result<String, Diagnostic> {
+    lfc_editor::diagram::draw(&outline(file, text), NonZeroUsize::new(depth))
 }
 
 #[track_caller]

@@ -20,6 +20,7 @@ mod set;
 mod test;
 mod top;
 mod trace;
+mod watch;
 
 use clap::{Command, Subcommand};
 
@@ -45,6 +46,8 @@ pub(crate) enum Action {
     Top(top::Options),
     /// Give a value to a tunable input of a running program
     Set(set::Options),
+    /// Serve a page with the diagram and the values of a running program, or of a recording
+    Watch(watch::Options),
     /// Print a trace's lag, deadline misses and slowest path
     Trace(trace::Options),
     /// Name the first tag and port at which two recordings differ
@@ -80,6 +83,7 @@ impl Action {
             Self::Ps(options) => ps::run(options, console),
             Self::Top(options) => top::run(options, console),
             Self::Set(options) => set::run(options, console),
+            Self::Watch(options) => watch::run(options, console),
             Self::Trace(options) => trace::run(options, console),
             Self::Diff(options) => diff::run(options, console),
             Self::Info(options) => info::run(options, console),

@@ -6,10 +6,11 @@ use svg::node::element::Group;
 
 use crate::diagram::cycles::Cycle;
 use crate::diagram::graph::{Node, Pin};
+use crate::diagram::hooks;
 use crate::diagram::point::{Point, point};
 use crate::diagram::scene::Scene;
 use crate::diagram::shapes::{self, group_at, rectangle};
-use crate::diagram::style::{self, ASIDE, BODY, NAME, PAPER};
+use crate::diagram::style::{self, ASIDE, BODY, NAME, PAPER, PLAIN_BOX};
 use crate::diagram::text::{Font, Line};
 use crate::diagram::wording::range;
 
@@ -45,7 +46,7 @@ impl<'a> Card<'a> {
     pub(crate) fn new(node: &'a Node, mut inside: Option<Scene<'a>>) -> Self {
         let top = if node.bank.is_some() { 2.0 * STACK } else { 0.0 };
         let mut rows = heading(node, top);
-        let below = rows[rows.len() - 1].y;
+        let below = rows[rows.len() - 1].y.max(top + HEADER - 5.0);
         let corner = point(PADDING, below + 18.0);
 
         let mut pins = vec![point(0.0, 0.0); node.pins.len()];
@@ -86,7 +87,7 @@ impl<'a> Card<'a> {
 
     pub(crate) fn draw(&self, corner: Point) -> Group {
         let Self { node, width, height, top, .. } = *self;
-        let (_, colour) = style::language(node.language);
+        let colour = node.class.as_ref().map_or(PLAIN_BOX, |it| style::language(it.language).1);
         let shape =
             |x: f64, y: f64, height| rectangle(point(x, y), width - 2.0 * x, height).set("rx", 5);
         let blank = |x, y, height| shape(x, y, height).set("fill", PAPER).set("stroke", colour);
@@ -113,6 +114,9 @@ impl<'a> Card<'a> {
         self.inside.iter().for_each(|(scene, corner)| group.append(scene.draw(*corner)));
         for (pin, &centre) in node.pins.iter().zip(&self.pins) {
             group.append(shapes::pin(centre, pin.device, !pin.widths.is_empty()));
+            hooks::button(pin, centre, caption(pin).width() + PADDING)
+                .into_iter()
+                .for_each(|it| group.append(it));
         }
         group
     }
@@ -125,18 +129,21 @@ fn heading(node: &Node, top: f64) -> Vec<Row> {
     let mut rows =
         vec![Row { y: top + HEADER / 2.0, left: Some(NAME.line(&node.name)), right: members }];
 
-    let (language, colour) = style::language(node.language);
-    let mut language = Some(Font { colour, bold: true, ..ASIDE }.line(language));
+    let language = node.class.as_ref().map(|class| style::language(class.language));
+    let mut language =
+        language.map(|(name, colour)| Font { colour, bold: true, ..ASIDE }.line(name));
     let timers = node.timers.iter().map(|(name, schedules)| match schedules.first() {
         Some(schedule) if schedules.len() == 1 => format!("timer {name}{schedule}"),
         _ => format!("timer {name}"),
     });
     let actions = node.physical_actions.iter().map(|name| format!("physical action {name}"));
-    let notes =
-        [node.class.clone()].into_iter().chain(node.place.clone()).chain(timers).chain(actions);
-    for (index, note) in notes.enumerate() {
+    let class = node.class.iter().map(|class| class.name.clone());
+    let notes = class.chain(node.place.clone()).chain(timers).chain(actions);
+    for (index, note) in
+        hooks::state(node).into_iter().chain(notes.map(|it| ASIDE.line(&it))).enumerate()
+    {
         let y = top + HEADER + 14.0 + 16.0 * index as f64;
-        rows.push(Row { y, left: Some(ASIDE.line(&note)), right: language.take() });
+        rows.push(Row { y, left: Some(note), right: language.take() });
     }
     rows
 }

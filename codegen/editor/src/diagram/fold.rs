@@ -8,13 +8,12 @@ use lfc_model::{Diagnostic, Direction, Type};
 use lfc_program::{PortId, ReactorId, Step};
 
 use crate::diagram::cycles::{Cycle, Loop};
-use crate::diagram::graph::{Diagram, Edge, End, Graph, Node, Pin, Tally};
+use crate::diagram::graph::{
+    Class, Diagram, Edge, End, Graph, MOST_EDGES, MOST_NODES, Node, Pin, Tally,
+};
 use crate::diagram::links::{self, Link};
 use crate::diagram::parts::{MAIN, Part, Parts};
 use crate::diagram::wording;
-
-const MOST_NODES: usize = 1_000;
-const MOST_EDGES: usize = 1_000;
 
 pub(crate) fn diagram(outline: &Outline, depth: usize) -> Result<Diagram, Diagnostic> {
     let (program, parts) = (&outline.program, Parts::new(outline, depth));
@@ -112,8 +111,8 @@ impl<'a> Folder<'a> {
         let key = (graph, from, to, timing.clone(), physical);
         let index = *self.edges.entry(key).or_insert_with(|| {
             let ty = wording::carried(type_of(outline, link.from.1), type_of(outline, link.to.1));
-            let channels = Tally::default();
-            edges.push(Edge { from, to, ty, timing, physical, channels, cycle: Cycle::None });
+            let (channels, cycle, watched_channels) = (Tally::default(), Cycle::None, vec![]);
+            edges.push(Edge { from, to, ty, timing, physical, channels, cycle, watched_channels });
             edges.len() - 1
         });
         edges[index].channels.add(frame);
@@ -186,7 +185,13 @@ impl<'a> Folder<'a> {
             let mut names = path(outline, owner, reactor);
             names.push(&declaration.name.text);
             let (name, device) = (names.join("."), declaration.device);
-            pins.push(Pin { name, direction, widths: BTreeSet::new(), device });
+            pins.push(Pin {
+                name,
+                direction,
+                widths: BTreeSet::new(),
+                device,
+                watched_ports: vec![],
+            });
             pins.len() - 1
         });
         if declaration.width.is_some() {
@@ -213,15 +218,15 @@ fn empty_node(outline: &Outline, parts: &Parts, part: Part) -> Node {
             Part::Code(_) => "(reactions)".into(),
             _ => path(outline, frame, id).join("."),
         },
-        class: class.name.clone(),
-        language: reactor.language.filter(|_| is_code).or(class.language),
+        class: Some(Class {
+            name: class.name.clone(),
+            language: reactor.language.filter(|_| is_code).or(class.language),
+        }),
         bank: is_bank.then(Tally::default),
         place: place(outline, id, frame),
         timers: timers.map(|timer| (timer.name.text.clone(), BTreeSet::new())).collect(),
         physical_actions: actions.map(|action| action.name.text.clone()).collect(),
-        pins: vec![],
-        on_loop: false,
-        inside: None,
+        ..Node::default()
     }
 }
 

@@ -8,6 +8,9 @@ use lfc_program::ReactorId;
 
 use crate::diagram::cycles::Cycle;
 
+pub(crate) const MOST_NODES: usize = 1_000;
+pub(crate) const MOST_EDGES: usize = 1_000;
+
 pub(crate) struct Diagram {
     /// That of the page, and then one for the inside of each open node.
     pub graphs: Vec<Graph>,
@@ -19,10 +22,11 @@ pub(crate) struct Graph {
     pub edges: Vec<Edge>,
 }
 
+#[derive(Default)]
 pub(crate) struct Node {
     pub name: String,
-    pub class: String,
-    pub language: Option<LanguageRef>,
+    /// Only the source tells it.
+    pub class: Option<Class>,
     /// How many reactors it stands for, if it is a bank.
     pub bank: Option<Tally>,
     /// Its host and how it can come back, or that it is an enclave.
@@ -34,6 +38,13 @@ pub(crate) struct Node {
     pub on_loop: bool,
     /// One of the diagram's graphs.
     pub inside: Option<usize>,
+    /// The federates or enclaves whose state a page shows on it.
+    pub watched_parts: Vec<String>,
+}
+
+pub(crate) struct Class {
+    pub name: String,
+    pub language: Option<LanguageRef>,
 }
 
 /// A port of the node's reactor, or one that its reactions use.
@@ -43,6 +54,8 @@ pub(crate) struct Pin {
     /// Of a multiport. The members of a bank can differ in it.
     pub widths: BTreeSet<usize>,
     pub device: bool,
+    /// The ports that a click on it offers, on a page.
+    pub watched_ports: Vec<String>,
 }
 
 pub(crate) struct Edge {
@@ -53,6 +66,8 @@ pub(crate) struct Edge {
     pub physical: bool,
     pub channels: Tally,
     pub cycle: Cycle,
+    /// The ports at the ends of its channels, whose rate a page shows on it.
+    pub watched_channels: Vec<[String; 2]>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::diagram::card::{Card, ROW, caption};
 use crate::diagram::graph::{Edge, End, Pin};
+use crate::diagram::hooks;
 use crate::diagram::point::{Point, point};
 use crate::diagram::shapes::PIN;
 use crate::diagram::style::{ASIDE, BODY};
@@ -211,7 +212,7 @@ fn label(edge: &Edge) -> Vec<Line> {
     let carries =
         (!carries.is_empty()).then(|| Font { size: ASIDE.size, ..BODY }.line(&carries.join(" ")));
     let timing = edge.timing.as_ref().map(|it| Font { bold: true, ..ASIDE }.line(it));
-    carries.into_iter().chain(timing).collect()
+    carries.into_iter().chain(timing).chain(hooks::rate(edge)).collect()
 }
 
 fn port_id(End { node, pin }: End) -> String {

@@ -33,7 +33,8 @@ pub(crate) fn draw(diagram: &Diagram, width: f64) -> (Group, f64) {
 }
 
 fn entries(diagram: &Diagram) -> Vec<Entry> {
-    let languages: BTreeSet<_> = diagram.nodes().map(|it| style::language(it.language)).collect();
+    let classes = diagram.nodes().filter_map(|node| node.class.as_ref());
+    let languages: BTreeSet<_> = classes.map(|class| style::language(class.language)).collect();
     let swatch = |(name, colour): (&'static str, &str)| {
         let swatch = rectangle(point(0.0, -7.0), 14.0, 14.0).set("rx", 3).set("fill", colour);
         (Group::new().add(swatch), 14.0, name)

@@ -9,6 +9,8 @@ pub(crate) const PAPER: &str = "#ffffff";
 pub(crate) const INK: &str = "#1f2328";
 pub(crate) const GREY: &str = "#59636e";
 pub(crate) const RULE: &str = "#d1d9e0";
+/// Of a box whose language is not known.
+pub(crate) const PLAIN_BOX: &str = "#3b6299";
 
 pub(crate) const HEADING: Font = Font { size: 16.0, bold: true, colour: INK };
 pub(crate) const NAME: Font = Font { size: 13.0, bold: true, colour: PAPER };

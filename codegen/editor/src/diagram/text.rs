@@ -22,6 +22,8 @@ pub(crate) struct Line {
     shown: String,
     full: String,
     font: Font,
+    /// By which a page finds it, to write in it.
+    attribute: Option<(&'static str, String)>,
 }
 
 impl Font {
@@ -31,7 +33,13 @@ impl Font {
             true => full.chars().take(MOST_CHARACTERS - 1).chain(['…']).collect(),
             false => full.clone(),
         };
-        Line { shown, full, font: self }
+        Line { shown, full, font: self, attribute: None }
+    }
+
+    /// Room for so many characters, which a page fills.
+    pub(crate) fn blank(self, characters: usize, attribute: (&'static str, String)) -> Line {
+        let shown = " ".repeat(characters);
+        Line { full: shown.clone(), shown, font: self, attribute: Some(attribute) }
     }
 }
 
@@ -56,6 +64,9 @@ impl Line {
         text = text.set("font-size", size).set("fill", colour).set("text-anchor", anchor);
         if bold {
             text = text.set("font-weight", "bold");
+        }
+        if let Some((name, value)) = &self.attribute {
+            text = text.set(*name, value.as_str());
         }
         if self.shown == self.full { text } else { text.add(Title::new(&self.full)) }
     }
