@@ -138,16 +138,19 @@ def plain(ty, value):
     return value
 
 
-def program():
-    """At each millisecond, `a` sends a value on every port to `b`, and `pose` also to `c`."""
+def declarations():
     structs = (
         f"struct {it} {{ {', '.join(f'{name}: {ty}' for name, ty in it.fields.items())} }}"
         for it in STRUCTS
     )
+    return "\n".join([f"enum Phase {{ {', '.join(VARIANTS)} }}", *structs])
+
+
+def program():
+    """At each millisecond, `a` sends a value on every port to `b`, and `pose` also to `c`."""
     lines = "\n".join
     return f"""target Python {{ timeout: {STEPS - 1} ms, fast: true }}
-enum Phase {{ {", ".join(VARIANTS)} }}
-{lines(structs)}
+{declarations()}
 preamble {{= from portable import sent =}}
 reactor Sender {{
   timer t(0, 1 ms)

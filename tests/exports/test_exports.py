@@ -1,6 +1,7 @@
 """`lfc-multi info` and `lfc-multi export`, with what they write read back by other libraries."""
 
 import csv
+import importlib
 import json
 import os
 import re
@@ -17,7 +18,7 @@ from conftest import COMPILER, ROOT, Folder
 from foxglove.messages import RawImage
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 from mcap.reader import NonSeekingReader, make_reader
-from portable import PORTS, STEPS, Items, plain, program, sent
+from portable import PORTS, STEPS, Items, declarations, plain, program, sent
 from readers import READERS
 
 HERE = Path(__file__).parent
@@ -43,6 +44,13 @@ def inner(tmp_path_factory):
     folder.run("out/bin/Inner", "--record", "a.rec")
     folder.run("out/bin/Inner", "--record", "whole.rec", "--record-port", "*", "--record-compress")
     return folder.path / "a.rec"
+
+
+@pytest.fixture
+def wheel(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "release/python")
+    monkeypatch.setenv("PATH", str(COMPILER.parent))
+    return importlib.import_module("lfc_multi")
 
 
 def flags(ports):
@@ -262,3 +270,58 @@ def test_a_write_that_fails_leaves_the_old_file(folder, recording, extension):
     )
     assert ran.returncode == 1 and f"cannot write {out}: " in ran.stderr and "too large" in ran.stderr
     assert [it.read_text() for it in folder.path.iterdir()] == ["old"]
+
+
+def test_a_recording_and_its_csv_play_back_every_type(folder, recording):
+    folder.lfc("export", recording, "all.csv")
+    folder.lfc("export", recording, "pose.csv", "--port", "a.pose")
+    sources = {f"r_{name}": (ty, f'RecordingSource<{ty}>(file="{recording}", port="a.{name}")') for name, ty in PORTS.items()}
+    sources |= {f"c_{name}": (ty, f'CsvSource<{ty}>(file="all.csv", column="a.{name}")') for name, ty in PORTS.items()}
+    sources["p_pose"] = (PORTS["pose"], 'CsvSource<Pose>(file="pose.csv")')
+    instances = "\n".join(f"{name} = new {call}" for name, (_, call) in sources.items())
+    text = f"""target C {{ fast: true }}
+import RecordingSource, CsvSource from <std/Sources.lf>
+{declarations()}
+main reactor {{ {instances} }}"""
+    folder.lfc("run", folder.write("Back.lf", text), "--", "--record", "b.rec", "--record-port", "*")
+    found, _ = export(folder, "b.rec", "parquet", {f"{name}.out": ty for name, (ty, _) in sources.items()})
+    assert found == {
+        (step * MS, 0, f"{name}.out"): plain(ty, sent(name[2:], step))
+        for name, (ty, _) in sources.items()
+        for step in range(STEPS)
+    }
+
+
+def test_the_wheel_reads_into_pandas_and_numpy(folder, recording, wheel):
+    frame = wheel.read_pandas(recording, "a.pose", start="2 ms", end="4 ms")
+    assert list(frame["time_ns"]) == [2 * MS, 3 * MS, 4 * MS]
+    for field in ["x", "y"]:
+        np.testing.assert_array_equal(frame[f"at.{field}"], [sent("pose", it)["at"][field] for it in [2, 3, 4]])
+    frame = wheel.read_pandas(recording)
+    assert list(frame["a.one_u64"].dropna()) == [sent("one_u64", step) for step in range(STEPS)]
+    np.testing.assert_array_equal(frame["a.image"].dropna().iloc[3], sent("image", 3), strict=True)
+
+    for name in ["one_i8", "one_f64", "one_bool", "wide", "matrix", "image"]:
+        found = wheel.read_numpy(recording, f"a.{name}")
+        values = np.array([sent(name, step) for step in range(STEPS)], found["value"].dtype)
+        np.testing.assert_array_equal(found["value"], values, strict=True)
+    assert (found["value"].dtype, list(found["time_ns"][:2])) == (np.uint8, [0, MS])
+    for name in ["maybe", "one_string", "ragged", "gaps", "cube", "points", "sights", "maybe_pose"]:
+        values = unmasked(wheel.read_numpy(recording, f"a.{name}")["value"])
+        assert [plain(PORTS[name], it) for it in values] == list(expected([f"a.{name}"]).values())
+
+    with pytest.raises(wheel.RecordingError, match="did you mean `a.pose`"):
+        wheel.read_pandas(recording, "a.psoe")
+    cut = folder.path / folder.write("cut.rec", recording.read_bytes()[:-1])
+    with pytest.raises(wheel.RecordingError, match="(?s)incomplete.*partial=True"):
+        wheel.read_numpy(cut, "a.one_i32")
+    with pytest.warns(match="incomplete"):
+        assert len(wheel.read_numpy(cut, "a.one_i32", partial=True)["value"]) == STEPS
+
+
+def unmasked(value):
+    if isinstance(value, dict):
+        return {name: unmasked(field) for name, field in value.items()}
+    if isinstance(value, np.ndarray):
+        return [unmasked(it) for it in value] if value.dtype == object else value.tolist()
+    return value

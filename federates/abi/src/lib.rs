@@ -10,6 +10,8 @@ pub const HEADER: &str = include_str!("../include/lf_runtime.h");
 pub const RUST_SOURCE: &str = include_str!("raw.rs");
 /// Declares what `lfc-numeric` exports, for the code of Trellis and MLang.
 pub const NUMERIC_HEADER: &str = include_str!("../include/lf_numeric.h");
+/// Declares what `lfc-sources` exports, for the reactors of `<std/Sources.lf>`.
+pub const SOURCES_HEADER: &str = include_str!("../include/lf_sources.h");
 /// Declares what `lfc-gpu` exports, for the code of CUDA reactors.
 pub const GPU_HEADER: &str = include_str!("../include/lf_gpu.h");
 /// The header for a program that embeds another.

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use lfc_abi::{GPU_HEADER, HEADER, HOST_HEADER, NUMERIC_HEADER, RUST_SOURCE, raw};
+use lfc_abi::{GPU_HEADER, HEADER, HOST_HEADER, NUMERIC_HEADER, RUST_SOURCE, SOURCES_HEADER, raw};
 use syn::{
     Attribute, Expr, FnArg, ForeignItem, GenericArgument, Item, ItemStruct, Lit, PathArguments,
     ReturnType, Signature, Type,
@@ -56,6 +56,7 @@ const TYPES: &[(&str, &str)] = &[
     ("RawNumbers", "lfrt_numbers"),
     ("Reactor", "lfgpu_reactor"),
     ("Slot", "lfrt_slot"),
+    ("Source", "lfrt_source"),
     ("Strided", "lfrt_strided"),
     ("Tag", "lfrt_tag"),
     ("Token", "lfrt_token"),
@@ -92,7 +93,7 @@ impl Claims {
     fn of(raw: &str) -> Self {
         let mut claims = Self::default();
         claims.read(raw);
-        for name in ["runtime", "library", "gpu", "numeric"] {
+        for name in ["runtime", "library", "gpu", "numeric", "sources"] {
             let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(name).join("src");
             let files = walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap);
             for file in files.filter(|it| it.path().extension().is_some_and(|it| it == "rs")) {
@@ -225,7 +226,7 @@ impl Claims {
         // A pointer to bytes may be spelled either way.
         let prelude = "#include <stdint.h>\n#define uint8_t void\n";
         let headers =
-            ["runtime", "host", "gpu", "numeric"].map(|it| format!("#include <lf_{it}.h>\n"));
+            ["runtime", "host", "gpu", "numeric", "sources"].map(|it| format!("#include <lf_{it}.h>\n"));
         let mut cc = Command::new("cc");
         cc.args(["-fsyntax-only", "-Wextra", "-Werror", "-xc", "-", "-I"]);
         cc.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("include"));
@@ -264,7 +265,7 @@ fn rust_agrees_with_the_headers_and_has_all_that_they_declare() {
     let objections = claims.objections();
     assert!(objections.is_empty(), "{objections}");
 
-    let text = [HEADER, HOST_HEADER, GPU_HEADER, NUMERIC_HEADER].map(declarations).concat();
+    let text = [HEADER, HOST_HEADER, GPU_HEADER, NUMERIC_HEADER, SOURCES_HEADER].map(declarations).concat();
     let words = text.split_inclusive(|it: char| !it.is_alphanumeric() && it != '_');
     let words: Vec<_> = words.collect();
     let declared = words.windows(2).filter_map(|pair| {

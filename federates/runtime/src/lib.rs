@@ -65,6 +65,7 @@ mod workers;
 #[allow(unsafe_code)]
 mod writer;
 
+pub use api::port_type;
 pub use devices::{GpuState, Wake, inform, with_gpu_state};
 pub use embedder::Embedder;
 pub use failure::{MISMATCH, contain};
@@ -74,3 +75,4 @@ pub use module::{Module, check_version};
 pub use observation::{GpuWork, flush_trace};
 pub use polled::{Poll, Polled};
 pub use runtime::{Outcome, Runtime, Setup};
+pub use widening::widen;

@@ -2,8 +2,8 @@
 
 use lfc_program::{Number, Portable, take_presence, take_text};
 
-/// The compiler has checked that `from` connects to `to`.
-pub(crate) fn widen(from: &Portable, to: &Portable, mut message: &[u8]) -> Result<Vec<u8>, String> {
+/// A message of `from` as one of `to`, to which that type must connect.
+pub fn widen(from: &Portable, to: &Portable, mut message: &[u8]) -> Result<Vec<u8>, String> {
     let mut widened = Vec::with_capacity(message.len());
     convert(from, to, &mut message, &mut widened).filter(|()| message.is_empty()).ok_or_else(
         || format!("this `{from}` is cut short, or is not the UTF-8 that `{to}` needs"),

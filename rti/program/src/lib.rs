@@ -21,6 +21,7 @@ mod realtime;
 mod recordable;
 mod returns;
 mod settings;
+pub mod spreadsheet;
 mod tables;
 pub mod units;
 mod wire;
@@ -35,7 +36,7 @@ pub use ids::{
 pub use lags::LagNotes;
 pub use lists::short_list;
 pub use lookahead::{Lookahead, Reach};
-pub use options::values::{outline, parse_time, parse_value};
+pub use options::values::{outline, parse_exported, parse_time, parse_value};
 pub use options::{Argument, Options, RecordedRun, Transport, UsageError};
 pub use placement::{Group, Placement, Process};
 pub use plan::Plan;

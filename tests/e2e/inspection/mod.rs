@@ -1,5 +1,6 @@
 //! Looking at running programs.
 
+mod commands;
 mod guards;
 mod ports;
 mod reports;

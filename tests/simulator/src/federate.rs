@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use lfc_program::{Kind, OnLoss, ReactorId, SignalId, WatchdogId};
+use lfc_program::{ActionId, Kind, OnLoss, ReactorId, SignalId, WatchdogId};
 use lfc_protocol::{MemberId, Notice, Order, PeerFrame};
 use lfc_scheduler::{Caller, Host, Job, PayloadOf, Progress};
 
@@ -21,7 +21,7 @@ pub(crate) struct Federate<'a> {
     /// Whether it has waited, and not reported since.
     pub owes_report: bool,
     pub skew: i64,
-    pub interrupts: Vec<(i64, SignalId)>,
+    pub interrupts: Vec<(i64, Interrupt)>,
     watchdogs: Vec<(WatchdogId, ReactorId)>,
     /// What it has sent, to each federate of another process and to the RTI, and what the RTI has sent it.
     pub frames: Vec<VecDeque<PeerFrame<PayloadOf<Memory>>>>,
@@ -35,6 +35,12 @@ pub(crate) struct Federate<'a> {
     pub fate: Fate,
     /// Whether this is not its first life.
     pub is_back: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Interrupt {
+    Schedule(SignalId),
+    Set(ActionId),
 }
 
 #[derive(Debug)]
@@ -63,6 +69,10 @@ impl<'a> Federate<'a> {
         let is_own = |reactor| program.partition_of(reactor).index() == id;
         let interrupts =
             scenario.interrupts.iter().filter(|it| is_own(program.actions[it.1].reactor));
+        let interrupt = |time: i64, id: ActionId| match &program.actions[id] {
+            it if it.input.is_some() || (it.is_tunable && time % 2 == 0) => Interrupt::Set(id),
+            _ => Interrupt::Schedule(scenario.plan.wiring.signal(Kind::Action(id))),
+        };
         let watchdogs = WatchdogId::all(&program.watchdogs).filter(|it| is_own(it.1.reactor));
         let mut federate = Self {
             scheduler: reactors::scheduler(scenario, &scenario.plan, id),
@@ -71,9 +81,7 @@ impl<'a> Federate<'a> {
             conversion: None,
             owes_report: false,
             skew,
-            interrupts: interrupts
-                .map(|&(time, id)| (time, scenario.plan.wiring.signal(Kind::Action(id))))
-                .collect(),
+            interrupts: interrupts.map(|&(time, id)| (time, interrupt(time, id))).collect(),
             watchdogs: watchdogs.map(|(id, it)| (id, it.reactor)).collect(),
             frames: vec![VecDeque::new(); program.partitions.len()],
             notices: VecDeque::new(),
@@ -124,8 +132,14 @@ impl<'a> Federate<'a> {
 
     pub(crate) fn interrupt(&mut self, value: u64) {
         let (clock, now) = (self.scheduler.host.now, self.scheduler.host.now());
-        if let Some((_, action)) = self.interrupts.pop_if(|&mut (time, _)| time <= now) {
-            self.scheduler.schedule(action, 0, Some(value), Caller::Other);
+        if let Some((_, interrupt)) = self.interrupts.pop_if(|&mut (time, _)| time <= now) {
+            match interrupt {
+                Interrupt::Schedule(action) => {
+                    self.scheduler.schedule(action, 0, Some(value), Caller::Other);
+                }
+                // The user is told of a refusal, and the run owes nothing for it.
+                Interrupt::Set(id) => _ = self.scheduler.tune(id, Some(u128::from(value).to_le_bytes())),
+            }
             self.scheduler.host.is_kept_alive = !self.interrupts.is_empty();
         }
         self.scheduler.host.wires.alarm.take_if(|time| *time + self.skew <= clock);

@@ -15,7 +15,7 @@ pub(crate) struct Scenario {
     pub stop_odds: u64,
     /// How often a reactor can have effects. Without a limit, microsteps could go on for ever.
     pub fuel: u32,
-    /// The times at which threads schedule each physical action, the latest first.
+    /// The times at which threads schedule or set each physical action, the latest first.
     pub interrupts: Vec<(i64, ActionId)>,
 }
 
@@ -87,6 +87,7 @@ pub(crate) fn generate(rng: &mut Rng) -> Scenario {
     }
     let mut program = builder.program;
     break_loops(&mut program, rng);
+    make_tunables(&mut program);
 
     let physical = ActionId::all(&program.actions).filter(|(_, action)| action.physical);
     let mut interrupts = vec![];
@@ -108,6 +109,26 @@ pub(crate) fn generate(rng: &mut Rng) -> Scenario {
         // It takes several messages to fill a physical connection.
         fuel: pick(rng, if is_physical { &[10, 25, 40] } else { &[3, 10, 25] }),
         interrupts,
+    }
+}
+
+/// Of every four physical actions, one becomes tunable, and one a tunable input.
+fn make_tunables(program: &mut Program) {
+    for id in (0..program.actions.len()).map(ActionId::new) {
+        let action = &mut program.actions[id];
+        action.is_tunable = action.physical && id.0 % 4 < 2;
+        if !action.is_tunable || id.0 % 4 == 0 {
+            continue;
+        }
+        let port = Port { reactor: action.reactor, member: 0, name: String::new(), device: false };
+        let port = PortId::push(&mut program.ports, port);
+        (action.input, action.min_delay) = (Some(port), Time::Fixed(0));
+        (action.min_spacing, action.policy, action.keep) = (None, Policy::Defer, None);
+        for reaction in &mut program.reactions {
+            reaction.effects.retain(|&it| it != Effect::Action(id));
+            let triggers = reaction.triggers.iter_mut().filter(|it| **it == Trigger::Action(id));
+            triggers.for_each(|it| *it = Trigger::Port(port));
+        }
     }
 }
 

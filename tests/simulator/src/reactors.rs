@@ -36,6 +36,8 @@ pub(crate) struct Memory {
     /// These two are for each source.
     signals: Vec<SignalId>,
     is_physical: Vec<bool>,
+    /// For each action.
+    action_signals: Vec<SignalId>,
     tag: Option<Tag>,
     /// That of the input that is about to be noted.
     kept: Option<Kept>,
@@ -78,6 +80,8 @@ pub(crate) struct Record {
     pub stop_requests: Vec<Tag>,
     /// Of physical connections.
     pub full_queues: usize,
+    /// Values that were given to tunables.
+    pub settings: usize,
     /// How often a value was shared, and how often a message was pending.
     pub shared: usize,
     pub pending: usize,
@@ -135,6 +139,7 @@ pub(crate) fn scheduler<'a>(
         states: (0..plan.program.reactors.len() as u64).map(|id| (id, scenario.fuel)).collect(),
         signals: plan.wiring.sources.iter().map(|source| source.signal).collect(),
         is_physical: plan.wiring.sources.iter().map(|source| source.physical).collect(),
+        action_signals: ActionId::all(&plan.program.actions).map(|(id, _)| plan.wiring.sources[plan.wiring.action(id)].signal).collect(),
         wires: Wires::new(plan),
         ..Memory::default()
     };
@@ -398,8 +403,10 @@ impl Host for Memory {
         Ok(())
     }
 
-    fn decode_setting(&mut self, _: ActionId, _: &Message) -> Result<(), String> {
-        unreachable!("the generator makes nothing tunable")
+    fn decode_setting(&mut self, action: ActionId, bytes: &Message) -> Result<(), String> {
+        self.write(self.action_signals[action.index()], Some(wires::value_of(bytes)));
+        self.record.settings += 1;
+        Ok(())
     }
 
     fn reset_state(&mut self, reactor: ReactorId, mode: Option<usize>) {

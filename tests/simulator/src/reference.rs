@@ -13,7 +13,7 @@ pub(crate) fn run(scenario: &Scenario, inputs: &[Input], stop: Option<Tag>) -> (
     let mut scheduler = reactors::scheduler(scenario, &plan, 0);
     let meaning = |plan: &Plan, source: &Source| {
         let kind = plan.wiring.signals[source.signal].kind;
-        (source.connection, Some(kind).filter(|kind| !matches!(kind, Kind::Port(_))))
+        (source.connection, source.action, Some(kind).filter(|kind| !matches!(kind, Kind::Port(_))))
     };
     let physical = inputs.iter().filter_map(|&input| {
         let wanted = meaning(&scenario.plan, &scenario.plan.wiring.sources[input.source]);

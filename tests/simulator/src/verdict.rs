@@ -67,6 +67,7 @@ pub(crate) fn judge(
         ("runs with a cycle", plan.lookahead.graph.cyclic.contains(&true)),
         ("runs with a zero-delay cycle of federates", has_instant_cycle(scenario)),
         ("runs with physical events", has_physical),
+        ("runs in which a tunable was set", all.settings > 0),
         ("runs that were asked to stop", requested.is_some()),
         ("runs that ran out of events", requested.is_none() && timeout == Tag::FOREVER),
         ("runs with tardy messages", has_tardy),
@@ -111,6 +112,7 @@ pub(crate) fn merge(outcome: &Outcome) -> Record {
         all.warnings.extend_from_slice(&record.warnings);
         all.late.extend(&record.late);
         all.full_queues += record.full_queues;
+        all.settings += record.settings;
         all.unfilled.extend(&record.unfilled);
         all.outputs.extend(&record.outputs);
     }

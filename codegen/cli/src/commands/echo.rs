@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 use lfc_inspect::live::{Run, Tapped};
-use lfc_inspect::value::{FieldPath, TextStyle, Value};
+use lfc_inspect::value::{FieldPath, Sketch, TextStyle, Value};
 use lfc_model::{Diagnostic, Severity};
 use lfc_program::inspection::Sample;
 use lfc_program::{Encoding, PortId, Portable, parse_time, table};
@@ -58,6 +58,8 @@ pub(crate) fn run(options: &Options, console: &mut Console) -> bool {
 struct Subject<'a> {
     name: &'a str,
     port: PortId,
+    /// What follows the port's name.
+    path: &'a str,
     /// Unless the port has no portable type.
     typed: Option<(&'a Portable, FieldPath)>,
 }
@@ -68,13 +70,20 @@ struct Line<'a> {
     time_ns: i64,
     microstep: u32,
     port: &'a str,
-    /// The outer `None` is a port with no value to show, and the inner one a field that is not there.
     #[serde(skip_serializing_if = "Option::is_none")]
-    value: Option<Option<Value<'a>>>,
-    /// Of a language's own type.
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    bytes: &'a [u8],
+    value: Option<Shown<'a>>,
     missed: u64,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Shown<'a> {
+    Typed(Value<'a>),
+    Sketched(Sketch),
+    /// Of a language's own type.
+    Bytes(&'a [u8]),
+    /// The value lacks the part that was asked for.
+    Missing,
 }
 
 impl<'a> Subject<'a> {
@@ -84,34 +93,37 @@ impl<'a> Subject<'a> {
         };
         let found = run.ports().filter(|(_, own)| leads_in(own)).max_by_key(|(_, own)| own.len());
         let (port, own) = found.ok_or_else(|| unknown_port(run, name))?;
-        let typed = match (run.port_type(port), &name[own.len()..]) {
-            (Some(ty), path) => Some((ty, FieldPath::new(ty, path).map_err(Diagnostic::error)?)),
-            (None, "") => None,
-            (None, _) => {
-                let message = format!("`{own}` has no portable type, so it has no fields to pick");
-                return Err(Diagnostic::error(message));
-            }
-        };
-        Ok(Self { name, port, typed })
+        let path = &name[own.len()..];
+        let typed = run.port_type(port).map(|ty| FieldPath::new(ty, path).map(|path| (ty, path)));
+        Ok(Self { name, port, path, typed: typed.transpose().map_err(Diagnostic::error)? })
     }
 
-    fn line(&self, sample: &Sample, options: &Options) -> String {
+    fn line(&self, sample: &Sample, options: &Options) -> Result<String, Diagnostic> {
         let typed = self.typed.as_ref().filter(|_| sample.encoding == Some(Encoding::Portable));
         let picked = typed.and_then(|(ty, path)| Some(path.pick(Value::new(ty, &sample.bytes)?)));
-        let value = picked.as_ref().map(|picked| picked.as_ref().map(|picked| picked.value()));
-        let (tag, bytes) = (sample.tag, if value.is_some() { &[] } else { &sample.bytes[..] });
+        let value = match (&picked, Sketch::of(sample)) {
+            (Some(picked), _) => Some(picked.as_ref().map_or(Shown::Missing, |it| Shown::Typed(it.value()))),
+            (None, Some(sketch)) => Some(sketch.pick(self.path).map_or(Shown::Missing, Shown::Sketched)),
+            _ if !self.path.is_empty() => {
+                return Err(Diagnostic::error("the port has no portable type, so it has no fields to pick"));
+            }
+            _ => (!sample.bytes.is_empty()).then_some(Shown::Bytes(&sample.bytes)),
+        };
+        let Sample { tag, missed, .. } = *sample;
         if options.json {
-            let (time_ns, microstep, missed) = (tag.time, tag.microstep, sample.missed);
-            let line = Line { time_ns, microstep, port: self.name, value, bytes, missed };
-            return serde_json::to_string(&line).expect("every key is text") + "\n";
+            let (time_ns, microstep) = (tag.time, tag.microstep);
+            let line = Line { time_ns, microstep, port: self.name, value, missed };
+            return Ok(serde_json::to_string(&line).expect("every key is text") + "\n");
         }
         let style = if options.whole { TextStyle::WHOLE } else { TextStyle::BRIEF };
-        let text = match (value, sample.encoding) {
-            (Some(value), _) => value.map_or("none".into(), |value| value.text(style)),
-            (None, Some(_)) if !bytes.is_empty() => style.bytes(bytes),
-            (None, _) => "present".into(),
+        let text = match value {
+            Some(Shown::Typed(value)) => value.text(style),
+            Some(Shown::Sketched(sketch)) => sketch.text(style),
+            Some(Shown::Bytes(bytes)) => style.bytes(bytes),
+            Some(Shown::Missing) => "none".into(),
+            None => "present".into(),
         };
-        format!("{tag} {text}\n")
+        Ok(format!("{tag} {text}\n"))
     }
 }
 
@@ -148,7 +160,7 @@ fn follow(
                 if !options.json {
                     note_missed(sample.missed);
                 }
-                match io::stdout().write_all(subject.line(&sample, options).as_bytes()) {
+                match io::stdout().write_all(subject.line(&sample, options)?.as_bytes()) {
                     Ok(()) if Some(count) != options.count => {}
                     Err(error) if error.kind() != ErrorKind::BrokenPipe => {
                         let message = format!("cannot write to standard output: {error}");

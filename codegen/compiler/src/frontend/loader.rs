@@ -19,6 +19,10 @@ use crate::frontend::syntax::{self, Node};
 /// The names of the target whose files hold several languages.
 pub(crate) const POLYGLOT: [&str; 2] = ["Polyglot", "Multiple"];
 
+/// The package that is part of the compiler. One of the user's with this name comes first.
+const STANDARD_PACKAGE: &str = "std";
+const STANDARD_FILES: [(&str, &str); 1] = [("std/Sources.lf", include_str!("../../std/Sources.lf"))];
+
 pub(crate) struct Parsed {
     pub source: SourceId,
     pub tree: Tree,
@@ -221,8 +225,7 @@ impl Loader<'_> {
         let beside = &self.reader.sources[self.parsed[importer].source];
         let at = Some(from.span);
         if *is_package {
-            let path = self.in_package(&beside.absolute_path, import)?;
-            return self.open(Wanted { path: &path, shown: &path, at });
+            return self.open_in_package(&beside.absolute_path.clone(), import);
         }
         let path = beside.absolute_path.with_file_name(&from.text);
         let shown = normalize(&beside.path.with_file_name(&from.text));
@@ -247,13 +250,17 @@ impl Loader<'_> {
         self.report.fail(Diagnostic::error(message).at(from.span))
     }
 
-    fn in_package(&self, importer: &Path, Import { name, from, .. }: &Import) -> Option<PathBuf> {
+    fn open_in_package(&mut self, importer: &Path, import: &Import) -> Option<FileId> {
+        let Import { name, from, .. } = import;
         let (package, inside) = from.text.split_once('/').unwrap_or((&from.text, ""));
         let root = package_root(importer);
         let mut folders = vec![root.join("build/lfc_include"), root.join("lf-packages")];
         folders.extend(self.reader.files.shared_packages());
         let mut places = folders.iter().map(|folder| folder.join(package));
         let Some(found) = places.find(|place| self.reader.files.canonical(place).is_ok()) else {
+            if package == STANDARD_PACKAGE {
+                return self.open_standard(from);
+            }
             let error = Diagnostic::error(format!("cannot find the package `{package}`"));
             let error = folders.iter().fold(error.at(from.span), |error, folder| {
                 error.note(format!("it is not in `{}`", folder.display()))
@@ -263,6 +270,24 @@ impl Loader<'_> {
             ));
         };
         let path = found.join("src/lib").join(inside);
-        Some(if inside.ends_with(".lf") { path } else { path.join(format!("{name}.lf")) })
+        let path = if inside.ends_with(".lf") { path } else { path.join(format!("{name}.lf")) };
+        self.open(Wanted { path: &path, shown: &path, at: Some(from.span) })
+    }
+
+    fn open_standard(&mut self, from: &Text) -> Option<FileId> {
+        let Some((_, text)) = STANDARD_FILES.iter().find(|(name, _)| *name == from.text) else {
+            let error = Diagnostic::error(format!("the standard library has no `{from}`"));
+            let known = STANDARD_FILES.iter().map(|&(name, _)| name);
+            return self.report.fail(offer(error.at(from.span), &from.text, known));
+        };
+        let shown = PathBuf::from(format!("<{from}>"));
+        let absolute = Path::new("/lfc-multi").join(&from.text);
+        if let Some(&file) = self.seen.get(&absolute) {
+            return file;
+        }
+        let source = SourceId::push(self.reader.sources, Source::new(shown, absolute.clone(), text));
+        let file = self.parse(source, vec![]);
+        self.seen.insert(absolute, file);
+        file
     }
 }

@@ -1,9 +1,9 @@
 //! A row for each event, in which a spreadsheet takes no cell for a formula.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io;
 
+use lfc_program::spreadsheet::inert;
 use lfc_protocol::Tag;
 
 use crate::export::table::{column_name, tag_columns};
@@ -91,13 +91,4 @@ fn write_cell(
             other => other,
         }),
     }?)
-}
-
-/// Puts an apostrophe before text that a spreadsheet would compute. It does so too before an
-/// apostrophe, so that a reader can take one off any text that starts with one.
-fn inert(text: &str) -> Cow<'_, str> {
-    let start = text.trim_start_matches(|it: char| it.is_whitespace() || it.is_control());
-    let is_active = text.starts_with(['\t', '\r', '\n'])
-        || start.starts_with(['=', '+', '-', '@', '\'', '＝', '＋', '－', '＠']);
-    if is_active { format!("'{text}").into() } else { text.into() }
 }

@@ -15,6 +15,7 @@ mod columns;
 mod image;
 mod json;
 mod path;
+mod sketch;
 #[cfg(test)]
 pub(crate) mod tests;
 
@@ -26,6 +27,7 @@ pub use lfc_records::recording::TextStyle;
 pub use columns::{Column, Columns};
 pub use image::{Image, Pixel};
 pub use path::{FieldPath, Picked};
+pub use sketch::Sketch;
 
 const CHECKED: &str = "the value has been checked";
 

@@ -13,7 +13,7 @@ use super::answers::{Plot, Wanted};
 use super::lease::Lease;
 use super::numbers::{Row, Series, Table};
 use crate::live::{Run, Tapped};
-use crate::value::{Image, Value};
+use crate::value::{Image, Sketch, Value};
 
 pub(super) const MOST_ROWS: usize = 8192;
 /// The page cannot show more frames than this lets through, and each costs the run a copy.
@@ -40,7 +40,10 @@ impl Followed {
 
     pub(super) fn add(&mut self, sample: Sample, ty: Option<&Portable>) {
         let value = wire_type(&sample, ty).and_then(|ty| Value::new(ty, &sample.bytes));
-        let row = value.map(|value| self.series.row(sample.tag.time, value));
+        let row = match value {
+            Some(value) => Some(self.series.row(sample.tag.time, value)),
+            None => Sketch::of(&sample).map(|it| self.series.row_of_sketch(sample.tag.time, &it)),
+        };
         self.rows.extend(row.filter(|_| !self.series.names.is_empty()));
         if self.rows.len() > MOST_ROWS {
             self.rows.pop_front();

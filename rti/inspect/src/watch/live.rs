@@ -14,6 +14,7 @@ use super::following::{Followed, follow, wire_type};
 use super::lease::{Lease, lock};
 use super::shown::{Shown, version};
 use crate::live::{Monitor, Run, Snapshot, State};
+use crate::value::Sketch;
 
 /// Rates are over this time.
 const PERIOD: Duration = Duration::from_secs(1);
@@ -77,9 +78,10 @@ impl Source for Live {
         let version = latest.as_ref().map(|sample| version(sample.tag));
         let value = latest.filter(|_| version.as_deref() != Some(known)).map(|sample| {
             let ty = wire_type(&sample, self.run.port_type(self.ids[port]));
-            match sample.encoding {
-                Some(_) => Shown::new(sample.tag, ty, &sample.bytes),
-                None => Shown::words(sample.tag, "present, with a value that has no encoding"),
+            match (Sketch::of(&sample), sample.encoding) {
+                (Some(sketch), _) => Shown::of_sketch(sample.tag, &sketch),
+                (None, Some(_)) => Shown::new(sample.tag, ty, &sample.bytes),
+                (None, None) => Shown::words(sample.tag, "present, with a value that has no encoding"),
             }
         });
         Ok(Reading { value, version, count, missed, note })

@@ -5,10 +5,10 @@ use std::fmt::Write;
 use lfc_program::{Number, Portable, Scalar};
 use serde::Serialize;
 
-use crate::value::{Image, Parts, Value};
+use crate::value::{Image, Parts, Sketch, Value};
 
 /// An array of more numbers than this is plotted along its index, and not over time.
-const MOST_ITEMS: usize = 16;
+pub(super) const MOST_ITEMS: usize = 16;
 /// The rest of a value shows only as text.
 pub(super) const MOST_SERIES: usize = 32;
 
@@ -91,16 +91,26 @@ pub(super) struct Series {
 
 impl Series {
     pub(super) fn row(&mut self, time: i64, value: Value) -> Row {
-        let (mut row, mut next) = (vec![time as f64], 0);
+        let mut row = vec![time as f64];
         walk(value, &mut String::new(), &mut |path, leaf| {
-            if let Leaf::Number(number) = leaf
-                && let Some(index) = self.position(path, next)
-            {
-                row.resize(row.len().max(index + 2), f64::NAN);
-                (row[index + 1], next) = (number, index + 1);
+            if let Leaf::Number(number) = leaf {
+                self.put(&mut row, path, number);
             }
         });
         row
+    }
+
+    pub(super) fn row_of_sketch(&mut self, time: i64, sketch: &Sketch) -> Row {
+        let mut row = vec![time as f64];
+        sketch.numbers(MOST_ITEMS).iter().for_each(|(path, it)| self.put(&mut row, path, *it));
+        row
+    }
+
+    fn put(&mut self, row: &mut Row, path: &str, number: f64) {
+        if let Some(index) = self.position(path, row.len() - 1) {
+            row.resize(row.len().max(index + 2), f64::NAN);
+            row[index + 1] = number;
+        }
     }
 
     fn position(&mut self, path: &str, likely: usize) -> Option<usize> {

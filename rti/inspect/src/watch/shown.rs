@@ -5,8 +5,8 @@ use lfc_protocol::Tag;
 use serde::Serialize;
 
 use super::decimation::Decimator;
-use super::numbers::{Leaf, MOST_SERIES, Table, elements, walk};
-use crate::value::{Image, TextStyle, Value};
+use super::numbers::{Leaf, MOST_ITEMS, MOST_SERIES, Table, elements, walk};
+use crate::value::{Image, Sketch, TextStyle, Value};
 
 /// A longer array shows only as text.
 const MOST_CURVE_ITEMS: usize = 1 << 17;
@@ -43,6 +43,11 @@ impl Shown {
     /// For a value of which only words can be given.
     pub(super) fn words(tag: Tag, text: impl Into<String>) -> Self {
         Self { time: tag.time, microstep: tag.microstep, text: text.into(), ..Self::default() }
+    }
+
+    pub(super) fn of_sketch(tag: Tag, sketch: &Sketch) -> Self {
+        let numbers = sketch.numbers(MOST_ITEMS).into_iter().take(MOST_SERIES).collect();
+        Self { numbers, ..Self::words(tag, sketch.text(STYLE)) }
     }
 
     /// `ty` is that of the bytes, if they are in the wire format.

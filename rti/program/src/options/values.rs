@@ -7,9 +7,12 @@ const NONE: [&str; 2] = ["none", "null"];
 
 /// The value in the wire format.
 pub fn parse_value(ty: &Portable, text: &str) -> Result<Vec<u8>, String> {
-    let mut reader = Reader { rest: text, wire: vec![] };
-    reader.whole(ty)?;
-    Ok(reader.wire)
+    Reader { rest: text, wire: vec![], is_exported: false }.finish(ty)
+}
+
+/// The same, and also as an export has it: a time in nanoseconds, and its spellings of infinities.
+pub fn parse_exported(ty: &Portable, text: &str) -> Result<Vec<u8>, String> {
+    Reader { rest: text, wire: vec![], is_exported: true }.finish(ty)
 }
 
 /// `5 sec`, `5sec`, `-5 ms`, `0`, `forever` or `never`.
@@ -45,9 +48,14 @@ pub fn outline(ty: &Portable) -> String {
 struct Reader<'a> {
     rest: &'a str,
     wire: Vec<u8>,
+    is_exported: bool,
 }
 
 impl<'a> Reader<'a> {
+    fn finish(mut self, ty: &Portable) -> Result<Vec<u8>, String> {
+        self.whole(ty).map(|()| self.wire)
+    }
+
     /// A value that is all of the text, where a string needs no quotes.
     fn whole(&mut self, ty: &Portable) -> Result<(), String> {
         let (text, trimmed) = (self.rest, self.rest.trim());
@@ -253,9 +261,16 @@ impl<'a> Reader<'a> {
     }
 
     fn put_scalar(&mut self, ty: &Portable, text: &str) -> Result<(), String> {
-        let text = text.trim();
+        let text = match text.trim() {
+            "-1e999" if self.is_exported => "-inf",
+            text if self.is_exported => text.trim_matches('"'),
+            text => text,
+        };
         let bytes = match ty {
-            Portable::Time => Ok(parse_time(text)?.to_le_bytes().into()),
+            Portable::Time => {
+                let nanoseconds = text.parse().ok().filter(|_| self.is_exported);
+                Ok(nanoseconds.map_or_else(|| parse_time(text), Ok)?.to_le_bytes().into())
+            }
             Portable::Number(number) if number.is_float() => real(*number, text),
             Portable::Number(number) => integer(*number, text),
             _ => match text.to_lowercase().as_str() {

@@ -1,0 +1,68 @@
+//! The names of a table's columns.
+
+use std::collections::HashMap;
+
+use lfc_program::short_list;
+
+use super::rows::Row;
+
+pub(super) struct Header {
+    names: Vec<String>,
+    /// By name, in lower case.
+    columns: HashMap<String, Vec<usize>>,
+}
+
+impl Header {
+    pub(super) fn new(row: &Row) -> Self {
+        // NumPy makes its header a comment.
+        let name = |at| row.cell(at).trim_start_matches("# ").to_owned();
+        let (names, mut columns) = (Vec::from_iter((0..row.width()).map(name)), HashMap::new());
+        for (at, name) in names.iter().enumerate() {
+            columns.entry(name.to_lowercase()).or_insert_with(Vec::new).push(at);
+        }
+        Self { names, columns }
+    }
+
+    pub(super) fn width(&self) -> usize {
+        self.names.len()
+    }
+
+    pub(super) fn name(&self, column: usize) -> &str {
+        &self.names[column]
+    }
+
+    /// Whether it may be meant as a header, so that an error is best told of it.
+    pub(super) fn has_only_names(&self) -> bool {
+        let is_figure = |name: &String| name.starts_with(|it: char| it.is_ascii_digit() || it == '-');
+        !self.names.iter().any(is_figure)
+    }
+
+    /// As `lfc-multi export` writes it.
+    pub(super) fn is_of_several_ports(&self) -> bool {
+        self.names.first_chunk().is_some_and(|it| *it == ["time_ns", "microstep", "port"])
+    }
+
+    /// Letter case counts only where two names differ in nothing else.
+    pub(super) fn find(&self, name: &str) -> Result<Option<usize>, String> {
+        let alike = self.columns.get(&name.to_lowercase()).map_or(&[][..], Vec::as_slice);
+        let exact = Vec::from_iter(alike.iter().filter(|&&at| self.names[at] == name));
+        match (alike, exact.as_slice()) {
+            ([], _) => Ok(None),
+            ([column], _) | (_, &[column]) => Ok(Some(*column)),
+            _ => Err(format!("several columns are called `{name}`")),
+        }
+    }
+
+    pub(super) fn lacks(&self, what: &str) -> String {
+        let names = self.names.iter().map(|name| format!("`{name:.40}`"));
+        format!("the header has no column {what}, but {}", short_list(names, ", "))
+    }
+
+    pub(super) fn check(&self, row: &Row) -> Result<(), String> {
+        let (width, found) = (self.width(), row.cells.len());
+        match row.width() > width || (found < width && row.width() > 0) {
+            true => Err(format!("the header has {width} columns, and this row has {found}")),
+            false => Ok(()),
+        }
+    }
+}

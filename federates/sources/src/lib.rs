@@ -1,0 +1,10 @@
+//! Plays recordings and CSV files as a port's values, behind `lf_sources.h`. `docs/library.md` has
+//! the rules.
+
+#![deny(unsafe_code)]
+
+#[allow(unsafe_code)]
+mod api;
+mod csv;
+mod recording;
+mod source;
