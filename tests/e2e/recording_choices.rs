@@ -86,7 +86,8 @@ fn ports_are_chosen_values_compressed_and_the_last_minutes_kept() {
     on_another_host(&project);
     stored_files(&project);
 
-    let flags = "--record-port head.sensor.* --record-port *.text --record-compress --record-last 9ms";
+    let flags =
+        "--record-port head.sensor.* --record-port *.text --record-compress --record-last 9ms";
     run(&project, &format!("--record apart {flags}")).assert_success();
     finish(&mut project.build_command_with(&program, &["--one-process"])).assert_success();
     run(&project, &format!("--record together {flags}")).assert_success();
@@ -134,7 +135,11 @@ fn compression(project: &Project) {
     run(project, "--replay a --record b --record-port * --record-compress").assert_success();
     assert!(size_of(project, "a") < size_of(project, "whole") / 20);
     let values = values_in(&project.path("a"));
-    assert!(values == values_in(&project.path("whole")) && values.len() == 8, "{:?}", values.keys());
+    assert!(
+        values == values_in(&project.path("whole")) && values.len() == 8,
+        "{:?}",
+        values.keys()
+    );
     values.keys().for_each(|port| assert_eq!(span_of(project, "a", port), (0, 20)));
     assert!(project.read("a") == project.read("b"));
     project.lfc(&["diff", "a", "all"]).assert_success();

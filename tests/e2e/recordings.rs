@@ -140,11 +140,13 @@ fn diff_sees_into_a_federate_in_each_language() {
         diff_with(flag).assert_failure().assert_prints(place).assert_prints(values);
     }
 
-    let chosen = ["--record-port", "*.source.out", "--record-port", "*.frame", "--record-port", "*.done"];
+    let chosen =
+        ["--record-port", "*.source.out", "--record-port", "*.frame", "--record-port", "*.done"];
     let chosen = [&["--replay", "a", "--record", "b"][..], &chosen].concat();
     project.execute("Inner", &chosen).assert_success().assert_omits("warning");
     let values = crate::recording_choices::values_in(&project.path("b"));
-    let sizes = values.iter().map(|(name, it)| format!("{name} {}", it[0].1.as_ref().unwrap().len()));
+    let sizes =
+        values.iter().map(|(name, it)| format!("{name} {}", it[0].1.as_ref().unwrap().len()));
     let expected = "c.source.frame 8000, c.source.out 4, cuda.source.out 16, infer.done 8, \
                     rust.source.out 4, script.source.out 4";
     assert_eq!(sizes.collect::<Vec<_>>().join(", "), expected);

@@ -57,7 +57,9 @@ def from_cells(ty, row, path):
 
 
 def is_within(name, path):
-    return name.startswith((f"{path}.", f"{path}[")) if path else name not in ("time_ns", "microstep")
+    return (
+        name.startswith((f"{path}.", f"{path}[")) if path else name not in ("time_ns", "microstep")
+    )
 
 
 def read_csv(path, types):
@@ -151,14 +153,21 @@ def read_mcap(path, types):
             key = (record.log_time - int(channel.metadata["start_ns"]), record.sequence, port)
             below = channel.topic.removeprefix("/" + port.replace(".", "/")).lstrip("/")
             if schema.name == "foxglove.RawImage":
-                assert message.timestamp.seconds * 10**9 + message.timestamp.nanos == record.log_time
+                assert (
+                    message.timestamp.seconds * 10**9 + message.timestamp.nanos == record.log_time
+                )
                 events.setdefault(key, {})[below] = message
             else:
                 events.setdefault(key, {})[None] = message
     for key, messages in events.items():
         ty = types[key[2]]
         is_image = "" in messages
-        yield *key, from_image(ty, messages[""]) if is_image else from_message(ty, messages[None], messages)
+        yield (
+            *key,
+            from_image(ty, messages[""])
+            if is_image
+            else from_message(ty, messages[None], messages),
+        )
 
 
 READERS = {"csv": read_csv, "jsonl": read_jsonl, "parquet": read_parquet, "mcap": read_mcap}

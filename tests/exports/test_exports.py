@@ -86,7 +86,9 @@ def test_every_type_is_read_back_as_it_was_sent(folder, recording, extension):
 
 
 @each_format
-def test_a_receiver_has_the_tags_of_arrival_and_a_range_has_both_its_ends(folder, recording, extension):
+def test_a_receiver_has_the_tags_of_arrival_and_a_range_has_both_its_ends(
+    folder, recording, extension
+):
     types = dict.fromkeys(["a.pose", "c.pose"], PORTS["pose"])
     found, _ = export(folder, recording, extension, types, "--from", "3ms", "--to", "5 ms")
     assert found == expected(["a.pose"], [3, 4, 5]) | expected(["c.pose"], [1, 2, 3], delay=2)
@@ -110,17 +112,25 @@ def test_pandas_gets_numbers_and_arrays(folder, recording):
             out = folder.path / f"{port}.{extension}"
             folder.lfc("export", recording, out, "--port", f"a.{port}")
             is_text = extension == "csv"
-            frame = pandas.read_csv(out, float_precision="round_trip") if is_text else pandas.read_parquet(out)
+            frame = (
+                pandas.read_csv(out, float_precision="round_trip")
+                if is_text
+                else pandas.read_parquet(out)
+            )
             assert list(frame) == ["time_ns", "microstep", "value"]
             values = np.array([sent(port, step) for step in range(STEPS)])
             np.testing.assert_array_equal(frame["value"].to_numpy(), values, strict=True)
     folder.lfc("export", recording, "all.parquet")
     frame = pandas.read_parquet(folder.path / "all.parquet")
     image, vector = (frame[port].dropna().iloc[3] for port in ["a.image", "a.vector"])
-    assert np.array_equal(np.frombuffer(image["data"], np.uint8).reshape(image["shape"]), sent("image", 3))
+    assert np.array_equal(
+        np.frombuffer(image["data"], np.uint8).reshape(image["shape"]), sent("image", 3)
+    )
     np.testing.assert_array_equal(vector, sent("vector", 3), strict=True)
     schema = pyarrow.parquet.read_schema(folder.path / "all.parquet")
-    types = [str(schema.field(f"a.{it}").type) for it in ["one_u16", "one_i8", "pose.at.y", "many_u8"]]
+    types = [
+        str(schema.field(f"a.{it}").type) for it in ["one_u16", "one_i8", "pose.at.y", "many_u8"]
+    ]
     assert types == ["uint16", "int8", "float", "binary"]
 
 
@@ -158,7 +168,9 @@ def test_a_damaged_recording_gives_what_it_has_and_fails(folder, recording, exte
     middle = whole.index(sent("image", 6).tobytes())
     flipped = whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :]
     found, said = export(folder, folder.write("b.rec", flipped), extension, types, status=1)
-    assert found == {key: it for key, it in expected(types).items() if key != (6 * MS, 0, "a.image")}
+    assert found == {
+        key: it for key, it in expected(types).items() if key != (6 * MS, 0, "a.image")
+    }
     assert "are damaged: 1 of `a.image`" in said
     assert re.search(r"b.rec is incomplete: .*`b` breaks off at \(6 ms, 0\)", said)
 
@@ -181,11 +193,14 @@ def test_a_recording_of_format_1_exports(folder, extension):
 def test_inner_ports_and_actions_give_their_last_values(folder, inner, extension):
     types = {"sink.now": "i32", "source.again": "i32", "source.text": "string"}
     found, _ = export(folder, inner, extension, types, "--to", "3ms")
-    events = lambda step: {
-        (step * MS, 0, "sink.now"): 10 * step,
-        (step * MS, 0, "source.text"): "=hi",
-        (step * MS, 1, "source.again"): step,
-    }
+
+    def events(step):
+        return {
+            (step * MS, 0, "sink.now"): 10 * step,
+            (step * MS, 0, "source.text"): "=hi",
+            (step * MS, 1, "source.again"): step,
+        }
+
     assert found == {key: value for step in range(4) for key, value in events(step).items()}
 
 
@@ -268,23 +283,35 @@ def test_a_write_that_fails_leaves_the_old_file(folder, recording, extension):
         capture_output=True,
         text=True,
     )
-    assert ran.returncode == 1 and f"cannot write {out}: " in ran.stderr and "too large" in ran.stderr
+    assert (
+        ran.returncode == 1 and f"cannot write {out}: " in ran.stderr and "too large" in ran.stderr
+    )
     assert [it.read_text() for it in folder.path.iterdir()] == ["old"]
 
 
 def test_a_recording_and_its_csv_play_back_every_type(folder, recording):
     folder.lfc("export", recording, "all.csv")
     folder.lfc("export", recording, "pose.csv", "--port", "a.pose")
-    sources = {f"r_{name}": (ty, f'RecordingSource<{ty}>(file="{recording}", port="a.{name}")') for name, ty in PORTS.items()}
-    sources |= {f"c_{name}": (ty, f'CsvSource<{ty}>(file="all.csv", column="a.{name}")') for name, ty in PORTS.items()}
+    sources = {
+        f"r_{name}": (ty, f'RecordingSource<{ty}>(file="{recording}", port="a.{name}")')
+        for name, ty in PORTS.items()
+    }
+    sources |= {
+        f"c_{name}": (ty, f'CsvSource<{ty}>(file="all.csv", column="a.{name}")')
+        for name, ty in PORTS.items()
+    }
     sources["p_pose"] = (PORTS["pose"], 'CsvSource<Pose>(file="pose.csv")')
     instances = "\n".join(f"{name} = new {call}" for name, (_, call) in sources.items())
     text = f"""target C {{ fast: true }}
 import RecordingSource, CsvSource from <std/Sources.lf>
 {declarations()}
 main reactor {{ {instances} }}"""
-    folder.lfc("run", folder.write("Back.lf", text), "--", "--record", "b.rec", "--record-port", "*")
-    found, _ = export(folder, "b.rec", "parquet", {f"{name}.out": ty for name, (ty, _) in sources.items()})
+    folder.lfc(
+        "run", folder.write("Back.lf", text), "--", "--record", "b.rec", "--record-port", "*"
+    )
+    found, _ = export(
+        folder, "b.rec", "parquet", {f"{name}.out": ty for name, (ty, _) in sources.items()}
+    )
     assert found == {
         (step * MS, 0, f"{name}.out"): plain(ty, sent(name[2:], step))
         for name, (ty, _) in sources.items()
@@ -296,7 +323,9 @@ def test_the_wheel_reads_into_pandas_and_numpy(folder, recording, wheel):
     frame = wheel.read_pandas(recording, "a.pose", start="2 ms", end="4 ms")
     assert list(frame["time_ns"]) == [2 * MS, 3 * MS, 4 * MS]
     for field in ["x", "y"]:
-        np.testing.assert_array_equal(frame[f"at.{field}"], [sent("pose", it)["at"][field] for it in [2, 3, 4]])
+        np.testing.assert_array_equal(
+            frame[f"at.{field}"], [sent("pose", it)["at"][field] for it in [2, 3, 4]]
+        )
     frame = wheel.read_pandas(recording)
     assert list(frame["a.one_u64"].dropna()) == [sent("one_u64", step) for step in range(STEPS)]
     np.testing.assert_array_equal(frame["a.image"].dropna().iloc[3], sent("image", 3), strict=True)

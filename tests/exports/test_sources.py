@@ -65,7 +65,10 @@ def test_each_value_comes_at_its_tag_in_any_placement_and_in_a_replay(built):
 
 
 def test_a_run_that_resumes_goes_on_where_it_was(built):
-    assert printed(built.run("many/bin/Player", "--timeout", "20 ms", "--checkpoint", "saved")) == LINES[:4]
+    assert (
+        printed(built.run("many/bin/Player", "--timeout", "20 ms", "--checkpoint", "saved"))
+        == LINES[:4]
+    )
     assert printed(built.run("many/bin/Player", "--resume", "saved")) == LINES[3:]
 
 
@@ -98,5 +101,7 @@ def test_digests_are_not_played(folder, built):
     text = f"target C import RecordingSource from <std/Sources.lf> main reactor {{ s = {call} }}"
     said = folder.lfc("run", folder.write("A.lf", text), status=1).stderr
     assert "record with `--record-port others.large`" in said
-    said = folder.lfc("check", folder.write("B.lf", text.replace("Sources.lf", "Source.lf")), status=1).stderr
+    said = folder.lfc(
+        "check", folder.write("B.lf", text.replace("Sources.lf", "Source.lf")), status=1
+    ).stderr
     assert "did you mean `std/Sources.lf`?" in said

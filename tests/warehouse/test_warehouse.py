@@ -146,27 +146,27 @@ def test_the_robot_brakes_when_the_planner_is_killed(warehouse, page):
 
 def test_top_shows_each_federate_until_the_run_ends(folder, warehouse):
     run, patient = new_id(), ["--silence-limit", "forever", "--timeout", "1 hour"]
-    with running(*warehouse, *patient, "--id", run, "--allowed", "1 hour") as (process, _):
-        with Top(run, 150, 32) as top:
-            for name in ["drive", "lidar", "filter", "planner", "supervisor", "dispatch"]:
-                figures = r"\([\d.]+ s, \d+\) +[\d.]+ \w?s +\d+% +[\d.]+ MB +0 +\d+"
-                top.wait_for(rf"^{name} +{figures} +\S+ +\d+ +(waits|runs|is busy)")
-            top.wait_for(r"^lidar.scan +-> +planner.scan +[\d.]+ Hz +[\d.]+ k?B/s +\d+$")
-            once = json.loads(folder.lfc("top", "--once", "--json", "--run", run).stdout)
-            planner = next(row["pid"] for row in once["federates"] if row["name"] == "planner")
+    flags = [*patient, "--id", run, "--allowed", "1 hour"]
+    with running(*warehouse, *flags) as (process, _), Top(run, 150, 32) as top:
+        for name in ["drive", "lidar", "filter", "planner", "supervisor", "dispatch"]:
+            figures = r"\([\d.]+ s, \d+\) +[\d.]+ \w?s +\d+% +[\d.]+ MB +0 +\d+"
+            top.wait_for(rf"^{name} +{figures} +\S+ +\d+ +(waits|runs|is busy)")
+        top.wait_for(r"^lidar.scan +-> +planner.scan +[\d.]+ Hz +[\d.]+ k?B/s +\d+$")
+        once = json.loads(folder.lfc("top", "--once", "--json", "--run", run).stdout)
+        planner = next(row["pid"] for row in once["federates"] if row["name"] == "planner")
 
-            os.kill(planner, signal.SIGSTOP)
-            top.wait_for(r"^Warehouse +planner does not answer")
-            top.wait_for(r"^supervisor .* waits for planner.command -> supervisor.command$")
-            top.resize(60, 24)
-            top.wait_for(r"^planner .* does not answer$")
-            os.kill(planner, signal.SIGCONT)
-            top.wait_for(r"^Warehouse +run \w+$")
+        os.kill(planner, signal.SIGSTOP)
+        top.wait_for(r"^Warehouse +planner does not answer")
+        top.wait_for(r"^supervisor .* waits for planner.command -> supervisor.command$")
+        top.resize(60, 24)
+        top.wait_for(r"^planner .* does not answer$")
+        os.kill(planner, signal.SIGCONT)
+        top.wait_for(r"^Warehouse +run \w+$")
 
-            process.terminate()
-            top.wait_for("the run has ended")
-            top.press("q")
-            assert top.wait_for_exit() == 0
+        process.terminate()
+        top.wait_for("the run has ended")
+        top.press("q")
+        assert top.wait_for_exit() == 0
 
 
 def test_watch_shows_it_live_and_recorded(folder, warehouse, page):

@@ -225,8 +225,8 @@ impl Claims {
     fn objections(&self) -> String {
         // A pointer to bytes may be spelled either way.
         let prelude = "#include <stdint.h>\n#define uint8_t void\n";
-        let headers =
-            ["runtime", "host", "gpu", "numeric", "sources"].map(|it| format!("#include <lf_{it}.h>\n"));
+        let headers = ["runtime", "host", "gpu", "numeric", "sources"]
+            .map(|it| format!("#include <lf_{it}.h>\n"));
         let mut cc = Command::new("cc");
         cc.args(["-fsyntax-only", "-Wextra", "-Werror", "-xc", "-", "-I"]);
         cc.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("include"));
@@ -265,7 +265,9 @@ fn rust_agrees_with_the_headers_and_has_all_that_they_declare() {
     let objections = claims.objections();
     assert!(objections.is_empty(), "{objections}");
 
-    let text = [HEADER, HOST_HEADER, GPU_HEADER, NUMERIC_HEADER, SOURCES_HEADER].map(declarations).concat();
+    let text = [HEADER, HOST_HEADER, GPU_HEADER, NUMERIC_HEADER, SOURCES_HEADER]
+        .map(declarations)
+        .concat();
     let words = text.split_inclusive(|it: char| !it.is_alphanumeric() && it != '_');
     let words: Vec<_> = words.collect();
     let declared = words.windows(2).filter_map(|pair| {

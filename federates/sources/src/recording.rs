@@ -24,11 +24,14 @@ pub(crate) fn open(path: &Path, name: &str, ty: &Portable, start: i64) -> Result
         .map_err(|cause| printable(&format!("`{name}` of {file} {cause}")))?;
     if let Some(kept) = reader.kept_from().filter(|kept| kept.time > start) {
         let time = units::format(kept.time);
-        return Err(format!("{file} has only the end of its run; to begin there, give `start={time}`"));
+        return Err(format!(
+            "{file} has only the end of its run; to begin there, give `start={time}`"
+        ));
     }
     let last = Tag { time: units::FOREVER, microstep: u32::MAX };
     let events = reader.events(&[at], Tag::at(start)..=last)?;
-    let mut source = Source::new(Box::new(Recorded { events, from, to: ty.clone() }), &file, start)?;
+    let mut source =
+        Source::new(Box::new(Recorded { events, from, to: ty.clone() }), &file, start)?;
     let lost = reader.ports[at].lacking(Lack::Lost);
     let lost = (lost > 0).then(|| format!("{lost} values of `{name}` are damaged"));
     let damage = reader.shortfall().or(lost);

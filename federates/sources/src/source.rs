@@ -34,7 +34,9 @@ impl Source {
         let next = events.next()?;
         if let Some(Tag { time, .. }) = next.filter(|it| it.time - start > LATEST_BEGINNING) {
             let time = units::format(time);
-            return Err(format!("{file} begins only after years; to begin there, give `start={time}`"));
+            return Err(format!(
+                "{file} begins only after years; to begin there, give `start={time}`"
+            ));
         }
         Ok(Self { events, start, next, latest: None, damage: None })
     }

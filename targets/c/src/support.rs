@@ -97,7 +97,10 @@ pub(crate) fn files() -> Vec<GeneratedFile> {
     };
     add(HEADER_DIR.as_ref(), HEADERS);
     add(HEADER_DIR.as_ref(), OPTIONAL_HEADERS);
-    add(HEADER_DIR.as_ref(), &[("lf_runtime.h", lfc_abi::HEADER), ("lf_sources.h", lfc_abi::SOURCES_HEADER)]);
+    add(
+        HEADER_DIR.as_ref(),
+        &[("lf_runtime.h", lfc_abi::HEADER), ("lf_sources.h", lfc_abi::SOURCES_HEADER)],
+    );
     add(SOURCE_DIR.as_ref(), SOURCES);
     let [_, core, utils] = UPSTREAM_DIRS.map(Path::new);
     COLLECTIONS.iter().for_each(|(folder, headers)| add(&utils.join(folder), headers));

@@ -45,7 +45,10 @@ fn a_run_is_listed_and_its_inner_ports_print_as_text_or_json() {
         assert_eq!(lines.len(), 3);
         for line in lines {
             let step = line["value"].as_f64().unwrap() * scale;
-            assert_eq!((&line["time_ns"], &line["port"]), (&json!(step as i64 * 5_000_000), &json!(port)));
+            assert_eq!(
+                (&line["time_ns"], &line["port"]),
+                (&json!(step as i64 * 5_000_000), &json!(port))
+            );
         }
     }
     echo(&["outer.inner.pose.ranges[42]", "-n1"]).assert_success().assert_prints(", 0) 42\n");

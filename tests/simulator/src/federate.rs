@@ -138,7 +138,9 @@ impl<'a> Federate<'a> {
                     self.scheduler.schedule(action, 0, Some(value), Caller::Other);
                 }
                 // The user is told of a refusal, and the run owes nothing for it.
-                Interrupt::Set(id) => _ = self.scheduler.tune(id, Some(u128::from(value).to_le_bytes())),
+                Interrupt::Set(id) => {
+                    _ = self.scheduler.tune(id, Some(u128::from(value).to_le_bytes()))
+                }
             }
             self.scheduler.host.is_kept_alive = !self.interrupts.is_empty();
         }

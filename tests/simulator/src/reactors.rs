@@ -139,7 +139,9 @@ pub(crate) fn scheduler<'a>(
         states: (0..plan.program.reactors.len() as u64).map(|id| (id, scenario.fuel)).collect(),
         signals: plan.wiring.sources.iter().map(|source| source.signal).collect(),
         is_physical: plan.wiring.sources.iter().map(|source| source.physical).collect(),
-        action_signals: ActionId::all(&plan.program.actions).map(|(id, _)| plan.wiring.sources[plan.wiring.action(id)].signal).collect(),
+        action_signals: ActionId::all(&plan.program.actions)
+            .map(|(id, _)| plan.wiring.sources[plan.wiring.action(id)].signal)
+            .collect(),
         wires: Wires::new(plan),
         ..Memory::default()
     };

@@ -102,10 +102,16 @@ impl<'a> Subject<'a> {
         let typed = self.typed.as_ref().filter(|_| sample.encoding == Some(Encoding::Portable));
         let picked = typed.and_then(|(ty, path)| Some(path.pick(Value::new(ty, &sample.bytes)?)));
         let value = match (&picked, Sketch::of(sample)) {
-            (Some(picked), _) => Some(picked.as_ref().map_or(Shown::Missing, |it| Shown::Typed(it.value()))),
-            (None, Some(sketch)) => Some(sketch.pick(self.path).map_or(Shown::Missing, Shown::Sketched)),
+            (Some(picked), _) => {
+                Some(picked.as_ref().map_or(Shown::Missing, |it| Shown::Typed(it.value())))
+            }
+            (None, Some(sketch)) => {
+                Some(sketch.pick(self.path).map_or(Shown::Missing, Shown::Sketched))
+            }
             _ if !self.path.is_empty() => {
-                return Err(Diagnostic::error("the port has no portable type, so it has no fields to pick"));
+                return Err(Diagnostic::error(
+                    "the port has no portable type, so it has no fields to pick",
+                ));
             }
             _ => (!sample.bytes.is_empty()).then_some(Shown::Bytes(&sample.bytes)),
         };

@@ -21,7 +21,8 @@ pub(crate) const POLYGLOT: [&str; 2] = ["Polyglot", "Multiple"];
 
 /// The package that is part of the compiler. One of the user's with this name comes first.
 const STANDARD_PACKAGE: &str = "std";
-const STANDARD_FILES: [(&str, &str); 1] = [("std/Sources.lf", include_str!("../../std/Sources.lf"))];
+const STANDARD_FILES: [(&str, &str); 1] =
+    [("std/Sources.lf", include_str!("../../std/Sources.lf"))];
 
 pub(crate) struct Parsed {
     pub source: SourceId,
@@ -285,7 +286,8 @@ impl Loader<'_> {
         if let Some(&file) = self.seen.get(&absolute) {
             return file;
         }
-        let source = SourceId::push(self.reader.sources, Source::new(shown, absolute.clone(), text));
+        let source =
+            SourceId::push(self.reader.sources, Source::new(shown, absolute.clone(), text));
         let file = self.parse(source, vec![]);
         self.seen.insert(absolute, file);
         file

@@ -29,8 +29,11 @@ impl Layout {
         if let Portable::Optional(item) = ty {
             return Ok(Self::Optional(Self::find(item, name, header)?.into()));
         }
-        let whole = if name.is_empty() && !matches!(ty, Portable::Struct(_)) { "value" } else { name };
-        if !whole.is_empty() && let Some(column) = header.find(whole)? {
+        let whole =
+            if name.is_empty() && !matches!(ty, Portable::Struct(_)) { "value" } else { name };
+        if !whole.is_empty()
+            && let Some(column) = header.find(whole)?
+        {
             return Ok(Self::Cell(column, ty.clone()));
         }
         let (mut shape, mut parts) = (vec![], vec![]);
@@ -38,7 +41,11 @@ impl Layout {
             Portable::Struct(definition) => {
                 let dot = if name.is_empty() { "" } else { "." };
                 for field in &definition.fields {
-                    parts.push(Self::find(&field.ty, &format!("{name}{dot}{}", field.name), header)?);
+                    parts.push(Self::find(
+                        &field.ty,
+                        &format!("{name}{dot}{}", field.name),
+                        header,
+                    )?);
                 }
             }
             Portable::Array(item, length) => {
@@ -50,7 +57,11 @@ impl Layout {
                 let sizes = tensor.dimensions.iter().flatten();
                 shape.extend(sizes.clone().flat_map(|&size| u64::from(size).to_le_bytes()));
                 let nest = |item, &size| Portable::Array(Box::new(item), size);
-                parts.push(Self::find(&sizes.rfold(Portable::Number(tensor.item), nest), whole, header)?);
+                parts.push(Self::find(
+                    &sizes.rfold(Portable::Number(tensor.item), nest),
+                    whole,
+                    header,
+                )?);
             }
             _ => return Err(header.lacks(&format!("`{whole}`"))),
         }
@@ -59,7 +70,9 @@ impl Layout {
 
     fn is_empty(&self, row: &Row) -> bool {
         match self {
-            Self::Cell(column, Portable::String) => row.cells.get(*column).is_none_or(str::is_empty),
+            Self::Cell(column, Portable::String) => {
+                row.cells.get(*column).is_none_or(str::is_empty)
+            }
             Self::Cell(column, _) => row.cell(*column).is_empty(),
             Self::Parts(_, parts) => parts.iter().all(|part| part.is_empty(row)),
             Self::Optional(item) => item.is_empty(row),
@@ -117,9 +130,13 @@ impl Reading {
         match ty {
             Portable::String => parse_exported(ty, spreadsheet::original(cell)),
             _ if cell.trim().is_empty() => Err("the cell is empty".into()),
-            Portable::Number(number) if number.is_float() => parse_exported(ty, &self.with_point(cell)?),
+            Portable::Number(number) if number.is_float() => {
+                parse_exported(ty, &self.with_point(cell)?)
+            }
             // pandas writes a column of integers so if it has a gap.
-            Portable::Number(_) => parse_exported(ty, cell.trim().strip_suffix(".0").unwrap_or(cell)),
+            Portable::Number(_) => {
+                parse_exported(ty, cell.trim().strip_suffix(".0").unwrap_or(cell))
+            }
             _ => parse_exported(ty, cell),
         }
     }
@@ -130,10 +147,15 @@ impl Reading {
             return Ok(cell.into());
         };
         if mark == ',' && !self.takes_commas {
-            return Err(format!("`{cell:.40}` has a comma; write a decimal point, and no other mark"));
+            return Err(format!(
+                "`{cell:.40}` has a comma; write a decimal point, and no other mark"
+            ));
         }
         if *self.decimal_mark.get_or_insert(mark) != mark {
-            return Err("the file's numbers have both points and commas; write only the decimal mark".into());
+            return Err(
+                "the file's numbers have both points and commas; write only the decimal mark"
+                    .into(),
+            );
         }
         Ok(if mark == ',' { cell.replace(',', ".").into() } else { cell.into() })
     }

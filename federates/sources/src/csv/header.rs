@@ -33,7 +33,8 @@ impl Header {
 
     /// Whether it may be meant as a header, so that an error is best told of it.
     pub(super) fn has_only_names(&self) -> bool {
-        let is_figure = |name: &String| name.starts_with(|it: char| it.is_ascii_digit() || it == '-');
+        let is_figure =
+            |name: &String| name.starts_with(|it: char| it.is_ascii_digit() || it == '-');
         !self.names.iter().any(is_figure)
     }
 

@@ -51,7 +51,9 @@ impl<'a> Rows<'a> {
         // The reader takes all that follows such a quote for one cell.
         let is_last = reader.position().byte() as usize == text.len();
         let last_cell = row.cells.iter().next_back().unwrap_or_default();
-        if is_last && last_cell.contains(LINE_ENDS) && text[row.offset..].matches('"').count() % 2 == 1
+        if is_last
+            && last_cell.contains(LINE_ENDS)
+            && text[row.offset..].matches('"').count() % 2 == 1
         {
             return Err((row.offset, "a quote in this row is never closed".into()));
         }

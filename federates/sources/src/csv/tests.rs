@@ -49,7 +49,8 @@ fn a_file_as_people_save_it_gives_the_clean_result() {
         clean.replace(',', " , ").into(),
         clean.replace('\n', ",\n").into(),
         ",Count,X,Time_ms\n0,1.0,1.5,0.0\n1,,,100.0\n2,2.0,-2.0,250.0\n".into(),
-        "# time_s,x,count\n0.000000000000000000e+00,1.5e+00,1\n2.500000000000000000e-01,-2,2\n".into(),
+        "# time_s,x,count\n0.000000000000000000e+00,1.5e+00,1\n2.500000000000000000e-01,-2,2\n"
+            .into(),
         "\"time_us\",\"x\",\"count\"\n\"0\",\"1.5\",\"1\"\n\"250000\",\"-2\",\"2\"\n".into(),
         b"time_s,x,count,\xb0C\n0,1.5,1,\"a\nb\"\n0.25,-2,2,\xe9\n".into(),
     ];
@@ -61,7 +62,11 @@ fn a_file_as_people_save_it_gives_the_clean_result() {
 #[test]
 fn rows_get_their_tags_from_times_microsteps_or_a_period() {
     let ty = named("i32");
-    check("time_ms,value\n1,1\n1,2\n2,3\n", timed(&ty), &[(MS, 0, "1"), (MS, 1, "2"), (2 * MS, 0, "3")]);
+    check(
+        "time_ms,value\n1,1\n1,2\n2,3\n",
+        timed(&ty),
+        &[(MS, 0, "1"), (MS, 1, "2"), (2 * MS, 0, "3")],
+    );
     check("time_ns,microstep,value\n5,3,1\n", timed(&ty), &[(5, 3, "1")]);
     check("time_s,value\n31536000.000000001,1\n", timed(&ty), &[(31_536_000_000_000_001, 0, "1")]);
     check("time_s,value\n0.30000000000000004,1\n", timed(&ty), &[(300 * MS, 0, "1")]);

@@ -8,7 +8,8 @@ use super::header::Header;
 use super::rows::Row;
 
 /// With how many decimal places of each are nanoseconds.
-const TIME_COLUMNS: [(&str, i32); 4] = [("time_s", 9), ("time_ms", 6), ("time_us", 3), ("time_ns", 0)];
+const TIME_COLUMNS: [(&str, i32); 4] =
+    [("time_s", 9), ("time_ms", 6), ("time_us", 3), ("time_ns", 0)];
 /// A reactor must step through all those before it.
 const LAST_MICROSTEP: u32 = 1_000_000;
 
@@ -30,9 +31,12 @@ impl Clock {
             found.extend(header.find(name)?.map(|column| (column, places)));
         }
         match found[..] {
-            [(time, places)] => {
-                Ok(Self::Columns { time, places, microstep: header.find("microstep")?, latest: None })
-            }
+            [(time, places)] => Ok(Self::Columns {
+                time,
+                places,
+                microstep: header.find("microstep")?,
+                latest: None,
+            }),
             [] => Err(header.lacks("`time_s`, `time_ms`, `time_us` or `time_ns`")
                 + "; name one so, or give the source a `period`"),
             _ => Err("the header has more than one column of times".into()),
@@ -43,7 +47,8 @@ impl Clock {
     pub(super) fn next(&mut self, row: &Row, reading: &mut Reading) -> Result<Option<Tag>, String> {
         match self {
             Self::Periodic { has_one_column: true, .. } if row.follows_blank_line => Err(
-                "the line above is blank; remove it, or write `\"\"` for a period with no value".into(),
+                "the line above is blank; remove it, or write `\"\"` for a period with no value"
+                    .into(),
             ),
             Self::Periodic { period, next, .. } => {
                 Ok(Some(Tag::at(std::mem::replace(next, next.saturating_add(*period)))))
@@ -61,7 +66,9 @@ impl Clock {
                 };
                 let tag = Tag { time, microstep };
                 match latest.replace(tag).filter(|&latest| latest >= tag) {
-                    Some(latest) => Err(format!("rows must go forward in time, but {tag} follows {latest}")),
+                    Some(latest) => {
+                        Err(format!("rows must go forward in time, but {tag} follows {latest}"))
+                    }
                     None => Ok(Some(tag)),
                 }
             }

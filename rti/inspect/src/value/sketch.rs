@@ -72,10 +72,12 @@ mod tests {
 
     #[test]
     fn parts_are_picked_plotted_and_shown_as_text() {
-        let sketch = || Sketch(json!({"b": [1, {"c": 2.5}], "a": true, "long": [1, 2, 3], "s": "\u{9b}"}));
+        let sketch =
+            || Sketch(json!({"b": [1, {"c": 2.5}], "a": true, "long": [1, 2, 3], "s": "\u{9b}"}));
         assert_eq!(sketch().pick(".b[1].c").unwrap().0, json!(2.5));
         assert!(sketch().pick(".b[2]").is_none() && sketch().pick(".a.x").is_none());
-        let numbers = [("b[0]", 1.0), ("b[1].c", 2.5), ("a", 1.0)].map(|(it, x)| (it.to_owned(), x));
+        let numbers =
+            [("b[0]", 1.0), ("b[1].c", 2.5), ("a", 1.0)].map(|(it, x)| (it.to_owned(), x));
         assert_eq!(sketch().numbers(2), numbers);
         assert_eq!(sketch().pick("s").unwrap().text(TextStyle::WHOLE), r#""\u{9b}""#);
         assert_eq!(sketch().text(TextStyle { most_bytes: 4, ..TextStyle::BRIEF }), r#"{"b"..."#);

@@ -81,7 +81,9 @@ impl Source for Live {
             match (Sketch::of(&sample), sample.encoding) {
                 (Some(sketch), _) => Shown::of_sketch(sample.tag, &sketch),
                 (None, Some(_)) => Shown::new(sample.tag, ty, &sample.bytes),
-                (None, None) => Shown::words(sample.tag, "present, with a value that has no encoding"),
+                (None, None) => {
+                    Shown::words(sample.tag, "present, with a value that has no encoding")
+                }
             }
         });
         Ok(Reading { value, version, count, missed, note })

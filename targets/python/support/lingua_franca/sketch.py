@@ -94,5 +94,7 @@ class _Sketcher:
             if self._left <= 0:
                 return {**shown, CUT: CUT}
             name = self.sketch(key, depth + 1)
-            shown[name if isinstance(name, str) else json.dumps(name)] = self.sketch(item, depth + 1)
+            shown[name if isinstance(name, str) else json.dumps(name)] = self.sketch(
+                item, depth + 1
+            )
         return shown

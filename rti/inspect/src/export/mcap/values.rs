@@ -64,7 +64,10 @@ impl<'a> Encoder<'a> {
             (_, Parts::String(text)) => out.bytes(number, &*String::from_utf8_lossy(text)),
             (_, Parts::Items(items)) => out.bytes(number, items.bytes),
             (_, Parts::Tensor(_, _, elements)) => out.bytes(number, elements),
-            (kind, _) => return scalar(value, out.key(number, wire_type(kind))),
+            (kind, _) => {
+                scalar(value, out.key(number, wire_type(kind)));
+                out
+            }
         };
     }
 }
