@@ -15,8 +15,11 @@ const MS: i64 = 1_000_000;
 /// What `Choices.lf` sends between federates in a millisecond, in bytes.
 const RATE: u64 = 10_000;
 
-/// For each subject that has values, the milliseconds of each, and its bytes if the file has them.
-pub fn values_in(path: &Path) -> BTreeMap<String, Vec<(i64, Option<Vec<u8>>)>> {
+/// The milliseconds of each, and its bytes if the file has them.
+type Values = Vec<(i64, Option<Vec<u8>>)>;
+
+/// For each subject that has any.
+pub fn values_in(path: &Path) -> BTreeMap<String, Values> {
     let (recording, mut values) = (Recording::open(path).unwrap(), BTreeMap::<_, Vec<_>>::new());
     for entry in (0..recording.parts.len()).flat_map(|part| recording.entries(part)) {
         let subject = || &recording.manifest.subjects[entry.subject as usize];
@@ -132,6 +135,7 @@ fn chosen_ports(project: &Project) {
 fn compression(project: &Project) {
     run(project, "--record whole --record-port *").assert_success();
     run(project, "--record a --record-port * --record-compress --dies-at 8").assert_success();
+    project.write("spared", "");
     run(project, "--replay a --record b --record-port * --record-compress").assert_success();
     assert!(size_of(project, "a") < size_of(project, "whole") / 20);
     let values = values_in(&project.path("a"));
@@ -147,6 +151,7 @@ fn compression(project: &Project) {
     // What a replay records is as its own flags say.
     run(project, "--replay whole --record a").assert_success();
     run(project, "--replay b --record c").assert_success();
+    fs::remove_file(project.path("spared")).unwrap();
     assert!(size_of(project, "c") > 20 * RATE && size_of(project, "a") < 30 * RATE);
 }
 
@@ -224,5 +229,5 @@ fn stored_files(project: &Project) {
     run(project, "--replay lz4 --record a").assert_success();
     project.lfc(&["diff", "lz4", "a"]).assert_success();
     // It is as a run left it that was killed.
-    assert_eq!(span_of(project, "last", "brain.frame"), (0, 0));
+    assert_eq!(span_of(project, "last", "brain.frame"), (1772, 1834));
 }

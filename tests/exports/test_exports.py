@@ -18,12 +18,13 @@ from conftest import COMPILER, ROOT, Folder
 from foxglove.messages import RawImage
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 from mcap.reader import NonSeekingReader, make_reader
-from portable import PORTS, STEPS, Items, declarations, plain, program, sent
+from portable import PORTS, STEPS, Items, Struct, declarations, plain, program, sent
 from readers import READERS
 
 HERE = Path(__file__).parent
 STORED = ROOT / "tests/programs/replay/stored"
 TYPES = {f"a.{name}": ty for name, ty in PORTS.items()}
+READING = Struct("Reading", {"place": "string", "level": "f64"})
 MS = 1_000_000
 each_format = pytest.mark.parametrize("extension", READERS)
 
@@ -112,11 +113,7 @@ def test_pandas_gets_numbers_and_arrays(folder, recording):
             out = folder.path / f"{port}.{extension}"
             folder.lfc("export", recording, out, "--port", f"a.{port}")
             is_text = extension == "csv"
-            frame = (
-                pandas.read_csv(out, float_precision="round_trip")
-                if is_text
-                else pandas.read_parquet(out)
-            )
+            frame = pandas.read_csv(out) if is_text else pandas.read_parquet(out)
             assert list(frame) == ["time_ns", "microstep", "value"]
             values = np.array([sent(port, step) for step in range(STEPS)])
             np.testing.assert_array_equal(frame["value"].to_numpy(), values, strict=True)
@@ -140,7 +137,9 @@ def test_mcap_has_a_summary_and_the_image_of_foxglove(folder, recording):
         reader = make_reader(file, validate_crcs=True)
         summary = reader.get_summary()
         start = summary.statistics.message_start_time
-        found = reader.iter_messages("/a/image", start + 2 * MS, start + 4 * MS)
+        found = reader.iter_messages(
+            "/a/image", starting_at=start + 2 * MS, ending_before=start + 4 * MS
+        )
         assert [message.log_time - start for *_, message in found] == [2 * MS, 3 * MS]
         file.seek(0)
         in_order = list(NonSeekingReader(file, validate_crcs=True).iter_messages())
@@ -175,8 +174,8 @@ def test_a_damaged_recording_gives_what_it_has_and_fails(folder, recording, exte
     assert re.search(r"b.rec is incomplete: .*`b` breaks off at \(6 ms, 0\)", said)
 
     found, said = export(folder, folder.write("c.rec", whole[:-1]), extension, types, status=1)
-    assert found == expected(types) and "incomplete: it has nothing of `c`" in said
-    assert "nothing of `c`" in folder.lfc("info", "c.rec", status=1).stderr
+    assert found == expected(types) and "incomplete: `c` breaks off at" in said
+    assert "`c` breaks off at" in folder.lfc("info", "c.rec", status=1).stderr
 
 
 @each_format
@@ -186,7 +185,9 @@ def test_a_recording_of_format_1_exports(folder, extension):
     folder.lfc("export", STORED / "1.recording", f"all.{extension}")
     found, _ = export(folder, STORED / "1.recording", extension, {"sensor.out": READING})
     printed = re.findall(r"\[display\] ([\d.]+) at", (STORED / "1.output").read_text())
-    assert printed and {float(it) for it in printed} <= {value["level"] for value in found.values()}
+    assert printed and {plain("f64", it) for it in printed} <= {
+        it["level"] for it in found.values()
+    }
 
 
 @each_format

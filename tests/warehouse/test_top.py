@@ -68,9 +68,9 @@ def test_it_scrolls_and_sorts_each_table(crowd):
         top.press(PAGE_DOWN + DOWN)
         top.wait_for(r"^federates 3-13 of 43$")
         top.press(RIGHT + "r")
-        top.wait_for(r"^Federate▼.*\nstuck .*\nlate .*\ncells\[39\] .*\ncells\[38\] ")
-        top.press(RIGHT * 5)
-        top.wait_for(r"▼Missed.*\nlate ")
+        top.wait_for(r"^Federate▼.*\n\w+.stuck .*\n\w+.late .*\n.*cells\[39\] .*\n.*cells\[38\] ")
+        top.press(RIGHT * 6)
+        top.wait_for(r"▼Missed.*\nCrowd.late ")
         top.press("\t" + END)
         top.wait_for(r"^clock.out +-> +late.in +\d.* Hz .*\nconnections 188-198 of 198$")
         top.press(LEFT)
@@ -80,7 +80,7 @@ def test_it_scrolls_and_sorts_each_table(crowd):
 def test_it_fits_any_size(crowd):
     with Top(crowd, 160, 50) as top:
         top.wait_for(r"Restarts +Missed +Host +PID +Activity")
-        top.resize(44, 20)
+        top.resize(52, 20)
         top.wait_for(r"^Federate +Lag +Activity$")
         top.press("\t" + DOWN * 40)
         top.wait_for(r"^clock.out +….*long\[0\].in ")

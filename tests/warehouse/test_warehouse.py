@@ -151,7 +151,7 @@ def test_top_shows_each_federate_until_the_run_ends(folder, warehouse):
         for name in ["drive", "lidar", "filter", "planner", "supervisor", "dispatch"]:
             figures = r"\([\d.]+ s, \d+\) +[\d.]+ \w?s +\d+% +[\d.]+ MB +0 +\d+"
             top.wait_for(rf"^{name} +{figures} +\S+ +\d+ +(waits|runs|is busy)")
-        top.wait_for(r"^lidar.scan +-> +planner.scan +[\d.]+ Hz +[\d.]+ k?B/s +\d+$")
+        top.wait_for(r"^lidar.scan +-> +supervisor.scan +[\d.]+ Hz +[\d.]+ k?B/s +\d+$")
         once = json.loads(folder.lfc("top", "--once", "--json", "--run", run).stdout)
         planner = next(row["pid"] for row in once["federates"] if row["name"] == "planner")
 

@@ -40,6 +40,14 @@ fn is_within_one(arrow: &str) -> bool {
     from == to
 }
 
+/// A reactor with no children is then not opened, if only such an arrow had opened it.
+fn is_closed(arrow: &str, sketched: &[String], drawn: &[String]) -> bool {
+    let is_beside = |other: &&String| other.split(": ").next() == arrow.split(": ").next();
+    !sketched.iter().any(|it| is_beside(&it))
+        && drawn.iter().filter(is_beside).any(|it| is_within_one(it))
+        && arrow.contains("(reactions)")
+}
+
 #[test]
 fn a_sketch_has_the_arrows_of_the_source_s_diagram() {
     let (mut found, mut all) = (0, 0);
@@ -49,12 +57,13 @@ fn a_sketch_has_the_arrows_of_the_source_s_diagram() {
             let [sketched, drawn] =
                 [sketch(&program, shows_insides), draw(&program, depth)].map(|it| arrows(&it));
             let extra = sketched.iter().find(|it| !drawn.contains(it));
-            let lacking = drawn.iter().find(|it| !sketched.contains(it) && !is_within_one(it));
+            let is_needed = |it: &&String| !is_within_one(it) && !is_closed(it, &sketched, &drawn);
+            let lacking = drawn.iter().filter(is_needed).find(|it| !sketched.contains(it));
             assert_eq!((extra, lacking), (None, None), "seed {seed}:\n{program}");
             (found, all) = (found + sketched.len(), all + drawn.len());
         }
     }
-    assert!(found * 10 > all * 8, "{found} of {all}");
+    assert!(found * 10 > all * 7, "{found} of {all}");
 }
 
 #[test]

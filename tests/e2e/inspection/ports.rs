@@ -15,13 +15,15 @@ fn look_at_all(project: &Project, flags: &[&str]) -> Outcome {
     ["begin", "end"].into_iter().for_each(|file| _ = fs::remove_file(project.path(file)));
     let (running, run) = start(project, "Languages", flags);
     let (program, wiring) = (&run.plan.program, &run.plan.wiring);
-    let mut taps = Vec::from_iter(run.ports().map(|it| (Viewer::tap(&run, &it.1, 0), it)));
+    let taps = Vec::from_iter(run.ports().map(|it| (Viewer::tap(&run, &it.1, 0), it)));
     let processes = 0..program.processes.len() as u32;
     let mut reporters = Vec::from_iter(processes.map(|process| Viewer::call(&run, process)));
     let inputs: usize = reporters.iter_mut().map(|it| it.report().connections.len()).sum();
     assert_eq!(inputs, program.connections.len());
     assert!(taps.len() >= 22, "there are only {} ports", taps.len());
 
+    let (on_device, mut taps): (Vec<_>, Vec<_>) =
+        taps.into_iter().partition(|(_, (port, _))| program.ports[*port].device);
     project.write("begin", "");
     for (viewer, (port, name)) in taps.iter_mut().filter(|it| it.1.1 != "c.wide[0]") {
         for expected in 1..=VALUES {
@@ -71,6 +73,20 @@ fn look_at_all(project: &Project, flags: &[&str]) -> Outcome {
 
     project.write("end", "");
     taps.iter_mut().for_each(|(viewer, (_, name))| assert_eq!(viewer.sample(), Err(0), "{name}"));
+    // A copy from a device is costly, so the program is left alone for a while after each.
+    assert_eq!(on_device.len(), 2);
+    for (mut viewer, (_, name)) in on_device {
+        let mut count = 0;
+        let missed = loop {
+            let sample = match viewer.sample() {
+                Ok(sample) => sample,
+                Err(missed) => break missed as i64,
+            };
+            count += 1 + sample.missed as i64;
+            assert_eq!((number(&sample), sample.tag.time), (count, count * 1_000_000), "{name}");
+        };
+        assert!(count > 0 && count + missed == VALUES, "{name}: {count} and {missed}");
+    }
     running.wait()
 }
 

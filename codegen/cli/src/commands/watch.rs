@@ -8,10 +8,10 @@ use clap::{Args, ValueHint};
 use lfc_editor::diagram::{Sketch, draw_sketch};
 use lfc_inspect::watch::{Draw, Server};
 use lfc_model::Diagnostic;
-use lfc_records::recording::PortReader;
 use serde_json::json;
 
 use super::common::choosing::Choosing;
+use super::common::reading::{open, shortfall};
 use crate::console::{Console, say};
 
 #[derive(Args)]
@@ -40,8 +40,8 @@ fn serve(options: &Options, console: &Console) -> Result<Infallible, String> {
         announce(&server, console);
         server.serve_run(run, draw)
     };
-    let reader = PortReader::open(path, &mut |_| {})?;
-    reader.shortfall().into_iter().for_each(|it| console.print(&Diagnostic::warning(it)));
+    let reader = open(path, console).map_err(|error| error.message)?;
+    shortfall(&reader).into_iter().for_each(|it| console.print(&Diagnostic::warning(it.message)));
     let draw = drawer(Sketch::of_recording(&reader.manifest));
     announce(&server, console);
     server.serve_recording(

@@ -111,7 +111,11 @@ impl Source for Recorded {
         let mut last = lock(&self.last_status);
         last.take_if(|last| last.0 != at);
         let read = || match self.rates(at) {
-            Ok(rates) => Status { rates, notice: self.reader.shortfall(), ..Status::default() },
+            Ok(rates) => {
+                let notice =
+                    self.reader.shortfall().map(|it| format!("The file is incomplete: {it}."));
+                Status { rates, notice, ..Status::default() }
+            }
             Err(reason) => Status { notice: Some(reason), ..Status::default() },
         };
         last.get_or_insert_with(|| (at, read())).1.clone()

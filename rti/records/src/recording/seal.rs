@@ -16,6 +16,9 @@ use crate::replacement::Replacement;
 
 /// A reference to a value of this many bytes would be no shorter.
 const LARGEST_UNSHARED: usize = 8;
+/// After this many bytes of values, all the entries so far are written. A copy that is cut short
+/// would otherwise have hours of images, and none of their tags.
+const MOST_VALUE_BYTES_AHEAD: usize = 256 << 10;
 
 /// Call it when nothing writes to the file any more. Returns a warning if it is incomplete.
 pub fn seal(path: &Path) -> Result<Option<String>, String> {
@@ -37,7 +40,7 @@ pub fn seal(path: &Path) -> Result<Option<String>, String> {
 pub(crate) fn write_sealed(recording: &Recording, out: &mut impl Write) -> io::Result<()> {
     out.write_all(&Manifest { run: 0, ..recording.manifest.clone() }.to_chunk())?;
     let (shared, places, large) = (PartWriter::new(SHARED_VALUES), Recent::default(), [].into());
-    let mut sealed = Sealed { recording, out, shared, places, large };
+    let mut sealed = Sealed { recording, out, shared, places, large, ahead: 0 };
     let (mut parts, mut next) = (vec![], BinaryHeap::new());
     for (index, part) in recording.parts.iter().enumerate() {
         let (mut entries, mut writer) = (recording.entries(index), PartWriter::new(index as u32));
@@ -70,6 +73,11 @@ pub(crate) fn write_sealed(recording: &Recording, out: &mut impl Write) -> io::R
             }
         }
         next.extend(entries.peek().map(|(entry, _)| Reverse((entry.tag, index))));
+        // A chunk for each part must not outweigh the values.
+        if sealed.ahead > MOST_VALUE_BYTES_AHEAD.max(parts.len() << 10) {
+            sealed.ahead = 0;
+            parts.iter_mut().try_for_each(|(_, writer)| sealed.cut(writer))?;
+        }
     }
     for (part, (_, writer)) in recording.parts.iter().zip(&mut parts) {
         if let Some(tag) = part.reached.filter(|_| !part.is_complete) {
@@ -88,6 +96,8 @@ struct Sealed<'a, W> {
     places: Recent<Option<(u32, u32)>>,
     /// The large values that have been written.
     large: HashSet<u128>,
+    /// The bytes of values since the entries of all parts were last written.
+    ahead: usize,
 }
 
 impl<W: Write> Sealed<'_, W> {
@@ -99,6 +109,7 @@ impl<W: Write> Sealed<'_, W> {
                 let (chunk, start) = *self.places.entry(xxh3_128(bytes)).get_or_insert_with(|| {
                     let place = self.shared.position();
                     self.shared.add_bytes(bytes);
+                    self.ahead += bytes.len();
                     place
                 });
                 *value = Value::Shared { encoding, chunk, start, size: bytes.len() as u32 };
@@ -108,6 +119,7 @@ impl<W: Write> Sealed<'_, W> {
                 // Every writer divides and compresses a value alike, so the pieces stay as they are.
                 let mut writer = PieceWriter::new(hash);
                 for (piece, stored) in pieces.into_iter().flatten() {
+                    self.ahead += stored.len();
                     let write = |chunk: &[u8]| self.out.write_all(chunk);
                     writer.write(piece.offset, stored, piece.is_compressed, write)?;
                 }
