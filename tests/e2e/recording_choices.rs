@@ -140,11 +140,12 @@ fn compression(project: &Project) {
     assert!(size_of(project, "a") < size_of(project, "whole") / 20);
     let values = values_in(&project.path("a"));
     assert!(
-        values == values_in(&project.path("whole")) && values.len() == 8,
+        values == values_in(&project.path("whole")) && values.len() == 9,
         "{:?}",
         values.keys()
     );
-    values.keys().for_each(|port| assert_eq!(span_of(project, "a", port), (0, 20)));
+    let undelayed = values.keys().filter(|port| *port != "head.later.level");
+    undelayed.for_each(|port| assert_eq!(span_of(project, "a", port), (0, 20)));
     assert!(project.read("a") == project.read("b"));
     project.lfc(&["diff", "a", "all"]).assert_success();
 
@@ -169,7 +170,14 @@ fn the_end_of_a_run(project: &Project) {
 
     let flags = "--record a --record-last 20 ms --timeout 1 s --dies-at 300 --fails-at 400";
     run(project, flags).assert_failure().assert_prints("`head` breaks off at (400 ms, 0)");
-    assert_eq!(span_of(project, "a", "head.frame"), (380, 398));
+    assert_eq!(span_of(project, "a", "head.level"), (380, 398));
+
+    // Its latest frames may have died with it, but not those that were received.
+    run(project, "--record a --timeout 1 s --fails-at 400").assert_failure();
+    project.lfc(&["export", "a", "last.jsonl", "--force", "--from", "398ms"]).assert_failure();
+    assert!(
+        String::from_utf8_lossy(&project.read("last.jsonl")).contains(r#".frame","value":[142,"#)
+    );
 }
 
 /// Waits until the file is much less than the run has written, and then ends that.

@@ -132,7 +132,9 @@ fn what_is_set_arrives_in_each_language_and_is_recovered_and_replayed() {
     let live = run.stop();
 
     let replayed = project.execute("Tuned", &["--replay", "live", "--record", "again"]);
-    assert_eq!(lines(replayed.assert_success()), lines(&live));
+    // An enclave prints on a thread of its own.
+    let sorted = |outcome| std::collections::BinaryHeap::from(lines(outcome)).into_sorted_vec();
+    assert_eq!(sorted(replayed.assert_success()), sorted(&live));
     project.lfc(&["diff", "live", "again"]).assert_success();
     let alone = project.execute("federate__c", &["--replay", "live"]);
     let of_c = lines(&live).into_iter().filter_map(|line| line.strip_prefix("[c] "));

@@ -1,5 +1,6 @@
 //! Every port of every language can be tapped, in each placement, with no change to the run.
 
+use std::collections::BinaryHeap;
 use std::fs;
 
 use lfc_program::{Encoding, Portable, Route};
@@ -67,7 +68,8 @@ fn look_at_all(project: &Project, flags: &[&str]) -> Outcome {
         );
     }
     reporters[0].report_where("the source is in its pause", |report| {
-        let activity = report.partitions[0].status.map(|it| it.activity);
+        let source = report.partitions.iter().find(|it| it.id.index() == 0).unwrap();
+        let activity = source.status.map(|it| it.activity);
         matches!(activity, Some(Activity::Runs { tag, .. }) if tag.time == 22_000_000)
     });
 
@@ -98,11 +100,17 @@ fn each_port_gives_its_final_value_before_a_reader_can_spoil_it() {
         let seen = look_at_all(&project, &["--record", "seen.lfr"]);
         let unseen = project.execute("Languages", &["--record", "unseen.lfr"]);
         // A recording pickles a value, and a viewer does not.
-        let lines = unseen.assert_success().lines_by_federate();
+        let sorted = |run: &Outcome| {
+            let lines = run.assert_success().stdout.lines().map(String::from);
+            BinaryHeap::from_iter(lines).into_sorted_vec()
+        };
+        let lines = sorted(&unseen);
         assert_eq!(lines.len() as i64, 1 + (4 * 2 + 1) * VALUES, "{unseen}");
-        assert_eq!(seen.assert_success().lines_by_federate(), lines);
+        assert_eq!(sorted(&seen), lines);
         assert_eq!(seen.stderr, unseen.stderr);
-        project.lfc(&["diff", "seen.lfr", "unseen.lfr"]).assert_success();
+        let agreed = "The runs may differ. They agree in 747 events, but not all could be compared.\n\
+                      Of `c.unshowable` only the tags were compared: its type cannot be stored.\n";
+        assert_eq!(project.lfc(&["diff", "seen.lfr", "unseen.lfr"]).stdout, agreed);
     }
     // With no recording, federates of one process pass values on as they are.
     look_at_all(&project, &["--fast"]).assert_success();

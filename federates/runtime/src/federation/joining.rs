@@ -225,6 +225,10 @@ fn reach_rti(process: &Process, path: &Path, position: usize) -> Result<Links, S
 fn find_rti(plan: &Plan, ticket: &Ticket) -> Result<(SocketAddr, Route), String> {
     let given = plan.options.flags.rti.as_deref().map(resolve).transpose();
     let mut rti = given.map_err(|error| format!("--rti: {error}"))?.unwrap_or(ticket.rti);
+    // The RTI has taken that for any free one.
+    if rti.port() == 0 {
+        rti.set_port(ticket.rti.port());
+    }
     let route = Route::to(rti).map_err(|error| format!("no way to the RTI at {rti}: {error}"))?;
     if rti.ip().is_unspecified() {
         rti.set_ip(route.source.ip());

@@ -87,7 +87,9 @@ pub(super) fn ports(manifest: &Manifest, tallies: &[Tally]) -> Vec<RecordedPort>
             continue;
         };
         let sender = end(origin, true);
-        (own.senders, own.is_copy) = (vec![origin.clone()], sender.count > 0 || own.count == 0);
+        // A sender that is killed loses its latest large values, which its receivers have stored.
+        let is_sent_whole = sender.count > 0 && sender.lacking(Lack::Lost) == 0;
+        (own.senders, own.is_copy) = (vec![origin.clone()], is_sent_whole || own.count == 0);
         add_sender(sender);
         match receivers.get_mut(&own.name) {
             Some(known) => known.join(own),
