@@ -237,5 +237,5 @@ fn stored_files(project: &Project) {
     run(project, "--replay lz4 --record a").assert_success();
     project.lfc(&["diff", "lz4", "a"]).assert_success();
     // It is as a run left it that was killed.
-    assert_eq!(span_of(project, "last", "brain.frame"), (1772, 1834));
+    assert_eq!(span_of(project, "last", "brain.frame"), (1814, 1834));
 }

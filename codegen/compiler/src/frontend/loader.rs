@@ -281,7 +281,7 @@ impl Loader<'_> {
             let known = STANDARD_FILES.iter().map(|&(name, _)| name);
             return self.report.fail(offer(error.at(from.span), &from.text, known));
         };
-        let shown = PathBuf::from(format!("<{from}>"));
+        let shown = PathBuf::from(&from.text);
         let absolute = Path::new("/lfc-multi").join(&from.text);
         if let Some(&file) = self.seen.get(&absolute) {
             return file;

@@ -68,14 +68,12 @@ impl Layout {
         Ok(Self::Parts(shape, parts))
     }
 
-    fn is_empty(&self, row: &Row) -> bool {
+    fn is_empty(&self, row: &Row, header: &Header) -> bool {
         match self {
-            Self::Cell(column, Portable::String) => {
-                row.cells.get(*column).is_none_or(str::is_empty)
-            }
+            Self::Cell(column, Portable::String) => header.text(row, *column).is_empty(),
             Self::Cell(column, _) => row.cell(*column).is_empty(),
-            Self::Parts(_, parts) => parts.iter().all(|part| part.is_empty(row)),
-            Self::Optional(item) => item.is_empty(row),
+            Self::Parts(_, parts) => parts.iter().all(|part| part.is_empty(row, header)),
+            Self::Optional(item) => item.is_empty(row, header),
         }
     }
 
@@ -88,8 +86,8 @@ impl Layout {
         }
     }
 
-    pub(super) fn is_absent(&self, row: &Row) -> bool {
-        self.is_empty(row) && !self.may_be_empty()
+    pub(super) fn is_absent(&self, row: &Row, header: &Header) -> bool {
+        self.is_empty(row, header) && !self.may_be_empty()
     }
 
     pub(super) fn read(
@@ -101,14 +99,14 @@ impl Layout {
     ) -> Result<(), String> {
         match self {
             Self::Cell(column, ty) => {
-                let value = reading.value(ty, row.cells.get(*column).unwrap_or_default());
+                let value = reading.value(ty, header.text(row, *column));
                 wire.extend(value.map_err(|cause| format!("`{}`: {cause}", header.name(*column)))?);
             }
             Self::Parts(shape, parts) => {
                 wire.extend(shape);
                 parts.iter().try_for_each(|part| part.read(row, header, reading, wire))?;
             }
-            Self::Optional(item) if item.is_empty(row) => wire.push(0),
+            Self::Optional(item) if item.is_empty(row, header) => wire.push(0),
             Self::Optional(item) => {
                 wire.push(1);
                 item.read(row, header, reading, wire)?;
@@ -126,6 +124,9 @@ impl Reading {
     fn value(&mut self, ty: &Portable, cell: &str) -> Result<Vec<u8>, String> {
         if self.is_malformed && cell.contains(char::REPLACEMENT_CHARACTER) {
             return Err("the cell is not UTF-8; save the file with that encoding".into());
+        }
+        if matches!(ty, Portable::Number(_)) && cell.contains('−') {
+            return self.value(ty, &cell.replace('−', "-"));
         }
         match ty {
             Portable::String => parse_exported(ty, spreadsheet::original(cell)),

@@ -10,6 +10,8 @@ pub(super) struct Header {
     names: Vec<String>,
     /// By name, in lower case.
     columns: HashMap<String, Vec<usize>>,
+    /// Whether it has spaces beside its separators, which are then no part of any text.
+    is_padded: bool,
 }
 
 impl Header {
@@ -20,11 +22,20 @@ impl Header {
         for (at, name) in names.iter().enumerate() {
             columns.entry(name.to_lowercase()).or_insert_with(Vec::new).push(at);
         }
-        Self { names, columns }
+        Self { names, columns, is_padded: row.cells.iter().skip(1).any(|it| it.starts_with(' ')) }
     }
 
     pub(super) fn width(&self) -> usize {
         self.names.len()
+    }
+
+    /// A cell as text. A space before a quote hides that from the reader.
+    pub(super) fn text<'a>(&self, row: &'a Row, column: usize) -> &'a str {
+        if !self.is_padded {
+            return row.cells.get(column).unwrap_or_default();
+        }
+        let cell = row.cell(column);
+        cell.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(cell)
     }
 
     pub(super) fn name(&self, column: usize) -> &str {

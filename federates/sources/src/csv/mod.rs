@@ -116,7 +116,7 @@ impl Plan {
             return Ok(());
         }
         let Some(tag) = self.clock.next(row, reading)? else { return Ok(()) };
-        if !self.layout.is_absent(row) {
+        if !self.layout.is_absent(row, &self.header) {
             self.layout.read(row, &self.header, reading, &mut table.values)?;
             table.tags.push((tag, table.values.len()));
         }

@@ -40,7 +40,7 @@ fn a_file_as_people_save_it_gives_the_clean_result() {
     let utf16 = "\u{feff}".to_owned() + &clean.replace(',', "\t");
     let files: [Vec<u8>; 13] = [
         clean.into(),
-        clean.trim_end().into(),
+        clean.trim_end().replace('-', "−").into(),
         format!("\u{feff}{}", clean.replace('\n', "\r\n")).into(),
         clean.replace('\n', "\r").into(),
         utf16.encode_utf16().flat_map(u16::to_le_bytes).collect(),
@@ -80,6 +80,7 @@ fn rows_get_their_tags_from_times_microsteps_or_a_period() {
 fn an_empty_cell_is_none_or_empty_text_where_the_type_has_those() {
     let (file, text) = ("time_ns,value\n1,\n2,'\n3,'=1\n4,'tis\n", named("string"));
     check(file, timed(&text), &[(1, 0, ""), (2, 0, ""), (3, 0, "=1"), (4, 0, "'tis")]);
+    check("time_ns, value\n1, a b \n2, \"c\"\n", timed(&text), &[(1, 0, "a b"), (2, 0, "c")]);
     let optional = Portable::Optional(text.into());
     check(file, timed(&optional), &[(1, 0, "none"), (2, 0, ""), (3, 0, "=1"), (4, 0, "'tis")]);
 }
