@@ -105,3 +105,52 @@ def test_digests_are_not_played(folder, built):
         "check", folder.write("B.lf", text.replace("Sources.lf", "Source.lf")), status=1
     ).stderr
     assert "did you mean `std/Sources.lf`?" in said
+
+
+MODAL = """target C { fast: true, checkpoints: true }
+import CsvSource from <std/Sources.lf>
+struct T { value: i32 }
+reactor Modal {
+  timer off(5 ms)
+  timer on(17 ms)
+  initial mode On {
+    s = new CsvSource<T>(file="a.csv")
+    reaction(s.out, s.done) {=
+      lf_print("%d:%d:%d", (int)(lf_time_logical_elapsed() / MSEC(1)), s.out->value.value,
+               s.done->is_present);
+    =}
+    reaction(off) -> history(Off) {= lf_set_mode(Off); =}
+  }
+  mode Off { reaction(on) -> ENTRY(On) {= lf_set_mode(On); =} }
+}
+main reactor { m = new Modal() }
+"""
+
+
+@pytest.mark.parametrize(
+    ("entry", "rest"), [("history", "22:3:0 32:4:0 42:5:1"), ("reset", "20:4:0 30:5:1")]
+)
+def test_a_mode_pauses_a_source_or_makes_it_skip(folder, entry, rest):
+    folder.write("a.csv", TABLE)
+    folder.lfc("build", folder.write("M.lf", MODAL.replace("ENTRY", entry)), "-o", "out")
+    whole = folder.run("out/bin/M").stdout
+    assert whole.split() == f"0:1:0 0:2:0 {rest}".split()
+    first = folder.run("out/bin/M", "--timeout", "19 ms", "--checkpoint", "saved").stdout
+    assert first + folder.run("out/bin/M", "--resume", "saved").stdout == whole
+
+
+@pytest.mark.parametrize(
+    ("target", "body"),
+    [
+        ("Rust", 'print!("{} ", ctx.get(s__out).unwrap());'),
+        ("TypeScript", "console.log(s.out);"),
+        ("CUDA", 'lf_print("%d", s.out->value);'),
+    ],
+)
+def test_every_language_can_hold_a_source(folder, target, body):
+    folder.write("a.csv", TABLE)
+    text = f"""target {target} {{ fast: true }}
+    import CsvSource from <std/Sources.lf>
+    main reactor {{ s = new CsvSource<i32>(file="a.csv")  reaction(s.out) {{= {body} =}} }}"""
+    ran = folder.lfc("run", folder.write("M.lf", text), "--device=cpu")
+    assert ran.stdout.split() == ["1", "2", "3", "4", "5"]

@@ -112,7 +112,7 @@ pub struct Flags {
     #[arg(long, hide = true)]
     pub remote_launcher: bool,
     /// Likewise, with a run and a process, to join a viewer to that process
-    #[arg(long = "relay-viewer", hide = true, num_args = 2)]
+    #[arg(long = "run-relay-viewer", hide = true, num_args = 2)]
     pub relay_viewer: Vec<i64>,
     /// `lfc-multi package` gives this to the RTI, which then only writes tickets
     #[arg(long, hide = true)]

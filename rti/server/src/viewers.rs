@@ -50,7 +50,8 @@ pub(crate) async fn relay_to(login: Arc<Login>, run: i64, ProcessId(process): Pr
 /// The `ssh` may outlive the launcher, to deliver the last values. It ends when either side hangs up.
 fn hand_over(viewer: Channel, login: &Login, run: i64, process: u32) -> io::Result<Child> {
     let socket = OwnedFd::from(viewer);
-    let mut ssh = login.run_again(&["--relay-viewer", &run.to_string(), &process.to_string()])?;
+    let mut ssh =
+        login.run_again(&["--run-relay-viewer", &run.to_string(), &process.to_string()])?;
     ssh.stdin(socket.try_clone()?).stdout(socket).stderr(Stdio::null()).process_group(0).spawn()
 }
 

@@ -9,14 +9,32 @@ const PROGRAM: &str = r#"
 target Python
 struct Pose { x: f64, ranges: i32[] }
 reactor Inner {
+  preamble {=
+    import os, time
+    class Lazy:
+      @property
+      def __dict__(self):
+        print("it is called")
+        return {}
+  =}
   timer t(0, 5 ms)
   output pose: Pose
   output loose
   state n = 0
-  reaction(startup) {= print("is ready", flush=True) =}
+  timer later(100 ms)
+  // The child outlives the run, until the test's folder is gone.
+  reaction(later) {=
+    if self.os.fork() == 0:
+      self.os.close(1)
+      self.os.close(2)
+      while self.os.path.exists("Echoed.lf"):
+        self.time.sleep(0.05)
+      self.os._exit(0)
+    print("is ready", flush=True)
+  =}
   reaction(t) -> pose, loose {=
     pose.set(Pose(x=self.n / 2, ranges=list(range(100))))
-    loose.set({"n": self.n, "words": ["\x1b[2J"]})
+    loose.set({"n": self.n, "lazy": self.Lazy(), "words": ["\x1b[2J"]})
     self.n += 1
   =}
 }
@@ -59,6 +77,7 @@ fn a_run_is_listed_and_its_inner_ports_print_as_text_or_json() {
     echo(&["outer.inner.psoe"]).assert_failure().assert_prints("did you mean `outer.inner.pose`?");
     echo(&["outer.inner.pose.y"]).assert_failure().assert_prints("it has `x`, `ranges`");
     running.signal(libc::SIGINT);
-    running.wait();
+    running.wait().assert_omits("it is called");
     echo(&[]).assert_failure().assert_prints("you have no");
+    project.lfc(&["ps"]).assert_omits(digits);
 }

@@ -7,7 +7,7 @@ use std::thread::{Builder, Scope};
 use std::time::{Duration, Instant};
 
 use lfc_transport::inspection::{Address, Channel, Listener};
-use lfc_transport::system::{WaitSet, Waker, never_preempt, without_signals};
+use lfc_transport::system::{CloseOnFork, WaitSet, Waker, never_preempt, without_signals};
 
 use super::viewer;
 use crate::process::Process;
@@ -25,7 +25,7 @@ pub(crate) fn listen(process: &'static Process) {
     let Ok(waker) = Waker::new() else { return };
     let waker = inspection.viewers.waker.get_or_init(|| waker);
     let address = Address { run, process: process.id.0, is_relayed: false };
-    let (listener, arena) = (address.listen().ok(), process.arena());
+    let (listener, arena) = (take(address), process.arena());
     let body = move || {
         let on_duty = federate.take_up(Duty::Background);
         std::thread::scope(|scope| take_calls(process, scope, waker, address, listener));
@@ -40,6 +40,10 @@ pub(crate) fn listen(process: &'static Process) {
     started.into_iter().for_each(|thread| process.add_thread(thread));
 }
 
+fn take(address: Address) -> Option<(CloseOnFork, Listener)> {
+    address.listen().ok().map(|listener| (CloseOnFork::new(listener.as_fd()), listener))
+}
+
 fn builder(name: &str) -> Builder {
     Builder::new().name(name.into()).stack_size(STACK)
 }
@@ -49,12 +53,12 @@ fn take_calls<'scope>(
     scope: &'scope Scope<'scope, '_>,
     waker: &Waker,
     address: Address,
-    mut listener: Option<Listener>,
+    mut listener: Option<(CloseOnFork, Listener)>,
 ) {
     while !process.inspection.viewers.is_closed() {
-        listener = listener.or_else(|| address.listen().ok());
+        listener = listener.or_else(|| take(address));
         let (mut files, mut until) = (WaitSet::from_iter([waker.0.as_raw_fd()]), None);
-        match listener.as_ref().map(|it| (it, it.accept().map_err(|error| error.kind()))) {
+        match listener.as_ref().map(|(_, it)| (it, it.accept().map_err(|error| error.kind()))) {
             Some((_, Ok(channel))) => {
                 start_viewer(process, scope, channel);
                 continue;

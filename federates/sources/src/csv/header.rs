@@ -50,8 +50,12 @@ impl Header {
     }
 
     /// As `lfc-multi export` writes it.
+    pub(super) fn is_of_export(&self) -> bool {
+        self.names.first_chunk().is_some_and(|it| *it == ["time_ns", "microstep"])
+    }
+
     pub(super) fn is_of_several_ports(&self) -> bool {
-        self.names.first_chunk().is_some_and(|it| *it == ["time_ns", "microstep", "port"])
+        self.is_of_export() && self.names.get(2).is_some_and(|it| it == "port")
     }
 
     /// Letter case counts only where two names differ in nothing else.

@@ -67,7 +67,7 @@ fn rows_get_their_tags_from_times_microsteps_or_a_period() {
         timed(&ty),
         &[(MS, 0, "1"), (MS, 1, "2"), (2 * MS, 0, "3")],
     );
-    check("time_ns,microstep,value\n5,3,1\n", timed(&ty), &[(5, 3, "1")]);
+    check("time_ns,microstep,time_ms,value\n5,3,9,1\n", timed(&ty), &[(5, 3, "1")]);
     check("time_s,value\n31536000.000000001,1\n", timed(&ty), &[(31_536_000_000_000_001, 0, "1")]);
     check("time_s,value\n0.30000000000000004,1\n", timed(&ty), &[(300 * MS, 0, "1")]);
     let periodic = Wanted { ty: &ty, column: "load", period: MS };

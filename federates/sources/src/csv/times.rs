@@ -30,6 +30,10 @@ impl Clock {
         for (name, places) in TIME_COLUMNS {
             found.extend(header.find(name)?.map(|column| (column, places)));
         }
+        // In an export, any other is a field of the value.
+        if header.is_of_export() {
+            found.retain(|&(column, _)| column == 0);
+        }
         match found[..] {
             [(time, places)] => Ok(Self::Columns {
                 time,

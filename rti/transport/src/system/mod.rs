@@ -3,6 +3,8 @@
 
 mod fence;
 #[allow(unsafe_code)]
+mod forks;
+#[allow(unsafe_code)]
 mod priority;
 mod process;
 #[allow(unsafe_code)]
@@ -12,6 +14,7 @@ mod streams;
 mod usage;
 
 pub use fence::{has_heavy_fence, heavy_fence, register_for_heavy_fences};
+pub use forks::CloseOnFork;
 pub use priority::{Priority, Thread, current_cores, never_preempt, without_signals};
 pub use process::{host_name, own_directory, own_process, watch_process};
 pub use sleep::{Ticker, WaitSet, Waker, is_readable, is_writable};

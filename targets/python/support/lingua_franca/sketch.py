@@ -9,7 +9,7 @@ import math
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
-from types import MemberDescriptorType
+from types import GetSetDescriptorType, MemberDescriptorType
 from typing import Any
 
 MOST_PARTS = 1000
@@ -36,11 +36,13 @@ def _scalar(value: object) -> object:
 
 def _attributes(value: object) -> Iterator[tuple[object, object]]:
     """The public ones that are stored, and not computed."""
-    try:
-        stored = object.__getattribute__(value, "__dict__")
-    except AttributeError:
-        stored = {}
-    yield from (it for it in dict.items(stored) if not it[0].startswith("_"))
+    # A class may have a property of that name.
+    accesses = (vars(it)["__dict__"] for it in type(value).__mro__ if "__dict__" in vars(it))
+    access: Any = next(accesses, None)
+    if type(access) in (GetSetDescriptorType, MemberDescriptorType):
+        stored = access.__get__(value)
+        if isinstance(stored, dict):
+            yield from (it for it in dict.items(stored) if not it[0].startswith("_"))
     for kind in reversed(type(value).__mro__):
         for name, slot in vars(kind).items() if "__slots__" in vars(kind) else ():
             if type(slot) is MemberDescriptorType and not name.startswith("_"):
