@@ -39,8 +39,9 @@ static void print_redirected(const char* format, ...) {
 }
 
 static void print_output(const char* prefix, const char* text) {
-  static time_t second;
-  static unsigned lines;
+  /* The stream's lock guards these, but ThreadSanitizer does not see that lock. */
+  static _Atomic time_t second;
+  static _Atomic unsigned lines;
   flockfile(stdout);
   printf("%s%s\n", prefix, text);
   time_t now = time(NULL);
