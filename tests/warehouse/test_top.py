@@ -78,25 +78,25 @@ def test_it_scrolls_and_sorts_each_table(crowd):
 
 
 def test_it_fits_any_size(crowd):
-    with Top(crowd, 160, 50) as top:
+    with Top(crowd, 220, 50) as top:
         top.wait_for(r"Restarts +Missed +Host +PID +Activity")
         top.resize(52, 20)
-        top.wait_for(r"^Federate +Lag +Activity$")
+        top.wait_for(r"^Federate +Lag +(CPU +)?Activity$")
         top.press("\t" + DOWN * 40)
-        top.wait_for(r"^clock.out +….*long\[0\].in ")
+        top.wait_for(r"^clock.out +(-> +)?….*long\[0\].in ")
         top.wait_for(r"^To.a_bank_with_a_name_that_is_far_too_long")
         for columns, lines in [(1, 1), (2, 3), (9, 4), (80, 2), (15, 9)]:
             before = len(top.written)
             top.resize(columns, lines)
             top.press(PAGE_DOWN + RIGHT + "\t")
             top.wait_until(lambda before=before: len(top.written) > before, "new frame")
-        top.resize(160, 50)
+        top.resize(220, 50)
         top.wait_for(r"Restarts +.?Missed +Host")
 
 
 def test_a_file_name_stays_text(folder, crowd):
     shown = r"runs stuck reaction 1 (é\u{1b}[7m.lf:4)"
-    with Top(crowd, 160, 100) as top:
+    with Top(crowd, 220, 100) as top:
         top.wait_for(re.escape(shown))
     # With no terminal, it needs no `--once`.
     printed = folder.lfc("top", "--run", crowd, "--interval", "50 ms").stdout

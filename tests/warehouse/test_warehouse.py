@@ -147,7 +147,7 @@ def test_the_robot_brakes_when_the_planner_is_killed(warehouse, page):
 def test_top_shows_each_federate_until_the_run_ends(folder, warehouse):
     run, patient = new_id(), ["--silence-limit", "forever", "--timeout", "1 hour"]
     flags = [*patient, "--id", run, "--allowed", "1 hour"]
-    with running(*warehouse, *flags) as (process, _), Top(run, 150, 32) as top:
+    with running(*warehouse, *flags) as (process, _), Top(run, 220, 32) as top:
         for name in ["drive", "lidar", "filter", "planner", "supervisor", "dispatch"]:
             figures = r"\([\d.]+ s, \d+\) +[\d.]+ \w?s +\d+% +[\d.]+ MB +0 +\d+"
             top.wait_for(rf"^{name} +{figures} +\S+ +\d+ +(waits|runs|is busy)")

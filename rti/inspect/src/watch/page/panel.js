@@ -67,17 +67,18 @@ export class Panel {
       const [reading, pixels] = await getValue(this.#port, now, this.#reading?.version ?? "");
       [this.#reading, this.#readAt] = [reading, now];
       if (reading.value || !reading.version) this.#showValue(reading.value, pixels);
+      // Before the next wait, so that a value never stands beside another's time.
+      this.#showFacts();
     }
     const range = this.#timeline.range(this.#value?.time ?? 0);
     await this.#history.update(this.#port, range);
-    const isReading = this.#history instanceof RecordedHistory && this.#history.isReading;
-    const state = String([range, now, this.#reading?.version, isReading]);
+    const state = String([range, now, this.#reading?.version, this.#isReading]);
     if (state !== this.#drawn) {
       const axis = { range, unit: 1e9, suffix: " s", cursor: span ? now : undefined };
       this.#plot.show({ ...this.#history.table }, axis, new Map(this.#value?.numbers));
       this.#drawn = state;
     }
-    this.#showFacts(isReading);
+    this.#showFacts();
     // Only now has it its height.
     if (isFirst && this.#value && !span) this.#element.scrollIntoView({ block: "nearest" });
   }
@@ -93,8 +94,11 @@ export class Panel {
     this.#write(".value", value?.text ?? "");
   }
 
-  /** @param {boolean} isReading */
-  #showFacts(isReading) {
+  get #isReading() {
+    return this.#history instanceof RecordedHistory && this.#history.isReading;
+  }
+
+  #showFacts() {
     if (!this.#reading) return;
     const { count, missed, note } = this.#reading;
     const [value, isLive] = [this.#value, !this.#timeline.span];
@@ -108,7 +112,7 @@ export class Panel {
       value?.image && `${value.image.width} × ${value.image.height}`,
       counted(count, "value") + (isLive ? "" : " in all"),
       isLive && `${(missed + this.#history.missed).toLocaleString("en")} missed`,
-      isReading && "reading…",
+      this.#isReading && "reading…",
     ];
     this.#write(".facts", facts.filter(Boolean).join(" · "));
     this.#write(".note", note ?? "");
