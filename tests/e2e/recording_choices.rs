@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use lfc_records::recording::{Event, Recording, Value};
+use lfc_records::recording::{Event, PortReader, Recording, Value};
 
 use crate::harness::{Outcome, Project, Running, finish, repository};
 
@@ -173,14 +173,18 @@ fn the_end_of_a_run(project: &Project) {
     assert_eq!(span_of(project, "a", "head.level"), (380, 398));
 
     // Its latest frames may have died with it, but not those that were received.
-    run(project, "--record a --timeout 1 s --fails-at 400").assert_failure();
-    project.lfc(&["export", "a", "last.jsonl", "--force", "--from", "398ms"]).assert_failure();
-    assert!(
-        String::from_utf8_lossy(&project.read("last.jsonl")).contains(r#".frame","value":[142,"#)
-    );
+    run(project, "--record a --timeout 1 s --fails-at 40").assert_failure();
+    project.lfc(&["export", "a", "last.jsonl", "--force"]).assert_failure();
+    let exported = String::from_utf8(project.read("last.jsonl")).unwrap();
+    let frames =
+        Vec::from_iter(exported.lines().filter(|line| line.contains(r#".frame","value""#)));
+    for (time, _) in values_in(&project.path("a")).remove("brain.frame").unwrap_or_default() {
+        let start = format!(r#"{{"time_ns":{},"#, time * MS);
+        assert!(frames.iter().any(|line| line.starts_with(&start)), "none at {time} ms");
+    }
 }
 
-/// Waits until the file is much less than the run has written, and then ends that.
+/// Waits until the file has lost the start of every port, and then ends the run.
 fn a_run_without_end(project: &Project, signal: libc::c_int) {
     fs::remove_dir_all(project.path("kept")).ok();
     fs::create_dir(project.path("kept")).unwrap();
@@ -192,15 +196,17 @@ fn a_run_without_end(project: &Project, signal: libc::c_int) {
     let running = Running::start(&mut command(project, &flags));
     let is_trimmed = || {
         // As a user who copies it while the run goes on.
-        let bytes = fs::read(project.path("kept/a")).unwrap_or_default();
-        let size = bytes.len() as u64;
-        let least = Recording::new(bytes).map(|it| it.parts.iter().map(|it| it.kept_from).min());
-        matches!(least, Ok(Some(Some(tag))) if tag.time > 500 * MS) && size < 150 * RATE
+        project.write("copy", fs::read(project.path("kept/a")).unwrap_or_default());
+        let copy = PortReader::open(&project.path("copy"), &mut |_| {});
+        copy.is_ok_and(|it| {
+            let mut spans = it.ports.iter().map(|port| port.span);
+            spans.all(|span| span.is_some_and(|[first, _]| first.time > 500 * MS))
+        })
     };
     let deadline = Instant::now() + Duration::from_secs(120);
     while !is_trimmed() {
         assert!(Instant::now() < deadline, "it has {} bytes", size_of(project, "kept/a"));
-        std::thread::sleep(Duration::from_millis(20));
+        std::thread::sleep(Duration::from_millis(100));
     }
     running.signal_group(signal);
     running.wait().assert_omits("cannot");

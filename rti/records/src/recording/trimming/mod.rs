@@ -154,7 +154,10 @@ impl Duty {
             return Err(io::Error::other("another file has taken its place"));
         }
         let old = std::mem::replace(&mut self.file, new.put_in_place()?);
-        (self.index, self.position, self.least_size) = (index, position, position + position / 2);
+        // After a slow copy the new file is long too, and the next copy should not wait for more.
+        let has_paid = position < old.metadata()?.len() / 4 * 3;
+        self.least_size = if has_paid { 0 } else { position + position / 2 };
+        (self.index, self.position) = (index, position);
         Role::Finisher.give_up(&old)
     }
 }
