@@ -31,6 +31,8 @@ def started(*command):
 @contextmanager
 def watched(page, *arguments):
     """Gives the server's process. The page may ask nothing of any other."""
+    # An earlier page would go on asking its own server while this one loads.
+    page.goto("about:blank")
     asked = []
     page.on("request", lambda request: asked.append(request.url))
     with subprocess.Popen([COMPILER, "watch", *arguments], stdout=subprocess.PIPE) as server:
