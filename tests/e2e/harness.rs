@@ -360,3 +360,16 @@ impl fmt::Display for Outcome {
         write!(f, "{status}\n--- stdout\n{}--- stderr\n{}", self.stdout, self.stderr)
     }
 }
+
+/// Tries until it gives something.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + RUN_LIMIT;
+    loop {
+        if let Some(result) = attempt() {
+            return result;
+        }
+        assert!(Instant::now() < deadline, "it never happened that {what}");
+        thread::sleep(Duration::from_millis(10));
+    }
+}

@@ -1,13 +1,12 @@
 //! `lfc-multi test`.
 
+use std::fs;
 use std::process::Command;
-use std::time::{Duration, Instant};
-use std::{fs, thread};
 
 use serde_json::{Value, json};
 
 use crate::commands::names_in;
-use crate::harness::{Project, Running};
+use crate::harness::{Project, Running, eventually};
 
 fn program(body: &str) -> String {
     format!(
@@ -27,18 +26,9 @@ const HANG: &str = r#"
     sleep(600);"#;
 
 #[track_caller]
-fn eventually(what: &str, condition: impl Fn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(120);
-    while !condition() {
-        assert!(Instant::now() < deadline, "{what}");
-        thread::sleep(Duration::from_millis(10));
-    }
-}
-
-#[track_caller]
 fn assert_released(project: &Project) {
     let held = fs::File::open(project.path("held")).unwrap();
-    eventually("a process outlived the test", || held.try_lock().is_ok());
+    eventually("every process of the test ended", || held.try_lock().ok());
 }
 
 #[test]
@@ -97,7 +87,7 @@ fn the_time_limit_ends_a_program_with_all_that_it_started() {
 fn an_interrupt_ends_the_running_programs() {
     let project = Project::with_main(&program(HANG));
     let testing = Running::start(project.lfc_command().args(["test", ".", "--time-limit", "600"]));
-    eventually("the program did not start", || project.path("started").exists());
+    eventually("the program started", || project.path("started").metadata().ok());
     testing.signal(libc::SIGTERM);
     testing.wait().assert_failure().assert_prints("interrupted").assert_omits("passed");
     assert_released(&project);
@@ -112,7 +102,7 @@ fn a_signal_that_was_ignored_stays_ignored() {
     nohup.arg(lfc.get_program()).args(["test", "."]).current_dir(project.path(""));
     nohup.envs(lfc.get_envs().filter_map(|(name, value)| Some((name, value?))));
     let testing = Running::start(&mut nohup);
-    eventually("the program did not start", || project.path("started").exists());
+    eventually("the program started", || project.path("started").metadata().ok());
     testing.signal(libc::SIGHUP);
     project.write("released", "");
     testing.wait().assert_success().assert_prints("1 passed");

@@ -9,7 +9,7 @@ use std::{fs, thread};
 use libc::{SIGINT, SIGKILL, SIGSTOP};
 
 use crate::faults::kill;
-use crate::harness::{Outcome, Project, Running, TRANSPORTS, repository};
+use crate::harness::{Outcome, Project, Running, TRANSPORTS, eventually, repository};
 
 /// `ATTRIBUTE` stands before the relay. Each life says who it is once values pass through it, and the
 /// sink tells of every gap in them. Files in the working folder make the relay misbehave.
@@ -89,18 +89,6 @@ fn bare_command(project: &Project, name: &str) -> Command {
     command
 }
 
-#[track_caller]
-fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(120);
-    loop {
-        if let Some(found) = look() {
-            return found;
-        }
-        assert!(Instant::now() < deadline, "no {what}");
-        thread::sleep(Duration::from_millis(5));
-    }
-}
-
 /// What follows the text where it is printed for this time, counted from 1.
 #[track_caller]
 fn await_line(run: &mut Running, text: &str, count: usize) -> String {
@@ -138,7 +126,7 @@ fn interrupt(run: Running) -> Outcome {
 
 #[track_caller]
 fn assert_leaves_no_file(project: &Project) {
-    eventually("empty folder", || {
+    eventually("the folder is empty", || {
         fs::read_dir(project.path("temporary")).unwrap().next().is_none().then_some(())
     });
 }

@@ -13,8 +13,8 @@ use lfc_program::inspection::{Reply, Request};
 use lfc_program::{ActionId, PortId};
 use libc::SIGINT;
 
-use super::viewer::{Viewer, eventually, new_id, number, start};
-use crate::harness::{Project, Running, finish, repository};
+use super::viewer::{Viewer, new_id, number, start};
+use crate::harness::{Project, Running, eventually, finish, repository};
 
 const NOBODY: u32 = 65534;
 

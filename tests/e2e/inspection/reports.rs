@@ -4,8 +4,8 @@ use std::fs;
 
 use lfc_protocol::Activity;
 
-use super::viewer::{Viewer, eventually, number, start};
-use crate::harness::{Project, repository};
+use super::viewer::{Viewer, number, start};
+use crate::harness::{Project, eventually, repository};
 
 const RECEIVER: u32 = 1;
 

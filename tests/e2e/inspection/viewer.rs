@@ -2,30 +2,17 @@
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use lfc_inspect::live::Run;
 use lfc_program::inspection::{Greeting, Reply, Report, Request, Sample, VERSION};
 use lfc_program::{Encoding, PortId};
 use lfc_transport::inspection::{Address, Channel};
 
-use crate::harness::{Project, Running};
+use crate::harness::{Project, Running, eventually};
 
 /// Only there to end a hang.
 const LIMIT: Duration = Duration::from_secs(120);
-
-/// Tries until it gives something.
-#[track_caller]
-pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + LIMIT;
-    loop {
-        if let Some(result) = attempt() {
-            return result;
-        }
-        assert!(Instant::now() < deadline, "it never happened that {what}");
-        std::thread::sleep(Duration::from_millis(10));
-    }
-}
 
 /// One that no other test's run has.
 pub fn new_id() -> String {
