@@ -9,6 +9,12 @@ const list = (open, rule, close) => seq(open, optional(seq(separated(rule), opti
 
 const name = ($) => field("name", $.identifier);
 
+const operation = (level, signs, side) =>
+  prec.left(
+    level,
+    seq(field("left", side), field("operator", choice(...signs)), field("right", side)),
+  );
+
 export default grammar({
   name: "lf",
 
@@ -60,7 +66,7 @@ export default grammar({
 
     struct: ($) => seq(optional($._attributes), "struct", name($), $._fields),
     _fields: ($) => list("{", field("field", $.field), "}"),
-    field: ($) => seq(name($), ":", field("type", $.type)),
+    field: ($) => seq(optional($._attributes), name($), ":", field("type", $.type)),
 
     enum: ($) => seq(optional($._attributes), "enum", name($), $._variants),
     _variants: ($) => list("{", field("variant", $.variant), "}"),
@@ -160,7 +166,9 @@ export default grammar({
         optional($._typed),
       ),
     width: ($) =>
-      seq("[", optional(separated(choice($.integer, $.identifier, $.width_of, $.code), "+")), "]"),
+      seq("[", optional(separated(choice($._factor, $.width_of, $.code), "+")), "]"),
+    _factor: ($) => choice($.integer, $.identifier, alias($._product, $.operation)),
+    _product: ($) => operation(2, ["*", "/"], $._factor),
     width_of: ($) => seq("widthof", "(", $.reference, ")"),
 
     timer: ($) =>
@@ -332,7 +340,18 @@ export default grammar({
         $.curly_list,
         $.square_list,
         $.round_list,
+        $.operation,
+        $.negation,
+        $.indexing,
       ),
+    operation: ($) =>
+      choice(
+        operation(1, ["+", "-"], $._expression),
+        operation(2, ["*", "/", "%"], $._expression),
+      ),
+    negation: ($) => prec(3, seq("-", field("right", $._expression))),
+    indexing: ($) =>
+      prec(4, seq(field("left", $._expression), "[", field("right", $._expression), "]")),
     time: ($) => seq(field("amount", choice($.integer, $.float)), field("unit", $.identifier)),
     time_limit: (_) => choice("forever", "never"),
     boolean: (_) => choice("true", "True", "false", "False"),

@@ -48,6 +48,7 @@ fn programs_pass_their_own_checks() {
     }
     let control = build("Control").execute("Control", &["--realtime", "off"]);
     control.assert_success().assert_prints("checked=10\n");
+    build("Study").execute("Study", &[]).assert_success();
     // `Chain3` has run the same reactors, and 256 processes would starve the other tests.
     build("Chain256");
 }

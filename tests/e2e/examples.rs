@@ -1,21 +1,42 @@
-//! Runs each example with the command in its README, which shows how its output ends.
+//! Runs each example with the commands in its README, which shows how their output ends.
 
-use std::fs;
+use std::{env, fs};
 
-use crate::harness::{Project, repository};
+use crate::harness::{Project, command_with_python, finish, repository};
 
-fn run_as_documented(example: &str) {
-    let readme =
-        fs::read_to_string(repository("examples").join(example).join("README.md")).unwrap();
+/// The commands run in a copy of the example, in one shell for each block.
+fn run_as_documented(example: &str) -> Project {
+    let (project, folder) = (Project::new(), repository("examples").join(example));
+    for file in fs::read_dir(&folder).unwrap().flatten().filter(|it| it.path().is_file()) {
+        let copy = format!("examples/{example}/{}", file.file_name().display());
+        project.write(&copy, fs::read(file.path()).unwrap());
+    }
+    let own = std::path::Path::new(env!("CARGO_BIN_EXE_lfc-multi")).parent().unwrap();
+    let path = format!("{}:{}", own.display(), env::var("PATH").unwrap());
+    let readme = fs::read_to_string(folder.join("README.md")).unwrap();
     let blocks: Vec<_> = readme.split("```").skip(1).step_by(2).collect();
-    let command = blocks[0].strip_prefix("sh\nlfc-multi ").expect("the command comes first");
-
-    let project = Project::new();
-    std::os::unix::fs::symlink(repository("examples"), project.path("examples")).unwrap();
-    let ran = project.lfc(&command.split_whitespace().collect::<Vec<_>>());
-    let lines = |text: &str| text.trim().lines().map(|it| format!("{}\n", it.trim_end())).collect();
-    let [printed, shown]: [String; 2] = [&ran.assert_success().stdout, blocks[1]].map(lines);
-    assert!(printed.ends_with(&shown), "the README differs: {ran}");
+    let (mut checked, mut here) = (0, String::new());
+    for (at, block) in blocks.iter().enumerate() {
+        // The tests have the packages already.
+        let Some(script) = block.strip_prefix("sh\n").filter(|it| !it.starts_with("pip ")) else {
+            continue;
+        };
+        let mut shell = command_with_python("sh");
+        shell.args(["-ec", script]).current_dir(project.path(&here)).env("PATH", &path);
+        let ran = finish(&mut shell);
+        here.extend(script.lines().find_map(|line| line.strip_prefix("cd ")));
+        let Some(shown) = blocks.get(at + 1).filter(|it| it.starts_with('\n')) else {
+            ran.assert_success();
+            continue;
+        };
+        let lines =
+            |text: &str| text.trim().lines().map(|it| format!("{}\n", it.trim_end())).collect();
+        let [printed, shown]: [String; 2] = [&ran.assert_success().stdout, *shown].map(lines);
+        assert!(printed.ends_with(&shown), "the README differs: {ran}");
+        checked += 1;
+    }
+    assert!(checked > 0, "the README shows no output");
+    project
 }
 
 #[test]
@@ -46,4 +67,58 @@ fn mlang() {
 #[test]
 fn minijava() {
     run_as_documented("minijava");
+}
+
+/// The temperature after a week, and the cost. Sampled every 10 minutes, the room comes nearer to
+/// a steady temperature by one factor in each step, so each hour's energy is a geometric series.
+fn heated_house_in_closed_form(gain: f64, forward: f64) -> [f64; 2] {
+    let (loss, capacity, outside, target, first, hours) = (0.2, 8.0, 5.0, 20.0, 16.0, 1.0f64 / 6.0);
+    let kept = (-hours * loss / capacity).exp();
+    let factor = kept - (1.0 - kept) * gain / loss;
+    let steady = (loss * outside + gain * target + forward * (target - outside)) / (loss + gain);
+    let cost = |hour: i32| {
+        let gaps =
+            (first - steady) * factor.powi(6 * hour) * (1.0 - factor.powi(6)) / (1.0 - factor);
+        let energy = hours * (6.0 * loss * (steady - outside) - gain * gaps);
+        energy * if (7..22).contains(&(hour % 24)) { 0.3 } else { 0.12 }
+    };
+    [steady + (first - steady) * factor.powi(6 * 168), (0..168).map(cost).sum()]
+}
+
+#[test]
+fn heated_house() {
+    let project = run_as_documented("heated-house");
+    let table = String::from_utf8(project.read("house.csv")).unwrap();
+    assert_eq!(table.lines().count(), 1 + 4 * 2);
+    for row in table.lines().skip(1) {
+        let numbers = Vec::from_iter(row.split(',').filter_map(|cell| cell.parse::<f64>().ok()));
+        let [_, gain, forward, temperature, total] = numbers[..] else { panic!("{row}") };
+        let expected = heated_house_in_closed_form(gain, forward);
+        let is_close = |got: f64, expected: f64| (got / expected - 1.0).abs() < 1e-10;
+        assert!(
+            is_close(temperature, expected[0]) && is_close(total, expected[1]),
+            "{row} {expected:?}"
+        );
+    }
+    let plot = String::from_utf8(project.read("house.svg")).unwrap();
+    for text in ["bill.total (EUR)", "controller.gain (kW/K)", "controller.forward = 0.2"] {
+        assert!(plot.contains(text), "{text}");
+    }
+}
+
+#[test]
+fn perception() {
+    let project = run_as_documented("perception");
+    let diff = |other: &str, flags: &[&str]| {
+        let mut command = project.lfc_command();
+        finish(
+            command
+                .current_dir(project.path("examples/perception"))
+                .args(["diff", "live.rec", other])
+                .args(flags),
+        )
+    };
+    diff("same.rec", &[]).assert_success();
+    diff("plain.rec", &[]).assert_failure().assert_prints("model.chances");
+    diff("plain.rec", &["--tolerance", "1e-9"]).assert_failure().assert_prints("in 5 of 15 values");
 }

@@ -55,6 +55,7 @@ mod soundness;
 mod strangers;
 mod streams;
 mod structure;
+mod studies;
 mod suites;
 mod swapping;
 mod tools;

@@ -1,4 +1,4 @@
-"""Runs `lfc-multi top` in a pseudo-terminal, whose screen pyte keeps."""
+"""Runs a command, such as `lfc-multi top`, in a pseudo-terminal, whose screen pyte keeps."""
 
 import fcntl
 import os
@@ -23,14 +23,14 @@ def new_id():
     return uuid.uuid4().hex
 
 
-class Top:
-    def __init__(self, run, columns, lines):
+class Terminal:
+    def __init__(self, command, columns, lines):
         self.master, self.slave = pty.openpty()
         self.screen = pyte.Screen(columns, lines)
         self.stream, self.written = pyte.ByteStream(self.screen), b""
         self.resize(columns, lines)
         self.modes = termios.tcgetattr(self.slave)
-        command = ["setsid", "--ctty", COMPILER, "top", "--run", run, "--interval", "200 ms"]
+        command = ["setsid", "--ctty", *command]
         streams = dict.fromkeys(["stdin", "stdout", "stderr"], self.slave)
         self.process = subprocess.Popen(command, env=os.environ | {"TERM": "xterm"}, **streams)
 
@@ -72,6 +72,11 @@ class Top:
 
     def wait_for(self, pattern):
         return self.wait_until(lambda: re.search(pattern, self.text(), re.MULTILINE), pattern)
+
+
+class Top(Terminal):
+    def __init__(self, run, columns, lines):
+        super().__init__([COMPILER, "top", "--run", run, "--interval", "200 ms"], columns, lines)
 
     def is_restored(self):
         """pyte has no second screen, so that goes by what was written."""

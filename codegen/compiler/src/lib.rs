@@ -13,6 +13,7 @@ pub mod frontend;
 mod host;
 mod limit;
 pub mod split;
+mod units;
 
 pub use compile::{Compiled, compile, compile_model, load};
 pub use deployment::apply_deployment;

@@ -19,7 +19,7 @@
 (state "reset" @keyword)
 (transition "reset" @keyword)
 
-["->" "~>" "=" "+" "*" "?"] @operator
+["->" "~>" "=" "+" "-" "*" "/" "%" "?"] @operator
 ["(" ")" "[" "]" "{" "}" "<" ">"] @punctuation.bracket
 ["," ";" ":" "." "::"] @punctuation.delimiter
 ["{=" "=}"] @punctuation.special

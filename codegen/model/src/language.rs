@@ -64,9 +64,14 @@ pub trait Language: Sync {
         false
     }
 
-    /// What it makes of a flag for a main parameter whose type is not portable.
+    /// What it makes of a flag for a parameter whose type is not portable.
     fn reads_flag(&self, _: Option<&Type>) -> FlagReading {
         FlagReading::Never
+    }
+
+    /// Whether this body goes on after it has returned to the event loop of an interpreter.
+    fn awaits(&self, _body: &str) -> bool {
+        false
     }
 
     /// Whether a port with no portable type takes that of the other end of each connection.
@@ -122,7 +127,7 @@ pub struct Traits {
     pub colour: &'static str,
 }
 
-/// Whether a program can take a main parameter's value from a flag.
+/// Whether a program can take a parameter's value from a flag.
 #[derive(Clone, Copy, PartialEq)]
 pub enum FlagReading {
     /// It can, so `--help` lists the flag.

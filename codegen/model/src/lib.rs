@@ -25,9 +25,9 @@ pub use guest::{Attachment, Guest, GuestRef, Imported, MemberNames, Wrapper};
 pub use language::{Arithmetic, FlagReading, Language, LanguageRef, Shape, Traits};
 pub use model::{Container, DefinitionId, File, FileId, Model, Property, Value, ValueKind};
 pub use reactor::{
-    Action, At, Child, Connection, Deadline, Direction, Enclave, Hook, Item, Method, Mode,
-    Parameter, Port, PortRef, Reaction, Reactor, Reference, State, Tardy, Timer, TypeParameter,
-    Watchdog, Width, WidthTerm,
+    Action, At, Child, Computed, Connection, Deadline, Direction, Enclave, Hook, Item, Method,
+    Mode, Parameter, Port, PortRef, Reaction, Reactor, Reference, State, Tardy, Timer,
+    TypeParameter, Watchdog, Width, WidthTerm,
 };
 pub use render::{did_you_mean, render, render_json};
 pub use source::{Position, Source, SourceId, Sources, Span, Text};

@@ -4,7 +4,7 @@
 
 use std::fmt;
 
-use lfc_program::{OnLoss, Policy, Restart};
+use lfc_program::{Formula, OnLoss, Policy, Restart};
 
 use crate::{DefinitionId, Expression, FileId, LanguageRef, Span, Text, Type};
 
@@ -65,6 +65,20 @@ pub struct Parameter {
     pub ty: Option<Type>,
     /// Its value where an instantiation gives none.
     pub default: Option<Expression>,
+    /// `@unit`
+    pub unit: Option<Text>,
+    /// Set for a hidden one, which stands for arithmetic in the reactor. The runtime computes its
+    /// value, and its name has the span of that arithmetic.
+    pub formula: Option<Formula>,
+}
+
+/// A value that the runtime computes.
+#[derive(Clone, Debug)]
+pub struct Computed {
+    /// In terms of the reactor in which it is written.
+    pub formula: Formula,
+    /// Where it is written.
+    pub span: Span,
 }
 
 /// A state variable.
@@ -131,6 +145,10 @@ pub struct Port {
     pub device: bool,
     /// Where `@tunable` is written.
     pub tunable: Option<Span>,
+    /// `@hold`, with its first value.
+    pub hold: Option<Computed>,
+    /// `@unit`
+    pub unit: Option<Text>,
 }
 
 /// Which way a port's values go.
@@ -236,6 +254,8 @@ pub struct Child {
     /// A parameter of the child's class, and its value in terms of this reactor. Code there can
     /// also use `bank_index`, the child's position.
     pub arguments: Vec<(usize, Expression)>,
+    /// Likewise, the arguments that are arithmetic. No target has a part in those.
+    pub computed: Vec<(usize, Computed)>,
     /// Set for a bank.
     pub width: Option<Width>,
     /// Where a federate runs.
@@ -341,6 +361,8 @@ pub struct Reaction {
     pub stops: bool,
     /// `@side_effect`
     pub is_side_effect: bool,
+    /// `@settled`
+    pub is_settled: bool,
     /// The mode that it is declared in.
     pub mode: Option<usize>,
     /// From the keyword to the last effect.

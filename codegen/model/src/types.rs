@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use lfc_program::{Enum, Portable};
+use lfc_program::{Enum, Formula, Operand, Portable};
 
 use crate::{Span, Text};
 
@@ -134,6 +134,30 @@ impl Expression {
             ExpressionKind::List(_, items) => items.iter().find_map(|item| item.find(test)),
             kind => test(kind).then_some(self.span),
         }
+    }
+
+    /// The same value, as the runtime computes with it.
+    pub fn formula(&self) -> Formula {
+        let operand = match &self.kind {
+            ExpressionKind::Integer(digits) | ExpressionKind::Float(digits) => {
+                Operand::number(digits)
+            }
+            ExpressionKind::Bool(value) => Some(Operand::Word(value.to_string())),
+            ExpressionKind::String(text) => Some(Operand::string(text)),
+            ExpressionKind::Char(_) => None,
+            ExpressionKind::Time(nanos) => Some(Operand::Time(*nanos)),
+            ExpressionKind::Variant(it, index) => {
+                Some(Operand::Word(format!("{}.{}", it.name, it.variants[*index])))
+            }
+            ExpressionKind::None => Some(Operand::Word("none".into())),
+            ExpressionKind::Parameter(index) => return Formula::Parameter(*index as u32),
+            // It means the same in every language.
+            ExpressionKind::Code(code) => (code.text.trim() == "0").then_some(Operand::Integer(0)),
+            ExpressionKind::List(_, items) => {
+                return Formula::list(items.iter().map(Self::formula).collect());
+            }
+        };
+        operand.map_or(Formula::Code, Formula::Fixed)
     }
 
     /// How many values and lists it is made of. Long text counts as several.

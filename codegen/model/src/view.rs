@@ -29,8 +29,6 @@ pub struct View {
     pub language: LanguageRef,
     /// The main reactor's first.
     pub classes: Vec<Class>,
-    /// For each parameter of that class, the number by which the runtime knows its flag.
-    pub flags: Vec<usize>,
     /// The files that define the classes and their ancestors, the main file among them, with only
     /// the preambles of this view's languages. Their `imports` may name files that are not here.
     pub files: BTreeMap<FileId, File>,
@@ -66,6 +64,8 @@ pub struct Class {
     pub reactor: Reactor,
     /// One for each type parameter, and free of type parameters where they could be replaced.
     pub type_arguments: Vec<TypeArgument>,
+    /// For each of the reactor's parameters, the position by which the runtime knows it.
+    pub parameter_positions: Vec<usize>,
     /// One for each of the reactor's children.
     pub children: Vec<ChildClass>,
     /// What has slots: every port in order, then every action, then the ports of children that

@@ -16,7 +16,7 @@ extern "C" {
 #endif
 
 /* It rises with every change to a declaration here, in lf_gpu.h or in lf_host.h. */
-enum { LFRT_VERSION = 8 };
+enum { LFRT_VERSION = 9 };
 
 typedef struct lfrt_tag {
   int64_t time;
@@ -67,6 +67,7 @@ void lfrt_token_release(lfrt_token* token);
 #define LFRT_SLOT_FIELDS(presence_qualifier)                                                       \
   void (*destructor)(void* value); /* these two are for the target's own use */                    \
   void* (*copy_constructor)(void* value);                                                          \
+  bool lfrt_is_held; /* of an input with `@hold`, which has a value even while it is absent */     \
   lfrt_tag intended_tag; /* of an input from another federate */                                   \
   int64_t physical_time_of_arrival;                                                                \
   const struct lfrt_type* lfrt_type;                                                               \
@@ -265,7 +266,7 @@ int lfrt_bound_main(lfrt_module* module, const char* directory, int argc, const 
 void lfrt_begin_main(uint32_t version, uint32_t module, const char* directory, int argc,
                      const char* const* argv);
 /* The name of the module of one of the interpreted federates, or null past the last. Each needs a
- * thread, and position 0 is for the module above. */
+ * thread, and position 0 is for the module above, unless a replay has cut its federate out. */
 const char* lfrt_interpreted_module(size_t position);
 
 typedef struct lfrt_driver lfrt_driver;
@@ -278,6 +279,13 @@ lfrt_driver* lfrt_attach(size_t position, lfrt_module* module, void (*wake)(void
  * from some thread when it is time to call again. After LFRT_FINISHED the driver is gone. */
 enum { LFRT_RUNNABLE = -1, LFRT_WAITING = -2, LFRT_FINISHED = 0 };
 int lfrt_drive(lfrt_driver* driver, int64_t budget);
+
+/* The body of a reaction that awaits calls this if it returns before it is done. lfrt_drive then
+ * gives LFRT_WAITING, and calls no `wake`, until lfrt_end_awaiting. */
+void lfrt_begin_awaiting(void);
+void lfrt_end_awaiting(lfrt_driver* driver);
+/* Meanwhile, calls on the driver's thread count as that reaction's only while this is set. */
+void lfrt_act_as_awaiting(lfrt_driver* driver, bool is_set);
 
 /* Waits until every federate of the process has ended, and returns the exit status. */
 int lfrt_end_main(void);
@@ -302,15 +310,18 @@ void lfrt_confine(const lfrt_instance* instance);
 const char* lfrt_name(const lfrt_instance* instance);
 const char* lfrt_full_name(const lfrt_instance* instance);
 
-/* A parameter of the main reactor as given on the command line. If its type is portable, it has been
- * checked, and `bytes` is its value in the wire format. */
+/* A parameter's value that is set from outside, or that the runtime has computed. It takes the
+ * place of any argument or default. If its type is portable, it has been checked, and `bytes` is
+ * its value in the wire format. */
 typedef struct lfrt_argument {
+  /* For an error: "--gain", or "--set arm.gain". */
+  const char* flag;
   const char* text;
   const uint8_t* bytes;
   size_t size;
 } lfrt_argument;
-/* Null if the command line leaves the parameter alone. */
-const lfrt_argument* lfrt_main_argument(const lfrt_federate* federate, uint32_t parameter);
+/* Null if the parameter is left to the class. It lasts as long as the run. */
+const lfrt_argument* lfrt_argument_of(const lfrt_instance* instance, uint32_t parameter);
 
 /* ---- What reactions call ---- */
 

@@ -2,7 +2,7 @@
 
 use core::ffi::{c_char, c_int, c_void};
 
-pub const VERSION: u32 = 8;
+pub const VERSION: u32 = 9;
 
 pub const LEAST_SHARED: usize = 16384;
 
@@ -55,6 +55,7 @@ pub struct Token {
 pub struct Slot {
     pub destructor: Destructor,
     pub copy_constructor: CopyConstructor,
+    pub is_held: bool,
     pub intended_tag: Tag,
     pub physical_time_of_arrival: i64,
     pub value_type: *const Type,
@@ -160,6 +161,7 @@ pub struct Driver {
 
 #[repr(C)]
 pub struct Argument {
+    pub flag: *const c_char,
     pub text: *const c_char,
     pub bytes: *const u8,
     pub size: usize,
@@ -229,6 +231,9 @@ unsafe extern "C" {
         context: *mut c_void,
     ) -> *mut Driver;
     pub fn lfrt_drive(driver: *mut Driver, budget: i64) -> c_int;
+    pub safe fn lfrt_begin_awaiting();
+    pub fn lfrt_end_awaiting(driver: *mut Driver);
+    pub fn lfrt_act_as_awaiting(driver: *mut Driver, is_set: bool);
     pub safe fn lfrt_end_main() -> c_int;
 
     pub fn lfrt_slots(
@@ -242,7 +247,7 @@ unsafe extern "C" {
     pub fn lfrt_confine(instance: *const Instance);
     pub fn lfrt_name(instance: *const Instance) -> *const c_char;
     pub fn lfrt_full_name(instance: *const Instance) -> *const c_char;
-    pub safe fn lfrt_main_argument(federate: Option<&Federate>, parameter: u32) -> *const Argument;
+    pub fn lfrt_argument_of(instance: *const Instance, parameter: u32) -> *const Argument;
 
     pub safe fn lfrt_current_tag(federate: Option<&Federate>) -> Tag;
     pub safe fn lfrt_start_time(federate: Option<&Federate>) -> i64;

@@ -13,7 +13,7 @@ use syn::{
 };
 
 /// The checksum of the declarations in each version, from the first.
-const VERSIONS: [u32; 8] = [
+const VERSIONS: [u32; 9] = [
     500_693_213,
     4_259_735_186,
     3_035_242_738,
@@ -22,6 +22,7 @@ const VERSIONS: [u32; 8] = [
     976_491_218,
     1_220_632_221,
     2_324_528_869,
+    1_945_577_782,
 ];
 
 /// Each Rust type that is not a pointer, a function or an alias of one, and what C calls it.
@@ -65,9 +66,10 @@ const TYPES: &[(&str, &str)] = &[
 ];
 
 /// A slot's fields share a struct with the user's value in C, so these have a prefix there.
-const FIELDS: [(&str, &str); 8] = [
+const FIELDS: [(&str, &str); 9] = [
     ("index", "lfrt_index"),
     ("value_type", "lfrt_type"),
+    ("is_held", "lfrt_is_held"),
     ("owner", "lfrt_owner"),
     ("list", "lfrt_list"),
     ("next", "lfrt_next"),

@@ -14,6 +14,7 @@ use lfc_abi::raw;
 use lfc_program::{FederateId, Plan, ProcessId};
 use lfc_records::{LoadError, load_plan};
 use lfc_runtime::{Embedder, Module, Outcome, Poll, Polled, Runtime, Setup, check_version};
+use lfc_transport::progress;
 use lfc_transport::runs::join_run;
 use lfc_transport::system::{own_directory, register_for_heavy_fences};
 use parking_lot::ReentrantMutex;
@@ -73,6 +74,7 @@ impl Embedder for Main {
         let main = *self;
         let listening = signals::listen(move |signal| {
             let runtime = &run().runtime;
+            progress::remove();
             // A launcher says it for all.
             if runtime.plan().options.flags.run_dir.is_none() || !runtime.plan().program.has_rti {
                 main.show("note", "stopping; press Ctrl-C again to end at once");
@@ -200,6 +202,7 @@ extern "C" fn note_exit() {
 
 /// Saves what the run has written, as the process ends.
 fn salvage() {
+    progress::remove();
     let Some(Run { runtime, .. }) = RUN.get() else { return };
     runtime.salvage();
     let program = &runtime.plan().program;
@@ -216,6 +219,7 @@ fn salvage() {
 }
 
 fn exit_status(outcome: Outcome) -> c_int {
+    progress::remove();
     outcome.status.max(output::finish().into())
 }
 
@@ -236,6 +240,9 @@ fn identify(plan: &Plan, name: &OsStr, module: u32) -> Result<ProcessId, String>
         }
         (None, Some(_)) => {
             Err(format!("--bank-index: {index} runs in a process of the deployment"))
+        }
+        (None, None) if !plan.options.flags.cut.is_empty() => {
+            Err("--cut leaves this process out".into())
         }
         (None, None) => Err(lfc_runtime::MISMATCH.into()),
     }
@@ -351,6 +358,16 @@ unsafe extern "C" fn lfrt_drive(driver: *mut Polled, budget: i64) -> c_int {
             raw::FINISHED
         }
     }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_end_awaiting(driver: &mut Polled) {
+    driver.end_awaiting();
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_act_as_awaiting(driver: &mut Polled, is_set: bool) {
+    driver.act_as_awaiting(is_set);
 }
 
 #[unsafe(no_mangle)]

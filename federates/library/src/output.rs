@@ -165,6 +165,7 @@ extern "C" fn flush_at_exit() {
 }
 
 extern "C" fn flush_at_crash(signal: c_int) {
+    lfc_transport::progress::remove();
     // SAFETY: the stream is flushed only with its lock, and that allocates nothing. If it is the
     // stream that is broken, the process crashes as it was about to.
     unsafe {

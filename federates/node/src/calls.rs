@@ -27,6 +27,7 @@ impl From<raw::Tag> for Tag {
 #[napi(object, object_from_js = false)]
 pub struct Argument {
     pub bytes: Buffer,
+    pub flag: String,
     pub text: String,
 }
 
@@ -73,12 +74,15 @@ pub fn full_name(reactor: u32) -> Result<String> {
 }
 
 #[napi]
-pub fn main_argument(parameter: u32) -> Option<Argument> {
-    // SAFETY: the result is null or valid, and then so are its text and its bytes.
+pub fn argument(reactor: u32, parameter: u32) -> Result<Option<Argument>> {
+    // SAFETY: the result is null or valid, and then so are its texts and its bytes.
     unsafe {
-        let raw::Argument { text, bytes, size } =
-            *raw::lfrt_main_argument(federate(), parameter).as_ref()?;
-        Some(Argument { bytes: std::slice::from_raw_parts(bytes, size).into(), text: string(text) })
+        let given = raw::lfrt_argument_of(instance(reactor)?, parameter).as_ref();
+        Ok(given.map(|&raw::Argument { flag, text, bytes, size }| Argument {
+            bytes: std::slice::from_raw_parts(bytes, size).into(),
+            flag: string(flag),
+            text: string(text),
+        }))
     }
 }
 
@@ -118,6 +122,12 @@ pub fn intended_tag(cell: u32) -> Result<Tag> {
 pub fn timer_is_present(reactor: u32, timer: u32) -> Result<bool> {
     // SAFETY: the runtime gave the instance, and never frees it.
     Ok(unsafe { raw::lfrt_timer_is_present(instance(reactor)?, timer) })
+}
+
+#[napi]
+pub fn is_present(cell: u32) -> Result<bool> {
+    // SAFETY: slots last as long as the process.
+    Ok(unsafe { (*cells::slot(cell)?).is_present })
 }
 
 #[napi]
@@ -213,4 +223,9 @@ pub fn log_level() -> i32 {
 pub fn federation_id() -> String {
     // SAFETY: the runtime returns a C string.
     unsafe { string(raw::lfrt_federation_id(federate())) }
+}
+
+#[napi]
+pub fn begin_awaiting() {
+    crate::classes::begin_awaiting();
 }

@@ -156,7 +156,11 @@ impl Member {
         unsafe {
             let slots = raw::lfrt_slots(instance, member, &mut count);
             let slots = if count == 0 { &[] } else { std::slice::from_raw_parts(slots, count) };
-            let present = raw::lfrt_watch_channels(instance, member);
+            // Each channel of an input with `@hold` has a value, present or not.
+            let present = match slots.first() {
+                Some(&slot) if (*slot).is_held => ptr::null(),
+                _ => raw::lfrt_watch_channels(instance, member),
+            };
             // A reader's slots are on the lists of their writers.
             let is_own = present.is_null() && slots.iter().all(|&slot| !(*slot).list.is_null());
             Self { cells: add(slots), present, is_own, shown: RefCell::default() }
@@ -170,7 +174,8 @@ impl Member {
             // SAFETY: `add` was given this binding's slots, and `cell` checks the index.
             let fill = |&index: &usize| unsafe {
                 let is_present = (*slots[index]).is_present;
-                *cell(index) = if is_present { *inline(slots[index]) } else { ABSENT };
+                let has_value = is_present || (*slots[index]).is_held;
+                *cell(index) = if has_value { *inline(slots[index]) } else { ABSENT };
                 is_present
             };
             if !self.present.is_null() {

@@ -11,6 +11,8 @@ use crate::{cells, messages};
 
 thread_local!(static RUNNING: Cell<Option<(u32, &'static Access)>> = const { Cell::new(None) });
 
+thread_local!(static IS_AWAITING: Cell<bool> = const { Cell::new(false) });
+
 /// The reactor whose body is running, and what that has declared.
 pub(crate) fn running() -> Option<(u32, &'static Access)> {
     RUNNING.get()
@@ -80,8 +82,23 @@ fn with_cells(reactor: &Reactor, access: &'static Access, body: impl FnOnce()) {
     access.writes.iter().for_each(|&member| reactor.members[member as usize].load(true));
     let outer = RUNNING.replace(Some((reactor.id, access)));
     body();
-    RUNNING.set(outer);
-    cells::store(&reactor.members);
+    // A handler that the body calls ends before the body does.
+    if !IS_AWAITING.get() || outer.is_some() {
+        RUNNING.set(outer);
+        cells::store(&reactor.members);
+    }
+}
+
+/// The body that is about to return is not done, so its cells stay as they are.
+pub(crate) fn begin_awaiting() {
+    IS_AWAITING.set(true);
+    raw::lfrt_begin_awaiting();
+}
+
+/// Sets the ports that it has written.
+pub(crate) fn end_awaiting() -> napi::Result<()> {
+    IS_AWAITING.set(false);
+    RUNNING.take().map_or(Ok(()), |(id, _)| Host::reactor(id).map(|it| cells::store(&it.members)))
 }
 
 extern "C" fn react(this: *mut c_void, reaction: u32, body: u32) {

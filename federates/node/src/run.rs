@@ -108,6 +108,22 @@ pub fn drive(budget: BigInt) -> i32 {
     status
 }
 
+/// As `lfrt_act_as_awaiting`. No call of [`drive`] is under way, as for the next.
+#[napi]
+pub fn act_as_awaiting(is_set: bool) {
+    // SAFETY: this is the driver's thread, and it lasts while a reaction awaits.
+    unsafe { raw::lfrt_act_as_awaiting(DRIVER.get(), is_set) };
+}
+
+/// As `lfrt_end_awaiting`.
+#[napi]
+pub fn end_awaiting() -> Result<()> {
+    classes::end_awaiting()?;
+    // SAFETY: this is the driver's thread, and it lasts while a reaction awaits.
+    unsafe { raw::lfrt_end_awaiting(DRIVER.get()) };
+    Ok(())
+}
+
 /// Waits for the other federates of the process, and returns its exit status.
 #[napi]
 pub fn end_main() -> i32 {

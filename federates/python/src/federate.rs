@@ -4,10 +4,8 @@ use std::ffi::CStr;
 
 use lfc_abi::raw;
 use pyo3::prelude::*;
-use pyo3::types::PyList;
 
 use crate::interpreter::c_string;
-use crate::message::Message;
 use crate::values::nanoseconds;
 
 /// It keeps its run's memory, so whatever has one can be used after the last tag.
@@ -116,24 +114,6 @@ impl Federate {
                 None => raw::lfrt_trace_event(self.raw(), name.as_ptr()),
             }
         });
-    }
-
-    /// The text of a main parameter's flag, and the pieces of its value if its type is portable.
-    fn argument<'py>(
-        &self,
-        py: Python<'py>,
-        flag: u32,
-    ) -> PyResult<Option<(String, Bound<'py, PyList>)>> {
-        // SAFETY: it is null, or lasts as long as the run, with a C string and that many bytes.
-        unsafe {
-            let Some(argument) = raw::lfrt_main_argument(self.raw(), flag).as_ref() else {
-                return Ok(None);
-            };
-            let part =
-                raw::Part { bytes: argument.bytes, size: argument.size, block: std::ptr::null() };
-            let text = CStr::from_ptr(argument.text).to_string_lossy().into();
-            Ok(Some((text, Message::receive(&[part]).to_python(py)?)))
-        }
     }
 
     /// It may end the process.

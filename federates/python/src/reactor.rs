@@ -1,7 +1,7 @@
 //! One reactor: its handles, and the calls by which the runtime runs it.
 
 use std::cell::Cell;
-use std::ffi::{CString, c_char, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -9,13 +9,13 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use lfc_abi::raw;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyList};
 
 use crate::action::Action;
 use crate::device::reaction::Stream;
 use crate::federate::Federate;
 use crate::interpreter::c_string;
-use crate::message::write;
+use crate::message::{Message, write};
 use crate::module::Program;
 use crate::port::Port;
 use crate::values::{Kind, Slot, nanoseconds};
@@ -132,6 +132,22 @@ impl Instance {
         let next = |from| usize::try_from(unsafe { raw::lfrt_next_channel(channels, from) }).ok();
         let all = std::iter::successors(next(from), |channel| next(channel + 1));
         all.take_while(|&channel| channel < to).map(|channel| channel - from).collect()
+    }
+
+    /// The flag, the text and the message of the value that takes the place of a parameter's own.
+    fn argument<'py>(
+        &self,
+        py: Python<'py>,
+        parameter: u32,
+    ) -> PyResult<Option<(String, String, Bound<'py, PyList>)>> {
+        // SAFETY: it is null, or lasts as long as the run, with C strings and that many bytes.
+        unsafe {
+            let given = raw::lfrt_argument_of(self.raw(), parameter).as_ref();
+            let Some(&raw::Argument { flag, text, bytes, size }) = given else { return Ok(None) };
+            let [flag, text] = [flag, text].map(|it| CStr::from_ptr(it).to_string_lossy().into());
+            let part = raw::Part { bytes, size, block: std::ptr::null() };
+            Ok(Some((flag, text, Message::receive(&[part]).to_python(py)?)))
+        }
     }
 
     fn bank_width(&self, child: u32) -> usize {

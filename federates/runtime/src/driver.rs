@@ -16,8 +16,8 @@ use crate::partition::{Locked, Partition};
 use crate::poll_policy::{Leave, PollPolicy};
 use crate::realtime::Duty;
 use crate::sharing::Sharing;
-use crate::watchdogs;
 use crate::workers::{Times, Workers};
+use crate::{awaiting, watchdogs};
 
 /// How many looks at a mailbox take about a microsecond.
 const GLANCES: usize = 32;
@@ -42,6 +42,7 @@ pub(crate) struct Driver {
 /// Runs the partition to its end on this thread.
 pub(crate) fn run(partition: &'static Partition) {
     let mut driver = Driver::new(partition);
+    driver.fill_held_inputs();
     while let Progress::Wait(until) = driver.work(false) {
         if !driver.poll_briefly(until) {
             partition.sleep(until);
@@ -51,7 +52,7 @@ pub(crate) fn run(partition: &'static Partition) {
 }
 
 #[inline(always)]
-fn run_job(partition: &Partition, context: &Context, job: Job) {
+fn run_job(partition: &'static Partition, context: &Context, job: Job) {
     let call = &partition.calls[job.reaction.index()];
     if !partition.has_plain_jobs.load(Relaxed) || !call.is_plain {
         return run_unusual_job(partition, context, job);
@@ -63,41 +64,40 @@ fn run_job(partition: &Partition, context: &Context, job: Job) {
 
 #[cold]
 #[inline(never)]
-fn run_unusual_job(partition: &Partition, context: &Context, job: Job) {
+fn run_unusual_job(partition: &'static Partition, context: &Context, job: Job) {
     let (call, federate) = (&partition.calls[job.reaction.index()], partition.federate);
     let _exclusive = call.exclusion.map(Mutex::lock);
     let is_starting = partition.comeback.is(Recovery::Starting);
-    let run = |is_repeated: bool| {
-        let is_skipped =
-            is_repeated && federate.plan.program.reactions[job.reaction].is_side_effect;
-        partition.run_code(is_repeated, || {
-            let stopwatch = federate.hangs.start(partition, job.reaction);
-            let react = |body| {
-                if !federate.has_failed() && !is_skipped {
-                    call.react(body);
-                }
-            };
-            context.begin_job(call, job);
-            // To run again before a restore is not to be late.
-            job.run(
-                |job| if is_starting { job.is_overdue(0) } else { partition.misses_deadline(job) },
-                react,
-            );
-            stopwatch.inspect(|stopwatch| stopwatch.stop(partition));
-        });
-    };
-    match (partition.observer, is_starting) {
-        (None, _) => run(is_starting),
-        (Some(observer), true) => observer.watch_code(|| run(true)),
+    let (is_repeated, watched) = match (partition.observer, is_starting) {
+        (None, _) => (is_starting, None),
+        (Some(observer), true) => (true, Some(observer.watch_code())),
         (Some(observer), false) => {
             if call.exclusion.is_some() {
                 let expiries = observer.expiries_before(job.reaction).into_iter();
                 expiries.for_each(|id| watchdogs::repeat(partition, id));
             }
-            run(observer.begin_job(job.reaction));
-            observer.end_job();
+            (observer.begin_job(job.reaction), None)
         }
-    }
+    };
+    let is_skipped = is_repeated && federate.plan.program.reactions[job.reaction].is_side_effect;
+    let code = partition.begin_code(is_repeated);
+    let stopwatch = federate.hangs.start(partition, job.reaction);
+    let react = |body| {
+        if !federate.has_failed() && !is_skipped {
+            call.react(body);
+        }
+    };
+    context.begin_job(call, job);
+    // To run again before a restore is not to be late.
+    job.run(
+        |job| if is_starting { job.is_overdue(0) } else { partition.misses_deadline(job) },
+        react,
+    );
+    awaiting::when_done(partition, context, move || {
+        stopwatch.inspect(|stopwatch| stopwatch.stop(partition));
+        drop((code, watched));
+        partition.observer.filter(|_| !is_starting).inspect(|observer| observer.end_job());
+    });
     context.end_job();
 }
 
@@ -124,6 +124,15 @@ impl Driver {
             has_confined: partition.calls.iter().any(|call| call.is_confined),
             is_inspected: false,
         }
+    }
+
+    /// Call it before the first step, when the modules can decode.
+    pub(crate) fn fill_held_inputs(&self) {
+        let Partition { federate, id, .. } = *self.partition;
+        enter(self.partition, |context| {
+            federate.instances().fill_held_inputs(id).unwrap_or_else(|error| federate.fail(error));
+            context.deferred.run();
+        });
     }
 
     /// The start of a wait, which is often all of it. Returns whether it is over.

@@ -235,10 +235,11 @@ impl Federate {
     /// `start` is the real instant of the first tag.
     pub(crate) fn set_clock(&self, start: i64) {
         let recorded = self.process.replay.as_ref().map(|it| it.recording.manifest.start);
-        match self.checkpoints.resumption() {
-            Some(resumed) => {
-                self.clock.set_start(resumed.start, resumed.start, &self.plan.options);
-                self.clock.hold_at(resumed.elapsed);
+        let resumed = self.checkpoints.resumption().map(|it| (it.start, it.elapsed));
+        match resumed.or(recorded.zip(self.plan.options.live_from)) {
+            Some((start, elapsed)) => {
+                self.clock.set_start(start, start, &self.plan.options);
+                self.clock.hold_at(elapsed);
             }
             None => self.clock.set_start(start, recorded.unwrap_or(start), &self.plan.options),
         }

@@ -54,8 +54,8 @@ impl Hangs {
     pub(crate) fn start(&self, partition: &Partition, reaction: ReactionId) -> Option<&Stopwatch> {
         let position = self.stopwatches.binary_search_by_key(&reaction, |it| it.reaction).ok()?;
         let (stopwatch, federate) = (&self.stopwatches[position], partition.federate);
-        let applies = match &federate.process.replay {
-            Some(_) => partition.observer.is_some_and(|observer| observer.has_hung()),
+        let applies = match partition.observer.filter(|observer| observer.is_replaying()) {
+            Some(observer) => observer.has_hung(),
             None => !federate.clock.is_held(),
         };
         // A federate that replays alone is there to be debugged.
@@ -107,7 +107,7 @@ impl Stopwatch {
     /// After the reaction. In a replay, its federate is lost here even if it has not hung again.
     pub(crate) fn stop(&self, partition: &Partition) {
         self.expiry.store(FOREVER, Relaxed);
-        if partition.federate.process.replay.is_some() {
+        if partition.observer.is_some_and(|observer| observer.is_replaying()) {
             self.fail(partition.federate);
         }
     }

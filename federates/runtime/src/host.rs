@@ -369,6 +369,10 @@ impl Host for PartitionHost {
         self.observer().note_ignored(source, value);
     }
 
+    fn note_going_live(&mut self) {
+        self.observer().note_going_live();
+    }
+
     fn note_stop(&mut self, caller: ReactionId, tag: Tag) {
         self.observer().note_stop(caller, tag);
     }

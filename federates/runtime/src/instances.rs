@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicBool, AtomicPtr};
 
 use lfc_abi::raw;
 use lfc_program::{
-    ConnectionId, Effect, Kind, Member, ModuleId, Part, PartitionId, Plan, PortId, ReactionId,
-    ReactorId, Route, SignalId, TimerId,
+    ConnectionId, Effect, Kind, Member, ModuleId, ParameterId, Part, PartitionId, Plan, PortId,
+    ReactionId, ReactorId, Route, SignalId, TimerId,
 };
 use lfc_scheduler::Body;
 use parking_lot::{Mutex, MutexGuard};
@@ -201,6 +201,8 @@ impl Instances {
         for slot in Slot::all(federate, &wanted) {
             self.slots[slot.signal().index()] = Some(slot);
         }
+        let held = PortId::all(&program.ports).filter(|(_, port)| port.hold.is_some());
+        held.filter_map(|(id, _)| self.slots[wiring.port(id).index()]).for_each(Slot::mark_held);
     }
 
     fn list_members(&mut self) {
@@ -270,6 +272,22 @@ impl Instances {
         }
     }
 
+    /// Gives a partition's inputs with `@hold` their first values, on the thread of its driver.
+    pub(crate) fn fill_held_inputs(&self, partition: PartitionId) -> Result<(), String> {
+        let Plan { program, wiring, options, .. } = self.plan;
+        for (id, port) in PortId::all(&program.ports) {
+            let Some(index) = port.hold else { continue };
+            if program.partition_of(port.reactor) == partition {
+                let first = options.arguments.get(ParameterId { reactor: port.reactor, index });
+                let first = &first.ok_or(MISMATCH)?.bytes;
+                self.slot(wiring.port(id)).fill(self.port_type(id), first).map_err(|cause| {
+                    format!("`{}` cannot have its first value: {cause}", program.port_name(id))
+                })?;
+            }
+        }
+        Ok(())
+    }
+
     /// For each reaction of the program, once the reactors are created.
     pub(crate) fn calls(&'static self) -> Box<[Call]> {
         extern "C" fn nothing(_: *mut c_void, _: u32, _: u32) {}
@@ -286,6 +304,7 @@ impl Instances {
                 exclusion,
                 is_plain: exclusion.is_none()
                     && !is_contained
+                    && !reaction.awaits
                     && self.plan.program.reactors[reaction.reactor].hang_limit.is_none(),
                 is_contained,
             }

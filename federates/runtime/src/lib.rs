@@ -13,6 +13,7 @@
 mod api;
 #[allow(unsafe_code)]
 mod arena;
+mod awaiting;
 #[allow(unsafe_code)]
 mod biased_lock;
 #[allow(unsafe_code)]
@@ -49,6 +50,7 @@ mod poll_policy;
 mod polled;
 #[allow(unsafe_code)]
 mod process;
+mod progress;
 mod realtime;
 mod recovery;
 mod router;

@@ -9,6 +9,7 @@ use lfc_program::WatchdogId;
 use lfc_scheduler::Progress;
 
 use crate::arena::Arena;
+use crate::awaiting::Awaiting;
 use crate::context::{as_federate, enter};
 use crate::driver::Driver;
 use crate::federate::Enclaves;
@@ -25,6 +26,8 @@ pub struct Polled {
     driver: Driver,
     watchdogs: Vec<WatchdogId>,
     waiter: Waiter,
+    has_begun: bool,
+    awaiting: Option<Awaiting>,
     /// `None` once it has finished.
     enclaves: Option<Enclaves>,
     _on_duty: Option<OnDuty>,
@@ -104,6 +107,8 @@ impl Polled {
                 .filter(|&id| watchdogs::is_polled(federate, id))
                 .collect(),
             waiter: Waiter::new(partition, wake),
+            has_begun: false,
+            awaiting: None,
             enclaves: Some(enclaves),
             _on_duty: federate.take_up(Duty::Work(partition.id)),
             charge: has_thread.then(|| partition.probe.cpu.charge()),
@@ -119,8 +124,25 @@ impl Polled {
         as_federate(partition.federate, || enter(partition, |_| self.work(budget)))
     }
 
+    /// Whether this thread's calls are those of the reaction that awaits. Unset it before a poll.
+    pub fn act_as_awaiting(&mut self, is_set: bool) {
+        self.awaiting.iter_mut().for_each(if is_set { Awaiting::enter } else { Awaiting::leave });
+    }
+
+    /// The reaction that awaits is done, so the next poll goes on.
+    pub fn end_awaiting(&mut self) {
+        let (partition, awaiting) = (self.partition, self.awaiting.take());
+        as_federate(partition.federate, || enter(partition, |_| awaiting.map(Awaiting::end)));
+    }
+
     fn work(&mut self, budget: i64) -> Poll {
         let (partition, federate) = (self.partition, self.partition.federate);
+        if self.awaiting.is_some() {
+            return Poll::Waiting;
+        }
+        if !std::mem::replace(&mut self.has_begun, true) {
+            self.driver.fill_held_inputs();
+        }
         if self.waiter.recall(partition) {
             self.driver.end_sleep();
         }
@@ -144,6 +166,10 @@ impl Polled {
                     }
                 }
                 Progress::Finished => break,
+            }
+            self.awaiting = Awaiting::take();
+            if self.awaiting.is_some() {
+                return Poll::Waiting;
             }
             let must_yield = partition.observer.is_some_and(Observer::awaits_live_events);
             if must_yield || federate.clock.elapsed() >= end {

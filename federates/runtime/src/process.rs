@@ -9,7 +9,6 @@ use std::sync::{Arc, OnceLock, Weak};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use lfc_abi::raw;
 use lfc_program::{Encoding, FederateId, LogLevel, Plan, ProcessId};
 use lfc_records::recording::Replay;
 use lfc_transport::shm::Pool;
@@ -22,7 +21,7 @@ use crate::inspection::{self, Inspection};
 use crate::partition::Partition;
 use crate::realtime::Scheduling;
 use crate::router::Router;
-use crate::{Embedder, Outcome, Setup, deferred, lags};
+use crate::{Embedder, Outcome, Setup, deferred, lags, progress};
 
 pub(crate) struct Process {
     pub plan: &'static Plan,
@@ -30,7 +29,6 @@ pub(crate) struct Process {
     pub directory: PathBuf,
     pub directory_text: CString,
     pub run_name: CString,
-    pub arguments: Vec<Option<MainArgument>>,
     pub replay: Option<Replay>,
     pub coordination: Coordination,
     pub router: Router,
@@ -74,16 +72,6 @@ struct Life {
     threads: Vec<JoinHandle<()>>,
 }
 
-pub(crate) struct MainArgument {
-    pub raw: raw::Argument,
-    _text: CString,
-}
-
-// SAFETY: what it points to lasts as long as it does, and is never changed.
-unsafe impl Send for MainArgument {}
-// SAFETY: threads only read it, and what it points to.
-unsafe impl Sync for MainArgument {}
-
 fn c_text(text: &[u8]) -> CString {
     CString::new(text).expect("a command line or a path holds no NUL")
 }
@@ -93,13 +81,6 @@ impl Process {
         let Setup { directory, plan, replay, process: id, embedder } = setup;
         let plan = arena.keep(plan);
         let (program, flags) = (&plan.program, &plan.options.flags);
-        let arguments = plan.options.arguments.iter().map(|argument| {
-            let lfc_program::Argument { text, bytes } = argument.as_ref()?;
-            let text = c_text(text.as_bytes());
-            let raw =
-                raw::Argument { text: text.as_ptr(), bytes: bytes.as_ptr(), size: bytes.len() };
-            Some(MainArgument { raw, _text: text })
-        });
         let coordination = match program.has_rti {
             true if replay.is_some() && flags.run_dir.is_none() => Coordination::None,
             true => Coordination::Rti,
@@ -113,7 +94,6 @@ impl Process {
             directory_text: c_text(directory.as_os_str().as_bytes()),
             directory,
             run_name: c_text(flags.id.as_ref().unwrap_or(&program.name).as_bytes()),
-            arguments: arguments.collect(),
             replay,
             coordination,
             router: Router::new(plan, members, coordination)?,
@@ -199,6 +179,7 @@ impl Process {
         if is_last {
             self.embedder.note_start();
             lags::watch(self);
+            progress::show(self);
             inspection::listen(self);
             self.router.start(self);
             if is_interrupted {

@@ -5,7 +5,7 @@
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use lfc_program::{FederateId, OnLoss, Plan};
+use lfc_program::{FederateId, OnLoss, PartitionId, Plan};
 use lfc_protocol::{ChannelKind, Coordinator, MemberId, PeerFrame, Tag};
 use lfc_records::checkpoint::Collector;
 use parking_lot::{Mutex, MutexGuard};
@@ -84,6 +84,10 @@ impl Router {
         let (Some(coordinator), federate) = (&self.coordinator, process.federates()[0]) else {
             return;
         };
+        let program = &self.plan.program;
+        for (id, _) in PartitionId::all(&program.partitions).filter(|it| program.is_cut(it.0)) {
+            self.direct(federate, coordinator, |coordinator| coordinator.lose(id.index()));
+        }
         if self.plan.options.flags.resume.is_some() {
             self.direct(federate, coordinator, Coordinator::resume);
         }

@@ -64,17 +64,22 @@ impl Runtime {
     pub fn start(&self, mut first: Option<Module>) {
         self.process.note_launch();
         for &federate in self.process.federates() {
-            let first = first.take();
+            let first = first.take_if(|module| self.starts_with(federate, module));
             if !self.plan().program.is_interpreted(federate.id) {
                 federate.spawn("lf-federate", move || federate.run(first));
             }
         }
     }
 
+    /// False for all, if a replay has cut out the federate that the executable was built from.
+    fn starts_with(&self, federate: &Federate, module: &Module) -> bool {
+        self.plan().program.federates[federate.id].parts[0].module.0 == module.index()
+    }
+
     /// Starts the federates and waits for their end. One that is alone runs on the calling thread.
     pub fn run(&self, first: Module) -> Outcome {
         match self.process.federates() {
-            [federate] => {
+            [federate] if self.starts_with(federate, &first) => {
                 self.process.note_launch();
                 federate.run(Some(first));
             }

@@ -259,6 +259,16 @@ impl Slot {
             .inspect(|_| std::hint::cold_path())
     }
 
+    /// Gives it a value before the first tag, and leaves it absent.
+    pub(crate) fn fill(self, ty: Type, first: &[u8]) -> Result<(), String> {
+        let part = raw::Part { bytes: first.as_ptr(), size: first.len(), block: std::ptr::null() };
+        self.as_if_present(|| self.decode(ty, Encoding::Portable, &[part]))
+    }
+
+    pub(crate) fn mark_held(self) {
+        *field!(self, is_held) = true;
+    }
+
     pub(crate) fn has_value(self) -> bool {
         *field!(self, has_value)
     }

@@ -73,11 +73,9 @@ fn run_handler(partition: &Partition, id: WatchdogId, is_repeated: bool) {
     let (federate, instance) = (partition.federate, instance(partition.federate, id));
     let mut siblings = federate.plan.program.reactors[instance.id].watchdogs.iter();
     let index = siblings.position(|&other| other == id).expect("it is listed");
-    let run =
-        || partition.run_code(is_repeated, || as_handler(id, || instance.watchdog_expired(index)));
-    match partition.observer {
-        _ if federate.has_failed() => {}
-        Some(observer) => observer.watch_code(run),
-        None => run(),
+    if !federate.has_failed() {
+        let _watched = partition.observer.map(|observer| observer.watch_code());
+        let _code = partition.begin_code(is_repeated);
+        as_handler(id, || instance.watchdog_expired(index));
     }
 }

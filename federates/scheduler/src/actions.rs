@@ -63,6 +63,12 @@ impl<H: Host> Scheduler<'_, H> {
         let delay = action.min_delay.saturating_add(extra_delay.max(0));
         let tag = match (action.is_physical, caller) {
             (false, Caller::Reaction) => self.tag.after(Delay::of(delay)),
+            (true, Caller::Reaction)
+                if self.handover.is_some()
+                    && self.tag.after(Delay::of(delay)) >= self.first_live_tag() =>
+            {
+                self.tag.after(Delay::of(delay))
+            }
             _ if self.is_replay => {
                 if self.is_observed {
                     self.host.note_ignored(action.source, value);

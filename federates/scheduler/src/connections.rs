@@ -58,6 +58,8 @@ impl<H: Host> Scheduler<'_, H> {
         match route {
             Route::Shared => unreachable!("a shared slot takes no work"),
             Route::Queued(source) if self.is_muted(source) => {}
+            // Once its receiver is live, that could not tell it from a new one.
+            Route::Sent(..) if connection.physical && self.handover.is_some() => {}
             Route::Copied => {
                 let signal = wiring.port(connection.to);
                 self.store(id, self.slot(signal), payload)?;
@@ -251,7 +253,9 @@ impl<H: Host> Scheduler<'_, H> {
         if is_physical || self.ends.is_breakable {
             self.member.queue(channel, self.size_of(&payload));
         }
-        if self.is_muted(source) || (intended < self.first_tag && !is_physical) {
+        let is_recorded =
+            self.is_muted(source) && (is_physical || intended < self.first_live_tag());
+        if is_recorded || (intended < self.first_tag && !is_physical) {
             self.member.note_delivery(channel, 0);
             self.member.consume(channel, self.size_of(&payload));
             return Ok(());

@@ -145,7 +145,9 @@ impl<H: Host> Scheduler<'_, H> {
     /// Between tags, how far the frontiers must rise for anything to happen here.
     pub(crate) fn awaited_tag(&self) -> Tag {
         let stop = self.tag_before_stop().filter(|_| self.plan.lookahead.has_exact_stops);
-        stop.unwrap_or(Tag::FOREVER).min(self.next_tag()).min(self.checkpoint_due())
+        let replayed =
+            self.handover.as_ref().map_or(Tag::FOREVER, |_| self.first_live_tag().previous());
+        stop.unwrap_or(Tag::FOREVER).min(self.next_tag()).min(self.checkpoint_due()).min(replayed)
     }
 
     /// Gives up the right to physical events before now. Doing so only after work, or when asked,

@@ -97,6 +97,8 @@ pub trait Host {
     fn restore_input(&mut self) -> Result<Option<Recorded>, String>;
     /// Takes an action's live event, in whose place the recording stands.
     fn note_ignored(&mut self, _source: SourceId, _value: Option<Self::Value>) {}
+    /// The recording is over, and what follows is live.
+    fn note_going_live(&mut self) {}
     /// While it is observed, a reaction requests a stop for this tag.
     fn note_stop(&mut self, _caller: ReactionId, _tag: Tag) {}
 

@@ -22,6 +22,7 @@ mod job;
 mod joining;
 mod keeping;
 mod log;
+mod microsteps;
 mod modes;
 mod observation;
 mod plain_steps;

@@ -8,7 +8,16 @@ use lfc_protocol::Tag;
 
 use crate::events::Event;
 use crate::tables::Cause;
+use crate::watchdogs::Watch;
 use crate::{Fault, Host, Payload, Recorded, Scheduler};
+
+/// What a replay needs to go live.
+pub(crate) struct Handover {
+    /// The first tag that is not from the recording.
+    first_live: Tag,
+    /// Of each source, from before the replay.
+    causes: Vec<Cause>,
+}
 
 impl<H: Host> Scheduler<'_, H> {
     /// Tells the host of every input and output from now on. A logical action counts as an input
@@ -22,10 +31,39 @@ impl<H: Host> Scheduler<'_, H> {
     /// not live. Call it before the first step, and after any call of [`Self::observe`].
     pub fn replay(&mut self, is_live: impl Fn(ConnectionId) -> bool) {
         (self.is_replay, self.pauses_after_tags) = (true, true);
+        if let Some(time) = self.plan.options.live_from {
+            let causes = self.tables.feeds.iter().map(|feed| feed.cause).collect();
+            self.handover = Some(Box::new(Handover { first_live: Tag::at(time), causes }));
+            self.floor = time;
+        }
         let is_recorded =
             |source: &Source| source.physical || !source.connection.is_some_and(&is_live);
         self.set_cause_of_inputs(Cause::Muted, is_recorded);
         self.await_recorded_tag();
+    }
+
+    /// [`Tag::FOREVER`] unless it is a replay that is yet to go live.
+    pub(crate) fn first_live_tag(&self) -> Tag {
+        self.handover.as_ref().map_or(Tag::FOREVER, |it| it.first_live)
+    }
+
+    /// Between tags. Goes live if the recording's tags are over, and returns whether it has.
+    #[cold]
+    pub(crate) fn hand_over(&mut self) -> bool {
+        let reached = self.next_tag().min(self.member.least_frontier());
+        let Some(handover) = self.handover.take_if(|it| it.first_live <= reached) else {
+            return false;
+        };
+        (self.is_replay, self.pauses_after_tags) = (false, false);
+        self.tables.feeds.iter_mut().zip(handover.causes).for_each(|(feed, it)| feed.cause = it);
+        // Whatever came of these is in the recording.
+        for watch in &mut self.watches {
+            if matches!(*watch, Watch::Until(time) if time < handover.first_live.time) {
+                *watch = Watch::Off;
+            }
+        }
+        self.host.note_going_live();
+        true
     }
 
     /// For a replay in which no other partition runs. It ends at `last_tag`, if not before.
@@ -57,7 +95,7 @@ impl<H: Host> Scheduler<'_, H> {
 
     fn await_recorded_tag(&mut self) {
         let tag = self.host.next_recorded_tag();
-        if tag < Tag::FOREVER {
+        if tag < self.first_live_tag() {
             self.events.add(self.recording_source(), Event::new(tag, Payload::None));
         }
     }

@@ -48,6 +48,7 @@ impl<H: Host> Scheduler<'_, H> {
         let next = self.events.next_tag();
         let is_plain = next.time < self.unusual_from.time
             && next.time < self.member.last_tag().time
+            && next.microstep < self.microsteps.watched_from
             && !self.member.awaits_stop()
             && self.modes.pending.is_empty()
             && (self.is_fast || self.has_passed(next.time));

@@ -14,7 +14,9 @@ use crate::event_queue::EventQueue;
 use crate::events::Event;
 use crate::keeping::Keepers;
 use crate::log::Log;
+use crate::microsteps::Microsteps;
 use crate::modes::Modes;
+use crate::observation::Handover;
 use crate::ready::{Group, Ready};
 use crate::recovery::Return;
 use crate::tables::{self, Cause, Tables, Work};
@@ -42,6 +44,9 @@ pub struct Scheduler<'plan, H: Host> {
     pub(crate) is_observed: bool,
     pub(crate) is_inspected: bool,
     pub(crate) is_replay: bool,
+    /// Set while it replays, if it is then to go live.
+    pub(crate) handover: Option<Box<Handover>>,
+    pub(crate) microsteps: Microsteps,
     /// Whether the driver gets a turn after each tag, to repeat what watchdogs did.
     pub(crate) pauses_after_tags: bool,
     pub(crate) log: Option<Box<Log>>,
@@ -156,6 +161,8 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             is_observed: false,
             is_inspected: false,
             is_replay: false,
+            handover: None,
+            microsteps: Microsteps::new(plan),
             pauses_after_tags: false,
             log: None,
             returning: None,
@@ -191,8 +198,9 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             scheduler.tables.feeds[source.index()].cause = Cause::Kept;
         }
         if plan.options.settings.starts_ready {
-            scheduler.member.await_begin();
+            scheduler.member.await_begin(plan.options.live_from.map_or(Tag::START.next(), Tag::at));
         }
+        scheduler.member.close_channels(|peer| program.is_cut(PartitionId::new(peer)));
         scheduler.add_first_events();
         scheduler
     }
@@ -247,7 +255,7 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
     /// For the later runs of a reaction that is running.
     pub fn set_deadline(&mut self, reaction: ReactionId, deadline: i64) {
         for node in self.running().iter().chain(&self.also_running) {
-            if let Work::Reaction(job) = &mut self.tables.work[node.index()]
+            if let Work::Reaction(job) | Work::Single(job, _) = &mut self.tables.work[node.index()]
                 && job.reaction == reaction
             {
                 (job.deadline, self.tables.tasks[node.index()].plain) = (deadline, None);
@@ -275,10 +283,16 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             return Ok(self.finish());
         }
         if let Some(wait) = self.start_tag()? {
-            if self.phase == Phase::BetweenTags && matches!(wait, Progress::Wait(_)) {
-                self.member.note_first_tag_over();
+            if self.phase == Phase::BetweenTags
+                && matches!(wait, Progress::Wait(_))
+                && (self.handover.is_none() || self.hand_over())
+            {
+                self.member.note_ready();
             }
             return self.before_waiting().map(|()| wait);
+        }
+        if self.tag.microstep >= self.microsteps.watched_from {
+            self.check_microsteps()?;
         }
         // Tags with no jobs must not keep the driver from its other duties.
         Ok(self.advance()?.unwrap_or(Progress::Again))

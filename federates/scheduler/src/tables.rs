@@ -29,6 +29,8 @@ pub(crate) struct Task<H: Host> {
 #[derive(Clone, Copy)]
 pub(crate) enum Work {
     Reaction(Job),
+    /// A reaction that runs beside no other, since it awaits, or is `@settled` and has this source.
+    Single(Job, Option<SourceId>),
     Transfer(Transfer),
 }
 
@@ -156,7 +158,14 @@ impl<H: Host> Tables<H> {
                     .deadline
                     .filter(|_| !plan.options.settings.ignores_deadlines);
                 let deadline = deadline.map_or(-1, |it| time(node.partition, it));
-                Work::Reaction(Job::new(id, deadline, program.unhandled_deadlines.contains(&id)))
+                let job = Job::new(id, deadline, program.unhandled_deadlines.contains(&id));
+                match &program.reactions[id] {
+                    it if it.is_settled => {
+                        Work::Single(job, Some(wiring.source(Kind::Settled(id))))
+                    }
+                    it if it.awaits => Work::Single(job, None),
+                    _ => Work::Reaction(job),
+                }
             }
             Step::Connection(connection) => {
                 let delay = program.connections[connection].delay(|it| time(node.partition, it));

@@ -43,6 +43,15 @@ impl<H: Host> Scheduler<'_, H> {
                     self.running = node;
                     return Ok(Some(Progress::Run(self.check_lateness(node, job))));
                 }
+                Work::Single(job, settling) => {
+                    if let Some(source) = settling
+                        && !self.has_settled(node, job, source)?
+                    {
+                        continue;
+                    }
+                    self.running = node;
+                    return Ok(Some(Progress::Run(self.check_lateness(node, job))));
+                }
                 Work::Transfer(transfer) => {
                     if !self.transfer(node, &transfer)? {
                         self.running = node;
@@ -84,6 +93,9 @@ impl<H: Host> Scheduler<'_, H> {
     /// Another job that may run beside these, which the last step and later calls have returned.
     pub fn parallel_job(&mut self, jobs: &[Job]) -> Option<Job> {
         let node = self.ready.first()?;
+        if jobs.first().is_some_and(|first| self.plan.program.reactions[first.reaction].awaits) {
+            return None;
+        }
         let Work::Reaction(job) = self.tables.work[node.index()] else { return None };
         let stage = self.tables.stages[node.index()];
         // Two modes of one reactor have no order, but at shutdown both can react.

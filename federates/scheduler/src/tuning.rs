@@ -56,7 +56,7 @@ impl<H: Host> Scheduler<'_, H> {
     }
 
     fn check_tuning(&mut self, action: Action) -> Result<(), Refusal> {
-        Err(if self.plan.options.is_replay() {
+        Err(if self.plan.options.is_replay() && self.is_replay {
             Refusal::Replay
         } else if self.has_ended() {
             Refusal::Ended

@@ -20,7 +20,9 @@ pub(crate) enum Watch {
 impl<H: Host> Scheduler<'_, H> {
     /// A start replaces the one before. In a replay it does nothing, as expiries are recorded.
     pub fn start_watchdog(&mut self, id: WatchdogId, extra_timeout: i64) {
-        if self.is_replay || self.plan.options.settings.ignores_deadlines {
+        if (self.is_replay && self.handover.is_none())
+            || self.plan.options.settings.ignores_deadlines
+        {
             return;
         }
         let timeout = self.time(self.plan.program.watchdogs[id].timeout);
@@ -40,7 +42,11 @@ impl<H: Host> Scheduler<'_, H> {
     pub fn watchdog_expiry(&self, id: WatchdogId) -> Option<i64> {
         match self.watches[id.index()] {
             _ if self.has_ended() => None,
-            Watch::Until(time) if !self.member.is_live() || self.saving.is_under_way() => {
+            Watch::Until(time)
+                if !self.member.is_live()
+                    || self.saving.is_under_way()
+                    || self.handover.is_some() =>
+            {
                 Some(time.max(self.host.now().saturating_add(LOOK_AGAIN)))
             }
             Watch::Until(time) => Some(time),

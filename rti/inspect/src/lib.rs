@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod comparison;
 pub mod export;
 pub mod live;
 pub mod summary;

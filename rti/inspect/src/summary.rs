@@ -1,6 +1,6 @@
 //! What a recording holds, as `lfc-multi info` prints it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use lfc_program::{Portable, printable, short_list, table, units};
@@ -22,6 +22,10 @@ pub struct Summary<'a> {
     /// Where it breaks off.
     incomplete: Option<String>,
     federates: &'a [String],
+    /// Those that a replay did not run.
+    cut: &'a [String],
+    /// Those that were set, by their paths.
+    parameters: BTreeMap<&'a str, &'a str>,
     /// The patterns of `--record-port`.
     chosen: &'a [String],
     ports: Vec<Port<'a>>,
@@ -34,6 +38,7 @@ struct Port<'a> {
     name: &'a str,
     #[serde(rename = "type")]
     ty: Option<String>,
+    unit: Option<&'a str>,
     events: u64,
     first_ns: Option<i64>,
     last_ns: Option<i64>,
@@ -63,6 +68,8 @@ impl<'a> Summary<'a> {
             last_ns: reader.last_tag().map(|tag| tag.time),
             incomplete: reader.shortfall(),
             federates: &manifest.parts,
+            cut: &manifest.cut,
+            parameters: manifest.arguments.iter().map(|(path, text)| (&**path, &**text)).collect(),
             chosen: &manifest.ports,
             ports,
             types,
@@ -73,8 +80,10 @@ impl<'a> Summary<'a> {
 fn declare(ty: &Portable, declarations: &mut BTreeSet<String>) {
     match ty {
         Portable::Struct(it) => {
-            let fields =
-                Vec::from_iter(it.fields.iter().map(|it| format!("{}: {}", it.name, it.ty)));
+            let fields = Vec::from_iter(it.fields.iter().map(|it| {
+                let unit = it.unit.as_ref().map(|unit| format!("@unit(\"{unit}\") "));
+                format!("{}{}: {}", unit.unwrap_or_default(), it.name, it.ty)
+            }));
             declarations.insert(format!("struct {} {{ {} }}", it.name, fields.join(", ")));
             it.fields.iter().for_each(|field| declare(&field.ty, declarations));
         }
@@ -94,6 +103,7 @@ impl<'a> Port<'a> {
         Self {
             name: &port.name,
             ty: port.ty.as_ref().map(Portable::to_string),
+            unit: port.unit.as_deref(),
             events: port.count,
             first_ns,
             last_ns,
@@ -108,6 +118,7 @@ impl<'a> Port<'a> {
 
     fn row(&self) -> [String; 6] {
         let untyped = if self.has_values { "(not portable)" } else { "-" };
+        let ty = self.ty.as_deref().unwrap_or(untyped);
         let counts =
             [(self.digests, "only as digests"), (self.unstored, "not stored"), (self.lost, "lost")];
         let counts =
@@ -119,7 +130,7 @@ impl<'a> Port<'a> {
             .map(|(word, it)| format!("{word} {it}"));
         [
             self.name.into(),
-            self.ty.as_deref().unwrap_or(untyped).into(),
+            self.unit.map_or(ty.into(), |unit| format!("{ty} ({unit})")),
             self.events.to_string(),
             self.first_ns.map_or("-".into(), seconds),
             self.last_ns.map_or("-".into(), seconds),
@@ -148,6 +159,8 @@ impl fmt::Display for Summary<'_> {
                 format!("{} {:02}:{:02}:{:02} UTC", it.date(), it.hour(), it.minute(), it.second())
             });
         let compressed = if self.compressed { ", compressed" } else { "" };
+        let parameters =
+            Vec::from_iter(self.parameters.iter().map(|(path, text)| format!("{path}={text:.60}")));
         let facts = [
             ("Started", start),
             (
@@ -156,6 +169,8 @@ impl fmt::Display for Summary<'_> {
             ),
             ("Id", self.id.map(Into::into)),
             ("Federates", Some(list(self.federates))),
+            ("Cut", Some(list(self.cut)).filter(|it| !it.is_empty())),
+            ("Set", Some(list(&parameters)).filter(|it| !it.is_empty())),
             ("Only", Some(list(self.chosen)).filter(|it| !it.is_empty())),
             ("File", Some(format!("{} bytes, format {}{compressed}", self.bytes, self.version))),
         ];

@@ -3,7 +3,8 @@
 use lfc_protocol::{ChannelKind, Continuity, Delay};
 
 use crate::{
-    Connection, Encoding, FederateId, PartitionId, Plan, PortId, Portable, short_list, units,
+    Connection, Encoding, FederateId, PartitionId, Plan, PortId, Portable, flag_of, short_list,
+    units,
 };
 
 /// Frames name a channel by its position. Nearly every other difference moves some too.
@@ -107,6 +108,7 @@ impl Plan {
         let switch = |is_on| String::from(if is_on { "on" } else { "off" });
         let fixed = [
             ("the timeout", settings.timeout.map_or("none".into(), units::format)),
+            ("`settle`", switch(settings.settles)),
             ("`fast`", switch(settings.fast)),
             ("`--speed`", options.speed().to_string()),
             ("`deadlines`", switch(!settings.ignores_deadlines)),
@@ -116,10 +118,9 @@ impl Plan {
             ("`--checkpoint`", switch(options.flags.checkpoint.is_some())),
             ("`--resume`", switch(options.flags.resume.is_some())),
         ];
-        let given =
-            self.program.parameters.iter().zip(&options.arguments).filter_map(|(it, value)| {
-                Some((format!("the flag `--{}`", it.name), format!("`{}`", value.as_ref()?.text)))
-            });
+        let given = options.arguments.list(&self.program);
+        let given = given
+            .map(|(path, text)| (format!("the flag `{}`", flag_of(&path)), format!("`{text}`")));
         fixed.into_iter().map(|(subject, text)| (subject.into(), text)).chain(given)
     }
 }

@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod causality;
+mod formula;
 mod host;
 mod ids;
 pub mod inspection;
@@ -12,7 +13,10 @@ mod interface;
 mod lags;
 mod lists;
 mod lookahead;
+mod loops;
+mod names;
 mod options;
+mod parameters;
 mod placement;
 mod plan;
 mod portable;
@@ -20,6 +24,7 @@ mod program;
 mod realtime;
 mod recordable;
 mod returns;
+mod rows;
 mod settings;
 pub mod spreadsheet;
 mod tables;
@@ -28,6 +33,7 @@ mod wire;
 mod wiring;
 
 pub use causality::{CausalityLoop, Step, check_causality};
+pub use formula::{Formula, Operand, Operator, Uncomputed};
 pub use host::Host;
 pub use ids::{
     ActionId, ConnectionId, FederateId, ModeId, ModuleId, PartitionId, PortId, ProcessId,
@@ -36,19 +42,24 @@ pub use ids::{
 pub use lags::LagNotes;
 pub use lists::short_list;
 pub use lookahead::{Lookahead, Reach};
+pub use names::{matches, nearest};
+pub use options::arguments::{Argument, Arguments, flag_of};
+pub use options::paths::ParameterPaths;
 pub use options::values::{outline, parse_exported, parse_time, parse_value};
-pub use options::{Argument, Options, RecordedRun, Transport, UsageError};
+pub use options::{Options, RecordedRun, Transport, UsageError};
+pub use parameters::{Evaluation, Parameter, ParameterClass, ParameterId, Parameters};
 pub use placement::{Group, Placement, Process};
 pub use plan::Plan;
 pub use portable::{Enum, Field, Number, Portable, Struct, Tensor};
 pub use program::{
     Action, Connection, Creation, Effect, Encoding, Federate, Member, Mode, Module, PROGRAM_FILE,
-    Parameter, Parent, Part, Partition, Policy, Port, Program, Reaction, Reactor, Stored, Tardy,
-    Time, Timer, Trigger, Watchdog, Wire, library_file, unstorable_file,
+    Parent, Part, Partition, Policy, Port, Program, Reaction, Reactor, Stored, Tardy, Time, Timer,
+    Trigger, Watchdog, Wire, library_file, unstorable_file,
 };
 pub use realtime::Realtime;
 pub use recordable::{Producer, Recordable, RecordableClass, Signature};
 pub use returns::{Restart, Returns};
+pub use rows::{Row, Rows, line_at};
 pub use settings::{ClockSync, ClockSyncMode, LogLevel, OnLoss, Settings};
 pub use tables::{printable, table};
 pub use wire::{Scalar, take_presence, take_text};

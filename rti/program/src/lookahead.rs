@@ -1,6 +1,6 @@
 //! How soon each thing that can happen in a partition can lead to a message out of it, or to a stop.
 
-mod causes;
+pub(crate) mod causes;
 mod reach;
 
 use std::sync::Arc;
@@ -160,7 +160,9 @@ fn connect(
         };
         channel.feeds = reaches[arrival.index()].clone();
     }
-    for source in wiring.sources.iter().filter(|source| source.physical && !options.is_replay()) {
+    for source in
+        wiring.sources.iter().filter(|source| source.physical && options.has_live_inputs())
+    {
         if let Some(Route::Sent(id, _)) = source.connection.map(|id| wiring.route(id))
             && channels[id].kind == ChannelKind::Logical
         {

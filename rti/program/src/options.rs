@@ -1,6 +1,9 @@
 //! The command line of a built program, which its RTI and its federates all accept.
 
+pub(crate) mod arguments;
+mod file;
 mod parameters;
+pub(crate) mod paths;
 pub(crate) mod values;
 
 use std::ffi::OsString;
@@ -13,9 +16,11 @@ use clap::error::ErrorKind;
 use clap::{ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser};
 use lfc_protocol::Tag;
 
-use self::parameters::{parameter_id, parse_argument, with_parameters};
+use self::arguments::{Arguments, flag_of};
+use self::parameters::{parameter_id, with_parameters};
+use self::paths::ParameterPaths;
 use self::values::parse_time;
-use crate::{LogLevel, OnLoss, Program, Settings, Time, units};
+use crate::{LogLevel, OnLoss, Program, ReactorId, Settings, Time, units};
 
 #[derive(Clone, Debug, Default, Parser)]
 #[command(args_override_self = true, about = None, long_about = None)]
@@ -27,6 +32,24 @@ pub struct Flags {
     /// End after this much logical time, such as `5 sec`
     #[arg(short = 'o', long, value_name = "TIME", num_args = 1..=2, action = ArgAction::Set)]
     timeout: Option<Vec<String>>,
+    /// Run every microstep of the timeout's time, and not only the first
+    #[arg(long = "run-settle", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    settle: Option<bool>,
+    /// Fail if a loop takes more microsteps than this at one time
+    #[arg(long = "run-microstep-limit", value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    microstep_limit: Option<u32>,
+    /// With `off`, a long run shows no progress on a terminal
+    #[arg(long = "run-progress", value_name = "on|off")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    progress: Option<bool>,
+    /// Set a parameter of any instance, such as `source.scale=3`. May be repeated
+    #[arg(long = "run-set", value_name = "PATH=VALUE")]
+    set: Vec<String>,
+    /// Take parameters from a TOML file, with a table for each instance; flags beat it
+    #[arg(long = "run-params", value_name = "FILE")]
+    pub params: Option<PathBuf>,
     /// Go on when there are no events
     #[arg(short, long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
@@ -91,6 +114,12 @@ pub struct Flags {
     /// Repeat a recorded run at full speed; a federate with no --run-dir does so alone
     #[arg(long, value_name = "FILE")]
     pub replay: Option<PathBuf>,
+    /// Do not run this federate: its messages come from the recording. May be repeated
+    #[arg(long = "run-cut", value_name = "FEDERATE", requires = "replay", value_delimiter = ',')]
+    pub cut: Vec<String>,
+    /// Go on with live inputs where the recording ends
+    #[arg(long = "run-go-live", requires = "replay")]
+    pub go_live: bool,
     /// Which life to replay, of a federate that came back afresh [default: 1]
     #[arg(long = "run-life", value_name = "N", requires = "replay")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
@@ -158,10 +187,14 @@ pub struct Options {
     pub settings: Settings,
     /// As they were given.
     pub flags: Flags,
-    /// One for each main parameter.
-    pub arguments: Vec<Option<Argument>>,
-    /// In a replay, where it ends.
+    /// The values of parameters.
+    pub arguments: Arguments,
+    /// What the file of `--params` had when it was read.
+    pub params: Option<String>,
+    /// In a replay that does not go live, where it ends.
     pub replay_until: Option<Tag>,
+    /// In one that does, the first time that is live.
+    pub live_from: Option<i64>,
     /// Whether it is the replay of a simulation.
     pub repeats_simulation: bool,
     /// With `--checkpoint`, the real time between two. `None` if there is only the last.
@@ -172,31 +205,18 @@ pub struct Options {
 
 /// What a replay takes over from the recorded run.
 pub struct RecordedRun<'a> {
-    /// The main parameters that its command line set.
+    /// The parameters that were set, by their paths.
     pub arguments: &'a [(String, String)],
     /// Its `--id`.
     pub id: &'a Option<String>,
     /// Where it ended.
     pub last_tag: Tag,
+    /// The first time of which it does not have all.
+    pub first_unrecorded: i64,
     /// As [`Options::is_simulated`].
     pub is_simulated: bool,
     /// As [`Settings::ignores_deadlines`].
     pub ignores_deadlines: bool,
-}
-
-/// A main parameter's value.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Argument {
-    /// As the command line has it.
-    pub text: String,
-    /// In the wire format, if its type is portable.
-    pub bytes: Vec<u8>,
-}
-
-impl Argument {
-    fn time(&self) -> i64 {
-        self.bytes.as_slice().try_into().map_or(0, i64::from_le_bytes)
-    }
 }
 
 fn parse_speed(text: &str) -> Result<f64, &'static str> {
@@ -250,8 +270,33 @@ fn attach_negative_values(words: impl IntoIterator<Item = OsString>) -> Vec<OsSt
     line
 }
 
+/// The main reactor's own flags, and then those of `--set`.
+fn given_arguments(
+    program: &Program,
+    flags: &Flags,
+    matches: &ArgMatches,
+) -> Result<Arguments, String> {
+    let (mut arguments, paths) = (Arguments::default(), ParameterPaths::new(program));
+    for (id, parameter) in program.parameters.ids(ReactorId(0)).filter(|it| !it.1.is_hidden) {
+        if let Some(words) = matches.get_many::<String>(&parameter_id(parameter)) {
+            let text = words.cloned().collect::<Vec<_>>().join(" ");
+            let explain = |cause| format!("--{}: {cause}", parameter.name);
+            arguments.set(program, &[id], &text).map_err(explain)?;
+        }
+    }
+    for setting in &flags.set {
+        let Some((path, text)) = setting.split_once('=') else {
+            return Err(format!("--set: `{}` has no `=` before a value", setting.escape_debug()));
+        };
+        let ids = paths.find(path.trim()).map_err(|cause| format!("--set: {cause}"))?;
+        arguments.set(program, &ids, text).map_err(|cause| format!("--set {path}: {cause}"))?;
+    }
+    Ok(arguments)
+}
+
 impl Options {
-    /// `arguments` starts with the command's name. The error may also be a request for help.
+    /// `arguments` starts with the command's name. The error may also be a request for help. Once
+    /// any file and recording have had their say, call [`Arguments::complete`].
     pub fn parse(
         program: &Program,
         arguments: impl IntoIterator<Item = OsString>,
@@ -260,8 +305,13 @@ impl Options {
         for id in FEDERATION_FLAGS {
             command = command.mut_arg(id, |flag| flag.hide(!program.has_rti));
         }
-        let mut command = with_parameters(command, &program.parameters);
-        let matches = command.try_get_matches_from_mut(attach_negative_values(arguments))?;
+        let declared = program.parameters.of(ReactorId(0)).iter().filter(|it| !it.is_hidden);
+        let mut command = with_parameters(command, &Vec::from_iter(declared));
+        let words = attach_negative_values(arguments);
+        if words.iter().any(|word| word == "-h" || word == "--help") {
+            command = command.after_help(ParameterPaths::new(program).help().unwrap_or_default());
+        }
+        let matches = command.try_get_matches_from_mut(words)?;
         let flags = Flags::from_arg_matches(&matches)?;
         let options = Self::interpret(program, flags, &matches);
         options.map_err(|message| command.error(ErrorKind::ValueValidation, message))
@@ -270,6 +320,8 @@ impl Options {
     fn interpret(program: &Program, flags: Flags, matches: &ArgMatches) -> Result<Self, String> {
         let mut settings = program.settings.clone();
         settings.fast = flags.fast.unwrap_or(settings.fast);
+        settings.settles = flags.settle.unwrap_or(settings.settles);
+        settings.microstep_limit = flags.microstep_limit.or(settings.microstep_limit);
         settings.keepalive = flags.keepalive.unwrap_or(settings.keepalive);
         settings.ignores_deadlines = flags.deadlines.map_or(settings.ignores_deadlines, |on| !on);
         settings.logging = flags.logging.unwrap_or(settings.logging);
@@ -310,33 +362,62 @@ impl Options {
         // The time that it takes to restore must not count as lag.
         settings.starts_ready |= flags.resume.is_some();
 
-        let arguments = program.parameters.iter().enumerate().map(|(index, parameter)| {
-            let words = matches.get_many::<String>(&parameter_id(parameter));
-            let text = words.map(|words| words.cloned().collect::<Vec<_>>().join(" "));
-            let argument = text.map(|text| parse_argument(program, index, text)).transpose();
-            argument.map_err(|cause| format!("--{}: {cause}", parameter.name))
-        });
-        let arguments = arguments.collect::<Result<_, _>>()?;
+        let arguments = given_arguments(program, &flags, matches)?;
         Ok(Self { settings, flags, arguments, checkpoint_period, record_last, ..Self::default() })
+    }
+
+    /// The error for a command line that is wrong for this reason.
+    pub fn refuse(reason: String) -> UsageError {
+        UsageError::raw(ErrorKind::ValueValidation, reason + "\n")
+    }
+
+    /// Takes in the file of `--params`, which flags beat. The error starts with its line.
+    pub fn read_params(&mut self, program: &Program, text: String) -> Result<(), String> {
+        self.arguments.fall_back_on(file::read(program, &text)?);
+        self.params = Some(text);
+        Ok(())
     }
 
     /// Makes these the options of a replay. What the command line gives beats what was recorded.
     pub fn repeat(&mut self, program: &Program, run: RecordedRun) -> Result<(), String> {
-        let RecordedRun { arguments, id, last_tag, is_simulated, ignores_deadlines } = run;
-        for (index, given) in self.arguments.iter_mut().enumerate() {
-            let recorded =
-                arguments.iter().find(|(name, _)| *name == program.parameters[index].name);
-            if let Some((name, text)) = recorded.filter(|_| given.is_none()) {
-                let explain = |cause| format!("the recording has --{name}: {cause}");
-                *given = Some(parse_argument(program, index, text.clone()).map_err(explain)?);
+        let paths = ParameterPaths::new(program);
+        for (path, text) in run.arguments {
+            let mut ids = paths.find_if_any(path);
+            ids.retain(|&id| self.arguments.given(id).is_none());
+            if !ids.is_empty() {
+                let explain = |cause| format!("the recording has {}: {cause}", flag_of(path));
+                self.arguments.set(program, &ids, text).map_err(explain)?;
             }
         }
-        self.flags.id = self.flags.id.take().or(id.clone());
-        self.replay_until = Some(last_tag.min(self.asked_timeout().map_or(Tag::FOREVER, Tag::at)));
+        self.flags.id = self.flags.id.take().or(run.id.clone());
+        let recorded = run.ignores_deadlines;
+        self.settings.ignores_deadlines = self.flags.deadlines.map_or(recorded, |on| !on);
+        self.repeats_simulation = run.is_simulated;
+        if self.flags.go_live {
+            return self.go_live_after(&run);
+        }
+        let asked = self.asked_timeout().map_or(Tag::FOREVER, |time| self.last_tag_of(time));
+        self.replay_until = Some(run.last_tag.min(asked));
         (self.settings.fast, self.settings.keepalive) = (true, true);
         (self.settings.starts_ready, self.flags.speed) = (false, None);
-        self.settings.ignores_deadlines = self.flags.deadlines.map_or(ignores_deadlines, |on| !on);
-        self.repeats_simulation = is_simulated;
+        Ok(())
+    }
+
+    /// The clock stands at the recording's end until all have got there, as it does at the start
+    /// with `start: ready`. So what comes before takes no waiting.
+    fn go_live_after(&mut self, run: &RecordedRun) -> Result<(), String> {
+        if self.flags.fast.is_some_and(|fast| fast != run.is_simulated) {
+            let recorded = run.is_simulated;
+            return Err(format!("--go-live goes on as the recorded run, with `--fast {recorded}`"));
+        }
+        if let Some(timeout) = self.settings.timeout.filter(|&it| it < run.first_unrecorded) {
+            return Err(format!(
+                "--go-live: the recording lasts until the timeout of {}; give a later --timeout",
+                units::format(timeout)
+            ));
+        }
+        self.live_from = Some(run.first_unrecorded);
+        (self.settings.fast, self.settings.starts_ready) = (run.is_simulated, true);
         Ok(())
     }
 
@@ -366,15 +447,27 @@ impl Options {
         self.flags.silence_limit.is_some() && self.settings.silence_limit().is_none()
     }
 
-    /// Whether inputs come from a recording.
+    /// Whether inputs come from a recording, at least at first.
     pub fn is_replay(&self) -> bool {
-        self.replay_until.is_some()
+        self.replay_until.is_some() || self.live_from.is_some()
     }
 
-    /// Whether the run is fast and has no recording to go by. All that it does then follows from
-    /// logical time, as it would in one process.
+    /// Whether any input can be live.
+    pub fn has_live_inputs(&self) -> bool {
+        self.replay_until.is_none()
+    }
+
+    /// Whether the run is fast and not only a replay. All that it does then follows from logical
+    /// time, as it would in one process.
     pub fn is_simulation(&self) -> bool {
-        self.settings.fast && !self.is_replay()
+        self.settings.fast && self.has_live_inputs()
+    }
+
+    /// Whether a terminal may be shown how far the run has come.
+    pub fn shows_progress(&self) -> bool {
+        self.flags.progress != Some(false)
+            && self.settings.logging >= LogLevel::Info
+            && (1..units::FOREVER).contains(&self.timeout().time)
     }
 
     /// Whether the run is a simulation, or the replay of one.
@@ -394,150 +487,23 @@ impl Options {
 
     /// [`Tag::FOREVER`] if there is no timeout.
     pub fn timeout(&self) -> Tag {
-        self.replay_until.unwrap_or(self.settings.timeout.map_or(Tag::FOREVER, Tag::at))
+        let timeout = self.settings.timeout.map(|time| self.last_tag_of(time));
+        self.replay_until.or(timeout).unwrap_or(Tag::FOREVER)
+    }
+
+    fn last_tag_of(&self, timeout: i64) -> Tag {
+        if self.settings.settles { Tag::end_of(timeout) } else { Tag::at(timeout) }
     }
 
     /// The value of a time, or 0 where only its reactor can compute it.
     pub fn least(&self, time: Time) -> i64 {
         match time {
             Time::Fixed(time) => time,
-            Time::Parameter { index, default } => {
-                self.arguments[index as usize].as_ref().map_or(default, Argument::time)
-            }
+            Time::Parameter { id, default } => self.arguments.time(id).unwrap_or(default),
             Time::Computed { .. } => 0,
         }
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::{Parameter, Portable};
-
-    fn parse(line: &str) -> Result<Options, String> {
-        let parameter = |name: &str, ty, fixed: Option<&str>| Parameter {
-            name: name.into(),
-            ty: Portable::named(ty),
-            default: "0".into(),
-            fixed_because: fixed.map(Into::into),
-            is_listed: true,
-        };
-        let parameters = vec![
-            parameter("min_gap", "time", None),
-            parameter("count", "i8", None),
-            parameter("timeout", "string", None),
-            parameter("width", "i32", Some("it sets a width")),
-            parameter("maxGain", "f64", None),
-            parameter("N", "i8", None),
-            parameter("n", "i8", None),
-        ];
-        let program = Program { parameters, ..Program::default() };
-        let words = std::iter::once("main").chain(line.split(' ')).map(OsString::from);
-        Options::parse(&program, words).map_err(|error| error.to_string())
-    }
-
-    #[test]
-    fn flags_override_settings_and_parameters() {
-        let line = "-f true --timeout 5 sec --min_gap 3ms --count -128 --main-timeout x -k -w 3";
-        let Options { settings, arguments, .. } = parse(line).unwrap();
-        assert!(settings.fast && settings.keepalive);
-        assert_eq!((settings.timeout, settings.workers), (Some(5_000_000_000), Some(3)));
-        assert_eq!(arguments[0].as_ref().unwrap().time(), 3_000_000);
-        assert_eq!(arguments[1].as_ref().unwrap().bytes, [0x80]);
-        assert_eq!(arguments[2].as_ref().unwrap().text, "x");
-        assert_eq!(arguments[3], None);
-    }
-
-    #[test]
-    fn the_last_of_a_repeated_flag_counts() {
-        let line = "-o 1s --join-limit 1 s --min-gap 1ms -o 2 s --join-limit 3s --min-gap 4 ns";
-        let Options { settings, arguments, .. } = parse(line).unwrap();
-        assert_eq!(settings.timeout, Some(2_000_000_000));
-        assert_eq!(settings.join_limit, Some(3_000_000_000));
-        assert_eq!(arguments[0].as_ref().unwrap().time(), 4);
-    }
-
-    #[test]
-    fn upstreams_spellings_and_negative_values_are_read() {
-        for (line, index, text) in [
-            ("--main-max-gain -1.5e-3 --keep-alive true", 4, "-1.5e-3"),
-            ("--maxGain -.5 -l warn", 4, "-.5"),
-            ("--max-gain -inf --single-threaded", 4, "-inf"),
-            ("--min-gap -5 ms --log-level trace", 0, "-5 ms"),
-            ("--min-gap -5ms --log-level off", 0, "-5ms"),
-            ("--N 1 --n 2", 5, "1"),
-            ("--N 1 --n 2", 6, "2"),
-        ] {
-            assert_eq!(parse(line).unwrap().arguments[index].as_ref().unwrap().text, text);
-        }
-    }
-
-    #[test]
-    fn a_parameter_called_speed_keeps_its_flag() {
-        assert_eq!(parse("--speed 0.5").unwrap().speed(), 0.5);
-        let speed = Parameter {
-            name: "speed".into(),
-            ty: Portable::named("f64"),
-            default: "0".into(),
-            fixed_because: None,
-            is_listed: true,
-        };
-        let program = Program { parameters: vec![speed], ..Program::default() };
-        let words = "main --speed 3 --run-speed 10 --deadlines off".split(' ').map(OsString::from);
-        let options = Options::parse(&program, words).unwrap();
-        assert_eq!((&*options.arguments[0].clone().unwrap().text, options.speed()), ("3", 10.0));
-        assert!(options.settings.ignores_deadlines);
-    }
-
-    #[test]
-    fn a_flag_cannot_take_a_hang_limit_away() {
-        let limit = Parameter {
-            name: "limit".into(),
-            ty: Some(Portable::Time),
-            default: "1 s".into(),
-            fixed_because: None,
-            is_listed: true,
-        };
-        let reactor = crate::Reactor {
-            hang_limit: Some(Time::Parameter { index: 0, default: 1 }),
-            ..Default::default()
-        };
-        let program =
-            Program { parameters: vec![limit], reactors: vec![reactor], ..Program::default() };
-        let parse =
-            |time: &str| Options::parse(&program, ["main", "--limit", time].map(OsString::from));
-        assert!(parse("1ns").is_ok());
-        for time in ["0", "-1ms", "never"] {
-            assert!(parse(time).unwrap_err().to_string().contains("must be more than 0"));
-        }
-    }
-
-    #[test]
-    fn bad_values_are_named() {
-        for (line, message) in [
-            ("--timeout 5", "--timeout: `5` is not a time"),
-            ("--timeout -5s", "--timeout: it cannot be negative"),
-            ("--timeout 1.5 s", "`1.5 s` is not a time"),
-            ("--min-gap 99999 weeks", "more than the 292 years"),
-            ("--count 128", "--count: `128` is not a value of type `i8`"),
-            ("--silence-limit 0", "--silence-limit: the least is 100 ms"),
-            ("--speed -1", "write a number from 0.001 to 1000"),
-            ("--speed nan", "write a number from 0.001 to 1000"),
-            ("--resume a", "add `checkpoints: true` to its target declaration"),
-            ("--checkpoint a --checkpoint-every 0", "--checkpoint-every: the least is 1 ms"),
-            ("--checkpoint-every 1 s", "--checkpoint <FILE>"),
-            ("--resume a --record b", "cannot be used with"),
-            ("--life 2", "--replay <FILE>"),
-            ("--record-port a.out", "--record <FILE>"),
-            ("--record-compress", "--record <FILE>"),
-            ("--record-last 10 min", "--record <FILE>"),
-            ("--record a --record-last 10", "--record-last: `10` is not a time"),
-            ("--record a --record-last 0", "--record-last: it must be more than 0"),
-            ("--width 2", "because it sets a width"),
-            ("--cuont 1", "a similar argument exists: '--count'"),
-        ] {
-            let error = parse(line).unwrap_err();
-            assert!(error.contains(message), "{line}: {error}");
-        }
-    }
-}
+mod tests;

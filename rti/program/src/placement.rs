@@ -3,7 +3,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{FederateId, Host, ModuleId, ProcessId, Program};
+use crate::{
+    Federate, FederateId, Host, ModuleId, PartitionId, ProcessId, Program, matches, nearest,
+};
 
 /// Starts the name of the executable of a group.
 const NAMED: &str = "process__";
@@ -92,6 +94,40 @@ impl Program {
         group.federates.sort_by_key(|&id| (!self.is_interpreted(id), !self.is_bound(id), id));
         let module = self.federates[group.federates[0]].parts[0].module;
         Process { group, executable, module, bank_index }
+    }
+
+    /// Takes the federates of `--cut` out of their processes, and drops the processes that are empty.
+    pub fn cut(&mut self, patterns: &[String]) -> Result<(), String> {
+        for pattern in patterns {
+            // A structural reactor stands for the federates that it has dissolved into.
+            let inside = format!("{pattern}.*");
+            let is_named =
+                |it: &&mut Federate| matches(pattern, &it.name) || matches(&inside, &it.name);
+            if self.federates.iter_mut().filter(is_named).map(|it| it.is_cut = true).count() == 0 {
+                let known = nearest(pattern, self.federates.iter().map(|it| it.name.clone()));
+                return Err(match self.federated {
+                    true => format!(
+                        "--cut: this program has no federate `{}`; the nearest is `{}`",
+                        pattern.escape_debug(),
+                        known.unwrap_or_default()
+                    ),
+                    false => "--cut: only a `federated reactor` can be cut; `--one-process` still runs it as one".into(),
+                });
+            }
+        }
+        for process in &mut self.processes {
+            process.group.federates.retain(|&id| !self.federates[id].is_cut);
+        }
+        self.processes.retain(|process| !process.group.federates.is_empty());
+        match self.processes.is_empty() {
+            true => Err("--cut: no federate is left to run".into()),
+            false => Ok(()),
+        }
+    }
+
+    /// Whether a replay leaves the partition out.
+    pub fn is_cut(&self, id: PartitionId) -> bool {
+        self.federates[self.partitions[id].federate].is_cut
     }
 
     /// Whether an interpreter's thread must drive the federate.

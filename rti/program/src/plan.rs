@@ -46,9 +46,7 @@ impl Plan {
             [&self.options.flags.checkpoint, &self.options.flags.resume].map(Option::is_some),
         )
             .hash(&mut hasher);
-        for argument in &self.options.arguments {
-            argument.as_ref().map(|argument| &argument.text).hash(&mut hasher);
-        }
+        self.options.arguments.list(&self.program).for_each(|it| it.hash(&mut hasher));
         hasher.finish()
     }
 }

@@ -91,6 +91,15 @@ pub struct Field {
     pub name: String,
     /// It never contains the struct itself.
     pub ty: Portable,
+    /// `@unit`
+    pub unit: Option<String>,
+}
+
+impl Field {
+    /// One with no unit.
+    pub fn new(name: impl Into<String>, ty: Portable) -> Self {
+        Self { name: name.into(), ty, unit: None }
+    }
 }
 
 /// A number of fixed size.

@@ -7,9 +7,9 @@ use lfc_protocol::{Delay, codec};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ActionId, ConnectionId, FederateId, Host, ModeId, ModuleId, OnLoss, PartitionId, PortId,
-    Portable, Process, ReactionId, ReactorId, Realtime, Recordable, Restart, Settings, TimerId,
-    WatchdogId, units,
+    ActionId, ConnectionId, FederateId, Host, ModeId, ModuleId, OnLoss, ParameterId, Parameters,
+    PartitionId, PortId, Portable, Process, ReactionId, ReactorId, Realtime, Recordable, Restart,
+    Settings, TimerId, WatchdogId, units,
 };
 
 /// Where a built program keeps its description, below the output folder.
@@ -37,8 +37,8 @@ pub struct Program {
     pub host: Option<Host>,
     /// Before the command line changes them.
     pub settings: Settings,
-    /// The main reactor's parameters, all of them, in order.
-    pub parameters: Vec<Parameter>,
+    /// Of every reactor.
+    pub parameters: Parameters,
     /// By [`ModuleId`].
     pub modules: Vec<Module>,
     /// By [`FederateId`]. There is at least one.
@@ -74,30 +74,15 @@ pub struct Program {
     pub recordable: Recordable,
 }
 
-/// One of the main reactor's, which the command line knows as a flag.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Parameter {
-    /// As in the source.
-    pub name: String,
-    /// `None` for a type that only the target can parse.
-    pub ty: Option<Portable>,
-    /// As written, for `--help`.
-    pub default: String,
-    /// Why the command line cannot set it, such as "it sets the width of `a.out`".
-    pub fixed_because: Option<String>,
-    /// False where only the running program can tell whether text can give its value.
-    pub is_listed: bool,
-}
-
 /// A time that may not be known until the program starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Time {
     /// In nanoseconds.
     Fixed(i64),
-    /// A parameter of the main reactor, which the command line may set.
+    /// The value of a parameter, which the command line may change.
     Parameter {
-        /// Its position in [`Program::parameters`].
-        index: u32,
+        /// That parameter.
+        id: ParameterId,
         /// In nanoseconds.
         default: i64,
     },
@@ -143,6 +128,8 @@ pub struct Federate {
     pub restart: Option<Restart>,
     /// Why it cannot save its state. `None` if it is built so that it can.
     pub obstacle_to_saving: Option<String>,
+    /// Set by [`Program::cut`]: a replay does not run it.
+    pub is_cut: bool,
 }
 
 /// What one module does for a federate.
@@ -238,6 +225,8 @@ pub struct Port {
     pub name: String,
     /// `@device`
     pub device: bool,
+    /// With `@hold`, the hidden parameter of its reactor that has its first value.
+    pub hold: Option<u32>,
 }
 
 /// From one channel of a port to one of another.
@@ -423,6 +412,10 @@ pub struct Reaction {
     pub may_leave: bool,
     /// `@side_effect`: a recovery does not run it again. It has no effects.
     pub is_side_effect: bool,
+    /// `@settled`: it runs only when its time has settled.
+    pub is_settled: bool,
+    /// Whether its body may go on after it has returned to an interpreter's event loop.
+    pub awaits: bool,
 }
 
 /// What a reaction names in its parentheses, or among its sources.

@@ -1,9 +1,11 @@
 //! What only a recording needs to know of a program: how to keep the values of its inner ports, and
 //! how to know its code again after an edit.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{PortId, Program, ReactionId, Stored};
+use crate::{ParameterId, PortId, Program, ReactionId, Stored};
 
 /// What only recording and replay need to know of a program.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -16,6 +18,8 @@ pub struct Recordable {
     pub producers: Vec<Producer>,
     /// Whether any code asks when a message arrived, so that this is worth recording.
     pub reads_arrivals: bool,
+    /// The `@unit` of a port, or of one that it is connected to.
+    pub units: BTreeMap<PortId, String>,
 }
 
 /// What a [`Recordable`] has of the reactors of one class.
@@ -51,8 +55,8 @@ pub struct Signature {
 pub struct Producer {
     /// A digest of the code that can schedule it, and of the arguments which that code reads.
     pub code: u64,
-    /// The positions of the main parameters that reach that code.
-    pub parameters: Vec<u32>,
+    /// The parameters that reach that code.
+    pub parameters: Vec<ParameterId>,
 }
 
 impl Program {
@@ -68,6 +72,11 @@ impl Program {
         let (port, Recordable { classes, class_of, .. }) = (&self.ports[id], &self.recordable);
         let class = &classes[class_of[port.reactor.index()] as usize];
         class.saved.get(port.member as usize).unwrap_or(&NOTHING)
+    }
+
+    /// Of a port's values.
+    pub fn unit(&self, id: PortId) -> Option<&str> {
+        self.recordable.units.get(&id).map(String::as_str)
     }
 
     /// What a replay knows a reaction by, after an edit.

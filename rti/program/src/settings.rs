@@ -12,6 +12,10 @@ use crate::units::FOREVER;
 pub struct Settings {
     /// The logical time of the last tag, from the start.
     pub timeout: Option<i64>,
+    /// `settle: true`: the last tag is at the end of the timeout's time, and not at its start.
+    pub settles: bool,
+    /// How many microsteps of a loop at one time fail the run. With `None`, they only get a warning.
+    pub microstep_limit: Option<u32>,
     /// Whether tags start without waiting for the clock.
     pub fast: bool,
     /// Whether the run goes on when it has no events.

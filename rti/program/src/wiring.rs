@@ -7,8 +7,8 @@ use lfc_protocol::ChannelId;
 
 use crate::causality::ranks;
 use crate::{
-    ActionId, CausalityLoop, ConnectionId, Effect, ModeId, PartitionId, PortId, Program, ReactorId,
-    Step, TimerId, Trigger, WatchdogId, index_types,
+    ActionId, CausalityLoop, ConnectionId, Effect, ModeId, PartitionId, PortId, Program,
+    ReactionId, ReactorId, Step, TimerId, Trigger, WatchdogId, index_types,
 };
 
 index_types! {
@@ -66,6 +66,8 @@ pub enum Kind {
     Reset(ModeId),
     /// Stands for all that can follow when this reactor changes mode.
     Transition(ReactorId),
+    /// The time has settled at which this `@settled` reaction was triggered.
+    Settled(ReactionId),
 }
 
 /// A mode, or the part of a partition that is in no mode.
@@ -156,7 +158,7 @@ impl Wiring {
         self.signal_of[&kind]
     }
 
-    /// Of a timer, a watchdog, a startup or a reset.
+    /// Of a timer, a watchdog, a startup, a reset or a settled reaction.
     pub fn source(&self, kind: Kind) -> SourceId {
         self.source_of[&kind]
     }
@@ -229,6 +231,9 @@ impl Wiring {
             self.add_source(Kind::Startup(scope), scope, false);
             self.add_signal(Kind::Shutdown(scope), scope.0);
         }
+        for (id, reaction) in ReactionId::all(&program.reactions).filter(|it| it.1.is_settled) {
+            self.add_source(Kind::Settled(id), scope(reaction.reactor, reaction.mode), false);
+        }
     }
 
     fn add_routes(&mut self, program: &Program, shared: &[bool]) {
@@ -271,6 +276,9 @@ impl Wiring {
                 (partition, connection.mode.filter(is_here), vec![])
             }
             Step::Reaction(reaction) => {
+                if let Some(&settled) = self.signal_of.get(&Kind::Settled(reaction)) {
+                    self.read(settled, stage, Some(id));
+                }
                 let reaction = &program.reactions[reaction];
                 let scope = (program.partition_of(reaction.reactor), reaction.mode);
                 let triggers = reaction.triggers.iter().map(|trigger| (trigger, Some(id)));
@@ -324,6 +332,7 @@ pub fn shared_connections(program: &Program) -> Vec<bool> {
         connection.is_instant()
             && connection.mode.is_none()
             && connection.wire.is_none()
+            && [connection.from, connection.to].iter().all(|&it| program.ports[it].hold.is_none())
             && writers[connection.to.index()] == 1
             && !program.crosses_partitions(connection)
     });

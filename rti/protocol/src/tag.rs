@@ -32,6 +32,20 @@ impl Tag {
         if time == i64::MAX { Self::FOREVER } else { Self { time, microstep: 0 } }
     }
 
+    /// A time *settles* at each multiple of this many microsteps. Whatever fewer lead to comes before.
+    pub const ROUND: u32 = 1_000_000;
+
+    /// The last microstep at which a time can settle.
+    pub const fn end_of(time: i64) -> Self {
+        Self { time, microstep: 4000 * Self::ROUND }
+    }
+
+    /// The first tag from this one on at which its time settles, unless it has done so too often.
+    pub fn settled(self) -> Option<Self> {
+        let microstep = self.microstep.max(1).checked_next_multiple_of(Self::ROUND)?;
+        Some(Self { microstep, ..self }).filter(|&tag| tag <= Self::end_of(self.time))
+    }
+
     /// A delay that takes time starts the microsteps anew. It saturates at [`Self::FOREVER`].
     #[inline]
     pub fn after(self, delay: Delay) -> Self {

@@ -12,6 +12,6 @@ mod roles;
 mod shared_file;
 pub mod trace;
 
-pub use loading::{LoadError, load_plan};
+pub use loading::{LoadError, load_plan, read_program, read_text};
 pub use replacement::Replacement;
 pub use shared_file::{FileFormat, SharedFile};

@@ -2,6 +2,8 @@
 
 use std::ffi::OsString;
 use std::fmt::Display;
+use std::fs::File;
+use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -11,6 +13,9 @@ use lfc_program::{
 use lfc_protocol::Tag;
 
 use crate::recording::{Choice, Recording, Replay, part_name};
+
+/// The bytes in the file of `--params`.
+const MOST_PARAMS: u64 = 16 << 20;
 
 /// Why a run has no plan.
 #[derive(Debug, thiserror::Error)]
@@ -37,6 +42,10 @@ pub fn load_plan(
     let mut program = read_program(&directory.join(PROGRAM_FILE))?;
     let mut options = Options::parse(&program, arguments)?;
     refuse_to_share_files(&options)?;
+    if let Some(path) = options.flags.params.clone() {
+        let text = read_text(&path, MOST_PARAMS)?;
+        options.read_params(&program, text).map_err(|it| format!("{}, {it}", path.display()))?;
+    }
     Choice::check(&program, &options.flags.record_port)?;
     let recording = options.flags.replay.as_deref().map(open_for_replay).transpose()?;
     if let Some(recording) = &recording {
@@ -45,12 +54,19 @@ pub fn load_plan(
             arguments: &manifest.arguments,
             id: &manifest.id,
             last_tag: last_tag(recording),
+            first_unrecorded: first_unrecorded(recording),
             is_simulated: manifest.is_simulated,
             ignores_deadlines: manifest.ignores_deadlines,
         };
         options.repeat(&program, run)?;
-        expect_losses(&mut program, recording);
+        match options.flags.go_live {
+            true => check_going_live(recording)?,
+            false => expect_losses(&mut program, recording),
+        }
+        // It has nothing by which to run those that its own run had cut.
+        program.cut(&[&options.flags.cut[..], &manifest.cut].concat())?;
     }
+    options.arguments.complete(&program).map_err(Options::refuse)?;
     if recording.is_some() || options.flags.record.is_some() {
         copy_device_arrays(&mut program);
     }
@@ -60,10 +76,25 @@ pub fn load_plan(
     Ok((plan, replay))
 }
 
-fn read_program(path: &Path) -> Result<Program, String> {
+/// That of a built program, from its [`PROGRAM_FILE`].
+pub fn read_program(path: &Path) -> Result<Program, String> {
     let explain = |cause: &dyn Display| format!("cannot read {}: {cause}", path.display());
     let bytes = std::fs::read(path).map_err(|error| explain(&error))?;
     Program::from_bytes(&bytes).map_err(|error| explain(&error))
+}
+
+/// All of a file or a pipe of up to `most` bytes, in UTF-8, or in UTF-16 with a byte-order mark.
+pub fn read_text(path: &Path, most: u64) -> Result<String, String> {
+    let explain = |cause: &dyn Display| format!("cannot read {}: {cause}", path.display());
+    let mut bytes = vec![];
+    let read = File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| explain(&error))? as u64 > most {
+        return Err(explain(&format!("it is larger than {} MiB", most >> 20)));
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into()),
+        _ => Err(explain(&"it is not UTF-8; save it as that")),
+    }
 }
 
 fn open_for_replay(path: &Path) -> Result<Recording, String> {
@@ -77,6 +108,7 @@ fn open_for_replay(path: &Path) -> Result<Recording, String> {
 fn refuse_to_share_files(options: &Options) -> Result<(), String> {
     let flags = &options.flags;
     let files = [
+        ("params", &flags.params),
         ("replay", &flags.replay),
         ("resume", &flags.resume),
         ("checkpoint", &flags.checkpoint),
@@ -104,6 +136,20 @@ fn last_tag(recording: &Recording) -> Tag {
     let ends = recording.parts.iter().filter(|part| part.is_complete).map(|part| part.reached);
     let reached = || recording.parts.iter().filter_map(|part| part.reached).max().map(Tag::next);
     ends.max().flatten().or_else(reached).unwrap_or(Tag::START)
+}
+
+/// The time at which a part breaks off may be there only in part.
+fn first_unrecorded(recording: &Recording) -> i64 {
+    let broken = recording.parts.iter().filter(|part| !part.is_complete);
+    let breaks = broken.map(|part| part.reached.map_or(0, |tag| tag.time)).min();
+    breaks.unwrap_or_else(|| last_tag(recording).time.saturating_add(1))
+}
+
+fn check_going_live(recording: &Recording) -> Result<(), String> {
+    match recording.manifest.afresh.first() {
+        Some(name) => Err(format!("--go-live: `{name}` comes and goes, and cannot go live")),
+        None => Ok(()),
+    }
 }
 
 /// The recording has the last tag that came of a loss, so the same loss must not stop a replay sooner.

@@ -99,7 +99,8 @@ impl Files {
         replay: Option<&Replay>,
         start: i64,
     ) -> Result<(), String> {
-        let parts: Vec<_> = PartitionId::all(&plan.program.partitions).map(|(id, _)| id).collect();
+        let parts = PartitionId::all(&plan.program.partitions).map(|(id, _)| id);
+        let parts: Vec<_> = parts.filter(|&id| !plan.program.is_cut(id)).collect();
         for (kind, file, spools) in std::mem::take(&mut self.files) {
             let begun = match kind {
                 Kind::Trace => file.begin(&lfc_records::trace::preamble(plan, &parts, start)),

@@ -22,6 +22,7 @@ use crate::alerts::{Alert, End};
 use crate::connections::given_address;
 use crate::console::STREAMS_ARE_ONE;
 use crate::files::Kind;
+use crate::scratch::PARAMS;
 
 /// Starts a line that tells of a process's end. What federates print starts with their names.
 const ENDED: &str = "lfc-multi: ended ";
@@ -124,10 +125,17 @@ impl RemoteLaunch {
         if let Some(recording) = &plan.options.flags.replay {
             archive.append_path_with_name(recording, "run/replay")?;
         }
+        if let Some(text) = &plan.options.params {
+            let mut header = tar::Header::new_gnu();
+            header.set_size(text.len() as u64);
+            header.set_mode(0o600);
+            archive.append_data(&mut header, Path::new("run").join(PARAMS), text.as_bytes())?;
+        }
         let archive = archive.into_inner()?;
         // Of two flags of one name, the later counts.
         let written = Kind::wanted(&plan.options).map(|(kind, _)| kind.flag());
         let files = written.chain(plan.options.is_replay().then_some("replay"));
+        let files = files.chain(plan.options.params.as_ref().map(|_| PARAMS));
         let mut script = files.fold(SCRIPT.into(), |it: String, flag| {
             format!(r#"{it} --{flag} "$folder/run/{flag}""#)
         });

@@ -20,6 +20,9 @@ use crate::files::Kind;
 /// Its input ends when the launcher does. A federate may still make a file as it is being killed.
 const SWEEP: &str = r#"read -r _; rm -rf -- "$@" || { sleep 1; rm -rf -- "$@"; }"#;
 
+/// The flag `--params` by the name that no parameter can take, and the copy of its file.
+pub(crate) const PARAMS: &str = "run-params";
+
 pub(crate) struct Scratch {
     /// Absolute. It is the private folder, unless `--run-dir` names one.
     pub run_dir: PathBuf,
@@ -78,6 +81,8 @@ impl Scratch {
             // An image with no shell can still run the program.
             scratch.sweeper = command.spawn().ok();
         }
+        // The file may be a pipe, or be edited before a federate comes back.
+        plan.options.params.iter().try_for_each(|text| fs::write(folder.join(PARAMS), text))?;
         if has_transients {
             let program = plan.program.name.clone();
             let id = plan.options.flags.id.clone().unwrap_or(program.clone());
@@ -98,6 +103,9 @@ impl Scratch {
         let replay = plan.options.flags.replay.as_deref().map(|path| ("replay", path));
         for (flag, path) in written.chain(replay).filter(|_| works_elsewhere) {
             flags.extend([format!("--{flag}").into(), std::path::absolute(path)?.into()]);
+        }
+        if let Some(private) = self.private.as_ref().filter(|_| plan.options.params.is_some()) {
+            flags.extend([format!("--{PARAMS}").into(), private.path().join(PARAMS).into()]);
         }
         Ok(flags)
     }

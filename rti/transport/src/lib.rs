@@ -5,6 +5,7 @@
 #![deny(unsafe_code)]
 
 pub mod inspection;
+pub mod progress;
 pub mod quic;
 pub mod runs;
 pub mod shm;

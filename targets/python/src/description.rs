@@ -24,9 +24,10 @@ pub(crate) fn of(view: &View, sources: &Sources, report: &mut Vec<Diagnostic>) -
     let mut seen = BTreeSet::new();
     view.files.keys().for_each(|&file| add_preambles(view, file, &mut seen, &mut preambles));
     let constants = view.constants.iter();
-    let reactors = view.classes.iter().enumerate().map(|(index, class)| {
-        Describer { view, sources, class, reactor: &class.reactor, report }.reactor(index == 0)
-    });
+    let reactors = view
+        .classes
+        .iter()
+        .map(|class| Describer { view, sources, class, reactor: &class.reactor, report }.reactor());
     let main = view.files.values().next().expect("the main file is in every view");
     json!({
         "index": view.index,
@@ -100,12 +101,12 @@ struct Describer<'a, 'r> {
 }
 
 impl Describer<'_, '_> {
-    fn reactor(&mut self, is_main: bool) -> Value {
+    fn reactor(&mut self) -> Value {
         let Self { view, sources, class, reactor, .. } = *self;
         let parameters = reactor.parameters.iter().enumerate().map(|(index, it)| {
             let mut parameter =
                 variable(&it.name, it.ty.as_ref(), it.default.as_ref(), Some(reactor), sources);
-            parameter["flag"] = json!(is_main.then(|| view.flags[index]));
+            parameter["position"] = json!(class.parameter_positions[index]);
             parameter
         });
         let states = reactor.states.iter().map(|it| {
@@ -116,7 +117,7 @@ impl Describer<'_, '_> {
         });
         let methods = reactor.methods.iter().map(|it| {
             let arguments = Vec::from_iter(it.arguments.iter().map(|(name, _)| name.text.clone()));
-            function(&it.name.text, &arguments, &it.body, sources)
+            function(&it.name.text, &arguments, (&it.body, it.hook.is_none()), sources)
         });
         let children = reactor.children.iter().zip(&class.children).map(|(child, class)| {
             let definition = if let ChildClass::Local(id) = class { Some(*id) } else { None };
@@ -132,7 +133,7 @@ impl Describer<'_, '_> {
         });
         let watchdogs = Value::from_iter(reactor.watchdogs.iter().map(|it| {
             let (names, handles) = handles::of(view, class, &Vec::from_iter(&it.effects), self.report);
-            json!({ "bodies": [function(&it.name.text, &names, &it.handler, sources)], "handles": handles })
+            json!({ "bodies": [function(&it.name.text, &names, (&it.handler, false), sources)], "handles": handles })
         }));
         let uses_channels =
             reactor.bodies().chain(&reactor.preambles).any(|it| it.text.contains("channels"));
@@ -171,7 +172,9 @@ impl Describer<'_, '_> {
             (reaction.tardy.as_ref().and_then(|it| it.handler.as_ref()), "_tardy"),
         ];
         let bodies = bodies.map(|(code, suffix)| {
-            code.map(|code| function(&(name.clone() + suffix), &names, code, self.sources))
+            code.map(|code| {
+                function(&(name.clone() + suffix), &names, (code, suffix.is_empty()), self.sources)
+            })
         });
         json!({ "bodies": bodies, "handles": handles })
     }
@@ -232,6 +235,11 @@ impl Describer<'_, '_> {
     }
 }
 
-fn function(name: &str, arguments: &[String], body: &Text, sources: &Sources) -> Value {
-    json!({ "name": name, "arguments": ([&["self".into()], arguments].concat()), "body": snippet(body, sources) })
+fn function(
+    name: &str,
+    arguments: &[String],
+    (body, may_await): (&Text, bool),
+    sources: &Sources,
+) -> Value {
+    json!({ "name": name, "may_await": may_await, "arguments": ([&["self".into()], arguments].concat()), "body": snippet(body, sources) })
 }

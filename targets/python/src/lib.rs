@@ -43,7 +43,7 @@ macro_rules! support {
 
 const SUPPORT: &[(&str, &str)] = support! {
     "__init__.py" "_native.py" "_native.pyi" "api.py" "arrays.py" "description.py" "failures.py"
-    "device.py" "device_ports.py"
+    "awaiting.py" "device.py" "device_ports.py" "flags.py"
     "handles.py" "namespace.py" "portable.py" "process.py" "program.py" "py.typed" "reactors.py"
     "saving.py" "scope.py" "sketch.py" "snippets.py" "times.py" "types.py" "untyped.py" "wire.py"
     "tools/check.py" "tools/locate.py" "tools/missing.py" "tools/start.py"

@@ -155,7 +155,7 @@ impl<'a> Constructor<'a> {
     fn write_parameters(&self, code: &mut Code) {
         let is_main = self.unit.id.index() == 0;
         let is_parsed = |it: &Typed| it.portable.is_none() && !is_text(&it.spelling);
-        if is_main && self.parameters.iter().any(is_parsed) {
+        if self.parameters.iter().any(is_parsed) {
             code.line("use ::reactor_rt::glue::Unparsable as _;");
         }
         for Typed { index, declared, spelling, portable, span } in &self.parameters {
@@ -168,16 +168,16 @@ impl<'a> Constructor<'a> {
             {
                 continue;
             }
-            let given = match portable {
-                _ if !is_main => format!("__arguments.{}", identifier(name)),
-                Some(_) => command_line(self.unit.flag(*index), name, "value()"),
-                _ if is_text(spelling) => command_line(self.unit.flag(*index), name, "text()"),
-                _ => command_line(
-                    self.unit.flag(*index),
-                    name,
-                    &format!("parser::<{spelling}>().parse()"),
-                ),
+            let conversion = match portable {
+                Some(_) => "value()".into(),
+                _ if is_text(spelling) => "text()".into(),
+                _ => format!("parser::<{spelling}>().parse()"),
             };
+            let position = self.unit.class.parameter_positions[*index];
+            let mut given = format!("__setup.argument({position}).map(|__it| __it.{conversion})");
+            if !is_main {
+                given += &format!(".or(__arguments.{})", identifier(name));
+            }
             let otherwise = match default {
                 _ if name == BANK_INDEX && !is_main => "__setup.bank_index() as _".into(),
                 Some(default) => {
@@ -405,8 +405,4 @@ fn is_used_by(reactor: &Reactor, index: usize, leaf: &Expression) -> bool {
         ExpressionKind::Code(code) => mentions(&code.text, &reactor.parameters[index].name.text),
         kind => *kind == ExpressionKind::Parameter(index),
     }
-}
-
-fn command_line(index: usize, name: &str, conversion: &str) -> String {
-    format!("::reactor_rt::glue::Argument::of({index}, {name:?}).map(|__flag| __flag.{conversion})")
 }

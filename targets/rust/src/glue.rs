@@ -105,7 +105,7 @@ fn with_tensors(member: &Member) -> Option<&Portable> {
     member.ty.as_ref()?.portable.as_ref().filter(|ty| types::has_part(ty, &types::is_tensor))
 }
 
-/// What the members and saved state whose types use a type parameter, here or in a descendant, need of it.
+/// What the members, parameters and saved state whose types use a type parameter, here or in a descendant, need of it.
 fn bounds_of(unit: Unit, parameter: usize) -> BTreeSet<&'static str> {
     let reactor = &unit.class.reactor;
     let name = &reactor.type_parameters[parameter].name.text;
@@ -121,7 +121,10 @@ fn bounds_of(unit: Unit, parameter: usize) -> BTreeSet<&'static str> {
         of_codecs.chain(with_tensors(member).map(|_| of_tensors))
     });
     let mut bounds: BTreeSet<_> = bounds.collect();
-    if saving::states(unit).any(|state| mentions(&unit.spell(&state.ty), name)) {
+    let is_read = |it: constructor::Typed| it.portable.is_some() && mentions(&it.spelling, name);
+    if saving::states(unit).any(|state| mentions(&unit.spell(&state.ty), name))
+        || constructor::parameters(unit).any(is_read)
+    {
         bounds.extend([Codec::Portable.name_and_bound().1, of_tensors]);
     }
     for (index, child) in reactor.children.iter().enumerate() {

@@ -107,11 +107,6 @@ fn state_name(view: &View, class: &Class) -> String {
 }
 
 impl<'a> Unit<'a> {
-    /// The runtime's number for the flag that sets a parameter of the main reactor.
-    pub(crate) fn flag(&self, parameter: usize) -> usize {
-        self.modules.view.flags[parameter]
-    }
-
     /// `None` for a child that runs in another executable.
     pub(crate) fn child(self, child: usize) -> Option<Self> {
         match self.class.children[child] {

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use lfc_backend::Writer;
 use lfc_model::{Item, Port, Reaction, Reference, Text, Watchdog};
 
+use crate::awaiting::awaits;
 use crate::class::{handle, is_mutable, member_name};
 use crate::code::{braced, list, mentions};
 use crate::definitions::defines_value;
@@ -25,11 +26,20 @@ pub(crate) fn reaction(out: &mut Writer, scope: Scope, reaction: &Reaction) {
     let signature = scope.sources[span.source].text[span.start..span.end].split_whitespace();
     out.line(format!("// {}", signature.collect::<Vec<_>>().join(" ").replace('\0', " ")));
     out.block("{", "},", |out| {
-        out.block("body: () => {", "},", |out| match (&reaction.body, &reaction.name) {
-            (Some(code), _) => body.write(out, scope, code),
-            (None, Some(function)) => body.write_call(out, scope, function),
+        match (&reaction.body, &reaction.name) {
+            (Some(code), _) if awaits(&code.text) => {
+                out.block("body: __lf.awaiting(async (__turn) => {", "}),", |out| {
+                    out.block("try {", "} catch (__error) {", |out| body.write(out, scope, code));
+                    out.line("  __turn.fail(__error);");
+                    out.block("} finally {", "}", |out| out.line("__turn.end();"));
+                });
+            }
+            (Some(code), _) => out.block("body: () => {", "},", |out| body.write(out, scope, code)),
+            (None, Some(function)) => {
+                out.block("body: () => {", "},", |out| body.write_call(out, scope, function));
+            }
             (None, None) => unreachable!("a reaction with no body has a name"),
-        });
+        }
         if let Some(deadline) = &reaction.deadline {
             out.block("deadline: () => {", "},", |out| body.write(out, scope, &deadline.handler));
         }

@@ -7,6 +7,7 @@ use lfc_model::{
 };
 use lfc_program::Encoding;
 
+use crate::awaiting::awaits;
 use crate::bodies::{self, Body};
 use crate::code::{braced, list, string_literal};
 use crate::definitions::defines_value;
@@ -31,7 +32,7 @@ pub(crate) fn write(out: &mut Writer, scope: Scope, names: &[String], index: usi
         out.block(format!("create(__self{}) {{", given.unwrap_or_default()), "},", |out| {
             type_parameters(out, scope);
             with_typed_members(out, scope, |out| {
-                variables(out, scope, index == 0);
+                variables(out, scope);
                 out.block("return {", "};", |out| behavior(out, scope, names));
             });
         });
@@ -40,8 +41,9 @@ pub(crate) fn write(out: &mut Writer, scope: Scope, names: &[String], index: usi
 
 /// Where the reactor's code names a member to `this`, that has to know their types.
 fn with_typed_members(out: &mut Writer, scope: Scope, code: impl FnOnce(&mut Writer)) {
-    let asks =
-        |it: &Text| ["getLatest", "getSkipped", "getAge"].iter().any(|name| it.text.contains(name));
+    let asks = |it: &Text| {
+        ["isPresent", "getLatest", "getSkipped", "getAge"].iter().any(|name| it.text.contains(name))
+    };
     if !scope.class.reactor.bodies().any(asks) {
         return code(out);
     }
@@ -164,7 +166,7 @@ fn type_parameters(out: &mut Writer, scope: Scope) {
     }
 }
 
-fn variables(out: &mut Writer, scope: Scope, is_main: bool) {
+fn variables(out: &mut Writer, scope: Scope) {
     let (class, reactor, quotes) = (scope.class, &scope.class.reactor, scope.quotes);
     // A preamble may have imported Node's module of this name.
     let mut names = (reactor.parameters.iter().map(|it| &it.name))
@@ -173,7 +175,7 @@ fn variables(out: &mut Writer, scope: Scope, is_main: bool) {
     if names.all(|name| name.text != "util") && !defines_value(scope.view, "util") {
         out.line("const util = __lf.util;");
     }
-    parameters(out, scope, is_main);
+    parameters(out, scope);
     for method in &reactor.methods {
         self::method(out, scope, method);
     }
@@ -203,7 +205,7 @@ fn argument_key(parameter: &Parameter) -> String {
     format!("${}", parameter.name)
 }
 
-fn parameters(out: &mut Writer, scope: Scope, is_main: bool) {
+fn parameters(out: &mut Writer, scope: Scope) {
     for (index, parameter) in scope.class.reactor.parameters.iter().enumerate() {
         let (name, ty) = (&parameter.name, scope.ty(&parameter.ty));
         let default = match (&parameter.default, parameter.ty.as_ref().and_then(Representation::of))
@@ -218,10 +220,8 @@ fn parameters(out: &mut Writer, scope: Scope, is_main: bool) {
             (None, _) => "undefined!".into(),
         };
         let given = format!("__given.{}", argument_key(parameter));
-        if is_main {
-            let (reading, index) = (flag_reading(parameter), scope.view.flags[index]);
-            out.line(format!("{given} = __lf.flag<{ty}>({index}, \"{name}\", {reading});"));
-        }
+        let (reading, position) = (flag_reading(parameter), scope.class.parameter_positions[index]);
+        out.line(format!("{given} = __self.argument<{ty}>({position}, {reading}, {given});"));
         // Unlike `??`, this keeps a null that is given.
         let value = format!("{given} !== undefined ? {given} : {default}");
         out.line(format!("const {}: {ty} = {value};", scope.quotes.copy(name)));
@@ -242,9 +242,14 @@ fn method(out: &mut Writer, scope: Scope, method: &Method) {
     let arguments = method.arguments.iter();
     let arguments =
         list(arguments.map(|(name, ty)| format!("{}: {}", quotes.copy(name), scope.ty(ty))));
-    let result = method.result.is_some().then(|| format!(": {}", scope.ty(&method.result)));
+    let (keyword, result) =
+        match (method.hook.is_none() && awaits(&method.body.text), scope.ty(&method.result)) {
+            (true, ty) => ("async ", format!(": globalThis.Promise<{ty}>")),
+            (false, ty) => ("", format!(": {ty}")),
+        };
+    let result = method.result.is_some().then_some(result);
     let (name, result) = (quotes.copy(&method.name), result.unwrap_or_default());
-    out.block(format!("const {name} = ({arguments}){result} => {{"), "};", |out| {
+    out.block(format!("const {name} = {keyword}({arguments}){result} => {{"), "};", |out| {
         let states = scope.class.reactor.states.iter().map(|state| &state.name);
         let is_visible =
             |state: &&Text| method.arguments.iter().all(|(it, _)| it.text != state.text);

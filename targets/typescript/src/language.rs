@@ -51,6 +51,10 @@ impl Language for TypeScript {
         if ty.is_none() { FlagReading::Always } else { FlagReading::Perhaps }
     }
 
+    fn awaits(&self, body: &str) -> bool {
+        crate::awaiting::awaits(body)
+    }
+
     fn defines_type(&self, preamble: &str, name: &str) -> bool {
         declarations(preamble).any(|(kind, other)| kind != Kind::Function && other == name)
     }

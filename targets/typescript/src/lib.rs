@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod awaiting;
 mod bodies;
 mod bundle;
 mod class;
@@ -45,9 +46,9 @@ macro_rules! support {
 }
 
 const SUPPORT: &[(&str, &str)] = support! {
-    "addon" "api" "builtins" "canonical" "cells" "channels" "flags" "half" "index" "items" "log"
-    "message" "objects" "portable" "process" "protoc" "reactor" "run" "saving" "shapes" "sketch"
-    "spans" "tensor" "time" "util" "web" "wire"
+    "addon" "api" "awaiting" "builtins" "canonical" "cells" "channels" "flags" "half" "index"
+    "items" "log" "message" "objects" "portable" "process" "protoc" "reactor" "run" "saving"
+    "shapes" "sketch" "spans" "tensor" "time" "util" "web" "wire"
 };
 
 impl Target for TypeScript {

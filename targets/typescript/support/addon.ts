@@ -24,6 +24,7 @@ export interface RawTag {
 }
 
 export interface Argument {
+  flag: string;
   text: string;
   /** In the wire format, if the type is portable. */
   bytes: Buffer;
@@ -59,6 +60,9 @@ interface Addon extends Sink, Source, Spans {
   /** Returns the number of cells. */
   attach(position: number, module: number, classes: ClassLayout[], callbacks: Callbacks): number;
   drive(budget: bigint): number;
+  beginAwaiting(): void;
+  actAsAwaiting(isSet: boolean): void;
+  endAwaiting(): void;
   /** Returns the exit status. */
   endMain(): number;
   shareCells(cells: Float64Array, written: Uint32Array): void;
@@ -70,7 +74,7 @@ interface Addon extends Sink, Source, Spans {
   defineTime(reactor: number, index: number, time: bigint): void;
   name(reactor: number): string;
   fullName(reactor: number): string;
-  mainArgument(parameter: number): Argument | null;
+  argument(reactor: number, parameter: number): Argument | null;
 
   currentTag(): RawTag;
   firstTag(): RawTag;
@@ -78,6 +82,7 @@ interface Addon extends Sink, Source, Spans {
   startTime(): bigint;
   physicalTime(): bigint;
   intendedTag(cell: number): RawTag;
+  isPresent(cell: number): boolean;
   mayRead(reactor: number, member: number): boolean;
   /** The value goes to cell 0. */
   showLatest(cell: number): boolean;

@@ -1,4 +1,4 @@
-/** Reads the values that the command line gives to the main reactor's parameters. */
+/** Reads the values that the command line gives to parameters, and those that the runtime computes. */
 
 import { addon, type Argument } from "./addon.ts";
 import type { Codec } from "./portable.ts";
@@ -6,7 +6,7 @@ import { settle } from "./spans.ts";
 import { Reader, sourceOf } from "./wire.ts";
 
 /** A type that is not portable is read as JSON, and no type at all as JSON or else as text. */
-type Reading = Codec | "json" | "text" | "any";
+export type Reading = Codec | "json" | "text" | "any";
 
 function read({ text, bytes }: Argument, reading: Reading): unknown {
   if (typeof reading !== "string") {
@@ -25,13 +25,13 @@ function read({ text, bytes }: Argument, reading: Reading): unknown {
   }
 }
 
-/** A parameter of the main reactor, if the command line sets it. */
-export function flag<T>(parameter: number, name: string, reading: Reading): T | undefined {
-  const argument = addon.mainArgument(parameter);
+/** The value that takes the place of a parameter's own, if there is one. */
+export function flag<T>(reactor: number, parameter: number, reading: Reading): T | undefined {
+  const argument = addon.argument(reactor, parameter);
   try {
     return argument === null ? undefined : (read(argument, reading) as T);
   } catch (error) {
-    addon.fail(`--${name}: ${error}`);
+    addon.fail(`${argument?.flag}: ${error}`);
     throw error;
   }
 }

@@ -3,9 +3,9 @@
 import "./api.ts";
 
 export * from "./builtins.ts";
+export { awaiting } from "./awaiting.ts";
 export { canonical } from "./canonical.ts";
 export { Channels } from "./channels.ts";
-export { flag } from "./flags.ts";
 export { f16 as half } from "./half.ts";
 export { tensor, typed } from "./items.ts";
 export { constant, copy, type NotData, proto } from "./objects.ts";

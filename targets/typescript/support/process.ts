@@ -24,19 +24,23 @@ export function host(module: number, name: string, federate: Federate): void {
   const executable = process.env.LF_EXECUTABLE ?? name;
   delete process.env.LF_EXECUTABLE;
   const flags = process.argv.slice(2);
-  const [, ...others] = addon.beginMain(module, outputDirectory, [executable, ...flags]);
-  if (others.length === 0) return federate(0, () => end(addon.endMain()));
+  const modules = addon.beginMain(module, outputDirectory, [executable, ...flags]);
+  // A replay may have cut this module's own federate out.
+  const first = modules[0] === name ? 1 : 0;
+  const own: Federate = first === 1 ? federate : (_, finish) => finish();
+  const others = modules.slice(first);
+  if (others.length === 0) return own(0, () => end(addon.endMain()));
 
   const workers = others.map((other, index) => {
     const bundle = path.join(outputDirectory, "lib", other, "main.cjs");
-    return new Worker(bundle, { argv: flags, env: SHARE_ENV, workerData: index + 1 });
+    return new Worker(bundle, { argv: flags, env: SHARE_ENV, workerData: first + index });
   });
   // An error event with no listener ends the process, as that of a preamble should.
   const all = (event: string): Promise<unknown> =>
     Promise.all(workers.map((it) => once(it, event)));
   const ended = all("exit");
   // From here on this thread waits for the others, and could not hear that one did not load.
-  void all("message").then(() => federate(0, () => void ended.then(() => end(addon.endMain()))));
+  void all("message").then(() => own(0, () => void ended.then(() => end(addon.endMain()))));
 }
 
 function hostInWorker(federate: Federate): void {

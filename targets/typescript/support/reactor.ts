@@ -2,6 +2,7 @@
 
 import { type Access, addon } from "./addon.ts";
 import * as cells from "./cells.ts";
+import { flag, type Reading } from "./flags.ts";
 import { copyOnce } from "./items.ts";
 import { native } from "./objects.ts";
 import type { Codec, Holder } from "./portable.ts";
@@ -60,6 +61,8 @@ export interface Context<Members = Record<string, unknown>> {
   getFullName(): string;
   /** The tag that another federate meant an input's latest value to have. */
   getIntendedTag(port: string, channel?: number): Tag;
+  /** Whether a value has come at this tag. An input with `@hold` has one even if none has. */
+  isPresent(name: keyof Members, channel?: number): boolean;
   /** The latest value of an input or a physical action with `@keep`, from this tag or before. */
   getLatest<Name extends keyof Members>(name: Name, channel?: number): Members[Name] | undefined;
   /** How many values were skipped just before that. */
@@ -233,6 +236,7 @@ export class Reactor {
       getName: () => name,
       getFullName: () => addon.fullName(id),
       getIntendedTag: (port, channel = 0) => this.intendedTag(port, channel),
+      isPresent: (name, channel = 0) => addon.isPresent(this.readableCell(name, channel)),
       getLatest: (name, channel = 0) => this.handles[this.readable(name, channel)].latest(channel),
       getSkipped: (name, channel = 0) => addon.skipped(this.readableCell(name, channel)),
       getAge: (name, channel = 0) => {
@@ -240,6 +244,12 @@ export class Reactor {
         return age === null ? undefined : TimeValue.fromNanoseconds(age);
       },
     };
+  }
+
+  /** `own` is what the parent has given, which a value from the runtime beats. */
+  argument<T>(parameter: number, reading: Reading, own: T | undefined): T | undefined {
+    const given = flag<T>(this.id, parameter, reading);
+    return given === undefined ? own : given;
   }
 
   /** `child` is given for a port of a child. */

@@ -22,6 +22,9 @@ const ENCODINGS = ["portable", "native", "proto"] as const;
 const SKETCH = 4;
 const NO_MODE = 2 ** 32 - 1;
 
+/** Has the federate of this thread take its next turn soon. */
+export let goOn: () => void;
+
 /** `module` is the module's index, and the first class is the main reactor's. */
 export function run(module: number, name: string, classes: ReactorClass[]): void {
   host(module, name, (position, finish) => {
@@ -32,8 +35,7 @@ export function run(module: number, name: string, classes: ReactorClass[]): void
       const status = addon.drive(TURN_NANOSECONDS);
       cells.sweep();
       if (status === RUNNABLE) {
-        turnIsDue = true;
-        setImmediate(turn);
+        goOn();
       } else if (status !== WAITING) {
         finished = true;
         end();
@@ -42,6 +44,11 @@ export function run(module: number, name: string, classes: ReactorClass[]): void
     };
     const wake = (): void => {
       if (!finished && !turnIsDue) turn();
+    };
+
+    goOn = () => {
+      turnIsDue = true;
+      setImmediate(turn);
     };
 
     const layouts = classes.map((it) => ({ ...it, memberCount: it.members.length }));
@@ -163,7 +170,7 @@ function reason(error: unknown): string {
 }
 
 /** An exception, with the frames that the user wrote. */
-function uncaught(error: unknown): string {
+export function uncaught(error: unknown): string {
   const ours = /^\s+at .*(?:[ (]node:|\/lf\/\w+\.ts:|\/program\.lf\.ts:)/;
   const lines = inspect(error).split("\n");
   const kept = lines.map((line) => (ours.test(line) ? line.match(/ \{$/)?.[0] : `\n${line}`));

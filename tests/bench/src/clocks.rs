@@ -27,3 +27,13 @@ pub fn processor_time(process: libc::pid_t) -> io::Result<Duration> {
         code => Err(io::Error::from_raw_os_error(code)),
     }
 }
+
+/// How long the processes have run that this one has waited for, and those that they waited for.
+pub fn processor_time_of_children() -> Duration {
+    // SAFETY: an `rusage` is integers, for which zero is valid.
+    let mut usage: libc::rusage = unsafe { mem::zeroed() };
+    // SAFETY: the pointer is to a live `rusage`.
+    unsafe { libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage) };
+    let span = |it: libc::timeval| Duration::new(it.tv_sec as u64, 1000 * it.tv_usec as u32);
+    span(usage.ru_utime) + span(usage.ru_stime)
+}

@@ -30,5 +30,5 @@ macro_rules! topics {
 
 topics!(
     syntax, imports, languages, properties, attributes, structs, enums, constants, optionals,
-    tensors, classes, values, wiring, modes
+    tensors, classes, values, wiring, modes, simulation
 );

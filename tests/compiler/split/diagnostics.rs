@@ -27,6 +27,38 @@ macro_rules! snapshots {
 snapshots! {
     succeeds: false
 
+    units_that_disagree: r#"
+    target C
+    reactor Heater(@unit("W") most: f64 = 1) {
+      @unit("kW") output power: f64
+      @unit("°C") output heat: f64
+      @unit("J/s") output loss: f64
+    }
+    reactor Pass { input in: f64  output out: f64  in -> out }
+    reactor Meter {
+      @unit("W") input power: f64
+      @unit("K") input heat: f64
+      @unit("kWh") input energy: f64
+      @unit("W") input loss: f64
+    }
+    main reactor(@unit("kW") most: f64 = 1) {
+      heater = new Heater(most = most)
+      converted = new Heater(most = 1000 * most)
+      pass = new Pass()
+      meter = new Meter()
+      heater.power -> pass.in
+      pass.out -> meter.power
+      heater.heat, heater.loss -> meter.heat, meter.loss
+      converted.power -> meter.energy
+    }"#
+
+    arguments_that_cannot_be_computed: "
+    target C
+    reactor Arm(gain: u8 = 0) {}
+    main reactor(gains: u8[] = [1, 200]) {
+      three = new[3] Arm(gain = gains[bank_index])
+    }"
+
     federates_that_cannot_come_back: "
     target C
     reactor Plain {}

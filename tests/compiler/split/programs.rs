@@ -1,7 +1,7 @@
 //! The programs and views that the split makes.
 
 use lfc_model::{ChildClass, View};
-use lfc_program::units::{self, FOREVER};
+use lfc_program::units;
 use lfc_program::{Connection, PortId, Program, Time};
 
 const C_REACTORS: &str = "
@@ -44,7 +44,9 @@ pub(crate) fn wire(connection: &Connection) -> String {
 pub(crate) fn time(time: Time) -> String {
     match time {
         Time::Fixed(nanos) => units::format(nanos),
-        Time::Parameter { index, default } => format!("flag {index} or {}", units::format(default)),
+        Time::Parameter { id, default } => {
+            format!("flag {} or {}", id.index, units::format(default))
+        }
         Time::Computed { index, .. } => format!("code {index}"),
     }
 }
@@ -96,7 +98,12 @@ fn widths_come_from_parameters_other_ports_and_connections() {
         }",
     );
     assert_eq!(program.reactors[0].bank_widths, [7, 6, 2]);
-    let reasons: Vec<_> = program.parameters.iter().map(|it| it.fixed_because.as_deref()).collect();
+    let reasons: Vec<_> = program
+        .parameters
+        .of(lfc_program::ReactorId(0))
+        .iter()
+        .map(|it| it.fixed_because.as_deref())
+        .collect();
     assert_eq!(reasons, [Some("it sets the width of `out` in `Source`"), None]);
 }
 
@@ -111,7 +118,7 @@ fn times_are_constants_flags_or_code() {
         }",
     );
     let periods: Vec<_> = program.timers.iter().map(|timer| time(timer.period)).collect();
-    assert_eq!(periods, ["1 s", "flag 0 or 5 ms", "code 0"]);
+    assert_eq!(periods, ["flag 0 or 1 s", "flag 0 or 5 ms", "code 0"]);
 }
 
 const MIXED: &str = "
@@ -248,8 +255,8 @@ fn waits_come_from_attributes_parameters_and_handlers() {
           source.out -> old.in
         }",
     );
-    let maxwaits: Vec<_> = program.partitions.iter().map(|it| it.maxwait).collect();
-    assert_eq!(maxwaits, [FOREVER, 2_000_000, 3_000_000].map(|it| Some(Time::Fixed(it))));
+    let maxwaits: Vec<_> = program.partitions.iter().map(|it| time(it.maxwait.unwrap())).collect();
+    assert_eq!(maxwaits, ["forever", "2 ms", "flag 0 or 3 ms"]);
     let expected =
         ["source.out -> plain.in: 5 ms", "source.out -> old.in: 7 ms", "old.in -> old.r.in: 0"];
     assert_eq!(
@@ -315,7 +322,10 @@ fn a_host_can_be_a_parameter_which_the_build_then_fixes() {
     let hosts = program.processes.iter().map(|it| it.group.host.as_ref().unwrap().to_string());
     assert_eq!(hosts.collect::<Vec<_>>(), ["pi@arm.example", "arm.local"]);
     assert_eq!(program.host.unwrap().port, Some(9));
-    assert_eq!(program.parameters[1].fixed_because.as_deref(), Some("it is the host of `a`"));
+    assert_eq!(
+        program.parameters.of(lfc_program::ReactorId(0))[1].fixed_because.as_deref(),
+        Some("it is the host of `a`")
+    );
 }
 
 #[test]

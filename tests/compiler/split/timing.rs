@@ -76,7 +76,7 @@ fn centralized_waits_are_bounded_only_by_attributes() {
     assert_eq!(connections(&centralized, timing), expected);
     assert_eq!(
         maxwaits(&program("decentralized", "federated")).join(", "),
-        "old 3 ms, reader forever, robot 2 ms, robot.plain 2 ms, robot.own 1 ms, bounded forever"
+        "old flag 0 or 3 ms, reader forever, robot 2 ms, robot.plain 2 ms, robot.own 1 ms, bounded forever"
     );
     let alone = program("decentralized", "main");
     assert_eq!(

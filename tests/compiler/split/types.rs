@@ -149,7 +149,8 @@ fn constants_shape_a_program_and_show_their_values_in_its_help() {
     assert!(settings.fast);
     assert_eq!(program.ports.len(), 4 + 6);
     assert_eq!(program.processes[0].group.host.as_ref().unwrap().to_string(), "pi@arm.example");
-    let defaults: Vec<_> = program.parameters.iter().map(|it| &*it.default).collect();
+    let defaults: Vec<_> =
+        program.parameters.of(lfc_program::ReactorId(0)).iter().map(|it| &*it.written).collect();
     assert_eq!(defaults, ["2 s", "[{Busy, none}, {range: 3.0, phase: Idle}]"]);
 }
 

@@ -82,7 +82,12 @@ fn a_parameter_of_the_main_reactor_is_fixed_if_it_feeds_a_width() {
     );
     let program = result.unwrap().0;
     assert_eq!(program.ports.len(), 7);
-    let reasons: Vec<_> = program.parameters.iter().map(|it| it.fixed_because.as_deref()).collect();
+    let reasons: Vec<_> = program
+        .parameters
+        .of(lfc_program::ReactorId(0))
+        .iter()
+        .map(|it| it.fixed_because.as_deref())
+        .collect();
     let reason = Some("it sets the width of `in` in `Grid`");
     assert_eq!(reasons, [reason, reason, None]);
 }

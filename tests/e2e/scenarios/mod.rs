@@ -60,6 +60,10 @@ fn in_one_process(languages: &[Language]) {
     assert_traces(&project.execute("Main", &["--workers", "1"]));
     let stopped = project.execute("Main", &["--stop_at", "10 ms"]);
     assert_eq!(trace(&stopped, "Ending"), ["10.0 stop 0", "10.1 shutdown 2"]);
+    let flags =
+        ["step=3 ms", "gains=[1, 2]", "bank[1].by=9"].map(|it| format!("--set=theComputing.{it}"));
+    let set = project.execute("Main", &flags.each_ref().map(String::as_str));
+    assert_eq!(trace(&set, "Computing"), ["3.0 by 10", "6.0 by 9", "16.0 by 15"]);
 }
 
 #[test]

@@ -230,6 +230,70 @@ pub const SCENARIOS: &[Scenario] = &[
         ],
     },
     Scenario {
+        name: "Computing",
+        reactors: "
+        reactor Scale(by: i32 = 1, delay: time = 0) {
+          timer t(delay)
+          reaction(t) {= $log(by, $my(by)); =}
+        }
+        reactor Computing(step: time = 0.002 s, gains: i32[] = [3, 5], base: i32 = 4) {
+          bank = new[2] Scale(by = gains[bank_index] * 10, delay = step * (bank_index + 1))
+          single = new Scale(by = base * base - 1, delay = 5 * step + 1 ms)
+        }",
+        expected: &["2.0 by 30", "4.0 by 50", "11.0 by 15"],
+    },
+    Scenario {
+        name: "Holding",
+        reactors: "
+        reactor Later {
+          output out: i32
+          timer t(10 ms, 15 ms)
+          state next: i32 = 1
+          reaction(t) -> out {= $set(out, $my(next)); $my(next) += 1; =}
+        }
+        reactor Sampler {
+          @hold(7) input level: i32
+          @hold(-1) input unused: i32
+          timer t(0, 10 ms)
+          reaction(t) level, unused {= $log(level, $get(level) * $get(unused)); =}
+          reaction(level) {= $log(fresh, $get(level)); =}
+        }
+        reactor Holding {
+          later = new Later()
+          sampler = new Sampler()
+          later.out -> sampler.level
+        }",
+        expected: &[
+            "0.0 level -7", "10.0 level -1", "10.0 fresh 1", "20.0 level -1", "25.0 fresh 2",
+            "30.0 level -2",
+        ],
+    },
+    Scenario {
+        name: "Settling",
+        reactors: "
+        reactor Iterate {
+          output out: i32
+          timer t(0, 20 ms)
+          logical action again: i32
+          state count: i32 = 0
+          reaction(t, again) -> out, again {=
+            $my(count) += 1;
+            $set(out, $my(count));
+            $if($my(count) % 3 != 0) { $schedule(again, 0, 0); }
+          =}
+        }
+        reactor Conclude {
+          @hold(0) input guess: i32
+          @settled reaction(guess) {= $log(final, $get(guess)); =}
+        }
+        reactor Settling {
+          iterate = new Iterate()
+          conclude = new Conclude()
+          iterate.out -> conclude.guess
+        }",
+        expected: &["0.1000000 final 3", "20.1000000 final 6"],
+    },
+    Scenario {
         name: "Deadlines",
         reactors: "
         reactor Deadlines {

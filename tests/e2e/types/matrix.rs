@@ -77,7 +77,7 @@ fn scalars() -> Vec<Portable> {
 
 fn structs() -> [Portable; 5] {
     let define = |name: &str, types: Vec<Portable>| {
-        let field = |(index, ty)| Field { name: format!("field{index}"), ty };
+        let field = |(index, ty)| Field::new(format!("field{index}"), ty);
         let fields = types.into_iter().enumerate().map(field).collect();
         Portable::Struct(Arc::new(Struct { name: name.into(), fields }))
     };

@@ -93,10 +93,6 @@ void lf_refuse_loan_of_pointers(LF_UNUSED const lfrt_slot* port) { abort(); }
 const char* lfrt_slot_name(LF_UNUSED const lfrt_slot* slot) { abort(); }
 void lfrt_token_retain(LF_UNUSED lfrt_token* token) { abort(); }
 void lfrt_token_release(LF_UNUSED lfrt_token* token) { abort(); }
-const lfrt_argument* lfrt_main_argument(LF_UNUSED const lfrt_federate* federate,
-                                        LF_UNUSED uint32_t parameter) {
-  abort();
-}
 void lfrt_on_destroy(LF_UNUSED const lfrt_federate* federate, LF_UNUSED void (*cleanup)(void*),
                      LF_UNUSED void* data) {
   abort();

@@ -120,7 +120,13 @@ fn make_tunables(program: &mut Program) {
         if !action.is_tunable || id.0 % 4 == 0 {
             continue;
         }
-        let port = Port { reactor: action.reactor, member: 0, name: String::new(), device: false };
+        let port = Port {
+            reactor: action.reactor,
+            member: 0,
+            name: String::new(),
+            device: false,
+            hold: None,
+        };
         let port = PortId::push(&mut program.ports, port);
         (action.input, action.min_delay) = (Some(port), Time::Fixed(0));
         (action.min_spacing, action.policy, action.keep) = (None, Policy::Defer, None);
@@ -198,7 +204,10 @@ impl Builder<'_> {
 
     fn add_port(&mut self, reactor: ReactorId) -> PortId {
         let name = format!("p{}", self.program.ports.len());
-        PortId::push(&mut self.program.ports, Port { reactor, member: 0, name, device: false })
+        PortId::push(
+            &mut self.program.ports,
+            Port { reactor, member: 0, name, device: false, hold: None },
+        )
     }
 
     /// Some start at an input, as those do that pass through a level of hierarchy.
@@ -294,6 +303,8 @@ impl Builder<'_> {
                 may_stop: self.can_stop && one_in(self.rng, 3),
                 may_leave: false,
                 is_side_effect: false,
+                is_settled: false,
+                awaits: false,
             };
             for &(trigger, _) in visible {
                 match (self.rng.u32(..10), trigger) {

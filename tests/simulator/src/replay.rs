@@ -24,8 +24,14 @@ pub(crate) fn judge(
     };
     let (program, mut options) = (scenario.plan.program.clone(), scenario.plan.options.clone());
     let is_simulated = options.is_simulated();
-    let run =
-        RecordedRun { arguments: &[], id: &None, last_tag, is_simulated, ignores_deadlines: false };
+    let run = RecordedRun {
+        arguments: &[],
+        id: &None,
+        last_tag,
+        is_simulated,
+        ignores_deadlines: false,
+        first_unrecorded: lfc_program::units::FOREVER,
+    };
     options.repeat(&program, run)?;
     let plan = Plan::new(program, options).expect("it is the same program");
     let scenario = Scenario { plan, interrupts: vec![], ..*scenario };

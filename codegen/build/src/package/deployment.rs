@@ -227,9 +227,15 @@ fn check_arguments(program: &Program, arguments: &[String]) -> Result<(), Diagno
         return Err(Diagnostic::error(format!("the package sets `{flag}` itself")));
     }
     let line = [&program.name].into_iter().chain(arguments).map(OsString::from);
-    lfc_program::Options::parse(program, line).map(drop).map_err(|error| {
-        let reason = error.to_string();
+    let refuse = |reason: String| {
         let reason = reason.lines().next().unwrap_or_default().trim_start_matches("error: ");
         Diagnostic::error("the program would not run with these arguments").note(reason)
-    })
+    };
+    let mut options =
+        lfc_program::Options::parse(program, line).map_err(|it| refuse(it.to_string()))?;
+    if options.flags.params.is_some() {
+        return Err(Diagnostic::error("the containers would not have the file of `--params`")
+            .help("use `--set`"));
+    }
+    options.arguments.complete(program).map_err(refuse)
 }

@@ -17,6 +17,7 @@ mod package;
 mod ps;
 mod run;
 mod set;
+mod sweep;
 mod test;
 mod top;
 mod trace;
@@ -38,6 +39,8 @@ pub(crate) enum Action {
     Check(check::Options),
     /// Build and run every program under the paths; each passes if it exits with status 0
     Test(test::Options),
+    /// Run a program for many values of its parameters, and put the results in a table
+    Sweep(sweep::Options),
     /// List your running programs
     Ps(ps::Options),
     /// Print the values of a running program's port, with their tags
@@ -50,7 +53,7 @@ pub(crate) enum Action {
     Watch(watch::Options),
     /// Print a trace's lag, deadline misses and slowest path
     Trace(trace::Options),
-    /// Name the first tag and port at which two recordings differ
+    /// Name the first tag and port at which two recordings differ, or compare within a tolerance
     Diff(diff::Options),
     /// List a recording's ports, with their types, counts and spans
     Info(info::Options),
@@ -79,6 +82,7 @@ impl Action {
             Self::Package(options) => package::run(options, console),
             Self::Check(options) => check::run(options, console),
             Self::Test(options) => test::run(options, console),
+            Self::Sweep(options) => sweep::run(options, console),
             Self::Echo(options) => echo::run(options, console),
             Self::Ps(options) => ps::run(options, console),
             Self::Top(options) => top::run(options, console),

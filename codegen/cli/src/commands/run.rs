@@ -1,6 +1,6 @@
 //! `lfc-multi run`
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
@@ -18,6 +18,12 @@ pub(crate) struct Options {
     build: BuildOptions,
     #[command(flatten)]
     checkpoints: CheckpointOptions,
+    /// Set a parameter of any instance, such as `source.scale=3`. It can be repeated
+    #[arg(long, value_name = "PATH=VALUE")]
+    set: Vec<OsString>,
+    /// Take parameters from a TOML file, with a table for each instance
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    params: Option<OsString>,
     /// For the program, such as `--timeout 5 sec`
     #[arg(last = true, value_name = "ARGS")]
     arguments: Vec<OsString>,
@@ -47,19 +53,23 @@ impl CheckpointOptions {
             ("--run-checkpoint-every=", &self.checkpoint_every),
             ("--run-resume=", &self.resume),
         ];
-        let flag = |(name, value): (&str, &Option<OsString>)| {
-            Some([name.as_ref(), value.as_deref()?].into_iter().collect())
-        };
-        all.into_iter().filter_map(flag).collect()
+        all.into_iter().filter_map(|(name, value)| Some(flag(name, value.as_ref()?))).collect()
     }
 }
 
+fn flag(name: &str, value: &OsStr) -> OsString {
+    [name.as_ref(), value].into_iter().collect()
+}
+
 pub(crate) fn run(options: &Options, console: &mut Console) -> bool {
-    let Options { build, checkpoints, arguments, guest } = options;
+    let Options { build, checkpoints, set, params, arguments, guest } = options;
     let flags = checkpoints.flags();
     let build =
         BuildOptions { checkpoints: build.checkpoints || !flags.is_empty(), ..build.clone() };
     if let Some(executable) = build_file(&build, Goal::Run, guest, console) {
+        let set = set.iter().map(|it| flag("--run-set=", it));
+        let flags =
+            flags.into_iter().chain(set).chain(params.iter().map(|it| flag("--run-params=", it)));
         // The program takes this process's place, and so its signals and exit status.
         let error = Command::new(&executable).args(flags).args(arguments).exec();
         console.show([cannot("run", &executable)(error)]);

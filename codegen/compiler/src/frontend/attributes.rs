@@ -1,10 +1,12 @@
 //! Checks where each attribute stands and which arguments it has. The code that an attribute
 //! concerns reads their values.
 
-use lfc_model::{Diagnostic, Span};
+use lfc_model::{Diagnostic, Span, Text};
 
+use crate::frontend::literals;
 use crate::frontend::report::{Report, note, one_of, repeated};
 use crate::frontend::syntax::Node;
+use crate::units;
 
 struct Supported {
     name: &'static str,
@@ -72,6 +74,27 @@ const SUPPORTED: &[Supported] = &[
         place: "an input or a physical action",
         parameters: &[],
         example: "@tunable",
+    },
+    Supported {
+        name: "hold",
+        kinds: &["port"],
+        place: "an input",
+        parameters: &["value"],
+        example: "@hold(0.0)",
+    },
+    Supported {
+        name: "settled",
+        kinds: &["reaction"],
+        place: "a reaction",
+        parameters: &[],
+        example: "@settled",
+    },
+    Supported {
+        name: "unit",
+        kinds: &["port", "field", "parameter"],
+        place: "a port, a field of a struct, or a parameter",
+        parameters: &["value"],
+        example: r#"@unit("kW")"#,
     },
     Supported {
         name: "hang_limit",
@@ -191,6 +214,20 @@ impl<'a> Attributes<'a> {
 
     pub(crate) fn get(&self, name: &str) -> Option<&Attribute<'a>> {
         self.0.iter().find(|attribute| attribute.name == name)
+    }
+
+    /// The text of `@unit`, with the attribute's span.
+    pub(crate) fn unit(&self, report: &Report) -> Option<Text> {
+        let (value, span) = (self.value("unit")?, self.get("unit")?.span);
+        let text = (value.kind() == "string").then(|| literals::string(value, report));
+        match text.as_deref().map(str::trim).map(|text| (text, units::check(text))) {
+            Some((text, Ok(()))) => Some(Text { text: text.into(), span }),
+            refused => {
+                let cause = refused.and_then(|it| it.1.err()).unwrap_or("it needs double quotes");
+                let error = Diagnostic::error("this is not a unit").label(value.span(), cause);
+                report.fail(error.help(r#"write one such as "kW", "m/s^2" or "°C""#))
+            }
+        }
     }
 
     /// The argument of an attribute that has only one.

@@ -27,3 +27,5 @@ pub(crate) const CONSTANT_DEPTH: Limit =
 pub(crate) const COPIED_VALUES: Limit =
     Limit { most: 1_000_000, of: "values that the names of constants stand for in a program" };
 pub(crate) const VALUE_BYTES: Limit = Limit { most: 1 << 30, of: "bytes in a value" };
+pub(crate) const OPERATIONS: Limit =
+    Limit { most: 64, of: "operations that each take the result of another" };

@@ -4,7 +4,7 @@ use std::iter::Peekable;
 use std::str::CharIndices;
 
 use lfc_model::{Diagnostic, Span};
-use lfc_program::units::{self, FOREVER, NEVER, UNITS};
+use lfc_program::units::{self, FOREVER, NEVER, UNITS, Unfit};
 
 use crate::frontend::report::Report;
 use crate::frontend::syntax::Node;
@@ -34,18 +34,13 @@ pub(crate) fn time(node: Node, report: &Report) -> Option<i64> {
     let Some(size) = units::nanoseconds(unit.text()) else {
         return report.fail(unknown_unit(node, amount, unit));
     };
-    if amount.kind() == "float" {
-        let nanos = amount.text().parse().map_or(0.0, |amount: f64| amount * size as f64);
-        let error = Diagnostic::error("a time is a whole number of units").at(amount.span());
-        return report.fail(match (1.0..1e18).contains(&nanos) {
-            true => error.help(format!("write `{}`", units::format(nanos.round() as i64))),
-            false => error,
-        });
-    }
-    amount.text().parse().ok().and_then(|amount: i64| amount.checked_mul(size)).or_else(|| {
-        let error = Diagnostic::error("this time is too long").at(node.span());
-        report.fail(error.note("times are 64-bit counts of nanoseconds, which last 292 years"))
-    })
+    let error = match units::times(amount.text(), size) {
+        Ok(nanos) => return Some(nanos),
+        Err(Unfit::TooFine) => Diagnostic::error("this time has a fraction of a nanosecond"),
+        Err(_) => Diagnostic::error("this time is too long"),
+    };
+    let error = error.at(node.span());
+    report.fail(error.note("times are 64-bit counts of nanoseconds, which last 292 years"))
 }
 
 fn unknown_unit(time: Node, amount: Node, unit: Node) -> Diagnostic {

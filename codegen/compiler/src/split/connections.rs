@@ -9,6 +9,7 @@ use crate::split::contents::{location, mode_of};
 use crate::split::instances::Tree;
 use crate::split::ports::{ChannelId, Channels};
 use crate::split::reporter::Reporter;
+use crate::split::units;
 use crate::split::values::Times;
 
 /// One channel of one statement.
@@ -42,6 +43,7 @@ pub(crate) fn create<'a>(
 ) -> Option<Vec<Route<'a>>> {
     let hops = hops(tree, channels, reporter);
     check_merges(&hops, channels, program, reporter)?;
+    program.recordable.units = units::of_ports(tree, channels, &hops, reporter);
     let into_bypassed: HashMap<_, _> = (hops.iter())
         .filter(|hop| channels.all[hop.to].port.is_none())
         .map(|hop| (hop.to, hop))
@@ -173,17 +175,16 @@ fn connect(
             let message = "a connection in a mode cannot reach another federate or enclave";
             reporter.add(Diagnostic::error(message).at(hop.span));
         }
-        match &statement.delay {
-            Some(delay) if is_local => connection.delays.push(times.of(hop.written_in, delay)),
-            Some(delay) => connection.delays.push(
-                // The stand-in keeps a loop through this delay from being reported as well.
-                times.shared(hop.written_in, delay).unwrap_or_else(|error| {
-                    reporter.add(error);
-                    Time::Fixed(0)
-                }),
-            ),
-            None => {}
-        }
+        let delay = match &statement.delay {
+            Some(delay) if is_local => times.of(hop.written_in, delay),
+            // The stand-in keeps a loop through this delay from being reported as well.
+            Some(delay) => times.shared(hop.written_in, delay).unwrap_or_else(|error| {
+                reporter.add(error);
+                Time::Fixed(0)
+            }),
+            None => continue,
+        };
+        connection.delays.push(times.as_delay(delay));
     }
     connection
 }

@@ -63,6 +63,9 @@ pub(crate) fn create(
                 may_stop: false,
                 may_leave: false,
                 is_side_effect: written.is_side_effect,
+                is_settled: written.is_settled,
+                awaits: (declared.language.zip(written.body.as_ref()))
+                    .is_some_and(|(language, body)| language.awaits(&body.text)),
             };
             let id = ReactionId::push(&mut program.reactions, reaction);
             if written.deadline.as_ref().is_some_and(|deadline| !deadline.has_handler) {

@@ -1,6 +1,6 @@
 //! Unrolls banks into a tree of instances, and settles every width.
 
-use std::rc::Rc;
+use std::collections::HashMap;
 
 use lfc_model::{Model, Text, Width};
 use lfc_program::{Host, Parent, ReactorId};
@@ -9,7 +9,6 @@ use crate::split::classes::{Specialized, SpecializedId};
 use crate::split::constants::{Evaluator, Findings, Place};
 use crate::split::limits::{CONTENTS, PORTS, REACTORS, WIDTH};
 use crate::split::reporter::Reporter;
-use crate::split::values::{self, Value};
 use crate::split::widths::{self, Unsettled};
 use crate::split::{hosts, sizes};
 
@@ -20,8 +19,8 @@ pub(crate) struct Tree<'a> {
     pub classes: &'a Vec<Specialized>,
     /// In the order of the program's reactors.
     instances: Vec<Instance>,
-    /// For each parameter of the main reactor, why the command line cannot set it.
-    pub fixed_because: Vec<Option<String>>,
+    /// Why the command line cannot set a parameter, by its class and position.
+    pub fixed_because: HashMap<(SpecializedId, usize), String>,
     findings: Findings<'a>,
     ports: usize,
     contents: usize,
@@ -30,8 +29,6 @@ pub(crate) struct Tree<'a> {
 pub(crate) struct Instance {
     pub class: SpecializedId,
     pub parent: Option<Parent>,
-    /// The same for all members of a bank.
-    pub parameters: Rc<[Value]>,
     /// What its own `at` names.
     pub host: Option<Box<Host>>,
     /// `None` only while the instance is being unrolled.
@@ -63,12 +60,10 @@ pub(crate) fn unroll<'a>(
     classes: &'a Vec<Specialized>,
     reporter: &mut Reporter,
 ) -> Option<Tree<'a>> {
-    let parameters = values::parameters(&classes[0].reactor, None);
-    let fixed_because = vec![None; parameters.len()];
-    let (instances, findings) = Default::default();
+    let (instances, fixed_because, findings) = Default::default();
     let mut tree =
         Tree { model, classes, instances, fixed_because, findings, ports: 0, contents: 0 };
-    tree.instantiate(Place { class: SpecializedId(0), parent: None }, parameters.into(), reporter)?;
+    tree.instantiate(Place { class: SpecializedId(0), parent: None }, reporter)?;
     Some(tree)
 }
 
@@ -102,14 +97,13 @@ impl<'a> Tree<'a> {
     fn instantiate(
         &mut self,
         Place { class, parent }: Place,
-        parameters: Rc<[Value]>,
         reporter: &mut Reporter,
     ) -> Option<ReactorId> {
         let reactor = &self.classes[class].reactor;
         let (ports, children) = (&reactor.ports, &reactor.children);
         let id = ReactorId::new(self.instances.len());
         let (port_widths, banks) = (vec![None; ports.len()], vec![None; children.len()]);
-        self.instances.push(Instance { class, parent, parameters, host: None, port_widths, banks });
+        self.instances.push(Instance { class, parent, host: None, port_widths, banks });
         self.instances[id.index()].host = match hosts::of(self, id) {
             Ok(host) => host.map(Box::new),
             Err(error) => return reporter.fail(error),
@@ -180,14 +174,11 @@ impl<'a> Tree<'a> {
         width: usize,
         reporter: &mut Reporter,
     ) -> Option<()> {
-        let (class, scope) = (self.class(id), &self.instance(id).parameters);
-        let (written, inner) =
-            (&class.reactor.children[child], &self.classes[class.children[child]]);
-        let parameters: Rc<[_]> = values::parameters(&inner.reactor, Some((written, scope))).into();
-        reporter.spend(parameters.len(), written.name.span)?;
-        let members = (0..width).map(|bank_index| {
-            self.instantiate(self.place_of(id, child, bank_index), parameters.clone(), reporter)
-        });
+        let class = self.class(id);
+        let parameters = self.classes[class.children[child]].reactor.parameters.len();
+        reporter.spend(parameters, class.reactor.children[child].name.span)?;
+        let members =
+            (0..width).map(|index| self.instantiate(self.place_of(id, child, index), reporter));
         let members = members.collect::<Option<_>>()?;
         self.instances[id.index()].banks[child] = Some(members);
         Some(())
@@ -200,8 +191,8 @@ impl<'a> Tree<'a> {
 
     /// Keeps the command line from setting the parameters that the last evaluation used.
     pub(crate) fn fix_used_parameters(&mut self, reason: impl Fn() -> String) {
-        for index in self.findings.main_parameters.drain(..) {
-            self.fixed_because[index].get_or_insert_with(&reason);
+        for parameter in self.findings.used.drain(..) {
+            self.fixed_because.entry(parameter).or_insert_with(&reason);
         }
     }
 

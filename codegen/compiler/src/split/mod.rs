@@ -16,6 +16,7 @@ mod limits;
 mod mismatches;
 mod modules;
 mod outline;
+mod parameters;
 mod placement;
 mod ports;
 mod realtime;
@@ -28,6 +29,7 @@ mod shortcuts;
 mod sizes;
 mod stalls;
 mod tunables;
+mod units;
 mod values;
 mod views;
 mod waits;
@@ -36,8 +38,8 @@ mod wires;
 mod writers;
 mod written;
 
-use lfc_model::{Diagnostic, FlagReading, Model, Sources, View};
-use lfc_program::{Parameter, Program, Settings};
+use lfc_model::{Diagnostic, Model, Sources, View};
+use lfc_program::{Program, Settings};
 
 use crate::split::instances::Tree;
 pub use crate::split::outline::{Class, Outline};
@@ -77,6 +79,7 @@ fn steps(
         writers::check(class, &classes, reporter);
         tunables::check(class, &classes, reporter);
     }
+    units::check_parameters(&classes, reporter);
     let mut tree = instances::unroll(model, &classes, reporter)?;
     let devices = devices::chosen(&mut tree);
 
@@ -85,7 +88,6 @@ fn steps(
         federated: model.federated,
         host: tree.instance(instances::MAIN).host.as_deref().cloned(),
         settings: model.settings.clone(),
-        parameters: main_parameters(&tree, sources),
         ..Program::default()
     };
     let placement = placement::place(&tree, &mut program, reporter)?;
@@ -98,7 +100,7 @@ fn steps(
         *name = format!("{}.pftrace", if name.is_empty() { &program.name } else { &*name });
     }
 
-    let mut times = values::Times::new(&tree);
+    let mut times = values::Times::new(&tree, parameters::describe(&tree, sources, reporter));
     let channels = ports::create(&tree, &mut program, reporter);
     let reactions = contents::create(&tree, sources, &mut times, &mut program);
     tunables::add_actions(&tree, &mut program, reporter);
@@ -116,6 +118,7 @@ fn steps(
         codecs = wires::choose(&tree, &placement, &channels, &routes, &mut program, reporter);
     }
     tunables::add_codecs(&tree, &mut program, &mut codecs);
+    wires::add_codecs_of_holds(&tree, &program, &mut codecs);
     waits::set(&tree, &placement, &routes, &mut times, &mut program, reporter);
     faults::set(&tree, &placement, &times, &mut program, reporter);
     saving::set(&tree, &placement, &routes, &mut program, reporter);
@@ -128,28 +131,9 @@ fn steps(
     let mut views =
         views::derive(model, &tree, &placement, &times, &codecs, &mut program, reporter);
     reporter.succeeded()?;
+    program.parameters = times.parameters;
     devices::add_to_views(&devices, &program, &mut views);
     Some((program, views))
-}
-
-fn main_parameters(tree: &Tree, sources: &Sources) -> Vec<Parameter> {
-    let parameters = tree.classes[0].reactor.parameters.iter().zip(&tree.fixed_because);
-    let describe = |(parameter, fixed_because): (&lfc_model::Parameter, &Option<String>)| {
-        let default = parameter.default.as_ref().map(|default| written::value(sources, default));
-        let ty = parameter.ty.as_ref().and_then(|ty| ty.portable.clone());
-        let language = tree.classes[0].reactor.language.filter(|_| ty.is_none());
-        let reading =
-            language.map_or(FlagReading::Always, |it| it.reads_flag(parameter.ty.as_ref()));
-        let unreadable = (reading == FlagReading::Never).then(|| "its type is not portable".into());
-        Parameter {
-            name: parameter.name.text.clone(),
-            ty,
-            default: default.unwrap_or_default(),
-            fixed_because: fixed_because.clone().or(unreadable),
-            is_listed: reading == FlagReading::Always,
-        }
-    };
-    parameters.map(describe).collect()
 }
 
 fn imply_settings(model: &Model, tree: &Tree, placement: &Placement, settings: &mut Settings) {

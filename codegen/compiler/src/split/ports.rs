@@ -4,6 +4,7 @@ use lfc_model::{Diagnostic, Direction, PortRef, Span};
 use lfc_program::{ActionId, Member, Port, PortId, Program, ReactorId};
 
 use crate::split::instances::Tree;
+use crate::split::parameters;
 use crate::split::reporter::Reporter;
 
 lfc_program::index_types! {
@@ -82,13 +83,14 @@ impl Channels {
         let mut first = vec![];
         for (member, declaration) in tree.class(reactor).reactor.ports.iter().enumerate() {
             first.push(self.all.len());
-            let mut ports = vec![];
+            let (mut ports, hold) =
+                (vec![], parameters::of_hold(&tree.class(reactor).reactor, member));
             for index in 0..tree.instance(reactor).port_width(member) {
                 let port = has_ports.then(|| {
                     let (name, device) = (channel_name(declaration, index), declaration.device);
                     PortId::push(
                         &mut program.ports,
-                        Port { reactor, member: member as u32, name, device },
+                        Port { reactor, member: member as u32, name, device, hold },
                     )
                 });
                 ports.extend(port);
@@ -118,13 +120,15 @@ impl Channels {
                 let real = self.channel(inner, port, index);
                 let place =
                     |id: ReactorId| (program.reactors[id].partition, program.reactors[id].module);
-                if place(inner) == place(parent) {
+                // What is held must outlast whatever the parent does with the value.
+                if place(inner) == place(parent) && declaration.hold.is_none() {
                     ports.extend(self.all[real].port);
                     continue;
                 }
                 let channel = channel_name(declaration, index);
                 let name = format!("{}.{channel}", program.reactors[inner].name);
-                let own = Port { reactor: parent, member, name, device: declaration.device };
+                let own =
+                    Port { reactor: parent, member, name, device: declaration.device, hold: None };
                 let id = PortId::push(&mut program.ports, own);
                 ports.push(id);
                 let channel = Channel { declared_by: (inner, port), port: Some(id) };

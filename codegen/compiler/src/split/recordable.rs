@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use lfc_model::{Item, Model, Reaction, Reactor, Reference, Sources};
 use lfc_program::{
-    Effect, Encoding, PortId, Portable, Producer, Program, ReactorId, Recordable, RecordableClass,
-    Signature, Stored, shared_connections,
+    Effect, Encoding, ParameterId, PortId, Portable, Producer, Program, ReactorId, Recordable,
+    RecordableClass, Signature, Stored, shared_connections,
 };
 use xxhash_rust::xxh3::Xxh3;
 
@@ -116,7 +116,13 @@ pub(crate) fn describe(
     let mut code = (reactors.flat_map(|it| it.bodies().chain(&it.preambles)))
         .chain(model.files.iter().flat_map(|file| &file.preambles).map(|it| &it.1));
     let reads_arrivals = code.any(|code| code.text.contains(ARRIVAL));
-    Recordable { classes, class_of, producers: producers.collect(), reads_arrivals }
+    Recordable {
+        classes,
+        class_of,
+        producers: producers.collect(),
+        reads_arrivals,
+        units: program.recordable.units.clone(),
+    }
 }
 
 /// How a checkpoint keeps what is left in the slot of each member.
@@ -279,15 +285,16 @@ fn producer(
         if !seen.insert((reactor, index)) {
             continue;
         }
-        let given = tree.instantiation(reactor).map(|(parent, child)| {
-            child.arguments.iter().find(|it| it.0 == index).map(|it| (parent, &it.1))
+        parameters.insert(ParameterId { reactor, index: index as u32 });
+        let given = tree.instantiation(reactor).and_then(|(parent, child)| {
+            let plain = child.arguments.iter().find(|it| it.0 == index);
+            let computed = child.computed.iter().find(|it| it.0 == index);
+            let computed = computed.map(|it| text(sources, it.1.span).into());
+            Some((parent, plain.map(|it| written::value(sources, &it.1)).or(computed)?))
         });
-        if given.is_none() {
-            parameters.insert(index as u32);
-        }
         let default = tree.class(reactor).reactor.parameters[index].default.as_ref();
-        if let Some((scope, value)) = given.flatten().or(default.map(|it| (reactor, it))) {
-            let value = written::value(sources, value);
+        let default = default.map(|it| (reactor, written::value(sources, it)));
+        if let Some((scope, value)) = given.or(default) {
             pending.extend(named(scope, &|name| words(&value).any(|word| word == name)));
             values.push(value);
         }

@@ -48,7 +48,7 @@ pub(crate) fn translate(
     let kept: Vec<_> = needed.into_iter().collect();
 
     let translated = kept.iter().map(|&index| {
-        let Parameter { name, ty, default } = shell.parameters[index].clone();
+        let Parameter { name, ty, default, unit, formula } = shell.parameters[index].clone();
         let portable = ty.as_ref().and_then(in_portable_form);
         if portable.is_none() {
             let message = format!("`{name}` cannot be passed to a {} reactor", language.name());
@@ -57,7 +57,13 @@ pub(crate) fn translate(
             reporter
                 .add(error.help("give it a type such as `f64`, `string`, `u8[]` or a `struct`"));
         }
-        Parameter { name, ty: portable, default: default.filter(|it| code_in(it).is_none()) }
+        Parameter {
+            name,
+            ty: portable,
+            default: default.filter(|it| code_in(it).is_none()),
+            unit,
+            formula,
+        }
     });
     shell.parameters = translated.collect();
     let defaults = shell.parameters.iter_mut().flat_map(|parameter| &mut parameter.default);

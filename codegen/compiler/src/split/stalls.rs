@@ -76,8 +76,7 @@ fn fast_timers(tree: &Tree, program: &Program) -> Vec<Option<(Span, i64)>> {
 /// For each channel that is waited for without a bound, the nearest physical sources that can lead
 /// to a message on it. Two of different federates are enough for one to be foreign to any receiver.
 fn origins(program: &Program, wiring: &Wiring) -> Vec<Vec<(FederateId, SourceId)>> {
-    let options = Options { arguments: vec![None; program.parameters.len()], ..Options::default() };
-    let lookahead = Lookahead::new(program, wiring, &options);
+    let lookahead = Lookahead::new(program, wiring, &Options::default());
     let channels = &lookahead.graph.channels;
     let mut pending = BinaryHeap::new();
     for (id, source) in SourceId::all(&wiring.sources).filter(|(_, it)| it.physical) {

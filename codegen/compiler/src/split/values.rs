@@ -1,67 +1,15 @@
-//! What the compiler can know of the times that parameters hold, and the times made from them.
+//! The times of timers, delays and the like: fixed, from parameters, or computed by code.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 
-use lfc_model::{Child, Diagnostic, Expression, ExpressionKind, Reactor, Span};
-use lfc_program::{ReactorId, Time};
+use lfc_model::{Diagnostic, Expression, ExpressionKind, Span};
+use lfc_program::units::NEVER;
+use lfc_program::{Evaluation, Formula, Operand, ParameterId, Parameters, ReactorId, Time};
 
 use crate::split::classes::SpecializedId;
-use crate::split::instances::Tree;
-
-#[derive(Clone, Copy)]
-pub(crate) struct Value {
-    /// `None` for target code, and for a value that is not a time.
-    nanos: Option<i64>,
-    /// The parameter of the main reactor that it came from, which the command line may set.
-    main_parameter: Option<u32>,
-    /// Where the value itself is written.
-    span: Span,
-}
-
-impl Value {
-    /// Evaluates an expression of the reactor whose parameters are `scope`.
-    fn of(expression: &Expression, scope: &[Value]) -> Self {
-        let zero = |text: &str| text.trim().parse().ok().filter(|&nanos| nanos == 0);
-        let nanos = match &expression.kind {
-            ExpressionKind::Parameter(index) if *index < scope.len() => return scope[*index],
-            ExpressionKind::Integer(digits) => zero(digits),
-            ExpressionKind::Code(code) => zero(&code.text),
-            ExpressionKind::Time(nanos) => Some(*nanos),
-            _ => None,
-        };
-        Self { nanos, main_parameter: None, span: expression.span }
-    }
-
-    /// `None` if only the running program can tell.
-    fn time(self) -> Option<Time> {
-        let nanos = self.nanos?;
-        let parameter = |index| Time::Parameter { index, default: nanos };
-        Some(self.main_parameter.map_or(Time::Fixed(nanos), parameter))
-    }
-}
-
-/// The parameters of `reactor`, as a child of a parent with these parameters. The main reactor has
-/// no instantiation.
-pub(crate) fn parameters(
-    reactor: &Reactor,
-    instantiation: Option<(&Child, &[Value])>,
-) -> Vec<Value> {
-    let defaults = reactor.parameters.iter().zip(0..).map(|(parameter, index)| {
-        let is_position = instantiation.is_some() && parameter.name.text == "bank_index";
-        let value = match &parameter.default {
-            Some(default) if !is_position => Value::of(default, &[]),
-            _ => Value { nanos: None, main_parameter: None, span: parameter.name.span },
-        };
-        Value { main_parameter: instantiation.is_none().then_some(index), ..value }
-    });
-    let mut values: Vec<_> = defaults.collect();
-    if let Some((child, scope)) = instantiation {
-        for (index, argument) in &child.arguments {
-            values[*index] = Value::of(argument, scope);
-        }
-    }
-    values
-}
+use crate::split::instances::{MAIN, Tree};
+use crate::split::parameters::span_of;
 
 /// What a time is unless the command line sets it. `None` if code computes it.
 pub(crate) fn nanos(time: Time) -> Option<i64> {
@@ -74,6 +22,8 @@ pub(crate) fn nanos(time: Time) -> Option<i64> {
 /// Makes times, and gathers for each class those that its instances have to compute.
 pub(crate) struct Times<'a> {
     tree: &'a Tree<'a>,
+    pub parameters: Parameters,
+    evaluation: RefCell<Evaluation>,
     computed: HashMap<SpecializedId, Vec<Expression>>,
     positions: HashMap<(SpecializedId, Identity), usize>,
 }
@@ -86,13 +36,45 @@ enum Identity {
 }
 
 impl<'a> Times<'a> {
-    pub(crate) fn new(tree: &'a Tree<'a>) -> Self {
-        Self { tree, computed: HashMap::new(), positions: HashMap::new() }
+    pub(crate) fn new(tree: &'a Tree<'a>, parameters: Parameters) -> Self {
+        let (evaluation, computed, positions) = Default::default();
+        Self { tree, parameters, evaluation, computed, positions }
+    }
+
+    /// `None` if only the running program can tell.
+    fn without_code(&self, reactor: ReactorId, expression: &Expression) -> Option<Time> {
+        // What another number means is up to the language.
+        let nanos =
+            |it: &Operand| it.to_time().filter(|&nanos| nanos == 0 || it == &Operand::Time(nanos));
+        match expression.formula() {
+            Formula::Fixed(operand) => nanos(&operand).map(Time::Fixed),
+            Formula::Parameter(index) => {
+                let id = ParameterId { reactor, index };
+                let value = self.evaluation.borrow_mut().value(&self.parameters, id).ok()?;
+                Some(Time::Parameter { id, default: nanos(&value)? })
+            }
+            _ => None,
+        }
+    }
+
+    /// Of a connection. `never` is no delay, which decides the order of reactions, so that must stay.
+    pub(crate) fn as_delay(&mut self, time: Time) -> Time {
+        let Time::Parameter { id, default: NEVER } = time else { return time };
+        let origins = self.parameters.with_origins(id);
+        if origins.iter().any(|it| it.reactor == MAIN) {
+            return time;
+        }
+        for ParameterId { reactor, index } in origins {
+            let class = &mut self.parameters.classes[self.tree.instance(reactor).class.index()];
+            let reason = || "its `never` leaves a connection with no delay".into();
+            class.parameters[index as usize].fixed_because.get_or_insert_with(reason);
+        }
+        Time::Fixed(NEVER)
     }
 
     pub(crate) fn of(&mut self, reactor: ReactorId, expression: &Expression) -> Time {
         let instance = self.tree.instance(reactor);
-        Value::of(expression, &instance.parameters).time().unwrap_or_else(|| {
+        self.without_code(reactor, expression).unwrap_or_else(|| {
             let computed = self.computed.entry(instance.class).or_default();
             let identity = match expression.kind {
                 ExpressionKind::Parameter(index) => Identity::Parameter(index),
@@ -126,10 +108,17 @@ impl<'a> Times<'a> {
         expression: &Expression,
         what: &str,
     ) -> Result<Time, Diagnostic> {
-        let value = Value::of(expression, &self.tree.instance(reactor).parameters);
-        value.time().ok_or_else(|| {
+        self.without_code(reactor, expression).ok_or_else(|| {
             let message = format!("{what} cannot depend on target code");
-            explain(Diagnostic::error(message), expression.span, value.span)
+            let origin = match expression.formula() {
+                // A reactor comes after those around it.
+                Formula::Parameter(index) => {
+                    (self.parameters.with_origins(ParameterId { reactor, index }).first())
+                        .map_or(expression.span, |&first| span_of(self.tree, first))
+                }
+                _ => expression.span,
+            };
+            explain(Diagnostic::error(message), expression.span, origin)
                 .help("use a time such as `10 ms`, or a parameter that is given one")
         })
     }

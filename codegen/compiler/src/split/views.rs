@@ -146,7 +146,17 @@ impl Cutter<'_, '_> {
             (self.members(id), self.times.computed_by(id))
         };
         let saving = saving::of(&reactor).filter(|_| self.saves);
-        let class = Class { reactor, type_arguments, children, members, computed_times, saving };
+        let kept = self.kept.get(&id).cloned();
+        let parameter_positions = kept.unwrap_or_else(|| (0..reactor.parameters.len()).collect());
+        let class = Class {
+            reactor,
+            type_arguments,
+            parameter_positions,
+            children,
+            members,
+            computed_times,
+            saving,
+        };
         self.classes.insert(class_id, class);
         class_id
     }
@@ -174,7 +184,10 @@ impl Cutter<'_, '_> {
             };
             let written = &mut reactor.children[index];
             if let Some(kept) = self.kept.get(&child).filter(|_| local.is_some()) {
-                let given = |parameter| written.arguments.iter().any(|it| it.0 == parameter);
+                let given = |parameter| {
+                    written.arguments.iter().any(|it| it.0 == parameter)
+                        || written.computed.iter().any(|it| it.0 == parameter)
+                };
                 shells::check_given(
                     &inner.reactor,
                     kept,
@@ -275,11 +288,9 @@ impl Cutter<'_, '_> {
             }
         }
         let main = &self.specialized[0].reactor;
-        let flags = self.kept.get(&SpecializedId(0));
-        flags.inspect(|kept| {
+        self.kept.get(&SpecializedId(0)).inspect(|kept| {
             shells::check_given(main, kept, |_| false, self.module.language, self.reporter)
         });
-        let flags = flags.cloned().unwrap_or_else(|| (0..main.parameters.len()).collect());
         let held: HashSet<_> =
             classes.iter().flat_map(|it| &it.reactor.preambles).map(|code| code.span).collect();
         let other_preambles = (model.reactors.iter())
@@ -301,7 +312,6 @@ impl Cutter<'_, '_> {
             federated: program.federated,
             language: self.module.language,
             classes,
-            flags,
             files,
             other_preambles,
             structs,

@@ -80,6 +80,11 @@ pub(crate) fn choose(
                 None => link.wire(reporter),
             }
         };
+        // What is held must not point into memory that its sender goes on using.
+        let has_pointers = |(from, _): (&Portable, _)| from.c_layout().is_none();
+        if program.ports[to].hold.is_some() && link.portables().is_some_and(has_pointers) {
+            wire = wire.or(Some(Wire::new(Encoding::Portable)));
+        }
         let is_swappable =
             [from, to].iter().any(|&it| program.federates[federate(it)].is_transient);
         if let Some(wire) = wire.as_mut().filter(|_| is_swappable) {
@@ -120,6 +125,18 @@ pub(crate) fn choose(
         program.connections[index].wire = wire;
     }
     codecs
+}
+
+/// The first value of an input with `@hold` comes as a message.
+pub(crate) fn add_codecs_of_holds(tree: &Tree, program: &Program, codecs: &mut Codecs) {
+    for port in program.ports.iter().filter(|port| port.hold.is_some()) {
+        let key = (
+            module_of(program, port.reactor),
+            tree.instance(port.reactor).class,
+            port.member as usize,
+        );
+        codecs.entry(key).or_default().decodes.insert(Encoding::Portable);
+    }
 }
 
 /// A type as its reactor writes it.

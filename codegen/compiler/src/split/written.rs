@@ -16,6 +16,10 @@ pub(crate) fn value(sources: &Sources, value: &Expression) -> String {
         _ if written.starts_with(|first: char| first.is_alphabetic() || first == '_') => {
             literal(value)
         }
+        // It is an item of another, in which any parameter stays.
+        ExpressionKind::List(_, items) if items.iter().any(|it| it.span == value.span) => {
+            written.into()
+        }
         ExpressionKind::List(_, items) => {
             // Named fields are written in any order.
             let mut items: Vec<_> = items.iter().collect();

@@ -52,13 +52,15 @@ pub(crate) fn list(parent: Node, open: Node, items: &[Node]) -> Option<List> {
 pub(crate) fn between(parent: Node, left: Node, right: Node, text: &str) -> Gap {
     use Gap::*;
     match (parent.kind(), left.kind(), right.kind()) {
+        ("operation", ..) => Space,
+        ("negation" | "indexing", ..) => Tight,
         (_, _, "," | ";" | ":" | "." | "::" | ")" | "]" | ">" | "*" | "?") => Tight,
         ("file", "import", "import")
         | ("file", "struct" | "enum" | "constant", "struct" | "enum" | "constant") => Line,
         ("field_value", ":", _) => Space,
         ("file", ..) => EmptyLine,
-        ("parameter", "attribute", _) => Space,
-        ("port", "attribute", _) if left.child_by_field_name("argument").is_none() => Space,
+        ("parameter" | "field", "attribute", _) => Space,
+        ("port", "attribute", _) if stays_before_port(left, text) => Space,
         (_, "attribute", _) => Break,
         (_, "(" | "[" | "<" | "." | "::" | "@", _) => Tight,
         ("reaction" | "watchdog" | "connection" | "import" | "reactor", ",", _) => Fill,
@@ -85,4 +87,10 @@ pub(crate) fn between(parent: Node, left: Node, right: Node, text: &str) -> Gap 
         }
         _ => Space,
     }
+}
+
+/// Whether an attribute is as short, and as much a part of the port, as its type.
+fn stays_before_port(attribute: Node, text: &str) -> bool {
+    let name = attribute.child_by_field_name("name").map(|it| &text[it.byte_range()]);
+    attribute.child_by_field_name("argument").is_none() || matches!(name, Some("unit" | "hold"))
 }

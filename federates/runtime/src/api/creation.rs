@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering;
 
 use lfc_abi::raw;
+use lfc_program::{Argument, ParameterId, flag_of};
 
 use crate::channels::Channels;
 use crate::failure::mismatch;
@@ -68,4 +69,25 @@ extern "C" fn lfrt_name(instance: &Instance) -> *const c_char {
 extern "C" fn lfrt_full_name(instance: &Instance) -> *const c_char {
     let name = || instance.federate.plan.program.reactor_name(instance.id);
     instance.full_name.get_or_init(|| CString::new(name()).unwrap_or_default()).as_ptr()
+}
+
+struct KeptArgument {
+    raw: raw::Argument,
+    _texts: [CString; 2],
+}
+
+// SAFETY: what it points to lasts as long as it does, and is never changed.
+unsafe impl Send for KeptArgument {}
+// SAFETY: threads only read it, and what it points to.
+unsafe impl Sync for KeptArgument {}
+
+#[unsafe(no_mangle)]
+extern "C" fn lfrt_argument_of(instance: &Instance, index: u32) -> Option<&'static raw::Argument> {
+    let (plan, id) = (instance.federate.plan, ParameterId { reactor: instance.id, index });
+    let Argument { text, bytes } = plan.options.arguments.get(id)?;
+    let texts = [&flag_of(&plan.program.parameter_path(id)), text];
+    let texts = texts.map(|text| CString::new(&**text).unwrap_or_default());
+    let [flag, text] = texts.each_ref().map(|text| text.as_ptr());
+    let raw = raw::Argument { flag, text, bytes: bytes.as_ptr(), size: bytes.len() };
+    Some(&instance.federate.process.arena().keep(KeptArgument { raw, _texts: texts }).raw)
 }

@@ -70,14 +70,6 @@ extern "C" fn lfrt_is_last_tag(federate: Option<&'static Federate>) -> bool {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lfrt_main_argument(
-    federate: Option<&'static Federate>,
-    parameter: u32,
-) -> Option<&'static raw::Argument> {
-    Some(&meant(federate)?.process.arguments.get(parameter as usize)?.as_ref()?.raw)
-}
-
-#[unsafe(no_mangle)]
 extern "C" fn lfrt_workers(federate: Option<&'static Federate>) -> usize {
     let own = own_partition(federate).map(|partition| partition.workers);
     own.or_else(|| Some(meant(federate)?.workers(None))).unwrap_or(1)

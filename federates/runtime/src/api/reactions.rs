@@ -193,6 +193,11 @@ extern "C" fn lfrt_watchdog_stop(instance: &Instance, watchdog: u32) {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn lfrt_begin_awaiting() {
+    crate::awaiting::note_await();
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn lfrt_check_deadline(invoke_handler: bool) -> bool {
     let Some((partition, job)) = own_job().filter(|(_, job)| job.deadline >= 0) else {
         return false;

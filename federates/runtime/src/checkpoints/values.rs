@@ -52,7 +52,8 @@ impl Values {
         for reaction in
             program.reactions.iter().filter(|it| program.partition_of(it.reactor) == partition)
         {
-            let triggers = reaction.triggers.iter().map(|it| (it, reaction.triggers.len() > 1));
+            let may_be_absent = reaction.triggers.len() > 1 || reaction.is_settled;
+            let triggers = reaction.triggers.iter().map(|it| (it, may_be_absent));
             for (trigger, may_be_absent) in
                 triggers.chain(reaction.sources.iter().map(|it| (it, true)))
             {

@@ -93,6 +93,20 @@ impl Run {
     }
 }
 
+/// What is observed of the reaction that a thread is running, apart from that thread.
+#[derive(Default)]
+pub(crate) struct ReactionRun(Option<Run>);
+
+impl ReactionRun {
+    pub(crate) fn take() -> Self {
+        Self(RUN.take())
+    }
+
+    pub(crate) fn put_back(self) {
+        RUN.set(self.0);
+    }
+}
+
 /// Calls a watchdog's handler, so that the readings of the clock count as its own.
 pub(crate) fn as_handler(id: WatchdogId, handler: impl FnOnce()) {
     as_reader(Reader::Handler(id), handler);
@@ -269,7 +283,7 @@ impl Observer {
         let live = || self.journal_reading(subject_id, self.running_clock(i64::MIN), event);
         let reading = self.repeat(subject_id).unwrap_or_else(live);
         // A handler runs beside the tags, so a replay copies its readings where they were.
-        if subject_id.is_none() || self.replayer.is_none() {
+        if subject_id.is_none() || !self.is_replaying() {
             self.record(|recorder| recorder.add(subject_id, event(reading)));
         }
         reading
@@ -315,7 +329,7 @@ impl Observer {
     /// In a replay it jumps ahead as need be, to be behind neither the tag nor `least`.
     fn running_clock(&self, least: i64) -> i64 {
         let now = self.federate.clock.physical();
-        if self.replayer.is_none() {
+        if !self.is_replaying() {
             return now;
         }
         let needed =

@@ -23,7 +23,7 @@ use lfc_records::{recording, trace};
 use parking_lot::Mutex;
 
 use self::clock::EarlyReadings;
-pub(crate) use self::clock::{as_handler, as_initializer};
+pub(crate) use self::clock::{ReactionRun, as_handler, as_initializer};
 use self::journaling::Journaling;
 pub(crate) use self::journaling::News;
 pub(crate) use self::observer::Observer;
@@ -64,7 +64,9 @@ impl Observation {
         };
         let own = partitions_of(&|_, it| it == federate);
         let parts = partitions_of(&|id, _| {
-            process.coordination == Coordination::Rti || process.router.is_here(id.index())
+            let is_elsewhere =
+                process.coordination == Coordination::Rti && !plan.program.is_cut(id);
+            is_elsewhere || process.router.is_here(id.index())
         });
         let trace =
             plan.options.trace_file().map(|path| Output::open(process, path, trace::FORMAT));

@@ -1,7 +1,8 @@
 //! Hears of all that happens in one partition, and passes it to the trace and the recording.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI64};
 
 use lfc_program::{
     ConnectionId, Effect, Encoding, Kind, PartitionId, Plan, ReactionId, SignalId, SourceId,
@@ -40,7 +41,9 @@ pub(crate) struct Observer {
     pub(super) part: Option<&'static Part>,
     /// What that has, if `--record-port` leaves anything out.
     chosen: Option<Subjects>,
-    pub(super) replayer: Option<Mutex<Replayer>>,
+    replayer: Option<Mutex<Replayer>>,
+    /// Set when a replay has gone live.
+    is_live: AtomicBool,
     stale: Option<Mutex<StaleInputs>>,
     /// For each reaction, if the run is recorded.
     inner: Vec<InnerValues>,
@@ -139,6 +142,7 @@ impl Observer {
             part,
             chosen,
             replayer,
+            is_live: AtomicBool::new(false),
             stale,
             inner,
             timed_inputs,
@@ -169,11 +173,15 @@ impl Observer {
             self.replay(|replayer| while replayer.next_event(tag).is_some() {});
         }
         scheduler.replay(|id| live.contains(&id));
+        let is_replayed = |tag: &Tag| self.plan.options.live_from.is_none_or(|it| tag.time < it);
         match self.federate.process.coordination {
+            Coordination::None if self.plan.options.has_live_inputs() => {
+                self.federate.fail("a federate that replays alone cannot go live; use --cut")
+            }
             Coordination::None => {
                 scheduler.stand_alone(last_tag.or(early_end).unwrap_or(Tag::FOREVER))
             }
-            _ => early_end.into_iter().for_each(|tag| scheduler.leave_at(tag)),
+            _ => early_end.into_iter().filter(is_replayed).for_each(|tag| scheduler.leave_at(tag)),
         }
         if snapshot.is_some() {
             self.comeback.set(Recovery::Replaying);
@@ -239,7 +247,17 @@ impl Observer {
     }
 
     pub(super) fn replay<T>(&self, action: impl FnOnce(&mut Replayer) -> T) -> Option<T> {
-        self.replayer.as_ref().map(|replayer| action(&mut replayer.lock()))
+        self.replayer.as_ref().filter(|_| self.is_replaying()).map(|it| action(&mut it.lock()))
+    }
+
+    /// Whether inputs come from a recording now.
+    pub(crate) fn is_replaying(&self) -> bool {
+        self.replayer.is_some() && !self.is_live.load(Relaxed)
+    }
+
+    pub(crate) fn note_going_live(&self) {
+        self.is_live.store(true, Relaxed);
+        self.stale.iter().for_each(|stale| stale.lock().expect_nothing());
     }
 
     pub(super) fn storage(&self) -> &'static Storage {

@@ -107,10 +107,24 @@ impl Observer {
         self.record(|recorder| recorder.add_expiry(id));
     }
 
-    /// Runs a watchdog's handler, or startup's code before a restore, so that a crash there is known.
-    pub(crate) fn watch_code(&self, code: impl FnOnce()) {
-        let begun = self.keep(Keeper::enter_code).map(|()| Instant::now());
-        code();
-        begun.map(|begun| self.keep(|keeper| keeper.leave_code(begun.elapsed())));
+    /// Hold the result while a watchdog's handler runs, or startup's code before a restore, so that
+    /// a crash there is known.
+    pub(crate) fn watch_code(&'static self) -> WatchedCode {
+        WatchedCode {
+            observer: self,
+            begun: self.keep(Keeper::enter_code).map(|()| Instant::now()),
+        }
+    }
+}
+
+/// See [`Observer::watch_code`].
+pub(crate) struct WatchedCode {
+    observer: &'static Observer,
+    begun: Option<Instant>,
+}
+
+impl Drop for WatchedCode {
+    fn drop(&mut self) {
+        self.begun.map(|begun| self.observer.keep(|keeper| keeper.leave_code(begun.elapsed())));
     }
 }

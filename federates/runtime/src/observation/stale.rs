@@ -36,6 +36,10 @@ impl StaleInputs {
         Self { federate, replay, storage, expected, events: vec![], spare_slots: HashMap::new() }
     }
 
+    pub(crate) fn expect_nothing(&mut self) {
+        self.expected.clear();
+    }
+
     pub(crate) fn awaits_events(&self) -> bool {
         // Actions come first.
         self.expected

@@ -42,7 +42,12 @@ pub(super) fn check(
     if refusals.is_empty() {
         return Ok(());
     }
-    let flag = match program.parameters.iter().any(|it| it.name.eq_ignore_ascii_case("realtime")) {
+    let flag = match program
+        .parameters
+        .of(lfc_program::ReactorId(0))
+        .iter()
+        .any(|it| it.name.eq_ignore_ascii_case("realtime"))
+    {
         true => "--run-realtime",
         false => "--realtime",
     };

@@ -21,6 +21,17 @@ thread_local! {
     static IS_REPEATED: Cell<bool> = const { Cell::new(false) };
 }
 
+/// See [`Partition::begin_code`].
+pub(crate) struct RunningCode {
+    _turn: Option<silence::Turn<'static>>,
+}
+
+impl Drop for RunningCode {
+    fn drop(&mut self) {
+        IS_REPEATED.set(false);
+    }
+}
+
 /// How far a partition has come back. Any thread can read it, with no lock.
 pub(crate) struct Comeback {
     step: AtomicU8,
@@ -107,14 +118,13 @@ impl Partition {
         }
     }
 
-    /// Runs a reaction or a watchdog's handler.
+    /// Hold the result while a reaction or a watchdog's handler runs.
     #[inline]
-    pub(crate) fn run_code(&self, is_repeated: bool, code: impl FnOnce()) {
+    pub(crate) fn begin_code(&self, is_repeated: bool) -> RunningCode {
         let embedder = &*self.federate.process.embedder;
-        let _turn = silence(self.federate).take_turn(embedder, is_repeated);
+        let turn = silence(self.federate).take_turn(embedder, is_repeated);
         IS_REPEATED.set(is_repeated);
-        code();
-        IS_REPEATED.set(false);
+        RunningCode { _turn: turn }
     }
 
     /// None of its code will be repeated from now on.
@@ -132,11 +142,13 @@ impl Partition {
         let tag = state.scheduler.checkpoint_tag();
         drop(state);
         if let Some(tag) = tag {
-            return self.run_code(false, || checkpoints::take_part(self, tag));
+            let _code = self.begin_code(false);
+            return checkpoints::take_part(self, tag);
         }
         let (observer, begun) = (self.observer.expect("it has asked for it"), Instant::now());
-        let mut saved = Ok(vec![]);
-        self.run_code(false, || saved = checkpoints::save(self));
+        let code = self.begin_code(false);
+        let saved = checkpoints::save(self);
+        drop(code);
         if !self.federate.has_failed() {
             observer.cut_journal(saved.as_deref().map_err(String::as_str), begun);
         }
@@ -147,11 +159,12 @@ impl Partition {
     pub(crate) fn restore(&self) {
         let own = self.observer.and_then(|observer| observer.begin_restoring());
         let state = own.as_deref().or_else(|| checkpoints::resumed_part(self));
-        let (state, mut outcome) =
-            (state.expect("the scheduler was told that there is one"), Ok(()));
+        let state = state.expect("the scheduler was told that there is one");
         // A hook is new code, so it may print.
         self.comeback.set(Recovery::Replaying);
-        self.run_code(false, || outcome = checkpoints::restore(self, state));
+        let code = self.begin_code(false);
+        let outcome = checkpoints::restore(self, state);
+        drop(code);
         match (outcome, self.observer) {
             (Err(cause), _) => self.give_up(cause),
             (Ok(()), Some(observer)) if own.is_none() => {

@@ -2,10 +2,9 @@
 
 use std::borrow::Cow;
 
-use lfc_program::{Portable, parse_exported, spreadsheet};
+use lfc_program::{Portable, Row, parse_exported, spreadsheet};
 
 use super::header::Header;
-use super::rows::Row;
 
 /// As the wire format has a value.
 pub(super) enum Layout {

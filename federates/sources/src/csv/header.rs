@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use lfc_program::short_list;
-
-use super::rows::Row;
+use lfc_program::{Row, short_list};
 
 pub(super) struct Header {
     names: Vec<String>,
     /// By name, in lower case.
     columns: HashMap<String, Vec<usize>>,
+    /// Likewise, but for the unit after each, as in `power (kW)`.
+    with_units: HashMap<String, Vec<usize>>,
     /// Whether it has spaces beside its separators, which are then no part of any text.
     is_padded: bool,
 }
@@ -19,10 +19,19 @@ impl Header {
         // NumPy makes its header a comment.
         let name = |at| row.cell(at).trim_start_matches("# ").to_owned();
         let (names, mut columns) = (Vec::from_iter((0..row.width()).map(name)), HashMap::new());
+        let mut with_units = HashMap::<_, Vec<_>>::new();
         for (at, name) in names.iter().enumerate() {
+            if let Some((name, _)) = name.split_once(" (").filter(|_| name.ends_with(')')) {
+                with_units.entry(name.to_lowercase()).or_default().push(at);
+            }
             columns.entry(name.to_lowercase()).or_insert_with(Vec::new).push(at);
         }
-        Self { names, columns, is_padded: row.cells.iter().skip(1).any(|it| it.starts_with(' ')) }
+        Self {
+            names,
+            columns,
+            with_units,
+            is_padded: row.cells.iter().skip(1).any(|it| it.starts_with(' ')),
+        }
     }
 
     pub(super) fn width(&self) -> usize {
@@ -60,8 +69,10 @@ impl Header {
 
     /// Letter case counts only where two names differ in nothing else.
     pub(super) fn find(&self, name: &str) -> Result<Option<usize>, String> {
-        let alike = self.columns.get(&name.to_lowercase()).map_or(&[][..], Vec::as_slice);
-        let exact = Vec::from_iter(alike.iter().filter(|&&at| self.names[at] == name));
+        let find = |names: &HashMap<_, Vec<_>>| names.get(&name.to_lowercase()).cloned();
+        let alike = &find(&self.columns).or_else(|| find(&self.with_units)).unwrap_or_default()[..];
+        let is_exact = |own: &str| own == name || own.split(" (").next() == Some(name);
+        let exact = Vec::from_iter(alike.iter().filter(|&&at| is_exact(&self.names[at])));
         match (alike, exact.as_slice()) {
             ([], _) => Ok(None),
             ([column], _) | (_, &[column]) => Ok(Some(*column)),

@@ -2,7 +2,6 @@
 
 mod cells;
 mod header;
-mod rows;
 #[cfg(test)]
 mod tests;
 mod times;
@@ -11,12 +10,11 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use lfc_program::{Portable, printable};
+use lfc_program::{Portable, Row, Rows, line_at, printable};
 use lfc_protocol::Tag;
 
 use self::cells::{Layout, Reading};
 use self::header::Header;
-use self::rows::{Row, Rows};
 use self::times::Clock;
 use crate::source::{Events, Source};
 
@@ -76,7 +74,7 @@ fn parse(name: &str, bytes: &[u8], wanted: Wanted) -> Result<Table, String> {
         read_rows(plan, rows, reading)
     });
     table.map_err(|(offset, cause)| {
-        printable(&format!("{name}:{}: {cause}", rows::line_at(&text, offset)))
+        printable(&format!("{name}:{}: {cause}", line_at(&text, offset)))
     })
 }
 
@@ -86,7 +84,7 @@ fn find_header<'a>(text: &'a str, wanted: Wanted) -> Result<(Plan, Rows<'a>), Fa
     let mut readers = b",;\t".map(|separator| Rows::new(text, separator));
     for _ in 0..=MOST_TITLES {
         for (index, rows) in readers.iter_mut().enumerate() {
-            let Some(row) = rows.next()? else { continue };
+            let Some(row) = rows.next_row()? else { continue };
             let (header, offset) = (Header::new(row), row.offset);
             let rank = (header.has_only_names(), header.width());
             match Plan::new(header, wanted) {
@@ -126,7 +124,7 @@ impl Plan {
 
 fn read_rows(mut plan: Plan, mut rows: Rows, mut reading: Reading) -> Result<Table, Fault> {
     let mut table = Table::default();
-    while let Some(row) = rows.next()? {
+    while let Some(row) = rows.next_row()? {
         plan.add(row, &mut reading, &mut table).map_err(|cause| (row.offset, cause))?;
     }
     Ok(table)

@@ -12,7 +12,7 @@ fn named(name: &str) -> Portable {
 
 fn pose() -> Portable {
     let fields = [("x", "f64"), ("count", "i32")];
-    let fields = fields.map(|(name, ty)| Field { name: name.into(), ty: named(ty) }).into();
+    let fields = fields.map(|(name, ty)| Field::new(name, named(ty))).into();
     Portable::Struct(Arc::new(Struct { name: "Pose".into(), fields }))
 }
 

@@ -1,11 +1,10 @@
 //! The tag of each row.
 
-use lfc_program::units;
+use lfc_program::{Row, units};
 use lfc_protocol::Tag;
 
 use super::cells::Reading;
 use super::header::Header;
-use super::rows::Row;
 
 /// With how many decimal places of each are nanoseconds.
 const TIME_COLUMNS: [(&str, i32); 4] =

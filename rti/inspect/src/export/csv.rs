@@ -8,7 +8,7 @@ use lfc_protocol::Tag;
 
 use crate::export::table::{column_name, tag_columns};
 use crate::export::{Port, Writer};
-use crate::value::{Columns, Parts, Value};
+use crate::value::{Columns, Value, write_cell};
 
 pub(super) struct Csv<'a> {
     out: csv::Writer<&'a File>,
@@ -26,7 +26,8 @@ impl<'a> Csv<'a> {
         for port in ports {
             let (before, own) = (names.len(), port.ty.as_ref().map(Columns::of));
             let paths = own.iter().flat_map(|it| &it.list).map(|column| &column.path);
-            names.extend(paths.map(|path| inert(&column_name(ports, port, path)).into_owned()));
+            let label = |path: &String| port.units.label(&column_name(ports, port, path), path);
+            names.extend(paths.map(|path| inert(&label(path)).into_owned()));
             columns.push((before, own));
         }
         out.write_record(tag_columns(ports).iter().copied().chain(names.iter().map(|it| &**it)))?;
@@ -49,7 +50,8 @@ impl Writer for Csv<'_> {
             columns.cells(value, &mut |value| {
                 let is_optional = list.next().is_some_and(|column| column.is_optional);
                 if outcome.is_ok() {
-                    outcome = write_cell(out, value, is_optional, cell);
+                    write_cell(value, is_optional, cell);
+                    outcome = out.write_field(&cell);
                 }
             });
             written = before + columns.list.len();
@@ -67,28 +69,4 @@ fn json<'a>(value: &impl serde::Serialize, buffer: &'a mut Vec<u8>) -> io::Resul
     buffer.clear();
     serde_json::to_writer(&mut *buffer, value)?;
     Ok(buffer)
-}
-
-fn write_cell(
-    out: &mut csv::Writer<&File>,
-    value: Option<Value>,
-    is_optional: bool,
-    buffer: &mut Vec<u8>,
-) -> io::Result<()> {
-    Ok(match value.map(Value::parts) {
-        None => out.write_field([]),
-        // An empty cell would be `none`.
-        Some(Parts::String([])) if is_optional => out.write_field("'"),
-        Some(Parts::String(text)) => {
-            out.write_field(inert(&String::from_utf8_lossy(text)).as_bytes())
-        }
-        Some(Parts::Enum(_, name)) => out.write_field(inert(name).as_bytes()),
-        Some(_) => out.write_field(match json(&value, buffer)? {
-            br#""NaN""# => b"NaN".as_slice(),
-            br#""Infinity""# => b"inf",
-            // A spreadsheet would take `-inf` for a formula. This number rounds to it.
-            br#""-Infinity""# => b"-1e999",
-            other => other,
-        }),
-    }?)
 }

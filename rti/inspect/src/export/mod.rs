@@ -17,7 +17,7 @@ use lfc_program::Portable;
 use lfc_protocol::Tag;
 use lfc_records::recording::{Lack, PortEvent, PortReader, PortValue};
 
-use crate::value::Value;
+use crate::value::{Units, Value};
 
 /// What a file is written as.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -78,6 +78,7 @@ struct Port {
     name: String,
     /// That of a port whose own is not portable is `bytes`. `None` if it has no values.
     ty: Option<Portable>,
+    units: Units,
 }
 
 trait Writer {
@@ -99,6 +100,7 @@ pub fn export(
     let ports = chosen.iter().zip(&recorded).map(|((name, _), port)| Port {
         name: name.clone(),
         ty: port.ty.clone().or(port.encoding.map(|_| Portable::bytes())),
+        units: Units::of(port.ty.as_ref(), port.unit.as_deref()),
     });
     let ports: Vec<_> = ports.collect();
     let mut writer = writer(format, file, &ports, reader.manifest.start).map_err(Error::Writing)?;

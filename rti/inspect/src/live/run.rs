@@ -105,11 +105,7 @@ fn plan_from(mut link: Link) -> Result<Plan, Trouble> {
         return Err(Trouble::unexpected());
     };
     let program = Program::from_bytes(&bytes).map_err(|_| Trouble::OtherVersion)?;
-    let mut options = Options {
-        settings: program.settings.clone(),
-        arguments: vec![None; program.parameters.len()],
-        ..Options::default()
-    };
+    let mut options = Options { settings: program.settings.clone(), ..Options::default() };
     options.settings.fast = is_simulated;
     Plan::new(program, options).map_err(|_| Trouble::unexpected())
 }

@@ -11,6 +11,7 @@
 //! assert_eq!(second.pick(value).unwrap().value().to_string(), "-2");
 //! ```
 
+mod cell;
 mod columns;
 mod image;
 mod json;
@@ -18,16 +19,19 @@ mod path;
 mod sketch;
 #[cfg(test)]
 pub(crate) mod tests;
+mod units;
 
 use std::fmt;
 
 use lfc_program::{Number, Portable, Scalar, take_presence, take_text};
 pub use lfc_records::recording::TextStyle;
 
+pub use cell::write_cell;
 pub use columns::{Column, Columns};
 pub use image::{Image, Pixel};
 pub use path::{FieldPath, Picked};
 pub use sketch::Sketch;
+pub use units::Units;
 
 const CHECKED: &str = "the value has been checked";
 

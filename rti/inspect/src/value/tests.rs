@@ -14,7 +14,7 @@ pub(crate) fn tensor(item: Number, dimensions: &[Option<u32>]) -> Portable {
 }
 
 pub(crate) fn record(fields: &[(&str, Portable)]) -> Portable {
-    let fields = fields.iter().map(|(name, ty)| Field { name: name.to_string(), ty: ty.clone() });
+    let fields = fields.iter().map(|(name, ty)| Field::new(*name, ty.clone()));
     Portable::Struct(Arc::new(lfc_program::Struct { name: "S".into(), fields: fields.collect() }))
 }
 

@@ -3,10 +3,12 @@
 
 use std::collections::BTreeMap;
 
+use lfc_program::Portable;
 use serde::Serialize;
 
 use super::numbers::Table;
 use super::shown::Shown;
+use crate::value::Units;
 
 /// A live run, or a recording. A port is a position in [`Overview::ports`].
 pub(super) trait Source: Send + Sync {
@@ -31,6 +33,22 @@ pub(super) struct Port {
     pub name: String,
     #[serde(rename = "type")]
     pub ty: Option<String>,
+    #[serde(skip)]
+    pub units: Units,
+}
+
+impl Port {
+    pub(super) fn new(name: String, ty: Option<&Portable>, unit: Option<&str>) -> Self {
+        let units = Units::of(ty, unit);
+        Self { name, ty: ty.map(|ty| units.label(&ty.to_string(), "")), units }
+    }
+
+    /// Makes the path of a series into what a legend calls it.
+    pub(super) fn label(&self, path: &mut String) {
+        if self.units.at(path).is_some() {
+            *path = self.units.label(if path.is_empty() { "value" } else { path }, path);
+        }
+    }
 }
 
 #[derive(Clone, Default, Serialize)]

@@ -34,7 +34,7 @@ impl Live {
         // A port that stands in for a child's has that one's name.
         let mut seen = HashSet::new();
         let (ids, ports) = (run.ports().filter(|(_, name)| seen.insert(name.clone())))
-            .map(|(id, name)| (id, Port { name, ty: run.port_type(id).map(ToString::to_string) }))
+            .map(|(id, name)| (id, Port::new(name, run.port_type(id), run.plan.program.unit(id))))
             .unzip();
         let overview = Overview { name: run.plan.program.name.clone(), span: None, ports };
         let (status, followed, taps) = Default::default();

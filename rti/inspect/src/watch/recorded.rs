@@ -31,7 +31,8 @@ impl Recorded {
         let spans = || reader.ports.iter().filter_map(|port| port.span);
         let span = [spans().map(|it| it[0].time).min(), spans().map(|it| it[1].time).max()];
         let port = |(name, index): (String, usize)| {
-            (Port { name, ty: reader.ports[index].ty.as_ref().map(ToString::to_string) }, index)
+            let port = &reader.ports[index];
+            (Port::new(name, port.ty.as_ref(), port.unit.as_deref()), index)
         };
         let mut names = reader.aliases.clone();
         names.extend(reader.ports.iter().map(|port| port.name.clone()).zip(0..));

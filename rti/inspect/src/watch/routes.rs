@@ -62,7 +62,10 @@ impl Routes {
     /// A line of JSON, and then the pixels of an image.
     fn value(&self, query: Query) -> Result<Response, String> {
         let known = query.text("known").unwrap_or_default();
-        let reading = self.source.value(self.port(query)?, query.number("at")?, known)?;
+        let at = self.port(query)?;
+        let mut reading = self.source.value(at, query.number("at")?, known)?;
+        let port = &self.source.overview().ports[at];
+        reading.value.iter_mut().flat_map(|value| value.paths()).for_each(|path| port.label(path));
         let mut body = to_json(&reading);
         body.push(b'\n');
         body.extend_from_slice(reading.value.as_ref().map_or(&[], |value| &value.pixels));
@@ -72,7 +75,10 @@ impl Routes {
     fn plot(&self, query: Query) -> Result<Response, String> {
         let [tap, next, from, to] = ["tap", "next", "from", "to"].map(|name| query.number(name));
         let wanted = Wanted { tap: tap?, next: next?, from: from?, to: to? };
-        Ok(json(&self.source.plot(self.port(query)?, wanted)?))
+        let at = self.port(query)?;
+        let (mut plot, port) = (self.source.plot(at, wanted)?, &self.source.overview().ports[at]);
+        plot.table.names.iter_mut().for_each(|path| port.label(path));
+        Ok(json(&plot))
     }
 
     fn port(&self, query: Query) -> Result<usize, String> {

@@ -40,6 +40,11 @@ pub(super) fn version(tag: Tag) -> String {
 }
 
 impl Shown {
+    /// Those of its numbers and curves.
+    pub(super) fn paths(&mut self) -> impl Iterator<Item = &mut String> {
+        self.numbers.iter_mut().map(|(path, _)| path).chain(&mut self.curves.names)
+    }
+
     /// For a value of which only words can be given.
     pub(super) fn words(tag: Tag, text: impl Into<String>) -> Self {
         Self { time: tag.time, microstep: tag.microstep, text: text.into(), ..Self::default() }

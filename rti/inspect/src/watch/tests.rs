@@ -53,7 +53,7 @@ impl Served {
         let server = Server::bind(0).unwrap();
         assert_eq!(server.listener.local_addr().unwrap().ip(), Ipv4Addr::LOCALHOST);
         let served = Self { port: server.port, secret: server.guard.secret().into() };
-        let ports = vec![Port { name: "a.out".into(), ty: None }];
+        let ports = vec![Port::new("a.out".into(), None, None)];
         let source = OnePort(Overview { name: DATA.into(), span: None, ports });
         thread::spawn(|| server.serve(Box::new(source), Box::new(|_| Ok(DATA.into()))));
         served
@@ -253,7 +253,7 @@ fn a_struct_shows_its_numbers_its_long_array_and_its_image() {
         ("frame", image, [shape, vec![8, 9]].concat()),
     ];
     let bytes: Vec<_> = fields.iter().flat_map(|field| field.2.clone()).collect();
-    let fields = fields.map(|(name, ty, _)| Field { name: name.into(), ty }).into();
+    let fields = fields.map(|(name, ty, _)| Field::new(name, ty)).into();
     let ty = Portable::Struct(Arc::new(Struct { name: "All".into(), fields }));
     let shown = Shown::new(Tag::at(4), Some(&ty), &bytes);
     let told = json!(shown);

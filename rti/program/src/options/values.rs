@@ -1,5 +1,6 @@
 //! Values as a command line spells them, which is the same for every language.
 
+use crate::units::Unfit;
 use crate::{Enum, Field, Number, Portable, Scalar, Struct, Tensor, short_list, units};
 
 /// How Lingua Franca and JSON write an optional with no value.
@@ -15,19 +16,30 @@ pub fn parse_exported(ty: &Portable, text: &str) -> Result<Vec<u8>, String> {
     Reader { rest: text, wire: vec![], is_exported: true }.finish(ty)
 }
 
-/// `5 sec`, `5sec`, `-5 ms`, `0`, `forever` or `never`.
+/// One that is spelled as it would be inside a list, where a string has quotes.
+pub(super) fn parse_nested(ty: &Portable, text: &str) -> Result<Vec<u8>, String> {
+    let mut reader = Reader { rest: text, wire: vec![], is_exported: false };
+    match ty {
+        Portable::Bool | Portable::Number(_) | Portable::Time => reader.whole(ty),
+        _ => reader.value(ty),
+    }
+    .map(|()| reader.wire)
+}
+
+/// `5 sec`, `5sec`, `-0.5 ms`, `0`, `forever` or `never`.
 pub fn parse_time(text: &str) -> Result<i64, String> {
     let text = text.trim();
-    let (count, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(0));
-    match (text, count.trim_end().parse::<i128>(), units::nanoseconds(unit)) {
-        ("0", ..) => Ok(0),
-        ("forever", ..) => Ok(units::FOREVER),
-        ("never", ..) => Ok(units::NEVER),
-        (_, Ok(count), Some(unit)) => {
-            let time = i64::try_from(count).ok().and_then(|count| count.checked_mul(unit));
-            time.ok_or_else(|| format!("`{text}` is more than the 292 years that a time can hold"))
+    let (amount, unit) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
+    match (text, units::nanoseconds(unit).map(|size| units::times(amount.trim_end(), size))) {
+        ("0", _) => Ok(0),
+        ("forever", _) => Ok(units::FOREVER),
+        ("never", _) => Ok(units::NEVER),
+        (_, Some(Ok(nanos))) => Ok(nanos),
+        (_, Some(Err(Unfit::TooLong))) => {
+            Err(format!("`{text}` is more than the 292 years that a time can hold"))
         }
-        _ => Err(format!("`{text}` is not a time; write a whole number and a unit, as in `5 ms`")),
+        (_, Some(Err(Unfit::TooFine))) => Err(format!("`{text}` has a fraction of a nanosecond")),
+        _ => Err(format!("`{text}` is not a time; write a number and a unit, as in `5 ms`")),
     }
 }
 
@@ -182,7 +194,7 @@ impl<'a> Reader<'a> {
                 None => position,
             };
             let too_many = || format!("there are more values than fields in {}", outline(ty));
-            let Field { name, ty } = fields.get(index).ok_or_else(too_many)?;
+            let Field { name, ty, .. } = fields.get(index).ok_or_else(too_many)?;
             let start = reader.wire.len();
             reader.value(ty).map_err(|cause| format!("`{name}`: {cause}"))?;
             let earlier = given[index].replace(reader.wire.split_off(start));

@@ -36,6 +36,8 @@ pub struct Member<Payload> {
     hold: Tag,
     stop: Stop,
     start: Start,
+    /// With `start: ready`, the first tag that waits until physical time runs.
+    first_timed: Tag,
     life: Life,
     is_welcome: bool,
     /// The peers that hear what it says.
@@ -78,7 +80,7 @@ enum Stop {
 /// Only `start: ready` has the first two.
 #[derive(Clone, Copy, PartialEq)]
 enum Start {
-    InFirstTag,
+    BeforeTime,
     AwaitsOthers,
     Begun,
 }
@@ -126,6 +128,7 @@ impl<Payload> Member<Payload> {
             hold: Tag::FOREVER,
             stop: Stop::Unasked,
             start: Start::Begun,
+            first_timed: Tag::START,
             life: Life::Live,
             is_welcome: true,
             missed_until: Tag::START,
@@ -145,9 +148,9 @@ impl<Payload> Member<Payload> {
         Epoch(self.cuts.len() as u32)
     }
 
-    /// For `start: ready`. It starts no tag after the first until [`Order::Begin`](crate::Order::Begin).
-    pub fn await_begin(&mut self) {
-        self.start = Start::InFirstTag;
+    /// For `start: ready`. It starts no tag from this one on until [`Order::Begin`](crate::Order::Begin).
+    pub fn await_begin(&mut self, first_timed: Tag) {
+        (self.start, self.first_timed) = (Start::BeforeTime, first_timed);
     }
 
     /// Whether physical time runs.
@@ -156,10 +159,10 @@ impl<Payload> Member<Payload> {
         self.start == Start::Begun
     }
 
-    /// Call it before each wait between tags.
+    /// Call it before each wait between tags, once those that come before physical time are over.
     #[inline]
-    pub fn note_first_tag_over(&mut self) {
-        if self.start == Start::InFirstTag {
+    pub fn note_ready(&mut self) {
+        if self.start == Start::BeforeTime {
             self.start = Start::AwaitsOthers;
             self.notices.push_back(Notice::Started);
         }
@@ -197,7 +200,7 @@ impl<Payload> Member<Payload> {
     pub fn is_held_before(&self, tag: Tag) -> bool {
         self.awaits_stop()
             || tag >= self.hold
-            || (!self.has_begun() && tag > Tag::START)
+            || (!self.has_begun() && tag >= self.first_timed)
             || self.outputs.iter().any(|output| output.window.holds_back(tag))
     }
 

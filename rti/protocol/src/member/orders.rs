@@ -127,7 +127,8 @@ impl<Payload> Member<Payload> {
         self.inputs[self.graph.input_index[channel]].is_closed
     }
 
-    pub(super) fn close_channels(&mut self, is_lost: impl Fn(MemberId) -> bool) {
+    /// Those that it shares with the members that will never speak again.
+    pub fn close_channels(&mut self, is_lost: impl Fn(MemberId) -> bool) {
         self.linked.retain(|&peer| !is_lost(peer));
         self.frames.retain(|(to, _)| !is_lost(*to));
         for (input, &id) in self.inputs.iter_mut().zip(&self.graph.inputs[self.id]) {

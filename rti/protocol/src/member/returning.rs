@@ -68,7 +68,7 @@ impl<Payload> Member<Payload> {
     pub(super) fn take_welcome(&mut self, welcome: Welcome) {
         let Welcome { cuts, stop, leaves_at, begin, absent, linked } = welcome;
         (self.cuts, self.is_welcome) = (cuts, true);
-        if begin.is_some() || self.life == Life::Joining && self.start == Start::InFirstTag {
+        if begin.is_some() || self.life == Life::Joining && self.start == Start::BeforeTime {
             self.start = if begin.is_some() { Start::Begun } else { Start::AwaitsOthers };
         }
         for peer in absent {

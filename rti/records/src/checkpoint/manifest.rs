@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lfc_program::{ActionId, Plan, PortId, Portable, ReactorId, Time, units};
+use lfc_program::{ActionId, Plan, PortId, Portable, ReactorId, Time, flag_of, units};
 use lfc_protocol::{Tag, codec};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -17,7 +17,7 @@ pub(super) struct Manifest {
     pub start: i64,
     /// Physical time since then, when it was complete.
     pub elapsed: i64,
-    /// The main parameters that the command line set.
+    /// The parameters that were set, by their paths.
     pub arguments: BTreeMap<String, String>,
     /// Whether its connections with `@keep` were logical, as in a fast run. `None` if it has none.
     pub keeps_logically: Option<bool>,
@@ -30,10 +30,6 @@ impl Manifest {
     /// Of a run that has yet to start.
     pub(super) fn new(plan: &Plan) -> Self {
         let program = &plan.program;
-        let given = program.parameters.iter().zip(&plan.options.arguments);
-        let arguments = given.filter_map(|(parameter, argument)| {
-            Some((parameter.name.clone(), argument.as_ref()?.text.clone()))
-        });
         // The main reactor's name changes with that of its file.
         let paths = ReactorId::all(&program.reactors).map(|(id, reactor)| match reactor.parent {
             Some(_) => program.path(id, None),
@@ -42,7 +38,7 @@ impl Manifest {
         let reactors = paths.zip(digests(plan)).collect();
         let has_keeps = program.connections.iter().any(|it| it.keep.is_some());
         let keeps_logically = has_keeps.then(|| plan.options.is_simulated());
-        let arguments = arguments.collect();
+        let arguments = plan.options.arguments.list(program).collect();
         Self { tag: Tag::START, start: 0, elapsed: 0, arguments, keeps_logically, reactors }
     }
 
@@ -65,10 +61,13 @@ impl Manifest {
             ));
         }
         for name in self.arguments.keys().chain(new.arguments.keys()) {
+            let (flag, equals) = (flag_of(name), if name.contains('.') { '=' } else { ' ' });
             match self.arguments.get(name) {
                 old if old == new.arguments.get(name) => {}
-                Some(text) => return Err(format!("its run had `--{name} {text}`; give the same")),
-                None => return Err(format!("its run had no `--{name}`; leave that out")),
+                Some(text) => {
+                    return Err(format!("its run had `{flag}{equals}{text}`; give the same"));
+                }
+                None => return Err(format!("its run had no `{flag}`; leave that out")),
             }
         }
         if let Some(((path, _), _)) =

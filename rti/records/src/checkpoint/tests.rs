@@ -20,16 +20,10 @@ fn open(folder: &TempDir, line: &str) -> Result<Collector, String> {
         workers: None,
         maxwait: None,
     };
-    let gain = Parameter {
-        name: "gain".into(),
-        ty: Portable::named("i32"),
-        default: "0".into(),
-        fixed_because: None,
-        is_listed: true,
-    };
+    let gain = Parameter::new("gain", Portable::named("i32"));
     let program = Program {
         settings: Settings { checkpoints: true, ..Settings::default() },
-        parameters: vec![gain],
+        parameters: lfc_program::Parameters::of_main(vec![gain]),
         federates: vec![Federate::default()],
         partitions: vec![partition("a"), partition("b")],
         reactors: vec![Reactor::default()],

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use lfc_program::{ActionId, ConnectionId, Plan, PortId, Program, SignalId};
+use lfc_program::{ActionId, ConnectionId, Plan, PortId, Program, SignalId, matches, nearest};
 
 use crate::recording::subjects::is_recorded;
 use crate::recording::{SubjectId, subject_ids};
@@ -67,13 +67,7 @@ impl Choice {
         let Some(unknown) = patterns.iter().find(|pattern| !is_known(pattern)) else {
             return Ok(());
         };
-        // One who leaves out the reactors around a port has come near too.
-        let distance = |name: &String| {
-            let ends = name.match_indices('.').map(|(at, _)| &name[at + 1..]);
-            let whole = strsim::osa_distance(unknown, name);
-            (ends.map(|end| strsim::osa_distance(unknown, end)).fold(whole, usize::min), whole)
-        };
-        let nearest = names().min_by_key(distance).map(|it| format!("; the nearest is `{it}`"));
+        let nearest = nearest(unknown, names()).map(|it| format!("; the nearest is `{it}`"));
         Err(format!(
             "--record-port: this program has no port or action `{}`{}",
             unknown.escape_debug(),
@@ -106,49 +100,4 @@ fn with_upstream(plan: &Plan, mut pending: Vec<SignalId>) -> HashSet<SignalId> {
         pending.extend(origins.remove(&signal).unwrap_or_default());
     }
     signals
-}
-
-/// `*` stands for any text, and a pattern may leave out any of a name's indices.
-pub(crate) fn matches(pattern: &str, name: &str) -> bool {
-    let name = name.as_bytes();
-    // The places in the name up to which the pattern so far fits.
-    let mut fits = vec![false; name.len() + 1];
-    fits[0] = true;
-    for byte in pattern.bytes() {
-        let Some(first) = fits.iter().position(|&it| it) else { return false };
-        if byte == b'*' {
-            fits[first..].fill(true);
-            continue;
-        }
-        for at in (0..name.len()).rev() {
-            fits[at + 1] = fits[at] && name[at] == byte;
-        }
-        fits[0] = false;
-        let mut is_skipping = false;
-        for (at, &own) in name.iter().enumerate() {
-            match own {
-                b'[' => is_skipping = fits[at],
-                b']' => fits[at + 1] |= is_skipping,
-                _ => {}
-            }
-        }
-    }
-    fits[name.len()]
-}
-
-#[cfg(test)]
-mod tests {
-    use super::matches;
-
-    #[test]
-    fn a_pattern_fits_whole_names_with_or_without_their_indices() {
-        let name = "arms[12].joint.angle[3]";
-        let fitting = "* ** arms.joint.angle arms[12].joint.angle arms.joint.angle[3] arms.* *.angle \
-                       arms[*].*[3] a*s[1*e *joint* arms[12].joint.angle[3]*";
-        fitting.split(' ').for_each(|it| assert!(matches(it, name), "{it}"));
-        let others = " arms angle arms.joint arms[1].* arms[2].* *.angle[2] *.joint arms.*x \
-                      arms12.joint.angle arms].joint.angle Arms.* arms[12].joint.angle[3].x";
-        others.split(' ').for_each(|it| assert!(!matches(it, name), "{it}"));
-        assert!(!matches(&("*a".repeat(1000) + "b"), &"a".repeat(2000)));
-    }
 }

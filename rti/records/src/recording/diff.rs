@@ -110,6 +110,9 @@ pub fn compare(recordings: [&Recording; 2]) -> Comparison {
     let mut first = None;
     for (part, name) in recordings[0].manifest.parts.iter().enumerate() {
         let Some(other) = recordings[1].part_named(name) else { continue };
+        if recordings.iter().any(|it| it.manifest.has_left_out(name)) {
+            continue;
+        }
         comparer.comparison.parts.push(name.clone());
         let parts = [&recordings[0].parts[part], &recordings[1].parts[other]];
         // The tag at which a part breaks off may be there only in part.

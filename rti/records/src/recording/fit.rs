@@ -55,6 +55,15 @@ impl<'a> Fit<'a> {
         let part = fit.part.map(|at| &recording.parts[at]);
         fit.killed_at =
             part.filter(|it| it.is_followed && it.is_broken_off()).and_then(|it| it.reached);
+        let mut cut = PartitionId::all(&program.partitions).filter(|it| program.is_cut(it.0));
+        if let Some((id, _)) =
+            cut.find(|it| replay.part(program, it.0).is_none() && !recording.manifest.is_solo)
+        {
+            return Err(format!(
+                "the recording has nothing of `{}`, which is cut",
+                part_name(program, id)
+            ));
+        }
         let lives = recording.manifest.parts.iter().map(|name| lives::split(name).1);
         if let Some(most) = lives.max().filter(|&most| most < replay.life) {
             return Err(format!(
@@ -105,8 +114,14 @@ impl<'a> Fit<'a> {
             .collect();
         let irregular: HashSet<_> =
             receivers.into_iter().flat_map(|it| replay.irregular_channels(plan, it)).collect();
-        let is_live =
-            |id: &ConnectionId| !program.connections[*id].physical && !irregular.contains(id);
+        let is_cut =
+            |port: PortId| program.is_cut(program.partition_of(program.ports[port].reactor));
+        let is_live = |id: &ConnectionId| {
+            let connection = &program.connections[*id];
+            // Nobody is given the recorded messages to a federate that is cut.
+            is_cut(connection.to)
+                || !(connection.physical || irregular.contains(id) || is_cut(connection.from))
+        };
         self.live = plan.wiring.channels.iter().copied().filter(is_live).collect();
         let replaced = sent.into_iter().filter(|id| !is_live(id));
         self.expected.extend(replaced.map(|id| (SubjectId::Connection(id), VecDeque::new())));

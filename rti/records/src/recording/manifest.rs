@@ -24,7 +24,7 @@ pub struct Manifest {
     pub start: i64,
     /// The run's `--id`.
     pub id: Option<String>,
-    /// The main parameters that the command line set.
+    /// The parameters that were set, by their paths.
     pub arguments: Vec<(String, String)>,
     /// That of the live run, which may have stopped sooner.
     pub timeout: Option<i64>,
@@ -38,6 +38,9 @@ pub struct Manifest {
     pub parts: Vec<String>,
     /// Whether one federate replayed without the others.
     pub is_solo: bool,
+    /// The federates that a replay did not run, since what they sent came from its recording.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cut: Vec<String>,
     /// Whether it has what happens within a part: the runs of reactions, their requests to stop, and
     /// the values of inner ports and logical actions.
     pub has_inner_events: bool,
@@ -89,6 +92,9 @@ pub struct Subject {
         skip_serializing_if = "Option::is_none"
     )]
     pub ty: Option<Portable>,
+    /// Of its values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
     /// Of a reaction.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signature: Option<Signature>,
@@ -149,10 +155,6 @@ impl Manifest {
         choice: &Choice,
     ) -> Self {
         let (program, recorded) = (&plan.program, replay.map(|it| &it.recording.manifest));
-        let given = program.parameters.iter().zip(&plan.options.arguments);
-        let arguments = given.filter_map(|(parameter, argument)| {
-            Some((parameter.name.clone(), argument.as_ref()?.text.clone()))
-        });
         let subject = |subject_id: SubjectId| {
             let own = subject_id.subject(plan);
             // The inputs of a replay were made by the code that was recorded.
@@ -175,12 +177,19 @@ impl Manifest {
             run,
             start: recorded.map_or(run, |it| it.start),
             id: plan.options.flags.id.clone(),
-            arguments: arguments.collect(),
-            timeout: recorded.map_or(plan.options.settings.timeout, |it| it.timeout),
+            arguments: plan.options.arguments.list(program).collect(),
+            timeout: (recorded.filter(|_| !plan.options.has_live_inputs()))
+                .map_or(plan.options.settings.timeout, |it| it.timeout),
             is_simulated: plan.options.is_simulated(),
             ignores_deadlines: plan.options.settings.ignores_deadlines,
             parts: parts.iter().map(name).collect(),
             is_solo: parts.len() < program.partitions.len(),
+            cut: program
+                .federates
+                .iter()
+                .filter(|it| it.is_cut)
+                .map(|it| it.name.clone())
+                .collect(),
             has_inner_events: true,
             inner_connections: inner_connections(plan, choice),
             subjects: choice.subject_ids.iter().copied().map(subject).collect(),
@@ -196,6 +205,14 @@ impl Manifest {
             ),
             ..Self::default()
         }
+    }
+
+    /// Whether this part or port is in a federate that a replay did not run, as it was asked.
+    pub fn has_left_out(&self, name: &str) -> bool {
+        let is_in = |part: &String| {
+            name.strip_prefix(part).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        self.cut.iter().any(is_in) || (self.is_solo && !self.parts.iter().any(is_in))
     }
 
     /// [`Self::ports`], for messages.

@@ -122,7 +122,7 @@ impl Replay {
 
     /// Why the replay of a partition cannot be exact up to the end that is asked of it.
     pub fn shortfall(&self, plan: &Plan, partition: PartitionId) -> Option<String> {
-        let at = self.part(&plan.program, partition)?;
+        let at = self.part(&plan.program, partition).filter(|_| !plan.options.has_live_inputs())?;
         let (part, asked) = (&self.recording.parts[at], plan.options.asked_timeout());
         let is_reached = |time| part.reached.is_some_and(|tag| Tag::at(time) < tag);
         if let Some(shortfall) = self.recording.shortfall_of(at) {

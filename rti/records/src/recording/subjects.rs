@@ -62,18 +62,25 @@ impl SubjectId {
             Self::Action(id) => {
                 let producer = &program.recordable.producers[id.index()];
                 let given = producer.parameters.iter();
-                let given = given.filter_map(|&at| plan.options.arguments[at as usize].as_ref());
+                let given = given.filter_map(|&id| plan.options.arguments.given(id));
                 let add = |digest, text: &str| xxh3_64_with_seed(text.as_bytes(), digest);
                 subject.producer = Some(given.map(|it| &*it.text).fold(producer.code, add));
                 subject.ty = program.actions[id].stored.ty.clone();
+                let input = program.actions[id].input;
+                subject.unit = input.and_then(|port| program.unit(port)).map(String::from);
             }
             Self::Watchdog(_) => {}
             Self::Connection(id) => {
                 subject.origin = Some(program.port_path(program.connections[id].from));
                 subject.ty = program.connections[id].stored.ty.clone();
+                let ends = [program.connections[id].to, program.connections[id].from];
+                subject.unit = ends.into_iter().find_map(|it| program.unit(it)).map(String::from);
             }
             Self::Reaction(id) => subject.signature = Some(program.signature(id).clone()),
-            Self::Port(id) => subject.ty = program.stored(id).ty.clone(),
+            Self::Port(id) => {
+                subject.ty = program.stored(id).ty.clone();
+                subject.unit = program.unit(id).map(String::from);
+            }
         }
         subject
     }

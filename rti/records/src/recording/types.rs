@@ -1,6 +1,7 @@
 //! How a manifest spells a portable type: as a flat list, in which each type follows its parts. So
 //! [`Portable`] is free to change, and no depth is too much for a JSON parser.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use lfc_program::{Enum, Field, Portable, Struct, Tensor};
@@ -17,6 +18,9 @@ enum Step {
     Struct {
         name: String,
         fields: Vec<String>,
+        /// By the names of the fields that have one.
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        units: BTreeMap<String, String>,
     },
     Enum {
         name: String,
@@ -49,7 +53,9 @@ fn add_steps(ty: &Portable, steps: &mut Vec<Step>) {
         Portable::Struct(definition) => {
             definition.fields.iter().for_each(|field| add_steps(&field.ty, steps));
             let fields = definition.fields.iter().map(|field| field.name.clone()).collect();
-            Step::Struct { name: definition.name.clone(), fields }
+            let units = definition.fields.iter();
+            let units = units.filter_map(|it| Some((it.name.clone(), it.unit.clone()?))).collect();
+            Step::Struct { name: definition.name.clone(), fields, units }
         }
         Portable::Enum(definition) => {
             Step::Enum { name: definition.name.clone(), variants: definition.variants.clone() }
@@ -80,9 +86,10 @@ fn take_step(step: Step, stack: &mut Vec<Portable>) -> Option<Portable> {
         Step::Named(name) => Portable::named(&name)?,
         Step::Array(length) => Portable::Array(Box::new(stack.pop()?), length),
         Step::List => Portable::List(Box::new(stack.pop()?)),
-        Step::Struct { name, fields } => {
+        Step::Struct { name, fields, mut units } => {
             let types = stack.split_off(stack.len().checked_sub(fields.len())?);
-            let fields = fields.into_iter().zip(types).map(|(name, ty)| Field { name, ty });
+            let field = |(name, ty)| Field { unit: units.remove(&name), name, ty };
+            let fields = fields.into_iter().zip(types).map(field);
             Portable::Struct(Arc::new(Struct { name, fields: fields.collect() }))
         }
         Step::Enum { name, variants } => Portable::Enum(Arc::new(Enum { name, variants })),

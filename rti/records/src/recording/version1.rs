@@ -138,8 +138,7 @@ fn portable(ty: Type) -> Option<Portable> {
         Type::Array(item, length) => Portable::Array(Box::new(portable(*item)?), length),
         Type::List(item) => Portable::List(Box::new(portable(*item)?)),
         Type::Struct(name, fields) => {
-            let fields =
-                fields.into_iter().map(|(name, ty)| Some(Field { name, ty: portable(ty)? }));
+            let fields = fields.into_iter().map(|(name, ty)| Some(Field::new(name, portable(ty)?)));
             Portable::Struct(Arc::new(Struct { name, fields: fields.collect::<Option<_>>()? }))
         }
     })

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use lfc_program::{FederateId, LogLevel, OnLoss, Plan, ProcessId};
 use lfc_protocol::{Change, Coordinator, FromRti, MemberId, Notice, Order, Presence, Tag, ToRti};
 use lfc_records::checkpoint::Collector;
+use lfc_transport::progress::ProgressLine;
 use lfc_transport::quic::{Error, Identity};
 
 use self::admission::Admission;
@@ -50,6 +51,7 @@ pub(crate) struct Session<'a, 'b> {
     /// Of the last checkpoint.
     error: Option<String>,
     inquiry: Inquiry,
+    progress: Option<ProgressLine>,
     signal: Option<i32>,
 }
 
@@ -85,6 +87,11 @@ impl<'a, 'b> Session<'a, 'b> {
             coordinator: Coordinator::new(plan.lookahead.graph.clone(), plan.options.timeout()),
             start: time,
             inquiry: Inquiry::new(contacts.len()),
+            progress: plan
+                .options
+                .shows_progress()
+                .then(|| ProgressLine::new(plan.options.timeout().time))
+                .flatten(),
             members: contacts
                 .into_iter()
                 .map(|contact| Member { contact, ..Member::default() })
@@ -127,6 +134,7 @@ impl<'a, 'b> Session<'a, 'b> {
             }
             self.conclude();
         }
+        self.progress = None;
         if self.plan.options.settings.logging >= LogLevel::Warn {
             let undelivered = self.coordinator.take_undelivered().into_iter();
             let warnings = undelivered.filter_map(|it| self.plan.program.describe_undelivered(it));
@@ -319,6 +327,8 @@ impl<'a, 'b> Session<'a, 'b> {
             ToRti::Completed(tag) => {
                 self.members[from].completed = Some(tag);
                 self.inquiry.note_progress(from);
+                let times = self.members.iter().map(|it| it.completed.map_or(0, |tag| tag.time));
+                self.progress.iter_mut().for_each(|line| line.update(|| times.clone().collect()));
             }
             ToRti::Stalled | ToRti::Behind
                 if self.plan.options.settings.logging < LogLevel::Warn => {}

@@ -54,35 +54,40 @@ impl Unit<'_> {
     fn set_parameter(&self, code: &mut Code, index: usize, parameter: &Parameter) {
         let Some(ty) = &parameter.ty else { return };
         let (place, c_type) = (format!("self->{}", parameter.name), self.c_type(ty));
-        let (given, assignment) = if self.id.index() == 0 {
-            let Some(layout) = ty.portable.as_ref().map(|it| Layout::on_host(it).name()) else {
-                let default = parameter.default.as_ref().expect("a main parameter has one");
-                return self.assign(code, (&place, &c_type), default, Storage::Reactor);
-            };
-            let (least, flag) =
-                (self.items_relied_on(index, parameter), self.emitter.view.flags[index]);
-            let assignment =
-                format!("lf_read_argument({flag}, &{layout}, {least}, (void*)&{place});");
-            (format!("lfrt_main_argument(LF_FEDERATE, {flag})"), assignment)
-        } else {
+        let is_position = parameter.name.text == "bank_index" && self.id.index() != 0;
+        let default = |code: &mut Code| match &parameter.default {
+            _ if is_position => code.line(format!("{place} = bank_index;")),
+            Some(default) => self.assign(code, (&place, &c_type), default, Storage::Reactor),
+            None => {}
+        };
+        let from_source = |code: &mut Code| {
+            if self.id.index() == 0 || parameter.formula.is_some() {
+                return default(code);
+            }
             let given = format!("lf_arguments[{index}]");
             let value = format!("*(__typeof__({place})*){given}");
-            let assignment = match c_type.shape {
-                Shape::Array(_) => format!("lf_copy_items({place}, {value});"),
-                _ => format!("lf_assign({place}, {value});"),
-            };
-            (given, assignment)
+            code.line(format!("if ({given}) {{"));
+            code.nested(|code| match c_type.shape {
+                Shape::Array(_) => code.line(format!("lf_copy_items({place}, {value});")),
+                _ => code.line(format!("lf_assign({place}, {value});")),
+            });
+            if is_position || parameter.default.is_some() {
+                code.line("} else {");
+                code.nested(default);
+            }
+            code.line("}");
         };
-        code.line(format!("if ({given}) {{"));
-        code.nested(|code| code.line(assignment));
-        if parameter.name.text == "bank_index" && self.id.index() != 0 {
-            code.line("} else {");
-            code.nested(|code| code.line(format!("{place} = bank_index;")));
-        } else if let Some(default) = &parameter.default {
-            code.line("} else {");
-            code.nested(|code| self.assign(code, (&place, &c_type), default, Storage::Reactor));
+        let Some(layout) = ty.portable.as_ref().map(|it| Layout::on_host(it).name()) else {
+            return from_source(code);
+        };
+        let (least, position) =
+            (self.items_relied_on(index, parameter), self.class.parameter_positions[index]);
+        let argument = format!("lfrt_argument_of(lf_instance, {position})");
+        let read = format!("lf_read_argument({argument}, &{layout}, {least}, (void*)&{place})");
+        match parameter.formula {
+            Some(_) => code.line(read + ";"),
+            None => code.block(format!("if (!{read}) {{"), "}", from_source),
         }
-        code.line("}");
     }
 
     /// C cannot tell the length of a list, so code that sees one may read as far as its default goes.

@@ -238,14 +238,17 @@ impl Unit<'_> {
         format!("{}{}_t", self.prefix, self.view_field(view))
     }
 
-    /// Defines `lf_member_types`, and the layouts that they, the flags and the state need.
+    /// Defines `lf_member_types`, and the layouts that they, the parameters and the state need.
     pub(crate) fn define_member_types(&self, code: &mut Code) {
         code.line("");
-        let flags = self.reactor.parameters.iter().filter(|_| self.id.index() == 0);
-        let of_flags = flags.filter_map(|parameter| parameter.ty.as_ref()?.portable.as_ref());
+        let of_parameters = self
+            .reactor
+            .parameters
+            .iter()
+            .filter_map(|parameter| parameter.ty.as_ref()?.portable.as_ref());
         let of_states = self.reactor.states.iter().filter_map(unset_tensors);
         let of_states = of_states.chain(self.saved_pointer_types());
-        let on_host = self.members.iter().filter_map(Slots::portable).chain(of_flags);
+        let on_host = self.members.iter().filter_map(Slots::portable).chain(of_parameters);
         let as_held = self.members.iter().filter_map(|slots| self.layout(slots));
         let mut defined = HashSet::new();
         for layout in on_host.chain(of_states).map(Layout::on_host).chain(as_held) {

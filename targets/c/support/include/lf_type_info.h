@@ -84,9 +84,10 @@ const char* lf_clear_padding(const lf_type_info_t* info, uint8_t* bytes, size_t 
 /* For an action, whose payload it leaves as lf_schedule_copy would. */
 const char* lf_decode_payload(lfrt_slot* slot, uint32_t encoding, const lfrt_part* parts, size_t count);
 
-/* Stores in `place` the value that the command line gives to a main parameter. A list must have
- * `least` items or more. */
-void lf_read_argument(uint32_t parameter, const lf_layout_t* layout, size_t least, void* place);
+/* Stores in `place` the value that a run gives to a parameter, and returns false if it gives none.
+ * A list must have `least` items or more. */
+bool lf_read_argument(const lfrt_argument* argument, const lf_layout_t* layout, size_t least,
+                      void* place);
 
 LF_END_C
 

@@ -229,28 +229,33 @@ const char* lf_decode_value(const lf_layout_t* layout, const lfrt_part* parts, s
   return error;
 }
 
-void lf_read_argument(uint32_t parameter, const lf_layout_t* layout, size_t least, void* place) {
-  const lfrt_argument* argument = lfrt_main_argument(LF_FEDERATE, parameter);
+bool lf_read_argument(const lfrt_argument* argument, const lf_layout_t* layout, size_t least,
+                      void* place) {
+  if (!argument) {
+    return false;
+  }
   const lfrt_part whole = {argument->bytes, argument->size, NULL};
   input_t input = input_of(&whole, 1, false);
   lf_any_list_t list;
   const char* error = take_message(&input, layout, layout->kind == LF_LIST ? &list : place);
   if (error) {
-    lf_print_error_and_exit("cannot use `%s`: %s", argument->text, error);
+    lf_print_error_and_exit("%s: cannot use `%s`: %s", argument->flag, argument->text, error);
   }
   if (input.builder.heap) {
     lfrt_on_destroy(LF_FEDERATE, free, input.builder.heap);
   }
   if (layout->kind != LF_LIST) {
-    return;
+    return true;
   }
   /* A parameter that is a list is only a pointer. */
   if (list.length < least) {
-    lf_print_error_and_exit("cannot use `%s`: C cannot tell the length of a list, so this one needs "
-                            "at least the %zu items of its default", argument->text, least);
+    lf_print_error_and_exit("%s: cannot use `%s`: C cannot tell the length of a list, so this one "
+                            "needs at least the %zu items of its default",
+                            argument->flag, argument->text, least);
   }
   list.value = list.length > 0 ? list.value : NULL;
   memcpy(place, &list.value, sizeof list.value);
+  return true;
 }
 
 static const char* decode_inline(lfrt_slot* slot, const lfrt_part* parts, size_t count) {

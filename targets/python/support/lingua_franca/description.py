@@ -23,7 +23,8 @@ class Variable(TypedDict):
 
 
 class Parameter(Variable):
-    flag: int | None
+    # By which the runtime knows it.
+    position: int
 
 
 class State(Variable):
@@ -35,6 +36,8 @@ class Function(TypedDict):
     name: str
     arguments: list[str]
     body: Snippet
+    # False for a handler, which may run while a reaction awaits.
+    may_await: bool
 
 
 class Handle(TypedDict):

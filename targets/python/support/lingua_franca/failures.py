@@ -30,7 +30,8 @@ def explain(error: BaseException) -> str:
     if isinstance(error, UsageError | StateError):
         return str(error)
     report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(_OURS)]
+    hidden = (_OURS, os.path.join(os.path.dirname(os.__file__), "asyncio", ""))
+    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(hidden)]
     summary = "".join(report.format_exception_only()).strip()
     lines = ["uncaught " + summary]
     if report.stack or report.__cause__ or not report.__suppress_context__ and report.__context__:

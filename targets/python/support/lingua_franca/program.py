@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import faulthandler
 import importlib
 import os
@@ -75,23 +74,12 @@ class Program:
             Definition(reactor, codecs, scope, federate, self._is_on_gpu)
             for reactor, codecs in reactors
         ]
-        return Built(definitions, 0, instance, 0, self._flags())
+        return Built(definitions, 0, instance, 0, {})
 
     def _is_on_gpu(self) -> bool:
         """What the build has chosen, for a module that has a reactor with a stream."""
         with open(os.path.join(self._folder, "lingua_franca", "device.txt"), "rb") as file:
             return file.read() == b"gpu"
-
-    def _flags(self) -> dict[str, Any]:
-        given = {}
-        for parameter in self._module["reactors"][0]["parameters"]:
-            name, ty, flag = parameter["name"], parameter["type"], parameter["flag"]
-            if flag is not None and (argument := self._federate.argument(flag)):
-                text, pieces = argument
-                given[name] = (
-                    self._types.codec(ty).decode(pieces) if ty else _read_flag(parameter, text)
-                )
-        return given
 
     def explain(self, error: BaseException) -> str:
         """Why the federate fails. It does not return if the user's code may end the process."""
@@ -101,6 +89,8 @@ class Program:
         return failures.explain(error)
 
     def end(self) -> None:
+        if scope := vars(self).get("_scope"):
+            scope.close()
         namespace.close(self.globals)
         if loss := process.flush():
             self._federate.fail(loss)
@@ -108,31 +98,6 @@ class Program:
             names, threads = self.globals, process.threads() - self._earlier_threads
             vars(self).clear()
             namespace.free(names, threads)
-
-
-def _read_flag(parameter: description.Parameter, text: str) -> Any:
-    """For a parameter with no type. Its default tells what kind of value it takes."""
-    default = parameter["value"][0] if parameter["value"] else None
-    if isinstance(default, str):
-        return text
-    try:
-        value = ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
-    except (ValueError, SyntaxError):
-        value = text
-    expected: tuple[type, ...] = (object,)
-    match default:
-        case bool():
-            expected = (bool,)
-        case {"integer": _}:
-            expected = (int, float)
-        case {"float": _}:
-            expected, value = (float,), float(value) if type(value) is int else value
-        case list():
-            expected = (list,)
-    if not isinstance(value, expected):
-        kinds = " or ".join(f"`{kind.__name__}`" for kind in expected)
-        raise failures.UsageError(f"--{parameter['name']}: expected {kinds}, but got `{text}`")
-    return value
 
 
 def main(folder: str) -> NoReturn:

@@ -8,7 +8,7 @@ from operator import attrgetter
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
-from . import process, snippets
+from . import flags, process, snippets
 from ._native import Federate, Instance, open_device
 from .api import ReactorBase
 from .description import Member, Reaction, Reactor
@@ -51,7 +51,7 @@ class Definition:
         scope.names.setdefault(path, self.python_class)
 
         def bodies(reaction: Reaction) -> list[Any]:
-            return [body and scope.function(body, name) for body in reaction["bodies"]]
+            return [body and scope.body(body, name) for body in reaction["bodies"]]
 
         self.reactions = [bodies(reaction) for reaction in reactor["reactions"]]
         self.watchdogs = [bodies(watchdog) for watchdog in reactor["watchdogs"]]
@@ -81,6 +81,7 @@ class Built:
         self._self = this
         vars(this)["bank_index"] = bank_index
         given = {"bank_index": bank_index} | given
+        given |= flags.given(reactor["parameters"], instance, scope.types)
         for parameter in reactor["parameters"]:
             name = parameter["name"]
             is_given = name in given

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from types import FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import snippets
 from .description import VALUE_ARGUMENTS, Function, Value, Variable
 from .snippets import Snippet
 from .types import Types
+
+if TYPE_CHECKING:
+    from .awaiting import Loop
+
+# `inspect.CO_COROUTINE`, which is slow to import.
+_COROUTINE = 0x80
 
 
 class Scope:
@@ -17,12 +24,30 @@ class Scope:
         self.names, self.types = names, types
         # By the `id` of its snippet, since each member of a bank evaluates it.
         self._expressions: dict[int, Callable[[Any, int], Any]] = {}
+        self._loop: Loop | None = None
 
     def function(self, function: Function, owner: str) -> Callable[..., Any]:
-        code = snippets.function(function["body"], function["name"], function["arguments"])
+        code = snippets.function(
+            function["body"], function["name"], function["arguments"], function["may_await"]
+        )
         made = FunctionType(code, self.names)
         made.__qualname__ = f"{owner}.{function['name']}"
         return made
+
+    def body(self, function: Function, owner: str) -> Callable[..., Any]:
+        """The same, but it returns only when it is done, even if it awaits."""
+        made = self.function(function, owner)
+        if not made.__code__.co_flags & _COROUTINE:
+            return made
+        if self._loop is None:
+            from .awaiting import Loop
+
+            self._loop = Loop()
+        return partial(self._loop.run, made)
+
+    def close(self) -> None:
+        if self._loop is not None:
+            self._loop.close()
 
     def expression(self, snippet: Snippet) -> Callable[[Any, int], Any]:
         if id(snippet) not in self._expressions:

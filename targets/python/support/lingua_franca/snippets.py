@@ -51,21 +51,43 @@ def statements(snippet: Snippet) -> CodeType:
 
 
 def _definition(
-    snippet: Snippet, name: str, arguments: Sequence[str], body: list[ast.stmt]
+    snippet: Snippet,
+    name: str,
+    arguments: Sequence[str],
+    body: list[ast.stmt],
+    keyword: str = "def",
 ) -> CodeType:
     module = ast.increment_lineno(
-        ast.parse(f"def _({', '.join(arguments)}): pass"), snippet["line"] - 1
+        ast.parse(f"{keyword} _({', '.join(arguments)}): pass"), snippet["line"] - 1
     )
     definition = module.body[0]
-    assert isinstance(definition, ast.FunctionDef)
+    assert isinstance(definition, ast.FunctionDef | ast.AsyncFunctionDef)
     definition.name, definition.body = name, body or definition.body
     code = compile(module, snippet["file"], "exec", dont_inherit=True)
     return next(item for item in code.co_consts if isinstance(item, CodeType))
 
 
-def function(snippet: Snippet, name: str, arguments: Sequence[str]) -> CodeType:
+def _awaits(code: list[ast.stmt]) -> bool:
+    """What the functions and generators in it await does not count."""
+    pending: list[ast.AST] = [*code]
+    while pending:
+        match pending.pop():
+            case ast.Await() | ast.AsyncFor() | ast.AsyncWith() | ast.comprehension(is_async=1):
+                return True
+            case ast.AsyncFunctionDef() | ast.FunctionDef() | ast.Lambda():
+                pass
+            case ast.GeneratorExp(generators=[first, *_]):
+                pending.append(first.iter)
+            case node:
+                pending += ast.iter_child_nodes(node)
+    return False
+
+
+def function(snippet: Snippet, name: str, arguments: Sequence[str], may_await: bool) -> CodeType:
     """For `FunctionType`."""
-    return _definition(snippet, name, arguments, _statements(snippet))
+    body, text = _statements(snippet), snippet["text"]
+    is_async = may_await and ("await" in text or "async" in text) and _awaits(body)
+    return _definition(snippet, name, arguments, body, "async def" if is_async else "def")
 
 
 def expression(snippet: Snippet, arguments: Sequence[str]) -> CodeType:

@@ -1,4 +1,4 @@
-//! Reads the values that the command line gives to the main reactor's parameters.
+//! Reads the values that the command line gives to parameters, and those that the runtime computes.
 
 use std::any::type_name;
 use std::fmt::Display;
@@ -11,18 +11,19 @@ use crate::message::Source;
 use crate::reactor::fail;
 use crate::wire::Wire;
 
-/// A parameter of the main reactor that the command line sets.
+/// A parameter's value that comes from the runtime.
 pub struct Argument {
-    name: &'static str,
     given: &'static raw::Argument,
 }
 
 impl Argument {
-    /// `None` if the command line leaves it alone.
-    pub fn of(parameter: u32, name: &'static str) -> Option<Self> {
+    /// `None` if the parameter is left to the class.
+    ///
+    /// # Safety
+    /// The instance is being created.
+    pub(crate) unsafe fn of(instance: *const raw::Instance, parameter: u32) -> Option<Self> {
         // SAFETY: it is null, or kept as long as the process.
-        unsafe { raw::lfrt_main_argument(crate::module::federate(), parameter).as_ref() }
-            .map(|given| Self { name, given })
+        unsafe { raw::lfrt_argument_of(instance, parameter).as_ref() }.map(|given| Self { given })
     }
 
     /// Its value, if its type is portable.
@@ -44,7 +45,9 @@ impl Argument {
     }
 
     fn refuse(&self, reason: impl Display) -> ! {
-        fail(&format!("invalid value '{}' for '--{}': {reason}", self.text(), self.name))
+        // SAFETY: it is always set, and kept as long as the text.
+        let flag = unsafe { crate::context::text(self.given.flag) };
+        fail(&format!("invalid value '{}' for '{flag}': {reason}", self.text()))
     }
 }
 

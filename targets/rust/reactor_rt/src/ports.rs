@@ -75,7 +75,7 @@ impl<T> Port<T> {
     fn read(&self) -> Option<&T> {
         // SAFETY: a present port has a value. A port is only ever lent to a reaction that declares
         // it, during which nothing replaces the value but through a unique borrow of this handle.
-        self.is_set().then(|| unsafe { &*self.0.value() })
+        (self.is_set() || self.0.head().is_held).then(|| unsafe { &*self.0.value() })
     }
 
     /// Sets it to a value that is still to be filled, and is admitted when the reaction ends.

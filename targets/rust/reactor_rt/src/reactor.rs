@@ -148,6 +148,12 @@ impl Setup {
         self.bank_index
     }
 
+    /// The value that takes the place of a parameter's own, if there is one.
+    pub fn argument(&self, parameter: u32) -> Option<crate::arguments::Argument> {
+        // SAFETY: the instance is being created.
+        unsafe { crate::arguments::Argument::of(self.instance, parameter) }
+    }
+
     /// Gives the reactor a stream, on the GPU with this number or on any.
     pub fn open_device(&mut self, ordinal: Option<i64>) {
         // cudarc finds each function at its first call, so any driver of CUDA 12 will do.

@@ -14,6 +14,7 @@ mod rates;
 mod restart;
 mod scaling;
 mod sparse;
+mod sweep;
 mod workers;
 
 use std::fmt;
@@ -67,6 +68,8 @@ pub enum Group {
     Inspection,
     /// The cost of an exact restart, the time to come back, and disk and memory over 10 million tags
     Restart,
+    /// What a sweep adds to each of 1,000 short runs
+    Sweep,
     /// Lag at 1 kHz through three federates
     RealTime,
     /// Lag at 1 kHz beside a slow, a hung and a frozen stage, and beside a bare loop
@@ -103,6 +106,7 @@ impl Group {
             Self::Observed => observed::measure(bench),
             Self::Inspection => inspection::measure(bench),
             Self::Restart => restart::measure(bench),
+            Self::Sweep => sweep::measure(bench),
             Self::RealTime => latency::real_time(bench),
             Self::Control => control::lags(bench),
             Self::ControlMemory => control::memory(bench),

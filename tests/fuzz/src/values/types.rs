@@ -33,6 +33,6 @@ pub fn named(name: &str) -> Portable {
 }
 
 fn struct_of(name: &str, fields: &[(&str, &str)]) -> Portable {
-    let fields = fields.iter().map(|&(name, ty)| Field { name: name.into(), ty: named(ty) });
+    let fields = fields.iter().map(|&(name, ty)| Field::new(name, named(ty)));
     Portable::Struct(Arc::new(Struct { name: name.into(), fields: fields.collect() }))
 }

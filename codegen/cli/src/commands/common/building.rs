@@ -1,4 +1,4 @@
-//! The flags and the steps that `build`, `run` and `package` share.
+//! The flags and the steps that `build`, `run`, `sweep` and `package` share.
 
 use std::path::{Path, PathBuf};
 

@@ -8,3 +8,4 @@ pub(crate) mod placing;
 pub(crate) mod reading;
 pub(crate) mod search;
 pub(crate) mod span;
+pub(crate) mod supervise;

@@ -7,6 +7,7 @@ use lfc_program::{Enum, Field, Number, Portable, Struct};
 
 use super::types::{FREE, depth, field_count, least_size};
 use super::{Global, Globals};
+use crate::frontend::attributes::Attributes;
 use crate::frontend::limits::{FIELDS, TYPE_DEPTH, VALUE_BYTES, VARIANTS};
 use crate::frontend::report::repeated;
 use crate::frontend::syntax::Node;
@@ -35,7 +36,8 @@ impl Globals<'_> {
         let (name, span) = (node.name().text(), node.name().span());
         let fields = self.members(node, "field", "a struct")?.into_iter().map(|field| {
             let ty = self.portable(file, field.field("type"), "every language can use a struct")?;
-            Some(Field { name: field.name().text().into(), ty })
+            let unit = Attributes::of(field, self.report).unit(self.report).map(|it| it.text);
+            Some(Field { name: field.name().text().into(), ty, unit })
         });
         let fields: Vec<_> = fields.collect::<Vec<_>>().into_iter().collect::<Option<_>>()?;
         let (mut count, mut size) = (0, 0);

@@ -7,7 +7,7 @@ use lfc_program::{ClockSync, ClockSyncMode, LogLevel, OnLoss, Realtime, Settings
 use super::values::Reader;
 use crate::frontend::report::{note, offer};
 
-pub(crate) const NAMES: [&str; 21] = [
+pub(crate) const NAMES: [&str; 23] = [
     "timeout",
     "fast",
     "keepalive",
@@ -25,6 +25,8 @@ pub(crate) const NAMES: [&str; 21] = [
     "silence-limit",
     "join-limit",
     "checkpoints",
+    "settle",
+    "microstep-limit",
     "realtime",
     "tracing",
     "auth",
@@ -95,6 +97,8 @@ pub(crate) fn apply(property: &Property, settings: &mut Settings, reader: Reader
         }
         "silence-limit" => settings.silence_limit = Some(limit(property, reader)?),
         "join-limit" => settings.join_limit = Some(limit(property, reader)?),
+        "settle" => settings.settles = reader.boolean(property)?,
+        "microstep-limit" => settings.microstep_limit = Some(reader.count(property, 1..=u32::MAX)?),
         "checkpoints" => settings.checkpoints = reader.boolean(property)?,
         "realtime" => {
             for option in reader.entries(property)? {

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use lfc_model::{
-    Child, Connection, DefinitionId, Diagnostic, Enclave, Expression, ExpressionKind, Span, Type,
+    Child, Computed, Connection, DefinitionId, Diagnostic, Enclave, Expression, ExpressionKind,
+    Span, Type,
 };
 
 use super::Checker;
@@ -30,10 +31,12 @@ impl Checker<'_> {
         let definition =
             self.shared.scopes.reactor(self.file(), node.field("class"), self.report)?;
         let type_arguments = self.type_arguments(node, definition);
+        let (arguments, computed) = self.arguments(node, definition, &type_arguments);
         Some(Child {
             name: node.name().to_text(),
             definition,
-            arguments: self.arguments(node, definition, &type_arguments),
+            arguments,
+            computed,
             type_arguments,
             width,
             host: host.filter(|_| self.can_hold_federates()).and_then(|node| self.host(node)),
@@ -73,9 +76,15 @@ impl Checker<'_> {
         given.into_iter().filter_map(|argument| self.ty(argument)).collect()
     }
 
-    fn arguments(self, node: Node, id: DefinitionId, types: &[Type]) -> Vec<(usize, Expression)> {
+    fn arguments(
+        self,
+        node: Node,
+        id: DefinitionId,
+        types: &[Type],
+    ) -> (Vec<(usize, Expression)>, Vec<(usize, Computed)>) {
         let (class, class_name) = (&self.shared.classes[id.index()], node.field("class"));
         let (mut arguments, mut given, mut is_complete) = (vec![], HashMap::new(), true);
+        let mut computed = vec![];
         for argument in node.all("argument") {
             let (name, span) = (argument.name().text(), argument.name().span());
             let Some((Kind::Parameter, index, _)) = class.find(name) else {
@@ -91,6 +100,14 @@ impl Checker<'_> {
                 self.report.add(repeated(format!("`{name}` is given twice"), first, span));
             }
             let ty = self.shared.parameters[id.index()][index].ty.as_ref();
+            match argument.optional("value").map(|it| self.values().computed_argument(it, ty)) {
+                Some(None) => continue,
+                Some(Some(Some(value))) => {
+                    computed.push((index, value));
+                    continue;
+                }
+                _ => {}
+            }
             let value = self
                 .bank_index(argument)
                 .or_else(|| self.initializer(argument, ty, (id, types))?);
@@ -107,7 +124,7 @@ impl Checker<'_> {
                 );
             }
         }
-        arguments
+        (arguments, computed)
     }
 
     /// An argument that is the child's position. It is no language's code, so any reactor may give

@@ -29,7 +29,7 @@ impl Checker<'_> {
 
     /// None is left out, even after an error, since expressions refer to them by position.
     pub(super) fn parameters(self) -> Vec<Parameter> {
-        self.each(Kind::Parameter, |checker, Member { node, .. }, _| {
+        self.each(Kind::Parameter, |checker, Member { node, .. }, attributes| {
             let name = node.name().to_text();
             let (ty, default) = checker.typed_value(node);
             if self.definition().is_main() && !has_value(node) {
@@ -38,7 +38,7 @@ impl Checker<'_> {
                         .label(name.span, "nothing instantiates the main reactor"),
                 );
             }
-            Some(Parameter { name, ty, default })
+            Some(Parameter { name, ty, default, unit: attributes.unit(self.report), formula: None })
         })
     }
 
@@ -68,7 +68,7 @@ impl Checker<'_> {
                 Some(Type::portable(Portable::Time, *span))
             }
             Expression { kind: ExpressionKind::Parameter(index), .. } => {
-                self.parameter(*index).ty.clone()
+                self.known_parameters().get(*index)?.ty.clone()
             }
             Expression { kind: ExpressionKind::Variant(definition, _), span } => {
                 Some(Type::portable(Portable::Enum(definition.clone()), *span))
@@ -150,6 +150,8 @@ impl Checker<'_> {
         Some(Port {
             name,
             direction: if member.is_input() { Direction::Input } else { Direction::Output },
+            hold: self.hold(member, ty.as_ref(), attributes),
+            unit: attributes.unit(self.report),
             ty,
             width: self.width(node),
             mutable: node.has("mutable"),

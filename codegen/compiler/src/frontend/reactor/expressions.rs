@@ -1,24 +1,27 @@
 //! Values, times and widths.
 
 use lfc_model::{
-    DefinitionId, Diagnostic, Expression, ExpressionKind, Parameter, Span, Type, Width, WidthTerm,
+    DefinitionId, Diagnostic, Expression, ExpressionKind, Parameter, Span, Text, Type, Width,
+    WidthTerm,
 };
 use lfc_program::units::NEVER;
+use lfc_program::{Formula, Number, Portable};
 
 use super::Checker;
 use crate::frontend::classes::Kind;
 use crate::frontend::globals::with_suffixes;
 use crate::frontend::syntax::Node;
-use crate::frontend::values::{Surroundings, Values};
+use crate::frontend::values::{Surroundings, Values, is_arithmetic};
 
 impl<'a> Checker<'a> {
     /// The value of a parameter, a state variable or an argument. The inner `None` means that none
-    /// is written. `class` declares the type, and has these type arguments if they are known.
+    /// is written. `declared_by` is the class that declares the type, and its type arguments if they
+    /// are known.
     pub(super) fn initializer(
         self,
         declaration: Node,
         ty: Option<&Type>,
-        (class, arguments): (DefinitionId, &[Type]),
+        declared_by: (DefinitionId, &[Type]),
     ) -> Option<Option<Expression>> {
         if let Some(construction) = declaration.optional("construction") {
             let value = match construction.items()[..] {
@@ -29,20 +32,33 @@ impl<'a> Checker<'a> {
             return self.report.fail(error.help(format!("write `= {value}`")));
         }
         let Some(value) = declaration.optional("value") else { return Some(None) };
+        self.value(value, ty, declared_by).map(Some)
+    }
+
+    /// The same for the value itself.
+    pub(super) fn value(
+        self,
+        value: Node,
+        ty: Option<&Type>,
+        (class, arguments): (DefinitionId, &[Type]),
+    ) -> Option<Expression> {
         let Some((ty, position)) = ty.and_then(|ty| Some((ty, self.type_parameter_in(class, ty)?)))
         else {
-            return self.values().typed(value, ty).map(Some);
+            return self.values().typed(value, ty);
         };
+        if is_arithmetic(value) && class == self.owner {
+            return self.values().arithmetic(value, Some(ty.clone()));
+        }
         let likely = arguments.get(position).and_then(|argument| {
             Some((
                 with_suffixes(argument.portable.clone()?, &ty.suffixes(), ty.span).ok()?,
                 argument.span,
             ))
         });
-        self.values().generic(value, likely.as_ref().map(|(ty, span)| (ty, *span))).map(Some)
+        self.values().generic(value, likely.as_ref().map(|(ty, span)| (ty, *span)))
     }
 
-    fn values(&self) -> Values<'_, 'a> {
+    pub(super) fn values(&self) -> Values<'_, 'a> {
         Values {
             globals: self.shared.globals,
             file: self.file(),
@@ -70,6 +86,18 @@ impl<'a> Checker<'a> {
         let width = declaration.optional("width")?;
         let terms = width.items().into_iter().filter_map(|term| match term.kind() {
             "integer" | "identifier" => self.width_term(term),
+            "operation" => {
+                let ty = Type::portable(Portable::Number(Number::I32), term.span());
+                match self.values().typed(term, Some(&ty))?.kind {
+                    ExpressionKind::Parameter(index) => Some(WidthTerm::Parameter(index)),
+                    ExpressionKind::Integer(digits) if !digits.starts_with('-') => {
+                        digits.parse().ok().map(WidthTerm::Literal)
+                    }
+                    _ => self
+                        .report
+                        .fail(Diagnostic::error("this width is negative").at(term.span())),
+                }
+            }
             "width_of" => self.any_port(term.items()[0]).map(WidthTerm::WidthOf),
             _ if self.language().is_none() => {
                 self.report.fail(self.not_structure("target code", term.span()))
@@ -132,5 +160,17 @@ impl Surroundings for Checker<'_> {
 
     fn refuse_code(&self, span: Span) -> Option<Diagnostic> {
         self.language().is_none().then(|| self.not_structure("target code", span))
+    }
+
+    fn hide(&self, formula: Formula, ty: Option<Type>, span: Span) -> Option<usize> {
+        if ty.is_none() && self.language().is_some_and(|it| it.traits().requires_types) {
+            let error = Diagnostic::error("cannot tell the type of this value").at(span);
+            return self.report.fail(error.help("use a portable type, or write it in `{= =}`"));
+        }
+        let (first, mut hidden) =
+            (self.known_parameters().len(), self.shared.hidden_parameters.borrow_mut());
+        let name = Text { text: format!("lf_computed_{}", hidden.len()), span };
+        hidden.push(Parameter { name, ty, default: None, unit: None, formula: Some(formula) });
+        Some(first + hidden.len() - 1)
     }
 }

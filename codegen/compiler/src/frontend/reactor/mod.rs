@@ -4,6 +4,7 @@ mod children;
 mod declarations;
 mod expressions;
 mod hierarchy;
+mod holding;
 mod modes;
 mod reactions;
 mod realtime;
@@ -39,9 +40,16 @@ pub(crate) fn check_all<'a>(
     report: &'a Report,
 ) -> Vec<Reactor> {
     let ids = || (0..classes.len()).map(DefinitionId::new);
-    let (user_types, hidden_types) = Default::default();
-    let mut shared =
-        Shared { scopes, globals, classes, parameters: vec![], user_types, hidden_types };
+    let (user_types, hidden_types, hidden_parameters) = Default::default();
+    let mut shared = Shared {
+        scopes,
+        globals,
+        classes,
+        parameters: vec![],
+        hidden_parameters,
+        user_types,
+        hidden_types,
+    };
     // An instantiation needs the parameters of its class, wherever that is defined.
     shared.parameters = ids().map(|id| Checker::new(&shared, id, report).parameters()).collect();
     let reactors: Vec<_> = ids().map(|id| Checker::new(&shared, id, report).reactor()).collect();
@@ -56,6 +64,8 @@ struct Shared<'a> {
     classes: &'a [Class<'a>],
     /// Those of each class.
     parameters: Vec<Vec<Parameter>>,
+    /// Those of the class that is being checked. They come after its own.
+    hidden_parameters: RefCell<Vec<Parameter>>,
     /// Whether the preamble in this place defines a type of this name.
     user_types: PreambleAnswers,
     /// The same for the names of a language's library.
@@ -94,10 +104,6 @@ impl<'a> Checker<'a> {
     /// The language of what is being checked. `None` if a structural reactor declares it.
     fn language(self) -> Option<LanguageRef> {
         self.shared.scopes.definition(self.owner).language
-    }
-
-    fn parameter(self, index: usize) -> &'a Parameter {
-        &self.shared.parameters[self.id.index()][index]
     }
 
     /// Checks each member of one kind in the scope where it is written.
@@ -154,7 +160,7 @@ impl<'a> Checker<'a> {
             files.extend(Some(file).filter(|file| !files.contains(file)));
         }
         self.check_header();
-        Reactor {
+        let mut reactor = Reactor {
             name: self.definition().name.clone(),
             files,
             language: self.class().language,
@@ -172,7 +178,10 @@ impl<'a> Checker<'a> {
             connections: self.connections(),
             host: self.definition().node.optional("host").and_then(|node| self.host(node)),
             reactions: self.each(Kind::Reaction, Self::reaction),
-        }
+        };
+        reactor.parameters.extend(self.shared.hidden_parameters.take());
+        self.check_settled(&reactor);
+        reactor
     }
 
     fn check_header(self) {

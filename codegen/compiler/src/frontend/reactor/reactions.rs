@@ -46,6 +46,7 @@ impl Checker<'_> {
             }),
             stops: attributes.get("stops").is_some(),
             is_side_effect,
+            is_settled: attributes.get("settled").is_some(),
             mode,
             span,
         })

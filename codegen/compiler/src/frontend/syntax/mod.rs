@@ -12,7 +12,7 @@ use lfc_model::syntax::parse_to_first_error;
 use lfc_model::{Diagnostic, SourceId, Span};
 use tree_sitter::{Parser, Tree};
 
-use crate::frontend::limits::{NESTING, PARAMETERS};
+use crate::frontend::limits::{NESTING, OPERATIONS, PARAMETERS};
 use crate::frontend::report::Report;
 pub(crate) use mend::{BLANK, Mended};
 pub(crate) use tokens::{ITEM_KEYWORDS, MEMBER_KEYWORDS};
@@ -33,7 +33,7 @@ fn parser() -> Parser {
 
 /// Finds what the grammar accepts but nobody means, and limits nesting, since later steps recurse.
 fn check_tokens(tree: &Tree, text: &str, source: SourceId, report: &Report) -> Option<()> {
-    let mut depth = 0;
+    let (mut depth, mut chain) = (0, vec![]);
     for (node, _) in Node::root(tree, text, source).descendants() {
         match node.kind() {
             "(" | "[" | "{" | "<" => depth += 1,
@@ -46,6 +46,12 @@ fn check_tokens(tree: &Tree, text: &str, source: SourceId, report: &Report) -> O
                         report.limit(PARAMETERS, list.len(), last.span())
                     })?;
                 }
+            }
+            "operation" | "negation" | "indexing" => {
+                // Each of a chain is inside the next.
+                chain.retain(|&end| end >= node.span().end);
+                chain.push(node.span().end);
+                report.limit(OPERATIONS, chain.len(), node.span())?;
             }
             "comment" => warn_of_directive(node, report),
             _ => {}

@@ -124,7 +124,8 @@ impl Fit<'_> {
         expected: &str,
         fits: impl Fn(Option<&Portable>) -> bool,
     ) -> Option<()> {
-        let Parameter { name, ty, .. } = &self.parameters[index];
+        // A hidden one has been made for its use.
+        let Some(Parameter { name, ty, .. }) = self.parameters.get(index) else { return Some(()) };
         match ty {
             Some(ty) if !fits(ty.portable.as_ref()) => self.report.fail(
                 Diagnostic::error(format!("the parameter `{name}` is not {expected}"))
@@ -136,7 +137,7 @@ impl Fit<'_> {
     }
 
     fn parameter(self, index: usize, span: Span, expected: &Portable) -> Option<()> {
-        let ty = self.parameters[index].ty.as_ref();
+        let ty = self.parameters.get(index).and_then(|it| it.ty.as_ref());
         let Some(given) = ty.and_then(|ty| ty.portable.as_ref()) else { return Some(()) };
         let is_exact = self.rigour == Rigour::Exact || is_translated(given);
         // C keeps a list that is a parameter with no length, so it could not convert the items.

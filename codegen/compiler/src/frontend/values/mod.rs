@@ -1,6 +1,7 @@
 //! Reads values. `names` puts variants and constants in the place of their names, and `fits` checks
 //! the result.
 
+mod arithmetic;
 mod fits;
 mod generic;
 mod names;
@@ -10,13 +11,14 @@ use std::collections::HashMap;
 
 use lfc_model::{Brackets, Diagnostic, Expression, ExpressionKind, FileId, Parameter};
 use lfc_model::{Span, Type, TypeKind};
-use lfc_program::{Portable, Struct};
+use lfc_program::{Formula, Portable, Struct};
 
 use self::fits::{Fit, Rigour, is_translated};
 use crate::frontend::globals::Globals;
 use crate::frontend::literals;
 use crate::frontend::report::{Report, offer, repeated};
 use crate::frontend::syntax::Node;
+pub(crate) use arithmetic::is_arithmetic;
 pub(crate) use generic::check_generic;
 
 /// An optional with no value.
@@ -32,6 +34,8 @@ pub(crate) trait Surroundings {
     fn unknown_name(&self, name: Node) -> Option<Diagnostic>;
     /// The error for target code, if the reactor has no language.
     fn refuse_code(&self, span: Span) -> Option<Diagnostic>;
+    /// The position of a hidden parameter that has this value, if the reactor can have one.
+    fn hide(&self, formula: Formula, ty: Option<Type>, span: Span) -> Option<usize>;
 }
 
 #[derive(Clone, Copy)]
@@ -57,7 +61,10 @@ impl<'a> Values<'a, '_> {
     /// A value that has been checked against the type that it is given for.
     pub(crate) fn typed(self, node: Node, ty: Option<&Type>) -> Option<Expression> {
         let expected = ty.and_then(|ty| Some((ty.portable.as_ref()?, ty.span)));
-        let mut value = self.read(node, expected)?;
+        let mut value = match is_arithmetic(node) {
+            true => self.arithmetic(node, ty.cloned())?,
+            false => self.read(node, expected)?,
+        };
         let (Some(ty), Some((expected, declared))) = (ty, expected) else {
             return none_in(&value)
                 .map_or(Some(value), |span| self.report().fail(not_optional(span)));
@@ -83,7 +90,8 @@ impl<'a> Values<'a, '_> {
 
     /// A time, which may be negative.
     pub(crate) fn time(self, node: Node) -> Option<Expression> {
-        let mut value = self.read(node, None)?;
+        let mut value =
+            self.read(node, is_arithmetic(node).then_some((&Portable::Time, node.span())))?;
         self.fit(Rigour::Portable, node.span()).make_time(&mut value)?;
         Some(value)
     }
@@ -127,6 +135,10 @@ impl<'a> Values<'a, '_> {
                     ),
                 };
                 refusal.map_or(Some(ExpressionKind::Code(node.code())), |it| report.fail(it))?
+            }
+            _ if is_arithmetic(node) => {
+                let ty = expected.map(|(ty, _)| Type::portable(ty.clone(), span));
+                return self.arithmetic(node, ty);
             }
             _ => return self.list(node, expected),
         };

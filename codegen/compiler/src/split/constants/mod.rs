@@ -12,8 +12,10 @@ mod values;
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use lfc_model::{Arithmetic, Expression, ExpressionKind, LanguageRef, Model, Reactor, Span, Text};
-use lfc_program::{Number, Parent};
+use lfc_model::{
+    Arithmetic, Child, Expression, ExpressionKind, LanguageRef, Model, Reactor, Span, Text,
+};
+use lfc_program::{Formula, Number, Operand, Parent, Uncomputed};
 
 use self::preambles::Definitions;
 use self::scope::Scope;
@@ -44,8 +46,10 @@ pub(crate) struct Findings<'a> {
     constants: HashMap<(SpecializedId, String), Value>,
     /// Of those that code gives, by the instantiation and the parameter's position.
     parameters: HashMap<(Option<Parent>, usize), Value>,
-    /// The parameters of the main reactor that were used, and the tokens read. The caller takes both.
-    pub main_parameters: Vec<usize>,
+    /// Likewise, of those that arithmetic gives.
+    results: HashMap<(Option<Parent>, usize), Operand>,
+    /// The parameters that were used, and the tokens read. The caller takes both.
+    pub used: Vec<(SpecializedId, usize)>,
     pub work: usize,
 }
 
@@ -59,6 +63,8 @@ pub(crate) struct Evaluator<'a, 'b> {
 /// Where a parameter's value is written.
 enum Origin<'a> {
     Written(&'a Expression, Site),
+    /// Arithmetic, with the reactor in which it is written.
+    Computed(&'a Formula, Span, Place),
     BankIndex(u32),
     Nowhere,
 }
@@ -119,16 +125,25 @@ impl<'a> Evaluator<'a, '_> {
                 self.source(site.place, *outer)
             }
             Origin::Written(Expression { kind, span }, _) => (Some(kind), *span),
+            Origin::Computed(_, span, _) => (None, span),
             _ => (None, self.reactor(place).parameters[index].name.span),
         }
     }
 
     fn origin(&mut self, place: Place, index: usize) -> Origin<'a> {
         let parameter = &self.reactor(place).parameters[index];
+        self.findings.used.push((place.class, index));
+        if let Some(formula) = &parameter.formula {
+            return Origin::Computed(formula, parameter.name.span, place);
+        }
         if let Some(parent) = place.parent {
             let outer = self.instances[parent.reactor.index()].place();
-            let arguments = &self.reactor(outer).children[parent.child as usize].arguments;
-            self.findings.work += arguments.len();
+            let Child { arguments, computed, .. } =
+                &self.reactor(outer).children[parent.child as usize];
+            self.findings.work += arguments.len() + computed.len();
+            if let Some((_, it)) = computed.iter().find(|(given, _)| *given == index) {
+                return Origin::Computed(&it.formula, it.span, outer);
+            }
             if let Some((_, argument)) = arguments.iter().find(|(given, _)| *given == index) {
                 return Origin::Written(
                     argument,
@@ -138,8 +153,6 @@ impl<'a> Evaluator<'a, '_> {
             if parameter.name.text == BANK_INDEX {
                 return Origin::BankIndex(parent.bank_index);
             }
-        } else {
-            self.findings.main_parameters.push(index);
         }
         let site = Site { place, role: Role::Default(index) };
         parameter.default.as_ref().map_or(Origin::Nowhere, |it| Origin::Written(it, site))
@@ -157,6 +170,12 @@ impl<'a> Evaluator<'a, '_> {
             Origin::Written(written, site) => {
                 (self.expression(written, site, depth)?, written.span)
             }
+            Origin::Computed(_, span, _) => match self.operand(place, index) {
+                Ok(Operand::Integer(whole)) => (Value::untyped(whole), span),
+                Ok(Operand::Real(real)) => (Value::Real(real), span),
+                Ok(_) => return Err(Unknown { reason: "this is not a number".into(), span }),
+                Err(cause) => return Err(Unknown { reason: cause.to_string(), span }),
+            },
             Origin::BankIndex(position) => {
                 (position_as(position, reactor.language), parameter.name.span)
             }
@@ -173,6 +192,23 @@ impl<'a> Evaluator<'a, '_> {
         if let Origin::Written(Expression { kind: ExpressionKind::Code(_), .. }, _) = origin {
             self.findings.parameters.insert(key, value);
         }
+        Ok(value)
+    }
+
+    /// The value as the runtime will compute with it.
+    fn operand(&mut self, place: Place, index: usize) -> Result<Operand, Uncomputed> {
+        if let Some(known) = self.findings.results.get(&(place.parent, index)) {
+            return Ok(known.clone());
+        }
+        let (formula, scope) = match self.origin(place, index) {
+            Origin::Written(written, site) => (&written.formula(), site.place),
+            Origin::Computed(formula, _, scope) => (formula, scope),
+            Origin::BankIndex(_) => (&Formula::BankIndex, place),
+            Origin::Nowhere => (&Formula::Code, place),
+        };
+        let position = place.parent.map_or(0, |parent| parent.bank_index);
+        let value = formula.evaluate(position, &mut |index| self.operand(scope, index as usize))?;
+        self.findings.results.insert((place.parent, index), value.clone());
         Ok(value)
     }
 

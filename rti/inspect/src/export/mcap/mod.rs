@@ -54,9 +54,13 @@ impl<'a> Mcap<'a> {
         name: &str,
         schema: &[u8],
     ) -> io::Result<u16> {
-        let Port { name: port, ty } = &self.ports[port];
+        let Port { name: port, ty, units } = &self.ports[port];
         let mut metadata = vec![("port", port.clone()), ("start_ns", self.start.to_string())];
         metadata.extend(ty.as_ref().map(|ty| ("type", ty.to_string())));
+        let units = units.of_value();
+        if !units.is_empty() {
+            metadata.push(("units", serde_json::to_string(&units)?));
+        }
         self.out.add_channel(topic, (name, schema), &metadata)
     }
 

@@ -3,6 +3,7 @@
 mod leaf;
 mod schema;
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::ops::Range;
@@ -12,12 +13,14 @@ use lfc_protocol::Tag;
 use parquet::basic::Compression;
 use parquet::data_type::{ByteArray, ByteArrayType, DataType, Int32Type, Int64Type};
 use parquet::errors::Result;
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::{
     SerializedColumnWriter, SerializedFileWriter, SerializedRowGroupWriter,
 };
 use parquet::schema::types::SchemaDescriptor;
 
+use crate::export::table::column_name;
 use crate::export::{Port, Writer};
 use crate::value::Value;
 use leaf::{Batch, Leaf};
@@ -59,6 +62,12 @@ impl<'a> Parquet<'a> {
                 properties =
                     properties.set_column_statistics_enabled(path, EnabledStatistics::None);
             }
+        }
+        let units = ports.iter().flat_map(|it| it.units.named(|path| column_name(ports, it, path)));
+        let units = BTreeMap::from_iter(units);
+        if !units.is_empty() {
+            let entry = KeyValue::new("units".into(), serde_json::to_string(&units)?);
+            properties = properties.set_key_value_metadata(Some(vec![entry]));
         }
         let out = SerializedFileWriter::new(file, schema, Arc::new(properties.build()))?;
         Ok(Self { out, ports, leaves, rows: vec![], values: vec![] })

@@ -9,7 +9,7 @@ fn named(name: &str) -> Portable {
 }
 
 fn structure(fields: impl IntoIterator<Item = (String, Portable)>) -> Portable {
-    let fields = fields.into_iter().map(|(name, ty)| Field { name, ty }).collect();
+    let fields = fields.into_iter().map(|(name, ty)| Field::new(name, ty)).collect();
     Portable::Struct(Arc::new(Struct { name: "Gains".into(), fields }))
 }
 
@@ -111,7 +111,7 @@ fn random_value(random: &mut fastrand::Rng, ty: &Portable, wire: &mut Vec<u8>) -
         }
         Portable::Struct(definition) => {
             let style = random.usize(..4);
-            let spell = |Field { name, ty }: &Field| {
+            let spell = |Field { name, ty, .. }: &Field| {
                 let labels =
                     ["".into(), format!("{name}: "), format!("{name}="), format!("{name:?}:")];
                 labels[style].clone() + &random_value(random, ty, wire)

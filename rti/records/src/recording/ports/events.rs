@@ -131,6 +131,17 @@ impl PortEvents {
         load(reader, found, ty, (inline, shared, buffer)).map_err(|error| reader.explain(&error))
     }
 
+    /// That of the latest event's value, if the recording has one in place of the value.
+    pub fn digest(&self) -> Option<u128> {
+        let Value::Digest { hash, .. } = self.current.as_ref()?.1.value else { return None };
+        Some(hash)
+    }
+
+    /// What [`Self::digest`] would be for a value with these bytes.
+    pub fn digest_of(bytes: &[u8]) -> u128 {
+        xxhash_rust::xxh3::xxh3_128(bytes)
+    }
+
     /// Makes the events of the next tag ready.
     fn gather(&mut self) -> io::Result<()> {
         let Some(&Reverse((tag, _))) = self.waiting.peek() else { return Ok(()) };

@@ -90,7 +90,7 @@ impl PortReader {
         let found = self.ports.binary_search_by(|it| it.name.as_str().cmp(name)).ok();
         found.or_else(|| self.aliases.get(name).copied()).ok_or_else(|| {
             let (path, shown) = (self.path.display(), name.escape_debug());
-            match Links::new(&self.manifest).explain(name) {
+            match self.senders_of(name) {
                 Some(senders) => {
                     format!("{path} has `{shown}` only as what it receives, from {senders}")
                 }
@@ -101,6 +101,11 @@ impl PortReader {
                 }
             }
         })
+    }
+
+    /// In words, for a port that has a delay or several senders, and so no events of its own.
+    pub fn senders_of(&self, name: &str) -> Option<String> {
+        Links::new(&self.manifest).explain(name)
     }
 
     /// Those of these positions in [`Self::ports`]. It finds the first tag without reading up to it.

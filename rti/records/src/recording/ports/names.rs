@@ -15,6 +15,8 @@ pub struct RecordedPort {
     pub name: String,
     /// Of its values, if that is portable.
     pub ty: Option<Portable>,
+    /// Of its values.
+    pub unit: Option<String>,
     /// That of its values as they are stored. `None` if none has bytes.
     pub encoding: Option<Encoding>,
     /// At how many tags it is present.
@@ -43,7 +45,8 @@ impl RecordedPort {
     fn new(name: &str, subject: &Subject, stream: Stream, tally: &Tally) -> Self {
         let &Tally { count, span, lacking, encoding, .. } = tally;
         let (name, ty, streams) = (name.into(), subject.ty.clone(), vec![stream]);
-        Self { name, ty, encoding, count, span, senders: vec![], is_copy: false, lacking, streams }
+        let (unit, senders) = (subject.unit.clone(), vec![]);
+        Self { name, ty, unit, encoding, count, span, senders, is_copy: false, lacking, streams }
     }
 
     /// A sender's messages are stored for each receiver, and with that receiver's type.

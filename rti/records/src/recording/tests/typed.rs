@@ -17,7 +17,7 @@ fn tensor(item: Number, dimensions: &[Option<u32>]) -> Portable {
 }
 
 fn holder(name: &str, ty: Portable) -> Portable {
-    let fields = vec![Field { name: name.into(), ty }];
+    let fields = vec![Field::new(name, ty)];
     Portable::Struct(Arc::new(Struct { name: "S".into(), fields }))
 }
 
@@ -37,7 +37,7 @@ fn detail(ty: &Portable, both: [&[u8]; 2]) -> String {
 
 #[test]
 fn values_are_shown_by_their_type_down_to_the_part_that_differs() {
-    let field = |name: &str, ty| Field { name: name.into(), ty };
+    let field = |name: &str, ty| Field::new(name, ty);
     let list = Portable::List(Box::new(Portable::Number(Number::I16)));
     let fields = vec![field("name", Portable::String), field("items", list)];
     let ty = Portable::Struct(Arc::new(Struct { name: "S".into(), fields }));

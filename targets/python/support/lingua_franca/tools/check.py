@@ -73,7 +73,11 @@ def check_reactor(reactor: description.Reactor) -> None:
             check_expression(member["message"])
     bodies = [body for it in reactor["reactions"] + reactor["watchdogs"] for body in it["bodies"]]
     for it in filter(None, [*reactor["methods"], *bodies]):
-        check(it["body"], partial(snippets.function, name=it["name"], arguments=it["arguments"]))
+        name, arguments, may_await = it["name"], it["arguments"], it["may_await"]
+        check(
+            it["body"],
+            partial(snippets.function, name=name, arguments=arguments, may_await=may_await),
+        )
 
 
 module = description.load(sys.argv[1])

@@ -1,7 +1,5 @@
 //! `lfc-multi test`
 
-mod supervise;
-
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::os::unix::ffi::OsStrExt;
@@ -15,10 +13,10 @@ use lfc_backend::{Disk, fingerprint, parallel};
 use lfc_model::Diagnostic;
 use serde_json::json;
 
-use self::supervise::Finished;
 use super::common::building::Device;
 use super::common::placing::PlacementOptions;
 use super::common::search;
+use super::common::supervise::{self, Finished};
 use crate::console::{Console, Format, say};
 use crate::languages::LANGUAGES;
 

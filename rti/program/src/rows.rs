@@ -1,30 +1,33 @@
-//! Splits a text into rows of cells.
-
-use super::Fault;
+//! Splits the text of a CSV file into rows of cells.
 
 const LINE_ENDS: [char; 2] = ['\r', '\n'];
 
+/// One of [`Rows`].
 #[derive(Default)]
-pub(super) struct Row {
+pub struct Row {
     /// Where it starts in the text.
     pub offset: usize,
+    /// Blank lines are not rows themselves.
     pub follows_blank_line: bool,
+    /// As they stand in it.
     pub cells: csv::StringRecord,
 }
 
 impl Row {
     /// Without the spaces around it.
-    pub(super) fn cell(&self, column: usize) -> &str {
+    pub fn cell(&self, column: usize) -> &str {
         self.cells.get(column).unwrap_or_default().trim()
     }
 
     /// The count of its cells, without the empty ones at its end.
-    pub(super) fn width(&self) -> usize {
+    pub fn width(&self) -> usize {
         (0..self.cells.len()).rfind(|&at| !self.cell(at).is_empty()).map_or(0, |last| last + 1)
     }
 }
 
-pub(super) struct Rows<'a> {
+/// A reader, which holds one row at a time.
+pub struct Rows<'a> {
+    /// Between cells.
     pub separator: u8,
     text: &'a str,
     reader: csv::Reader<&'a [u8]>,
@@ -32,13 +35,15 @@ pub(super) struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    pub(super) fn new(text: &'a str, separator: u8) -> Self {
+    /// Rows may have any number of cells.
+    pub fn new(text: &'a str, separator: u8) -> Self {
         let mut builder = csv::ReaderBuilder::new();
         let builder = builder.delimiter(separator).has_headers(false).flexible(true);
         Self { separator, text, reader: builder.from_reader(text.as_bytes()), row: Row::default() }
     }
 
-    pub(super) fn next(&mut self) -> Result<Option<&Row>, Fault> {
+    /// The error has the offset of its row.
+    pub fn next_row(&mut self) -> Result<Option<&Row>, (usize, String)> {
         let Self { text, reader, row, .. } = self;
         let (before, rest) = text.split_at(reader.position().byte() as usize);
         if !reader.read_record(&mut row.cells).expect("any text is some rows") {
@@ -62,7 +67,7 @@ impl<'a> Rows<'a> {
 }
 
 /// From 1, as an editor counts.
-pub(super) fn line_at(text: &str, offset: usize) -> usize {
+pub fn line_at(text: &str, offset: usize) -> usize {
     let before = &text[..offset];
     1 + before.matches('\n').count().max(before.matches('\r').count())
 }

@@ -1,46 +1,15 @@
-//! `lfc-multi diff`
+//! The comparison of all that two runs did, bit for bit.
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use clap::Args;
-use lfc_model::Diagnostic;
 use lfc_program::short_list;
 use lfc_records::recording::{Difference, Doubt, Recording, compare};
-
-use crate::console::Console;
 
 /// Of the reasons for doubt, those that are shown.
 const MOST_DOUBTS: usize = 10;
 
-#[derive(Args)]
-pub(crate) struct Options {
-    /// What a program's `--record` wrote
-    first: PathBuf,
-    second: PathBuf,
-}
-
-struct Report {
-    text: String,
-    succeeded: bool,
-}
-
-pub(crate) fn run(Options { first, second }: &Options, console: &mut Console) -> bool {
-    match diff([first, second]) {
-        Ok(Report { text, succeeded }) => {
-            // The reader may be `head`, which leaves early.
-            io::stdout().write_all(text.as_bytes()).ok();
-            succeeded
-        }
-        Err(message) => {
-            console.show([Diagnostic::error(message)]);
-            false
-        }
-    }
-}
-
-/// Succeeds only if both are complete, and the same beyond doubt.
-fn diff(paths: [&Path; 2]) -> Result<Report, String> {
+/// The lines to print, and whether both are complete, and the same beyond doubt.
+pub(super) fn diff(paths: [&Path; 2]) -> Result<(Vec<String>, bool), String> {
     let [mut first, mut second] = [Recording::open(paths[0])?, Recording::open(paths[1])?];
     first.adopt_types(&second.manifest.subjects);
     second.adopt_types(&first.manifest.subjects);
@@ -75,7 +44,7 @@ fn diff(paths: [&Path; 2]) -> Result<Report, String> {
         lines.extend(recording.shortfall().map(|it| format!("{name} is incomplete: {it}.")));
     }
     let succeeded = comparison.difference.is_none() && is_complete && doubts.is_empty();
-    Ok(Report { text: lines.join("\n") + "\n", succeeded })
+    Ok((lines, succeeded))
 }
 
 fn explain(doubt: &Doubt, names: &[String; 2]) -> String {

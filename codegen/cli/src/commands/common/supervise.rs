@@ -5,12 +5,12 @@ use std::io::{self, PipeReader, Read};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 /// The end of the output says most about a failure, and a program may print without end.
@@ -56,15 +56,11 @@ pub(crate) fn run(mut command: Command, limit: Duration) -> io::Result<Finished>
     // It holds the pipe's writing end.
     drop(command);
 
-    let chunks = read_in_background(reader);
+    let chunks = read_in_background(reader, Pid::from_child(&child));
     let mut tail = Tail::default();
     let deadline = Instant::now() + limit;
     let status = loop {
-        match chunks.recv_timeout(POLL) {
-            Ok(chunk) => tail.push(chunk),
-            Err(RecvTimeoutError::Disconnected) => thread::sleep(POLL),
-            Err(RecvTimeoutError::Timeout) => {}
-        }
+        tail.push(chunks.recv_timeout(POLL).unwrap_or_default());
         let status = child.try_wait()?;
         if status.is_some() || interrupted() || Instant::now() >= deadline {
             break status;
@@ -84,13 +80,16 @@ pub(crate) fn run(mut command: Command, limit: Duration) -> io::Result<Finished>
     Ok(Finished { status, output: tail.text() })
 }
 
-fn read_in_background(mut reader: PipeReader) -> Receiver<Vec<u8>> {
+/// The channel closes once the output and the child have both ended, so that no poll is waited for.
+fn read_in_background(mut reader: PipeReader, child: Pid) -> Receiver<Vec<u8>> {
     let (sender, receiver) = mpsc::sync_channel(16);
     thread::spawn(move || {
         let mut buffer = vec![0; BYTES_KEPT];
         while let Ok(count @ 1..) = reader.read(&mut buffer)
             && sender.send(buffer[..count].to_vec()).is_ok()
         {}
+        // It fails if the child has been reaped already.
+        waitid(WaitId::Pid(child), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT).ok();
     });
     receiver
 }
