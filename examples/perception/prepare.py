@@ -68,7 +68,8 @@ def main() -> None:
     onnx.save(ResNet18().model(), "resnet18.onnx")
     labels = json.loads(Path(hf_hub_download(LABELS, "config.json")).read_bytes())["id2label"]
     Path("labels.txt").write_text("".join(f"{labels[str(at)]}\n" for at in range(1000)), "utf-8")
-    np.save("scene.npy", Image.fromarray(load_sample_image("china.jpg")).resize((384, 256)))
+    photograph = Image.fromarray(load_sample_image("china.jpg")).resize((384, 256))
+    np.save("scene.npy", np.asarray(photograph))
 
 
 if __name__ == "__main__":

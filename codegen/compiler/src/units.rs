@@ -33,8 +33,8 @@ pub(crate) fn check(unit: &str) -> Result<(), &'static str> {
     let is_allowed = |it: char| it.is_alphanumeric() || " */^()-._%°·$€£¥‰".contains(it);
     match unit.chars().count() {
         0 => Err("it is empty"),
-        ..=LONGEST if unit.chars().all(is_allowed) => Ok(()),
-        ..=LONGEST => Err("it has a sign that no unit has"),
+        1..=LONGEST if unit.chars().all(is_allowed) => Ok(()),
+        1..=LONGEST => Err("it has a sign that no unit has"),
         _ => Err("it has over 40 characters"),
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! A program prints as it likes, so the line is kept outside the part of the screen that scrolls.
 
+#![expect(clippy::disallowed_methods, reason = "only a run that owns its process makes a line")]
+
 use std::io::{IsTerminal, stderr};
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::SeqCst;

@@ -1,4 +1,4 @@
-"""Reads the values that the command line gives to parameters, and those that the runtime computes."""
+"""Reads the values of parameters that are set from outside, or that the runtime computes."""
 
 from __future__ import annotations
 

@@ -68,7 +68,7 @@ impl<'a> Table<'a> {
             Diagnostic::error(format!("{} is not a table of this sweep: {what}", path.display()))
         };
         let mut reader = csv::Reader::from_path(path).map_err(unreadable)?;
-        if reader.headers().map_err(unreadable)? != &self.header {
+        if reader.headers().map_err(unreadable)? != self.header.as_slice() {
             return Err(foreign("it has other columns".into()));
         }
         let row = |(at, cells): (usize, csv::Result<Vec<String>>)| {

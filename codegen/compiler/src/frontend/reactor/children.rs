@@ -16,6 +16,9 @@ use crate::frontend::literals;
 use crate::frontend::report::{offer, repeated};
 use crate::frontend::syntax::Node;
 
+/// Each with the position of the child's parameter that it is for.
+type ByParameter<T> = Vec<(usize, T)>;
+
 impl Checker<'_> {
     pub(super) fn child(
         self,
@@ -81,7 +84,7 @@ impl Checker<'_> {
         node: Node,
         id: DefinitionId,
         types: &[Type],
-    ) -> (Vec<(usize, Expression)>, Vec<(usize, Computed)>) {
+    ) -> (ByParameter<Expression>, ByParameter<Computed>) {
         let (class, class_name) = (&self.shared.classes[id.index()], node.field("class"));
         let (mut arguments, mut given, mut is_complete) = (vec![], HashMap::new(), true);
         let mut computed = vec![];
