@@ -1,4 +1,4 @@
-"""The benchmarks of the guest languages. `guests`, beside this file, runs it."""
+"""The benchmarks of the guest languages and of FMI. `guests`, beside this file, runs it."""
 
 import importlib
 import json
@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import fmpy
 import numpy as np
 from hmmlearn.hmm import CategoricalHMM
 from numpy.typing import NDArray
@@ -113,7 +114,50 @@ def minijava(folder: Path) -> None:
     )
 
 
-BENCHMARKS = {"trellis": trellis, "mlang": mlang, "minijava": minijava}
+def fmi(folder: Path) -> None:
+    command, steps = os.environ["LFC_MULTI"], 200_000
+    for flag in ["--library", "--fmu"]:
+        run(command, "build", PROGRAMS / "Spring.lf", flag, "Spring", "-o", folder)
+    library, host = folder / "libSpring", folder / "host"
+    linking = [f"-I{library}", f"-L{library}", "-lSpring", f"-Wl,-rpath,{library}"]
+    run("cc", "-O2", PROGRAMS / "spring_host.c", "-o", host, *linking)
+    times = sorted(float(run(host)) for _ in range(ROUNDS))
+    print(
+        f"A step of the C library, reactions included: {times[ROUNDS // 2]:.0f} ns (the goal is 1,000)"
+    )
+
+    (folder / "Loop.lf").write_text(f"""target C {{ fast: true, timeout: {steps} ms }}
+        import Spring from "Spring.fmu"
+        main reactor {{
+          a = new Spring(step = 1 ms, rate = 1)  b = new Spring(step = 1 ms, rate = -1)
+          a.y -> b.u  b.y -> a.u
+          reaction(shutdown) a.y {{= lf_print("%.17g", a.y->value); =}}
+        }}""")
+    run(command, "build", folder / "Loop.lf", "-o", folder / "loop")
+    description = fmpy.read_model_description(folder / "Spring.fmu")
+    unpacked = fmpy.extract(folder / "Spring.fmu", folder / "unpacked")
+    references = {it.name: [it.valueReference] for it in description.modelVariables}
+    u, y = references["u"], references["y"]
+
+    def with_fmpy() -> float:
+        a, b = (fmpy.instantiate_fmu(unpacked, description) for _ in range(2))
+        for instance, rate in [(a, 1), (b, -1)]:
+            instance.setFloat64(references["rate"], [rate])
+            instance.enterInitializationMode()
+            instance.exitInitializationMode()
+        for step in range(steps):
+            b.setFloat64(u, a.getFloat64(y))
+            a.setFloat64(u, b.getFloat64(y))
+            a.doStep(step / 1000, 0.001)
+            b.doStep(step / 1000, 0.001)
+        return float(a.getFloat64(y)[0])
+
+    ours = partial(run, folder / "loop/bin/Loop")
+    np.testing.assert_equal(float(ours()), with_fmpy())
+    compare("A loop of two FMUs and FMPy", seconds(ours), seconds(with_fmpy), 10)
+
+
+BENCHMARKS = {"trellis": trellis, "mlang": mlang, "minijava": minijava, "fmi": fmi}
 
 for chosen in sys.argv[1:] or BENCHMARKS:
     with tempfile.TemporaryDirectory() as temporary:

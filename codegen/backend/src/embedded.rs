@@ -24,6 +24,8 @@ pub struct Runtime {
     pub rti: Embedded,
     /// The text of `lf_host.h`, with which another program calls the library.
     pub host_header: &'static str,
+    /// That of `lf_stepping.h`, with which the library of one reactor does.
+    pub stepping_header: &'static str,
 }
 
 impl Runtime {

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use lfc_model::Diagnostic;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
@@ -165,8 +166,24 @@ pub fn source_files(
 /// Removes what the last build generated in the source folder, or copied there, and this one has
 /// not, so that it cannot be used.
 pub fn remove_stale_files<V>(job: &Job, copied: &BTreeMap<PathBuf, V>) -> Result<(), Diagnostic> {
-    let manifest = job.source_dir.join(".inputs");
-    let paths = copied.keys().chain(job.files.iter().map(|file| &file.path));
+    keep_only(job.source_dir, copied.keys().chain(job.files.iter().map(|file| &file.path)))
+}
+
+/// Writes these files into the folder, and removes those that only an earlier call has put there.
+pub fn copy_tree(folder: &Path, files: &BTreeMap<PathBuf, Arc<[u8]>>) -> Result<(), Diagnostic> {
+    keep_only(folder, files.keys())?;
+    let is_program = |bytes: &[u8]| bytes.starts_with(b"\x7fELF") || bytes.starts_with(b"#!");
+    files.iter().try_for_each(|(path, bytes)| match fs::read(folder.join(path)) {
+        Ok(old) if *old == **bytes => Ok(()),
+        _ => replace(&folder.join(path), bytes, if is_program(bytes) { 0o777 } else { 0o666 }),
+    })
+}
+
+fn keep_only<'a>(
+    folder: &Path,
+    paths: impl Iterator<Item = &'a PathBuf>,
+) -> Result<(), Diagnostic> {
+    let manifest = folder.join(".inputs");
     let names: BTreeSet<_> = paths.map(|path| path.as_os_str().as_bytes()).collect();
     let (old, new) =
         (fs::read(&manifest).unwrap_or_default(), Vec::from_iter(names.clone()).join(&0));
@@ -174,7 +191,7 @@ pub fn remove_stale_files<V>(job: &Job, copied: &BTreeMap<PathBuf, V>) -> Result
         return Ok(());
     }
     for name in old.split(|&byte| byte == 0).filter(|it| !it.is_empty() && !names.contains(it)) {
-        remove(&job.source_dir.join(std::ffi::OsStr::from_bytes(name)), fs::remove_file)?;
+        remove(&folder.join(std::ffi::OsStr::from_bytes(name)), fs::remove_file)?;
     }
     replace(&manifest, &new, 0o666)
 }

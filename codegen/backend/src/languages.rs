@@ -11,6 +11,8 @@ pub struct Languages {
     pub targets: &'static [&'static dyn Target],
     /// Those whose files are imported as reactors, or built on their own.
     pub guests: &'static [&'static dyn Standalone],
+    /// The formats of other tools whose files are imported as reactors, and are nothing on their own.
+    pub bridges: &'static [GuestRef],
 }
 
 impl Languages {
@@ -19,9 +21,13 @@ impl Languages {
         self.targets.iter().map(|&target| target as LanguageRef).collect()
     }
 
-    /// The guests, as the front end sees them.
+    /// The guests and the bridges, as the front end sees them.
     pub fn importable(&self) -> Vec<GuestRef> {
-        self.guests.iter().map(|&guest| guest as GuestRef).collect()
+        self.guests
+            .iter()
+            .map(|&guest| guest as GuestRef)
+            .chain(self.bridges.iter().copied())
+            .collect()
     }
 
     /// The target that a language from [`Self::of_reactors`] belongs to.

@@ -14,6 +14,7 @@ mod disk;
 pub mod driver;
 mod embedded;
 mod files;
+pub mod fmi;
 mod languages;
 mod links;
 mod mentions;
@@ -36,9 +37,9 @@ pub use device::{DEVICE_PARAMETER, used_gpu, uses_gpu};
 pub use disk::Disk;
 pub use embedded::{Embedded, RTI, Runtime};
 pub use files::{
-    cannot, copy_if_changed, create_folder, file_url, files_to_copy, fingerprint, install, lock,
-    read_text, remove, remove_all, remove_stale_files, replace, source_files, unless_stamped,
-    write_if_changed,
+    cannot, copy_if_changed, copy_tree, create_folder, file_url, files_to_copy, fingerprint,
+    install, lock, read_text, remove, remove_all, remove_stale_files, replace, source_files,
+    unless_stamped, write_if_changed,
 };
 pub use languages::Languages;
 pub use links::{Built, End, Link, links_by_receiver};

@@ -13,7 +13,7 @@ use lfc_model::{Diagnostic, Sources, View};
 use lfc_program::{ModuleId, PROGRAM_FILE, Program, library_file};
 
 use crate::progress::Progress;
-use crate::{links, package, upstream_folder};
+use crate::{links, package, resources, upstream_folder};
 
 /// How to build.
 pub struct Options<'a> {
@@ -205,6 +205,7 @@ impl Builder<'_> {
         }
         let target = self.options.languages.target_of(view.language);
         self.output.track_library(&view.file_name, || {
+            resources::install(&job)?;
             products.iter().try_for_each(|(product, form)| {
                 (job.product, job.form) = (product, *form);
                 target.build(&job, report)

@@ -3,15 +3,18 @@
 //!
 //! [`build`] fills an output folder: it has each target compile its modules, several at once,
 //! and then compares the types at the ends of connections. [`package`] adds the files that run such
-//! a folder in containers. A build that fails or is cut short leaves nothing that runs.
+//! a folder in containers, and [`embed`] makes a library or an FMU of it.
+//! A build that fails or is cut short leaves nothing that runs.
 
 #![forbid(unsafe_code)]
 
 mod build;
+pub mod embed;
 mod links;
 pub mod package;
 mod paths;
 mod progress;
+mod resources;
 mod upstream_folder;
 
 pub use build::{Options, build};

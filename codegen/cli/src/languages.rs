@@ -12,6 +12,7 @@ pub(crate) const LANGUAGES: Languages = Languages {
         &lfc_target_typescript::TypeScript,
     ],
     guests: &[&lfc_trellis::Trellis, &lfc_mlang::MLang, &lfc_minijava::MiniJava],
+    bridges: &[&lfc_fmi::Fmi],
 };
 
 /// Those of a new project, unless the user chooses.

@@ -9,6 +9,7 @@
 
 mod compile;
 mod deployment;
+mod expose;
 pub mod frontend;
 mod host;
 mod limit;
@@ -17,3 +18,4 @@ mod units;
 
 pub use compile::{Compiled, compile, compile_model, load};
 pub use deployment::apply_deployment;
+pub use expose::expose;

@@ -53,6 +53,8 @@ pub(crate) fn conversion(from: &str, to: &str) -> Conversion {
         Some((rounded(convert(1, from, to, seed)? - offset), rounded(offset)))
     });
     match one.filter(|_| one == other) {
+        // The tables forgive a wrong case, and so take `mw` for `MW`.
+        Some((1.0, 0.0)) if from.eq_ignore_ascii_case(to) => Conversion::Unknown,
         Some((1.0, 0.0)) => Conversion::None,
         Some((factor, offset)) if factor > 0.0 => Conversion::Linear { factor, offset },
         _ => Conversion::Unknown,
@@ -133,6 +135,7 @@ mod tests {
             ("EUR/kWh", "EUR/MWh", times(1000.0)),
             ("°C", "K", Conversion::Linear { factor: 1.0, offset: 273.15 }),
             ("°C", "°F", Conversion::Linear { factor: 1.8, offset: 32.0 }),
+            ("mw", "MW", Conversion::Unknown),
             ("EUR", "USD", Conversion::Unknown),
             ("rad/s", "Hz", Conversion::Unknown),
             ("kNm", "N·m", times(1000.0)),

@@ -14,6 +14,11 @@ pub trait Guest: Sync {
     /// Of its files, in lower case and without the dot.
     fn extension(&self) -> &'static str;
 
+    /// Set if its files are archives, and not text.
+    fn archive(&self) -> Option<ArchiveFormat> {
+        None
+    }
+
     /// Compiles a file, and wraps what it calls `name` in a reactor of that name. `bindings` has
     /// the names of the arguments at each instantiation. Gives `None` after reporting an error.
     fn import(
@@ -26,9 +31,20 @@ pub trait Guest: Sync {
     ) -> Option<Imported>;
 }
 
+/// How to open the files of a guest that are archives.
+#[derive(Clone, Copy)]
+pub struct ArchiveFormat {
+    /// The size of the largest.
+    pub most_bytes: u64,
+    /// The file in it that is the guest's source. The others become that one's [`Source::archive`](crate::Source::archive).
+    pub entry: &'static str,
+    /// Gives the files that are needed, or the reason why it cannot.
+    pub unpack: fn(&[u8]) -> Result<Vec<Attachment>, String>,
+}
+
 /// What a guest makes of one import.
 pub struct Imported {
-    /// One for each of the bindings.
+    /// One for each of the bindings. The last reactor in each is the one that is imported.
     pub wrappers: Vec<Wrapper>,
     /// The compiled file, which all the wrappers call.
     pub attachments: Vec<Attachment>,
@@ -51,6 +67,11 @@ pub struct Attachment {
     pub path: PathBuf,
     /// Shared, since every view that has the reactor gets the file.
     pub content: Arc<[u8]>,
+}
+
+impl Attachment {
+    /// A file in this folder is for the running program, and goes below its module's folder in `lib/`.
+    pub const RESOURCES: &str = "lf_resources";
 }
 
 /// Gives each port and parameter of a wrapper a name of its own.

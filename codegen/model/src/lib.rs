@@ -21,7 +21,7 @@ mod view;
 
 pub use diagnostic::{Diagnostic, Label, Severity};
 pub use files::Files;
-pub use guest::{Attachment, Guest, GuestRef, Imported, MemberNames, Wrapper};
+pub use guest::{ArchiveFormat, Attachment, Guest, GuestRef, Imported, MemberNames, Wrapper};
 pub use language::{Arithmetic, FlagReading, Language, LanguageRef, Shape, Traits};
 pub use model::{Container, DefinitionId, File, FileId, Model, Property, Value, ValueKind};
 pub use reactor::{

@@ -433,7 +433,60 @@ pub enum Item {
     },
 }
 
+impl Child {
+    /// With no argument or attribute.
+    pub fn plain(name: Text, definition: DefinitionId) -> Self {
+        let (type_arguments, arguments, computed, width, host, enclave, realtime) =
+            Default::default();
+        let (maxwait, hang_limit, on_loss, transient, restart, mode) = Default::default();
+        Self {
+            name,
+            definition,
+            type_arguments,
+            arguments,
+            computed,
+            width,
+            host,
+            enclave,
+            realtime,
+            maxwait,
+            hang_limit,
+            on_loss,
+            transient,
+            restart,
+            mode,
+        }
+    }
+}
+
 impl Reactor {
+    /// A structural one with nothing in it.
+    pub fn empty(name: Text, file: FileId) -> Self {
+        let (language, host, type_parameters, preambles, parameters, states, methods) =
+            Default::default();
+        let (ports, timers, actions, watchdogs, modes, children, connections, reactions) =
+            Default::default();
+        Self {
+            name,
+            files: vec![file],
+            language,
+            host,
+            type_parameters,
+            preambles,
+            parameters,
+            states,
+            methods,
+            ports,
+            timers,
+            actions,
+            watchdogs,
+            modes,
+            children,
+            connections,
+            reactions,
+        }
+    }
+
     /// All of its code that has a `self`.
     pub fn bodies(&self) -> impl Iterator<Item = &Text> {
         let of_reactions = self.reactions.iter().flat_map(|reaction| {

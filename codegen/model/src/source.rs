@@ -21,6 +21,8 @@ pub struct Source {
     pub text: String,
     /// If the compiler wrote this text for a [`Guest`](crate::Guest), what each line stands for.
     pub made_from: Vec<Span>,
+    /// If it is from an archive, the other files of that.
+    pub archive: Vec<crate::Attachment>,
     line_starts: Vec<usize>,
 }
 
@@ -59,7 +61,7 @@ impl Source {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let breaks = text.match_indices('\n').map(|(offset, _)| offset + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
-        Self { path, absolute_path, text, made_from: vec![], line_starts }
+        Self { path, absolute_path, text, made_from: vec![], archive: vec![], line_starts }
     }
 
     /// Absolute. The paths that the file names start from here.

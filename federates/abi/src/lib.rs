@@ -16,3 +16,5 @@ pub const SOURCES_HEADER: &str = include_str!("../include/lf_sources.h");
 pub const GPU_HEADER: &str = include_str!("../include/lf_gpu.h");
 /// The header for a program that embeds another.
 pub const HOST_HEADER: &str = include_str!("../include/lf_host.h");
+/// The text of `lf_stepping.h`.
+pub const STEPPING_HEADER: &str = include_str!("../include/lf_stepping.h");

@@ -9,10 +9,11 @@ use std::ptr::{self, NonNull};
 
 use lfc_abi::raw;
 use lfc_runtime::Module;
-use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LOCAL, RTLD_NOW};
+use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 use parking_lot::Mutex;
 
 use crate::cause_of;
+use crate::loader::scope;
 
 type Open =
     unsafe extern "C" fn(*const c_char, *const c_char, *mut *const c_char) -> *mut raw::Module;
@@ -22,9 +23,9 @@ pub(crate) fn open(binding: &Path, folder: &Path) -> Result<Module, String> {
     static INTERPRETER: Mutex<Option<CString>> = Mutex::new(None);
     let explain = |cause: String| format!("cannot load {}: {cause}", folder.display());
     let mut interpreter = INTERPRETER.lock();
-    let library = keep(binding.as_os_str(), RTLD_LOCAL).or_else(|_| {
+    let library = keep(binding.as_os_str(), scope()).or_else(|_| {
         *interpreter = Some(load_interpreter(folder)?);
-        keep(binding.as_os_str(), RTLD_LOCAL)
+        keep(binding.as_os_str(), scope())
     });
     let (library, mut error) = (library.map_err(explain)?, ptr::null());
     let folder = CString::new(folder.as_os_str().as_bytes()).expect("a path holds no NUL");

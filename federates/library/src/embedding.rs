@@ -19,7 +19,7 @@ struct Run {
     error: OnceLock<CString>,
 }
 
-struct Guest;
+pub(crate) struct Guest;
 
 impl Embedder for Guest {
     fn load(&self, directory: &Path, module: &lfc_program::Module) -> Result<Module, String> {

@@ -1,8 +1,8 @@
 //! `liblfrt.so`, which every executable of a program links, and Node loads as an addon.
 //!
-//! It has the runtime and the RTI, and the two ways in which a run gets an owner: `executable` is a
-//! program's own `main`, and `embedding` serves another program's. All that belongs to a whole
-//! process is here and nowhere else: signals, streams, `exit`, and the libraries that are loaded.
+//! It has the runtime and the RTI, and the ways in which a run gets an owner: `executable` is a
+//! program's own `main`, and `embedding` and `stepping` serve another program's. All that belongs to
+//! a whole process is here and nowhere else: signals, streams, `exit`, and the libraries that are loaded.
 
 mod bindings;
 mod embedding;
@@ -11,6 +11,7 @@ mod loader;
 mod locked_memory;
 mod output;
 mod signals;
+mod stepping;
 mod streams;
 
 use std::ffi::{CStr, OsStr, OsString, c_char, c_int};

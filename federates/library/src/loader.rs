@@ -18,8 +18,8 @@ use rustix::fs::{MemfdFlags, memfd_create};
 
 use crate::{bindings, cause_of};
 
-/// None is ever removed. The system knows a library by its name, and may keep it loaded for good, so
-/// a name must never come to mean another.
+/// The system knows a library by its name, and may keep it loaded for good. Until it lets go, the
+/// name must not come to mean another.
 static IMAGES: Mutex<Vec<Image>> = Mutex::new(vec![]);
 
 /// A name under which a library can be loaded.
@@ -31,13 +31,35 @@ struct Image {
     is_in_use: bool,
 }
 
-/// Keeps an image in use.
-struct Lease(usize);
+/// Keeps the image with this name in use.
+struct Lease(PathBuf);
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        IMAGES.lock()[self.0].is_in_use = false;
+        // SAFETY: it loads nothing, and so runs no code.
+        let is_kept = unsafe { Library::open(Some(&self.0), RTLD_NOW | libc::RTLD_NOLOAD) }.is_ok();
+        IMAGES.lock().retain_mut(|image| {
+            image.is_in_use &= image.path != self.0;
+            is_kept || image.path != self.0
+        });
     }
+}
+
+/// Where another copy of the runtime is in the program's own scope, as when it imports an FMU of
+/// ours, a module must look among its own libraries first.
+pub(crate) fn scope() -> i32 {
+    let file_of = |address| {
+        // SAFETY: zeros are a valid `Dl_info`, and the call only fills it in.
+        unsafe {
+            let mut found: libc::Dl_info = std::mem::zeroed();
+            libc::dladdr(address, &mut found);
+            found.dli_fbase
+        }
+    };
+    // SAFETY: it only looks a name up.
+    let first = unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"lfrt_main".as_ptr()) };
+    let is_ours = first.is_null() || file_of(first) == file_of((&raw const IMAGES).cast());
+    if is_ours { RTLD_LOCAL } else { RTLD_LOCAL | libc::RTLD_DEEPBIND }
 }
 
 /// `directory` is the output folder.
@@ -51,19 +73,19 @@ pub(crate) fn load(directory: &Path, module: &lfc_program::Module) -> Result<Mod
 
 fn load_library(path: &Path) -> Result<Module, String> {
     let explain = |cause: String| format!("cannot load {}: {cause}", path.display());
-    let (lease, name) = lease(path).map_err(|error| explain(error.to_string()))?;
+    let lease = lease(path).map_err(|error| explain(error.to_string()))?;
     let cause = |error| explain(cause_of(error));
     // SAFETY: the build has made this library, whose `lf_module` is as `lf_runtime.h` says. The lease
     // keeps other federates from it, and ends only after the library is closed.
     unsafe {
-        let library = Library::open(Some(&name), RTLD_NOW | RTLD_LOCAL).map_err(cause)?;
+        let library = Library::open(Some(&lease.0), RTLD_NOW | scope()).map_err(cause)?;
         let get = library.get::<extern "C" fn() -> *mut c_void>(b"lf_module\0").map_err(cause)?;
         let module = NonNull::new(get()).ok_or_else(|| explain("it has no module".into()))?;
         Module::new(module.cast::<raw::Module>(), (library, lease))
     }
 }
 
-fn lease(original: &Path) -> io::Result<(Lease, PathBuf)> {
+fn lease(original: &Path) -> io::Result<Lease> {
     let mut file = File::open(original)?;
     let metadata = file.metadata()?;
     let identity =
@@ -82,5 +104,5 @@ fn lease(original: &Path) -> io::Result<(Lease, PathBuf)> {
         images.push(Image { identity, path, _copy: copy, is_in_use: false });
     }
     images[index].is_in_use = true;
-    Ok((Lease(index), images[index].path.clone()))
+    Ok(Lease(images[index].path.clone()))
 }

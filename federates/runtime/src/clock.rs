@@ -119,6 +119,12 @@ impl Clock {
         self.speed.store(options.speed().to_bits(), Relaxed);
     }
 
+    /// Stops it at the start, for good.
+    pub(crate) fn hold(&self) {
+        self.begin.store(UNKNOWN, Relaxed);
+        self.hold_at(0);
+    }
+
     /// Has a clock that is held stand at this time of the run, and later go on from there.
     pub(crate) fn hold_at(&self, elapsed: i64) {
         let real = match self.speed() {

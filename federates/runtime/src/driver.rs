@@ -122,7 +122,7 @@ impl Driver {
             workers: Workers::new(partition.workers, run, || partition.knock(), spawn),
             sharing: Sharing::new(&stages, partition.workers),
             has_confined: partition.calls.iter().any(|call| call.is_confined),
-            is_inspected: false,
+            is_inspected: plan.options.flags.table.is_some(),
         }
     }
 

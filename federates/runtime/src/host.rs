@@ -18,6 +18,7 @@ use crate::inspection::PortWatch;
 use crate::instances::{Call, Instances};
 use crate::message::Message;
 use crate::observation::Observer;
+use crate::outputs::OutputWatch;
 use crate::partition::CurrentTag;
 use crate::recovery::Comeback;
 use crate::slots::{Slot, Type, Value};
@@ -45,6 +46,8 @@ pub(crate) struct PartitionHost {
     /// Whether the process has other federates, and may give them values as they are.
     pub can_share: bool,
     pub watch: Box<PortWatch>,
+    /// Set if another program steps or tests it, and so no viewer can look.
+    pub outputs: Option<Box<OutputWatch>>,
 }
 
 /// What a message was made of, and how.
@@ -78,6 +81,10 @@ impl PartitionHost {
 
     /// Shows its [`PortWatch`] how far the tag has come. Returns whether a tap is due.
     pub(crate) fn review(&mut self, open_stage: u64) -> bool {
+        if let Some(outputs) = &mut self.outputs {
+            outputs.review(self.current.get(), open_stage);
+            return false;
+        }
         // Viewers have seen what a recovery repeats.
         !self.comeback.is_repeating() && self.watch.review(self.current, self.raised, open_stage)
     }

@@ -45,6 +45,7 @@ mod message;
 #[allow(unsafe_code)]
 mod module;
 mod observation;
+mod outputs;
 mod partition;
 mod poll_policy;
 mod polled;
@@ -58,6 +59,7 @@ mod runtime;
 mod sharing;
 #[allow(unsafe_code)]
 mod slots;
+mod stepped;
 mod sync;
 #[allow(unsafe_code)]
 mod token;
@@ -75,6 +77,8 @@ pub use host::{current_connection, warn_of_connection};
 pub use lfc_scheduler::Readiness;
 pub use module::{Module, check_version};
 pub use observation::{GpuWork, flush_trace};
+pub use outputs::Output;
 pub use polled::{Poll, Polled};
 pub use runtime::{Outcome, Runtime, Setup};
+pub use stepped::Stepped;
 pub use widening::widen;

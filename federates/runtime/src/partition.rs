@@ -21,6 +21,7 @@ use crate::inspection::{PortWatch, Probe};
 use crate::instances::Call;
 use crate::mailbox::{Mail, Mailbox};
 use crate::observation::Observer;
+use crate::outputs::OutputWatch;
 use crate::process::Coordination;
 use crate::recovery::Comeback;
 
@@ -127,9 +128,18 @@ impl Partition {
             has_device_wires: federate.process.has_device_wires,
             can_share: federate.process.federates().len() > 1 && !is_recorded && !has_checkpoints,
             watch: Box::new(PortWatch::new(federate)),
+            outputs: OutputWatch::for_test(federate, id)?,
         };
         let mut scheduler = Scheduler::new(plan, id, host, WINDOW);
         observer.inspect(|observer| observer.attach(&mut scheduler));
+        if scheduler.host.outputs.is_some() {
+            scheduler.inspect(true);
+        }
+        for (action, tag, bytes) in &plan.options.inputs {
+            if plan.program.partition_of(plan.program.actions[*action].reactor) == id {
+                scheduler.feed(*action, *tag, std::borrow::Cow::from(bytes).into());
+            }
+        }
         let state = State { scheduler, has_changed: false, is_asleep: false, mail: vec![] };
         let federation = (federate.process.coordination == Coordination::Rti).then(Federation::new);
         let no_file = |error| format!("cannot make a file to wait on: {error}");

@@ -88,6 +88,12 @@ impl Runtime {
         self.wait()
     }
 
+    /// The only federate, for the caller to start and to drive.
+    pub(crate) fn launch_alone(&self) -> &'static Federate {
+        self.process.note_launch();
+        self.process.federates()[0]
+    }
+
     /// Starts an interpreted federate on the calling thread. `None` if it has failed.
     pub fn attach(
         &self,

@@ -31,6 +31,7 @@ mod recovery;
 mod scheduler;
 mod signals;
 mod snapshot;
+mod stepping;
 mod tables;
 mod tag_work;
 mod tuning;

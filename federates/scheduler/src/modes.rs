@@ -127,8 +127,18 @@ impl<H: Host> Scheduler<'_, H> {
             let state = &mut self.modes.states[mode.index()];
             let was_active = std::mem::replace(&mut state.active, state.chosen && around);
             for &source in &state.sources {
+                let wiring = &self.plan.wiring;
                 match state.active {
                     true => self.events.resume(source, self.tag),
+                    // What waits for this time to settle has no meaning at a later one.
+                    false
+                        if matches!(
+                            wiring.signals[wiring.sources[source].signal].kind,
+                            Kind::Settled(_)
+                        ) =>
+                    {
+                        self.events.clear(source, Some(self.tag));
+                    }
                     false => self.events.pause(source, self.tag),
                 }
             }

@@ -62,7 +62,9 @@ pub struct Scheduler<'plan, H: Host> {
     pub(crate) completed: Option<Tag>,
     /// A stop that the coordinator hears of only when no earlier one can come.
     pub(crate) planned_stop: Tag,
-    /// An earlier tag needs no look at that, at the end of time, at a checkpoint or at a return.
+    /// Its driver has it start no tag from this one on.
+    pub(crate) pause: Tag,
+    /// An earlier tag needs no look at those, at the end of time, at a checkpoint or at a return.
     pub(crate) unusual_from: Tag,
     /// For each physical connection, how many more values have gone in here than have come out.
     pub(crate) balances: BTreeMap<ConnectionId, i64>,
@@ -173,6 +175,7 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
             tag: Tag::START,
             completed: None,
             planned_stop: Tag::FOREVER,
+            pause: Tag::FOREVER,
             unusual_from: Tag::START,
             balances: BTreeMap::new(),
             backlogs: BTreeMap::new(),
@@ -325,8 +328,11 @@ impl<'plan, H: Host> Scheduler<'plan, H> {
         }
         self.unusual_from = match self.returning.is_some() || self.saving.is_snapshot_wanted {
             true => Tag::START,
-            false => self.checkpoint_due().min(self.end_in_sight()),
+            false => self.checkpoint_due().min(self.end_in_sight()).min(self.pause),
         };
+        if self.pause <= self.coming_tag() && self.pause < Tag::FOREVER {
+            return Ok(Some(Progress::Wait(None)));
+        }
         let progress = (self.approach_end().or_else(|| self.approach_checkpoint()))
             .or_else(|| self.wait_to_start(self.next_tag()))
             .or_else(|| self.offer_snapshot());

@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+mod boundary;
 mod causality;
 mod formula;
 mod host;
@@ -24,7 +25,6 @@ mod program;
 mod realtime;
 mod recordable;
 mod returns;
-mod rows;
 mod settings;
 pub mod spreadsheet;
 mod tables;
@@ -32,6 +32,7 @@ pub mod units;
 mod wire;
 mod wiring;
 
+pub use boundary::Boundary;
 pub use causality::{CausalityLoop, Step, check_causality};
 pub use formula::{Formula, Operand, Operator, Uncomputed};
 pub use host::Host;
@@ -59,7 +60,6 @@ pub use program::{
 pub use realtime::Realtime;
 pub use recordable::{Producer, Recordable, RecordableClass, Signature};
 pub use returns::{Restart, Returns};
-pub use rows::{Row, Rows, line_at};
 pub use settings::{ClockSync, ClockSyncMode, LogLevel, OnLoss, Settings};
 pub use tables::{printable, table};
 pub use wire::{Scalar, take_presence, take_text};

@@ -20,7 +20,7 @@ use self::arguments::{Arguments, flag_of};
 use self::parameters::{parameter_id, with_parameters};
 use self::paths::ParameterPaths;
 use self::values::parse_time;
-use crate::{LogLevel, OnLoss, Program, ReactorId, Settings, Time, units};
+use crate::{ActionId, LogLevel, OnLoss, Program, ReactorId, Settings, Time, units};
 
 #[derive(Clone, Debug, Default, Parser)]
 #[command(args_override_self = true, about = None, long_about = None)]
@@ -146,6 +146,9 @@ pub struct Flags {
     /// `lfc-multi package` gives this to the RTI, which then only writes tickets
     #[arg(long, hide = true)]
     pub issue_tickets: bool,
+    /// `lfc-multi test` gives this: a folder with a table's inputs, which gets the outputs
+    #[arg(long = "run-table", hide = true)]
+    pub table: Option<PathBuf>,
     /// Where the RTI puts its address and the federates' credentials
     #[arg(long, value_name = "DIR")]
     pub run_dir: Option<PathBuf>,
@@ -191,6 +194,8 @@ pub struct Options {
     pub arguments: Arguments,
     /// What the file of `--params` had when it was read.
     pub params: Option<String>,
+    /// Values in the wire format for tunable inputs, each with its tag.
+    pub inputs: Vec<(ActionId, Tag, Vec<u8>)>,
     /// In a replay that does not go live, where it ends.
     pub replay_until: Option<Tag>,
     /// In one that does, the first time that is live.

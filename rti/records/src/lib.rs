@@ -10,6 +10,7 @@ pub mod recording;
 mod replacement;
 mod roles;
 mod shared_file;
+pub mod table;
 pub mod trace;
 
 pub use loading::{LoadError, load_plan, read_program, read_text};

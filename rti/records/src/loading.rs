@@ -46,6 +46,12 @@ pub fn load_plan(
         let text = read_text(&path, MOST_PARAMS)?;
         options.read_params(&program, text).map_err(|it| format!("{}, {it}", path.display()))?;
     }
+    if let Some(folder) = &options.flags.table {
+        options.inputs = read_binary(
+            &folder.join(lfc_program::Boundary::INPUTS_FILE),
+            lfc_protocol::codec::decode,
+        )?;
+    }
     Choice::check(&program, &options.flags.record_port)?;
     let recording = options.flags.replay.as_deref().map(open_for_replay).transpose()?;
     if let Some(recording) = &recording {
@@ -78,9 +84,13 @@ pub fn load_plan(
 
 /// That of a built program, from its [`PROGRAM_FILE`].
 pub fn read_program(path: &Path) -> Result<Program, String> {
+    read_binary(path, Program::from_bytes)
+}
+
+fn read_binary<T, E: Display>(path: &Path, decode: fn(&[u8]) -> Result<T, E>) -> Result<T, String> {
     let explain = |cause: &dyn Display| format!("cannot read {}: {cause}", path.display());
     let bytes = std::fs::read(path).map_err(|error| explain(&error))?;
-    Program::from_bytes(&bytes).map_err(|error| explain(&error))
+    decode(&bytes).map_err(|error| explain(&error))
 }
 
 /// All of a file or a pipe of up to `most` bytes, in UTF-8, or in UTF-16 with a byte-order mark.

@@ -1,6 +1,4 @@
 //! Whether a body awaits, as opposed to an async function that it defines.
-//!
-//! To say so wrongly costs only time, and to miss it is an error of tsc's. So it errs towards yes.
 
 use crate::code::is_word_character;
 
@@ -8,7 +6,7 @@ pub(crate) fn awaits(body: &str) -> bool {
     if !body.contains("await") {
         return false;
     }
-    let mut tokens = tokens(body).peekable();
+    let mut tokens = tokens(body).into_iter().peekable();
     while let Some(token) = tokens.next() {
         match token {
             "await" => return true,
@@ -34,26 +32,52 @@ fn skip_function<'a>(tokens: &mut impl Iterator<Item = &'a str>) {
     }
 }
 
-/// Words and signs, but for comments and strings that plainly end. A template may hold code.
-fn tokens(mut rest: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        rest = rest.trim_start_matches([' ', '\t', '\r']);
-        let (first, line) = (rest.chars().next()?, rest.lines().next()?);
+/// Words and signs. A literal is one, but for the code in a template; comments are left out.
+fn tokens(mut rest: &str) -> Vec<&str> {
+    // For each open brace, whether a template goes on after its end.
+    let (mut tokens, mut braces) = (Vec::<&str>::new(), vec![]);
+    while let Some(first) = rest.chars().next() {
+        let is_comment = rest.starts_with("//") || rest.starts_with("/*");
         let length = match first {
-            '/' if line.starts_with("//") && !line.contains("${") => Some(line.len()),
-            '/' if line.starts_with("/*") => rest.find("*/").map(|at| at + 2),
-            '"' | '\'' => {
-                line[1..].find(first).map(|at| at + 2).filter(|&it| !line[..it].contains("${"))
+            '/' if rest.starts_with("//") => rest.find('\n').or(Some(rest.len())),
+            '/' if is_comment => rest.find("*/").map(|at| at + 2),
+            '/' if tokens.iter().rfind(|it| **it != "\n").is_none_or(|it| expects_operand(it)) => {
+                literal(rest, &["/"])
             }
+            '"' | '\'' => literal(rest, &[&rest[..1]]),
+            '`' | '}' if first == '`' || braces.pop() == Some(true) => literal(rest, &["`", "${"])
+                .inspect(|&end| braces.extend(rest[..end].ends_with('{').then_some(true))),
             _ if is_word_character(first) => {
                 rest.find(|it| !is_word_character(it)).or(Some(rest.len()))
             }
             _ => None,
         };
+        braces.extend((first == '{').then_some(false));
         let token;
         (token, rest) = rest.split_at(length.unwrap_or(first.len_utf8()));
-        Some(token)
-    })
+        tokens.extend((!is_comment && !" \t\r".contains(first)).then_some(token));
+    }
+    tokens
+}
+
+/// Whether a slash after this starts a regular expression.
+fn expects_operand(token: &str) -> bool {
+    "(,=:[!&|?{;>".contains(token) || ["return", "case", "typeof"].contains(&token)
+}
+
+/// Its length, with the first of `ends` that is not escaped. Only a template spans lines.
+fn literal(text: &str, ends: &[&str]) -> Option<usize> {
+    let (mut letters, mut is_in_class) = (text.char_indices().skip(1), false);
+    while let Some((at, letter)) = letters.next() {
+        match (letter, ends.iter().find(|end| text[at..].starts_with(**end))) {
+            ('\\', _) => _ = letters.next(),
+            ('\n', _) if ends[0] != "`" => break,
+            ('[' | ']', _) => is_in_class = letter == '[' && ends == ["/"],
+            (_, Some(end)) if !is_in_class => return Some(at + end.len()),
+            _ => {}
+        }
+    }
+    None
 }
 
 #[cfg(test)]
@@ -72,12 +96,18 @@ mod tests {
             "log(`http://${await f()}`)",
             "f({ async: true }, [...await g()])",
             "if (o.async) { await f() }",
+            "glob(`a/*.png`); await f() /* */",
+            "f(`http://a`); await g()",
+            r"f('it\'s'); await g('a')",
+            r#"s.replace(/[/"]/, a / 2); await g("a")"#,
+            "f(`${{ a: `}` }.a} //`); await g()",
         ];
         own.into_iter().for_each(|body| assert!(awaits(body), "{body}"));
         let others = [
             "// await\n/* await */ f('await', awaited)",
             "(async () => { if (a) { await f() } await g() })();",
             "xs.map(async (x) => await f(x))",
+            "f(`await ${a / 2} await`, /await/)",
             "setTimeout(async function ({ a }) {\n await f() })",
         ];
         others.into_iter().for_each(|body| assert!(!awaits(body), "{body}"));

@@ -71,3 +71,23 @@ fn a_held_value_is_saved_with_the_state() {
     );
     assert_eq!(project.main("--timeout 5s --resume c").assert_success().stdout, "new 0\n");
 }
+
+#[test]
+fn a_mode_that_is_left_does_not_settle_later() {
+    let project = built(
+        r#"target C { timeout: 100 ms, fast: true }
+        main reactor {
+          timer once(0)
+          timer later(70 ms)
+          initial mode First {
+            reaction(once) -> reset(Second) {= lf_set_mode(Second); =}
+            @settled reaction(once, later) {= lf_print("at %d", (int)(lf_time_logical_elapsed() / MSEC(1))); =}
+          }
+          mode Second {
+            timer back(50 ms)
+            reaction(back) -> history(First) {= lf_set_mode(First); =}
+          }
+        }"#,
+    );
+    assert_eq!(project.main("").assert_success().stdout, "at 70\n");
+}

@@ -6,6 +6,7 @@ mod cuts;
 mod iterating;
 mod parameters;
 mod sweeps;
+mod tables;
 mod units;
 
 use crate::harness::{Outcome, Project};

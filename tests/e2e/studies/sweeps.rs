@@ -14,12 +14,14 @@ reactor Source(gain: f64 = 1, name: string = "plain", weights: f64[2] = [1, 1]) 
   output sum: Sum
   output label: string
   output never: f64
+  output unused: f64
   timer t(0, 1 s)
   state sum_so_far: Sum = {0, 0}
   reaction(startup) -> label, never {=
     FILE* log = fopen("started", "a");
     fprintf(log, "%g\n", self->gain);
     fclose(log);
+    if (self->gain == 15 && access("go", F_OK) != 0) _exit(128 + 15);
     if (self->gain == 13) lf_print_error_and_exit("=unlucky, %g", self->gain);
     while (self->gain == 99 && access("go", F_OK) != 0) usleep(1000);
     lf_set(label, self->name);
@@ -101,11 +103,18 @@ fn shards_merge_into_the_whole_table() {
     }
     assert_eq!(started(&project).len(), 5);
     sweep("--shard 3/4 --table 0.csv").assert_failure().assert_prints("not of this shard");
-    sweep("--table merged.csv --merge 0.csv 1.csv 2.csv").assert_success();
-    assert_eq!(
-        (project.text("merged.csv"), started(&project).len()),
-        (project.text("whole.csv"), 1)
-    );
+    sweep("--table merged.csv --merge 0.csv 1.csv 2.csv")
+        .assert_failure()
+        .assert_prints("these runs: 3");
+    sweep("--shard 3/4 --table 3.csv").assert_success();
+    sweep("--table other.csv -- --timeout 1 s").assert_success();
+    sweep("--table merged.csv --merge other.csv 0.csv")
+        .assert_failure()
+        .assert_prints("disagree about run 0");
+    std::fs::remove_file(project.path("started")).unwrap();
+    sweep("--table merged.csv --merge 0.csv 1.csv 2.csv 3.csv").assert_success();
+    assert_eq!(project.text("merged.csv"), project.text("whole.csv"));
+    assert!(!project.path("started").exists());
     project.write("0.csv", project.text("0.csv").replace("0.5", "0.6"));
     sweep("--table merged.csv --merge 0.csv").assert_failure().assert_prints("other values");
 }
@@ -139,4 +148,18 @@ fn a_mistake_is_refused_before_any_run() {
         .assert_failure()
         .assert_prints("in the way");
     assert!(!project.path("started").exists() && !project.path("t.csv").exists());
+}
+
+#[test]
+fn a_run_that_was_told_to_end_is_done_again() {
+    let project = built(STUDY);
+    let sweep =
+        || project.tool("sweep out --vary source.gain=1,15 --collect source.unused --table t.csv");
+    sweep().assert_failure().assert_prints("1 of 2 runs done");
+    project.write("go", "");
+    sweep().assert_success();
+    assert_eq!(
+        project.text("t.csv"),
+        "run,source.gain,status,source.unused,message\n0,1,ok,,\n1,15,ok,,\n"
+    );
 }

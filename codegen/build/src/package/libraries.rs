@@ -36,7 +36,7 @@ const PROVIDED: [&str; 13] = [
 
 pub(crate) struct Libraries {
     /// Those that the image must bring, by the name that the loader looks for.
-    others: BTreeMap<String, PathBuf>,
+    pub others: BTreeMap<String, PathBuf>,
     /// The newest `x` of the symbol versions `GLIBC_2.x` and `GLIBCXX_3.4.x` in use.
     pub glibc: u32,
     pub glibcxx: u32,

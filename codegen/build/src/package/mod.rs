@@ -8,7 +8,7 @@ mod dockerfile;
 mod environment;
 mod files;
 mod kubernetes;
-mod libraries;
+pub(crate) mod libraries;
 mod names;
 mod user_files;
 mod yaml;

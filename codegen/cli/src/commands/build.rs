@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use clap::{Args, ValueHint};
+use clap::{ArgGroup, Args, ValueHint};
+use lfc_backend::fmi::Version;
 use lfc_backend::standalone::Goal;
+use lfc_build::embed::Product;
 use lfc_model::Diagnostic;
 
-use super::common::building::{BuildOptions, build_file};
+use super::common::building::{BuildOptions, Subject, build_file};
 use super::common::guests::GuestOptions;
 use crate::console::Console;
 
@@ -19,13 +21,60 @@ pub(crate) struct Options {
     #[arg(value_name = "MORE_FILES", value_hint = ValueHint::FilePath, conflicts_with = "output")]
     more_files: Vec<PathBuf>,
     #[command(flatten)]
+    reactor: ReactorOptions,
+    #[command(flatten)]
     guest: GuestOptions,
 }
 
-pub(crate) fn run(Options { build, more_files, guest }: &Options, console: &mut Console) -> bool {
+#[derive(Args)]
+#[command(next_help_heading = "For one reactor")]
+#[command(group = ArgGroup::new("reactor").conflicts_with_all(["more_files", "deploy", "embeddable", "checkpoints"]))]
+struct ReactorOptions {
+    /// Make it a shared library, with a C header, a Rust crate and a Python module
+    #[arg(long, value_name = "REACTOR", group = "reactor")]
+    library: Option<String>,
+    /// Make it an FMU for Co-Simulation
+    #[arg(long, value_name = "REACTOR", group = "reactor")]
+    fmu: Option<String>,
+    /// The version of FMI, 2 or 3 [default: 3]
+    #[arg(long, value_name = "N", requires = "fmu", value_parser = parse_version)]
+    fmi_version: Option<Version>,
+    /// `lfc-multi test` gives this for a table
+    #[arg(long, hide = true, group = "reactor")]
+    under_test: Option<String>,
+}
+
+fn parse_version(text: &str) -> Result<Version, &'static str> {
+    match text.trim_end_matches(".0") {
+        "2" => Ok(Version::Two),
+        "3" => Ok(Version::Three),
+        _ => Err("write 2 or 3"),
+    }
+}
+
+impl ReactorOptions {
+    fn subject(&self) -> Option<Subject> {
+        let fmu = Product::Fmu(self.fmi_version.unwrap_or(Version::Three));
+        let all = [
+            (&self.library, Some(Product::Library)),
+            (&self.fmu, Some(fmu)),
+            (&self.under_test, None),
+        ];
+        all.into_iter()
+            .find_map(|(name, product)| Some(Subject { reactor: name.clone()?, product }))
+    }
+}
+
+pub(crate) fn run(options: &Options, console: &mut Console) -> bool {
+    let Options { build, more_files, reactor, guest } = options;
     let files = [&build.file].into_iter().chain(more_files);
-    let builds: Vec<_> =
-        files.map(|file| BuildOptions { file: file.clone(), ..build.clone() }).collect();
+    let builds: Vec<_> = files
+        .map(|file| BuildOptions {
+            file: file.clone(),
+            subject: reactor.subject(),
+            ..build.clone()
+        })
+        .collect();
     if let Err(error) = check_separate(&builds, guest) {
         console.show([error]);
         return false;

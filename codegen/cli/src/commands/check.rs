@@ -30,7 +30,7 @@ pub(crate) fn run(Options { file, language }: &Options, console: &mut Console) -
     };
     match guest.language_of(file) {
         Ok(Some(language)) => drop(guests::compile(language, request, console)),
-        Ok(None) => drop(building::compile(file, false, console)),
+        Ok(None) => drop(building::compile(file, |_| Ok(()), console)),
         Err(error) => console.show([error]),
     }
     console.conclude("check", file)

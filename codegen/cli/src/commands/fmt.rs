@@ -43,7 +43,7 @@ fn filter(check: bool, console: &mut Console) -> Result<(), Diagnostic> {
 }
 
 fn rewrite_all(options: &Options, console: &mut Console) -> Result<(), Diagnostic> {
-    let files = search::sources(&options.paths)?;
+    let files = search::files(&options.paths, &[".lf"])?;
     for (canonical, shown) in &files {
         let outcome = rewrite(canonical, shown, options.check, console);
         console.show(outcome.err());

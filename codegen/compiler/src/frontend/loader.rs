@@ -139,7 +139,10 @@ impl Loader<'_> {
     ) -> Option<FileId> {
         let absolute = self.reader.locate(wanted)?;
         let known = self.of_guests.entry(absolute.clone());
-        let source = (*known.or_insert_with(|| self.reader.read(&absolute, wanted)))?;
+        let source = (*known.or_insert_with(|| match guest.archive() {
+            Some(format) => self.reader.unpack(&absolute, wanted, format),
+            None => self.reader.read(&absolute, wanted),
+        }))?;
 
         let mut uses = self.instantiations(importer, &import.alias);
         uses.extend(uses.is_empty().then(|| (import.name.span, BTreeSet::new())));

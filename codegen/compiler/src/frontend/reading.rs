@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use lfc_model::{Diagnostic, Files, Source, SourceId, Sources, Span};
+use lfc_model::{ArchiveFormat, Diagnostic, Files, Source, SourceId, Sources, Span};
 
 use crate::frontend::limits::{FILE_BYTES, READ_LIMIT};
 use crate::frontend::report::Report;
@@ -35,6 +35,34 @@ impl Reader<'_> {
             Ok(bytes) if bytes.len() > FILE_BYTES => self.fail(wanted, too_large()),
             Ok(bytes) => decode(wanted.shown, absolute, &bytes, self.sources, self.report),
         }
+    }
+
+    pub(crate) fn unpack(
+        &mut self,
+        absolute: &Path,
+        wanted: Wanted,
+        format: ArchiveFormat,
+    ) -> Option<SourceId> {
+        let ArchiveFormat { most_bytes, entry, unpack } = format;
+        let files = match self.files.read(absolute, most_bytes + 1) {
+            Err(error) => Err(cause(&error)),
+            Ok(bytes) if bytes.len() as u64 > most_bytes => {
+                Err(format!("it is larger than {} MiB", most_bytes >> 20))
+            }
+            Ok(bytes) => unpack(&bytes),
+        };
+        let mut files = files.map_or_else(|cause| self.fail(wanted, cause), Some)?;
+        let Some(at) = files.iter().position(|file| file.path == Path::new(entry)) else {
+            return self.fail(wanted, format!("it has no `{entry}`"));
+        };
+        let text = files.remove(at).content;
+        let mut source = Source::new(
+            wanted.shown.join(entry),
+            absolute.into(),
+            &encoding_rs::UTF_8.decode(&text).0,
+        );
+        source.archive = files;
+        Some(SourceId::push(self.sources, source))
     }
 
     fn fail<T>(&self, Wanted { shown, at, .. }: Wanted, cause: String) -> Option<T> {

@@ -132,7 +132,7 @@ impl<'a> Scopes<'a> {
                 scopes.files[file].declare(name, symbol.unwrap_or(Symbol::Broken), true, report);
             }
             for (&place, &written) in &parsed.variants {
-                let class = scopes.definitions.iter().position(|it| it.file == written);
+                let class = scopes.definitions.iter().rposition(|it| it.file == written);
                 scopes.files[file].variants.extend(class.map(|id| (place, DefinitionId::new(id))));
             }
         }

@@ -155,7 +155,12 @@ impl FrameExchange {
             self.links.tell_rti(&clock.probe());
         }
         if self.progress.lag_due.is_some_and(|time| time <= now) {
-            let status = self.lock().scheduler.status();
+            let state = self.lock();
+            let (mut status, tag) = (state.scheduler.status(), state.scheduler.tag());
+            let live_from = state.scheduler.host.plan.options.live_from;
+            drop(state);
+            // A replay that is still to go live is behind on purpose.
+            status.lag = status.lag.filter(|_| live_from.is_none_or(|time| tag.time >= time));
             if self.progress.has_lag_to_tell(now, status) {
                 self.links.tell_rti(&ToRti::Behind);
             }

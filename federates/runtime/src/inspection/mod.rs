@@ -20,6 +20,7 @@ use std::sync::OnceLock;
 pub(crate) use self::cpu::Charge;
 pub(crate) use self::listening::listen;
 pub(crate) use self::probe::Probe;
+pub(crate) use self::tap::settled_at;
 use self::viewers::Viewers;
 pub(crate) use self::watch::PortWatch;
 

@@ -17,7 +17,6 @@ use crate::observation::Storage;
 pub(crate) struct Tap {
     federate: &'static Federate,
     pub(super) signal: SignalId,
-    /// The first stage before which the port has its value for the tag.
     pub(super) settled_at: u64,
     owner: PortId,
     typed_by: Option<ConnectionId>,
@@ -83,7 +82,8 @@ fn encodings(program: &Program, owner: PortId, has_type: bool) -> Vec<Encoding> 
     has_type.then_some(Encoding::Portable).into_iter().chain(others).collect()
 }
 
-fn settled_at(plan: &Plan, signal: SignalId) -> u64 {
+/// The first stage before which a port has its value for the tag.
+pub(crate) fn settled_at(plan: &Plan, signal: SignalId) -> u64 {
     let (wiring, own) = (&plan.wiring, &plan.wiring.signals[signal]);
     let writes = |node: &&Node| match node.step {
         Step::Reaction(_) => node.outputs.contains(&signal),

@@ -1,21 +1,16 @@
 //! The rows of a CSV file as events. All are read at the start, so that no mistake waits for its tag.
 
-mod cells;
-mod header;
 #[cfg(test)]
 mod tests;
-mod times;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use lfc_program::{Portable, Row, Rows, line_at, printable};
+use lfc_program::{Portable, printable};
 use lfc_protocol::Tag;
+use lfc_records::table::{Clock, Header, Layout, Reading, Row, Rows, line_at};
 
-use self::cells::{Layout, Reading};
-use self::header::Header;
-use self::times::Clock;
 use crate::source::{Events, Source};
 
 const MOST_BYTES: u64 = 1 << 30;
@@ -113,7 +108,7 @@ impl Plan {
         if self.port.as_ref().is_some_and(|port| row.cell(2) != port) {
             return Ok(());
         }
-        let Some(tag) = self.clock.next(row, reading)? else { return Ok(()) };
+        let Some(tag) = self.clock.tag_of(row, reading)? else { return Ok(()) };
         if !self.layout.is_absent(row, &self.header) {
             self.layout.read(row, &self.header, reading, &mut table.values)?;
             table.tags.push((tag, table.values.len()));

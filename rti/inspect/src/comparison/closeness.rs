@@ -57,6 +57,11 @@ struct Walk<'a> {
     gaps: Gaps,
 }
 
+/// The first place in which they are further apart than that.
+pub fn first_gap(values: [Value; 2], tolerance: Tolerance) -> Option<Gap> {
+    gaps(values, tolerance).first
+}
+
 /// The types may differ, as those of a connection's ends can.
 pub(super) fn gaps(values: [Value; 2], tolerance: Tolerance) -> Gaps {
     let mut walk = Walk { tolerance, steps: vec![], gaps: Gaps::default() };

@@ -10,7 +10,7 @@ use lfc_protocol::Tag;
 use lfc_records::recording::{PortEvent, PortEvents, PortReader, PortValue, TextStyle};
 
 use crate::value::Value;
-pub use closeness::{Gap, Tolerance};
+pub use closeness::{Gap, Tolerance, first_gap};
 use closeness::{Gaps, gaps};
 
 /// How one port compares.

@@ -27,6 +27,14 @@ pub struct Column {
     pub is_optional: bool,
 }
 
+impl Column {
+    /// `bill.total` for that port, or `arm.pose.x` for a field.
+    pub fn name_in(&self, port: &str) -> String {
+        let dot = if self.path.is_empty() || self.path.starts_with('[') { "" } else { "." };
+        format!("{port}{dot}{}", self.path)
+    }
+}
+
 #[derive(Clone, Debug)]
 struct Layout {
     width: usize,

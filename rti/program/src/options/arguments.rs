@@ -72,6 +72,21 @@ impl Arguments {
         self.given.iter().map(|(&id, it)| (program.parameter_path(id), it.text.clone()))
     }
 
+    /// Sets one to a value in the wire format.
+    pub fn set_bytes(
+        &mut self,
+        program: &Program,
+        id: ParameterId,
+        bytes: &[u8],
+    ) -> Result<(), String> {
+        let parameter = program.parameters.get(id);
+        let ty = parameter.ty.as_ref().filter(|ty| ty.is_value(bytes));
+        let value = ty.and_then(|ty| Operand::take(ty, &mut &bytes[..]));
+        let value = value.ok_or_else(|| format!("`{}` cannot have this value", parameter.name))?;
+        self.given.insert(id, Argument { text: value.to_string(), bytes: bytes.into() }.into());
+        Ok(())
+    }
+
     pub(super) fn time(&self, id: ParameterId) -> Option<i64> {
         self.times.get(&id).copied()
     }

@@ -45,7 +45,8 @@ pub(crate) fn gather(dialect: &dyn Dialect, job: &Job) -> Result<Inputs, Diagnos
         }
     }
     for file in job.view.files.values() {
-        for Attachment { path, content } in &file.attachments {
+        let is_code = |it: &&Attachment| !it.path.starts_with(Attachment::RESOURCES);
+        for Attachment { path, content } in file.attachments.iter().filter(is_code) {
             let span = job.sources[file.source].made_from[0];
             copier.store(path.clone(), &dialect.rewrite_file(path, content.to_vec()), span)?;
             let is_source =

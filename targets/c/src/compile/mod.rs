@@ -102,7 +102,7 @@ pub fn build(
             .chain(inputs.sources)
             .collect(),
         attached: inputs.attached,
-        libraries: ["lfrt", "m"].into_iter().chain(inputs.libraries).collect(),
+        libraries: ["lfrt", "m", "dl"].into_iter().chain(inputs.libraries).collect(),
         cmake_includes: inputs.cmake_includes,
         cmake_init_includes: inputs.cmake_init_includes,
         options,

@@ -65,6 +65,7 @@ impl Options {
     pub(crate) fn config_header(&self, job: &Job) -> String {
         let mut macros = vec![("LF_FILE_SEPARATOR", quote("/"))];
         macros.extend(all_directories(job).map(|(name, it)| (name, quote(&it.to_string_lossy()))));
+        macros.push(("LF_MODULE_FOLDER", quote(&format!("lib/{}", job.view.file_name))));
         macros.extend(settings(job));
         if job.view.federated {
             // The federates of a bank share their code, so these are not constants.

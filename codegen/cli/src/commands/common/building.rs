@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum, ValueHint};
 use lfc_backend::standalone::{Given, Goal, Request};
 use lfc_backend::{Disk, output_folder, withdraw_earlier};
+use lfc_build::embed::{self, Product};
 use lfc_build::package;
 use lfc_compiler::Compiled;
-use lfc_model::Diagnostic;
+use lfc_model::{Diagnostic, Model};
 
 use super::embedded::RUNTIME;
 use super::guests::{self, GuestOptions};
@@ -40,6 +41,16 @@ pub(crate) struct BuildOptions {
     /// Show the path that each connection's values take
     #[arg(short, long)]
     pub verbose: bool,
+    #[arg(skip)]
+    pub subject: Option<Subject>,
+}
+
+/// A reactor that is built in place of the file's program.
+#[derive(Clone)]
+pub(crate) struct Subject {
+    pub reactor: String,
+    /// With none, it is an executable that takes its inputs from a test.
+    pub product: Option<Product>,
 }
 
 impl BuildOptions {
@@ -74,12 +85,16 @@ pub(crate) enum Packaging<'a> {
     Always { image: Option<&'a str>, arguments: &'a [String] },
 }
 
-/// Returns `None` for a library, and after showing an error. `checkpoints` turns that property on.
-pub(crate) fn compile(file: &Path, checkpoints: bool, console: &mut Console) -> Option<Compiled> {
+/// Returns `None` for a library, and after showing an error. `adjust` changes what was loaded.
+pub(crate) fn compile(
+    file: &Path,
+    adjust: impl FnOnce(&mut Model) -> Result<(), Vec<Diagnostic>>,
+    console: &mut Console,
+) -> Option<Compiled> {
     let (sources, mut report) = (&mut console.sources, vec![]);
     let model = lfc_compiler::load(file, &LANGUAGES, &Disk, sources, &mut report);
     let compiled = model.and_then(|mut model| {
-        model.settings.checkpoints |= checkpoints;
+        adjust(&mut model).map_err(|errors| report.extend(errors)).ok()?;
         lfc_compiler::compile_model(model, &LANGUAGES, sources, &mut report)
     });
     console.show(report);
@@ -94,22 +109,38 @@ pub(crate) fn build_file(
     console: &mut Console,
 ) -> Option<PathBuf> {
     match guest.language_of(&options.file).map_err(|error| console.show([error])).ok()? {
+        Some(_) if options.subject.is_some() => {
+            let message = format!("`{}` has no reactors", options.file.display());
+            console.show([
+                Diagnostic::error(message).help("import it in a `.lf` file, and name that")
+            ]);
+            None
+        }
         Some(language) => guests::compile(language, options.request(goal, &guest.flags), console),
         None if goal == Goal::Run => build_program(options, Packaging::Never, console),
         None => build_program(options, Packaging::IfTheProgramAsks, console),
     }
 }
 
-/// Builds a Lingua Franca program. Returns its executable, or `None` after showing an error.
+/// Builds a Lingua Franca program. Returns its executable or its subject's product, or `None` after showing an error.
 pub(crate) fn build_program(
     options: &BuildOptions,
     packaging: Packaging,
     console: &mut Console,
 ) -> Option<PathBuf> {
     let file = &options.file;
-    let root = output_folder(file, options.output.as_deref());
-
-    let Some(mut compiled) = compile(file, options.checkpoints, console) else {
+    let place = output_folder(file, options.output.as_deref());
+    let product = options.subject.as_ref().and_then(|it| it.product);
+    // So the products of several reactors can lie beside the file's own program.
+    let root = match &options.subject {
+        Some(Subject { reactor, product: Some(_) }) => place.join("obj").join(reactor),
+        _ => place.clone(),
+    };
+    let adjust = |model: &mut Model| {
+        model.settings.checkpoints |= options.checkpoints;
+        options.subject.as_ref().map_or(Ok(()), |it| lfc_compiler::expose(model, &it.reactor))
+    };
+    let Some(mut compiled) = compile(file, adjust, console) else {
         if console.errors() == 0 {
             let message = format!("`{}` has no main or federated reactor", file.display());
             console.show([Diagnostic::error(message).help("build the program that imports it")]);
@@ -134,12 +165,19 @@ pub(crate) fn build_program(
         root: &root,
         device,
         testing: options.testing,
-        embeddable: options.embeddable,
+        embeddable: options.embeddable || product.is_some(),
         shows_progress: console.is_for_people(),
     };
+    if let Some(product) = product {
+        embed::check(&compiled, product, &how).map_err(|error| console.show([error])).ok()?;
+    }
     let output = lfc_build::build(&mut compiled, &console.sources, &how, &mut report);
     console.show(report);
     let output = output?;
+    if let Some(product) = product {
+        let written = embed::write(&compiled, product, (&output.root, &place), &how);
+        return written.map_err(|error| console.show([error])).ok();
+    }
 
     let wanted = match packaging {
         Packaging::Always { image, arguments } => Some((image, arguments)),

@@ -16,4 +16,5 @@ pub(crate) static RUNTIME: Runtime = Runtime {
     )],
     rti: Embedded { bytes: include_bytes!(env!("LFC_RTI")), compiled_at: env!("LFC_RTI_TIME") },
     host_header: lfc_abi::HOST_HEADER,
+    stepping_header: lfc_abi::STEPPING_HEADER,
 };

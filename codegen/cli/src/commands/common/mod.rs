@@ -6,6 +6,7 @@ pub(crate) mod embedded;
 pub(crate) mod guests;
 pub(crate) mod placing;
 pub(crate) mod reading;
+pub(crate) mod saving;
 pub(crate) mod search;
 pub(crate) mod span;
 pub(crate) mod supervise;

@@ -9,14 +9,22 @@ use lfc_backend::cannot;
 use lfc_model::Diagnostic;
 
 /// Each file once, however often it is reached: its canonical path, and the one to show.
-pub(crate) fn sources(paths: &[PathBuf]) -> Result<Vec<(PathBuf, PathBuf)>, Diagnostic> {
+/// In folders it takes the names with these endings.
+pub(crate) fn files(
+    paths: &[PathBuf],
+    endings: &[&str],
+) -> Result<Vec<(PathBuf, PathBuf)>, Diagnostic> {
     let mut files = BTreeMap::new();
-    paths.iter().try_for_each(|path| find(path, &mut files))?;
+    paths.iter().try_for_each(|path| find(path, endings, &mut files))?;
     Ok(files.into_iter().collect())
 }
 
 /// Adds the file, or those below the folder. It follows no links to folders, which can form loops.
-fn find(path: &Path, files: &mut BTreeMap<PathBuf, PathBuf>) -> Result<(), Diagnostic> {
+fn find(
+    path: &Path,
+    endings: &[&str],
+    files: &mut BTreeMap<PathBuf, PathBuf>,
+) -> Result<(), Diagnostic> {
     if !path.is_dir() {
         files.insert(path.canonicalize().map_err(cannot("read", path))?, path.into());
         return Ok(());
@@ -26,10 +34,12 @@ fn find(path: &Path, files: &mut BTreeMap<PathBuf, PathBuf>) -> Result<(), Diagn
         let (name, path) = (entry.file_name(), entry.path());
         let wanted = match entry.file_type().map_err(cannot("read", &path))?.is_dir() {
             true => !["node_modules", "src-gen", "fed-gen"].iter().any(|&skipped| name == skipped),
-            false => path.extension().is_some_and(|it| it == "lf") && !path.is_dir(),
+            false => {
+                endings.iter().any(|it| name.as_bytes().ends_with(it.as_bytes())) && !path.is_dir()
+            }
         };
         if wanted && !name.as_bytes().starts_with(b".") {
-            find(&path, files)?;
+            find(&path, endings, files)?;
         }
     }
     Ok(())

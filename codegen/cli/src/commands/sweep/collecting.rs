@@ -13,14 +13,6 @@ pub(super) struct Collected {
     pub units: Units,
 }
 
-impl Collected {
-    /// `bill.total`, or `arm.pose.x` for a field.
-    pub(super) fn column_name(&self, Column { path, .. }: &Column) -> String {
-        let dot = if path.is_empty() || path.starts_with('[') { "" } else { "." };
-        format!("{}{dot}{path}", self.name)
-    }
-}
-
 /// The ports that the patterns name, each once.
 pub(super) fn choose(plan: &Plan, patterns: &[String]) -> Result<Vec<Collected>, String> {
     let program = &plan.program;
@@ -52,11 +44,11 @@ pub(super) fn cells(recording: &Path, ports: &[Collected]) -> Result<Vec<String>
         return Err(format!("it did not come to its end: {shortfall}"));
     }
     for Collected { name, columns, .. } in ports {
-        let at = reader.port(name).map_err(|_| match reader.senders_of(name) {
-            Some(senders) => format!("`{name}` cannot be collected; it receives from {senders}"),
-            None => format!("`{name}` cannot be collected, since no reaction sets it"),
-        })?;
-        let Some([_, last]) = reader.ports[at].span else {
+        let at = reader.port(name).ok();
+        if let (None, Some(senders)) = (at, reader.senders_of(name)) {
+            return Err(format!("`{name}` cannot be collected; it receives from {senders}"));
+        }
+        let Some((at, [_, last])) = at.and_then(|at| Some((at, reader.ports[at].span?))) else {
             cells.extend(columns.iter().map(|_| String::new()));
             continue;
         };

@@ -9,10 +9,8 @@ mod table;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::fs::{File, Permissions};
-use std::io::{self, Write};
+use std::io;
 use std::num::NonZeroUsize;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
@@ -29,6 +27,7 @@ use self::running::{Launcher, Outcome};
 use self::runs::Runs;
 use self::table::Table;
 use super::common::building::{BuildOptions, Packaging, build_program};
+use super::common::saving::save;
 use super::common::supervise;
 use crate::console::{Console, say};
 
@@ -57,7 +56,7 @@ pub(crate) struct Options {
     #[arg(long, value_name = "I/N", value_parser = parse_shard, default_value = "0/1")]
     #[arg(hide_default_value = true)]
     shard: (usize, usize),
-    /// Take the runs that these tables of shards have, and do only the others
+    /// Join these tables of shards, and run nothing
     #[arg(long, value_name = "TABLE", value_hint = ValueHint::FilePath, num_args = 1..)]
     merge: Vec<PathBuf>,
     /// How many runs to do at once [default: one per core]
@@ -109,17 +108,18 @@ fn sweep(options: &Options, root: &Path, console: &Console) -> Result<(), Diagno
     let is_own = |run: usize| run % options.shard.1 == options.shard.0;
     table::claim(&options.table, is_own)?;
     options.plot.iter().try_for_each(|path| claim_plot(path, &options.table, panels.len()))?;
-    let merged =
-        options.merge.iter().map(|path| table.read(path)).collect::<Result<Vec<_>, _>>()?;
-
     let own = Vec::from_iter((0..runs.count()).filter(|&run| is_own(run)));
+    if !options.merge.is_empty() {
+        let done = table.merge(&options.merge, &own)?;
+        write(options, (&table, &runs, &panels), &done, console)?;
+        return failures(&runs, &done).map_or(Ok(()), Err);
+    }
     let common = (&options.arguments, &launcher.plan.options.params, table.header());
     let identity = [journal::identify_build(root), format!("{common:?}")];
     let identity =
         fingerprint(identity.into_iter().chain(own.iter().flat_map(|&it| table.key(it))));
     supervise::catch_interrupts();
     let (mut journal, mut done) = Journal::open(&options.table, &identity)?;
-    done.extend(merged.into_iter().flatten().filter(|it| is_own(it.0)));
     let left = Vec::from_iter(own.iter().copied().filter(|run| !done.contains_key(run)));
     if !done.is_empty() && console.is_for_people() {
         say(io::stderr(), &format!("{} of {} runs are done already", done.len(), own.len()));
@@ -130,15 +130,25 @@ fn sweep(options: &Options, root: &Path, console: &Console) -> Result<(), Diagno
         return Err(Diagnostic::error(message).help("run the same command to go on"));
     }
 
-    let text = table.text(&done).and_then(|text| save(&options.table, &text));
+    write(options, (&table, &runs, &panels), &done, console)?;
+    journal.remove()?;
+    failures(&runs, &done).map_or(Ok(()), Err)
+}
+
+fn write(
+    options: &Options,
+    (table, runs, panels): (&Table, &Runs, &[(usize, String)]),
+    done: &Done,
+    console: &Console,
+) -> Result<(), Diagnostic> {
+    let text = table.text(done).and_then(|text| save(&options.table, &text));
     text.map_err(cannot("write", &options.table))?;
     console.announce("Wrote", &options.table);
     if let Some(path) = &options.plot {
-        save(path, plot::draw(&runs, &panels, &done).as_bytes()).map_err(cannot("write", path))?;
+        save(path, plot::draw(runs, panels, done).as_bytes()).map_err(cannot("write", path))?;
         console.announce("Drew", path);
     }
-    journal.remove()?;
-    failures(&runs, &done).map_or(Ok(()), Err)
+    Ok(())
 }
 
 fn claim_plot(path: &Path, table: &Path, panels: usize) -> Result<(), Diagnostic> {
@@ -193,16 +203,6 @@ fn run_all(
     });
     bar.finish_and_clear();
     std::mem::replace(&mut lock().3, Ok(()))
-}
-
-/// The file is never half written, and keeps who may read it.
-fn save(path: &Path, content: &[u8]) -> io::Result<()> {
-    let old = File::options().append(true).create(true).open(path)?.metadata()?;
-    let rights = Permissions::from_mode(old.permissions().mode() & 0o777);
-    let mut new = lfc_records::Replacement::new(&path.canonicalize()?, rights)?;
-    new.file.write_all(content)?;
-    new.file.sync_data()?;
-    new.put_in_place().map(drop)
 }
 
 fn failures(runs: &Runs, done: &Done) -> Option<Diagnostic> {

@@ -41,7 +41,7 @@ pub(super) fn panels(ports: &[Collected]) -> Vec<(usize, String)> {
     let columns = ports.iter().flat_map(|port| port.columns.iter().map(move |it| (port, it)));
     let numbers = columns.enumerate().filter(|(_, (_, it))| matches!(it.ty, Portable::Number(_)));
     let titled =
-        numbers.map(|(at, (port, it))| (at, port.units.label(&port.column_name(it), &it.path)));
+        numbers.map(|(at, (port, it))| (at, port.units.label(&it.name_in(&port.name), &it.path)));
     titled.take(MOST_PANELS).collect()
 }
 

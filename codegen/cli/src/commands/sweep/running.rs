@@ -1,6 +1,7 @@
 //! Starts one run of a sweep, and says how it went.
 
 use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -21,7 +22,7 @@ const DEFAULTS: [&str; 3] = ["--fast=true", "--workers=1", "--run-inspection=off
 const MOST_MESSAGE: usize = 400;
 const OK: &str = "ok";
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Outcome {
     pub status: String,
     /// One for each collected column, or none if the run failed.
@@ -81,7 +82,7 @@ impl Launcher {
         Ok(Self { plan, executable, arguments, scratch })
     }
 
-    /// `None` if the sweep was interrupted, since the run may then have ended early.
+    /// `None` if it or the sweep was interrupted, since it may then have ended early.
     pub(super) fn run(
         &self,
         number: usize,
@@ -118,7 +119,10 @@ impl Launcher {
         for file in [recording, trace] {
             fs::remove_file(file).ok();
         }
-        Ok(Some(outcome).filter(|_| !supervise::interrupted()))
+        // A cluster's scheduler signals each process of a job, and may reach the sweep last.
+        let signal = status.and_then(|it| it.signal().or(it.code().map(|code| code - 128)));
+        let was_stopped = matches!(signal, Some(libc::SIGHUP | libc::SIGINT | libc::SIGTERM));
+        Ok(Some(outcome).filter(|_| !was_stopped && !supervise::interrupted()))
     }
 }
 

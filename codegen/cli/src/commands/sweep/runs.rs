@@ -4,9 +4,8 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use lfc_program::spreadsheet::original;
-use lfc_program::{
-    Arguments, Parameter, ParameterId, ParameterPaths, Portable, Program, Row, Rows, line_at,
-};
+use lfc_program::{Arguments, Parameter, ParameterId, ParameterPaths, Portable, Program};
+use lfc_records::table::{Row, Rows, line_at};
 
 const MOST_RUNS: usize = 1_000_000;
 const MOST_BYTES: u64 = 64 << 20;
@@ -113,12 +112,9 @@ impl<'a> Runs<'a> {
 
     /// The error has the offset of its row.
     fn add_rows(&mut self, text: &str) -> Result<(), (usize, String)> {
-        // No parameter's name has one of these.
-        let header = text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
-        let separator = b",;\t".iter().copied().find(|it| header.as_bytes().contains(it));
-        let mut rows = Rows::new(text, separator.unwrap_or(b','));
+        let mut rows = Rows::with_names_first(text);
         let (mut axis, mut marks) = (vec![], HashSet::new());
-        let takes_commas = separator.is_some_and(|it| it != b',');
+        let takes_commas = rows.separator != b',';
         while let Some(row) = rows.next_row()? {
             let outcome = match row.width() {
                 0 => Ok(()),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use lfc_backend::{cannot, ownership};
 use lfc_model::Diagnostic;
@@ -27,7 +27,7 @@ impl<'a> Table<'a> {
         let mut header = vec![run];
         header.extend(runs.varied.iter().map(|it| parameter(&it.path)).chain([status]));
         header.extend(
-            ports.iter().flat_map(|port| port.columns.iter().map(|it| port.column_name(it))),
+            ports.iter().flat_map(|port| port.columns.iter().map(|it| it.name_in(&port.name))),
         );
         header.push(message);
         Self { runs, header }
@@ -61,8 +61,34 @@ impl<'a> Table<'a> {
         out.into_inner().map_err(csv::IntoInnerError::into_error)
     }
 
+    /// These runs, from the tables of shards. It does none itself, since its flags may be others.
+    pub(super) fn merge(
+        &self,
+        paths: &[PathBuf],
+        wanted: &[usize],
+    ) -> Result<BTreeMap<usize, Outcome>, Diagnostic> {
+        let mut found = BTreeMap::new();
+        for path in paths {
+            for (run, outcome) in self.read(path)? {
+                if found.insert(run, outcome.clone()).is_some_and(|other| other != outcome) {
+                    let message =
+                        format!("{} and another table disagree about run {run}", path.display());
+                    return Err(Diagnostic::error(message).help("leave the older one out"));
+                }
+            }
+        }
+        found.retain(|run, _| wanted.binary_search(run).is_ok());
+        if found.len() == wanted.len() {
+            return Ok(found);
+        }
+        let missing = wanted.iter().filter(|run| !found.contains_key(run)).map(usize::to_string);
+        let message =
+            format!("no table has these runs: {}", lfc_program::short_list(missing, ", "));
+        Err(Diagnostic::error(message).help("run their shards, and merge again"))
+    }
+
     /// The rows of a table that a shard of this same sweep wrote.
-    pub(super) fn read(&self, path: &Path) -> Result<Vec<(usize, Outcome)>, Diagnostic> {
+    fn read(&self, path: &Path) -> Result<Vec<(usize, Outcome)>, Diagnostic> {
         let unreadable = |error: csv::Error| cannot("read", path)(error.into());
         let foreign = |what: String| {
             Diagnostic::error(format!("{} is not a table of this sweep: {what}", path.display()))

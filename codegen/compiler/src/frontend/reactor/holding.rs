@@ -23,7 +23,10 @@ impl Checker<'_> {
             _ => {
                 let first = self.value(value, ty, (self.owner, &[]))?;
                 return Some(Computed {
-                    formula: self.values().operand(&first)?,
+                    formula: self.values().formula_of(
+                        &first,
+                        "write a literal, a constant, or a parameter with a portable type",
+                    )?,
                     span: value.span(),
                 });
             }

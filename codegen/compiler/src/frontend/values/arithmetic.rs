@@ -121,7 +121,12 @@ impl Values<'_, '_> {
     }
 
     /// Fails for a value that the runtime could not compute with.
-    pub(crate) fn operand(self, value: &Expression) -> Option<Formula> {
+    fn operand(self, value: &Expression) -> Option<Formula> {
+        self.formula_of(value, "write all of it in `{= =}`")
+    }
+
+    /// `help` is for a value that only its language knows.
+    pub(crate) fn formula_of(self, value: &Expression, help: &str) -> Option<Formula> {
         let parameters = self.reactor.map_or(&[][..], |it| it.known_parameters());
         let is_code = |it: &_| matches!(it, ExpressionKind::Code(_) | ExpressionKind::Char(_));
         let is_opaque = |kind: &ExpressionKind| match *kind {
@@ -133,7 +138,7 @@ impl Values<'_, '_> {
             .or_else(|| Some((value.find(&is_opaque)?, "its type is not portable")));
         let Some((span, problem)) = problem else { return Some(value.formula()) };
         let error = Diagnostic::error("Lingua Franca cannot compute with this value");
-        self.report().fail(error.label(span, problem).help("write all of it in `{= =}`"))
+        self.report().fail(error.label(span, problem).help(help))
     }
 }
 

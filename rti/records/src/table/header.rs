@@ -2,9 +2,12 @@
 
 use std::collections::HashMap;
 
-use lfc_program::{Row, short_list};
+use lfc_program::short_list;
 
-pub(super) struct Header {
+use super::rows::Row;
+
+/// The first row of a table.
+pub struct Header {
     names: Vec<String>,
     /// By name, in lower case.
     columns: HashMap<String, Vec<usize>>,
@@ -15,7 +18,8 @@ pub(super) struct Header {
 }
 
 impl Header {
-    pub(super) fn new(row: &Row) -> Self {
+    /// Empty cells at its end do not count.
+    pub fn new(row: &Row) -> Self {
         // NumPy makes its header a comment.
         let name = |at| row.cell(at).trim_start_matches("# ").to_owned();
         let (names, mut columns) = (Vec::from_iter((0..row.width()).map(name)), HashMap::new());
@@ -34,12 +38,13 @@ impl Header {
         }
     }
 
-    pub(super) fn width(&self) -> usize {
+    /// How many columns it has.
+    pub fn width(&self) -> usize {
         self.names.len()
     }
 
     /// A cell as text. A space before a quote hides that from the reader.
-    pub(super) fn text<'a>(&self, row: &'a Row, column: usize) -> &'a str {
+    pub fn text<'a>(&self, row: &'a Row, column: usize) -> &'a str {
         if !self.is_padded {
             return row.cells.get(column).unwrap_or_default();
         }
@@ -47,12 +52,13 @@ impl Header {
         cell.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(cell)
     }
 
-    pub(super) fn name(&self, column: usize) -> &str {
+    /// As it is written, without spaces around it.
+    pub fn name(&self, column: usize) -> &str {
         &self.names[column]
     }
 
     /// Whether it may be meant as a header, so that an error is best told of it.
-    pub(super) fn has_only_names(&self) -> bool {
+    pub fn has_only_names(&self) -> bool {
         let is_figure =
             |name: &String| name.starts_with(|it: char| it.is_ascii_digit() || it == '-');
         !self.names.iter().any(is_figure)
@@ -63,12 +69,13 @@ impl Header {
         self.names.first_chunk().is_some_and(|it| *it == ["time_ns", "microstep"])
     }
 
-    pub(super) fn is_of_several_ports(&self) -> bool {
+    /// Whether it is of an export in which a column names the port.
+    pub fn is_of_several_ports(&self) -> bool {
         self.is_of_export() && self.names.get(2).is_some_and(|it| it == "port")
     }
 
     /// Letter case counts only where two names differ in nothing else.
-    pub(super) fn find(&self, name: &str) -> Result<Option<usize>, String> {
+    pub fn find(&self, name: &str) -> Result<Option<usize>, String> {
         let find = |names: &HashMap<_, Vec<_>>| names.get(&name.to_lowercase()).cloned();
         let alike = &find(&self.columns).or_else(|| find(&self.with_units)).unwrap_or_default()[..];
         let is_exact = |own: &str| own == name || own.split(" (").next() == Some(name);
@@ -85,7 +92,8 @@ impl Header {
         format!("the header has no column {what}, but {}", short_list(names, ", "))
     }
 
-    pub(super) fn check(&self, row: &Row) -> Result<(), String> {
+    /// Fails for a row with more or fewer cells.
+    pub fn check(&self, row: &Row) -> Result<(), String> {
         let (width, found) = (self.width(), row.cells.len());
         match row.width() > width || (found < width && row.width() > 0) {
             true => Err(format!("the header has {width} columns, and this row has {found}")),

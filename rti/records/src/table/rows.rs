@@ -42,6 +42,13 @@ impl<'a> Rows<'a> {
         Self { separator, text, reader: builder.from_reader(text.as_bytes()), row: Row::default() }
     }
 
+    /// For a text whose first row has only names, and so shows what parts the cells.
+    pub fn with_names_first(text: &'a str) -> Self {
+        let header = text.split(LINE_ENDS).find(|line| !line.trim().is_empty()).unwrap_or_default();
+        let separator = b";\t".iter().copied().find(|it| header.as_bytes().contains(it));
+        Self::new(text, separator.unwrap_or(b','))
+    }
+
     /// The error has the offset of its row.
     pub fn next_row(&mut self) -> Result<Option<&Row>, (usize, String)> {
         let Self { text, reader, row, .. } = self;

@@ -2,20 +2,23 @@
 
 use std::borrow::Cow;
 
-use lfc_program::{Portable, Row, parse_exported, spreadsheet};
+use lfc_program::{Portable, parse_exported, spreadsheet};
 
 use super::header::Header;
+use super::rows::Row;
 
 /// As the wire format has a value.
-pub(super) enum Layout {
+pub enum Layout {
+    /// In one column.
     Cell(usize, Portable),
     /// The shape of a tensor, or else no bytes, and then the parts.
     Parts(Vec<u8>, Vec<Layout>),
+    /// It is `none` where all its cells are empty.
     Optional(Box<Layout>),
 }
 
 /// What holds for all the cells of a file.
-pub(super) struct Reading {
+pub struct Reading {
     /// Only where semicolons part the cells is a comma sure to be one.
     takes_commas: bool,
     decimal_mark: Option<char>,
@@ -24,7 +27,7 @@ pub(super) struct Reading {
 
 impl Layout {
     /// The value is in the column `name`, or its parts are in those such as `name.x` and `name[0]`.
-    pub(super) fn find(ty: &Portable, name: &str, header: &Header) -> Result<Self, String> {
+    pub fn find(ty: &Portable, name: &str, header: &Header) -> Result<Self, String> {
         if let Portable::Optional(item) = ty {
             return Ok(Self::Optional(Self::find(item, name, header)?.into()));
         }
@@ -67,7 +70,8 @@ impl Layout {
         Ok(Self::Parts(shape, parts))
     }
 
-    fn is_empty(&self, row: &Row, header: &Header) -> bool {
+    /// Whether all its cells in this row are.
+    pub fn is_empty(&self, row: &Row, header: &Header) -> bool {
         match self {
             Self::Cell(column, Portable::String) => header.text(row, *column).is_empty(),
             Self::Cell(column, _) => row.cell(*column).is_empty(),
@@ -85,11 +89,13 @@ impl Layout {
         }
     }
 
-    pub(super) fn is_absent(&self, row: &Row, header: &Header) -> bool {
+    /// Whether its cells are empty, and that is no value of its type.
+    pub fn is_absent(&self, row: &Row, header: &Header) -> bool {
         self.is_empty(row, header) && !self.may_be_empty()
     }
 
-    pub(super) fn read(
+    /// Appends its value in this row.
+    pub fn read(
         &self,
         row: &Row,
         header: &Header,
@@ -116,11 +122,18 @@ impl Layout {
 }
 
 impl Reading {
-    pub(super) fn new(separator: u8, is_malformed: bool) -> Self {
+    /// `is_malformed` is whether some of the file was not UTF-8.
+    pub fn new(separator: u8, is_malformed: bool) -> Self {
         Self { takes_commas: separator == b';', decimal_mark: None, is_malformed }
     }
 
-    fn value(&mut self, ty: &Portable, cell: &str) -> Result<Vec<u8>, String> {
+    /// That of the numbers that have been read.
+    pub fn has_decimal_commas(&self) -> bool {
+        self.decimal_mark == Some(',')
+    }
+
+    /// One cell, in the wire format.
+    pub fn value(&mut self, ty: &Portable, cell: &str) -> Result<Vec<u8>, String> {
         if self.is_malformed && cell.contains(char::REPLACEMENT_CHARACTER) {
             return Err("the cell is not UTF-8; save the file with that encoding".into());
         }
@@ -142,7 +155,7 @@ impl Reading {
     }
 
     /// A number, with a point for its decimal mark.
-    pub(super) fn with_point<'a>(&mut self, cell: &'a str) -> Result<Cow<'a, str>, String> {
+    pub fn with_point<'a>(&mut self, cell: &'a str) -> Result<Cow<'a, str>, String> {
         let Some(mark) = cell.chars().find(|&it| it == '.' || it == ',') else {
             return Ok(cell.into());
         };

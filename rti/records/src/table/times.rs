@@ -1,10 +1,11 @@
 //! The tag of each row.
 
-use lfc_program::{Row, units};
+use lfc_program::units;
 use lfc_protocol::Tag;
 
 use super::cells::Reading;
 use super::header::Header;
+use super::rows::Row;
 
 /// With how many decimal places of each are nanoseconds.
 const TIME_COLUMNS: [(&str, i32); 4] =
@@ -12,19 +13,27 @@ const TIME_COLUMNS: [(&str, i32); 4] =
 /// A reactor must step through all those before it.
 const LAST_MICROSTEP: u32 = 1_000_000;
 
-pub(super) enum Clock {
+/// Where the tags of rows come from.
+#[allow(missing_docs, reason = "only its methods look inside")]
+pub enum Clock {
     Periodic { period: i64, next: i64, has_one_column: bool },
     Columns { time: usize, places: i32, microstep: Option<usize>, latest: Option<Tag> },
 }
 
 impl Clock {
-    pub(super) fn new(header: &Header, period: i64) -> Result<Self, String> {
+    /// With a `period`, no column has the time.
+    pub fn new(header: &Header, period: i64) -> Result<Self, String> {
         if period < 0 {
             return Err(format!("`period` is {}, and cannot be negative", units::format(period)));
         }
         if period > 0 {
             return Ok(Self::Periodic { period, next: 0, has_one_column: header.width() == 1 });
         }
+        Self::of_columns(header).map_err(|cause| cause + ", or give the source a `period`")
+    }
+
+    /// For a table in which a column has the time.
+    pub fn of_columns(header: &Header) -> Result<Self, String> {
         let mut found = vec![];
         for (name, places) in TIME_COLUMNS {
             found.extend(header.find(name)?.map(|column| (column, places)));
@@ -40,14 +49,38 @@ impl Clock {
                 microstep: header.find("microstep")?,
                 latest: None,
             }),
-            [] => Err(header.lacks("`time_s`, `time_ms`, `time_us` or `time_ns`")
-                + "; name one so, or give the source a `period`"),
-            _ => Err("the header has more than one column of times".into()),
+            [] => {
+                Err(header.lacks("`time_s`, `time_ms`, `time_us` or `time_ns`") + "; name one so")
+            }
+            _ => Err("the header has more than one column of times; keep one".into()),
         }
     }
 
+    /// Whether this column has the time or the microstep.
+    pub fn reads(&self, column: usize) -> bool {
+        self.cells_of(Tag::START).any(|(own, _)| own == column)
+    }
+
+    /// Whether a column has those.
+    pub fn has_microsteps(&self) -> bool {
+        matches!(self, Self::Columns { microstep: Some(_), .. })
+    }
+
+    /// Those that give a row this tag, each with its column.
+    pub fn cells_of(&self, tag: Tag) -> impl Iterator<Item = (usize, String)> {
+        let &Self::Columns { time, places, microstep, .. } = self else {
+            return [None, None].into_iter().flatten();
+        };
+        let (unit, width) = (10i64.pow(places as u32), places as usize);
+        let number = format!("{}.{:0width$}", tag.time / unit, tag.time % unit);
+        let number = number.trim_end_matches('0').trim_end_matches('.').into();
+        [Some((time, number)), microstep.map(|it| (it, tag.microstep.to_string()))]
+            .into_iter()
+            .flatten()
+    }
+
     /// `None` for a row that does not count.
-    pub(super) fn next(&mut self, row: &Row, reading: &mut Reading) -> Result<Option<Tag>, String> {
+    pub fn tag_of(&mut self, row: &Row, reading: &mut Reading) -> Result<Option<Tag>, String> {
         match self {
             Self::Periodic { has_one_column: true, .. } if row.follows_blank_line => Err(
                 "the line above is blank; remove it, or write `\"\"` for a period with no value"

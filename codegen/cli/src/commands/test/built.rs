@@ -1,0 +1,84 @@
+//! Builds and runs what is tested, under time limits.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+use std::{env, io};
+
+use clap::ValueEnum;
+use lfc_backend::fingerprint;
+use lfc_model::Model;
+use tempfile::TempDir;
+
+use super::options::Options;
+use super::report::Failure;
+use crate::commands::common::supervise::{self, Finished};
+
+/// A program, or one reactor, in an output folder.
+pub(super) struct Built {
+    pub root: PathBuf,
+    /// Where it runs.
+    package_root: PathBuf,
+    pub scratch: TempDir,
+}
+
+impl Built {
+    pub(super) fn new(
+        file: &Path,
+        model: Option<&Model>,
+        reactor: Option<&str>,
+        options: &Options,
+    ) -> Result<Self, Failure> {
+        let scratch = tempfile::Builder::new().prefix("lfc-multi-test-").tempdir()?;
+        let root = std::path::absolute(match &options.output {
+            Some(root) => root.join(folder_name(&file.canonicalize()?, reactor)),
+            None => scratch.path().into(),
+        })?;
+        // In a process of its own, so that it can be timed and ended with all its compilers.
+        let mut build = Command::new(env::current_exe()?);
+        let device = options.device.to_possible_value().expect("no device is hidden");
+        build.args(["build", "--testing", "--device", device.get_name(), "--output"]).arg(&root);
+        match reactor {
+            Some(name) => build.arg(format!("--under-test={name}")),
+            None => build.args(options.placement.flags()),
+        };
+        build.arg("--").arg(file);
+        step("the build", build, options.build_time_limit)?;
+        let package_root =
+            model.ok_or(io::Error::other("it changed meanwhile"))?.package_root.clone();
+        Ok(Self { root, package_root, scratch })
+    }
+
+    /// Returns what it has printed.
+    pub(super) fn run(
+        &self,
+        name: &str,
+        options: &Options,
+        prepare: impl FnOnce(&mut Command),
+    ) -> Result<String, Failure> {
+        let mut run = Command::new(self.root.join("bin").join(name));
+        run.args(&options.arguments)
+            .current_dir(&self.package_root)
+            .env("TMPDIR", self.scratch.path());
+        prepare(&mut run);
+        step("the program", run, options.time_limit)
+    }
+}
+
+/// Programs in different folders may have one name.
+fn folder_name(canonical: &Path, reactor: Option<&str>) -> String {
+    let stem = canonical.file_stem().unwrap_or_default().display();
+    let reactor = reactor.map(|name| format!("-{name}")).unwrap_or_default();
+    format!("{stem}-{:.8}{reactor}", fingerprint([canonical.as_os_str().as_bytes()]))
+}
+
+fn step(subject: &str, command: Command, seconds: u32) -> Result<String, Failure> {
+    let Finished { status, output } = supervise::run(command, Duration::from_secs(seconds.into()))?;
+    let reason = match status {
+        Some(status) if status.success() => return Ok(output),
+        Some(status) => format!("{subject} failed ({status})"),
+        None => format!("{subject} did not end within {seconds} s"),
+    };
+    Err(Failure { reason, output })
+}

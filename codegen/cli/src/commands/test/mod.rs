@@ -1,0 +1,96 @@
+//! `lfc-multi test`
+
+mod built;
+mod columns;
+mod finding;
+mod options;
+mod reactor;
+mod report;
+mod table;
+mod updating;
+
+use std::io;
+use std::path::Path;
+use std::time::Instant;
+
+use lfc_backend::parallel;
+use lfc_model::{Diagnostic, Model};
+use serde_json::json;
+
+use self::built::Built;
+use self::finding::Suite;
+pub(crate) use self::options::Options;
+use self::report::{Failure, Passed, describe};
+use super::common::supervise;
+use crate::console::{Console, Format, say};
+
+/// Returns whether every program passed.
+pub(crate) fn run(options: &Options, console: &mut Console) -> bool {
+    test_all(options, console.format()).unwrap_or_else(|error| {
+        console.show([error]);
+        false
+    })
+}
+
+fn test_all(options: &Options, format: Format) -> Result<bool, Diagnostic> {
+    let suites = finding::suites(&options.paths)?;
+    supervise::catch_interrupts();
+    let jobs = options.jobs.unwrap_or_else(parallel::cores);
+    let outcomes = parallel::map(&suites, jobs, |suite| {
+        let (mut start, mut outcomes) = (Instant::now(), vec![]);
+        test(suite, options, &mut |file, outcome| {
+            if !supervise::interrupted() {
+                say(io::stdout(), &describe(file, &outcome, start.elapsed(), format));
+                outcomes.push((file.to_owned(), outcome.is_ok()));
+                start = Instant::now();
+            }
+        });
+        outcomes
+    });
+    let (passed, failed): (Vec<_>, Vec<_>) = outcomes.into_iter().flatten().partition(|it| it.1);
+    if supervise::interrupted() {
+        return Err(Diagnostic::error("interrupted"));
+    }
+    if passed.is_empty() && failed.is_empty() {
+        return Err(Diagnostic::error(
+            "found no file with a main or federated reactor, and no table",
+        ));
+    }
+    let summary = match format {
+        Format::Json => json!({ "passed": passed.len(), "failed": failed.len() }).to_string(),
+        Format::Human => {
+            let list = failed.iter().map(|(file, _)| format!("failed: {}\n", file.display()));
+            let list: String = list.collect();
+            format!("\n{list}{} passed, {} failed", passed.len(), failed.len())
+        }
+    };
+    say(io::stdout(), &summary);
+    Ok(failed.is_empty())
+}
+
+fn test(suite: &Suite, options: &Options, report: &mut dyn FnMut(&Path, Result<Passed, Failure>)) {
+    match suite {
+        _ if supervise::interrupted() => {}
+        Suite::Stray(table, cause) => report(table, Err(Failure::because(cause))),
+        Suite::Program(file) => {
+            let model = finding::load(file);
+            let name = match &model {
+                Some(Model { main: None, .. }) => return,
+                Some(Model { main: Some(main), reactors, .. }) => &reactors[*main].name.text,
+                None => "",
+            };
+            let built = Built::new(file, model.as_ref(), None, options);
+            report(
+                file,
+                built.and_then(|it| it.run(name, options, |_| {})).map(|_| Passed::AsItWas),
+            );
+        }
+        Suite::Reactor { file, name, tables } => {
+            let built = Built::new(file, finding::load(file).as_ref(), Some(name), options);
+            for table in tables.iter().take_while(|_| !supervise::interrupted()) {
+                let built = built.as_ref().map_err(Failure::clone);
+                report(table, built.and_then(|it| reactor::test(it, table, options)));
+            }
+        }
+    }
+}

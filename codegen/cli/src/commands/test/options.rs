@@ -1,0 +1,42 @@
+//! The flags of `lfc-multi test`.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, ValueHint, value_parser};
+
+use crate::commands::common::building::Device;
+use crate::commands::common::placing::PlacementOptions;
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// Programs, tables such as `Filter.test.csv`, or folders to search for them
+    #[arg(required = true, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    pub(super) paths: Vec<PathBuf>,
+    /// How many programs to test at once [default: one per core]
+    #[arg(short, long, value_name = "N")]
+    pub(super) jobs: Option<NonZeroUsize>,
+    /// How long each program may run
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    pub(super) time_limit: u32,
+    /// How long each program may take to build
+    #[arg(long, value_name = "SECONDS", default_value_t = 900)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    pub(super) build_time_limit: u32,
+    /// Keep the builds below this folder [default: build in a temporary one]
+    #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub(super) output: Option<PathBuf>,
+    /// Write what each reactor sends into its tables, as their expectations
+    #[arg(long)]
+    pub(super) update: bool,
+    /// Where CUDA kernels run
+    #[arg(long, default_value = "auto")]
+    pub(super) device: Device,
+    #[command(flatten)]
+    pub(super) placement: PlacementOptions,
+    /// For every program, such as `--workers 1`
+    #[arg(last = true, value_name = "ARGS")]
+    pub(super) arguments: Vec<OsString>,
+}
