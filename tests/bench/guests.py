@@ -122,9 +122,7 @@ def fmi(folder: Path) -> None:
     linking = [f"-I{library}", f"-L{library}", "-lSpring", f"-Wl,-rpath,{library}"]
     run("cc", "-O2", PROGRAMS / "spring_host.c", "-o", host, *linking)
     times = sorted(float(run(host)) for _ in range(ROUNDS))
-    print(
-        f"A step of the C library, reactions included: {times[ROUNDS // 2]:.0f} ns (the goal is 1,000)"
-    )
+    print(f"A step of the C library: {times[ROUNDS // 2]:.0f} ns (the goal is 1,000)")
 
     (folder / "Loop.lf").write_text(f"""target C {{ fast: true, timeout: {steps} ms }}
         import Spring from "Spring.fmu"

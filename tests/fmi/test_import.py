@@ -18,7 +18,9 @@ TANK = """<?xml version="1.0"?>
     <Float64 name="valve.inflow" valueReference="1" causality="input" start="1"/>
     <Float64 name="level" valueReference="2" causality="output" initial="exact" start="0"/>
     <Float64 name="capacity" valueReference="3" causality="parameter" start="2.5"/>
-    <Float64 name="pair" valueReference="4" causality="input" start="0"><Dimension start="2"/></Float64>
+    <Float64 name="pair" valueReference="4" causality="input" start="0">
+      <Dimension start="2"/>
+    </Float64>
     <Float64 name="doubled" valueReference="5" causality="output"><Dimension start="2"/></Float64>
   </ModelVariables>
   <ModelStructure>
@@ -97,7 +99,8 @@ def test_a_loop_of_our_own_fmus_has_one_result_in_any_placement(folder, version)
     body = """a = new Plant(gain = 5) b = new Plant(gain = -1) show = new Show() one = new One()
         one.out -> a.u  a.y -> b.u  b.y -> show.in"""
     write(folder, fmu(folder, "Lag", version), body, "federated", "50 ms")
-    one = "@language(C) reactor One { output out: f64 reaction(startup) -> out {= lf_set(out, 1); =} }"
+    one = """@language(C) reactor One {
+        output out: f64 reaction(startup) -> out {= lf_set(out, 1); =} }"""
     folder.write("Main.lf", (folder.path / "Main.lf").read_text() + one)
     apart = shown(folder.lfc("run", "Main.lf", "--", "--record", "run.rec"))
     assert list(apart.values()) == pytest.approx([0, 0, 0, 0, -0.05, -0.14])
@@ -113,14 +116,16 @@ class Decay(Fmi2Slave):
     def __init__(self, **arguments):
         super().__init__(**arguments)
         self.rate, self.x = 1.0, 1.0
-        self.register_variable(Real("rate", causality=Causality.parameter, variability=Variability.fixed))
+        rate = Real("rate", causality=Causality.parameter, variability=Variability.fixed)
+        self.register_variable(rate)
         self.register_variable(Real("x", causality=Causality.output))
     def do_step(self, time, size):
         self.x -= self.rate * self.x * size
         return True
 """
     folder.run(sys.executable, "-m", "pythonfmu", "build", "-f", folder.write("decay.py", model))
-    simulate = "fmpy.simulate_fmu('Decay.fmu', stop_time=4, output_interval=0.5, start_values={'rate': 0.3})"
+    arguments = "stop_time=4, output_interval=0.5, start_values={'rate': 0.3}"
+    simulate = f"fmpy.simulate_fmu('Decay.fmu', {arguments})"
     theirs = folder.run(
         sys.executable, "-c", f"import fmpy; print(*{simulate}['x'])"
     ).stdout.split()

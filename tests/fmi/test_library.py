@@ -34,7 +34,8 @@ def test_python_passes_every_kind_of_value(folder):
         import echo, lists, numpy
         with echo.Echo() as it:
             pose = echo.Pose(1.5, [1, -2, 3], echo.Gear.Drive)
-            it.set_pose(pose), it.set_name("é"), it.set_grid([[1, 2], [3, 4]]), it.set_flags(1, True)
+            it.set_pose(pose), it.set_name("é")
+            it.set_grid([[1, 2], [3, 4]]), it.set_flags(1, True)
             assert it.get_name_out() is None
             it.advance_to(5)
             assert (it.get_pose_out(), it.get_name_out()) == (pose, "é")
