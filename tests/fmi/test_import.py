@@ -109,6 +109,28 @@ def test_a_loop_of_our_own_fmus_has_one_result_in_any_placement(folder, version)
     )
 
 
+def test_each_present_input_reaches_the_model_and_its_end_stops_a_federation(folder):
+    body = """plant = new Plant(step = 1 s) zero = new Zero() show = new Show()
+        zero.out -> plant.u  plant.count -> show.in"""
+    write(folder, fmu(folder, "Counter", 3), body, "federated", "9 s")
+    zero = """@language(C) reactor Zero {
+        output out: f64 timer t(0, 1 s) reaction(t) -> out {= lf_set(out, 0); =} }"""
+    folder.write("Main.lf", (folder.path / "Main.lf").read_text() + zero)
+    assert list(shown(folder.lfc("run", "Main.lf")).values()) == [0, 1, 2, 3]
+
+
+def test_a_mode_that_is_reset_starts_its_model_again(folder):
+    tank(folder)
+    body = """initial mode Only {
+        tank = new Plant() show = new Show() tank.level -> show.in
+        timer again(1500 ms)
+        reaction(again) -> reset(Only) {= lf_set_mode(Only); =} }"""
+    write(folder, "tank.fmu", body)
+    text = (folder.path / "Main.lf").read_text().replace("main reac", "@language(C) main reac")
+    ran = folder.lfc("run", folder.write("Main.lf", text))
+    assert shown(ran) == {0: 0, 1: 1, 1.5: 0, 2.5: 1, 3: 0, 4: 1}
+
+
 def test_an_fmu_of_another_tool_gives_what_fmpy_gets(folder):
     model = """
 from pythonfmu import Fmi2Causality as Causality, Fmi2Slave, Fmi2Variability as Variability, Real

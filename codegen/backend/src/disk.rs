@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use lfc_model::Files;
 
-/// The file system, with shared packages in `$LF_PACKAGES`.
+/// The file system, and the environment.
 pub struct Disk;
 
 impl Files for Disk {
@@ -19,7 +19,7 @@ impl Files for Disk {
         path.canonicalize()
     }
 
-    fn shared_packages(&self) -> Option<PathBuf> {
-        std::env::var_os("LF_PACKAGES").map(PathBuf::from)
+    fn variable(&self, name: &str) -> Option<std::ffi::OsString> {
+        std::env::var_os(name)
     }
 }

@@ -51,6 +51,6 @@ pub use target::{
     BUILD_TYPE, Device, Form, Interpreter, Job, Needs, PYTHON_BINDING, RUNTIME_LIBRARY,
     RUNTIME_SEARCH_FLAG, Starter, Target,
 };
-pub use tool::{CC, PROTOC, Tool, Toolset, output, run};
+pub use tool::{CARGO, CC, PROTOC, Tool, Toolset, output, run};
 pub use wrapper::{Namespace, member_name};
 pub use writer::{GeneratedFile, Origin, Writer};

@@ -35,6 +35,15 @@ pub const CC: Tool = Tool {
     least_version: "",
 };
 
+/// Rust's builder.
+pub const CARGO: Tool = Tool {
+    program: "cargo",
+    variable: "CARGO",
+    purpose: "build Rust reactors, and DDS for ROS 2",
+    how_to_install: "install the latest Rust from https://rustup.rs",
+    least_version: env!("CARGO_PKG_RUST_VERSION"),
+};
+
 /// The compiler of Protocol Buffers.
 pub const PROTOC: Tool = Tool {
     program: "protoc",

@@ -13,7 +13,7 @@ use lfc_model::{Diagnostic, Sources, View};
 use lfc_program::{ModuleId, PROGRAM_FILE, Program, library_file};
 
 use crate::progress::Progress;
-use crate::{links, package, resources, upstream_folder};
+use crate::{dds, links, package, resources, upstream_folder};
 
 /// How to build.
 pub struct Options<'a> {
@@ -131,7 +131,14 @@ fn assemble(
         secret: package::secret_file(compiled, sources),
         description: (!has_commands).then_some(&description_file),
     };
-    let progress = Progress::start(modules.len(), options.shows_progress);
+    let needs_dds = modules.iter().any(|(view, _)| dds::is_needed(view, sources));
+    let progress = Progress::start(modules.len() + usize::from(needs_dds), options.shows_progress);
+    match needs_dds {
+        true => progress.track("DDS, which takes a minute or two the first time", || {
+            dds::install(&output.root, &builder.cache_dir)
+        })?,
+        false => dds::withdraw(&output.root)?,
+    }
     let reports = parallel::map(modules, parallel::cores(), |(view, files)| {
         let mut report = vec![];
         let build = || builder.module(view, files, &mut report);

@@ -9,6 +9,7 @@
 #![forbid(unsafe_code)]
 
 mod build;
+mod dds;
 pub mod embed;
 mod links;
 pub mod package;

@@ -9,6 +9,7 @@ import enum
 import io
 import json
 import math
+import numbers
 import os
 import struct
 import threading
@@ -88,11 +89,12 @@ def _take(ty: Type, source: io.BytesIO) -> Any:
 
 
 def _nanoseconds(time: int | datetime.timedelta) -> int:
-    is_span = isinstance(time, datetime.timedelta)
-    nanos = time // datetime.timedelta(microseconds=1) * 1000 if is_span else time  # type: ignore[operator]
-    if not isinstance(nanos, int) or not 0 <= nanos < 2**63:
+    nanos: Any = time
+    if isinstance(time, datetime.timedelta):
+        nanos = time // datetime.timedelta(microseconds=1) * 1000
+    if not isinstance(nanos, numbers.Integral) or not 0 <= int(nanos) < 2**63:
         raise Error(f"{time!r} is not a time; give whole nanoseconds, or a timedelta")
-    return nanos
+    return int(nanos)
 
 
 def _plain(value: Any) -> Any:

@@ -11,6 +11,6 @@ pub trait Files {
     /// The absolute path that every path to this file or folder shares. It fails if there is none.
     fn canonical(&self, path: &Path) -> io::Result<PathBuf>;
 
-    /// The folder of packages that all programs can import from.
-    fn shared_packages(&self) -> Option<PathBuf>;
+    /// One of the environment, that says where packages are.
+    fn variable(&self, name: &str) -> Option<std::ffi::OsString>;
 }

@@ -56,6 +56,9 @@ pub struct Text {
 }
 
 impl Source {
+    /// The folder that the files which are part of the command seem to be in.
+    pub const BUILT_IN: &str = "/lfc-multi";
+
     /// Drops a byte-order mark, and makes every line end a `\n`.
     pub fn new(path: PathBuf, absolute_path: PathBuf, text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");

@@ -18,3 +18,5 @@ pub const GPU_HEADER: &str = include_str!("../include/lf_gpu.h");
 pub const HOST_HEADER: &str = include_str!("../include/lf_host.h");
 /// The text of `lf_stepping.h`.
 pub const STEPPING_HEADER: &str = include_str!("../include/lf_stepping.h");
+/// The text of `lf_ros.h`.
+pub const ROS_HEADER: &str = include_str!("../include/lf_ros.h");

@@ -18,7 +18,7 @@ use std::ffi::{CStr, OsStr, OsString, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 
 // Naming a crate links it, and with it the C functions that it exports.
-use {lfc_gpu as _, lfc_node as _, lfc_numeric as _, lfc_sources as _};
+use {lfc_gpu as _, lfc_node as _, lfc_numeric as _, lfc_ros as _, lfc_sources as _};
 
 #[unsafe(no_mangle)]
 extern "C" fn lfc_rti_main() -> c_int {

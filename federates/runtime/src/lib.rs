@@ -32,6 +32,8 @@ mod embedder;
 mod failure;
 mod federate;
 mod federation;
+#[allow(unsafe_code)]
+mod gate;
 mod hangs;
 mod host;
 mod inspection;
@@ -69,10 +71,10 @@ mod workers;
 #[allow(unsafe_code)]
 mod writer;
 
-pub use api::port_type;
 pub use devices::{GpuState, Wake, inform, with_gpu_state};
 pub use embedder::Embedder;
 pub use failure::{MISMATCH, contain};
+pub use gate::{Gate, Refusal};
 pub use host::{current_connection, warn_of_connection};
 pub use lfc_scheduler::Readiness;
 pub use module::{Module, check_version};

@@ -87,6 +87,7 @@ impl Stepped {
 
     /// The input is present, with this value in the wire format, at the time of the next advance.
     pub fn set(&mut self, input: usize, bytes: &[u8]) -> Result<(), String> {
+        self.check()?;
         let program = &self.partition.federate.plan.program;
         let &(port, action) = self.boundary.inputs.get(input).ok_or("there is no such input")?;
         let ty = program.actions[action].stored.ty.as_ref().expect("the compiler has checked it");

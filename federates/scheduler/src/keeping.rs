@@ -95,6 +95,13 @@ fn suppliers(Plan { program, wiring, .. }: &Plan) -> Vec<Supplier> {
 }
 
 impl<H: Host> Scheduler<'_, H> {
+    /// Changes the count of an action's `@keep`.
+    pub fn keep_at_most(&mut self, action: ActionId, count: usize) {
+        if let Some(keeper) = self.keepers.of(self.plan.wiring.action(action)) {
+            keeper.limit = count;
+        }
+    }
+
     /// Of the latest value that a port or an action has had, if any.
     pub fn latest(&mut self, mut signal: SignalId) -> Result<Option<Kept>, Fault> {
         if self.keepers.suppliers.is_empty() {

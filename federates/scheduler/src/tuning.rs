@@ -29,9 +29,9 @@ pub enum Refusal {
 
 impl<H: Host> Scheduler<'_, H> {
     /// Gives an event to a tunable action of this partition. Any thread may call it.
-    pub fn tune(&mut self, id: ActionId, message: Option<H::Message>) -> Result<(), Refusal> {
+    pub fn tune(&mut self, id: ActionId, message: Option<H::Message>) -> Result<Tag, Refusal> {
+        self.check_tuning(id)?;
         let action = Action::new(self.plan, &self.host, id);
-        self.check_tuning(action)?;
         // A fast run may be far behind the clock, and the value would wait until it had caught up.
         let now = if self.is_fast { self.tag.time } else { self.host.now() };
         let time = now.max(self.floor).saturating_add(action.min_delay.max(0));
@@ -51,11 +51,13 @@ impl<H: Host> Scheduler<'_, H> {
         match tag {
             Tag::FOREVER => Err(Refusal::TooSoon),
             _ if tag > self.member.last_tag() => Err(Refusal::Ended),
-            _ => Ok(()),
+            _ => Ok(tag),
         }
     }
 
-    fn check_tuning(&mut self, action: Action) -> Result<(), Refusal> {
+    /// Whether it takes any value now.
+    pub fn check_tuning(&mut self, id: ActionId) -> Result<(), Refusal> {
+        let action = Action::new(self.plan, &self.host, id);
         Err(if self.plan.options.is_replay() && self.is_replay {
             Refusal::Replay
         } else if self.has_ended() {

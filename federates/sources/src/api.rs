@@ -12,27 +12,31 @@ use lfc_program::Portable;
 use crate::source::Source;
 use crate::{csv, recording};
 
-fn lend(text: Option<&String>) -> *const c_char {
+/// An error for C, which lasts until the thread's next.
+pub fn lend(text: Option<&String>) -> *const c_char {
     thread_local!(static LENT: RefCell<CString> = RefCell::default());
     let Some(text) = text else { return ptr::null() };
     LENT.set(CString::new(text.replace('\0', "\\0")).expect("no NUL is left"));
     LENT.with_borrow(|text| text.as_ptr())
 }
 
+/// What the functions that open a source share.
+///
 /// # Safety
 /// `output` is a port's slot, and the texts are C strings.
-unsafe fn open(
+pub unsafe fn open(
     (output, file, name): (*const Slot, *const c_char, *const c_char),
     source: &mut *mut Source,
     read: impl FnOnce(&Path, &str, &Portable) -> Result<Source, String>,
 ) -> *const c_char {
     // SAFETY: the caller vouches for all three.
-    let (ty, file, name) =
-        unsafe { (lfc_runtime::port_type(output), CStr::from_ptr(file), CStr::from_ptr(name)) };
+    let (ty, file, name) = unsafe {
+        (lfc_runtime::Gate::new(output).ty(), CStr::from_ptr(file), CStr::from_ptr(name))
+    };
     let opened = match ty {
         None => Err("a source needs a portable type, such as `f64` or a `struct`".into()),
         Some(_) if file.is_empty() => Err("a source needs the argument `file`".into()),
-        Some(ty) => read(OsStr::from_bytes(file.to_bytes()).as_ref(), &name.to_string_lossy(), &ty),
+        Some(ty) => read(OsStr::from_bytes(file.to_bytes()).as_ref(), &name.to_string_lossy(), ty),
     };
     lend(opened.map(|it| *source = Box::into_raw(it.into())).err().as_ref())
 }

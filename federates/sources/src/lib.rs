@@ -8,3 +8,6 @@ mod api;
 mod csv;
 mod recording;
 mod source;
+
+pub use api::{lend, open};
+pub use source::{Events, Source};

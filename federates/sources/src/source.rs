@@ -7,7 +7,7 @@ use lfc_protocol::Tag;
 const LATEST_BEGINNING: i64 = 10 * 365 * 24 * 3600 * 1_000_000_000;
 
 /// Those of a file, whose tags rise.
-pub(crate) trait Events {
+pub trait Events {
     /// Goes to the next one.
     fn next(&mut self) -> Result<Option<Tag>, String>;
 
@@ -16,18 +16,19 @@ pub(crate) trait Events {
 }
 
 /// It needs no state from an earlier life: a federate that resumes or joins late skips ahead.
-pub(crate) struct Source {
+pub struct Source {
     events: Box<dyn Events>,
     /// The time in the file that is the run's first.
     start: i64,
     next: Option<Tag>,
     /// It is kept, since a run that resumes asks for one tag twice.
     latest: Option<(Tag, Vec<u8>)>,
-    pub damage: Option<String>,
+    pub(crate) damage: Option<String>,
 }
 
 impl Source {
-    pub(crate) fn new(mut events: Box<dyn Events>, file: &str, start: i64) -> Result<Self, String> {
+    /// `file` is for an error, and `start` is its time that plays first.
+    pub fn new(mut events: Box<dyn Events>, file: &str, start: i64) -> Result<Self, String> {
         if start < 0 {
             return Err(format!("`start` is {}, and cannot be negative", units::format(start)));
         }

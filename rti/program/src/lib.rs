@@ -53,9 +53,9 @@ pub use placement::{Group, Placement, Process};
 pub use plan::Plan;
 pub use portable::{Enum, Field, Number, Portable, Struct, Tensor};
 pub use program::{
-    Action, Connection, Creation, Effect, Encoding, Federate, Member, Mode, Module, PROGRAM_FILE,
-    Parent, Part, Partition, Policy, Port, Program, Reaction, Reactor, Stored, Tardy, Time, Timer,
-    Trigger, Watchdog, Wire, library_file, unstorable_file,
+    Action, Connection, Creation, DDS_LIBRARY, Effect, Encoding, Federate, Member, Mode, Module,
+    PROGRAM_FILE, Parent, Part, Partition, Policy, Port, Program, Reaction, Reactor, Stored, Tardy,
+    Time, Timer, Trigger, Watchdog, Wire, library_file, unstorable_file,
 };
 pub use realtime::Realtime;
 pub use recordable::{Producer, Recordable, RecordableClass, Signature};

@@ -120,6 +120,12 @@ pub struct Flags {
     /// Go on with live inputs where the recording ends
     #[arg(long = "run-go-live", requires = "replay")]
     pub go_live: bool,
+    /// Have a replay publish on the topics of ROS 2
+    #[arg(long = "run-publish-replay", requires = "replay")]
+    pub publish_replay: bool,
+    /// Rename a topic, a service or a node of ROS 2, as `--ros-args -r` does. May be repeated
+    #[arg(long = "run-remap", value_name = "FROM:=TO")]
+    pub remap: Vec<String>,
     /// Which life to replay, of a federate that came back afresh [default: 1]
     #[arg(long = "run-life", value_name = "N", requires = "replay")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
@@ -149,6 +155,9 @@ pub struct Flags {
     /// `lfc-multi test` gives this: a folder with a table's inputs, which gets the outputs
     #[arg(long = "run-table", hide = true)]
     pub table: Option<PathBuf>,
+    /// `lfc-multi sweep` gives this, since it reads a recording once and removes it
+    #[arg(long = "run-record-unsealed", hide = true)]
+    pub record_unsealed: bool,
     /// Where the RTI puts its address and the federates' credentials
     #[arg(long, value_name = "DIR")]
     pub run_dir: Option<PathBuf>,
@@ -275,6 +284,22 @@ fn attach_negative_values(words: impl IntoIterator<Item = OsString>) -> Vec<OsSt
     line
 }
 
+/// Turns `--ros-args -r a:=b --` into our own flags, among which `-r` means another.
+fn without_ros_args(words: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
+    let (mut words, mut line) = (words.into_iter().peekable(), vec![]);
+    while let Some(word) = words.next() {
+        if word != "--ros-args" {
+            line.push(word);
+            continue;
+        }
+        while words.next_if(|it| it == "-r" || it == "--remap").is_some() {
+            line.extend(["--run-remap".into()].into_iter().chain(words.next()));
+        }
+        words.next_if(|it| it == "--");
+    }
+    line
+}
+
 /// The main reactor's own flags, and then those of `--set`.
 fn given_arguments(
     program: &Program,
@@ -312,7 +337,7 @@ impl Options {
         }
         let declared = program.parameters.of(ReactorId(0)).iter().filter(|it| !it.is_hidden);
         let mut command = with_parameters(command, &Vec::from_iter(declared));
-        let words = attach_negative_values(arguments);
+        let words = attach_negative_values(without_ros_args(arguments));
         if words.iter().any(|word| word == "-h" || word == "--help") {
             command = command.after_help(ParameterPaths::new(program).help().unwrap_or_default());
         }

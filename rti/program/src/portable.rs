@@ -82,6 +82,8 @@ pub struct Struct {
     pub name: String,
     /// In their order in the wire format.
     pub fields: Vec<Field>,
+    /// If it is a message of ROS 2: its full name there, and then a line for each field.
+    pub ros: Option<String>,
 }
 
 /// Of a [`Struct`].

@@ -15,6 +15,9 @@ use crate::{
 /// Where a built program keeps its description, below the output folder.
 pub const PROGRAM_FILE: &str = "lib/program.bin";
 
+/// Where one that speaks ROS 2 has DDS.
+pub const DDS_LIBRARY: &str = "lib/liblfdds.so";
+
 /// Where a module's build lists the members whose bytes mean nothing to a later run, below the
 /// output folder. Each line is the positions of a class and of a member.
 pub fn unstorable_file(module: &str) -> PathBuf {

@@ -25,7 +25,8 @@ const HEADERS: &[Embedded] = embed!("include":
 );
 
 /// Only code that includes these sees them.
-const OPTIONAL_HEADERS: &[Embedded] = embed!("include": "lf_dlpack.h", "lf_state.h");
+const OPTIONAL_HEADERS: &[Embedded] =
+    embed!("include": "lf_dlpack.h", "lf_playing.h", "lf_ros_reactors.h", "lf_state.h");
 
 const SOURCES: &[Embedded] = embed!("src":
     "lf_builder.c", "lf_copies.c", "lf_decode.c", "lf_encode.c", "lf_internal.h", "lf_layouts.c",
@@ -99,7 +100,11 @@ pub(crate) fn files() -> Vec<GeneratedFile> {
     add(HEADER_DIR.as_ref(), OPTIONAL_HEADERS);
     add(
         HEADER_DIR.as_ref(),
-        &[("lf_runtime.h", lfc_abi::HEADER), ("lf_sources.h", lfc_abi::SOURCES_HEADER)],
+        &[
+            ("lf_runtime.h", lfc_abi::HEADER),
+            ("lf_ros.h", lfc_abi::ROS_HEADER),
+            ("lf_sources.h", lfc_abi::SOURCES_HEADER),
+        ],
     );
     add(SOURCE_DIR.as_ref(), SOURCES);
     let [_, core, utils] = UPSTREAM_DIRS.map(Path::new);

@@ -52,6 +52,8 @@ typedef struct {
   /* The latest that was stored, or the latest message of an output. */
   uint8_t* bytes;
   size_t size, room;
+  /* When it was stored. */
+  lfrt_tag tag;
   /* Whether the FMU has yet to get it. */
   bool is_changed;
 } lf_fmu_value;
@@ -213,8 +215,6 @@ static inline lf_fmu* lf_fmu_new(const lf_fmu_model* model) {
   fmu->values = (lf_fmu_value*)lfrt_allocate(LF_FEDERATE, size, __alignof__(lf_fmu_value));
   fmu->model = model;
   fmu->copy = -1;
-  fmu->time = model->start_time;
-  fmu->next_event = INFINITY;
   pthread_mutex_init(&fmu->lock, NULL);
   lfrt_on_destroy(LF_FEDERATE, lf_fmu_free, fmu);
   return fmu;
@@ -235,7 +235,11 @@ static inline void lf_fmu_store(lf_fmu* fmu, size_t index, const void* items, si
   }
   lf_fmu_lock(fmu);
   const void* known = value->bytes ? value->bytes : start;
-  if (!known || size != (value->bytes ? value->size : start_size) || (size && memcmp(known, items, size))) {
+  /* To be set may mean something by itself, so an input is passed on once for each tag that has it. */
+  lfrt_tag tag = lfrt_current_tag(LF_FEDERATE);
+  bool is_new = fmu->instance && (!value->bytes || tag.time != value->tag.time || tag.microstep != value->tag.microstep);
+  value->tag = tag;
+  if (is_new || !known || size != (value->bytes ? value->size : start_size) || (size && memcmp(known, items, size))) {
     uint8_t* bytes = lf_fmu_resize(fmu, value, size);
     if (size) {
       memcpy(bytes, items, size);
@@ -405,7 +409,9 @@ static inline void lf_fmu_start(lf_fmu* fmu, const char* name, int64_t step) {
     lf_fmu_fail(fmu, "`step` must be a time that is more than 0");
   }
   snprintf(folder, sizeof folder, "%s/%s/%s", lfrt_directory(LF_FEDERATE), LF_MODULE_FOLDER, model->folder);
-  lf_fmu_load(fmu, folder);
+  if (!fmu->library) {
+    lf_fmu_load(fmu, folder);
+  }
   fmu->uses_event_mode = model->has_event_mode;
   lf_fmu_instantiate(fmu, folder);
   /* Some declare Event Mode and then refuse it. They handle their events by themselves. */
@@ -503,4 +509,18 @@ static inline void lf_fmu_end(lf_fmu* fmu) {
     lf_fmu_call(fmu, "Terminate");
     lf_fmu_free_instance(fmu);
   }
+}
+
+/* Makes it as it was before its start, as a mode does that is entered afresh. */
+static inline void lf_fmu_reset(lf_fmu* fmu) {
+  lf_fmu_end(fmu);
+  for (size_t at = 0; at < fmu->model->variable_count; at++) {
+    free(fmu->values[at].bytes);
+    memset(&fmu->values[at], 0, sizeof(lf_fmu_value));
+  }
+  fmu->changed = 0;
+  fmu->reached = fmu->regular = 0;
+  fmu->time = fmu->model->start_time;
+  fmu->next_event = INFINITY;
+  fmu->is_at_point = fmu->has_event = fmu->has_ended = false;
 }

@@ -231,7 +231,7 @@ impl Writer<'_> {
             self.each(inputs, |_, name, _| format!("  {name} -> {child}.{name}"));
             self.each(outputs, |_, name, _| format!("  {child}.{name} -> {name}"));
         }
-        self.line("\n  reaction(startup) {=\n    self->fmu_instance = self->fmu_model;");
+        self.line("\n  reaction(startup, reset) {=\n    lf_fmu_reset(self->fmu_instance = self->fmu_model);");
         self.each(parameters, |at, name, it| {
             format!(
                 "    lf_fmu_store(self->fmu_model, {at}, {}, 0);",
@@ -260,7 +260,7 @@ impl Writer<'_> {
             groups.iter().map(|it| format!("{}.{}", it.name, self.names[it.outputs[0]])),
         );
         self.line(format!(
-            "\n  reaction(startup, reset, fmu_point{triggers}) {} -> fmu_point {{=",
+            "\n  @stops\n  reaction(startup, reset, fmu_point{triggers}) {} -> fmu_point {{=",
             sources.join(", ")
         ));
         self.store(inputs);

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use lfc_backend::system::{INSTALLED_TOOLS, linked_files};
 use lfc_backend::{
-    Form, Job, Moment, PROTOC, Record, Tool, cannot, copy_if_changed, files_to_copy, fingerprint,
+    CARGO, Form, Job, Moment, PROTOC, Record, cannot, copy_if_changed, files_to_copy, fingerprint,
     install, lock, output, prerequisites, remove_stale_files, write_if_changed,
 };
 use lfc_model::Diagnostic;
@@ -20,14 +20,6 @@ use crate::manifest::Manifest;
 use crate::messages::Messages;
 use crate::names::snake_case;
 use crate::{forms, project};
-
-pub(crate) const CARGO: Tool = Tool {
-    program: "cargo",
-    variable: "CARGO",
-    purpose: "build Rust reactors",
-    how_to_install: "install the latest Rust from https://rustup.rs",
-    least_version: env!("CARGO_PKG_RUST_VERSION"),
-};
 
 /// How long the cache keeps its copy of a program. Losing one costs only that program's compilation.
 const PROGRAM_LIFETIME: Duration = Duration::from_secs(24 * 3600);

@@ -146,7 +146,10 @@ impl Target for Rust {
     }
 
     fn tools(&self) -> Toolset {
-        Toolset { required: &[&cargo::CARGO, &lfc_backend::CC], optional: &[&lfc_backend::PROTOC] }
+        Toolset {
+            required: &[&lfc_backend::CARGO, &lfc_backend::CC],
+            optional: &[&lfc_backend::PROTOC],
+        }
     }
 
     fn starter(&self) -> Option<Starter> {

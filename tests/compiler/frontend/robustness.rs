@@ -22,7 +22,7 @@ impl Files for Edited<'_> {
         Disk.canonical(path)
     }
 
-    fn shared_packages(&self) -> Option<PathBuf> {
+    fn variable(&self, _: &str) -> Option<std::ffi::OsString> {
         None
     }
 }

@@ -60,11 +60,11 @@ fn update_writes_expectations_and_later_mends_only_the_wrong_ones() {
     let project = project();
     project.write(
         "Late.test.csv",
-        "time_s;pair.a;pair.b;name\r\n0;1,5;;absent\r\n0,01;2;7;=x\r\n0,02;;;\r\n",
+        "time_s;pair.a;pair.b;name\r\n0;1,5;;'absent\r\n0,01;2;7;=x\r\n0,02;;;\r\n",
     );
     project.tool("test Late.test.csv").assert_failure().assert_prints("it expects nothing");
     project.tool("test Reactors.lf --update -o out").assert_success().assert_prints("wrote");
-    let written = "time_s;pair.a;pair.b;name;later.a;later.b;said\r\n0;1,5;;absent;absent;absent;'absent\r\n\
+    let written = "time_s;pair.a;pair.b;name;later.a;later.b;said\r\n0;1,5;;'absent;absent;absent;'absent\r\n\
         0,005;;;;1,5;none;absent\r\n0,01;2;7;=x;absent;absent;'=x\r\n0,015;;;;2,0;7;absent\r\n0,02;;;;absent;absent;absent\r\n";
     assert_eq!(project.text("Late.test.csv"), written);
     project.tool("test . -o out").assert_success();

@@ -79,7 +79,7 @@ fn structs() -> [Portable; 5] {
     let define = |name: &str, types: Vec<Portable>| {
         let field = |(index, ty)| Field::new(format!("field{index}"), ty);
         let fields = types.into_iter().enumerate().map(field).collect();
-        Portable::Struct(Arc::new(Struct { name: name.into(), fields }))
+        Portable::Struct(Arc::new(Struct { ros: None, name: name.into(), fields }))
     };
     // In memory it has padding, which the wire has not.
     let padded = ["u8", "f64", "bool", "i16"].map(named);

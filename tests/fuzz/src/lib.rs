@@ -5,6 +5,7 @@
 
 mod allocation;
 mod protocol;
+mod ros;
 mod script;
 mod shared_memory;
 mod values;
@@ -57,7 +58,7 @@ pub struct Target {
 }
 
 /// `run` lists their names too.
-pub static TARGETS: [Target; 7] = [
+pub static TARGETS: [Target; 9] = [
     Target { name: "frames", check: frames::check, sample: frames::sample },
     Target { name: "coordinator", check: coordinator::check, sample: coordinator::sample },
     Target { name: "member", check: member::check, sample: member::sample },
@@ -65,4 +66,6 @@ pub static TARGETS: [Target; 7] = [
     Target { name: "rust_values", check: values::rust::check, sample: values::rust::sample },
     Target { name: "widening", check: values::widening::check, sample: values::widening::sample },
     Target { name: "ring", check: shared_memory::check, sample: shared_memory::sample },
+    Target { name: "cdr", check: ros::check_cdr, sample: ros::sample_cdr },
+    Target { name: "msg", check: ros::check_definition, sample: ros::sample_definition },
 ];

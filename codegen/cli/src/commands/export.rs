@@ -25,7 +25,7 @@ pub(crate) struct Options {
     /// The file to write: a .csv, .jsonl, .parquet or .mcap
     #[arg(value_hint = ValueHint::FilePath)]
     out: PathBuf,
-    /// A port or an action, such as `sensor.pose`. It can be repeated [default: all]
+    /// A port or an action, such as `sensor.pose`, or `sensor.pose=/pose` to rename it. It can be repeated [default: all]
     #[arg(long = "port", value_name = "NAME")]
     ports: Vec<String>,
     #[command(flatten)]
@@ -107,7 +107,8 @@ fn choose(reader: &PortReader, names: &[String]) -> Result<Vec<(String, usize)>,
         return Ok(all.map(|(at, port)| (port.name.clone(), at)).collect());
     }
     let once = names.iter().enumerate().filter(|&(at, name)| !names[..at].contains(name));
-    once.map(|(_, name)| Ok((name.clone(), find_port(reader, name)?))).collect()
+    let both = once.map(|(_, name)| name.split_once('=').unwrap_or((name, name)));
+    both.map(|(port, shown)| Ok((shown.into(), find_port(reader, port)?))).collect()
 }
 
 /// Says which events are not in the file, and why.

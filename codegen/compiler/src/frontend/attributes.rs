@@ -97,6 +97,13 @@ const SUPPORTED: &[Supported] = &[
         example: r#"@unit("kW")"#,
     },
     Supported {
+        name: "ros_message",
+        kinds: &["struct"],
+        place: "a struct",
+        parameters: &["value"],
+        example: r#"@ros_message("std_msgs/msg/Bool\nbool data")"#,
+    },
+    Supported {
         name: "hang_limit",
         kinds: &["instantiation"],
         place: "an instantiation",

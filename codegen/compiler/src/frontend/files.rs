@@ -32,8 +32,8 @@ impl Files for Memory {
         if exists { Ok(path) } else { Err(io::ErrorKind::NotFound.into()) }
     }
 
-    fn shared_packages(&self) -> Option<PathBuf> {
-        Some("/packages".into())
+    fn variable(&self, name: &str) -> Option<std::ffi::OsString> {
+        (name == "LF_PACKAGES").then(|| "/packages".into())
     }
 }
 

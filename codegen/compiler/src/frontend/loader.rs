@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use lfc_model::{
     Attachment, Diagnostic, FileId, Files, GuestRef, LanguageRef, Source, SourceId, Sources, Span,
-    Text,
+    Text, Wrapper,
 };
 use tree_sitter::Tree;
 
 use crate::frontend::files::normalize;
+use crate::frontend::interfaces::{self, Interfaces, Search};
 use crate::frontend::limits::FILES;
 use crate::frontend::literals;
 use crate::frontend::reading::{Reader, Wanted};
@@ -19,10 +20,17 @@ use crate::frontend::syntax::{self, Node};
 /// The names of the target whose files hold several languages.
 pub(crate) const POLYGLOT: [&str; 2] = ["Polyglot", "Multiple"];
 
-/// The package that is part of the compiler. One of the user's with this name comes first.
-const STANDARD_PACKAGE: &str = "std";
-const STANDARD_FILES: [(&str, &str); 1] =
-    [("std/Sources.lf", include_str!("../../std/Sources.lf"))];
+/// The extensions of ROS 2's definitions.
+const INTERFACES: [&str; 2] = ["msg", "srv"];
+
+/// The packages that are part of the compiler. One of the user's with such a name comes first.
+const STANDARD_FILES: [(&str, &str); 5] = [
+    ("std/Sources.lf", include_str!("../../std/Sources.lf")),
+    ("ros2/Bags.lf", include_str!("../../std/ros2/Bags.lf")),
+    ("ros2/Clock.lf", include_str!("../../std/ros2/Clock.lf")),
+    ("ros2/Services.lf", include_str!("../../std/ros2/Services.lf")),
+    ("ros2/Topics.lf", include_str!("../../std/ros2/Topics.lf")),
+];
 
 pub(crate) struct Parsed {
     pub source: SourceId,
@@ -34,6 +42,8 @@ pub(crate) struct Parsed {
     /// For each instantiation of a guest's reactor, by the place of its class, the file that was
     /// written for its arguments.
     pub variants: HashMap<Span, FileId>,
+    /// What the file of an imported name calls it, by its place, where that is not the same.
+    pub renamed: HashMap<Span, String>,
     pub attachments: Vec<Attachment>,
 }
 
@@ -52,9 +62,10 @@ pub(crate) fn load(
     sources: &mut Sources,
     report: &Report,
 ) -> Option<Vec<Parsed>> {
-    let (parsed, seen, of_guests) = Default::default();
+    let (parsed, seen, of_guests, interfaces) = Default::default();
     let reader = Reader { files, sources, report };
-    let mut loader = Loader { languages, guests, reader, report, parsed, seen, of_guests };
+    let mut loader =
+        Loader { languages, guests, reader, report, parsed, seen, of_guests, interfaces };
     loader.open(Wanted { path, shown: path, at: None })?;
     let mut next = 0;
     while next < loader.parsed.len() {
@@ -105,6 +116,7 @@ struct Loader<'a> {
     /// By canonical path, so that a file is read once however it is reached.
     seen: HashMap<PathBuf, Option<FileId>>,
     of_guests: HashMap<PathBuf, Option<SourceId>>,
+    interfaces: Interfaces,
 }
 
 impl Loader<'_> {
@@ -125,8 +137,16 @@ impl Loader<'_> {
         let text = &self.reader.sources[source].text;
         let tree = syntax::parse(text, source, self.report)?;
         let language = self.target(Node::root(&tree, text, source))?;
-        let (imports, variants) = Default::default();
-        self.parsed.push(Parsed { source, tree, language, imports, variants, attachments });
+        let (imports, variants, renamed) = Default::default();
+        self.parsed.push(Parsed {
+            source,
+            tree,
+            language,
+            imports,
+            variants,
+            renamed,
+            attachments,
+        });
         Some(FileId::new(self.parsed.len() - 1))
     }
 
@@ -155,22 +175,72 @@ impl Loader<'_> {
 
         let mut first = None;
         for ((place, _), wrapper) in uses.into_iter().zip(imported.wrappers) {
-            let is_same = |it: &Parsed| self.reader.sources[it.source].text == wrapper.text;
-            let file = match self.parsed.iter().position(is_same) {
-                Some(file) => FileId::new(file),
-                None => {
-                    let [shown, absolute] =
-                        [wanted.shown, &absolute].map(|it| it.with_added_extension("lf"));
-                    let mut written = Source::new(shown, absolute, &wrapper.text);
-                    written.made_from = wrapper.made_from;
-                    let written = SourceId::push(self.reader.sources, written);
-                    self.parse(written, imported.attachments.clone())?
-                }
-            };
+            let file = self.adopt(wrapper, [wanted.shown, &absolute], &imported.attachments)?;
             self.parsed[importer].variants.insert(place, file);
             first.get_or_insert(file);
         }
         first
+    }
+
+    /// Parses what has been written for the file with this shown and this absolute path.
+    fn adopt(
+        &mut self,
+        wrapper: Wrapper,
+        paths: [&Path; 2],
+        attachments: &[Attachment],
+    ) -> Option<FileId> {
+        let is_same = |it: &Parsed| self.reader.sources[it.source].text == wrapper.text;
+        if let Some(file) = self.parsed.iter().position(is_same) {
+            return Some(FileId::new(file));
+        }
+        let [shown, absolute] = paths.map(|it| it.with_added_extension("lf"));
+        let mut written = Source::new(shown, absolute, &wrapper.text);
+        written.made_from = wrapper.made_from;
+        let written = SourceId::push(self.reader.sources, written);
+        self.parse(written, attachments.into())
+    }
+
+    /// A `.msg` or a `.srv` file. `path` is set unless it is to be looked for.
+    fn open_interface(
+        &mut self,
+        importer: usize,
+        import: &Import,
+        path: Option<Wanted>,
+    ) -> Option<FileId> {
+        let (at, beside) = (
+            import.from.span,
+            self.reader.sources[self.parsed[importer].source].absolute_path.clone(),
+        );
+        let path = match path {
+            Some(wanted) => Some(self.reader.locate(wanted)?),
+            None => None,
+        };
+        let Some(name) = interfaces::name_of(path.as_deref().unwrap_or(import.from.text.as_ref()))
+        else {
+            let error = Diagnostic::error("the path of this file must name its package").at(at);
+            return self.report.fail(
+                error.help("ROS has it in `package/msg/Name.msg` or `package/srv/Name.srv`"),
+            );
+        };
+        let mut folders = self.package_folders(&beside);
+        let prefixes = self.reader.files.variable("AMENT_PREFIX_PATH").unwrap_or_default();
+        folders.extend(std::env::split_paths(&prefixes).map(|it| it.join("share")));
+        let search = &mut Search { reader: &mut self.reader, languages: self.languages, folders };
+        let interface =
+            self.interfaces.open(&name, path.as_ref().unwrap_or(&beside), at, search)?;
+        let (wrapper, name) = self.interfaces.write(&interface, &import.name, search)?;
+        self.parsed[importer].renamed.insert(import.name.span, name);
+        let Source { path, absolute_path, .. } = &self.reader.sources[interface.source];
+        self.adopt(wrapper, [&path.clone(), &absolute_path.clone()], &[])
+    }
+
+    fn package_folders(&self, importer: &Path) -> Vec<PathBuf> {
+        let root = package_root(importer);
+        let shared = self.reader.files.variable("LF_PACKAGES").map(PathBuf::from);
+        [root.join("build/lfc_include"), root.join("lf-packages")]
+            .into_iter()
+            .chain(shared)
+            .collect()
     }
 
     /// Where a file instantiates a class, and the names of the arguments there.
@@ -228,6 +298,11 @@ impl Loader<'_> {
         let Import { from, is_package, .. } = import;
         let beside = &self.reader.sources[self.parsed[importer].source];
         let at = Some(from.span);
+        let is_interface =
+            INTERFACES.iter().any(|it| Path::new(&from.text).extension() == Some(it.as_ref()));
+        if *is_package && is_interface {
+            return self.open_interface(importer, import, None);
+        }
         if *is_package {
             return self.open_in_package(&beside.absolute_path.clone(), import);
         }
@@ -238,6 +313,9 @@ impl Loader<'_> {
         if extension == "lf" {
             return self.open(wanted);
         }
+        if is_interface {
+            return self.open_interface(importer, import, Some(wanted));
+        }
         if let Some(&guest) =
             self.guests.iter().find(|it| extension.eq_ignore_ascii_case(it.extension()))
         {
@@ -247,7 +325,10 @@ impl Loader<'_> {
             let error = Diagnostic::error("an import names a file with its extension");
             return self.report.fail(error.at(from.span).help(format!("write `\"{from}.lf\"`")));
         }
-        let known = ["lf"].into_iter().chain(self.guests.iter().map(|guest| guest.extension()));
+        let known = ["lf"]
+            .into_iter()
+            .chain(self.guests.iter().map(|guest| guest.extension()))
+            .chain(INTERFACES);
         let known: Vec<_> = known.map(|extension| format!(".{extension}")).collect();
         let message =
             format!("only {} files can be imported", one_of(known.iter().map(|it| &**it)));
@@ -257,12 +338,10 @@ impl Loader<'_> {
     fn open_in_package(&mut self, importer: &Path, import: &Import) -> Option<FileId> {
         let Import { name, from, .. } = import;
         let (package, inside) = from.text.split_once('/').unwrap_or((&from.text, ""));
-        let root = package_root(importer);
-        let mut folders = vec![root.join("build/lfc_include"), root.join("lf-packages")];
-        folders.extend(self.reader.files.shared_packages());
+        let folders = self.package_folders(importer);
         let mut places = folders.iter().map(|folder| folder.join(package));
         let Some(found) = places.find(|place| self.reader.files.canonical(place).is_ok()) else {
-            if package == STANDARD_PACKAGE {
+            if STANDARD_FILES.iter().any(|it| Path::new(it.0).starts_with(package)) {
                 return self.open_standard(from);
             }
             let error = Diagnostic::error(format!("cannot find the package `{package}`"));
@@ -285,7 +364,7 @@ impl Loader<'_> {
             return self.report.fail(offer(error.at(from.span), &from.text, known));
         };
         let shown = PathBuf::from(&from.text);
-        let absolute = Path::new("/lfc-multi").join(&from.text);
+        let absolute = Path::new(Source::BUILT_IN).join(&from.text);
         if let Some(&file) = self.seen.get(&absolute) {
             return file;
         }

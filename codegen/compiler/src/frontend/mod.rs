@@ -7,6 +7,7 @@ mod classes;
 pub mod editor;
 mod files;
 mod globals;
+mod interfaces;
 mod limits;
 mod literals;
 mod loader;

@@ -126,8 +126,8 @@ impl<'a> Scopes<'a> {
             let imports = scopes.files[file].root.items_of("import");
             for item in imports.into_iter().flat_map(|import| import.all("item")) {
                 let from = parsed.imports.get(&item.name().span());
-                let symbol =
-                    from.and_then(|&from| scopes.export(from, item.name(), sources, report));
+                let symbol = from
+                    .and_then(|&from| scopes.export(from, item.name(), parsed, sources, report));
                 let name = item.optional("alias").unwrap_or(item.name());
                 scopes.files[file].declare(name, symbol.unwrap_or(Symbol::Broken), true, report);
             }
@@ -210,10 +210,14 @@ impl<'a> Scopes<'a> {
         &self,
         from: FileId,
         name: Node,
+        importer: &Parsed,
         sources: &Sources,
         report: &Report,
     ) -> Option<Symbol> {
-        let (file, text) = (self.file(from), name.text());
+        let (file, text) = (
+            self.file(from),
+            importer.renamed.get(&name.span()).map_or(name.text(), String::as_str),
+        );
         let found = file.names.get(text);
         if let Some(found) = found.filter(|found| !found.is_imported) {
             return Some(found.symbol);

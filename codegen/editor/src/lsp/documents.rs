@@ -122,7 +122,7 @@ impl Files for Documents {
         Disk.canonical(path).or_else(|error| unsaved().ok_or(error))
     }
 
-    fn shared_packages(&self) -> Option<PathBuf> {
-        Disk.shared_packages()
+    fn variable(&self, name: &str) -> Option<std::ffi::OsString> {
+        Disk.variable(name)
     }
 }

@@ -14,7 +14,6 @@ use lfc_scheduler::Job;
 use crate::context::CONTEXT;
 use crate::federate::Federate;
 use crate::partition::Partition;
-pub use queries::port_type;
 
 /// The federate that a call means: the one that it names, or else the calling thread's.
 #[inline]

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 
 use lfc_abi::raw;
-use lfc_program::{Kind, LogLevel, Plan, Portable};
+use lfc_program::{Kind, LogLevel, Plan};
 use lfc_protocol::Tag;
 use lfc_records::recording::SubjectId;
 
@@ -131,18 +131,4 @@ unsafe extern "C" fn lfrt_message_type(size: *mut usize) -> *const u8 {
     // SAFETY: the header asks for somewhere to put it.
     unsafe { size.write(spelling.len()) };
     spelling.as_ptr()
-}
-
-/// The type of the port that writes a slot, if that is portable.
-///
-/// # Safety
-/// `slot` is one that `lfrt_slots` gave, and its run has not been destroyed.
-pub unsafe fn port_type(slot: *const raw::Slot) -> Option<Portable> {
-    // SAFETY: the caller vouches for it.
-    let slot = unsafe { Slot::from_raw(slot) };
-    let Plan { program, wiring, .. } = slot.federate().plan;
-    match wiring.signals[slot.signal()].kind {
-        Kind::Port(port) => program.stored(port).ty.clone(),
-        _ => None,
-    }
 }

@@ -52,7 +52,7 @@ fn tune(process: &Process, id: ActionId, message: Option<Message>) -> Result<(),
         drop(state);
         // The event may have taken the place of one that the program had scheduled.
         deferred::run();
-        outcome.map_err(explain)
+        outcome.map(drop).map_err(explain)
     })
 }
 

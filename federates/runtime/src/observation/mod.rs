@@ -167,7 +167,10 @@ impl Observation {
     pub(crate) fn seal(&self) {
         self.remove_journals();
         let is_whole = self.process.coordination != Coordination::Rti;
-        let saver = self.saver.as_ref().filter(|_| is_whole);
+        let saver = self
+            .saver
+            .as_ref()
+            .filter(|_| is_whole && !self.process.plan.options.flags.record_unsealed);
         match saver.map(|saver| recording::seal(saver.output.path())) {
             Some(Ok(Some(warning))) => self.process.warn(warning),
             Some(Err(error)) => self.process.report(error),

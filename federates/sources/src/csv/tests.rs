@@ -13,7 +13,7 @@ fn named(name: &str) -> Portable {
 fn pose() -> Portable {
     let fields = [("x", "f64"), ("count", "i32")];
     let fields = fields.map(|(name, ty)| Field::new(name, named(ty))).into();
-    Portable::Struct(Arc::new(Struct { name: "Pose".into(), fields }))
+    Portable::Struct(Arc::new(Struct { ros: None, name: "Pose".into(), fields }))
 }
 
 fn events(bytes: &[u8], wanted: Wanted) -> Result<Vec<(i64, u32, Vec<u8>)>, String> {

@@ -15,7 +15,11 @@ pub(crate) fn tensor(item: Number, dimensions: &[Option<u32>]) -> Portable {
 
 pub(crate) fn record(fields: &[(&str, Portable)]) -> Portable {
     let fields = fields.iter().map(|(name, ty)| Field::new(*name, ty.clone()));
-    Portable::Struct(Arc::new(lfc_program::Struct { name: "S".into(), fields: fields.collect() }))
+    Portable::Struct(Arc::new(lfc_program::Struct {
+        ros: None,
+        name: "S".into(),
+        fields: fields.collect(),
+    }))
 }
 
 pub(crate) fn counted(counts: &[u64], rest: &[u8]) -> Vec<u8> {

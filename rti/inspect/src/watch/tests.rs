@@ -254,7 +254,7 @@ fn a_struct_shows_its_numbers_its_long_array_and_its_image() {
     ];
     let bytes: Vec<_> = fields.iter().flat_map(|field| field.2.clone()).collect();
     let fields = fields.map(|(name, ty, _)| Field::new(name, ty)).into();
-    let ty = Portable::Struct(Arc::new(Struct { name: "All".into(), fields }));
+    let ty = Portable::Struct(Arc::new(Struct { ros: None, name: "All".into(), fields }));
     let shown = Shown::new(Tag::at(4), Some(&ty), &bytes);
     let told = json!(shown);
     assert_eq!(told["numbers"], json!([["on", 1.0], ["pair[0]", 3.0], ["pair[1]", -1.0]]));

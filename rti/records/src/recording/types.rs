@@ -21,6 +21,8 @@ enum Step {
         /// By the names of the fields that have one.
         #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
         units: BTreeMap<String, String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ros: Option<String>,
     },
     Enum {
         name: String,
@@ -55,7 +57,12 @@ fn add_steps(ty: &Portable, steps: &mut Vec<Step>) {
             let fields = definition.fields.iter().map(|field| field.name.clone()).collect();
             let units = definition.fields.iter();
             let units = units.filter_map(|it| Some((it.name.clone(), it.unit.clone()?))).collect();
-            Step::Struct { name: definition.name.clone(), fields, units }
+            Step::Struct {
+                name: definition.name.clone(),
+                fields,
+                units,
+                ros: definition.ros.clone(),
+            }
         }
         Portable::Enum(definition) => {
             Step::Enum { name: definition.name.clone(), variants: definition.variants.clone() }
@@ -86,11 +93,11 @@ fn take_step(step: Step, stack: &mut Vec<Portable>) -> Option<Portable> {
         Step::Named(name) => Portable::named(&name)?,
         Step::Array(length) => Portable::Array(Box::new(stack.pop()?), length),
         Step::List => Portable::List(Box::new(stack.pop()?)),
-        Step::Struct { name, fields, mut units } => {
+        Step::Struct { name, fields, mut units, ros } => {
             let types = stack.split_off(stack.len().checked_sub(fields.len())?);
             let field = |(name, ty)| Field { unit: units.remove(&name), name, ty };
             let fields = fields.into_iter().zip(types).map(field);
-            Portable::Struct(Arc::new(Struct { name, fields: fields.collect() }))
+            Portable::Struct(Arc::new(Struct { name, fields: fields.collect(), ros }))
         }
         Step::Enum { name, variants } => Portable::Enum(Arc::new(Enum { name, variants })),
         Step::Optional => Portable::Optional(Box::new(stack.pop()?)),

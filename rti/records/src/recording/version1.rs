@@ -139,7 +139,11 @@ fn portable(ty: Type) -> Option<Portable> {
         Type::List(item) => Portable::List(Box::new(portable(*item)?)),
         Type::Struct(name, fields) => {
             let fields = fields.into_iter().map(|(name, ty)| Some(Field::new(name, portable(ty)?)));
-            Portable::Struct(Arc::new(Struct { name, fields: fields.collect::<Option<_>>()? }))
+            Portable::Struct(Arc::new(Struct {
+                ros: None,
+                name,
+                fields: fields.collect::<Option<_>>()?,
+            }))
         }
     })
 }

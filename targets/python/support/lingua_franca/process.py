@@ -21,8 +21,25 @@ GRACE_SECONDS = 2
 is_ours = False
 
 
+_folders: set[str] = set()
+
+
+def _refuse_namesakes(folder: str) -> None:
+    """A process has one module of each name, so another's would silently stand in for this one's."""
+    for other in _folders - {folder}:
+        for module in list(sys.modules.values()):
+            theirs = str(getattr(module, "__dict__", {}).get("__file__"))
+            own = theirs.replace(other, folder, 1)
+            if theirs.startswith(other + os.sep) and os.path.isfile(own) and os.path.isfile(theirs):
+                with open(own, "rb") as one, open(theirs, "rb") as another:
+                    if one.read() != another.read():
+                        raise ImportError(f"{own} differs from {theirs}, which this process has")
+    _folders.add(folder)
+
+
 def prepare(folder: str) -> None:
     """Lets code import the module's `files` and its dependencies."""
+    _refuse_namesakes(folder)
     packages = os.path.join(folder, "packages")
     if os.path.isdir(packages):
         with open(os.path.join(packages, ".interpreter"), encoding="utf-8") as file:

@@ -34,5 +34,5 @@ pub fn named(name: &str) -> Portable {
 
 fn struct_of(name: &str, fields: &[(&str, &str)]) -> Portable {
     let fields = fields.iter().map(|&(name, ty)| Field::new(name, named(ty)));
-    Portable::Struct(Arc::new(Struct { name: name.into(), fields: fields.collect() }))
+    Portable::Struct(Arc::new(Struct { ros: None, name: name.into(), fields: fields.collect() }))
 }

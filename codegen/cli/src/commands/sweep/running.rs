@@ -94,7 +94,7 @@ impl Launcher {
         let mut command = Command::new(&self.executable);
         command.arg(format!("--id={number}")).args(&self.arguments).args(flags);
         if !ports.is_empty() {
-            command.arg("--record").arg(&recording);
+            command.args(["--run-record-unsealed", "--record"]).arg(&recording);
             command.args(ports.iter().map(|port| format!("--run-record-port={}", port.name)));
         }
         if self.plan.options.trace_file().is_some() {

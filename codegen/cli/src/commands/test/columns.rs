@@ -7,6 +7,7 @@ use lfc_records::table::{Clock, Header, Layout};
 
 /// A spreadsheet keeps 15 digits, and people write 0.3 for 0.1 + 0.2.
 const USUAL_TOLERANCE: Tolerance = Tolerance { relative: 1e-9, absolute: 0.0 };
+const SINGLE_PRECISION: f64 = 1e-6;
 const FOR_PEOPLE: [&str; 2] = ["comment", "note"];
 
 #[derive(Default)]
@@ -84,7 +85,10 @@ impl Columns {
                 let ty = type_of(program, ports[at]);
                 let path = FieldPath::new(ty, path).map_err(within)?;
                 if let Some(position) = at.checked_sub(boundary.inputs.len()) {
-                    let tolerance = tolerance.unwrap_or(USUAL_TOLERANCE);
+                    let mut tolerance = tolerance.unwrap_or(USUAL_TOLERANCE);
+                    if path.ty().to_string().starts_with("f32") {
+                        tolerance.relative = tolerance.relative.max(SINGLE_PRECISION);
+                    }
                     this.outputs.push(Output {
                         column,
                         name: name.into(),

@@ -42,6 +42,9 @@ pub(super) fn test(built: &Built, path: &Path, options: &Options) -> Result<Pass
     match updating::with_expectations(&widened, &sent) {
         None if !table.has_expectations() => Err(Failure::because("the reactor has no outputs")),
         None => Ok(Passed::AsItWas),
+        Some(new) if new.len() as u64 + 3 > MOST_BYTES => {
+            Err(Failure::because("with its expectations it would have over 64 MiB; end it sooner"))
+        }
         // Without the mark, a spreadsheet takes the file for one in the system's own encoding.
         Some(new) => {
             let mark = if new.is_ascii() { "" } else { "\u{feff}" };

@@ -35,6 +35,7 @@ pub(super) struct Table<'a> {
 pub(super) struct Line {
     offset: usize,
     pub tag: Tag,
+    /// As they stand in the file.
     pub cells: Vec<String>,
     /// For each of the outputs' columns. `None` where it is empty.
     pub expected: Vec<Option<Seen>>,
@@ -63,7 +64,7 @@ impl<'a> Table<'a> {
             program,
             text,
             separator,
-            titles: (0..header.width()).map(|at| header.name(at).into()).collect(),
+            titles: first.cells.iter().take(header.width()).map(String::from).collect(),
             columns: Columns::new(program, &header, &clock).map_err(in_header)?,
             clock,
             reading: Reading::new(separator, false),
@@ -86,21 +87,27 @@ impl<'a> Table<'a> {
         header.check(row)?;
         let reading = &mut self.reading;
         let Some(tag) = self.clock.tag_of(row, reading)? else { return Ok(()) };
-        for input in self.columns.inputs.iter().filter(|it| !it.layout.is_empty(row, header)) {
+        let plain = row.cells.iter().map(|cell| match cell.trim() {
+            ABSENT => "",
+            word if is_quoted_word(word) => &word[1..],
+            _ => cell,
+        });
+        let plain = &Row { cells: plain.collect(), ..Row::default() };
+        for input in self.columns.inputs.iter().filter(|it| !it.layout.is_empty(plain, header)) {
             let mut bytes = vec![];
             match input.none_in.is_some_and(|column| row.cell(column) == NONE) {
                 true => bytes.push(0),
-                false => input.layout.read(row, header, reading, &mut bytes)?,
+                false => input.layout.read(plain, header, reading, &mut bytes)?,
             }
             self.inputs.push((input.action, tag, bytes));
         }
-        let cells = Vec::from_iter((0..header.width()).map(|at| header.text(row, at).to_owned()));
+        let cells = Vec::from_iter((0..header.width()).map(|at| header.text(row, at)));
         for (column, path, ty) in
             self.columns.parameters.iter().filter(|it| !cells[it.0].is_empty())
         {
-            let cell = &cells[*column];
+            let cell = cells[*column];
             match self.lines.first() {
-                Some(first) if first.cells[*column] == *cell => {}
+                Some(first) if first.cells[*column].trim() == row.cell(*column) => {}
                 Some(_) => {
                     return Err(format!(
                         "`{}` is a parameter, so only the first row can set it",
@@ -120,12 +127,13 @@ impl<'a> Table<'a> {
             ABSENT => Ok(Some(Seen::Absent)),
             NONE => Ok(Some(Seen::Nothing)),
             cell => {
-                let cell = if is_quoted_word(cell) { &cell[1..] } else { &cells[*column] };
+                let cell = if is_quoted_word(cell) { &cell[1..] } else { cells[*column] };
                 let value = reading.value(path.ty().without_optional(), cell);
                 value.map(|it| Some(Seen::Value(it))).map_err(|cause| format!("`{name}`: {cause}"))
             }
         };
         let expected = self.columns.outputs.iter().map(expect).collect::<Result<_, _>>()?;
+        let cells = row.cells.iter().take(header.width()).map(String::from).collect();
         self.lines.push(Line { offset: row.offset, tag, cells, expected });
         Ok(())
     }

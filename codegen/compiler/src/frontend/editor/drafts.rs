@@ -101,7 +101,7 @@ impl Files for Drafts<'_> {
         self.files.canonical(path)
     }
 
-    fn shared_packages(&self) -> Option<PathBuf> {
-        self.files.shared_packages()
+    fn variable(&self, name: &str) -> Option<std::ffi::OsString> {
+        self.files.variable(name)
     }
 }

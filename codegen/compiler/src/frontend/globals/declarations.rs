@@ -9,7 +9,8 @@ use super::types::{FREE, depth, field_count, least_size};
 use super::{Global, Globals};
 use crate::frontend::attributes::Attributes;
 use crate::frontend::limits::{FIELDS, TYPE_DEPTH, VALUE_BYTES, VARIANTS};
-use crate::frontend::report::repeated;
+use crate::frontend::literals;
+use crate::frontend::report::{Report, repeated};
 use crate::frontend::syntax::Node;
 use crate::frontend::values::{NONE, Values};
 
@@ -47,7 +48,15 @@ impl Globals<'_> {
             self.report.limit(TYPE_DEPTH, 1 + depth(ty), span)?;
             self.report.limit(VALUE_BYTES, size, span)?;
         }
-        Some(Struct { name: name.into(), fields })
+        // Its attributes have been checked.
+        let ros = Attributes::of(node, &Report::default())
+            .value("ros_message")
+            .filter(|it| it.kind() == "string");
+        Some(Struct {
+            name: name.into(),
+            fields,
+            ros: ros.map(|it| literals::string(it, self.report)),
+        })
     }
 
     fn read_enum(&self, node: Node) -> Option<Enum> {

@@ -7,7 +7,9 @@ use std::io::{self, Write};
 const MAGIC: &[u8] = b"\x89MCAP0\r\n";
 /// The index of each chunk stays in memory until the end.
 const CHUNK_BYTES: usize = 4 << 20;
-const ENCODING: &str = "protobuf";
+
+/// That of a schema, and that of its messages.
+pub(super) type Encodings = [&'static str; 2];
 
 #[derive(Clone, Copy)]
 enum Opcode {
@@ -80,9 +82,9 @@ struct Chunk {
 }
 
 impl<W: Write> Container<W> {
-    pub(super) fn new(mut out: W) -> io::Result<Self> {
+    pub(super) fn new(mut out: W, profile: &str) -> io::Result<Self> {
         let mut start = Bytes(MAGIC.into());
-        start.record(Opcode::Header, 0, |it| it.sized("").sized("lfc-multi"));
+        start.record(Opcode::Header, 0, |it| it.sized(profile).sized("lfc-multi"));
         out.write_all(&start.0)?;
         let (schema_ids, schemas, channels, chunk_indexes, chunks, counts, times, chunk) =
             Default::default();
@@ -110,7 +112,7 @@ impl<W: Write> Container<W> {
     pub(super) fn add_channel(
         &mut self,
         topic: &str,
-        (name, schema): (&str, &[u8]),
+        (name, schema, encodings): (&str, &[u8], Encodings),
         metadata: &[(&str, String)],
     ) -> io::Result<u16> {
         let id = u16::try_from(self.counts.len()).ok().filter(|&id| id < u16::MAX);
@@ -119,7 +121,7 @@ impl<W: Write> Container<W> {
         if !self.schema_ids.contains_key(name) {
             let id = self.schema_ids.len() as u16 + 1;
             record.record(Opcode::Schema, 0, |it| {
-                it.put(id.to_le_bytes()).sized(name).sized(ENCODING).sized(schema)
+                it.put(id.to_le_bytes()).sized(name).sized(encodings[0]).sized(schema)
             });
             self.schema_ids.insert(name.into(), id);
             self.schemas.put(&record.0);
@@ -128,7 +130,7 @@ impl<W: Write> Container<W> {
         metadata.iter().for_each(|(key, value)| _ = pairs.sized(key).sized(value));
         let ids = [id, self.schema_ids[name]].map(u16::to_le_bytes);
         record.record(Opcode::Channel, 0, |it| {
-            it.put(ids.as_flattened()).sized(topic).sized(ENCODING).sized(pairs.0)
+            it.put(ids.as_flattened()).sized(topic).sized(encodings[1]).sized(pairs.0)
         });
         self.channels.put(&record.0);
         self.counts.push(0);

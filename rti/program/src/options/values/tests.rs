@@ -10,7 +10,7 @@ fn named(name: &str) -> Portable {
 
 fn structure(fields: impl IntoIterator<Item = (String, Portable)>) -> Portable {
     let fields = fields.into_iter().map(|(name, ty)| Field::new(name, ty)).collect();
-    Portable::Struct(Arc::new(Struct { name: "Gains".into(), fields }))
+    Portable::Struct(Arc::new(Struct { ros: None, name: "Gains".into(), fields }))
 }
 
 fn phase() -> Portable {

@@ -168,7 +168,11 @@ fn a_manifest_keeps_any_type_skips_new_fields_and_names_what_it_needs() {
             1 => Portable::Array(Box::new(inner(rng)), rng.u32(..)),
             2 => {
                 let fields = (0..rng.u8(..4)).map(|at| Field::new(format!("f{at}"), inner(rng)));
-                Portable::Struct(Arc::new(Struct { name: "S".into(), fields: fields.collect() }))
+                Portable::Struct(Arc::new(Struct {
+                    ros: None,
+                    name: "S".into(),
+                    fields: fields.collect(),
+                }))
             }
             3 => Portable::Optional(Box::new(inner(rng))),
             4 => Portable::Number(rng.choice(Number::ALL).unwrap()),

@@ -18,7 +18,7 @@ fn tensor(item: Number, dimensions: &[Option<u32>]) -> Portable {
 
 fn holder(name: &str, ty: Portable) -> Portable {
     let fields = vec![Field::new(name, ty)];
-    Portable::Struct(Arc::new(Struct { name: "S".into(), fields }))
+    Portable::Struct(Arc::new(Struct { ros: None, name: "S".into(), fields }))
 }
 
 fn shaped(shape: &[u64], elements: &[u8]) -> Vec<u8> {
@@ -40,7 +40,7 @@ fn values_are_shown_by_their_type_down_to_the_part_that_differs() {
     let field = |name: &str, ty| Field::new(name, ty);
     let list = Portable::List(Box::new(Portable::Number(Number::I16)));
     let fields = vec![field("name", Portable::String), field("items", list)];
-    let ty = Portable::Struct(Arc::new(Struct { name: "S".into(), fields }));
+    let ty = Portable::Struct(Arc::new(Struct { ros: None, name: "S".into(), fields }));
     let encode = |items: &[i16]| {
         let head = [&2u64.to_le_bytes()[..], b"a\n", &(items.len() as u64).to_le_bytes()].concat();
         head.into_iter().chain(items.iter().flat_map(|it| it.to_le_bytes())).collect::<Vec<_>>()

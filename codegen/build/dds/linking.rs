@@ -1,0 +1,1 @@
+../../../federates/dds/build.rs

@@ -1,0 +1,62 @@
+//! Builds the library that speaks DDS, once for each computer, and gives it to the programs that need it.
+//!
+//! It is not part of the command, whose build would take much longer.
+
+use std::fs;
+use std::path::Path;
+
+use lfc_backend::{
+    CARGO, cannot, fingerprint, lock, remove, remove_all, replace, run, write_if_changed,
+};
+use lfc_model::{Diagnostic, Source, Sources, View};
+use lfc_program::DDS_LIBRARY;
+
+// These are links to `federates/dds`, since `cargo package` leaves out the folder of another crate.
+const FILES: [(&str, &str); 9] = [
+    ("build.rs", include_str!("../dds/linking.rs")),
+    ("Cargo.toml", include_str!("../dds/manifest.toml")),
+    ("Cargo.lock", include_str!("../dds/lock.toml")),
+    ("src/bag.rs", include_str!("../dds/src/bag.rs")),
+    ("src/interface.rs", include_str!("../dds/src/interface.rs")),
+    ("src/lib.rs", include_str!("../dds/src/lib.rs")),
+    ("src/pacing.rs", include_str!("../dds/src/pacing.rs")),
+    ("src/participant.rs", include_str!("../dds/src/participant.rs")),
+    ("src/raw_samples.rs", include_str!("../dds/src/raw_samples.rs")),
+];
+
+/// Whether the module has a reactor of the package `ros2`.
+pub(crate) fn is_needed(view: &View, sources: &Sources) -> bool {
+    let package = Path::new(Source::BUILT_IN).join("ros2");
+    view.classes
+        .iter()
+        .any(|it| sources[it.reactor.name.span.source].absolute_path.starts_with(&package))
+}
+
+/// `root` is the output folder.
+pub(crate) fn install(root: &Path, cache: &Path) -> Result<(), Diagnostic> {
+    let folder = cache.join("dds");
+    let _lock = lock(&folder)?;
+    let built = folder.join(fingerprint(FILES.map(|it| it.1))).with_extension("so");
+    if !built.exists() {
+        for (name, text) in FILES {
+            write_if_changed(&folder.join(name), text.as_bytes())?;
+        }
+        let (mut cargo, target) = (CARGO.command()?, folder.join("target"));
+        run(cargo
+            .current_dir(&folder)
+            .args(["build", "--quiet", "--release", "--locked", "--target-dir"])
+            .arg(&target))?;
+        fs::rename(target.join("release/liblfdds.so"), &built).map_err(cannot("write", &built))?;
+        remove_all(&target)?;
+    }
+    let (bytes, file) = (fs::read(&built).map_err(cannot("read", &built))?, root.join(DDS_LIBRARY));
+    if fs::read(&file).is_ok_and(|old| old == bytes) {
+        Ok(())
+    } else {
+        replace(&file, &bytes, 0o777)
+    }
+}
+
+pub(crate) fn withdraw(root: &Path) -> Result<(), Diagnostic> {
+    remove(&root.join(DDS_LIBRARY), fs::remove_file)
+}

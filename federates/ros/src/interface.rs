@@ -1,0 +1,1 @@
+../../dds/src/interface.rs
