@@ -51,7 +51,8 @@ def compare(program: str) -> None:
                 ours, theirs = (statistics.median(it) for it in zip(*rounds, strict=True))
                 ratios = sorted(one / other for one, other in rounds)
                 print(
-                    f"{size} bytes: {ours:.0f} µs against {theirs:.0f} µs, {ratios[ROUNDS // 2]:.2f}x the time"
+                    f"{size} bytes: {ours:.0f} µs against {theirs:.0f} µs,"
+                    f" {ratios[ROUNDS // 2]:.2f}x the time"
                     f" ({ratios[0]:.2f}-{ratios[-1]:.2f}; the goal is 1x)"
                 )
         finally:

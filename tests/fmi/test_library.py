@@ -147,7 +147,8 @@ def test_two_libraries_cannot_have_different_python_modules_of_one_name(folder):
     for name in ["One", "Two"]:
         (folder.path / name).mkdir()
         folder.write(f"{name}/helper.py", f"NAME = {name!r}")
-        text = f'target Python {{ files: "helper.py" }} preamble {{= import helper =}} reactor {name} {{}}'
+        text = 'target Python { files: "helper.py" } preamble {= import helper =}'
+        text += f" reactor {name} {{}}"
         folder.lfc("build", folder.write(f"{name}/Main.lf", text), "--library", name, "-o", ".")
     code = "import one, two; one.One(); two.Two()"
     ran = folder.run(sys.executable, "-c", code, status=1, PYTHONPATH="libOne:libTwo")

@@ -159,7 +159,8 @@ def test_every_message_is_a_type_in_every_language(folder):
         f"@language({it}) reactor In{it} {{ {ports} reaction(in0) {{= =}} }}\n" for it in languages
     )
     main = "".join(f"in_{it} = new In{it}()\n" for it in languages)
-    text = f"target Polyglot {{ build-type: Debug }}\n{imports(MESSAGES)}{reactors}federated reactor {{ {main} }}"
+    text = f"target Polyglot {{ build-type: Debug }}\n{imports(MESSAGES)}{reactors}"
+    text += f"federated reactor {{ {main} }}"
     folder.lfc("run", folder.write("Main.lf", text))
 
 
@@ -186,7 +187,8 @@ def test_constants_and_defaults_are_imported(folder):
     main reactor {
       reaction(startup) {=
         it = All_DEFAULT
-        print(LIMIT, All_GREETING, list(it.names), list(map(float, it.gains)), it.offset, it.lambda_)
+        gains = list(map(float, it.gains))
+        print(LIMIT, All_GREETING, list(it.names), gains, it.offset, it.lambda_)
         print(Pose_DEFAULT.orientation.w, type(it.point).__name__, type(it.other_point).__name__)
       =}
     }"""

@@ -9,7 +9,9 @@ import Trigger_Request, Trigger_Response, Trigger_Request_DEFAULT from <std_srvs
 reactor Answer {
   input request: SetBool_Request
   output response: SetBool_Response
-  reaction(request) -> response {= lf_set(response, ((SetBool_Response){!request->value.data, "ours"})); =}
+  reaction(request) -> response {=
+    lf_set(response, ((SetBool_Response){!request->value.data, "ours"}));
+  =}
 }
 reactor Ask {
   input response: Trigger_Response

@@ -61,12 +61,16 @@ def test_each_language_exchanges_messages_and_a_replay_needs_no_ros(folder):
     import Image from <sensor_msgs/msg/Image.msg>
     @language(Rust) reactor Double {
       input it: Twist  output out: Twist
-      reaction(it) -> out {= let mut twist = ctx.get(it).unwrap(); twist.linear.x *= 2.0; ctx.set(out, twist); =}
+      reaction(it) -> out {=
+        let mut twist = ctx.get(it).unwrap(); twist.linear.x *= 2.0; ctx.set(out, twist);
+      =}
     }
     @language(Python) reactor Turn {
       input it: Image  output out: Image
       preamble {= import dataclasses =}
-      reaction(it) -> out {= out.set(self.dataclasses.replace(it.value, data=it.value.data[::-1])) =}
+      reaction(it) -> out {=
+        out.set(self.dataclasses.replace(it.value, data=it.value.data[::-1]))
+      =}
     }
     @language(TypeScript) reactor Shout {
       input it: String  output out: String
@@ -170,7 +174,8 @@ def test_what_does_not_fit_is_reported_and_a_flood_is_bounded(folder):
     main = """import Bool from <std_msgs/msg/Bool.msg>
     main reactor {
       typed = new Subscriber<Int32>(topic="typed")  strict = new Subscriber<Int32>(topic="strict")
-      defined = new Subscriber<Bool>(topic="defined")  broken = new Subscriber<String>(topic="broken")
+      defined = new Subscriber<Bool>(topic="defined")
+      broken = new Subscriber<String>(topic="broken")
       latched = new Subscriber<Int32>(topic="latched", durability="transient_local")
       flood = new Subscriber<Int32>(topic="flood", depth=3)
       show = new Show()  slow = new Show(pause = 200 ms)

@@ -32,6 +32,7 @@ typedef struct lfrt_stepping {
   void (*close)(lfrt_stepped* reactor);
 } lfrt_stepping;
 
-/* The runtime exports `const lfrt_stepping* lfrt_get_stepping(void)`. */
+/* The library looks this up in the runtime that it has loaded. */
+const lfrt_stepping* lfrt_get_stepping(void);
 
 #endif

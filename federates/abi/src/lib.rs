@@ -16,7 +16,7 @@ pub const SOURCES_HEADER: &str = include_str!("../include/lf_sources.h");
 pub const GPU_HEADER: &str = include_str!("../include/lf_gpu.h");
 /// The header for a program that embeds another.
 pub const HOST_HEADER: &str = include_str!("../include/lf_host.h");
-/// The text of `lf_stepping.h`.
+/// Declares what the library of a reactor, or an FMU, calls in its runtime.
 pub const STEPPING_HEADER: &str = include_str!("../include/lf_stepping.h");
-/// The text of `lf_ros.h`.
+/// Declares what `lfc-ros` exports, for the reactors of `<ros2/...>`.
 pub const ROS_HEADER: &str = include_str!("../include/lf_ros.h");

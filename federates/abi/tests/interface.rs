@@ -6,7 +6,10 @@ use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use lfc_abi::{GPU_HEADER, HEADER, HOST_HEADER, NUMERIC_HEADER, RUST_SOURCE, SOURCES_HEADER, raw};
+use lfc_abi::{
+    GPU_HEADER, HEADER, HOST_HEADER, NUMERIC_HEADER, ROS_HEADER, RUST_SOURCE, SOURCES_HEADER,
+    STEPPING_HEADER, raw,
+};
 use syn::{
     Attribute, Expr, FnArg, ForeignItem, GenericArgument, Item, ItemStruct, Lit, PathArguments,
     ReturnType, Signature, Type,
@@ -47,7 +50,11 @@ const TYPES: &[(&str, &str)] = &[
     ("Channels", "lfrt_channels"),
     ("Class", "lfrt_class"),
     ("Driver", "lfrt_driver"),
+    ("Embedded", "lfrt_stepped"),
     ("Federate", "lfrt_federate"),
+    ("Functions", "lfrt_stepping"),
+    ("Handle", "lfrt_ros"),
+    ("RawSetup", "lfrt_ros_setup"),
     ("Module", "lfrt_module"),
     ("Polled", "lfrt_driver"),
     ("Run", "lfrt_run"),
@@ -95,7 +102,7 @@ impl Claims {
     fn of(raw: &str) -> Self {
         let mut claims = Self::default();
         claims.read(raw);
-        for name in ["runtime", "library", "gpu", "numeric", "sources"] {
+        for name in ["runtime", "library", "gpu", "numeric", "sources", "ros"] {
             let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(name).join("src");
             let files = walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap);
             for file in files.filter(|it| it.path().extension().is_some_and(|it| it == "rs")) {
@@ -212,9 +219,12 @@ impl Claims {
                 let name = last.ident.to_string();
                 if let PathArguments::AngleBracketed(list) = &last.arguments
                     && let GenericArgument::Type(inner) = &list.args[0]
-                    && ["Option", "MaybeUninit"].contains(&name.as_str())
                 {
-                    return self.spell(inner);
+                    match name.as_str() {
+                        "Option" | "MaybeUninit" => return self.spell(inner),
+                        "Box" => return pointer(inner, true),
+                        _ => {}
+                    }
                 }
                 let spelling = c_name(TYPES, &name).or(self.aliases.get(&name).map(String::as_str));
                 spelling.unwrap_or_else(|| panic!("`TYPES` lacks `{name}`")).into()
@@ -227,7 +237,7 @@ impl Claims {
     fn objections(&self) -> String {
         // A pointer to bytes may be spelled either way.
         let prelude = "#include <stdint.h>\n#define uint8_t void\n";
-        let headers = ["runtime", "host", "gpu", "numeric", "sources"]
+        let headers = ["runtime", "host", "gpu", "numeric", "sources", "ros", "stepping"]
             .map(|it| format!("#include <lf_{it}.h>\n"));
         let mut cc = Command::new("cc");
         cc.args(["-fsyntax-only", "-Wextra", "-Werror", "-xc", "-", "-I"]);
@@ -267,9 +277,17 @@ fn rust_agrees_with_the_headers_and_has_all_that_they_declare() {
     let objections = claims.objections();
     assert!(objections.is_empty(), "{objections}");
 
-    let text = [HEADER, HOST_HEADER, GPU_HEADER, NUMERIC_HEADER, SOURCES_HEADER]
-        .map(declarations)
-        .concat();
+    let text = [
+        HEADER,
+        HOST_HEADER,
+        GPU_HEADER,
+        NUMERIC_HEADER,
+        SOURCES_HEADER,
+        ROS_HEADER,
+        STEPPING_HEADER,
+    ]
+    .map(declarations)
+    .concat();
     let words = text.split_inclusive(|it: char| !it.is_alphanumeric() && it != '_');
     let words: Vec<_> = words.collect();
     let declared = words.windows(2).filter_map(|pair| {

@@ -13,7 +13,7 @@ use crate::embedding::Guest;
 use crate::os_string;
 
 /// What the header calls `lfrt_stepped`.
-struct Reactor {
+struct Embedded {
     life: Life,
     error: Option<CString>,
 }
@@ -27,18 +27,18 @@ enum Life {
 
 #[repr(C)]
 struct Functions {
-    open: unsafe extern "C" fn(*const c_char) -> Box<Reactor>,
-    assign: unsafe extern "C" fn(&mut Reactor, *const c_char) -> bool,
-    give: unsafe extern "C" fn(&mut Reactor, u32, *const u8, usize) -> bool,
-    start: extern "C" fn(&mut Reactor) -> bool,
-    set: unsafe extern "C" fn(&mut Reactor, usize, *const u8, usize) -> bool,
-    advance: extern "C" fn(&mut Reactor, i64, i64) -> bool,
-    get: extern "C" fn(&Reactor, usize, &mut usize, &mut bool) -> *const u8,
-    next_event: extern "C" fn(&Reactor) -> i64,
-    end: extern "C" fn(&Reactor) -> i64,
-    stop: extern "C" fn(&mut Reactor) -> bool,
-    error: extern "C" fn(&Reactor) -> *const c_char,
-    close: extern "C" fn(Box<Reactor>),
+    open: unsafe extern "C" fn(*const c_char) -> Box<Embedded>,
+    assign: unsafe extern "C" fn(&mut Embedded, *const c_char) -> bool,
+    give: unsafe extern "C" fn(&mut Embedded, u32, *const u8, usize) -> bool,
+    start: extern "C" fn(&mut Embedded) -> bool,
+    set: unsafe extern "C" fn(&mut Embedded, usize, *const u8, usize) -> bool,
+    advance: extern "C" fn(&mut Embedded, i64, i64) -> bool,
+    get: extern "C" fn(&Embedded, usize, &mut usize, &mut bool) -> *const u8,
+    next_event: extern "C" fn(&Embedded) -> i64,
+    end: extern "C" fn(&Embedded) -> i64,
+    stop: extern "C" fn(&mut Embedded) -> bool,
+    error: extern "C" fn(&Embedded) -> *const c_char,
+    close: extern "C" fn(Box<Embedded>),
 }
 
 #[unsafe(no_mangle)]
@@ -46,7 +46,7 @@ extern "C" fn lfrt_get_stepping() -> &'static Functions {
     &Functions { open, assign, give, start, set, advance, get, next_event, end, stop, error, close }
 }
 
-impl Reactor {
+impl Embedded {
     fn note(&mut self, outcome: Result<(), String>) -> bool {
         let text = |error: String| CString::new(error.replace('\0', "\\0")).unwrap_or_default();
         self.error = outcome.err().map(text);
@@ -81,7 +81,7 @@ impl Reactor {
     }
 }
 
-unsafe extern "C" fn open(directory: *const c_char) -> Box<Reactor> {
+unsafe extern "C" fn open(directory: *const c_char) -> Box<Embedded> {
     // SAFETY: the header asks for a C string.
     let directory = PathBuf::from(unsafe { os_string(directory) });
     let read = lfc_records::read_program(&directory.join(PROGRAM_FILE)).and_then(|program| {
@@ -89,10 +89,10 @@ unsafe extern "C" fn open(directory: *const c_char) -> Box<Reactor> {
         Ok(Box::new((program, options.map_err(|error| error.to_string())?)))
     });
     let life = read.map_or_else(Life::Failed, |both| Life::Unstarted(directory, both));
-    Box::new(Reactor { life, error: None })
+    Box::new(Embedded { life, error: None })
 }
 
-unsafe extern "C" fn assign(reactor: &mut Reactor, assignment: *const c_char) -> bool {
+unsafe extern "C" fn assign(reactor: &mut Embedded, assignment: *const c_char) -> bool {
     // SAFETY: the header asks for a C string.
     let assignment = unsafe { CStr::from_ptr(assignment) }.to_string_lossy();
     reactor.prepare(|program, options| {
@@ -106,7 +106,7 @@ unsafe extern "C" fn assign(reactor: &mut Reactor, assignment: *const c_char) ->
 }
 
 unsafe extern "C" fn give(
-    reactor: &mut Reactor,
+    reactor: &mut Embedded,
     index: u32,
     bytes: *const u8,
     size: usize,
@@ -117,7 +117,7 @@ unsafe extern "C" fn give(
     reactor.prepare(|program, options| options.arguments.set_bytes(program, id, bytes))
 }
 
-extern "C" fn start(reactor: &mut Reactor) -> bool {
+extern "C" fn start(reactor: &mut Embedded) -> bool {
     if !reactor.prepare(|program, options| options.arguments.complete(program)) {
         return false;
     }
@@ -135,7 +135,7 @@ extern "C" fn start(reactor: &mut Reactor) -> bool {
 }
 
 unsafe extern "C" fn set(
-    reactor: &mut Reactor,
+    reactor: &mut Embedded,
     input: usize,
     bytes: *const u8,
     size: usize,
@@ -145,12 +145,12 @@ unsafe extern "C" fn set(
     reactor.call(|it| it.set(input, bytes))
 }
 
-extern "C" fn advance(reactor: &mut Reactor, arrival: i64, until: i64) -> bool {
+extern "C" fn advance(reactor: &mut Embedded, arrival: i64, until: i64) -> bool {
     reactor.call(|it| it.advance(arrival, until))
 }
 
 extern "C" fn get(
-    reactor: &Reactor,
+    reactor: &Embedded,
     output: usize,
     size: &mut usize,
     is_new: &mut bool,
@@ -160,20 +160,20 @@ extern "C" fn get(
     output.filter(|it| !it.bytes.is_empty()).map_or(ptr::null(), |it| it.bytes.as_ptr())
 }
 
-extern "C" fn next_event(reactor: &Reactor) -> i64 {
+extern "C" fn next_event(reactor: &Embedded) -> i64 {
     reactor.stepped().map_or(units::FOREVER, Stepped::next_event)
 }
 
-extern "C" fn end(reactor: &Reactor) -> i64 {
+extern "C" fn end(reactor: &Embedded) -> i64 {
     reactor.stepped().map_or(0, |it| if it.has_ended() { it.now() } else { -1 })
 }
 
-extern "C" fn stop(reactor: &mut Reactor) -> bool {
+extern "C" fn stop(reactor: &mut Embedded) -> bool {
     reactor.call(Stepped::stop)
 }
 
-extern "C" fn error(reactor: &Reactor) -> *const c_char {
+extern "C" fn error(reactor: &Embedded) -> *const c_char {
     reactor.error.as_deref().map_or(ptr::null(), CStr::as_ptr)
 }
 
-extern "C" fn close(_: Box<Reactor>) {}
+extern "C" fn close(_: Box<Embedded>) {}

@@ -11,10 +11,18 @@ use crate::interface::Qos;
 
 #[repr(C)]
 struct RawSetup {
-    slots: [*const Slot; 3],
-    texts: [*const c_char; 4],
+    sent: *const Slot,
+    arrived: *const Slot,
+    failed: *const Slot,
+    name: *const c_char,
+    node: *const c_char,
+    reliability: *const c_char,
+    durability: *const c_char,
     depth: u32,
-    times: [i64; 4],
+    deadline: i64,
+    lifespan: i64,
+    lease: i64,
+    patience: i64,
 }
 
 fn choose(parameter: &str, text: &str, [no, yes]: [&str; 2]) -> Result<bool, String> {
@@ -25,13 +33,15 @@ fn choose(parameter: &str, text: &str, [no, yes]: [&str; 2]) -> Result<bool, Str
 #[unsafe(no_mangle)]
 unsafe extern "C" fn lfrt_ros_open(setup: &RawSetup, endpoint: &mut *mut Handle) -> *const c_char {
     // SAFETY: the reactor passes null or its own slots.
-    let [sent, arrived, failed] =
-        setup.slots.map(|it| (!it.is_null()).then(|| unsafe { Gate::new(it) }));
+    let [sent, arrived, failed] = [setup.sent, setup.arrived, setup.failed]
+        .map(|it| (!it.is_null()).then(|| unsafe { Gate::new(it) }));
     // SAFETY: the reactor passes its parameters, which are C strings.
     let [name, node, reliability, durability] =
-        setup.texts.map(|it| unsafe { CStr::from_ptr(it) }.to_string_lossy().into_owned());
+        [setup.name, setup.node, setup.reliability, setup.durability]
+            .map(|it| unsafe { CStr::from_ptr(it) }.to_string_lossy().into_owned());
     let [deadline, lifespan, lease, patience] =
-        setup.times.map(|it| if it > 0 { it } else { i64::MAX });
+        [setup.deadline, setup.lifespan, setup.lease, setup.patience]
+            .map(|it| if it > 0 { it } else { i64::MAX });
     let open = || {
         let qos = Qos {
             is_reliable: choose("reliability", &reliability, ["best_effort", "reliable"])?,

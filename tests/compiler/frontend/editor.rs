@@ -94,7 +94,8 @@ fn a_half_typed_member_is_offered_what_fits_there() {
         ("mode N {\n reaction(amp.|", "out"),
         (
             "@|",
-            "language device enclave realtime maxwait absent_after keep tunable hold settled unit hang_limit \
+            "language device enclave realtime maxwait absent_after keep tunable hold settled unit \
+             ros_message hang_limit \
              on_loss transient restart side_effect save restore stops",
         ),
         ("@on_loss(|", "stop continue"),

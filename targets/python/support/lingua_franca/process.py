@@ -25,7 +25,7 @@ _folders: set[str] = set()
 
 
 def _refuse_namesakes(folder: str) -> None:
-    """A process has one module of each name, so another's would silently stand in for this one's."""
+    """A process has one module of each name, so another's would silently replace this one's."""
     for other in _folders - {folder}:
         for module in list(sys.modules.values()):
             theirs = str(getattr(module, "__dict__", {}).get("__file__"))
