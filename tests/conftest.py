@@ -30,7 +30,7 @@ class Folder:
         ran = subprocess.run(
             command,
             cwd=self.path,
-            env=os.environ | variables,
+            env={name: it for name, it in (os.environ | variables).items() if it is not None},
             capture_output=True,
             text=True,
             timeout=600,

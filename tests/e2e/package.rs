@@ -1,5 +1,5 @@
-//! `lfc-multi package`. No engine is at hand, so its commands run as plain processes, and
-//! `tests/package/check` gives its files to the tools' own checkers.
+//! `lfc-multi package`. Here its commands run as plain processes. `tests/deploy` runs them on an
+//! engine, and `tests/package/check` gives its files to the tools' own checkers.
 
 use std::fs;
 use std::net::UdpSocket;
@@ -67,6 +67,7 @@ fn assert_awkward_runs(project: &Project, containers: &[Container], rti_host: &s
         }
         let localize = |word: String| match word.strip_suffix(":15045") {
             Some(host) if host == rti_host || host == "0.0.0.0" => address.clone(),
+            _ if word.starts_with("--run-metrics=") => "--run-metrics=off".into(),
             _ if word == "/run/lf" => run_dir.path().display().to_string(),
             _ => word.replace("/opt/lf/pre-run", "/opt/lf/image/pre-run").replace("/opt/lf", &out),
         };
@@ -145,17 +146,15 @@ fn the_kubernetes_jobs_run_with_their_own_secrets() {
 
     let mut containers = vec![];
     for pod in pods() {
-        let (container, volume) = (
-            &pod["spec"]["containers"][0],
-            &pod["spec"]["volumes"][0]["projected"]["sources"][0]["secret"],
-        );
+        let (container, volume) =
+            (&pod["spec"]["containers"][0], &pod["spec"]["volumes"][0]["secret"]);
         let [key, path] = ["key", "path"].map(|it| volume["items"][0][it].as_str().unwrap());
         let folder = container["volumeMounts"][0]["mountPath"].as_str().unwrap();
         let from = &container["envFrom"][0]["secretRef"]["name"];
         let variables = from.is_string().then(|| data(from)).into_iter().flatten();
         containers.push(Container {
             command: container["command"].clone(),
-            secrets: vec![(format!("{folder}/{path}"), decode(&data(&volume["name"])[key]))],
+            secrets: vec![(format!("{folder}/{path}"), decode(&data(&volume["secretName"])[key]))],
             variables: variables
                 .map(|(name, it)| (name.clone(), String::from_utf8(decode(it)).unwrap()))
                 .collect(),
@@ -195,7 +194,7 @@ fn federates_get_the_gpus_that_they_would_have_on_their_hosts() {
     assert_eq!(services, ["federate-near-0", "federate-near-1", "federate-far"]);
     assert!(finds_driver);
     let describe = |pod: &Value| {
-        let tickets = pod["volumes"][0]["projected"]["sources"].as_array().unwrap().len();
+        let tickets = pod["volumes"][0]["secret"]["items"].as_array().unwrap().len();
         json!([pod["containers"][0]["resources"]["limits"]["nvidia.com/gpu"], tickets])
     };
     assert_eq!(pods.iter().map(describe).collect::<Vec<_>>(), [json!([2, 2]), json!([1, 1])]);

@@ -88,7 +88,7 @@ fn packages_are_installed_once_and_go_where_the_program_goes() {
 
     // In place of the other host: this one, which also keeps what it is sent.
     let ssh = r#"#!/bin/bash
-        export SSH_CONNECTION=127.0.0.1
+        export SSH_CONNECTION=127.0.0.1 XDG_CACHE_HOME=$PWD/cache
         exec sh -c "${!#}" < <(exec tee sent)"#;
     project.write("path/ssh", ssh);
     fs::set_permissions(project.path("path/ssh"), fs::Permissions::from_mode(0o755)).unwrap();

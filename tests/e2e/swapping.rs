@@ -212,7 +212,10 @@ fn the_federates_of_a_process_come_back_together_on_another_host() {
     project.build_with(&["--deploy", "two.toml"]).assert_success();
     fs::create_dir(project.path("temporary")).unwrap();
     // In place of the other host: this one.
-    project.write("path/ssh", "#!/bin/bash\nSSH_CONNECTION=127.0.0.1 exec sh -c \"${!#}\"");
+    project.write(
+        "path/ssh",
+        "#!/bin/bash\nSSH_CONNECTION=127.0.0.1 XDG_CACHE_HOME=$PWD/cache exec sh -c \"${!#}\"",
+    );
     fs::set_permissions(project.path("path/ssh"), fs::Permissions::from_mode(0o755)).unwrap();
     let path = format!("{}:{}", project.path("path").display(), std::env::var("PATH").unwrap());
     let mut run = Running::start(command(&project, "Main").env("PATH", path));

@@ -221,3 +221,17 @@ pub fn fingerprint(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String 
     }
     format!("{:.24x}", hash.finalize())
 }
+
+/// Where builds keep what serves many programs. It exists.
+pub fn cache_dir() -> Result<PathBuf, Diagnostic> {
+    let variable = |name| std::env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+    let shared = || {
+        let xdg = variable("XDG_CACHE_HOME").filter(|path| path.is_absolute());
+        Some(xdg.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("lfc-multi"))
+    };
+    let help = "set LFC_MULTI_CACHE to a folder that you can write to";
+    let folder = variable("LFC_MULTI_CACHE").or_else(shared);
+    let folder = folder.ok_or_else(|| Diagnostic::error("no folder for the cache").help(help))?;
+    create_folder(&folder).map_err(|error| error.help(help))?;
+    folder.canonicalize().map_err(cannot("open", &folder))
+}

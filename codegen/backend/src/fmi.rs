@@ -1,6 +1,6 @@
 //! What the import and the export of FMUs agree on.
 
-use std::env::consts::ARCH;
+use lfc_program::Platform;
 
 /// Of the Functional Mock-up Interface.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,10 +11,10 @@ pub enum Version {
     Three = 3,
 }
 
-/// The folder in an FMU's `binaries` that is for this computer.
-pub fn platform(version: Version) -> String {
-    match (version, ARCH) {
-        (Version::Two, "x86_64") => "linux64".into(),
-        _ => format!("{ARCH}-linux"),
+/// The folder in an FMU's `binaries` that is for this platform.
+pub fn binaries_folder(version: Version, platform: Platform) -> String {
+    match (version, platform) {
+        (Version::Two, Platform::X86_64) => "linux64".into(),
+        _ => platform.to_string(),
     }
 }

@@ -17,6 +17,7 @@ mod files;
 pub mod fmi;
 mod languages;
 mod links;
+mod machine;
 mod mentions;
 mod output;
 pub mod ownership;
@@ -37,12 +38,14 @@ pub use device::{DEVICE_PARAMETER, used_gpu, uses_gpu};
 pub use disk::Disk;
 pub use embedded::{Embedded, RTI, Runtime};
 pub use files::{
-    cannot, copy_if_changed, copy_tree, create_folder, file_url, files_to_copy, fingerprint,
-    install, lock, read_text, remove, remove_all, remove_stale_files, replace, source_files,
-    unless_stamped, write_if_changed,
+    cache_dir, cannot, copy_if_changed, copy_tree, create_folder, file_url, files_to_copy,
+    fingerprint, install, lock, read_text, remove, remove_all, remove_stale_files, replace,
+    source_files, unless_stamped, write_if_changed,
 };
 pub use languages::Languages;
+pub use lfc_program::Platform;
 pub use links::{Built, End, Link, links_by_receiver};
+pub use machine::{CROSS_CC, CROSS_CXX, Machine, check_other_rust_target};
 pub use output::{Output, is_file_name, output_folder, withdraw_earlier};
 pub use properties::{copy_files, property_paths, property_texts};
 pub use record::{Moment, Record, prerequisites, state_of};
@@ -51,6 +54,6 @@ pub use target::{
     BUILD_TYPE, Device, Form, Interpreter, Job, Needs, PYTHON_BINDING, RUNTIME_LIBRARY,
     RUNTIME_SEARCH_FLAG, Starter, Target,
 };
-pub use tool::{CARGO, CC, PROTOC, Tool, Toolset, output, run};
+pub use tool::{CARGO, CC, CLANG, CXX, PROTOC, Tool, Toolset, output, run};
 pub use wrapper::{Namespace, member_name};
 pub use writer::{GeneratedFile, Origin, Writer};

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use lfc_model::{Diagnostic, Guest, SourceId, Sources};
 
-use crate::embedded::Runtime;
+use crate::machine::Machine;
 use crate::output::output_folder;
 use crate::target::Device;
 
@@ -169,8 +169,8 @@ pub struct Job<'a> {
     pub source: SourceId,
     /// What diagnostics point into.
     pub sources: &'a Sources,
-    /// For a product that links the runtime.
-    pub runtime: &'a Runtime,
+    /// What it is for.
+    pub machine: &'a Machine,
 }
 
 /// Where a guest's compiler speaks to the user.

@@ -17,8 +17,10 @@ const VARIABLES: &str = "CPATH *_INCLUDE_PATH LIBRARY_PATH LD_RUN_PATH COMPILER_
     NVCC_* CUDAARCHS CUDAFLAGS CUDAHOSTCXX PKG_CONFIG* PROTOC_INCLUDE";
 
 /// The programs that a tool may start by name, as a compiler cache or nvcc does.
-const PROGRAMS: &str = "cc c++ gcc g++ clang clang++ as ld nvcc protoc";
-const PROGRAM_VARIABLES: [&str; 5] = ["CC", "CXX", "CLANG", "NVCC", "PROTOC"];
+const PROGRAMS: &str = "cc c++ gcc g++ clang clang++ as ld nvcc protoc \
+    aarch64-linux-gnu-gcc aarch64-linux-gnu-g++ x86_64-linux-gnu-gcc x86_64-linux-gnu-g++";
+const PROGRAM_VARIABLES: [&str; 7] =
+    ["CC", "CXX", "CROSS_CC", "CROSS_CXX", "CLANG", "NVCC", "PROTOC"];
 
 /// Where the linker looks by itself, and the compiler does not say.
 const LINKER_FOLDERS: [&str; 2] = ["/usr/local/lib", "/usr/local/lib64"];

@@ -1,10 +1,10 @@
 //! The two steps from a view to an executable.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use lfc_model::{Diagnostic, Language, Shape, Sources, View};
 
-use crate::{GeneratedFile, Toolset, remove};
+use crate::{GeneratedFile, Machine, Toolset, remove};
 
 /// The property `build-type`, of every language that is compiled.
 pub const BUILD_TYPE: Shape =
@@ -46,7 +46,12 @@ pub trait Target: Language {
     fn tools(&self) -> Toolset;
 
     /// What a container must have to run the executable, besides the libraries that it links.
-    fn needs(&self, _view: &View, _device: Device) -> Result<Needs, Diagnostic> {
+    fn needs(
+        &self,
+        _view: &View,
+        _device: Device,
+        _machine: &Machine,
+    ) -> Result<Needs, Diagnostic> {
         Ok(Needs::default())
     }
 
@@ -99,6 +104,8 @@ pub struct Needs {
 pub struct Interpreter {
     /// Its name on the `PATH`.
     pub command: &'static str,
+    /// The one that the program's packages fit.
+    pub version: String,
     /// An image that has it, with `RELEASE` in place of the name of a Debian release.
     pub image: String,
     /// Its path there, if that file is all that another image needs to run it.
@@ -126,6 +133,10 @@ pub struct Job<'a> {
     pub form: Form,
     /// For what is worth keeping between programs, in a folder named after the target.
     pub cache_dir: &'a Path,
+    /// What it is for.
+    pub machine: &'a Machine,
+    /// For a bundle, the folder in whose copy the program will run.
+    pub working_dir: Option<&'a Path>,
     /// What the user chose with `--device`.
     pub device: Device,
     /// Set by `lfc-multi test`, which builds as with `build-type: Test`.
@@ -137,6 +148,16 @@ pub struct Job<'a> {
 }
 
 impl Job<'_> {
+    /// The path by which the running program finds one of the build's folders. A bundle has what
+    /// `files` names in its working folder, and the user's folders where they were from there.
+    pub fn folder_at_run_time(&self, folder: &Path) -> PathBuf {
+        let Some(working) = self.working_dir else { return folder.into() };
+        let folder = if folder.starts_with(self.output_dir) { working } else { folder };
+        let shared = working.iter().zip(folder).take_while(|(one, other)| one == other).count();
+        let up = working.iter().skip(shared).map(|_| "..".as_ref());
+        [".".as_ref()].into_iter().chain(up).chain(folder.iter().skip(shared)).collect()
+    }
+
     /// Comes before a change to what runs, so that a build which is cut short leaves no mixture of
     /// old and new code.
     pub fn begin_change(&self) -> Result<(), Diagnostic> {

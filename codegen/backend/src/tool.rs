@@ -35,6 +35,24 @@ pub const CC: Tool = Tool {
     least_version: "",
 };
 
+/// The system's C++ compiler.
+pub const CXX: Tool = Tool {
+    program: "c++",
+    variable: "CXX",
+    purpose: "compile C++ and CUDA reactors",
+    how_to_install: "install g++ or clang (`apt install g++` on Debian and Ubuntu)",
+    least_version: "",
+};
+
+/// The compiler of LLVM IR.
+pub const CLANG: Tool = Tool {
+    program: "clang",
+    variable: "CLANG",
+    purpose: "compile MiniJava's LLVM IR",
+    how_to_install: "install clang 14 or later (`apt install clang` on Debian and Ubuntu)",
+    least_version: "14",
+};
+
 /// Rust's builder.
 pub const CARGO: Tool = Tool {
     program: "cargo",

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use lfc_program::DDS_LIBRARY;
+
 use crate::{PYTHON_BINDING, RUNTIME_LIBRARY};
 
 /// The names of the executables. A folder that has this list is an output folder.
@@ -23,7 +25,7 @@ pub fn built_paths(root: &Path, executables: &[PathBuf]) -> Vec<PathBuf> {
     let shared =
         [RUNTIME_LIBRARY, PYTHON_BINDING, "program.bin"].map(|name| root.join("lib").join(name));
     let own = |name| ["bin", "lib", "src-gen"].map(|folder| root.join(folder).join(name));
-    executables.iter().flat_map(own).chain(shared).collect()
+    executables.iter().flat_map(own).chain(shared).chain([root.join(DDS_LIBRARY)]).collect()
 }
 
 /// All of it, which is nothing unless `root` is an output folder.

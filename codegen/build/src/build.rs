@@ -1,26 +1,31 @@
 //! From a compiled program to an output folder that runs.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use lfc_backend::{
-    Device, Form, GeneratedFile, Job, Languages, Output, RTI, Runtime, cannot, is_file_name,
-    parallel, write_if_changed,
+    Device, Form, GeneratedFile, Job, Languages, Machine, Output, Platform, RTI, cache_dir,
+    is_file_name, parallel, write_if_changed,
 };
 use lfc_compiler::Compiled;
-use lfc_model::{Diagnostic, Sources, View};
+use lfc_model::{Diagnostic, Severity, Sources, View};
 use lfc_program::{ModuleId, PROGRAM_FILE, Program, library_file};
 
 use crate::progress::Progress;
+use crate::share::Share;
 use crate::{dds, links, package, resources, upstream_folder};
 
 /// How to build.
 pub struct Options<'a> {
     /// Those that the program was compiled with.
     pub languages: &'a Languages,
-    /// What every output folder gets.
-    pub runtime: &'a Runtime,
+    /// That of the launcher, and of the processes that name no platform.
+    pub machine: &'a Machine,
+    /// That of the processes of the other platform. They go in an output folder of its name.
+    pub other: Option<&'a Machine>,
+    /// For a bundle, the folder in whose copy the program will run.
+    pub working_dir: Option<&'a Path>,
     /// The output folder.
     pub root: &'a Path,
     /// Where kernels run.
@@ -35,24 +40,32 @@ pub struct Options<'a> {
 
 /// Returns the output folder, which no other build can use until it is dropped. Gives `None` after
 /// adding an error to `report`.
-pub fn build(
+pub fn build<'a>(
     compiled: &mut Compiled,
     sources: &Sources,
-    options: &Options,
+    options: &Options<'a>,
     report: &mut Vec<Diagnostic>,
 ) -> Option<Output> {
     let views = compiled.modules.iter().map(|(view, _)| view);
     lfc_backend::mark_stops(&mut compiled.program, views.clone(), sources);
     lfc_backend::forbid_sharing(&mut compiled.program, views, sources);
-    let claimed = product_names(compiled).and_then(|names| Output::claim(options.root, &names));
-    let output = claimed.map_err(|error| report.push(error)).ok()?;
-    let outcome = assemble(compiled, sources, &output, options, report);
+    let claim = |share: Share<'a>| {
+        let names = product_names(compiled, &share)?;
+        Output::claim(&options.root.join(&share.folder), &names).map(|output| (share, output))
+    };
+    let shares = Share::all(&compiled.program, options.machine, options.other).into_iter();
+    let shares = shares.map(claim).collect::<Result<Vec<_>, _>>();
+    let shares = shares.map_err(|error| report.push(error)).ok()?;
+    let outcome = assemble(compiled, sources, &shares, options, report);
     report.extend(outcome.err());
     if has_errors(report) {
-        report.extend(output.withdraw().err());
+        report.extend(shares.iter().filter_map(|(_, output)| output.withdraw().err()));
         return None;
     }
-    report.extend(upstream_folder::link(compiled, sources, &output.root));
+    let (_, output) = shares.into_iter().next()?;
+    if options.working_dir.is_none() {
+        report.extend(upstream_folder::link(compiled, sources, &output.root));
+    }
     Some(output)
 }
 
@@ -66,8 +79,9 @@ fn rti_names(program: &Program) -> Vec<&str> {
 }
 
 /// Those of the output folder's executables and modules.
-fn product_names(Compiled { program, .. }: &Compiled) -> Result<Vec<&str>, Diagnostic> {
-    let modules = program.modules.iter().map(|module| module.name.as_str());
+fn product_names<'a>(compiled: &'a Compiled, share: &'a Share) -> Result<Vec<&'a str>, Diagnostic> {
+    let program = &share.program;
+    let modules = share.modules(compiled).into_iter().map(|(view, _)| view.file_name.as_str());
     let executables = program.processes.iter().map(|process| process.executable.as_str());
     let own: BTreeSet<_> = modules.chain(executables).collect();
     let names: Vec<_> = own.into_iter().chain(rti_names(program)).collect();
@@ -82,18 +96,17 @@ fn product_names(Compiled { program, .. }: &Compiled) -> Result<Vec<&str>, Diagn
 fn assemble(
     compiled: &Compiled,
     sources: &Sources,
-    output: &Output,
+    shares: &[(Share, Output)],
     options: &Options,
     report: &mut Vec<Diagnostic>,
 ) -> Result<(), Diagnostic> {
     let Compiled { program, modules, .. } = compiled;
-    options.runtime.install_library(&output.root.join("lib"))?;
-    for (name, binding) in options.runtime.bindings {
-        let file = output.root.join("lib").join(name);
-        match program.modules.iter().any(|module| module.binding.as_deref() == Some(name)) {
-            true => binding.install(&file)?,
-            false => lfc_backend::remove(&file, fs::remove_file)?,
-        }
+    let main = &shares[0].1;
+    for platform in Platform::ALL
+        .into_iter()
+        .filter(|&it| options.other.is_none_or(|other| other.platform != it))
+    {
+        lfc_backend::withdraw_earlier(&main.root.join(platform.to_string()))?;
     }
     if options.embeddable {
         let mut languages = modules.iter().map(|(view, _)| view.language);
@@ -101,70 +114,106 @@ fn assemble(
             let message = format!("a program with {} reactors cannot be embedded", language.name());
             return Err(Diagnostic::error(message).note("their interpreter must own its process"));
         }
-        let header = options.runtime.host_header;
-        write_if_changed(&output.root.join("lib/lf_host.h"), header.as_bytes())?;
+        let header = options.machine.runtime.host_header;
+        write_if_changed(&main.root.join("lib/lf_host.h"), header.as_bytes())?;
     }
 
-    let (description_file, description) = (output.root.join(PROGRAM_FILE), program.to_bytes());
+    let (description_file, description) = (main.root.join(PROGRAM_FILE), program.to_bytes());
     let complete = || {
-        rti_names(program)
-            .iter()
-            .try_for_each(|name| options.runtime.rti.install(&output.executable(name)))?;
-        write_if_changed(&description_file, &description).map(drop)
+        shares.iter().rev().try_for_each(|(share, output)| {
+            let rti = &share.machine.runtime.rti;
+            rti_names(program).iter().try_for_each(|name| rti.install(&output.executable(name)))?;
+            write_if_changed(&output.root.join(PROGRAM_FILE), &description).map(drop)
+        })
     };
     // A build which is cut short must leave no mixture that runs. So a new description comes last,
     // or else the old executables go first, where the program's own commands may run what they build.
     let has_commands = modules.iter().any(|(view, _)| view.property("build").next().is_some());
+    let has_other_platform =
+        options.machine.platform.fits(&main.root.join("lib").join(lfc_backend::RUNTIME_LIBRARY))
+            == Some(false);
     if has_commands {
-        output.withdraw()?;
+        shares.iter().try_for_each(|(_, output)| output.withdraw())?;
         complete()?;
-    } else if !fs::read(&description_file).is_ok_and(|old| old == description) {
+    } else if has_other_platform || !fs::read(&description_file).is_ok_and(|old| old == description)
+    {
         lfc_backend::remove(&description_file, fs::remove_file)?;
     }
 
-    let builder = Builder {
-        program,
-        output,
-        options,
-        sources,
-        cache_dir: cache_dir()?,
-        secret: package::secret_file(compiled, sources),
-        description: (!has_commands).then_some(&description_file),
-    };
-    let needs_dds = modules.iter().any(|(view, _)| dds::is_needed(view, sources));
-    let progress = Progress::start(modules.len() + usize::from(needs_dds), options.shows_progress);
-    match needs_dds {
-        true => progress.track("DDS, which takes a minute or two the first time", || {
-            dds::install(&output.root, &builder.cache_dir)
-        })?,
-        false => dds::withdraw(&output.root)?,
+    let cache_dir = cache_dir()?;
+    for (share, output) in shares {
+        let builder = Builder {
+            program: &share.program,
+            machine: share.machine,
+            output,
+            options,
+            sources,
+            cache_dir: &cache_dir,
+            secret: package::secret_file(compiled, sources),
+            description: (!has_commands).then_some(&description_file),
+        };
+        builder.modules(&share.modules(compiled), report)?;
+        if has_errors(report) {
+            return Ok(());
+        }
     }
-    let reports = parallel::map(modules, parallel::cores(), |(view, files)| {
-        let mut report = vec![];
-        let build = || builder.module(view, files, &mut report);
-        let outcome = progress.track(&view.file_name, build);
-        report.into_iter().chain(outcome.err())
-    });
-    drop(progress);
-    report.extend(reports.into_iter().flatten());
-    if !has_errors(report) {
-        let cache_dir = &builder.cache_dir;
-        report.extend(links::check(compiled, options.languages, output, sources, cache_dir));
+    // A module may be built for both platforms, with other types on each.
+    let mut order = Vec::from_iter(shares);
+    for _ in shares {
+        if !has_errors(report) {
+            report.extend(links::check(compiled, options.languages, &order, sources, &cache_dir));
+        }
+        order.reverse();
     }
     if has_errors(report) { Ok(()) } else { complete() }
 }
 
 struct Builder<'a> {
     program: &'a Program,
+    machine: &'a Machine,
     output: &'a Output,
     options: &'a Options<'a>,
     sources: &'a Sources,
-    cache_dir: PathBuf,
+    cache_dir: &'a Path,
     secret: Option<PathBuf>,
     description: Option<&'a Path>,
 }
 
 impl Builder<'_> {
+    fn modules(
+        &self,
+        modules: &[&(View, Vec<GeneratedFile>)],
+        report: &mut Vec<Diagnostic>,
+    ) -> Result<(), Diagnostic> {
+        let (runtime, root) = (self.machine.runtime, &self.output.root);
+        runtime.install_library(&root.join("lib"))?;
+        for (name, binding) in runtime.bindings {
+            let file = root.join("lib").join(name);
+            let mut used =
+                modules.iter().map(|(view, _)| &self.program.modules[ModuleId(view.index)]);
+            match used.any(|module| module.binding.as_deref() == Some(name)) {
+                true => binding.install(&file)?,
+                false => lfc_backend::remove(&file, fs::remove_file)?,
+            }
+        }
+        let needs_dds = modules.iter().any(|(view, _)| dds::is_needed(view, self.sources));
+        let progress =
+            Progress::start(modules.len() + usize::from(needs_dds), self.options.shows_progress);
+        match needs_dds {
+            true => progress.track("DDS, which takes a minute or two the first time", || {
+                dds::install(root, self.cache_dir, self.machine)
+            })?,
+            false => dds::withdraw(root)?,
+        }
+        let reports = parallel::map(modules, parallel::cores(), |(view, files)| {
+            let mut report = vec![];
+            let outcome = progress.track(&view.file_name, || self.module(view, files, &mut report));
+            report.into_iter().chain(outcome.err())
+        });
+        report.extend(reports.into_iter().flatten());
+        Ok(())
+    }
+
     /// Those of an earlier placement would no longer be kept up to date.
     fn remove_other_products(
         &self,
@@ -199,8 +248,10 @@ impl Builder<'_> {
             output_dir: &self.output.root,
             product: &products[0].0,
             form: products[0].1,
-            cache_dir: &self.cache_dir,
-            device: self.options.device,
+            cache_dir: self.cache_dir,
+            machine: self.machine,
+            working_dir: self.options.working_dir,
+            device: self.machine.device(self.options.device),
             testing: self.options.testing,
             secret: self.secret.as_deref(),
             description: self.description,
@@ -211,11 +262,24 @@ impl Builder<'_> {
             }
         }
         let target = self.options.languages.target_of(view.language);
+        if job.device != self.options.device && target.needs(view, Device::Gpu, self.machine)?.gpu {
+            let message = format!(
+                "the kernels of `{}` will run on the CPU of {}",
+                view.file_name, self.machine.platform
+            );
+            report.push(
+                Diagnostic::new(Severity::Note, message).help("for its GPU, add `--device gpu`"),
+            );
+        }
         self.output.track_library(&view.file_name, || {
             resources::install(&job)?;
             products.iter().try_for_each(|(product, form)| {
                 (job.product, job.form) = (product, *form);
-                target.build(&job, report)
+                target.build(&job, report)?;
+                match has_errors(report) {
+                    true => Ok(()),
+                    false => self.machine.check_file(product),
+                }
             })
         })
     }
@@ -235,17 +299,4 @@ pub(crate) fn products(
         || program.processes.iter().any(|it| program.loaded_modules(it).any(|it| it == id));
     let library = is_loaded.then(|| output.root.join(library_file(&program.modules[id].name)));
     executables.chain(library.map(|file| (file, Form::Library))).collect()
-}
-
-fn cache_dir() -> Result<PathBuf, Diagnostic> {
-    let variable = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
-    let shared = || {
-        let xdg = variable("XDG_CACHE_HOME").filter(|path| path.is_absolute());
-        Some(xdg.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("lfc-multi"))
-    };
-    let help = "set LFC_MULTI_CACHE to a folder that you can write to";
-    let folder = variable("LFC_MULTI_CACHE").or_else(shared);
-    let folder = folder.ok_or_else(|| Diagnostic::error("no folder for the cache").help(help))?;
-    lfc_backend::create_folder(&folder).map_err(|error| error.help(help))?;
-    folder.canonicalize().map_err(cannot("open", &folder))
 }

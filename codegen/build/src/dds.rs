@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 
 use lfc_backend::{
-    CARGO, cannot, fingerprint, lock, remove, remove_all, replace, run, write_if_changed,
+    Machine, cannot, fingerprint, lock, remove, remove_all, replace, run, write_if_changed,
 };
 use lfc_model::{Diagnostic, Source, Sources, View};
 use lfc_program::DDS_LIBRARY;
@@ -33,20 +33,24 @@ pub(crate) fn is_needed(view: &View, sources: &Sources) -> bool {
 }
 
 /// `root` is the output folder.
-pub(crate) fn install(root: &Path, cache: &Path) -> Result<(), Diagnostic> {
+pub(crate) fn install(root: &Path, cache: &Path, machine: &Machine) -> Result<(), Diagnostic> {
     let folder = cache.join("dds");
     let _lock = lock(&folder)?;
-    let built = folder.join(fingerprint(FILES.map(|it| it.1))).with_extension("so");
+    let key = fingerprint(FILES.map(|it| it.1).into_iter().chain([&*format!("{machine:?}")]));
+    let built = folder.join(key).with_extension("so");
     if !built.exists() {
         for (name, text) in FILES {
             write_if_changed(&folder.join(name), text.as_bytes())?;
         }
-        let (mut cargo, target) = (CARGO.command()?, folder.join("target"));
+        let (mut cargo, target) = (machine.cargo()?, folder.join("target"));
         run(cargo
             .current_dir(&folder)
             .args(["build", "--quiet", "--release", "--locked", "--target-dir"])
             .arg(&target))?;
-        fs::rename(target.join("release/liblfdds.so"), &built).map_err(cannot("write", &built))?;
+        let made =
+            target.join(machine.rust_target().unwrap_or_default()).join("release/liblfdds.so");
+        machine.check_file(&made)?;
+        fs::rename(made, &built).map_err(cannot("write", &built))?;
         remove_all(&target)?;
     }
     let (bytes, file) = (fs::read(&built).map_err(cannot("read", &built))?, root.join(DDS_LIBRARY));

@@ -16,6 +16,7 @@ pub mod package;
 mod paths;
 mod progress;
 mod resources;
+mod share;
 mod upstream_folder;
 
 pub use build::{Options, build};

@@ -8,18 +8,21 @@ use lfc_model::{Diagnostic, Sources};
 use lfc_program::ModuleId;
 
 use crate::build::products;
+use crate::share::Share;
 
+/// Each module is looked at as the first of `shares` that has it has built it.
 pub(crate) fn check(
-    Compiled { program, modules, .. }: &Compiled,
+    compiled: &Compiled,
     languages: &Languages,
-    output: &Output,
+    shares: &[&(Share, Output)],
     sources: &Sources,
     cache_dir: &Path,
 ) -> Vec<Diagnostic> {
-    let built = modules.iter().map(|(view, _)| Built {
-        view,
-        source_dir: output.source_dir(&view.file_name),
-        executable: products(program, ModuleId(view.index), output, false).swap_remove(0).0,
+    let built = compiled.modules.iter().filter_map(|(view, _)| {
+        let (share, output) = shares.iter().find(|(share, _)| share.has(view))?;
+        let executable =
+            products(&share.program, ModuleId(view.index), output, false).swap_remove(0).0;
+        Some(Built { view, source_dir: output.source_dir(&view.file_name), executable })
     });
     let built: Vec<_> = built.collect();
     let mut groups = links_by_receiver(&built);

@@ -6,13 +6,16 @@ use std::ops::Range;
 use std::path::Path;
 
 use lfc_model::{Diagnostic, Files, SourceId, Sources, Span};
-use lfc_program::{Federate, FederateId, Group, Host, PartitionId, Placement, Program, Realtime};
+use lfc_program::{
+    Federate, FederateId, Group, Host, PartitionId, Placement, Platform, Program, Realtime,
+};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::{frontend, host};
 
-const KEYS: [&str; 6] = ["federates", "host", "env", "cwd", "priority", "cores"];
+const KEYS: [&str; 8] =
+    ["federates", "host", "platform", "port", "env", "cwd", "priority", "cores"];
 const REALTIME_KEYS: [&str; 2] = ["priority", "cores"];
 /// It goes into the names of a file and of a container.
 const LONGEST_NAME: usize = 40;
@@ -33,7 +36,12 @@ pub fn apply_deployment(
     let is_right = reader.errors.is_empty();
     reader.errors.sort_by_key(|error| error.labels.first().map(|label| label.span));
     report.append(&mut reader.errors);
-    let (groups, realtime) = (groups.ok().filter(|_| is_right)?, reader.realtime);
+    let Reader { realtime, rti_port, .. } = reader;
+    let groups = groups.ok().filter(|_| is_right)?;
+    if rti_port.is_some() {
+        let local = Host { user: None, name: "localhost".into(), port: None };
+        program.host.get_or_insert(local).port = rti_port;
+    }
     realtime.iter().for_each(|(id, asked)| program.ask_realtime(*id, asked));
     program.place(Placement::Groups(groups));
     Some(())
@@ -48,6 +56,7 @@ struct Reader<'a> {
     named: HashMap<FederateId, Span>,
     /// Later ones beat earlier ones.
     realtime: Vec<(PartitionId, Realtime)>,
+    rti_port: Option<u16>,
     errors: Vec<Diagnostic>,
 }
 
@@ -56,13 +65,26 @@ fn prefixes(name: &str) -> impl Iterator<Item = &str> {
     name.match_indices(['.', '[']).map(|(end, _)| &name[..end]).chain([name])
 }
 
+fn number(value: &Value) -> Option<u32> {
+    let number = value.get_ref().as_integer()?;
+    u32::from_str_radix(number.as_str(), number.radix()).ok()
+}
+
 impl<'a> Reader<'a> {
     fn new(program: &'a Program, source: SourceId) -> Self {
         let mut names = HashMap::<_, Vec<_>>::new();
         for (id, federate) in FederateId::all(&program.federates) {
             prefixes(&federate.name).for_each(|it| names.entry(it.into()).or_default().push(id));
         }
-        Self { program, source, names, named: HashMap::new(), realtime: vec![], errors: vec![] }
+        Self {
+            program,
+            source,
+            names,
+            named: HashMap::new(),
+            realtime: vec![],
+            rti_port: None,
+            errors: vec![],
+        }
     }
 
     fn span(&self, Range { start, end }: Range<usize>) -> Span {
@@ -103,8 +125,21 @@ impl<'a> Reader<'a> {
                 self.enclaves(value)?;
                 continue;
             }
+            if key.get_ref() == "rti" {
+                for (key, value) in self.table(value, "[rti]")? {
+                    match key.get_ref().as_ref() {
+                        "port" => self.rti_port = Some(self.port(value, 1)?),
+                        _ => return Err(self.unknown_key(key, "the RTI", &["port"])),
+                    }
+                }
+                continue;
+            }
             if key.get_ref() != "process" {
-                self.errors.push(self.unknown_key(key, "a deployment", &["process", "enclave"]));
+                self.errors.push(self.unknown_key(
+                    key,
+                    "a deployment",
+                    &["process", "enclave", "rti"],
+                ));
                 continue;
             }
             let mut processes: Vec<_> = self.table(value, "[process.NAME]")?.iter().collect();
@@ -133,7 +168,48 @@ impl<'a> Reader<'a> {
                 self.errors.push(error.help("rename this process, or put that federate in it"));
             }
         }
+        self.check_neighbours(&groups);
         Ok(groups.into_iter().map(|(group, _)| group).collect())
+    }
+
+    /// The processes of one host cannot differ in their platform, or share a port. On the
+    /// launcher's, an emulator runs those of another platform.
+    fn check_neighbours(&mut self, groups: &[(Group, Range<usize>)]) {
+        let (mut platforms, mut ports) = (HashMap::new(), HashMap::new());
+        let rti_port = self.rti_port.or(self.program.host.as_ref().and_then(|it| it.port));
+        ports.extend(rti_port.map(|port| ((None, usize::from(port)), "the RTI".to_string())));
+        for (group, at) in groups {
+            let (host, name) = (group.host.as_ref().map(|it| &it.name), &group.name);
+            if let Some((host, platform)) = host.zip(group.platform) {
+                let (first, known) = *platforms.entry(host).or_insert((name, platform));
+                if known != platform {
+                    let message =
+                        format!("{host} is {known} for `{first}`, and {platform} for `{name}`");
+                    self.errors.push(self.error(message, at.clone()));
+                }
+            }
+            let count = self.program.port_count(group);
+            let mut own = group.port.iter().flat_map(|&first| (usize::from(first)..).take(count));
+            let take = |port| Some((port, ports.insert((host, port), format!("`{name}`"))?));
+            if let Some((port, other)) = own.find_map(take) {
+                let error = self
+                    .error(format!("`{name}` and {other} would both have port {port}"), at.clone());
+                self.errors
+                    .push(error.note("a process takes one for each of its federates and enclaves"));
+            }
+        }
+    }
+
+    /// The first of `count` in a row.
+    fn port(&self, value: &Value, count: usize) -> Result<u16, Diagnostic> {
+        let last = (usize::from(u16::MAX) + 1).saturating_sub(count.max(1));
+        let port = number(value).filter(|&it| (1..=last).contains(&(it as usize)));
+        let wrong = || self.error(format!("expected a port from 1 to {last}"), value.span());
+        port.map(|it| it as u16).ok_or_else(wrong)
+    }
+
+    fn platform(&self, value: &Value) -> Result<Platform, Diagnostic> {
+        self.text(value)?.parse().map_err(|expected: &str| self.error(expected, value.span()))
     }
 
     fn group(&mut self, name: &str, at: Range<usize>, value: &Value) -> Result<Group, Diagnostic> {
@@ -157,10 +233,13 @@ impl<'a> Reader<'a> {
                 "host" => (group.host, has_host) = (self.host(value)?, true),
                 "env" => group.environment = self.environment(value)?,
                 "cwd" => group.folder = Some(self.text(value)?.into()),
-                "priority" | "cores" => {}
+                "platform" => group.platform = Some(self.platform(value)?),
+                "port" | "priority" | "cores" => {}
                 _ => return Err(self.unknown_key(key, "a process", &KEYS)),
             }
         }
+        let count = self.program.port_count(&group);
+        group.port = table.get("port").map(|value| self.port(value, count)).transpose()?;
         let asked = self.realtime(table)?;
         let own = group.federates.iter().map(|&id| self.program.own_partition(id));
         self.realtime.extend(own.map(|id| (id, asked.clone())));
@@ -232,10 +311,6 @@ impl<'a> Reader<'a> {
     }
 
     fn realtime(&self, table: &DeTable) -> Result<Realtime, Diagnostic> {
-        let number = |value: &Value| {
-            let number = value.get_ref().as_integer()?;
-            u32::from_str_radix(number.as_str(), number.radix()).ok()
-        };
         let priority = table.get("priority").map(|value| {
             let priority = number(value).filter(|it| Realtime::PRIORITIES.contains(it));
             priority.ok_or_else(|| self.error(Realtime::EXPECTED_PRIORITY, value.span()))

@@ -72,6 +72,8 @@ pub struct Attachment {
 impl Attachment {
     /// A file in this folder is for the running program, and goes below its module's folder in `lib/`.
     pub const RESOURCES: &str = "lf_resources";
+    /// A file of this name lists those that the code reads from the working folder, with NULs between.
+    pub const DATA_LIST: &str = "data_files.txt";
 }
 
 /// Gives each port and parameter of a wrapper a name of its own.

@@ -67,6 +67,8 @@ pub struct Parameter {
     pub default: Option<Expression>,
     /// `@unit`
     pub unit: Option<Text>,
+    /// `@file`
+    pub is_file: bool,
     /// Set for a hidden one, which stands for arithmetic in the reactor. The runtime computes its
     /// value, and its name has the span of that arithmetic.
     pub formula: Option<Formula>,

@@ -149,6 +149,8 @@ impl Main {
             RUN.set(Run { runtime, interpreted, process_id: std::process::id() })
                 .map_err(|_| "a process has one `main`"),
         );
+        let start_time = || run().runtime.start_time();
+        self.or_exit(lfc_rti::metrics::serve(run().runtime.plan(), &[process], false, start_time));
         // glibc gives each handler to one of the threads that call `exit`, and one that finds none left
         // ends the process under the others. So every thread that runs reactions has one to wait in.
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);

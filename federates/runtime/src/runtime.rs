@@ -53,6 +53,11 @@ impl Runtime {
         self.process.plan
     }
 
+    /// The real one, in nanoseconds since 1970, once the run has started.
+    pub fn start_time(&self) -> Option<i64> {
+        self.process.inspection.start_time()
+    }
+
     /// Those that [`Self::start`] leaves to [`Self::attach`].
     pub fn interpreted_federates(&self) -> impl Iterator<Item = FederateId> {
         let ids = self.process.federates().iter().map(|federate| federate.id);

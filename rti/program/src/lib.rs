@@ -20,6 +20,7 @@ mod options;
 mod parameters;
 mod placement;
 mod plan;
+mod platform;
 mod portable;
 mod program;
 mod realtime;
@@ -51,11 +52,13 @@ pub use options::{Options, RecordedRun, Transport, UsageError};
 pub use parameters::{Evaluation, Parameter, ParameterClass, ParameterId, Parameters};
 pub use placement::{Group, Placement, Process};
 pub use plan::Plan;
+pub use platform::Platform;
 pub use portable::{Enum, Field, Number, Portable, Struct, Tensor};
 pub use program::{
-    Action, Connection, Creation, DDS_LIBRARY, Effect, Encoding, Federate, Member, Mode, Module,
-    PROGRAM_FILE, Parent, Part, Partition, Policy, Port, Program, Reaction, Reactor, Stored, Tardy,
-    Time, Timer, Trigger, Watchdog, Wire, library_file, unstorable_file,
+    Action, BUNDLE_DATA, BUNDLE_START, Connection, Creation, DDS_LIBRARY, Effect, Encoding,
+    Federate, Member, Mode, Module, PROGRAM_FILE, Parent, Part, Partition, Policy, Port, Program,
+    Reaction, Reactor, STARTED_IN, Stored, Tardy, Time, Timer, Trigger, Watchdog, Wire,
+    library_file, unstorable_file,
 };
 pub use realtime::Realtime;
 pub use recordable::{Producer, Recordable, RecordableClass, Signature};

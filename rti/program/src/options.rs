@@ -7,6 +7,7 @@ pub(crate) mod paths;
 pub(crate) mod values;
 
 use std::ffi::OsString;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -70,6 +71,9 @@ pub struct Flags {
     #[arg(long = "run-inspection", value_name = "on|off")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     inspection: Option<bool>,
+    /// Serve /healthz, /readyz and /metrics over HTTP; with no address, on loopback
+    #[arg(long = "run-metrics", value_name = "[ADDRESS:]PORT")]
+    metrics: Option<String>,
     /// Threads that run reactions, in each federate; 0 for one per core
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=1024))]
     workers: Option<u32>,
@@ -161,6 +165,9 @@ pub struct Flags {
     /// Where the RTI puts its address and the federates' credentials
     #[arg(long, value_name = "DIR")]
     pub run_dir: Option<PathBuf>,
+    /// Where a federate with `@restart(exact)` keeps its journal [default: the --run-dir]
+    #[arg(long = "run-journal-dir", value_name = "DIR")]
+    journal_dir: Option<PathBuf>,
     /// The RTI's address, in place of the one that it chose
     #[arg(short, long, value_name = "HOST:PORT")]
     pub rti: Option<String>,
@@ -171,7 +178,8 @@ pub struct Flags {
 
 /// A program in one process accepts these, so that a script can serve both kinds, but they change
 /// nothing there.
-const FEDERATION_FLAGS: [&str; 8] = [
+const FEDERATION_FLAGS: [&str; 9] = [
+    "journal_dir",
     "transport",
     "on_federate_loss",
     "silence_limit",
@@ -215,6 +223,8 @@ pub struct Options {
     pub checkpoint_period: Option<Duration>,
     /// With `--record-last`, the nanoseconds of logical time that the recording keeps.
     pub record_last: Option<i64>,
+    /// Where `--metrics` is served.
+    pub metrics: Option<SocketAddr>,
 }
 
 /// What a replay takes over from the recorded run.
@@ -258,6 +268,17 @@ fn record_last(flags: &Flags) -> Result<Option<i64>, String> {
         nanos @ 1.. => Ok(Some(nanos)),
         _ => Err("--record-last: it must be more than 0, and `forever` keeps all".into()),
     }
+}
+
+fn metrics(flags: &Flags) -> Result<Option<SocketAddr>, String> {
+    let Some(text) = flags.metrics.as_deref().filter(|&it| it != "off") else { return Ok(None) };
+    if flags.inspection == Some(false) {
+        return Err("--metrics: it looks at the run, which `--inspection off` forbids".into());
+    }
+    let address =
+        text.parse().or_else(|_| text.parse().map(|port: u16| (Ipv4Addr::LOCALHOST, port).into()));
+    let address = address.ok().filter(|it: &SocketAddr| it.port() != 0);
+    address.map(Some).ok_or("--metrics: write a port such as `9464`, or `0.0.0.0:9464`".into())
 }
 
 /// Joins a flag and a value such as `-1.5e-3` or `-5ms`, which clap would take for short flags.
@@ -393,7 +414,33 @@ impl Options {
         settings.starts_ready |= flags.resume.is_some();
 
         let arguments = given_arguments(program, &flags, matches)?;
-        Ok(Self { settings, flags, arguments, checkpoint_period, record_last, ..Self::default() })
+        let metrics = metrics(&flags)?;
+        Ok(Self {
+            settings,
+            flags,
+            arguments,
+            checkpoint_period,
+            record_last,
+            metrics,
+            ..Self::default()
+        })
+    }
+
+    /// Has the relative paths of the run's own files start at this folder.
+    pub fn start_paths_at(&mut self, folder: &Path) {
+        let Flags {
+            params, trace, record, replay, checkpoint, resume, run_dir, journal_dir, ..
+        } = &mut self.flags;
+        let paths = [params, trace, record, replay, checkpoint, resume, run_dir, journal_dir];
+        paths.into_iter().flatten().for_each(|path| *path = folder.join(&*path));
+        for trace in self.settings.trace.iter_mut() {
+            *trace = folder.join(&*trace).to_string_lossy().into();
+        }
+    }
+
+    /// Where the journals of `@restart(exact)` are, given the run's folder.
+    pub fn journal_dir<'a>(&'a self, run_dir: &'a Path) -> &'a Path {
+        self.flags.journal_dir.as_deref().unwrap_or(run_dir)
     }
 
     /// The error for a command line that is wrong for this reason.

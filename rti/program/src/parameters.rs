@@ -33,6 +33,8 @@ pub struct Parameter {
     pub ty: Option<Portable>,
     /// `@unit`
     pub unit: Option<String>,
+    /// `@file`: it names a file that a package must carry.
+    pub is_file: bool,
     /// Its value where it is given no argument.
     pub default: Formula,
     /// The same as written, for `--help`.
@@ -52,6 +54,7 @@ impl Parameter {
             name: name.into(),
             ty,
             unit: None,
+            is_file: false,
             default: Formula::Code,
             written: String::new(),
             fixed_because: None,

@@ -4,7 +4,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Federate, FederateId, Host, ModuleId, PartitionId, ProcessId, Program, matches, nearest,
+    Federate, FederateId, Host, ModuleId, PartitionId, Platform, ProcessId, Program, matches,
+    nearest,
 };
 
 /// Starts the name of the executable of a group.
@@ -38,6 +39,10 @@ pub struct Group {
     pub environment: Vec<(String, String)>,
     /// The working folder, if it is not the launcher's.
     pub folder: Option<String>,
+    /// `None` for the launcher's.
+    pub platform: Option<Platform>,
+    /// The UDP port of its first partition. The others take the next. With none, the system picks.
+    pub port: Option<u16>,
 }
 
 /// One process of a run.
@@ -94,6 +99,33 @@ impl Program {
         group.federates.sort_by_key(|&id| (!self.is_interpreted(id), !self.is_bound(id), id));
         let module = self.federates[group.federates[0]].parts[0].module;
         Process { group, executable, module, bank_index }
+    }
+
+    /// Gives each process with no platform that of the others on its host, or else `default`.
+    pub fn fill_in_platforms(&mut self, default: Option<Platform>) {
+        let groups = self.processes.iter().map(|process| &process.group);
+        let known: std::collections::BTreeMap<_, _> =
+            groups.filter_map(|it| Some((it.host.as_ref()?.name.clone(), it.platform?))).collect();
+        for Process { group, .. } in &mut self.processes {
+            let of_host = group.host.as_ref().and_then(|host| known.get(&host.name).copied());
+            group.platform = group.platform.or(of_host).or(default);
+        }
+    }
+
+    /// The UDP ports that a group's partitions take, from its first.
+    pub fn port_count(&self, group: &Group) -> usize {
+        group.federates.iter().flat_map(|&id| self.partitions_of(id)).count()
+    }
+
+    /// The UDP port on which a partition meets its peers. 0 lets the system pick.
+    pub fn udp_port(&self, id: PartitionId) -> u16 {
+        let fixed = |Process { group, .. }: &Process| {
+            let (first, federates) = (group.port?, group.federates.iter());
+            let position =
+                federates.flat_map(|&it| self.partitions_of(it)).position(|it| it == id)?;
+            Some(first + position as u16)
+        };
+        self.processes.iter().find_map(fixed).unwrap_or(0)
     }
 
     /// Takes the federates of `--cut` out of their processes, and drops the processes that are empty.

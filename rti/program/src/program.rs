@@ -14,6 +14,12 @@ use crate::{
 
 /// Where a built program keeps its description, below the output folder.
 pub const PROGRAM_FILE: &str = "lib/program.bin";
+/// In a bundle, the script that starts the program.
+pub const BUNDLE_START: &str = "start";
+/// In a bundle, the folder of data files. The program works somewhere in it.
+pub const BUNDLE_DATA: &str = "data";
+/// The variable in which that script leaves the folder that the user was in.
+pub const STARTED_IN: &str = "LF_STARTED_IN";
 
 /// Where one that speaks ROS 2 has DDS.
 pub const DDS_LIBRARY: &str = "lib/liblfdds.so";

@@ -41,6 +41,9 @@ pub fn load_plan(
 ) -> Result<(Plan, Option<Replay>), LoadError> {
     let mut program = read_program(&directory.join(PROGRAM_FILE))?;
     let mut options = Options::parse(&program, arguments)?;
+    if let Some(folder) = std::env::var_os(lfc_program::STARTED_IN) {
+        options.start_paths_at(folder.as_ref());
+    }
     refuse_to_share_files(&options)?;
     if let Some(path) = options.flags.params.clone() {
         let text = read_text(&path, MOST_PARAMS)?;

@@ -10,7 +10,7 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-use lfc_program::{FederateId, Plan, ProcessId, Returns};
+use lfc_program::{FederateId, Plan, Platform, ProcessId, Returns};
 use lfc_transport::runs::FOLDER_VARIABLE;
 use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
 use tokio::io::AsyncWriteExt;
@@ -23,7 +23,7 @@ use crate::console::{STREAMS_ARE_ONE, Stream};
 use crate::failure::Failure;
 use crate::files::Spool;
 use crate::output::{Marking, Relay};
-use crate::remote::{self, Login, RemoteLaunch, Request};
+use crate::remote::{self, Greeting, Login, RemoteLaunch, Request};
 use crate::scratch::Scratch;
 use crate::startup::returns_of;
 use crate::viewers::relay_to;
@@ -96,11 +96,13 @@ impl<'a> Children<'a> {
     /// On this host.
     pub(crate) fn start_process(&mut self, id: ProcessId) -> Result<(), String> {
         let process = &self.plan.program.processes[id];
-        let (path, group) = (self.own.with_file_name(&process.executable), &process.group);
-        let mut command = Command::new(&path);
+        let group = &process.group;
+        let path = remote::folder_of(&self.own, group).join("bin").join(&process.executable);
+        let command = group.platform.unwrap_or(Platform::HOST).command(&path, &group.environment);
+        let command = command.map_err(|cause| format!("cannot start `{}`: {cause}", group.name))?;
+        let mut command = Command::from(command);
         command.args(&self.flags[usize::from(group.folder.is_some())]);
         command.arg("--bank-index").arg(process.bank_index.to_string());
-        command.envs(group.environment.iter().cloned());
         command.envs(self.announced.as_ref().map(|folder| (FOLDER_VARIABLE, folder)));
         if let Some(folder) = &group.folder {
             if !Path::new(folder).is_dir() {
@@ -148,18 +150,23 @@ impl<'a> Children<'a> {
         Ok([out, errors])
     }
 
+    /// Returns where its greeting will come, and where it then takes its parcel.
     pub(crate) fn start_host(
         &mut self,
         host: &str,
         processes: Vec<ProcessId>,
         launch: RemoteLaunch,
         mut spool: Spool,
-    ) -> Result<(), String> {
-        let RemoteLaunch { mut command, login, archive } = launch;
+    ) -> Result<(oneshot::Receiver<Greeting>, oneshot::Sender<Vec<u8>>), String> {
+        let RemoteLaunch { mut command, login } = launch;
+        let ((greeter, greeting), (parcel, packed)) =
+            (oneshot::channel(), oneshot::channel::<Vec<u8>>());
+        let mut greeter = Some(greeter);
         let (alerts, own, listener) = (self.alerts.clone(), processes.clone(), login.clone());
         let grace = if spool.is_used() { GRACE_TO_SEND } else { GRACE };
         let hear = move |line: &[u8]| {
             remote::parse_alert(line, &own).map(|alert| alerts.send(alert).ok()).is_some()
+                || Greeting::parse(line).and_then(|it| Some(greeter.take()?.send(it))).is_some()
                 || listener.hear(line)
                 || spool.take(line)
         };
@@ -172,8 +179,7 @@ impl<'a> Children<'a> {
         let mut input = child.stdin.take().expect("it is piped");
         let (requests, mut requested) = mpsc::unbounded_channel::<Request>();
         tokio::spawn(async move {
-            input.write_all(&archive).await?;
-            drop(archive);
+            input.write_all(&packed.await.map_err(io::Error::other)?).await?;
             while let Some(request) = requested.recv().await {
                 input.write_all(request.line().as_bytes()).await?;
             }
@@ -189,7 +195,7 @@ impl<'a> Children<'a> {
             processes.iter().flat_map(|&id| &self.plan.program.processes[id].group.federates);
         let ssh = self.attend(child, name, federates.copied().collect(), grace, tell);
         self.hosts.push(Host { processes, login, requests, ssh });
-        Ok(())
+        Ok((greeting, parcel))
     }
 
     /// From now on, viewers on this host reach the processes on the others. `run` is its start time.

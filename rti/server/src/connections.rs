@@ -202,6 +202,11 @@ impl Connections {
         self.heard.events.extend(event);
     }
 
+    /// Has these come again, before any others.
+    pub(crate) fn put_back(&mut self, events: Vec<Event>) {
+        events.into_iter().rev().for_each(|event| self.heard.events.push_front(event));
+    }
+
     /// Those that have come already.
     pub(crate) fn take_events(&mut self) -> VecDeque<Event> {
         std::mem::take(&mut self.heard.events)

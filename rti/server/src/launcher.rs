@@ -2,17 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Instant;
 
 use lfc_program::{FederateId, Plan, ProcessId};
 use lfc_records::checkpoint::Collector;
 use lfc_records::recording::Replay;
+use tokio::sync::oneshot;
 
 use crate::alerts::{Alerted, Alerts};
 use crate::children::Children;
-use crate::connections::Connections;
+use crate::connections::{Connections, Event};
 use crate::console::say;
 use crate::failure::Failure;
 use crate::files::Files;
+use crate::remote::{Greeting, RemoteLaunch};
 use crate::scratch::Scratch;
 use crate::session::Session;
 use crate::{remote, startup};
@@ -31,9 +34,10 @@ pub(crate) async fn launch(
     let mut children = Children::new(plan, own, &scratch, alerts.clone())?;
 
     let gathered =
-        match start(plan, own, &scratch.run_dir, &mut connections, &mut children, &mut files) {
+        match start(plan, own, &scratch.run_dir, &mut connections, &mut children, &mut files).await
+        {
             Ok(()) => startup::gather(plan, &mut connections, alerts, true, collector).await,
-            Err(message) => Err(message.into()),
+            Err(failure) => Err(failure),
         };
     // Nothing is left behind from here on, however this process ends.
     connections.remove_used_tickets();
@@ -49,6 +53,7 @@ pub(crate) async fn launch(
         }
     };
     children.relay_viewers(started.time);
+    crate::START_TIME.get_or_init(|| started.time);
     let mut session = Session::new(plan, &mut connections, Some(&mut children), started);
     session.run().await;
     session.finish_launched().await;
@@ -62,34 +67,75 @@ pub(crate) async fn launch(
     outcome.and(files.map_err(Failure::from))
 }
 
-fn start(
+/// No process starts until every other host has answered, and is of the right kind.
+async fn start(
     plan: &Plan,
     own: &Path,
     run_dir: &Path,
     connections: &mut Connections,
-    children: &mut Children,
+    children: &mut Children<'_>,
     files: &mut Files,
-) -> Result<(), String> {
-    let mut hosts = BTreeMap::<_, Vec<_>>::new();
+) -> Result<(), Failure> {
+    let (mut here, mut hosts) = (vec![], BTreeMap::<_, Vec<_>>::new());
     for (id, process) in ProcessId::all(&plan.program.processes) {
         match process.group.host.as_ref().filter(|_| !plan.options.flags.all_local) {
             Some(host) => hosts.entry(host.to_string()).or_default().push(id),
-            None => children.start_process(id)?,
+            None => here.push(id),
         }
+    }
+    let (limit, mut sessions) = (plan.options.settings.join_limit(), vec![]);
+    let deadline = limit.map(|limit| Instant::now() + limit);
+    for (host, processes) in &hosts {
+        let launch = RemoteLaunch::new(plan, own, connections.address(), host);
+        let launch = launch.map_err(|error| format!("cannot start `ssh` for {host}: {error}"))?;
+        let spool = files.spool().map_err(|it| format!("cannot make a temporary file: {it}"))?;
+        sessions.push(children.start_host(host, processes.clone(), launch, spool)?);
+    }
+    let mut parcels = vec![];
+    for ((host, processes), (greeting, input)) in hosts.iter().zip(sessions) {
+        let greeting = await_greeting(plan, greeting, connections, deadline).await?;
+        let silent = || {
+            format!("{host} did not answer within {:?} (`--join-limit`)", limit.unwrap_or_default())
+        };
+        let greeting = greeting.ok_or_else(silent)?;
+        greeting.check(host, &plan.program.processes[processes[0]].group)?;
+        let parcel = remote::pack(plan, own, run_dir, processes, greeting);
+        parcels
+            .push((input, parcel.map_err(|it| format!("cannot pack the files for {host}: {it}"))?));
+    }
+    parcels.into_iter().for_each(|(input, parcel)| _ = input.send(parcel));
+    for id in here {
+        children.start_process(id)?;
         // Those that have started must not wait for an answer until the last has.
         connections.attend();
     }
-    for (host, processes) in hosts {
-        let there: Vec<_> = processes.iter().map(|&id| &plan.program.processes[id]).collect();
-        let launch =
-            remote::RemoteLaunch::new(plan, own, run_dir, connections.address(), &host, &there);
-        children.start_host(
-            &host,
-            processes,
-            launch.map_err(|e| format!("cannot pack the files for {host}: {e}"))?,
-            files.spool().map_err(|error| format!("cannot make a temporary file: {error}"))?,
-        )?;
-        connections.attend();
-    }
     Ok(())
+}
+
+/// `None` at the deadline.
+async fn await_greeting(
+    plan: &Plan,
+    mut greeting: oneshot::Receiver<Greeting>,
+    connections: &mut Connections,
+    deadline: Option<Instant>,
+) -> Result<Option<Greeting>, Failure> {
+    let mut others = vec![];
+    loop {
+        tokio::select! {
+            // With none, the session's end is on its way.
+            Ok(greeting) = &mut greeting, if !greeting.is_terminated() => {
+                connections.put_back(others);
+                return Ok(Some(greeting));
+            }
+            event = connections.next_event(deadline) => match event {
+                None => return Ok(None),
+                Some(Event::Signal(signal)) => return Err(Failure::of_signal(signal, "interrupted")),
+                Some(Event::Ended(id, end)) => {
+                    let first = plan.program.processes[id].group.federates[0];
+                    return Err(startup::lost_before_start(plan, first, &end.how));
+                }
+                Some(event) => others.push(event),
+            },
+        }
+    }
 }

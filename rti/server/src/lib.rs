@@ -12,8 +12,10 @@ mod explain;
 mod failure;
 mod files;
 mod launcher;
+pub mod metrics;
 mod newcomers;
 mod output;
+mod parcel;
 mod remote;
 mod remote_launcher;
 mod scratch;
@@ -22,8 +24,10 @@ mod startup;
 mod tickets;
 mod viewers;
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
+use lfc_program::ProcessId;
 use lfc_records::checkpoint::Collector;
 use lfc_records::{LoadError, load_plan};
 use lfc_transport::system::own_directory;
@@ -34,6 +38,9 @@ use crate::alerts::{Alerted, Alerts};
 use crate::connections::Connections;
 use crate::failure::Failure;
 use crate::session::Session;
+
+/// The run's, once it has started.
+static START_TIME: OnceLock<i64> = OnceLock::new();
 
 /// After a second signal, how long a message may take to be printed.
 const LAST_WORDS: Duration = Duration::from_millis(200);
@@ -85,7 +92,12 @@ async fn run(alerts: Alerts, alerted: Alerted) -> Result<(), Failure> {
     if plan.options.flags.remote_launcher {
         return remote_launcher::launch_here(&plan, &path, alerts, alerted).await;
     }
-    if !path.ends_with("RTI") {
+    let is_launcher = !path.ends_with("RTI");
+    let own = Vec::from_iter(
+        ProcessId::all(&plan.program.processes).map(|it| it.0).filter(|_| is_launcher),
+    );
+    metrics::serve(&plan, &own, true, || START_TIME.get().copied())?;
+    if is_launcher {
         return launcher::launch(&plan, replay.as_ref(), &path, alerts, alerted).await;
     }
     let run_dir = plan.options.flags.run_dir.as_deref().ok_or(String::from(
@@ -104,6 +116,7 @@ async fn run(alerts: Alerts, alerted: Alerted) -> Result<(), Failure> {
     console::print(format!("RTI: waiting on {addresses} for {federates} federates"));
     let gathered = startup::gather(&plan, &mut connections, alerts, false, collector).await;
     let started = gathered.inspect_err(|failure| connections.close(Some(&failure.message)))?;
+    START_TIME.get_or_init(|| started.time);
     let mut session = Session::new(&plan, &mut connections, None, started);
     session.run().await;
     session.finish_by_hand().await;

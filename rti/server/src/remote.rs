@@ -1,33 +1,35 @@
 //! The one `ssh` session that runs the federates of another host.
 //!
-//! The launcher sends their files and tickets down its standard input, so that no key is ever on a
-//! command line. There they go into a private folder, and the launcher's own executable becomes a
+//! The host says what it is, and which files it has. The launcher then sends the others, and the tickets,
+//! down its standard input, so that no key is ever on a command line. There they go into a private folder, and the launcher's own executable becomes a
 //! *remote launcher*. That starts the federates, tells of their ends, kills and starts them on request,
 //! and kills all when its input ends.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::net::{IpAddr, SocketAddr};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::{fs, io};
 
-use lfc_program::{FederateId, Plan, Process, ProcessId};
+use lfc_program::{BUNDLE_START, FederateId, Group, Plan, Platform, ProcessId};
 use lfc_transport::quic::Ticket;
 use tokio::process::Command;
 
 use crate::alerts::{Alert, End};
 use crate::connections::given_address;
-use crate::console::STREAMS_ARE_ONE;
+use crate::console::{STREAMS_ARE_ONE, printable};
 use crate::files::Kind;
+use crate::parcel::{Parcel, is_bundle};
 use crate::scratch::PARAMS;
 
 /// Starts a line that tells of a process's end. What federates print starts with their names.
 const ENDED: &str = "lfc-multi: ended ";
 /// Comes before the address at which the host's federates will call the RTI.
 const CALLS: &str = "lfc-multi: calls ";
+/// Comes before the host's system, its processor, and the parts of parcels that it has kept.
+const IS: &str = "lfc-multi: is ";
 /// Comes before the path of the remote launcher's executable.
 const RUNS: &str = "lfc-multi: runs ";
 
@@ -47,10 +49,80 @@ const SSH_OPTIONS: [&str; 9] = [
     "ControlMaster=no",
 ];
 
-/// Takes the size of the archive, the executable's name, the RTI's host and port, and the flags.
+/// Takes the executable's path in the folder, the RTI's host and port, and the flags.
 /// With no host, the RTI is where this session comes from. Without `-m`, `tar` warns of each
 /// file where the calendar is behind.
-const SCRIPT: &str = r#"size=$1 name=$2 host=${3:-${SSH_CONNECTION%% *}} port=$4; shift 4; echo "lfc-multi: calls $host"; folder=$(mktemp -d) || exit; trap 'rm -rf "$folder"' EXIT; head -c "$size" | tar -xmf - -C "$folder" && "$folder/bin/$name" "$@" --run-dir "$folder/run" --rti "$host:$port" --remote-launcher"#;
+const SCRIPT: &str = concat!(
+    r#"name=$1 host=${2:-${SSH_CONNECTION%% *}} port=$3; shift 3; echo "lfc-multi: calls $host"; "#,
+    r#"folder=$(mktemp -d) || exit; trap 'rm -rf "$folder"' EXIT; "#,
+    r#"cache=${XDG_CACHE_HOME:-$HOME/.cache}/lfc-multi/sent; "#,
+    r#"(umask 077; mkdir -p "$cache"; find "$cache" -type f -mtime +6 -delete) 2>/dev/null; "#,
+    r#"echo "lfc-multi: is" $(uname -sm) $(ls "$cache" 2>/dev/null); read -r size || exit 0; "#,
+    r#"head -c "$size" | tar -xmf - -C "$folder" && . "$folder/run/unpack" && "#,
+    r#""$folder/$name" "$@" --run-dir "$folder/run" --rti "$host:$port" --remote-launcher"#,
+);
+
+/// What a host says first.
+pub(crate) struct Greeting {
+    /// Such as `Linux aarch64`.
+    kind: String,
+    parts: HashSet<String>,
+}
+
+impl Greeting {
+    pub(crate) fn parse(line: &[u8]) -> Option<Self> {
+        let mut words = str::from_utf8(line).ok()?.strip_prefix(IS)?.split_whitespace();
+        let kind = Vec::from_iter(words.by_ref().take(2)).join(" ");
+        Some(Self { kind, parts: words.map(String::from).collect() })
+    }
+
+    /// Fails unless the host can run the process.
+    pub(crate) fn check(&self, host: &str, group: &Group) -> Result<(), String> {
+        let wanted = group.platform.unwrap_or(Platform::HOST);
+        let is_it = |it: &Platform| self.kind == format!("Linux {}", it.processor());
+        let advice = match Platform::ALL.into_iter().find(is_it) {
+            Some(found) if found == wanted => return Ok(()),
+            Some(found) => format!("give it `platform = \"{found}\"` in the deployment file"),
+            None => "a host needs 64-bit Linux, on x86 or Arm".into(),
+        };
+        let (kind, name) = (printable(&self.kind), &group.name);
+        Err(format!("{host} is {kind}, but `{name}` is built for {wanted}; {advice}"))
+    }
+}
+
+/// The output folder that has the process's files. `own` is this executable.
+pub(crate) fn folder_of(own: &Path, group: &Group) -> PathBuf {
+    let root = own.ancestors().nth(2).unwrap_or(own);
+    let other = group.platform.filter(|&it| it != Platform::HOST);
+    other.map_or(root.into(), |platform| root.join(platform.to_string()))
+}
+
+/// What the host of these processes gets in answer to its greeting.
+pub(crate) fn pack(
+    plan: &Plan,
+    own: &Path,
+    run_dir: &Path,
+    processes: &[ProcessId],
+    greeting: Greeting,
+) -> io::Result<Vec<u8>> {
+    let processes = Vec::from_iter(processes.iter().map(|&id| &plan.program.processes[id]));
+    let mut executables = Vec::from_iter(processes.iter().map(|it| it.executable.as_str()));
+    executables.dedup();
+    executables.push(&plan.program.name);
+    let mut parcel = Parcel::new(greeting.parts);
+    parcel.add_program(&folder_of(own, &processes[0].group), &executables)?;
+    for &id in processes.iter().flat_map(|process| &process.group.federates) {
+        let path = |folder: &Path| Ticket::path(folder, &plan.program.federates[id].name);
+        parcel.add_for_run(path("".as_ref()), &fs::read(path(run_dir))?)?;
+    }
+    if let Some(recording) = &plan.options.flags.replay {
+        parcel.add_for_run("replay", &fs::read(recording)?)?;
+    }
+    if let Some(text) = &plan.options.params {
+        parcel.add_for_run(PARAMS, text.as_bytes())?;
+    }
+    parcel.finish()
+}
 
 /// How to run something on one host.
 pub(crate) struct Login {
@@ -90,48 +162,14 @@ pub(crate) fn tell_of_executable(path: &Path) {
 pub(crate) struct RemoteLaunch {
     pub login: Arc<Login>,
     pub command: Command,
-    /// The start of its input.
-    pub archive: Vec<u8>,
 }
 
 impl RemoteLaunch {
-    pub(crate) fn new(
-        plan: &Plan,
-        own: &Path,
-        run_dir: &Path,
-        rti: SocketAddr,
-        host: &str,
-        processes: &[&Process],
-    ) -> io::Result<Self> {
-        let name = own.file_name().unwrap_or_default();
-        let mut archive = tar::Builder::new(vec![]);
-        archive.append_path_with_name(own, Path::new("bin").join(name))?;
-        append_folder(
-            &mut archive,
-            &own.with_file_name("../lib"),
-            "lib".as_ref(),
-            &mut HashMap::new(),
-        )?;
-        let mut files: Vec<_> = processes.iter().map(|process| &process.executable).collect();
-        files.dedup();
-        for file in files {
-            archive.append_path_with_name(own.with_file_name(file), Path::new("bin").join(file))?;
-        }
-        for &id in processes.iter().flat_map(|process| &process.group.federates) {
-            let name = &plan.program.federates[id].name;
-            let [here, there] = [run_dir, "run".as_ref()].map(|it| Ticket::path(it, name));
-            archive.append_path_with_name(here, there)?;
-        }
-        if let Some(recording) = &plan.options.flags.replay {
-            archive.append_path_with_name(recording, "run/replay")?;
-        }
-        if let Some(text) = &plan.options.params {
-            let mut header = tar::Header::new_gnu();
-            header.set_size(text.len() as u64);
-            header.set_mode(0o600);
-            archive.append_data(&mut header, Path::new("run").join(PARAMS), text.as_bytes())?;
-        }
-        let archive = archive.into_inner()?;
+    pub(crate) fn new(plan: &Plan, own: &Path, rti: SocketAddr, host: &str) -> io::Result<Self> {
+        let name = match is_bundle(own.ancestors().nth(2).unwrap_or(own)) {
+            true => BUNDLE_START.into(),
+            false => format!("bin/{}", plan.program.name),
+        };
         // Of two flags of one name, the later counts.
         let written = Kind::wanted(&plan.options).map(|(kind, _)| kind.flag());
         let files = written.chain(plan.options.is_replay().then_some("replay"));
@@ -153,43 +191,14 @@ impl RemoteLaunch {
         if rti_host.is_empty() {
             options.push(if rti.is_ipv4() { "-4" } else { "-6" }.into());
         }
-        let (size, port) = (archive.len().to_string(), rti.port().to_string());
+        let port = rti.port().to_string();
         let flags: Vec<_> = std::env::args_os().skip(1).collect();
-        let start = ["sh", "-c", &script, "lfc-multi", &size].map(str::as_bytes);
+        let start = ["sh", "-c", &script, "lfc-multi"].map(str::as_bytes);
         let rest = [name.as_bytes(), rti_host.as_bytes(), port.as_bytes()];
         let words = start.into_iter().chain(rest).chain(flags.iter().map(|it| it.as_bytes()));
         let login = Arc::new(Login { host: host.into(), options, executable: OnceLock::new() });
-        Ok(Self { command: login.command(words)?, login, archive })
+        Ok(Self { command: login.command(words)?, login })
     }
-}
-
-/// Modules have hard links to the same packages, so a file goes in once. `added` has the name in the
-/// archive of each device and inode.
-fn append_folder(
-    archive: &mut tar::Builder<Vec<u8>>,
-    folder: &Path,
-    name: &Path,
-    added: &mut HashMap<(u64, u64), PathBuf>,
-) -> io::Result<()> {
-    archive.append_dir(name, folder)?;
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        let (path, name) = (entry.path(), name.join(entry.file_name()));
-        let found = path.metadata()?;
-        if found.is_dir() {
-            append_folder(archive, &path, &name, added)?;
-        } else if let Some(first) = added.get(&(found.dev(), found.ino())) {
-            let mut header = tar::Header::new_gnu();
-            header.set_metadata(&found);
-            header.set_entry_type(tar::EntryType::Link);
-            header.set_size(0);
-            archive.append_link(&mut header, name, first)?;
-        } else {
-            archive.append_path_with_name(path, &name)?;
-            added.insert((found.dev(), found.ino()), name);
-        }
-    }
-    Ok(())
 }
 
 /// From the launcher to a remote one, a line each.

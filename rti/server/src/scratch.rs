@@ -64,7 +64,8 @@ impl Scratch {
                 scratch.lasting.push(Ticket::path(&scratch.run_dir, &federate.name));
             }
             if returns.is_exact() {
-                let journal = journal::folder(&scratch.run_dir, &federate.name);
+                let journal =
+                    journal::folder(plan.options.journal_dir(&scratch.run_dir), &federate.name);
                 remove(&journal);
                 scratch.lasting.push(journal);
             }
@@ -99,6 +100,9 @@ impl Scratch {
         let mut flags: Vec<_> = std::env::args_os().skip(1).collect();
         flags.extend(["--run-dir".into(), self.run_dir.clone().into()]);
         // Of two flags of one name, the later counts.
+        flags.extend(plan.options.metrics.map(|_| "--run-metrics=off".into()));
+        let journals = std::path::absolute(plan.options.journal_dir(&self.run_dir))?;
+        flags.extend(["--run-journal-dir".into(), journals.into()]);
         let written = Kind::wanted(&plan.options).map(|(kind, path)| (kind.flag(), path));
         let replay = plan.options.flags.replay.as_deref().map(|path| ("replay", path));
         for (flag, path) in written.chain(replay).filter(|_| works_elsewhere) {

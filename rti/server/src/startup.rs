@@ -139,8 +139,7 @@ impl Startup<'_, '_> {
         if returns_of(plan, process) == Returns::default()
             || matches!(&event, Event::Ended(_, end) if end.id.is_none())
         {
-            let name = &plan.program.federates[federate].name;
-            return Err(format!("federate `{name}` is lost before the start: {cause}").into());
+            return Err(lost_before_start(plan, federate, &cause));
         }
         self.excused.insert(process);
         self.losses.push(event);
@@ -234,6 +233,11 @@ impl Startup<'_, '_> {
         let missing = awaited.chain((0..self.contacts.len()).filter(is_unready));
         missing.map(|id| federate_of(self.plan, id)).collect()
     }
+}
+
+pub(crate) fn lost_before_start(plan: &Plan, federate: FederateId, cause: &str) -> Failure {
+    let name = &plan.program.federates[federate].name;
+    format!("federate `{name}` is lost before the start: {cause}").into()
 }
 
 /// The federates of a process are alike in this.

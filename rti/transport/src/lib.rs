@@ -4,6 +4,7 @@
 
 #![deny(unsafe_code)]
 
+pub mod http;
 pub mod inspection;
 pub mod progress;
 pub mod quic;

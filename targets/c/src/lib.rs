@@ -15,11 +15,12 @@ mod support;
 
 use std::path::Path;
 
-pub use compile::{CLANG, CMAKE, CXX, LLVM_FLAGS, NUMERIC_FLAGS, build, check_links, listed_files};
+pub use compile::{CMAKE, NUMERIC_FLAGS, build, check_links, listed_files, llvm_compiler};
 pub use dialect::{DeviceSupport, Dialect, Launcher, Toolchain, tool_name};
 pub use emit::{check_names, emit, identifier, quote};
 pub use language::{C_TRAITS, CCPP_TRAITS, PROPERTIES, defines_type, is_plain, portable};
 use lfc_backend::{CC, GeneratedFile, Job, Link, PROTOC, Starter, Target, Toolset, starter};
+use lfc_backend::{CLANG, CXX};
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
 use lfc_program::{Encoding, Portable};
 pub use support::{HEADER_DIR, SOURCE_DIR};

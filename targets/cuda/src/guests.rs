@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use lfc_backend::standalone::{Console, Flag, Request};
-use lfc_backend::{Runtime, cannot, uses_gpu};
+use lfc_backend::{cannot, uses_gpu};
 use lfc_model::Diagnostic;
 
 pub use crate::standalone::{Form, NativeBuild};
@@ -34,9 +34,9 @@ pub fn form(request: &Request, console: &mut dyn Console) -> Form {
 }
 
 /// The product is a new file, since a running program may be using the old one.
-pub fn compile(build: NativeBuild, runtime: &Runtime) -> Result<(), Diagnostic> {
+pub fn compile(build: NativeBuild) -> Result<(), Diagnostic> {
     if let Some(folder) = build.runtime_dir {
-        runtime.install_library(folder)?;
+        build.machine.runtime.install_library(folder)?;
     }
     let folder = build.product.parent().unwrap_or(Path::new("."));
     let scratch = tempfile::tempdir_in(folder).map_err(cannot("write to", folder))?;

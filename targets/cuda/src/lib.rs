@@ -117,7 +117,12 @@ impl Target for Cuda {
         lfc_target_c::check_links(links)
     }
 
-    fn needs(&self, _: &View, device: Device) -> Result<Needs, Diagnostic> {
+    fn needs(
+        &self,
+        _: &View,
+        device: Device,
+        _: &lfc_backend::Machine,
+    ) -> Result<Needs, Diagnostic> {
         Ok(Needs { gpu: lfc_backend::used_gpu(device, Some(&NVCC)), ..Needs::default() })
     }
 
@@ -141,7 +146,7 @@ fn build_for_gpu(
         is_relocatable: linkage.is_relocatable,
         fast_math: false,
     };
-    let toolchain = toolchain::for_gpu(&settings, report)?;
+    let toolchain = toolchain::for_gpu(&settings, job.machine, report)?;
     let (dialect, mut found) = (CudaDialect { processor: Processor::Gpu, linkage }, vec![]);
     let built = lfc_target_c::build(&dialect, &toolchain, job, &mut found);
     report.extend(found.into_iter().map(toolchain::add_help));

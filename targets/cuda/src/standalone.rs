@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::process::Command;
 
+use lfc_backend::CXX;
 use lfc_backend::{CC, RUNTIME_SEARCH_FLAG, write_if_changed};
 use lfc_model::Diagnostic;
-use lfc_target_c::{CXX, HEADER_DIR, NUMERIC_FLAGS, SOURCE_DIR, Toolchain, tool_name};
+use lfc_target_c::{HEADER_DIR, NUMERIC_FLAGS, SOURCE_DIR, Toolchain, tool_name};
 
 use crate::checks::Origin;
 use crate::dialect::Processor;
@@ -39,6 +40,8 @@ pub struct NativeBuild<'a> {
     pub is_library: bool,
     /// The folder with the runtime, which the product then finds beside itself or in `../lib`.
     pub runtime_dir: Option<&'a Path>,
+    /// What it is for.
+    pub machine: &'a lfc_backend::Machine,
     /// Passes `--use_fast_math` to nvcc.
     pub fast_math: bool,
 }
@@ -48,11 +51,11 @@ impl NativeBuild<'_> {
     pub fn build(&self, scratch: &Path) -> Result<(), Diagnostic> {
         let is_c = self.form != Form::Gpu && self.source.extension().is_some_and(|it| it == "c");
         let (compiler, standard) = if is_c { (CC, "-std=gnu11") } else { (CXX, "-std=gnu++17") };
-        let compiler = compiler.command()?;
+        let compiler = self.machine.compiler(&compiler)?;
         let toolchain = if is_c { Toolchain::default() } else { self.toolchain()? };
         toolchain.prepare(scratch)?;
         let new_command = || {
-            let mut command = toolchain.command(compiler.get_program().as_ref());
+            let mut command = toolchain.command(&compiler);
             command.args([standard, "-O3", "-pthread"]).args(NUMERIC_FLAGS).current_dir(scratch);
             command.args(["-fPIC", "-fvisibility=hidden"].iter().filter(|_| self.is_library));
             command
@@ -80,7 +83,7 @@ impl NativeBuild<'_> {
         }
         let settings = Settings { architectures, fast_math: self.fast_math, ..Settings::default() };
         // Of what it reports, a program says again at its start what would keep it from running.
-        toolchain::for_gpu(&settings, &mut vec![])
+        toolchain::for_gpu(&settings, self.machine, &mut vec![])
     }
 
     fn add_emulation(&self, command: &mut Command, scratch: &Path) -> Result<(), Diagnostic> {

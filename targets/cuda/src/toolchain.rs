@@ -4,6 +4,7 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use lfc_backend::Machine;
 use lfc_backend::driver::{self, DRIVER};
 use lfc_model::Diagnostic;
 use lfc_target_c::{Launcher, Toolchain};
@@ -48,17 +49,26 @@ pub(crate) fn for_cpu(architectures: &Choice) -> Toolchain {
 
 pub(crate) fn for_gpu(
     settings: &Settings,
+    machine: &Machine,
     report: &mut Vec<Diagnostic>,
 ) -> Result<Toolchain, Diagnostic> {
-    let (toolkit, user) = (Toolkit::find()?, UserFlags::read()?);
+    let (toolkit, user) = (Toolkit::find(machine)?, UserFlags::read()?);
+    if machine.is_cross() && toolkit.library("libcudart").is_none() {
+        let message = format!("the CUDA Toolkit has no libraries for {}", machine.platform);
+        let help =
+            "install NVIDIA's cross packages, or give a `--sysroot` that has /usr/local/cuda";
+        return Err(Diagnostic::error(message).help(help));
+    }
+    // This computer's say nothing of another's.
+    let gpus = || if machine.is_cross() { &[] } else { driver::gpus() };
     let is_unstated = matches!(settings.architectures, Choice::Unstated);
     let has_own = user.value(&["arch", "gpu-architecture", "gencode", "generate-code"]).is_some();
     let Flags { each, mut one_pass } = match is_unstated && has_own {
         true => Flags::default(),
-        false => settings.architectures.flags(&toolkit, driver::gpus, report)?,
+        false => settings.architectures.flags(&toolkit, gpus, report)?,
     };
     // A build that names its GPUs may be for another host.
-    if is_unstated && !has_own && !driver::gpus().is_empty() {
+    if is_unstated && !has_own && !gpus().is_empty() {
         let problem = DRIVER.as_ref().and_then(|driver| driver.too_old_for(toolkit.version));
         report.extend(problem.map(|it| Diagnostic::warning(format!("NVIDIA's driver is {it}"))));
     }
@@ -77,7 +87,7 @@ pub(crate) fn for_gpu(
     let script = format!(
         "nvcc() {{\n  {}{} \"$@\" {}\n}}\narchitectures={}\none_pass={}\nis_relocatable={is_relocatable}\n\n{}",
         for_shell(&words),
-        host_compiler(settings, &user),
+        host_compiler(settings, machine, &user),
         for_shell(&user.to_pass),
         for_shell(&[each.join(" ")]),
         for_shell(&[one_pass.unwrap_or_default()]),
@@ -85,18 +95,19 @@ pub(crate) fn for_gpu(
     );
     Ok(Toolchain {
         compile_flags: vec!["-Wno-write-strings".into()],
-        link_flags: link_flags(&toolkit, &user),
+        link_flags: link_flags(&toolkit, machine, &user),
         launcher: Some(Launcher { file_name: "nvcc.sh", script }),
     })
 }
 
 /// The shell's words that choose it. Unless the user does, nvcc keeps its default, which some
 /// distributions have made one that it can work with.
-fn host_compiler(settings: &Settings, user: &UserFlags) -> String {
+fn host_compiler(settings: &Settings, machine: &Machine, user: &UserFlags) -> String {
     let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
     let has_own =
         user.value(&["ccbin", "compiler-bindir"]).is_some() || variable("NVCC_CCBIN").is_some();
     match variable("CUDAHOSTCXX") {
+        _ if machine.is_cross() => " -ccbin \"$compiler\"".into(),
         _ if has_own => String::new(),
         Some(chosen) if !settings.has_compiler => format!(" -ccbin {}", for_shell(&[chosen])),
         None if !settings.has_compiler && variable("CXX").is_none() => String::new(),
@@ -105,7 +116,7 @@ fn host_compiler(settings: &Settings, user: &UserFlags) -> String {
 }
 
 /// All of NVIDIA's libraries that are installed, of which the linker keeps those that are used.
-fn link_flags(toolkit: &Toolkit, user: &UserFlags) -> Vec<OsString> {
+fn link_flags(toolkit: &Toolkit, machine: &Machine, user: &UserFlags) -> Vec<OsString> {
     let runtime = match user.value(&["cudart"]) {
         Some("shared") => Some("libcudart.so"),
         Some("none") => None,
@@ -116,9 +127,12 @@ fn link_flags(toolkit: &Toolkit, user: &UserFlags) -> Vec<OsString> {
     names.extend(["libcudadevrt.a"].into_iter().chain(runtime).map(String::from));
 
     let flags = names.iter().map(String::as_str).chain([DRIVER_LIBRARY]);
-    let mut elsewhere = toolkit::on_linker_path(flags.map(|name| format!("-l:{name}")).collect());
-    elsewhere
-        .extend(Some(Path::new(WSL_FOLDER).join(DRIVER_LIBRARY)).filter(|path| path.is_file()));
+    let mut elsewhere =
+        toolkit::on_linker_path(machine, flags.map(|name| format!("-l:{name}")).collect());
+    elsewhere.extend(
+        Some(Path::new(WSL_FOLDER).join(DRIVER_LIBRARY))
+            .filter(|path| path.is_file() && !machine.is_cross()),
+    );
     let outside = |name: &str| elsewhere.iter().find(|path| path.ends_with(name)).cloned();
     let files: Vec<_> =
         names.iter().filter_map(|name| toolkit.library(name).or_else(|| outside(name))).collect();
@@ -128,8 +142,11 @@ fn link_flags(toolkit: &Toolkit, user: &UserFlags) -> Vec<OsString> {
     let mut folders: Vec<_> = shared.filter_map(|path| path.parent()).collect();
     folders.retain(|&folder| toolkit.library_dirs().any(|own| own == folder));
     folders.dedup();
-    let search =
-        |folder: &Path| ["-Xlinker".into(), "-rpath".into(), "-Xlinker".into(), folder.into()];
+    let search = |folder: &Path| {
+        let below = machine.sysroot.iter().find_map(|root| folder.strip_prefix(root).ok());
+        let there = Path::new("/").join(below.unwrap_or(folder));
+        ["-Xlinker".into(), "-rpath".into(), "-Xlinker".into(), there]
+    };
     let mut flags: Vec<PathBuf> = folders.into_iter().flat_map(search).collect();
     flags.push("-Wl,--push-state,--as-needed".into());
     flags.extend(files);

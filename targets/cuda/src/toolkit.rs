@@ -6,9 +6,8 @@ use std::process::Command;
 use std::{env, fs};
 
 use lfc_backend::driver::CudaVersion;
-use lfc_backend::{Tool, run, system};
+use lfc_backend::{CXX, Machine, Tool, run, system};
 use lfc_model::Diagnostic;
-use lfc_target_c::CXX;
 
 /// NVIDIA's compiler, which only a build for a GPU needs.
 pub const NVCC: Tool = Tool {
@@ -29,7 +28,7 @@ pub(crate) struct Toolkit {
 }
 
 impl Toolkit {
-    pub(crate) fn find() -> Result<Self, Diagnostic> {
+    pub(crate) fn find(machine: &Machine) -> Result<Self, Diagnostic> {
         let nvcc = PathBuf::from(NVCC.command()?.get_program());
         let printed = |command: &mut Command| {
             let output = run(command)?;
@@ -48,11 +47,19 @@ impl Toolkit {
 
         let mut dry_run = Command::new(&nvcc);
         // Even this runs a host compiler, and nvcc's default may not be installed.
-        if let Ok(compiler) = CXX.command() {
-            dry_run.arg("-ccbin").arg(compiler.get_program());
+        if let Ok(compiler) = machine.compiler(&CXX) {
+            dry_run.arg("-ccbin").arg(compiler);
         }
         let profile = printed(dry_run.args(["--dryrun", "-E", "-x", "cu", "/dev/null"]))?;
-        Ok(Self { nvcc, version, architectures, all_library_dirs: library_dirs(&profile) })
+        let mut all_library_dirs = library_dirs(&profile);
+        if machine.is_cross() {
+            all_library_dirs.retain(|folder| has_only_code_for(machine, folder));
+            let in_sysroot = machine.sysroot.iter().flat_map(|root| {
+                ["lib64", "lib64/stubs"].map(|it| root.join("usr/local/cuda").join(it))
+            });
+            all_library_dirs.extend(in_sysroot.filter(|folder| folder.is_dir()));
+        }
+        Ok(Self { nvcc, version, architectures, all_library_dirs })
     }
 
     pub(crate) fn library_dirs(&self) -> impl Iterator<Item = &Path> {
@@ -72,12 +79,17 @@ impl Toolkit {
 }
 
 /// The files that the linker would find by itself for these `-l` flags.
-pub(crate) fn on_linker_path(mut flags: Vec<String>) -> Vec<PathBuf> {
-    let Ok(linker) = CXX.command() else { return vec![] };
+pub(crate) fn on_linker_path(machine: &Machine, mut flags: Vec<String>) -> Vec<PathBuf> {
+    let Ok(linker) = machine.compiler(&CXX) else { return vec![] };
     flags.extend(env::var("LDFLAGS").unwrap_or_default().split_whitespace().map(String::from));
-    let mut files = system::linked_files(linker.get_program().as_ref(), &flags, Path::new("/"));
-    files.retain(|path| path.is_file());
+    let mut files = system::linked_files(&linker, &flags, Path::new("/"));
+    files.retain(|path| path.is_file() && machine.check_file(path).is_ok());
     files
+}
+
+fn has_only_code_for(machine: &Machine, folder: &Path) -> bool {
+    let mut files = fs::read_dir(folder).into_iter().flatten().flatten();
+    files.all(|file| machine.check_file(&file.path()).is_ok())
 }
 
 /// A stub serves to link, and must not be found when the program runs.

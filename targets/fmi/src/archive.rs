@@ -1,10 +1,10 @@
-//! Takes what is needed on this platform out of an FMU's zip file.
+//! Takes what is needed on Linux out of an FMU's zip file.
 
-use std::env::consts::ARCH;
 use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 
-use lfc_backend::fmi::{Version, platform};
+use lfc_backend::Platform;
+use lfc_backend::fmi::{Version, binaries_folder};
 use lfc_model::Attachment;
 
 /// Of the file, and of what it unpacks to.
@@ -40,7 +40,7 @@ pub(crate) fn unpack(bytes: &[u8]) -> Result<Vec<Attachment>, String> {
         let (path, mut content) = (PathBuf::from_iter(&steps), vec![]);
         match steps[..] {
             _ if name.ends_with('/') => continue,
-            ["binaries", folder, _, ..] if !is_for_here(folder) => {}
+            ["binaries", folder, _, ..] if !is_usable(folder) => {}
             [DESCRIPTION] | ["binaries" | "resources", _, ..] => {
                 // The sizes that it states may be false.
                 let read = entry.by_ref().take(left + 1).read_to_end(&mut content);
@@ -59,17 +59,19 @@ fn too_large() -> String {
     format!("it unpacks to more than {} MiB", MOST_BYTES >> 20)
 }
 
-fn is_for_here(folder: &str) -> bool {
-    [Version::Two, Version::Three].into_iter().any(|version| platform(version) == folder)
+fn is_usable(folder: &str) -> bool {
+    let is_for = |platform| [Version::Two, Version::Three].map(|it| binaries_folder(it, platform));
+    Platform::ALL.into_iter().flat_map(is_for).any(|it| it == folder)
 }
 
 /// The path of its library. The error says what it has instead.
 pub(crate) fn binary(
     files: &[Attachment],
-    version: Version,
+    (version, platform): (Version, Platform),
     identifier: &str,
 ) -> Result<PathBuf, String> {
-    let wanted = Path::new("binaries").join(platform(version)).join(format!("{identifier}.so"));
+    let folder = Path::new("binaries").join(binaries_folder(version, platform));
+    let wanted = folder.join(format!("{identifier}.so"));
     if files.iter().any(|file| file.path == wanted) {
         return Ok(wanted);
     }
@@ -80,5 +82,5 @@ pub(crate) fn binary(
         none if none.is_empty() => "it has no binaries at all".into(),
         some => format!("it has binaries for {some}"),
     };
-    Err(format!("has no `{}` for Linux on {ARCH}; {others}", wanted.display()))
+    Err(format!("has no `{}` for Linux on {}; {others}", wanted.display(), platform.processor()))
 }

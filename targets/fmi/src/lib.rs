@@ -13,7 +13,7 @@ mod reactor;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use lfc_backend::{Namespace, fingerprint};
+use lfc_backend::{Namespace, Platform, fingerprint};
 use lfc_model::{ArchiveFormat, Attachment, Diagnostic, Guest, Imported, SourceId, Sources, Text};
 
 /// The bridge for `.fmu` files.
@@ -41,18 +41,24 @@ impl Guest for Fmi {
         let source = &sources[id];
         let model = description::read(id, &source.text, report)?;
         let fmu = source.path.parent().unwrap_or(&source.path).display().to_string();
-        let binary = archive::binary(&source.archive, model.version, &model.identifier);
-        let binary = binary.map_err(|cause| {
-            let error = Diagnostic::error(format!("`{fmu}` {cause}")).at(name.span);
-            report.push(error.help("export it again for this platform"));
+        let binaries = [Platform::HOST, Platform::OTHER].map(|platform| {
+            let binary =
+                archive::binary(&source.archive, (model.version, platform), &model.identifier);
+            (platform, binary.map_err(|cause| format!("`{fmu}` {cause}")))
         });
+        if let [(_, Err(message)), (_, Err(_))] = &binaries {
+            report.push(
+                Diagnostic::error(message).at(name.span).help("export it again for this platform"),
+            );
+            return None;
+        }
         let contents = source.archive.iter().map(|file| &*file.content);
         let namespace = Namespace(format!(
             "fmu_{:.8}",
             fingerprint(contents.chain([source.text.as_bytes(), fmu.as_bytes()]))
         ));
         let folder = Path::new(Attachment::RESOURCES).join(&namespace.0);
-        let header = header::write(&model, &namespace, &fmu, (&folder, &binary.ok()?));
+        let header = header::write(&model, &namespace, &fmu, &folder, binaries);
         let code = [
             namespace.attach("model.h", header),
             Attachment {

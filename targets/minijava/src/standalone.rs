@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use lfc_backend::standalone::{Console, Flag, Goal, Job, Renderer, Request, Standalone};
 use lfc_backend::{Output, ownership, remove, withdraw_earlier, write_if_changed};
 use lfc_model::Diagnostic;
-use lfc_target_c::{CLANG, LLVM_FLAGS};
+use lfc_target_c::llvm_compiler;
 
 use crate::reactor::MiniJava;
 
@@ -80,7 +80,7 @@ fn compile(job: &Job, console: &mut dyn Console) -> Result<Option<PathBuf>, Diag
     match request.goal {
         _ if is_emitting => console.deliver(compiled.offsets().as_bytes())?,
         Goal::Check => {}
-        Goal::Run => return link(&program()?, request).map(Some),
+        Goal::Run => return link(&program()?, job).map(Some),
         Goal::Build => {
             let product = llvm_file(request);
             write_if_changed(&product, program()?.as_bytes())?;
@@ -100,14 +100,14 @@ fn llvm_file(request: &Request) -> PathBuf {
     request.output.map_or_else(|| beside.clone(), |folder| folder.join(name))
 }
 
-fn link(code: &str, request: &Request) -> Result<PathBuf, Diagnostic> {
+fn link(code: &str, Job { request, machine, .. }: &Job) -> Result<PathBuf, Diagnostic> {
     let name = &*request.file.file_stem().unwrap_or_default().to_string_lossy();
     let output = Output::claim(&request.output_folder(), &[name])?;
-    output.unless_current(name, &[code], |executable| {
+    output.unless_current(name, &[code, &format!("{machine:?}")], |executable| {
         let source = output.source_dir(name).join("main.ll");
         write_if_changed(&source, code.as_bytes())?;
-        let mut clang = CLANG.command()?;
-        clang.args(LLVM_FLAGS).arg("-pthread").arg(source).arg("-o").arg(executable);
+        let mut clang = llvm_compiler(machine)?;
+        clang.arg("-pthread").arg(source).arg("-o").arg(executable);
         lfc_backend::run(&mut clang).map(drop)
     })?;
     Ok(output.executable(name))

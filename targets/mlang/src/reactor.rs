@@ -40,6 +40,7 @@ impl Guest for MLang {
             include_str!("../runtime/calls.h")
         );
         let attachments = vec![
+            namespace.attach(lfc_model::Attachment::DATA_LIST, compiled.program.texts().join("\0")),
             namespace
                 .attach("function.cu", c::for_reactor(&compiled, source, function, &interface)),
             namespace.attach(
@@ -74,7 +75,11 @@ fn wrapper(function: &Function, bound: &BTreeSet<String>, namespace: &Namespace)
     wrapper.write(span, "target CUDA\n\npreamble {=\n  #include <vector>\n=}\n");
     wrapper.write(span, format!("reactor {}(", function.name));
     for Argument { name, variable, .. } in &parameters {
-        wrapper.write(variable.name.span, format!("    {name}: {},", parameter_type(variable.ty)));
+        let mark = if variable.ty == Type::Dataset { "@file " } else { "" };
+        wrapper.write(
+            variable.name.span,
+            format!("    {mark}{name}: {},", parameter_type(variable.ty)),
+        );
     }
     let (header, helpers) = (namespace.path("reactor.h"), format!("{}_caller", namespace.0));
     wrapper.write(

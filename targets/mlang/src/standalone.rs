@@ -90,14 +90,15 @@ fn build(compiled: &Compiled, job: &Job, console: &mut dyn Console) -> Result<Pa
         product: &output.executable(&*name),
         is_library: false,
         runtime_dir: Some(&output.root.join("lib")),
+        machine: job.machine,
         fast_math: request.flags.has(&FAST_MATH),
     };
     let architectures = (form == Form::Gpu).then(driver::architectures);
-    let settings = format!("{form:?} {architectures:?} {}", native.fast_math);
+    let settings = format!("{form:?} {architectures:?} {} {:?}", native.fast_math, job.machine);
     output.unless_current(&name, &[&code, &settings], |_| {
         write_if_changed(native.source, code.as_bytes())?;
-        guests::compile(native, job.runtime)
+        guests::compile(native)
     })?;
-    job.runtime.install_library(&output.root.join("lib"))?;
+    job.machine.runtime.install_library(&output.root.join("lib"))?;
     Ok(folder.join("bin").join(&*name))
 }

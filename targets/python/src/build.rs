@@ -26,7 +26,7 @@ pub(crate) fn build(job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagn
     }
 
     let folder = job.output_dir.join("lib").join(&job.view.file_name);
-    let own = job.files.iter().map(|file| (file.path.clone(), file.text.clone().into_bytes()));
+    let own = job.files.iter().map(|file| (file.path.clone(), at_run_time(job, file).into_bytes()));
     for (path, content) in own.chain(device::choice(job, report)).chain(compile_protobufs(job)?) {
         if fs::read(folder.join(&path)).ok().as_ref() != Some(&content) {
             job.begin_change()?;
@@ -41,6 +41,19 @@ pub(crate) fn build(job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagn
         Form::Executable => install(job, launcher.as_bytes()),
         Form::Library => replace(&folder.join("find-interpreter"), launcher.as_bytes(), 0o777),
     }
+}
+
+/// The file's text, with the description's folders as the running program finds them.
+fn at_run_time(job: &Job, file: &lfc_backend::GeneratedFile) -> String {
+    if job.working_dir.is_none() || file.path != Path::new("module.json") {
+        return file.text.clone();
+    }
+    let mut module: serde_json::Value = serde_json::from_str(&file.text).expect("it is our own");
+    for key in ["source_directory", "package_directory"] {
+        let folder = job.folder_at_run_time(module[key].as_str().unwrap_or_default().as_ref());
+        module[key] = folder.to_string_lossy().into();
+    }
+    format!("{module:#}\n")
 }
 
 /// Its cache tag and its platform, which say what packages it can load.

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use lfc_backend::{
-    Job, cannot, create_folder, fingerprint, lock, output, remove_all, run, source_files,
+    Job, Machine, cannot, create_folder, fingerprint, lock, output, remove_all, run, source_files,
     unless_stamped, write_if_changed,
 };
 use lfc_model::Diagnostic;
@@ -16,6 +16,9 @@ use crate::requirements::{self, Requirements};
 /// In the folder of packages: the interpreter that they are for, and a fingerprint of what was asked.
 const STAMP: &str = ".interpreter";
 
+/// The minor version that a wheel for another computer may need. Our own releases need this one.
+const NEWEST_GLIBC: u32 = 28;
+
 /// `interpreter` starts with its cache tag.
 pub(crate) fn install(job: &Job, folder: &Path, interpreter: &str) -> Result<(), Diagnostic> {
     let requirements = requirements::of(job)?;
@@ -25,6 +28,16 @@ pub(crate) fn install(job: &Job, folder: &Path, interpreter: &str) -> Result<(),
         }
         return remove_all(folder);
     }
+    let (mut interpreter, mut flags) = (interpreter.to_owned(), vec![]);
+    if job.machine.is_cross() {
+        let (version, processor) = (python_version(job.machine)?, job.machine.platform.processor());
+        interpreter = format!("cpython-{}  {processor} from wheels", version.replace('.', ""));
+        flags = vec!["--only-binary=:all:".into(), format!("--python-version={version}")];
+        let systems = (17..=NEWEST_GLIBC).rev().map(|minor| format!("manylinux_2_{minor}"));
+        let systems = systems.chain(["manylinux2014".into()]);
+        flags.extend(systems.map(|system| format!("--platform={system}_{processor}")));
+    }
+    let interpreter = interpreter.as_str();
     // An edit to a local package replaces the cache's copy, and so does not add one.
     let name = fingerprint(requirements.keys().map(String::as_str).chain([interpreter]));
     let mut key = vec![name.clone()];
@@ -42,7 +55,14 @@ pub(crate) fn install(job: &Job, folder: &Path, interpreter: &str) -> Result<(),
         remove_all(&packages)?;
         // pip makes none if markers rule out every package.
         create_folder(&packages)?;
-        run_pip(&requirements, &packages)
+        run_pip(&requirements, &packages, &flags)?;
+        // pip compiles a local package for this computer, whatever it is told.
+        let files = source_files(&packages, job.output_dir, None)?.into_iter();
+        let is_module = |file: &std::path::PathBuf| {
+            file.to_string_lossy().contains(".cpython-")
+                || file.to_string_lossy().ends_with(".abi3.so")
+        };
+        files.filter(is_module).try_for_each(|file| job.machine.check_file(&file))
     })?;
     job.begin_change()?;
     remove_all(folder)?;
@@ -55,11 +75,32 @@ pub(crate) fn install(job: &Job, folder: &Path, interpreter: &str) -> Result<(),
     write_if_changed(&folder.join(STAMP), stamp.as_bytes()).map(drop)
 }
 
-fn run_pip(requirements: &Requirements, packages: &Path) -> Result<(), Diagnostic> {
+/// Such as `3.11`: that of the sysroot's `python3` if it has one, or else of the one that builds.
+pub(crate) fn python_version(machine: &Machine) -> Result<String, Diagnostic> {
+    let there = machine.sysroot.as_ref().and_then(|root| {
+        let real = fs::read_link(root.join("usr/bin/python3")).ok()?;
+        Some(real.file_name()?.to_str()?.strip_prefix("python")?.to_owned())
+    });
+    if let Some(version) = there.filter(|it| it.contains('.')) {
+        return Ok(version);
+    }
+    let script = "import sys; print('%d.%d' % sys.version_info[:2])";
+    let printed = run(PYTHON.command()?.args(["-I", "-c", script]))?.stdout;
+    Ok(String::from_utf8_lossy(&printed).trim().into())
+}
+
+fn run_pip(
+    requirements: &Requirements,
+    packages: &Path,
+    flags: &[String],
+) -> Result<(), Diagnostic> {
     let mut pip = PYTHON.command()?;
     pip.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-input"]);
     // These would refuse a folder of our own, which is no environment of the user's.
-    pip.arg("--no-user").env("PIP_REQUIRE_VIRTUALENV", "0").env("PIP_ROOT_USER_ACTION", "ignore");
+    pip.args(flags)
+        .arg("--no-user")
+        .env("PIP_REQUIRE_VIRTUALENV", "0")
+        .env("PIP_ROOT_USER_ACTION", "ignore");
     let Err(mut error) = run(pip.arg("--target").arg(packages).arg("--").args(requirements.keys()))
     else {
         return Ok(());

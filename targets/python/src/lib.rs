@@ -19,8 +19,8 @@ mod values;
 use std::path::Path;
 
 use lfc_backend::{
-    Device, GeneratedFile, Interpreter, Job, Link, Needs, PROTOC, Starter, Target, Tool, Toolset,
-    run, starter, used_gpu,
+    Device, GeneratedFile, Interpreter, Job, Link, Machine, Needs, PROTOC, Starter, Target, Tool,
+    Toolset, run, starter, used_gpu,
 };
 use lfc_model::{Diagnostic, Sources, View};
 
@@ -77,11 +77,10 @@ impl Target for Python {
     }
 
     /// The version of the build's Python, since packages with native code fit only that.
-    fn needs(&self, view: &View, device: Device) -> Result<Needs, Diagnostic> {
-        let script = "import sys; print('%d.%d' % sys.version_info[:2])";
-        let version = run(PYTHON.command()?.args(["-I", "-c", script]))?.stdout;
-        let image = format!("python:{}-slim-RELEASE", String::from_utf8_lossy(&version).trim());
-        let interpreter = Some(Interpreter { command: "python3", image, only_file: None });
+    fn needs(&self, view: &View, device: Device, machine: &Machine) -> Result<Needs, Diagnostic> {
+        let version = dependencies::python_version(machine)?;
+        let image = format!("python:{version}-slim-RELEASE");
+        let interpreter = Some(Interpreter { command: "python3", version, image, only_file: None });
         Ok(Needs { interpreter, gpu: device::is_used(view) && used_gpu(device, None) })
     }
 
@@ -89,7 +88,7 @@ impl Target for Python {
         let script = folder.join("lingua_franca/tools/missing.py");
         let names = run(PYTHON.command()?.args(["-I", "-S", "-B"]).arg(script).arg(folder))?.stdout;
         let warn = |name| {
-            Diagnostic::warning(format!("the image will lack the Python module `{name}`"))
+            Diagnostic::warning(format!("the package will lack the Python module `{name}`"))
                 .note("it gets no package from this computer's environment")
                 .help("add the package that has it to `python-dependencies`")
         };

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use lfc_backend::system::{INSTALLED_TOOLS, linked_files};
 use lfc_backend::{
-    CARGO, Form, Job, Moment, PROTOC, Record, cannot, copy_if_changed, files_to_copy, fingerprint,
+    CC, Form, Job, Moment, PROTOC, Record, cannot, copy_if_changed, files_to_copy, fingerprint,
     install, lock, output, prerequisites, remove_stale_files, write_if_changed,
 };
 use lfc_model::Diagnostic;
@@ -79,7 +79,7 @@ pub(crate) fn build(
     uses_gpu: bool,
     report: &mut Vec<Diagnostic>,
 ) -> Result<(), Diagnostic> {
-    let mut cargo = CARGO.command()?;
+    let mut cargo = job.machine.cargo()?;
     let generated = project::generate(job.view, job.sources);
     gather_inputs(job, &generated)?;
 
@@ -115,7 +115,10 @@ pub(crate) fn build(
         // cudarc would add this version of CUDA to the one that `support.toml` chooses, and not compile.
         cargo.env_remove("CUDARC_CUDA_VERSION");
     }
-    let record = Record::new(job.source_dir.join(form.record), &[&INSTALLED_TOOLS]);
+    let record = Record::new(
+        job.source_dir.join(form.record),
+        &[&INSTALLED_TOOLS, &format!("{:?}", job.machine)],
+    );
     if record.current().is_none() {
         job.begin_change()?;
         touch(&job.source_dir.join(form.source))?;
@@ -164,7 +167,8 @@ fn inputs_of(built: &Path, job: &Job) -> Vec<PathBuf> {
         .unwrap_or_default();
     let words = shlex::split(&command).unwrap_or_default();
     let sources = prerequisites(&built.with_extension("d"), job.source_dir);
-    [sources, linked_files("cc".as_ref(), &words, job.source_dir)].concat()
+    let linker = job.machine.compiler(&CC).unwrap_or_default();
+    [sources, linked_files(&linker, &words, job.source_dir)].concat()
 }
 
 /// Checks what the properties name, and copies `files` to where `include_str!` finds them.

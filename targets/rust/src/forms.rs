@@ -72,7 +72,8 @@ pub(crate) fn link_flags(job: &Job) -> Vec<OsString> {
     let mut folder = OsString::from("-Lnative=");
     folder.push(job.output_dir.join("lib"));
     let mut flags = vec![
-        format!("-ldylib:+verbatim={RUNTIME_LIBRARY}"),
+        // rustc would put a `-l` of its own before the crates that need it, too early for GNU's linker.
+        format!("-Clink-arg=-l:{RUNTIME_LIBRARY}"),
         format!("-Clink-arg={RUNTIME_SEARCH_FLAG}"),
         format!("--print=link-args={}", crate_of(job.form).link_command),
     ];

@@ -140,7 +140,12 @@ impl Target for Rust {
         Ok(links::check(links, sources))
     }
 
-    fn needs(&self, view: &View, device: Device) -> Result<Needs, Diagnostic> {
+    fn needs(
+        &self,
+        view: &View,
+        device: Device,
+        _: &lfc_backend::Machine,
+    ) -> Result<Needs, Diagnostic> {
         let has_stream = view.classes.iter().any(device::has_stream);
         Ok(Needs { gpu: has_stream && lfc_backend::used_gpu(device, None), ..Needs::default() })
     }

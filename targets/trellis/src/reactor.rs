@@ -78,7 +78,7 @@ fn wrapper(Compiled { model, .. }: &Compiled, name: &str, namespace: &Namespace)
     let (mut paths, mut names) = (String::new(), MemberNames::new(MEMBERS));
     for table in &model.tables {
         let parameter = names.claim(member_name(&table.name.text, &CCPP_TRAITS));
-        wrapper.write(table.name.span, format!("    {parameter}: string,"));
+        wrapper.write(table.name.span, format!("    @file {parameter}: string,"));
         paths += &format!("self->{parameter}, ");
     }
     let batch_overlap = Windows::USUAL.overlap;

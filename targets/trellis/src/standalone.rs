@@ -140,9 +140,10 @@ fn write(
         product: &product,
         is_library: true,
         runtime_dir: (form == Form::KernelsOnCpu).then_some(&folder),
+        machine: job.machine,
         fast_math: job.request.flags.has(&FAST_MATH),
     };
-    guests::compile(native, job.runtime)?;
+    guests::compile(native)?;
     console.built(&shown.join(MODULE_FILE));
     Ok(())
 }

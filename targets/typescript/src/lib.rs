@@ -81,10 +81,12 @@ impl Target for TypeScript {
     }
 
     /// The major version of the build's Node, since packages with native code fit only that.
-    fn needs(&self, _: &View, _: Device) -> Result<Needs, Diagnostic> {
+    fn needs(&self, _: &View, _: Device, _: &lfc_backend::Machine) -> Result<Needs, Diagnostic> {
         let major = run(npm::NODE.command()?.args(["-p", "process.versions.node.split('.')[0]"]))?;
-        let image = format!("node:{}-RELEASE-slim", String::from_utf8_lossy(&major.stdout).trim());
-        let node = Interpreter { command: "node", image, only_file: Some("/usr/local/bin/node") };
+        let version = String::from_utf8_lossy(&major.stdout).trim().to_owned();
+        let image = format!("node:{version}-RELEASE-slim");
+        let node =
+            Interpreter { command: "node", version, image, only_file: Some("/usr/local/bin/node") };
         Ok(Needs { interpreter: Some(node), ..Needs::default() })
     }
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use lfc_backend::{
-    Job, Tool, cannot, fingerprint, lock, read_text, remove_all, run, source_files, state_of,
-    unless_stamped, write_if_changed,
+    Job, Platform, Tool, cannot, fingerprint, lock, read_text, remove_all, run, source_files,
+    state_of, unless_stamped, write_if_changed,
 };
 use lfc_model::Diagnostic;
 use serde_json::{Value, json};
@@ -48,7 +48,7 @@ impl Tools {
         let _lock = lock(&folder)?;
         let key = fingerprint([&manifest, ""]);
         unless_stamped(&folder.join(STAMP), &key, || {
-            install(&folder, &manifest, "--ignore-scripts")
+            install(&folder, &manifest, &["--ignore-scripts"])
         })?;
         Ok(Self(folder))
     }
@@ -61,18 +61,27 @@ impl Tools {
     // they do.
 
     pub(crate) fn tsc(&self) -> Command {
-        Command::new(self.module(&format!("@typescript/typescript-{}/lib/tsc", platform())))
+        Command::new(
+            self.module(&format!(
+                "@typescript/typescript-linux-{}/lib/tsc",
+                processor(Platform::HOST)
+            )),
+        )
     }
 
     pub(crate) fn esbuild(&self) -> Command {
-        Command::new(self.module(&format!("@esbuild/{}/bin/esbuild", platform())))
+        Command::new(
+            self.module(&format!("@esbuild/linux-{}/bin/esbuild", processor(Platform::HOST))),
+        )
     }
 }
 
 /// As npm names it.
-fn platform() -> String {
-    let processor = std::env::consts::ARCH.replace("x86_64", "x64").replace("aarch64", "arm64");
-    format!("linux-{processor}")
+fn processor(platform: Platform) -> &'static str {
+    match platform {
+        Platform::X86_64 => "x64",
+        Platform::Aarch64 => "arm64",
+    }
 }
 
 /// Installs the executable's dependencies in `folder`, and returns what identifies them.
@@ -86,15 +95,50 @@ pub(crate) fn install_dependencies(job: &Job, folder: &Path) -> Result<String, D
     // Native code fits one version of Node.
     let node = fingerprint([state_of(NODE.command()?.get_program().as_ref())]);
     let installed = local_content(job, dependencies.values()).and_then(|content| {
-        let key = fingerprint([&manifest, &content, &node]);
-        let change =
-            || job.begin_change().and_then(|()| install(folder, &manifest, "--install-links"));
+        let cpu = format!("--cpu={}", processor(job.machine.platform));
+        let key = fingerprint([&manifest, &content, &node, &cpu]);
+        let change = || {
+            job.begin_change()?;
+            if !job.machine.is_cross() {
+                return install(folder, &manifest, &["--install-links"]);
+            }
+            // A package's script would compile or download for this computer.
+            install(folder, &manifest, &["--install-links", "--ignore-scripts", &cpu])?;
+            check_native_code(job, &folder.join("node_modules"))
+        };
         unless_stamped(&folder.join(STAMP), &key, change).map(|()| key)
     });
     installed.map_err(|error| match job.view.property("npm-dependencies").next() {
         Some(property) => error.at(property.name.span),
         None => error,
     })
+}
+
+/// Fails if a package has native code, and none of it is built for the job's machine.
+fn check_native_code(job: &Job, modules: &Path) -> Result<(), Diagnostic> {
+    let (mut has_fitting, platform) = (std::collections::BTreeMap::new(), job.machine.platform);
+    for file in source_files(modules, job.output_dir, None)? {
+        if file.ends_with("binding.gyp") || file.extension().is_some_and(|it| it == "node") {
+            let path = file.to_string_lossy();
+            let below = path.rsplit("/node_modules/").next().unwrap_or_default();
+            let name = below.split('/').take(1 + usize::from(below.starts_with('@')));
+            *has_fitting.entry(Vec::from_iter(name).join("/")).or_insert(false) |=
+                platform.fits(&file) == Some(true);
+        }
+    }
+    // It may have that in a package of its own, as `name-linux-arm64`.
+    let has_helper = |name: &str| {
+        let name = name.rsplit('/').next().unwrap_or(name);
+        has_fitting.iter().any(|(other, &fits)| fits && other.contains(name))
+    };
+    match has_fitting.keys().find(|name| !has_helper(name)) {
+        Some(name) => Err(Diagnostic::error(format!(
+            "the npm package `{name}` has no native code for {platform}"
+        ))
+        .note("npm cannot compile it for another computer")
+        .help("build the program on that one, or use a package that comes with such code")),
+        None => Ok(()),
+    }
 }
 
 /// Upstream's way to name dependencies: a `package.json` beside the main file.
@@ -145,11 +189,11 @@ fn local_content<'a>(
     Ok(fingerprint(parts))
 }
 
-fn install(folder: &Path, manifest: &str, flag: &str) -> Result<(), Diagnostic> {
+fn install(folder: &Path, manifest: &str, flags: &[&str]) -> Result<(), Diagnostic> {
     remove_all(&folder.join("node_modules"))?;
     write_if_changed(&folder.join("package.json"), manifest.as_bytes())?;
     let mut npm = NPM.command()?;
     npm.current_dir(folder).args(["install", "--prefix", ".", "--no-package-lock"]);
     npm.args(["--no-audit", "--no-fund", "--include=optional", "--loglevel=error"]);
-    run(npm.arg(flag)).map(drop)
+    run(npm.args(flags)).map(drop)
 }

@@ -95,7 +95,7 @@ fn a_half_typed_member_is_offered_what_fits_there() {
         (
             "@|",
             "language device enclave realtime maxwait absent_after keep tunable hold settled unit \
-             ros_message hang_limit \
+             file ros_message hang_limit \
              on_loss transient restart side_effect save restore stops",
         ),
         ("@on_loss(|", "stop continue"),

@@ -94,7 +94,7 @@ fn structs() -> [Portable; 5] {
     [padded, every, nested, seen, define("Frame", frame.into())]
 }
 
-fn lanes(seed: u64) -> Vec<Lane> {
+fn lanes(seed: u64, rounds: usize) -> Vec<Lane> {
     let mut types = vec![];
     for ty in scalars().into_iter().chain(structs()) {
         types.extend([list(&ty), array(&ty, 3), ty]);
@@ -112,7 +112,7 @@ fn lanes(seed: u64) -> Vec<Lane> {
     let mut values = |ty: &Portable| {
         let has_large = ["Frame", "f64[]", "f64[_]"].contains(&&*ty.to_string());
         let rounds =
-            (0..ROUNDS).map(|it| if has_large && it == ROUNDS - 2 { LARGE_ROUND } else { it });
+            (0..rounds).map(|it| if has_large && it == ROUNDS - 2 { LARGE_ROUND } else { it });
         rounds.map(|round| generate(ty, round, rng)).collect()
     };
     let mut lanes = vec![];
@@ -181,7 +181,7 @@ fn inputs(lanes: &[Lane]) -> impl Iterator<Item = (String, usize, &Portable)> {
 fn program(lanes: &[Lane]) -> Result<String, std::fmt::Error> {
     let mut out = format!(
         "target Polyglot {{ build-type: Debug, fast: true, timeout: {} ms }}\n",
-        ROUNDS - 1
+        lanes[0].values.len() - 1
     );
     writeln!(out, "enum Phase {{ Idle, Seeking, Holding }}")?;
     for ty in structs() {
@@ -214,7 +214,7 @@ fn program(lanes: &[Lane]) -> Result<String, std::fmt::Error> {
 #[test]
 fn every_type_crosses_between_every_pair_of_languages() {
     let seed = std::env::var("LF_SEED").map_or(1, |seed| seed.parse().unwrap());
-    let lanes = lanes(seed);
+    let lanes = lanes(seed, ROUNDS);
     let project = Project::with_main(&program(&lanes).unwrap());
     let build = |flags: &[&str]| {
         let sanitizers = "-fsanitize=address,undefined -fno-sanitize-recover";
@@ -236,6 +236,36 @@ fn every_type_crosses_between_every_pair_of_languages() {
     let mut together = command_with_python(project.path("out/bin/Main"));
     together.env("LD_PRELOAD", sanitizer.trim()).env("ASAN_OPTIONS", "detect_leaks=0");
     assert_values_arrive(&lanes, &project, &finish(together.current_dir(project.path(""))), seed);
+}
+
+#[test]
+#[ignore = "it needs a command that was built with LFC_CROSS=1; `tests/run arm` runs it"]
+fn every_type_crosses_between_x86_and_arm() {
+    // Node takes seconds for each round in an emulator.
+    let (lanes, install) = (lanes(1, 3), crate::harness::repository("tests/install-arm-root"));
+    let root = finish(&mut Command::new(install)).assert_success().stdout.trim().to_owned();
+    let project = Project::with_main(&program(&lanes).unwrap());
+    let on_arm = |Language { name, .. }: &Language| {
+        format!(
+            "[process.{name}]\nfederates = ['in{name}[1]']\nplatform = 'aarch64-linux'\n\
+             env = {{ PYTHON = '{root}/python', NODE = '{root}/node' }}\n"
+        )
+    };
+    project.write("arm.toml", String::from_iter(LANGUAGES.iter().map(on_arm)));
+    let run = |flags: &[&str]| {
+        let ran = project.execute(
+            "Main",
+            &[flags, &["--silence-limit", "forever", "--join-limit", "forever"]].concat(),
+        );
+        assert_values_arrive(&lanes, &project, &ran, 1);
+    };
+    project.build_with(&[]).assert_success();
+    run(&["--record", "x86"]);
+    project.build_with(&["--deploy", "arm.toml"]).assert_success();
+    for transport in TRANSPORTS {
+        run(&["--transport", transport, "--record", "both"]);
+        project.lfc(&["diff", "x86", "both"]).assert_success();
+    }
 }
 
 fn assert_values_arrive(lanes: &[Lane], project: &Project, ran: &Outcome, seed: u64) {
@@ -263,7 +293,7 @@ fn assert_values_arrive(lanes: &[Lane], project: &Project, ran: &Outcome, seed: 
             let case = format!("{} `{sent}` to {} `{ty}`, seed {seed}", sender.name, receiver.name);
             let key = format!("{to} {port} {from}");
             let lines = printed.remove(&key).unwrap_or_default();
-            assert_eq!(lines.len(), ROUNDS, "{case}");
+            assert_eq!(lines.len(), values.len(), "{case}");
 
             let exact = sent == ty && sender.keeps_scalar_nans && receiver.keeps_scalar_nans;
             for (value, line) in values.iter().zip(lines) {

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use lfc_backend::fmi::Version;
-use lfc_backend::{CC, RUNTIME_LIBRARY, cannot, copy_tree, fingerprint, ownership, run};
+use lfc_backend::{CC, Machine, RUNTIME_LIBRARY, cannot, copy_tree, fingerprint, ownership, run};
 use lfc_compiler::Compiled;
 use lfc_model::Diagnostic;
 use walkdir::WalkDir;
@@ -43,7 +43,11 @@ pub fn check(compiled: &Compiled, product: Product, options: &Options) -> Result
     }
     let Product::Fmu(version) = product else { return Ok(()) };
     for (view, _) in modules {
-        let needs = options.languages.target_of(view.language).needs(view, options.device)?;
+        let needs = options.languages.target_of(view.language).needs(
+            view,
+            options.machine.device(options.device),
+            options.machine,
+        )?;
         let needed =
             needs.interpreter.map(|it| it.command).or(needs.gpu.then_some("a GPU's driver"));
         if let Some(needed) = needed {
@@ -86,7 +90,9 @@ pub fn write(
         claim_library(&folder)?;
         return copy_tree(&folder, &tree).map(|()| folder);
     };
-    if let Some(library) = crate::package::libraries::survey(program, root)?.others.keys().next() {
+    if let Some(library) =
+        crate::package::libraries::survey(program, root, options.machine)?.others.keys().next()
+    {
         let message =
             format!("an FMU cannot rely on `{library}`, which another computer may not have");
         return Err(Diagnostic::error(message).help("link it statically"));
@@ -114,10 +120,12 @@ struct Carrier {
     /// a library, and differs between builds of lfc-multi, so that their products can share a process.
     runtime: String,
     header: &'static str,
+    machine: Machine,
 }
 
 impl Carrier {
-    fn new(name: &str, Options { runtime, .. }: &Options) -> Self {
+    fn new(name: &str, &Options { machine, .. }: &Options) -> Self {
+        let runtime = machine.runtime;
         let build =
             fingerprint([runtime.library.compiled_at, &runtime.library.bytes.len().to_string()]);
         let (folder, header) = (format!("{name}.runtime"), runtime.stepping_header);
@@ -125,6 +133,7 @@ impl Carrier {
             folder,
             runtime: format!("lf{build:.*}.so", RUNTIME_LIBRARY.len() - "lf.so".len()),
             header,
+            machine: machine.clone(),
         }
     }
 
@@ -175,7 +184,10 @@ impl Carrier {
             let path = scratch.path().join(name);
             fs::write(&path, text).map_err(cannot("write", &path))?;
         }
-        let (mut cc, made) = (CC.command()?, scratch.path().join("made.so"));
+        let (mut cc, made) = (
+            std::process::Command::new(self.machine.compiler(&CC)?),
+            scratch.path().join("made.so"),
+        );
         cc.args(["-std=gnu11", "-O2", "-fPIC", "-shared", "-fvisibility=hidden", "-D_GNU_SOURCE"]);
         cc.arg(format!("-DLF_RUNTIME=\"{}\"", self.runtime))
             .arg(format!("-DLF_FOLDER=\"{}\"", self.folder));

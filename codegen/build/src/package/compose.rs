@@ -57,8 +57,10 @@ fn describe(deployment: &Deployment, service: &Service, owner: &str) -> Value {
     let mounts: Vec<_> = service.secrets.iter().map(mount).collect();
     // With fewer, `cuda_device` would not mean what it does on the host.
     let gpu = json!({ "driver": "nvidia", "count": "all", "capabilities": ["gpu"] });
+    let check = |[shell, flag, script]: [String; 3]| json!({ "test": ["CMD", shell, flag, script], "interval": "5s", "timeout": "5s", "start_period": "60s" });
     json!({
         "image": deployment.image,
+        "platform": format!("linux/{}", deployment.platform.container_name()),
         "build": builds.then_some("."),
         "pull_policy": if builds { "build" } else { "never" },
         "entrypoint": command,
@@ -70,7 +72,8 @@ fn describe(deployment: &Deployment, service: &Service, owner: &str) -> Value {
         "cap_drop": ["ALL"],
         // Added capabilities would not reach a user other than root.
         "ulimits": service.priority.map(|it| json!({ "rtprio": it, "memlock": -1 })),
-        "restart": "no",
+        "restart": service.restart.filter(|it| it.attempts > 0).map_or("no".into(), |it| format!("on-failure:{}", it.attempts)),
+        "healthcheck": service.probe("/readyz").map(check),
         // A container's first process gets only the signals that it handles.
         "init": true,
     })

@@ -58,7 +58,7 @@ pub(crate) fn survey(
         if secrets.iter().any(|secret| has(secret.trim_ascii())) {
             let message = format!("{} has the text of the `env-file`", original.display());
             return Err(Diagnostic::error(message)
-                .note("it would be in the image, for anyone who can pull that")
+                .note("it would be in the package, for anyone who gets that")
                 .help(
                     "keep the secret out of that file, and read the variables as the program runs",
                 ));

@@ -1,33 +1,47 @@
 //! The containers of a program and what each runs, apart from any tool's format.
 
 use std::ffi::OsString;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::Path;
 
-use lfc_backend::{Device, Interpreter, Languages, Needs, RTI};
+use lfc_backend::{Device, Interpreter, Languages, Machine, Needs, Platform, RTI, Runtime};
 use lfc_compiler::Compiled;
 use lfc_model::{Diagnostic, Sources, Text, View};
-use lfc_program::{Group, Program};
+use lfc_program::{Group, Program, Restart};
 
 use super::credentials::{self, Secret};
 use super::environment::{self, Variables};
 use super::names::{self, UniqueNames};
 
-/// These three are in the container.
+/// These are in the container.
 pub(crate) const PROGRAM_DIR: &str = "/opt/lf";
 pub(crate) const PRE_RUN_SCRIPT: &str = "/opt/lf/pre-run.sh";
+pub(crate) const WORKING_DIR: &str = "/work";
+/// Anyone can write there, and it outlasts a restart.
+pub(crate) const JOURNAL_DIR: &str = "/var/tmp";
 pub(crate) const RUN_DIR: &str = "/run/lf";
 
 /// It is a number, since Kubernetes cannot tell whether a name stands for root.
 pub(crate) const USER: u32 = 10001;
 pub(crate) const RTI_SERVICE: &str = "rti";
-pub(crate) const RTI_PORT: u16 = 15045;
+const RTI_PORT: u16 = 15045;
+/// For the probes, unless the user chooses where. It is the first of as many as there are containers.
+const METRICS_PORT: u16 = 9464;
 
 /// How to package.
 pub struct Options<'a> {
     /// Those that the program was compiled with.
     pub languages: &'a Languages,
-    /// What the program was built for.
+    /// What the program was built with.
     pub device: Device,
+    /// Likewise.
+    pub machine: &'a Machine,
+    /// Likewise.
+    pub other: Option<&'a Machine>,
+    /// This computer's.
+    pub own_runtime: &'a Runtime,
+    /// The command's, from which the relative names of data files start.
+    pub working_dir: &'a Path,
     /// What the image is called. With no tag, it gets one from its content.
     pub image: Option<&'a str>,
     /// For every process.
@@ -38,6 +52,8 @@ pub(crate) struct Deployment {
     /// The program's name, in the form that the tools accept.
     pub name: String,
     pub image: String,
+    pub platform: Platform,
+    pub rti_port: u16,
     pub base_image: Option<Text>,
     /// One that cannot be copied into another image is the first.
     pub interpreters: Vec<Interpreter>,
@@ -60,6 +76,11 @@ pub(crate) struct Service {
     pub host: Option<String>,
     /// A ticket for each of its federates, with a name that no other has.
     pub secrets: Vec<(String, Secret)>,
+    /// Its `@restart`, which is left to the engine.
+    pub restart: Option<Restart>,
+    /// Where it answers probes. `None` if the flags forbid that.
+    pub metrics: Option<SocketAddr>,
+    rti_port: u16,
     command: Vec<String>,
 }
 
@@ -74,14 +95,18 @@ impl Deployment {
     pub(crate) fn plan(
         Compiled { program, modules, container }: &Compiled,
         sources: &Sources,
-        root: &Path,
+        run: &lfc_program::Options,
         options: &Options,
     ) -> Result<Self, Diagnostic> {
-        check_arguments(program, options.arguments)?;
+        let is_flag =
+            |flag: &&str| options.arguments.iter().any(|it| it.split('=').next() == Some(flag));
+        if let Some(flag) =
+            ["--run-dir", "--rti", "--bank-index", "--all-local"].into_iter().find(is_flag)
+        {
+            return Err(Diagnostic::error(format!("the package sets `{flag}` itself")));
+        }
         let container = container.clone().unwrap_or_default();
-        let needs = modules.iter().map(|(view, _)| {
-            options.languages.target_of(view.language).needs(view, options.device)
-        });
+        let needs = modules.iter().map(|(view, _)| super::needs(view, options.machine, options));
         let needs = needs.collect::<Result<Vec<_>, _>>()?;
 
         let count = |((view, _), needs): (&(View, _), &Needs)| match needs.gpu {
@@ -96,8 +121,9 @@ impl Deployment {
         if program.processes.iter().any(|process| process.group.host.is_some()) {
             default_command.push("--all-local".into());
         }
-        let services = if program.has_rti {
-            federation(program, root, &gpus, &commands)?
+        let rti_port = program.host.as_ref().and_then(|host| host.port).unwrap_or(RTI_PORT);
+        let mut services = if program.has_rti {
+            federation(program, options.own_runtime, rti_port, &gpus, &commands)?
         } else {
             vec![Service {
                 name: "main".into(),
@@ -106,9 +132,20 @@ impl Deployment {
                 priority: program.highest_priority(&program.processes[0].group.federates),
                 host: None,
                 secrets: vec![],
+                restart: None,
+                metrics: None,
+                rti_port,
                 command: default_command.clone(),
             }]
         };
+        let usual = run.allows_inspection().then_some((Ipv4Addr::LOCALHOST, METRICS_PORT).into());
+        let is_off = options.arguments.join("=").contains("metrics=off");
+        if let Some(first) = run.metrics.or(usual.filter(|_| !is_off)) {
+            // Some share a pod, and so its ports.
+            for (service, port) in services.iter_mut().zip(first.port()..=u16::MAX) {
+                service.metrics = Some(SocketAddr::new(first.ip(), port));
+            }
+        }
         let mut interpreters = Vec::from_iter(needs.into_iter().filter_map(|it| it.interpreter));
         interpreters.sort_by_key(|it| (it.only_file, it.command));
         interpreters.dedup_by_key(|it| it.command);
@@ -117,6 +154,8 @@ impl Deployment {
         Ok(Self {
             image: options.image.map_or_else(|| format!("{name}:local"), String::from),
             name,
+            platform: options.machine.platform,
+            rti_port,
             base_image: container.base_image,
             interpreters,
             default_command,
@@ -134,23 +173,48 @@ impl Deployment {
 impl Service {
     /// Its command line, on a network where the RTI is called `rti_host`.
     pub(crate) fn command(&self, rti_host: &str) -> Vec<String> {
+        let mut command = self.command.clone();
+        command.extend(self.metrics.map(|address| format!("--run-metrics={address}")));
+        command.extend(self.has_journal().then(|| format!("--run-journal-dir={JOURNAL_DIR}")));
         let host = match self.role {
             Role::Rti => "0.0.0.0",
             Role::Federate => rti_host,
-            Role::WholeProgram => return self.command.clone(),
+            Role::WholeProgram => return command,
         };
-        let meeting = ["--run-dir", RUN_DIR, "--rti", &format!("{host}:{RTI_PORT}")];
-        self.command.iter().cloned().chain(meeting.map(String::from)).collect()
+        command.extend(
+            ["--run-dir", RUN_DIR, "--rti", &format!("{host}:{}", self.rti_port)].map(String::from),
+        );
+        command
+    }
+
+    pub(crate) fn has_journal(&self) -> bool {
+        self.restart.is_some_and(|it| it.is_exact)
+    }
+
+    /// A command that succeeds if `path` does. The images have no curl, and the port is on loopback.
+    pub(crate) fn probe(&self, path: &str) -> Option<[String; 3]> {
+        let address = self.metrics?;
+        let ip = if address.ip().is_unspecified() {
+            "localhost".into()
+        } else {
+            address.ip().to_string()
+        };
+        let script = format!(
+            "exec 3<>/dev/tcp/{ip}/{} && printf 'GET {path} HTTP/1.0\\r\\n\\r\\n' >&3 && grep -q '^HTTP/1.1 200' <&3",
+            address.port()
+        );
+        Some(["bash".into(), "-c".into(), script])
     }
 }
 
 fn federation(
     program: &Program,
-    root: &Path,
+    runtime: &Runtime,
+    rti_port: u16,
     gpus: &[usize],
     commands: &Commands,
 ) -> Result<Vec<Service>, Diagnostic> {
-    let mut secrets = credentials::issue(&root.join("bin").join(RTI), RTI_PORT)?.into_iter();
+    let mut secrets = credentials::issue(program, runtime, rti_port)?.into_iter();
     let mut services = vec![Service {
         name: RTI_SERVICE.into(),
         role: Role::Rti,
@@ -158,6 +222,9 @@ fn federation(
         priority: None,
         host: None,
         secrets: Vec::from_iter(secrets.next().map(|secret| (RTI_SERVICE.into(), secret))),
+        restart: None,
+        metrics: None,
+        rti_port,
         command: commands.plain(RTI),
     }];
     let mut names = UniqueNames::default();
@@ -168,7 +235,7 @@ fn federation(
         .map(|(it, secret)| (names.of("federate", &it.name), secret));
     let mut tickets: Vec<_> = named.map(Some).collect();
     for process in &program.processes {
-        let Group { name, federates, host, environment, folder } = &process.group;
+        let Group { name, federates, host, environment, folder, .. } = &process.group;
         // What a launcher would do for the process.
         let folder = folder.iter().map(|folder| format!("--chdir={folder}"));
         let mut command: Vec<_> = folder
@@ -193,6 +260,9 @@ fn federation(
             priority: program.highest_priority(federates),
             host: host.as_ref().map(|host| host.name.clone()),
             secrets,
+            restart: program.federates[federates[0]].restart,
+            metrics: None,
+            rti_port,
             command,
         });
     }
@@ -219,13 +289,10 @@ impl Commands<'_> {
 }
 
 /// A mistake would otherwise show only when the containers start.
-fn check_arguments(program: &Program, arguments: &[String]) -> Result<(), Diagnostic> {
-    let is_flag = |flag| arguments.iter().any(|it| it.split('=').next() == Some(flag));
-    if let Some(flag) =
-        ["--run-dir", "--rti", "--bank-index", "--all-local"].into_iter().find(|it| is_flag(*it))
-    {
-        return Err(Diagnostic::error(format!("the package sets `{flag}` itself")));
-    }
+pub(crate) fn check_arguments(
+    program: &Program,
+    arguments: &[String],
+) -> Result<lfc_program::Options, Diagnostic> {
     let line = [&program.name].into_iter().chain(arguments).map(OsString::from);
     let refuse = |reason: String| {
         let reason = reason.lines().next().unwrap_or_default().trim_start_matches("error: ");
@@ -234,8 +301,8 @@ fn check_arguments(program: &Program, arguments: &[String]) -> Result<(), Diagno
     let mut options =
         lfc_program::Options::parse(program, line).map_err(|it| refuse(it.to_string()))?;
     if options.flags.params.is_some() {
-        return Err(Diagnostic::error("the containers would not have the file of `--params`")
+        return Err(Diagnostic::error("the package would not have the file of `--params`")
             .help("use `--set`"));
     }
-    options.arguments.complete(program).map_err(refuse)
+    options.arguments.complete(program).map_err(refuse).map(|()| options)
 }

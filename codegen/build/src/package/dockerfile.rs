@@ -24,7 +24,8 @@ const RELEASES: [Debian; 2] = [
 ];
 
 /// The package's own parts of the image.
-pub(crate) const EXTRAS: [&str; 3] = [user_files::SCRIPT, user_files::WORK_DIR, libraries::FOLDER];
+pub(crate) const EXTRAS: [&str; 4] =
+    [user_files::SCRIPT, user_files::WORK_DIR, user_files::DATA_DIR, libraries::FOLDER];
 
 /// `extras` are the package's files for the image, other than the built program.
 pub(crate) fn ignore_file(content: &Content, extras: &[File]) -> File {
@@ -45,6 +46,7 @@ pub(crate) fn text(
     deployment: &Deployment,
     libraries: &Libraries,
     extras: &[File],
+    links: &[user_files::Link],
 ) -> Result<String, Diagnostic> {
     let has = |path| extras.iter().any(|file| file.path.starts_with(path));
     let copy = |from, to: &str| format!("COPY --chmod=755 {from} {to}");
@@ -57,6 +59,15 @@ pub(crate) fn text(
     }
     if has(user_files::WORK_DIR) {
         lines.push(copy(user_files::WORK_DIR, "/work"));
+    }
+    if has(user_files::DATA_DIR) {
+        lines.push(copy(user_files::DATA_DIR, &format!("{PROGRAM_DIR}/data")));
+    }
+    if !links.is_empty() {
+        lines.push(
+            "# The program finds its data by the names that it had where it was built.".into(),
+        );
+        lines.push(format!("RUN {}", json!(["/bin/sh", "-ec", link_script(links)])));
     }
     if has(libraries::FOLDER) {
         lines.push(copy(libraries::FOLDER, "/usr/local/lib"));
@@ -78,8 +89,23 @@ pub(crate) fn text(
     Ok(format!("{HEADER}{}", lines.join("\n")))
 }
 
+fn link_script(links: &[user_files::Link]) -> String {
+    let quote = |path: &Path| {
+        shlex::try_quote(&path.to_string_lossy()).expect("a path has no NUL").into_owned()
+    };
+    let link = |(name, place): &user_files::Link| {
+        let [folder, name, place] = [&name.with_file_name(""), name, place].map(|it| quote(it));
+        format!("mkdir -p {folder}; [ -e {name} ] || ln -sfn {place} {name}")
+    };
+    // It is the one folder of a base image that others cannot enter.
+    let open =
+        links.iter().any(|(name, _)| name.starts_with("/root")).then(|| "chmod o+x /root".into());
+    Vec::from_iter(links.iter().map(link).chain(open)).join("; ")
+}
+
 fn checks(deployment: &Deployment) -> Vec<String> {
-    let mut checks = vec!["getconf GNU_LIBC_VERSION".into()];
+    let is_right_kind = format!("test \"$(uname -m)\" = {}", deployment.platform.processor());
+    let mut checks = vec![is_right_kind, "getconf GNU_LIBC_VERSION".into(), "bash -c true".into()];
     checks.extend(deployment.interpreters.iter().map(|it| format!("{} --version", it.command)));
     // The driver is there only once a container starts.
     checks.push(format!(

@@ -6,15 +6,14 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::{Map, Value, json};
 
-use super::credentials::Secret;
-use super::deployment::{Deployment, RTI_PORT, RTI_SERVICE, RUN_DIR, Role, Service, USER};
+use super::deployment::{Deployment, JOURNAL_DIR, RTI_SERVICE, RUN_DIR, Role, Service, USER};
 use super::files::File;
 use super::yaml::{self, literal};
 use super::{HEADER, names};
 
-const TICKET_KEY: &str = "ticket";
-/// No service has this name.
+/// No service has these names.
 const VARIABLES: &str = "environment";
+const JOURNALS: &str = "journals";
 
 /// These two surround the lines that start several processes.
 const PASS_ON_STOP: &str = "all=\ntrap 'interrupted=yes; kill $all' TERM INT\n";
@@ -32,9 +31,13 @@ pub(crate) fn files(deployment: &Deployment) -> Vec<File> {
     let workloads: Vec<_> = rti.chain(jobs).collect();
     let mut files = vec![File::public("kubernetes/workloads.yaml", manifest(&workloads))];
 
-    let ticket =
-        |(name, it): &(String, Secret)| secret(deployment, name, [(TICKET_KEY, &it.content[..])]);
-    let mut secrets: Vec<_> = services().flat_map(|service| &service.secrets).map(ticket).collect();
+    let tickets = |services: Vec<&Service>| {
+        let all = services.iter().flat_map(|service| &service.secrets);
+        let entries = Vec::from_iter(all.map(|(key, it)| (&key[..], &it.content[..])));
+        (!entries.is_empty()).then(|| secret(deployment, &services[0].name, entries))
+    };
+    let mut secrets =
+        Vec::from_iter(pods(deployment).iter().flat_map(|it| containers(it)).filter_map(tickets));
     if !deployment.variables.is_empty() {
         let variables = deployment.variables.iter().map(|(name, it)| (&name[..], it.as_bytes()));
         secrets.push(secret(deployment, VARIABLES, variables));
@@ -46,15 +49,16 @@ pub(crate) fn files(deployment: &Deployment) -> Vec<File> {
     files
 }
 
-/// The processes of each pod, which has the name of the first. Kubernetes gives a GPU to only one
-/// container, so those that would share a host's GPUs share a container.
+/// The processes of each pod, which has the name of the first. Those of one host share one, and so can
+/// share memory. A pod has one rule for restarts, so those that restart get another.
 fn pods(deployment: &Deployment) -> Vec<Vec<&Service>> {
     let mut pods: Vec<Vec<&Service>> = vec![];
-    let mut with_gpus = HashMap::new();
+    let mut shared = HashMap::new();
     for service in &deployment.services {
-        let index = match service.gpus {
-            0 => pods.len(),
-            _ => *with_gpus.entry(&service.host).or_insert(pods.len()),
+        let restarts = service.restart.is_some() && !shares_gpus(deployment, service);
+        let index = match service.host.is_some() || service.gpus > 0 {
+            true => *shared.entry((&service.host, restarts)).or_insert(pods.len()),
+            false => pods.len(),
         };
         match pods.get_mut(index) {
             Some(pod) => pod.push(service),
@@ -62,6 +66,20 @@ fn pods(deployment: &Deployment) -> Vec<Vec<&Service>> {
         }
     }
     pods
+}
+
+/// Kubernetes gives a GPU to only one container, so those that would share a host's GPUs share a
+/// container, where none can be started again alone.
+pub(crate) fn shares_gpus(deployment: &Deployment, service: &Service) -> bool {
+    let users = deployment.services.iter().filter(|it| it.gpus > 0 && it.host == service.host);
+    service.gpus > 0 && users.count() > 1
+}
+
+/// The processes of each of a pod's containers, which has the name of the first.
+fn containers<'a>(pod: &[&'a Service]) -> Vec<Vec<&'a Service>> {
+    let (with_gpus, alone): (Vec<_>, Vec<_>) = pod.iter().partition(|it| it.gpus > 0);
+    let shared = Some(with_gpus).filter(|it| !it.is_empty());
+    shared.into_iter().chain(alone.into_iter().map(|it| vec![it])).collect()
 }
 
 fn manifest(objects: &[Value]) -> String {
@@ -103,26 +121,34 @@ fn rti_service(deployment: &Deployment) -> Value {
             // The RTI listens on IPv4, which a dual-stack cluster may not prefer.
             "ipFamilies": ["IPv4"],
             "selector": labels(deployment, RTI_SERVICE),
-            "ports": [{ "name": "quic", "protocol": "UDP", "port": RTI_PORT }],
+            "ports": [{ "name": "quic", "protocol": "UDP", "port": deployment.rti_port }],
         },
     })
 }
 
-/// Only the launcher can bring a lost process back into a run, so nothing restarts.
 fn job(deployment: &Deployment, services: &[&Service]) -> Value {
     let service = services[0];
-    let ticket = |(part, secret): &(String, Secret)| {
-        let item = json!({ "key": TICKET_KEY, "path": secret.file_name });
-        json!({ "secret": { "name": name(deployment, part), "items": [item] } })
+    let containers = containers(services);
+    let credentials = |services: &Vec<&Service>| {
+        let all = services.iter().flat_map(|service| &service.secrets);
+        let items =
+            Vec::from_iter(all.map(|(key, it)| json!({ "key": key, "path": it.file_name })));
+        let own = &services[0].name;
+        // The files are root's, and not every engine heeds `fsGroup`. Only this container sees them.
+        let secret =
+            json!({ "secretName": name(deployment, own), "items": items, "defaultMode": 0o444 });
+        (!items.is_empty()).then(|| json!({ "name": own, "secret": secret }))
     };
-    let tickets: Vec<_> =
-        services.iter().flat_map(|service| &service.secrets).map(ticket).collect();
-    // The files are root's, and the processes read them as members of `fsGroup`.
-    let projected = json!({ "sources": tickets, "defaultMode": 0o440 });
-    let volumes = (!service.secrets.is_empty())
-        .then(|| json!([{ "name": "credentials", "projected": projected }]));
+    let mut volumes = Vec::from_iter(containers.iter().filter_map(credentials));
+    let has_journals = services.iter().any(|it| it.has_journal());
+    volumes.extend(has_journals.then(|| json!({ "name": JOURNALS, "emptyDir": {} })));
+    let restarted = services.iter().filter(|it| !shares_gpus(deployment, it));
+    let attempts = restarted
+        .filter_map(|it| it.restart)
+        .fold(0i32, |sum, it| sum.saturating_add_unsigned(it.attempts));
     let pod = json!({
-        "restartPolicy": "Never",
+        "restartPolicy": if attempts > 0 { "OnFailure" } else { "Never" },
+        "nodeSelector": { "kubernetes.io/arch": deployment.platform.container_name() },
         "automountServiceAccountToken": false,
         // A container's first process gets only the signals that it handles.
         "shareProcessNamespace": true,
@@ -130,18 +156,18 @@ fn job(deployment: &Deployment, services: &[&Service]) -> Value {
             "runAsNonRoot": true,
             "runAsUser": USER,
             "runAsGroup": USER,
-            "fsGroup": USER,
             "seccompProfile": { "type": "RuntimeDefault" },
         },
-        "containers": [container(deployment, services)],
-        "volumes": volumes,
+        "containers": Vec::from_iter(containers.iter().map(|it| container(deployment, it))),
+        "volumes": (!volumes.is_empty()).then_some(volumes),
     });
     json!({
         "apiVersion": "batch/v1",
         "kind": "Job",
         "metadata": metadata(deployment, &service.name),
         "spec": {
-            "backoffLimit": 0,
+            // With `OnFailure`, the Job fails as soon as it has had this many restarts.
+            "backoffLimit": if attempts > 0 { attempts.saturating_add(1) } else { 0 },
             "template": { "metadata": { "labels": labels(deployment, &service.name) }, "spec": pod },
         },
     })
@@ -163,7 +189,18 @@ fn command(deployment: &Deployment, services: &[&Service]) -> Vec<String> {
 fn container(deployment: &Deployment, services: &[&Service]) -> Value {
     let (service, command) = (services[0], command(deployment, services));
     let gpus = services.iter().map(|service| service.gpus).max().filter(|&count| count > 0);
-    let mount = json!({ "name": "credentials", "mountPath": RUN_DIR, "readOnly": true });
+    let credentials = json!({ "name": service.name, "mountPath": RUN_DIR, "readOnly": true });
+    let mut mounts = Vec::from_iter((!service.secrets.is_empty()).then_some(credentials));
+    let has_journals = services.iter().any(|it| it.has_journal());
+    mounts.extend(has_journals.then(|| json!({ "name": JOURNALS, "mountPath": JOURNAL_DIR })));
+    let probe = |path| {
+        service.probe(path).map(|it| json!({ "exec": { "command": it }, "periodSeconds": 5, "timeoutSeconds": 5, "failureThreshold": 12 }))
+    };
+    let exposed = services.iter().filter_map(|it| it.metrics).filter(|it| !it.ip().is_loopback());
+    let ports =
+        Vec::from_iter(exposed.map(
+            |it| json!({ "name": format!("metrics-{}", it.port()), "containerPort": it.port() }),
+        ));
     let variables = json!({ "secretRef": { "name": name(deployment, VARIABLES) } });
     // A pod has no `ulimit`, and added capabilities reach only root.
     let is_real_time = services.iter().any(|service| service.priority.is_some());
@@ -174,7 +211,11 @@ fn container(deployment: &Deployment, services: &[&Service]) -> Value {
         // Otherwise a node keeps what the tag meant when it first saw it.
         "imagePullPolicy": names::is_pulled(&deployment.image).then_some("Always"),
         "command": command.iter().map(|it| literal(it)).collect::<Vec<_>>(),
-        "volumeMounts": (!service.secrets.is_empty()).then_some([mount]),
+        "volumeMounts": (!mounts.is_empty()).then_some(mounts),
+        "ports": (!ports.is_empty()).then_some(ports),
+        "readinessProbe": probe("/readyz"),
+        // To kill one that does not come back would end a run that may only be slow.
+        "livenessProbe": service.restart.and(probe("/healthz")),
         "envFrom": deployment.gives_variables_to(service).then_some([variables]),
         "resources": gpus.map(|count| json!({ "limits": { "nvidia.com/gpu": count } })),
         "securityContext": {

@@ -6,10 +6,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use lfc_backend::{RUNTIME_LIBRARY, cannot, output};
+use lfc_backend::{Machine, RUNTIME_LIBRARY, cannot, output};
 use lfc_model::Diagnostic;
 use lfc_program::Program;
-use object::{Object, ObjectSection};
+use object::read::elf::{Dyn, ElfFile64};
+use object::{Endianness, Object, ObjectSection};
 use walkdir::WalkDir;
 
 use super::files::File;
@@ -37,20 +38,26 @@ const PROVIDED: [&str; 13] = [
 pub(crate) struct Libraries {
     /// Those that the image must bring, by the name that the loader looks for.
     pub others: BTreeMap<String, PathBuf>,
+    /// Those that the built files link, and that are nowhere.
+    pub missing: BTreeSet<String>,
     /// The newest `x` of the symbol versions `GLIBC_2.x` and `GLIBCXX_3.4.x` in use.
     pub glibc: u32,
     pub glibcxx: u32,
 }
 
 impl Libraries {
-    pub(crate) fn copies(&self) -> impl Iterator<Item = File> {
+    pub(crate) fn copies(&self, folder: &str) -> impl Iterator<Item = File> {
         self.others
             .iter()
-            .map(|(name, from)| File::copy(Path::new(FOLDER).join(name), from.clone()))
+            .map(move |(name, from)| File::copy(Path::new(folder).join(name), from.clone()))
     }
 }
 
-pub(crate) fn survey(program: &Program, root: &Path) -> Result<Libraries, Diagnostic> {
+pub(crate) fn survey(
+    program: &Program,
+    root: &Path,
+    machine: &Machine,
+) -> Result<Libraries, Diagnostic> {
     let names = program.processes.iter().map(|it| &it.executable).chain([&program.name]);
     let mut built: BTreeSet<_> = names.map(|name| root.join("bin").join(name)).collect();
     built.insert(root.join("lib").join(RUNTIME_LIBRARY));
@@ -63,21 +70,32 @@ pub(crate) fn survey(program: &Program, root: &Path) -> Result<Libraries, Diagno
     let loaded = WalkDir::new(root.join("lib")).into_iter().flatten().map(|it| it.into_path());
     let is_new =
         |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && seen.insert(it.ino()));
-    let loaded = Vec::from_iter(loaded.filter(is_new).filter(|path| is_elf(path)));
+    let loaded = Vec::from_iter(
+        loaded.filter(is_new).filter(|path| machine.platform.fits(path) == Some(true)),
+    );
 
-    let mut others = BTreeMap::new();
+    let linked_by = |file: &Path| match machine.is_cross() {
+        true => Ok(search_for(file, root, machine)),
+        false => ask_loader(file),
+    };
+    let (mut others, mut missing) = (BTreeMap::new(), BTreeSet::new());
     for file in loaded.iter().filter(|file| !built.contains(*file)) {
-        others.extend(linked_by(file)?);
+        others.extend(linked_by(file)?.into_iter().filter_map(|(name, path)| Some((name, path?))));
     }
     // A package finds those that it brings, and the image has its interpreter's.
     others.retain(|name: &String, _| {
         !name.starts_with("libpython3") && !loaded.iter().any(|path| path.ends_with(name))
     });
     for file in &built {
-        others.extend(linked_by(file)?);
+        for (name, path) in linked_by(file)? {
+            match path {
+                Some(path) => _ = others.insert(name, path),
+                None => missing.extend((!is_provided(&name)).then_some(name)),
+            }
+        }
     }
     others.retain(|name, path| {
-        !PROVIDED.iter().any(|it| name.starts_with(it))
+        !is_provided(name)
             && ![root.join("bin"), root.join("lib")].iter().any(|it| path.starts_with(it))
     });
 
@@ -87,26 +105,68 @@ pub(crate) fn survey(program: &Program, root: &Path) -> Result<Libraries, Diagno
         glibc = glibc.max(newest_version(&bytes, "GLIBC_2.").unwrap_or(0));
         glibcxx = glibcxx.max(newest_version(&bytes, "GLIBCXX_3.4.").unwrap_or(0));
     }
-    Ok(Libraries { others, glibc, glibcxx })
+    Ok(Libraries { others, missing, glibc, glibcxx })
 }
 
-/// As this computer's loader finds them. A script has none.
-fn linked_by(file: &Path) -> Result<Vec<(String, PathBuf)>, Diagnostic> {
+fn is_provided(name: &str) -> bool {
+    PROVIDED.iter().any(|it| name.starts_with(it))
+}
+
+/// The libraries that a file needs, each with its path if it is found. A script has none.
+type Linked = BTreeMap<String, Option<PathBuf>>;
+
+fn ask_loader(file: &Path) -> Result<Linked, Diagnostic> {
     let listed = output(Command::new("ldd").arg(file).env("LC_ALL", "C"))?.stdout;
     let parse = |line: &str| {
         let (name, place) = line.trim().split_once(" => ")?;
-        // One that is not found has no address, and the Dockerfile's own check names it.
-        let (path, _address) = place.rsplit_once(" (")?;
-        (!name.contains('/')).then(|| (name.into(), path.into()))
+        let path = place.rsplit_once(" (").map(|(path, _address)| path.into());
+        (!name.contains('/')).then(|| (name.into(), path))
     };
     Ok(String::from_utf8_lossy(&listed).lines().filter_map(parse).collect())
 }
 
-fn is_elf(path: &Path) -> bool {
-    let mut magic = [0; 4];
-    let read =
-        fs::File::open(path).and_then(|mut it| std::io::Read::read_exact(&mut it, &mut magic));
-    read.is_ok() && magic == object::elf::ELFMAG
+/// For another platform, whose loader does not run here.
+fn search_for(file: &Path, root: &Path, machine: &Machine) -> Linked {
+    let triple = machine.platform.triple();
+    let mut folders = vec![root.join("lib")];
+    folders.extend(std::env::var_os("LD_LIBRARY_PATH").iter().flat_map(std::env::split_paths));
+    folders.extend(machine.library_dirs());
+    folders.extend([format!("/usr/{triple}/lib"), format!("/usr/lib/{triple}")].map(PathBuf::from));
+    let (mut linked, mut pending) = (Linked::new(), vec![file.to_owned()]);
+    while let Some(file) = pending.pop() {
+        let (bytes, origin) = (fs::read(&file).unwrap_or_default(), file.with_file_name("."));
+        let texts = |tag| dynamic_texts(&bytes, tag).unwrap_or_default();
+        for list in [texts(object::elf::DT_RPATH), texts(object::elf::DT_RUNPATH)].concat() {
+            for folder in list.replace("$ORIGIN", &origin.to_string_lossy()).split(':') {
+                folders.extend(
+                    machine.sysroot.iter().map(|it| it.join(folder.trim_start_matches('/'))),
+                );
+                folders.push(folder.into());
+            }
+        }
+        for name in texts(object::elf::DT_NEEDED).into_iter().filter(|name| !is_provided(name)) {
+            linked.entry(name).or_insert_with_key(|name| {
+                let mut places = folders.iter().map(|folder| folder.join(name));
+                let found = places.find(|it| machine.platform.fits(it) == Some(true));
+                pending.extend(found.clone());
+                found
+            });
+        }
+    }
+    linked
+}
+
+fn dynamic_texts(bytes: &[u8], tag: u32) -> Option<Vec<String>> {
+    let file = ElfFile64::<Endianness>::parse(bytes).ok()?;
+    let (endian, sections) = (file.endian(), file.elf_section_table());
+    let (entries, link) = sections.dynamic(endian, bytes).ok()??;
+    let strings = sections.strings(endian, bytes, link).ok()?;
+    let tagged = entries.iter().filter(|it| it.tag32(endian) == Some(tag));
+    Some(
+        tagged
+            .filter_map(|it| Some(String::from_utf8_lossy(it.string(endian, strings).ok()?).into()))
+            .collect(),
+    )
 }
 
 fn newest_version(file: &[u8], prefix: &str) -> Option<u32> {

@@ -1,4 +1,4 @@
-//! The user's files that go into the image: the pre-run script, and those of the `files` property.
+//! The user's files that go into the image: the pre-run script, and its data.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -7,11 +7,14 @@ use lfc_backend::files_to_copy;
 use lfc_compiler::Compiled;
 use lfc_model::{Diagnostic, Sources, Span};
 
+use super::data::Data;
+use super::deployment::{PROGRAM_DIR, WORKING_DIR};
 use super::files::File;
 
-/// These two are in the output folder.
+/// These are in the output folder.
 pub(crate) const SCRIPT: &str = "image/pre-run.sh";
 pub(crate) const WORK_DIR: &str = "image/work";
+pub(crate) const DATA_DIR: &str = "image/data";
 
 /// A path that is written at `span`, and so is relative to that file.
 pub(crate) fn resolve(path: &str, span: Span, sources: &Sources) -> PathBuf {
@@ -24,28 +27,60 @@ pub(crate) fn secret_file(compiled: &Compiled, sources: &Sources) -> Option<Path
     resolve(&file.text, file.span, sources).canonicalize().ok()
 }
 
+pub(crate) fn pre_run_script(
+    compiled: &Compiled,
+    sources: &Sources,
+) -> Result<Option<PathBuf>, Diagnostic> {
+    let Some(script) = compiled.container.as_ref().and_then(|it| it.pre_run_script.as_ref()) else {
+        return Ok(None);
+    };
+    let path = Some(resolve(&script.text, script.span, sources)).filter(|it| it.is_file());
+    path.map(Some)
+        .ok_or_else(|| Diagnostic::error(format!("cannot find `{script}`")).at(script.span))
+}
+
+/// A name by which the program looks for something in the image, and where that is.
+pub(crate) type Link = (PathBuf, PathBuf);
+
 pub(crate) fn for_image(
     compiled: &Compiled,
     sources: &Sources,
     root: &Path,
-) -> Result<Vec<File>, Diagnostic> {
-    let mut copies = working_files(compiled, sources, root)?;
-    let container = compiled.container.clone().unwrap_or_default();
-    if let Some(script) = &container.pre_run_script {
-        let path = resolve(&script.text, script.span, sources);
-        if !path.is_file() {
-            return Err(Diagnostic::error(format!("cannot find `{script}`")).at(script.span));
-        }
-        copies.insert(SCRIPT.into(), path);
+    data: &Data,
+) -> Result<(Vec<File>, Vec<Link>), Diagnostic> {
+    let mut copies = working_files(compiled, sources, root, WORK_DIR.as_ref())?;
+    copies.extend(pre_run_script(compiled, sources)?.map(|path| (SCRIPT.into(), path)));
+    let (mut links, mut numbers, secret) =
+        (vec![], BTreeMap::new(), secret_file(compiled, sources));
+    for named in &data.named {
+        let (path, work) = (data.path(named), Path::new(WORKING_DIR));
+        let place = match named.name.file_name() {
+            Some(name) if named.is_listed => work.join(name),
+            None if named.is_listed => continue,
+            _ => {
+                let next = numbers.len().to_string();
+                let number = numbers.entry(path.clone()).or_insert(next);
+                let files = files_to_copy(
+                    &path,
+                    &Path::new(DATA_DIR).join(&number),
+                    root,
+                    secret.as_deref(),
+                )?;
+                copies.extend(files.into_iter().map(|(from, to)| (to, from)));
+                Path::new(PROGRAM_DIR).join("data").join(number)
+            }
+        };
+        links.push((named.base.as_deref().unwrap_or(work).join(&named.name), place));
     }
-    Ok(copies.into_iter().map(|(to, from)| File::copy(to, from)).collect())
+    Ok((copies.into_iter().map(|(to, from)| File::copy(to, from)).collect(), links))
 }
 
 /// Where each goes, and where it comes from. As upstream, a program finds them in its working folder.
-fn working_files(
+pub(crate) fn working_files(
     compiled: &Compiled,
     sources: &Sources,
     root: &Path,
+    folder: &Path,
 ) -> Result<BTreeMap<PathBuf, PathBuf>, Diagnostic> {
     let views = compiled.modules.iter().map(|(view, _)| view);
     let values = views.flat_map(|view| {
@@ -60,15 +95,14 @@ fn working_files(
         else {
             continue;
         };
-        let name =
-            Path::new(WORK_DIR).join(written.file_name().or(top.file_name()).unwrap_or_default());
+        let name = folder.join(written.file_name().or(top.file_name()).unwrap_or_default());
         let files = files_to_copy(&top, &name, root, secret.as_deref());
         for (from, to) in files.map_err(|it| it.at(value.span))? {
             if let Some(other) = copies.insert(to, from.clone())
                 && other != from
             {
                 let [one, other] = [&from, &other].map(|it| it.display());
-                let message = format!("{one} and {other} would be one file in the image");
+                let message = format!("{one} and {other} would be one file in the package");
                 return Err(Diagnostic::error(message).at(value.span).help("rename one of them"));
             }
         }

@@ -29,7 +29,9 @@ pub(crate) fn run(Options { file, language }: &Options, console: &mut Console) -
         flags: &guest.flags,
     };
     match guest.language_of(file) {
-        Ok(Some(language)) => drop(guests::compile(language, request, console)),
+        Ok(Some(language)) => {
+            drop(guests::compile(language, request, &super::common::embedded::HOST, console))
+        }
         Ok(None) => drop(building::compile(file, |_| Ok(()), console)),
         Err(error) => console.show([error]),
     }

@@ -4,11 +4,12 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use lfc_backend::Tool;
 use lfc_backend::driver::{self, DRIVER, Driver};
+use lfc_backend::{CROSS_CC, CROSS_CXX, Platform, Tool};
 use regex::Regex;
 use serde_json::json;
 
+use super::common::embedded::other_runtime;
 use crate::console::{Console, say};
 use crate::languages::{GPU_COMPILER, LANGUAGES};
 
@@ -52,6 +53,27 @@ impl Finding {
     }
 }
 
+/// What a build for the other platform lacks, each with how to get it.
+fn lacks_for_other_platform() -> Vec<(String, String)> {
+    let tools = [&CROSS_CC, &CROSS_CXX].into_iter().filter(|it| Finding::of(it).problem.is_some());
+    let mut lacks = Vec::from_iter(tools.map(|it| (it.program.into(), it.help())));
+    for (name, outcome) in [
+        ("its runtime", other_runtime().map(drop)),
+        ("Rust's library", lfc_backend::check_other_rust_target()),
+    ] {
+        lacks.extend(outcome.err().map(|error| (name.into(), error.help.unwrap_or(error.message))));
+    }
+    let emulator = Platform::OTHER.emulator();
+    if lfc_backend::run(std::process::Command::new(&emulator).arg("--version")).is_err() {
+        lacks.push((
+            emulator,
+            "to run its programs here, install it (`apt install qemu-user` on Debian and Ubuntu)"
+                .into(),
+        ));
+    }
+    lacks
+}
+
 /// A missing tool is no error, since few programs need them all.
 pub(crate) fn run(console: &Console) {
     let mut findings: Vec<Finding> = vec![];
@@ -72,7 +94,12 @@ pub(crate) fn run(console: &Console) {
     let toolkit = compiler.and_then(|compiler| compiler.version.as_ref()?.parse().ok());
     let problem = |driver: &Driver| driver.failure.clone().or_else(|| driver.too_old_for(toolkit?));
 
+    let (other, lacks) = (Platform::OTHER.to_string(), lacks_for_other_platform());
+
     if !console.is_for_people() {
+        let lacks =
+            Vec::from_iter(lacks.iter().map(|(name, help)| json!({ "name": name, "help": help })));
+        let cross = json!({ "platform": other, "lacks": lacks });
         let tools = findings.iter().map(|it| {
             let (path, help) = (it.path.as_ref().map(|it| it.to_string_lossy()), it.tool.help());
             json!({ "name": it.tool.program, "path": path, "version": it.version, "problem": it.problem, "help": help })
@@ -83,7 +110,7 @@ pub(crate) fn run(console: &Console) {
             .map(|driver| json!({ "cuda": driver.cuda.to_string(), "problem": problem(driver) }));
         return say(
             io::stdout(),
-            &json!({ "tools": tools, "languages": languages, "gpus": gpus, "driver": driver })
+            &json!({ "tools": tools, "languages": languages, "gpus": gpus, "driver": driver, "cross": cross })
                 .to_string(),
         );
     }
@@ -102,5 +129,10 @@ pub(crate) fn run(console: &Console) {
         Some(problem) => format!("{:<12}{problem}", "Driver"),
         None => format!("{:<12}ok, for CUDA {}", "Driver", driver.cuda),
     }));
+    lines.push(format!(
+        "\n{other}: {}",
+        if lacks.is_empty() { "ready" } else { "a build for it lacks" }
+    ));
+    lines.extend(lacks.iter().map(|(name, help)| format!("  {name}\n    help: {help}")));
     say(io::stdout(), &lines.join("\n"));
 }

@@ -33,7 +33,7 @@ pub(crate) enum Action {
     Build(build::Options),
     /// Build what changed, and run the program
     Run(run::Options),
-    /// Build a program, and write a Dockerfile, a Compose file and Kubernetes manifests for it
+    /// Build a program, and write a bundle, or the files for Docker Compose and Kubernetes
     Package(package::Options),
     /// Report a file's errors without building it
     Check(check::Options),

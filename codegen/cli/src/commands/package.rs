@@ -14,12 +14,22 @@ pub(crate) struct Options {
     /// from its content [default: <name>:local]
     #[arg(long, value_name = "NAME", value_parser = parse_image_name)]
     image: Option<String>,
+    /// Write one archive that runs with no toolchain, and no files for containers
+    #[arg(long, conflicts_with_all = ["image", "embeddable"])]
+    bundle: bool,
     /// For every process, such as `--timeout 5 sec`
     #[arg(last = true, value_name = "ARGS")]
     arguments: Vec<String>,
 }
 
-pub(crate) fn run(Options { build, image, arguments }: &Options, console: &mut Console) -> bool {
-    build_program(build, Packaging::Always { image: image.as_deref(), arguments }, console);
+pub(crate) fn run(
+    Options { build, image, bundle, arguments }: &Options,
+    console: &mut Console,
+) -> bool {
+    let packaging = match bundle {
+        true => Packaging::Bundle { arguments },
+        false => Packaging::Always { image: image.as_deref(), arguments },
+    };
+    build_program(build, packaging, console);
     console.conclude("package", &build.file)
 }

@@ -2,7 +2,6 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
-use std::process::Command;
 
 use clap::{Args, ValueHint};
 use lfc_backend::cannot;
@@ -71,8 +70,12 @@ pub(crate) fn run(options: &Options, console: &mut Console) -> bool {
         let flags =
             flags.into_iter().chain(set).chain(params.iter().map(|it| flag("--run-params=", it)));
         // The program takes this process's place, and so its signals and exit status.
-        let error = Command::new(&executable).args(flags).args(arguments).exec();
-        console.show([cannot("run", &executable)(error)]);
+        console.show([match build.platform.command(&executable) {
+            Ok(mut command) => {
+                cannot("run", &executable)(command.args(flags).args(arguments).exec())
+            }
+            Err(message) => lfc_model::Diagnostic::error(message),
+        }]);
     }
     console.conclude("run", &build.file)
 }

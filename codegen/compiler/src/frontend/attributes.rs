@@ -97,6 +97,13 @@ const SUPPORTED: &[Supported] = &[
         example: r#"@unit("kW")"#,
     },
     Supported {
+        name: "file",
+        kinds: &["parameter"],
+        place: "a parameter",
+        parameters: &[],
+        example: "@file",
+    },
+    Supported {
         name: "ros_message",
         kinds: &["struct"],
         place: "a struct",

@@ -69,6 +69,7 @@ fn parameter(reactor: &Reactor, declared: &lfc_model::Parameter, sources: &Sourc
         name: name.into(),
         ty,
         unit: declared.unit.as_ref().map(|unit| unit.text.clone()),
+        is_file: declared.is_file,
         default: (declared.formula.clone())
             .or(written.map(|it| it.formula()))
             .unwrap_or(Formula::Code),

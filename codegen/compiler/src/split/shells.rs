@@ -48,7 +48,8 @@ pub(crate) fn translate(
     let kept: Vec<_> = needed.into_iter().collect();
 
     let translated = kept.iter().map(|&index| {
-        let Parameter { name, ty, default, unit, formula } = shell.parameters[index].clone();
+        let Parameter { name, ty, default, unit, is_file, formula } =
+            shell.parameters[index].clone();
         let portable = ty.as_ref().and_then(in_portable_form);
         if portable.is_none() {
             let message = format!("`{name}` cannot be passed to a {} reactor", language.name());
@@ -62,6 +63,7 @@ pub(crate) fn translate(
             ty: portable,
             default: default.filter(|it| code_in(it).is_none()),
             unit,
+            is_file,
             formula,
         }
     });

@@ -55,7 +55,8 @@ pub(crate) fn join(federate: &'static Federate, position: usize) -> Result<Joine
         )
     })?;
     let path = Ticket::path(run_dir, &program.federates[federate.id].name);
-    let mut links = reach_rti(federate.process, &path, position)?;
+    let port = plan.program.udp_port(federate.partitions()[position].id);
+    let mut links = reach_rti(federate.process, &path, position, port)?;
     let listener = shared_pool(federate.process).and_then(|_| Listener::open().ok());
     let name = listener.as_ref().map(|listener| listener.name);
     let process = lfc_transport::system::own_process();
@@ -169,7 +170,7 @@ fn next_from_rti(links: &mut Links) -> Result<FromRti, String> {
 }
 
 /// A ticket may be left from an earlier run, so it keeps looking for a newer one as it tries.
-fn reach_rti(process: &Process, path: &Path, position: usize) -> Result<Links, String> {
+fn reach_rti(process: &Process, path: &Path, position: usize, port: u16) -> Result<Links, String> {
     let plan = process.plan;
     let (begun, limit) = (Instant::now(), plan.options.settings.join_limit());
     let mut attempt: Option<(Ticket, Links, SocketAddr)> = None;
@@ -191,7 +192,11 @@ fn reach_rti(process: &Process, path: &Path, position: usize) -> Result<Links, S
             // In a cluster or while a board boots, the RTI's name or the way there may come later.
             match find_rti(plan, &ticket) {
                 Ok((rti, route)) => {
-                    let links = call(plan, &ticket, position, rti, &route)?;
+                    let mut address = route.source;
+                    address.set_port(port);
+                    // The last attempt may have that port.
+                    drop(attempt.take());
+                    let links = call(plan, &ticket, position, rti, address)?;
                     if !has_called {
                         obstacle =
                             format!("no RTI at {rti}: {}", lfc_transport::quic::Error::NoAnswer);
@@ -242,14 +247,14 @@ fn call(
     ticket: &Ticket,
     position: usize,
     rti: SocketAddr,
-    route: &Route,
+    address: SocketAddr,
 ) -> Result<Links, String> {
     // The protocol's own flow control bounds the backlog.
     let silence = plan.options.settings.silence_limit();
     let limits = Limits { body: MAX_PAYLOAD, backlog: usize::MAX, silence };
     let credentials = std::iter::once(&ticket.credentials).chain(&ticket.enclaves).nth(position);
     let credentials = credentials.ok_or("its ticket is for another build of the program")?;
-    let endpoint = Endpoint::bind(route.source, credentials, limits);
+    let endpoint = Endpoint::bind(address, credentials, limits);
     let mut endpoint = endpoint.map_err(|error| error.to_string())?;
     let calling = endpoint.connect(rti, Identity::Rti);
     calling.map_err(|error| format!("cannot call the RTI at {rti}: {error}"))?;

@@ -37,6 +37,10 @@ impl Inspection {
         self.start_time.get_or_init(|| start);
     }
 
+    pub(crate) fn start_time(&self) -> Option<i64> {
+        self.start_time.get().copied()
+    }
+
     /// Gives the taps their last values, and ends the threads.
     pub(crate) fn close(&self) {
         self.viewers.close();

@@ -77,7 +77,7 @@ impl Journaling {
         let Some(run_dir) = run_dir.filter(|_| plan.returns(federate).is_exact()) else {
             return Ok(None);
         };
-        let folder = journal::folder(run_dir, &own.name);
+        let folder = journal::folder(plan.options.journal_dir(run_dir), &own.name);
         let journal = Journal::open(&folder).map_err(|error| cannot_write(&folder, &error))?;
         let arena = process.arena();
         let (subject_ids, has_news) =

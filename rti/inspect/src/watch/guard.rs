@@ -2,7 +2,7 @@
 
 use subtle::ConstantTimeEq;
 
-use super::http::{Request, Response};
+use lfc_transport::http::{Request, Response};
 
 pub(super) struct Guard {
     secret: String,

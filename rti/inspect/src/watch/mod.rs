@@ -1,14 +1,13 @@
 //! Serves the page of `lfc-multi watch`, for a live run or a recording.
 //!
 //! The page asks, and asks again once it has drawn the answer, so nothing piles up for a slow one.
-//! `http` carries the requests, `guard` refuses those of strangers, and `routes` answers the rest
+//! `guard` refuses the requests of strangers, and `routes` answers the rest
 //! from a `Source`: `live` or `recorded`. `page/` has what the browser runs.
 
 mod answers;
 mod decimation;
 mod following;
 mod guard;
-mod http;
 mod lease;
 mod live;
 mod numbers;
@@ -62,7 +61,7 @@ impl Server {
 
     fn serve(self, source: Box<dyn Source>, draw: Draw) -> ! {
         let routes = Routes::new(source, draw);
-        http::serve(&self.listener, &|request| match self.guard.admit(request) {
+        lfc_transport::http::serve(&self.listener, &|request| match self.guard.admit(request) {
             Ok(target) => routes.answer(target),
             Err(refusal) => refusal,
         })

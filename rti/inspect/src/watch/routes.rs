@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use serde::Serialize;
 
 use super::answers::{Source, Wanted};
-use super::http::Response;
+use lfc_transport::http::Response;
 
 /// Gives the program's diagram as SVG, with the insides of reactors if it is told `true`.
 pub type Draw = Box<dyn Fn(bool) -> Result<String, String> + Send + Sync>;

@@ -16,10 +16,10 @@ use super::Server;
 use super::answers::{Overview, Plot, Port, Reading, Source, Status, Wanted};
 use super::decimation::{Decimator, SLICES};
 use super::following::{Followed, MOST_ROWS};
-use super::http::MOST_HEAD_BYTES;
 use super::numbers::has_series;
 use super::routes::FILES;
 use super::shown::Shown;
+use lfc_transport::http::MOST_HEAD_BYTES;
 
 const DATA: &str = "private";
 

@@ -62,6 +62,20 @@ impl Arguments {
         self.given(id).or_else(|| self.computed.get(&id))
     }
 
+    /// The value of each parameter that has text, as far as no target code gives it.
+    pub fn texts(&self, program: &Program) -> Vec<(ParameterId, String)> {
+        let (all, mut evaluation) = (&program.parameters, Evaluation::default());
+        for (&id, argument) in &self.given {
+            evaluation.set(id, argument.operand(all.get(id).ty.as_ref()));
+        }
+        let ids = crate::ReactorId::all(&program.reactors).flat_map(|(id, _)| all.ids(id));
+        let text = |(id, _)| match evaluation.value(all, id).ok()? {
+            Operand::Word(word) => Some((id, serde_json::from_str(&word).ok()?)),
+            _ => None,
+        };
+        ids.filter_map(text).collect()
+    }
+
     /// `None` unless it is set.
     pub fn given(&self, id: ParameterId) -> Option<&Argument> {
         self.given.get(&id).map(|argument| &**argument)

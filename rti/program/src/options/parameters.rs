@@ -38,11 +38,12 @@ pub(crate) fn with_parameters(mut command: Command, parameters: &[&Parameter]) -
     let of_runs = ["speed", "deadlines", "realtime", "life", "inspection", "set", "params"];
     let of_simulations = ["settle", "microstep-limit", "progress", "cut", "go-live"];
     let of_ros = ["publish-replay", "remap"];
+    let of_services = ["metrics", "journal-dir"];
     let of_checkpoints = ["checkpoint", "checkpoint-every", "resume"];
     let of_recordings = ["record-port", "record-compress", "record-last"];
     let names =
         of_runs.into_iter().chain(of_simulations).chain(of_checkpoints).chain(of_recordings);
-    for name in names.chain(of_ros).filter(|name| claim(name)) {
+    for name in names.chain(of_ros).chain(of_services).filter(|name| claim(name)) {
         command = command
             .mut_arg(name.replace('-', "_"), |flag| flag.alias(format!("run-{name}")).long(name));
     }

@@ -46,6 +46,8 @@ pub struct Limits {
 /// A process's sockets, and its links to the others by their identities.
 pub struct Endpoint {
     pub(crate) sockets: Vec<Socket>,
+    /// The one that was asked for. A firewall may let no other through, so calls leave from it too.
+    port: u16,
     buffer: Buffer,
     pub(crate) links: Links,
     pub(crate) client: ClientConfig,
@@ -102,7 +104,13 @@ impl Endpoint {
             limits,
             packets: vec![],
         };
-        Ok(Self { sockets: vec![socket], buffer: Buffer::default(), links, client })
+        Ok(Self {
+            sockets: vec![socket],
+            port: address.port(),
+            buffer: Buffer::default(),
+            links,
+            client,
+        })
     }
 
     /// The one that it was bound to.
@@ -172,7 +180,9 @@ impl Endpoint {
         let route = Route::to(address).map_err(Error::other)?;
         let socket = self.socket_on(route.source.ip()).unwrap_or(self.sockets.len());
         if socket == self.sockets.len() {
-            let mut only_for_calling = bind_socket(route.source)?;
+            let mut source = route.source;
+            source.set_port(self.port);
+            let mut only_for_calling = bind_socket(source)?;
             only_for_calling.answers = false;
             self.sockets.push(only_for_calling);
         }

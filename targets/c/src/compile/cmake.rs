@@ -79,7 +79,8 @@ pub(crate) fn write_project(plan: &Plan, objects: &[PathBuf]) -> Result<(), Diag
     let (library, sources) = (words(library), words(own.into_iter().chain(objects)));
     let folders = INCLUDE_DIRS.map(in_source_dir).join(" ");
     let column_flag = column_flag(&plan.c_compiler).unwrap_or_default();
-    let first_flags = [options.flags_unknown_to_cmake(), &[UNFUSED]].concat().join(" ");
+    let first_flags =
+        [options.flags_unknown_to_cmake(), &[UNFUSED, super::SIGNED_CHAR]].concat().join(" ");
     // The program's own CMake code may enable C++.
     let for_late_cpp = match plan.cpp_compiler {
         Some(_) => String::new(),

@@ -48,6 +48,29 @@ pub(crate) fn build(
     install(plan.job, &fs::read(&built).map_err(cannot("read", &built))?)
 }
 
+/// They keep CMake from finding this computer's libraries for another.
+fn cross_arguments(plan: &Plan) -> Vec<String> {
+    let machine = plan.job.machine;
+    if !machine.is_cross() {
+        return vec![];
+    }
+    let mut settings = vec![
+        "SYSTEM_NAME=Linux".into(),
+        format!("SYSTEM_PROCESSOR={}", machine.platform.processor()),
+        format!("LIBRARY_ARCHITECTURE={}", machine.platform.triple()),
+    ];
+    // The program's own CMake code may enable C++.
+    let late_cpp = machine.compiler(&lfc_backend::CXX).ok().filter(|_| plan.cpp_compiler.is_none());
+    settings.extend(late_cpp.map(|it| format!("CXX_COMPILER={}", it.display())));
+    if let Some(root) = &machine.sysroot {
+        settings.push(format!("SYSROOT={}", root.display()));
+        settings.push("FIND_ROOT_PATH_MODE_PROGRAM=NEVER".into());
+        let kinds = ["LIBRARY", "INCLUDE", "PACKAGE"];
+        settings.extend(kinds.map(|kind| format!("FIND_ROOT_PATH_MODE_{kind}=ONLY")));
+    }
+    settings.iter().map(|setting| format!("-DCMAKE_{setting}")).collect()
+}
+
 struct Tree<'a> {
     plan: &'a Plan<'a>,
     project: PathBuf,
@@ -63,6 +86,7 @@ impl Tree<'_> {
         command.arg(format!("-DCMAKE_C_COMPILER={}", plan.c_compiler.display()));
         let cpp_compiler = plan.cpp_compiler.iter();
         command.args(cpp_compiler.map(|it| format!("-DCMAKE_CXX_COMPILER={}", it.display())));
+        command.args(cross_arguments(plan));
         let arguments = plan.options.cmake_arguments.iter();
         command.args(arguments.map(|(name, value)| format!("-D{name}={value}")));
 

@@ -12,8 +12,8 @@ use lfc_model::Diagnostic;
 
 use super::headers::HeaderSearch;
 use super::{
-    CLANG, CONFIG_HEADER, INCLUDE_DIRS, LINK_FLAGS_FILE, LLVM_FLAGS, NUMERIC_FLAGS, OBJECT_DIR,
-    Plan, Printed, RELOCATABLE, UNFUSED, library, messages,
+    CONFIG_HEADER, INCLUDE_DIRS, LINK_FLAGS_FILE, NUMERIC_FLAGS, OBJECT_DIR, Plan, Printed,
+    RELOCATABLE, SIGNED_CHAR, UNFUSED, library, llvm_compiler, messages,
 };
 use crate::{Toolchain, support};
 
@@ -55,8 +55,8 @@ pub(crate) fn compile_attached(
         _ => {
             let name = source.to_string_lossy().replace('/', ".");
             let object = object_dir(plan)?.join(format!("{name}.o"));
-            let mut clang = CLANG.command()?;
-            clang.args(LLVM_FLAGS).args(["-fPIC", "-c"]).arg(source).arg("-o").arg(&object);
+            let mut clang = llvm_compiler(plan.job.machine)?;
+            clang.args(["-fPIC", "-c"]).arg(source).arg("-o").arg(&object);
             let printed = run_if_stale(plan, &mut clang, (&object, &name), |_| vec![])?;
             Ok((object, printed))
         }
@@ -97,7 +97,10 @@ impl Compiler {
         (language, standard, variable): (&'static str, &str, &str),
         toolchain: Toolchain,
     ) -> Self {
-        let flags = [standard, UNFUSED].into_iter().chain(RELOCATABLE).chain(column_flag(program));
+        let flags = [standard, UNFUSED, SIGNED_CHAR]
+            .into_iter()
+            .chain(RELOCATABLE)
+            .chain(column_flag(program));
         let flags = flags.chain(toolchain.compile_flags.iter().map(String::as_str));
         let flags = flags.map(OsString::from).chain(flags_in(variable)).collect();
         Self { program: program.into(), language, flags, toolchain, search: OnceLock::new() }

@@ -15,7 +15,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use lfc_backend::{CC, Job, Tool, cannot, remove, write_if_changed};
+use lfc_backend::{CC, CLANG, CXX, Job, Machine, Platform, Tool, cannot, remove, write_if_changed};
 use lfc_model::{Diagnostic, Severity};
 
 pub use self::cmake_build::CMAKE;
@@ -36,37 +36,21 @@ const RELOCATABLE: [&str; 2] = ["-fPIC", "-fno-semantic-interposition"];
 /// A fused multiply-add rounds otherwise, and a compiler would use it only at some levels of
 /// optimisation, and on some processors.
 const UNFUSED: &str = "-ffp-contract=off";
+/// On Arm a plain `char` would have no sign.
+const SIGNED_CHAR: &str = "-fsigned-char";
 const INCLUDE_DIRS: [&str; 3] = [".", "include", support::HEADER_DIR];
 
-/// The system's C++ compiler.
-pub const CXX: Tool = Tool {
-    program: "c++",
-    variable: "CXX",
-    purpose: "compile C++ and CUDA reactors",
-    how_to_install: "install g++ or clang (`apt install g++` on Debian and Ubuntu)",
-    least_version: "",
-};
-
-/// The compiler of LLVM IR.
-pub const CLANG: Tool = Tool {
-    program: "clang",
-    variable: "CLANG",
-    purpose: "compile MiniJava's LLVM IR",
-    how_to_install: "install clang 14 or later (`apt install clang` on Debian and Ubuntu)",
-    least_version: "14",
-};
-
-/// What [`CLANG`] compiles LLVM IR with.
-pub const LLVM_FLAGS: &[&str] = &[
-    "-O2",
+/// A command that compiles LLVM IR.
+pub fn llvm_compiler(machine: &Machine) -> Result<Command, Diagnostic> {
+    let mut clang = Command::new(machine.compiler(&CLANG)?);
     // A short loop that straddles two blocks of the instruction fetch can take half as long again.
-    "-falign-loops=32",
-    // Intel's Skylake family does not cache the decoding of a branch that crosses such a block.
-    #[cfg(target_arch = "x86_64")]
-    "-mbranches-within-32B-boundaries",
     // The IR names no target.
-    "-Wno-override-module",
-];
+    clang.args(["-O2", "-falign-loops=32", "-Wno-override-module"]);
+    // Intel's Skylake family does not cache the decoding of a branch that crosses such a block.
+    let is_x86 = machine.platform == Platform::X86_64;
+    clang.args(is_x86.then_some("-mbranches-within-32B-boundaries"));
+    Ok(clang)
+}
 
 /// For numerical code. They let loops be vectorised, and change no result.
 pub const NUMERIC_FLAGS: [&str; 3] = ["-fno-math-errno", "-fno-trapping-math", UNFUSED];
@@ -87,7 +71,7 @@ pub fn build(
     let extension = dialect.extension();
     let compiler = |tool: &Tool, is_chosen: bool| match &options.compiler {
         Some(chosen) if is_chosen => Ok(chosen.clone()),
-        _ => tool.command().map(|command| PathBuf::from(command.get_program())),
+        _ => job.machine.compiler(tool),
     };
     let is_cpp = extension != "c";
     let plan = Plan {
@@ -174,6 +158,12 @@ impl Plan<'_> {
             command.args(["-c", line]).current_dir(job.sources[span.source].folder());
             command.envs(options::directories(job)).env("LF_CURRENT_WORKING_DIRECTORY", &here);
             command.env("LF_BIN_DIRECTORY", job.output_dir.join("bin"));
+            if job.machine.is_cross() {
+                command
+                    .env("CC", &self.c_compiler)
+                    .envs(job.machine.compiler(&CXX).map(|it| ("CXX", it)));
+            }
+            job.machine.steer_searches(&mut command);
             lfc_backend::run(&mut command).map_err(|error| error.at(*span))?;
         }
         if job.product.is_file() {
@@ -187,6 +177,7 @@ impl Plan<'_> {
     fn run_tool(&self, command: &mut Command) -> Result<Printed, Diagnostic> {
         // Messages are read, so they must not be translated.
         command.current_dir(self.job.source_dir).env_remove("LC_ALL").env("LC_MESSAGES", "C");
+        self.job.machine.steer_searches(command);
         let output = lfc_backend::output(command.env("LC_CTYPE", "C"))?;
         let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         let name = tool_name(command);

@@ -64,7 +64,8 @@ impl Options {
     /// The macros that every source file sees.
     pub(crate) fn config_header(&self, job: &Job) -> String {
         let mut macros = vec![("LF_FILE_SEPARATOR", quote("/"))];
-        macros.extend(all_directories(job).map(|(name, it)| (name, quote(&it.to_string_lossy()))));
+        let as_text = |folder| quote(&job.folder_at_run_time(folder).to_string_lossy());
+        macros.extend(all_directories(job).map(|(name, it)| (name, as_text(it))));
         macros.push(("LF_MODULE_FOLDER", quote(&format!("lib/{}", job.view.file_name))));
         macros.extend(settings(job));
         if job.view.federated {

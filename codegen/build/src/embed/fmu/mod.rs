@@ -6,7 +6,7 @@ mod variables;
 use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
 
-use lfc_backend::fmi::platform;
+use lfc_backend::fmi::binaries_folder;
 use lfc_backend::{cannot, fingerprint, ownership, write_if_changed};
 use lfc_model::Diagnostic;
 use zip::write::SimpleFileOptions;
@@ -38,7 +38,10 @@ pub(super) fn write(
         ("fmi3.h", include_str!("../../../support/fmi3.h")),
     ];
     let library = carrier.compile(include_str!("../../../support/fmu.c"), &files, None)?;
-    let (name, binaries) = (model.name, Path::new("binaries").join(platform(model.version)));
+    let (name, binaries) = (
+        model.name,
+        Path::new("binaries").join(binaries_folder(model.version, carrier.machine.platform)),
+    );
     let mut tree =
         Tree::from_iter(payload.into_iter().map(|(path, bytes)| (binaries.join(path), bytes)));
     tree.insert(binaries.join(format!("{name}.so")), library);

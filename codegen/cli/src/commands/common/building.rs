@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum, ValueHint};
 use lfc_backend::standalone::{Given, Goal, Request};
-use lfc_backend::{Disk, output_folder, withdraw_earlier};
+use lfc_backend::{Disk, cannot, output_folder, withdraw_earlier};
 use lfc_build::embed::{self, Product};
 use lfc_build::package;
 use lfc_compiler::Compiled;
 use lfc_model::{Diagnostic, Model};
 
-use super::embedded::RUNTIME;
+use super::embedded::HOST;
 use super::guests::{self, GuestOptions};
 use super::placing::PlacementOptions;
+use super::platforms::PlatformOptions;
 use crate::console::Console;
 use crate::languages::LANGUAGES;
 
@@ -32,6 +33,8 @@ pub(crate) struct BuildOptions {
     pub testing: bool,
     #[command(flatten)]
     pub placement: PlacementOptions,
+    #[command(flatten)]
+    pub platform: PlatformOptions,
     /// Build for one process, and also so that another program can run it through `lib/lf_host.h`
     #[arg(long, conflicts_with = "deploy")]
     pub embeddable: bool,
@@ -78,11 +81,19 @@ impl From<Device> for lfc_backend::Device {
     }
 }
 
-/// Whether a build also writes the files for containers.
+/// Whether a build also writes the files for containers, or a bundle.
+#[derive(Clone, Copy)]
 pub(crate) enum Packaging<'a> {
+    /// It is built to be started here.
     Never,
     IfTheProgramAsks,
-    Always { image: Option<&'a str>, arguments: &'a [String] },
+    Always {
+        image: Option<&'a str>,
+        arguments: &'a [String],
+    },
+    Bundle {
+        arguments: &'a [String],
+    },
 }
 
 /// Returns `None` for a library, and after showing an error. `adjust` changes what was loaded.
@@ -116,7 +127,17 @@ pub(crate) fn build_file(
             ]);
             None
         }
-        Some(language) => guests::compile(language, options.request(goal, &guest.flags), console),
+        Some(language) => {
+            let machine = options.platform.machine(options.platform.chosen());
+            let machine = machine.map_err(|error| console.show([error])).ok()?;
+            let request = options.request(goal, &guest.flags);
+            guests::compile(
+                language,
+                Request { device: machine.device(request.device), ..request },
+                &machine,
+                console,
+            )
+        }
         None if goal == Goal::Run => build_program(options, Packaging::Never, console),
         None => build_program(options, Packaging::IfTheProgramAsks, console),
     }
@@ -131,9 +152,11 @@ pub(crate) fn build_program(
     let file = &options.file;
     let place = output_folder(file, options.output.as_deref());
     let product = options.subject.as_ref().and_then(|it| it.product);
+    let is_bundle = matches!(packaging, Packaging::Bundle { .. });
     // So the products of several reactors can lie beside the file's own program.
     let root = match &options.subject {
         Some(Subject { reactor, product: Some(_) }) => place.join("obj").join(reactor),
+        _ if is_bundle => place.join("obj/.bundle"),
         _ => place.clone(),
     };
     let adjust = |model: &mut Model| {
@@ -155,13 +178,21 @@ pub(crate) fn build_program(
         console.show(withdraw_earlier(&root).err());
         return None;
     }
+    let starts_here = options.testing || matches!(packaging, Packaging::Never);
+    let machines = options.platform.apply(&mut compiled.program, starts_here);
+    let (machine, other) = &machines.map_err(|error| console.show([error])).ok()?;
+    let here = std::env::current_dir().map_err(cannot("find", Path::new(".")));
+    let (other, working_dir) =
+        (other.as_ref(), &*here.map_err(|error| console.show([error])).ok()?);
     if options.verbose {
         lfc_build::describe_paths(&compiled.program).iter().for_each(|note| console.print(note));
     }
     let (languages, device, mut report) = (&LANGUAGES, options.device.into(), vec![]);
     let how = lfc_build::Options {
         languages,
-        runtime: &RUNTIME,
+        machine,
+        other,
+        working_dir: is_bundle.then_some(working_dir),
         root: &root,
         device,
         testing: options.testing,
@@ -181,11 +212,32 @@ pub(crate) fn build_program(
 
     let wanted = match packaging {
         Packaging::Always { image, arguments } => Some((image, arguments)),
-        Packaging::IfTheProgramAsks if compiled.container.is_some() => Some((None, &[][..])),
+        Packaging::Bundle { arguments } => Some((None, arguments)),
+        Packaging::IfTheProgramAsks if compiled.container.is_some() && other.is_none() => {
+            Some((None, &[][..]))
+        }
         _ => None,
     };
     if let Some((image, arguments)) = wanted {
-        let how = package::Options { languages, device, image, arguments };
+        let own_runtime = HOST.runtime;
+        let how = package::Options {
+            languages,
+            device,
+            machine,
+            other,
+            own_runtime,
+            working_dir,
+            image,
+            arguments,
+        };
+        if is_bundle {
+            let written =
+                package::bundle::write(&compiled, &console.sources, (&output.root, &place), &how);
+            let (archive, warnings) = written.map_err(|error| console.show([error])).ok()?;
+            console.show(warnings);
+            console.announce("Packaged", &archive);
+            return Some(archive);
+        }
         let written = package::write(&compiled, &console.sources, &output.root, &how);
         let warnings = written.map_err(|error| console.show([error])).ok()?;
         console.show(warnings);

@@ -8,7 +8,6 @@ use lfc_backend::Disk;
 use lfc_backend::standalone::{Flag, Given, Job, Request, Standalone, Takes, Value};
 use lfc_model::Diagnostic;
 
-use super::embedded::RUNTIME;
 use crate::console::Console;
 use crate::languages::LANGUAGES;
 
@@ -123,6 +122,7 @@ impl FromArgMatches for GuestOptions {
 pub(crate) fn compile(
     language: Language,
     request: Request,
+    machine: &lfc_backend::Machine,
     console: &mut Console,
 ) -> Option<PathBuf> {
     language.claim(&request).map_err(|error| console.show([error])).ok()?;
@@ -132,7 +132,7 @@ pub(crate) fn compile(
             console.render_with(renderer);
         }
         let sources = &console.sources.clone();
-        language.compile(&Job { request, source, sources, runtime: &RUNTIME }, console)
+        language.compile(&Job { request, source, sources, machine }, console)
     });
     let executable = outcome.map_err(|error| console.show([error])).ok().flatten();
     if console.errors() > 0 && request.file.is_file() {

@@ -5,6 +5,7 @@ pub(crate) mod choosing;
 pub(crate) mod embedded;
 pub(crate) mod guests;
 pub(crate) mod placing;
+pub(crate) mod platforms;
 pub(crate) mod reading;
 pub(crate) mod saving;
 pub(crate) mod search;

@@ -91,6 +91,14 @@ fn build(options: &BuildOptions, console: &mut Console) -> Option<PathBuf> {
     if options.file.is_dir() {
         return Some(options.file.clone());
     }
+    if options.platform.chosen() != lfc_backend::Platform::HOST {
+        let error =
+            Diagnostic::error("a sweep runs on this computer, so it takes no other `--platform`");
+        console
+            .show([error
+                .help("`lfc-multi build` the program for that one, and sweep its folder there")]);
+        return None;
+    }
     let mut options = options.clone();
     options.placement.one_process = options.placement.deploy.is_none();
     build_program(&options, Packaging::Never, console)?;

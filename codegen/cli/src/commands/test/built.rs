@@ -43,7 +43,7 @@ impl Built {
             Some(name) => build.arg(format!("--under-test={name}")),
             None => build.args(options.placement.flags()),
         };
-        build.arg("--").arg(file);
+        build.args(options.platform.flags()).arg("--").arg(file);
         step("the build", build, options.build_time_limit)?;
         let package_root =
             model.ok_or(io::Error::other("it changed meanwhile"))?.package_root.clone();
@@ -57,7 +57,10 @@ impl Built {
         options: &Options,
         prepare: impl FnOnce(&mut Command),
     ) -> Result<String, Failure> {
-        let mut run = Command::new(self.root.join("bin").join(name));
+        let mut run = options
+            .platform
+            .command(&self.root.join("bin").join(name))
+            .map_err(io::Error::other)?;
         run.args(&options.arguments)
             .current_dir(&self.package_root)
             .env("TMPDIR", self.scratch.path());

@@ -8,6 +8,7 @@ use clap::{Args, ValueHint, value_parser};
 
 use crate::commands::common::building::Device;
 use crate::commands::common::placing::PlacementOptions;
+use crate::commands::common::platforms::PlatformOptions;
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -36,6 +37,8 @@ pub(crate) struct Options {
     pub(super) device: Device,
     #[command(flatten)]
     pub(super) placement: PlacementOptions,
+    #[command(flatten)]
+    pub(super) platform: PlatformOptions,
     /// For every program, such as `--workers 1`
     #[arg(last = true, value_name = "ARGS")]
     pub(super) arguments: Vec<OsString>,

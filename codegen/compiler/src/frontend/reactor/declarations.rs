@@ -38,7 +38,8 @@ impl Checker<'_> {
                         .label(name.span, "nothing instantiates the main reactor"),
                 );
             }
-            Some(Parameter { name, ty, default, unit: attributes.unit(self.report), formula: None })
+            let (unit, is_file) = (attributes.unit(self.report), attributes.get("file").is_some());
+            Some(Parameter { name, ty, default, unit, is_file, formula: None })
         })
     }
 

@@ -170,7 +170,14 @@ impl Surroundings for Checker<'_> {
         let (first, mut hidden) =
             (self.known_parameters().len(), self.shared.hidden_parameters.borrow_mut());
         let name = Text { text: format!("lf_computed_{}", hidden.len()), span };
-        hidden.push(Parameter { name, ty, default: None, unit: None, formula: Some(formula) });
+        hidden.push(Parameter {
+            name,
+            ty,
+            default: None,
+            unit: None,
+            is_file: false,
+            formula: Some(formula),
+        });
         Some(first + hidden.len() - 1)
     }
 }

@@ -1,4 +1,4 @@
-//! As much of HTTP/1.1 as a page needs that only reads. Any user of the host can connect, so what a
+//! As much of HTTP/1.1 as those need that only read. Any user of the host can connect, so what a
 //! connection may take is bounded before anyone has seen its secret.
 
 use std::borrow::Cow;
@@ -9,7 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 /// Browsers send the cookies of every other server on this host, too.
-pub(super) const MOST_HEAD_BYTES: usize = 64 << 10;
+pub const MOST_HEAD_BYTES: usize = 64 << 10;
 const MOST_HEADERS: usize = 64;
 const MOST_CONNECTIONS: usize = 128;
 /// For the whole head of a request, and for each write.
@@ -27,7 +27,8 @@ const HEADERS: &str = "\
     Cross-Origin-Opener-Policy: same-origin\r\n\
     Cross-Origin-Resource-Policy: same-origin\r\n";
 
-pub(super) struct Request<'a> {
+/// A `GET`, with no body.
+pub struct Request<'a> {
     /// The path and the query.
     pub target: &'a str,
     headers: &'a [httparse::Header<'a>],
@@ -35,24 +36,27 @@ pub(super) struct Request<'a> {
 
 impl Request<'_> {
     /// All the values that a header has.
-    pub(super) fn header(&self, name: &str) -> Vec<&[u8]> {
+    pub fn header(&self, name: &str) -> Vec<&[u8]> {
         let named = self.headers.iter().filter(|header| header.name.eq_ignore_ascii_case(name));
         named.map(|header| header.value).collect()
     }
 }
 
-pub(super) struct Response {
+/// What a request gets.
+pub struct Response {
     status: &'static str,
     media_type: &'static str,
     body: Cow<'static, [u8]>,
 }
 
 impl Response {
-    pub(super) fn ok(media_type: &'static str, body: impl Into<Cow<'static, [u8]>>) -> Self {
+    /// With status 200.
+    pub fn ok(media_type: &'static str, body: impl Into<Cow<'static, [u8]>>) -> Self {
         Self { status: "200 OK", media_type, body: body.into() }
     }
 
-    pub(super) fn refusal(status: &'static str, reason: &str) -> Self {
+    /// `status` is such as `404 Not Found`. It ends the connection.
+    pub fn refusal(status: &'static str, reason: &str) -> Self {
         Self { status, media_type: "text/plain; charset=utf-8", body: Vec::from(reason).into() }
     }
 
@@ -71,7 +75,7 @@ impl Response {
 type Answer<'a> = &'a (dyn Fn(&Request) -> Response + Sync);
 
 /// Each connection has a thread.
-pub(super) fn serve(listener: &TcpListener, answer: Answer) -> ! {
+pub fn serve(listener: &TcpListener, answer: Answer) -> ! {
     struct Place<'a>(&'a AtomicUsize);
     impl Drop for Place<'_> {
         fn drop(&mut self) {

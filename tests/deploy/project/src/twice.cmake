@@ -1,0 +1,1 @@
+target_link_libraries(${LF_MAIN_TARGET} twice)
