@@ -45,7 +45,7 @@ pub use files::{
 pub use languages::Languages;
 pub use lfc_program::Platform;
 pub use links::{Built, End, Link, links_by_receiver};
-pub use machine::{CROSS_CC, CROSS_CXX, Machine, check_other_rust_target};
+pub use machine::{CROSS_CC, CROSS_CXX, Machine, check_other_rust_target, is_code_for};
 pub use output::{Output, is_file_name, output_folder, withdraw_earlier};
 pub use properties::{copy_files, property_paths, property_texts};
 pub use record::{Moment, Record, prerequisites, state_of};

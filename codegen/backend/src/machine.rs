@@ -1,6 +1,7 @@
 //! The computer that a build is for, and the compilers that make its code.
 
 use std::fmt;
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -153,7 +154,7 @@ impl Machine {
 
     /// Fails if the file is machine code for another kind of computer.
     pub fn check_file(&self, file: &Path) -> Result<(), Diagnostic> {
-        match self.platform.fits(file) {
+        match is_code_for(self.platform, file) {
             Some(false) => Err(Diagnostic::error(format!(
                 "{} is machine code, and not for {}",
                 file.display(),
@@ -179,4 +180,11 @@ pub fn check_other_rust_target() -> Result<(), Diagnostic> {
         false => Err(Diagnostic::error(format!("Rust has no library for {}", Platform::OTHER))
             .help(format!("run `rustup target add {target}`"))),
     }
+}
+
+/// Whether the file is machine code for the platform. `None` if it is no ELF file at all.
+pub fn is_code_for(platform: Platform, file: &Path) -> Option<bool> {
+    let mut head = [0; 20];
+    std::fs::File::open(file).and_then(|mut it| it.read_exact(&mut head)).ok()?;
+    platform.fits(&head)
 }

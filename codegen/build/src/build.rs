@@ -129,9 +129,10 @@ fn assemble(
     // A build which is cut short must leave no mixture that runs. So a new description comes last,
     // or else the old executables go first, where the program's own commands may run what they build.
     let has_commands = modules.iter().any(|(view, _)| view.property("build").next().is_some());
-    let has_other_platform =
-        options.machine.platform.fits(&main.root.join("lib").join(lfc_backend::RUNTIME_LIBRARY))
-            == Some(false);
+    let has_other_platform = lfc_backend::is_code_for(
+        options.machine.platform,
+        &main.root.join("lib").join(lfc_backend::RUNTIME_LIBRARY),
+    ) == Some(false);
     if has_commands {
         shares.iter().try_for_each(|(_, output)| output.withdraw())?;
         complete()?;

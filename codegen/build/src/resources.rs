@@ -9,7 +9,7 @@ pub(crate) fn install(job: &Job) -> Result<(), Diagnostic> {
     let attachments = job.view.files.values().flat_map(|file| &file.attachments);
     // An FMU may have binaries for both platforms.
     let attachments =
-        attachments.filter(|it| job.machine.platform.fits_bytes(&it.content) != Some(false));
+        attachments.filter(|it| job.machine.platform.fits(&it.content) != Some(false));
     let resources = attachments.filter_map(|Attachment { path, content }| {
         Some((path.strip_prefix(Attachment::RESOURCES).ok()?.into(), content.clone()))
     });

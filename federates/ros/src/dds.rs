@@ -153,11 +153,9 @@ pub(crate) struct Stored<'a> {
 impl Mcap {
     pub(crate) fn open(directory: &Path, path: &Path) -> Result<Self, String> {
         let (functions, mut handle) = (functions(directory)?, null_mut());
+        let name = Span::of(path.as_os_str().as_bytes());
         // SAFETY: the span outlasts the call.
-        outcome(
-            unsafe { (functions.open_bag)(Span::of(path.as_os_str().as_bytes()), &mut handle) },
-            (),
-        )?;
+        outcome(unsafe { (functions.open_bag)(name, &mut handle) }, ())?;
         Ok(Self(functions, handle))
     }
 

@@ -1,11 +1,7 @@
 //! The kinds of computer that a program can be built for.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
-use std::process::Command;
+use std::fmt;
 use std::str::FromStr;
-use std::{env, fmt};
 
 use serde::{Deserialize, Serialize};
 
@@ -51,15 +47,8 @@ impl Platform {
         format!("{}-linux-gnu", self.processor())
     }
 
-    /// Whether the file is machine code for this platform. `None` if it is no ELF file at all.
-    pub fn fits(self, file: &Path) -> Option<bool> {
-        let mut head = [0; 20];
-        File::open(file).and_then(|mut it| it.read_exact(&mut head)).ok()?;
-        self.fits_bytes(&head)
-    }
-
-    /// As [`Self::fits`], given the file's content.
-    pub fn fits_bytes(self, content: &[u8]) -> Option<bool> {
+    /// Whether a file that starts so is machine code for this platform. `None` if it is no ELF file.
+    pub fn fits(self, content: &[u8]) -> Option<bool> {
         let machine = match self {
             Self::X86_64 => 62u16,
             Self::Aarch64 => 183,
@@ -71,35 +60,6 @@ impl Platform {
     /// The program that runs this platform's code on another.
     pub fn emulator(self) -> String {
         format!("qemu-{}", self.processor())
-    }
-
-    /// Starts an executable that was built for this platform, through the emulator if need be.
-    /// `variables` are set for it.
-    pub fn command(self, file: &Path, variables: &[(String, String)]) -> Result<Command, String> {
-        const ROOT: &str = "QEMU_LD_PREFIX";
-        let is_set = |name| env::var_os(name).is_some() || variables.iter().any(|it| it.0 == name);
-        let mut command = Command::new(file);
-        if self != Self::HOST && self.fits(file).is_some() {
-            let (emulator, path) = (self.emulator(), env::var_os("PATH").unwrap_or_default());
-            if !env::split_paths(&path).any(|folder| folder.join(&emulator).is_file()) {
-                return Err(format!(
-                    "it is for {self}, and takes `{emulator}` to run on this computer \
-                     (`apt install qemu-user` on Debian and Ubuntu)"
-                ));
-            }
-            command = Command::new(emulator);
-            // Where Debian's cross compilers have their C library.
-            let usual = (!is_set(ROOT)).then(|| (ROOT, format!("/usr/{}", self.triple())));
-            command.arg(file).envs(usual);
-        } else if self != Self::HOST && !is_set("PYTHON") && !is_set("NODE") {
-            return Err(format!(
-                "it is for {self}, and this computer's interpreters are not; give its process a \
-                 `host`, or set PYTHON or NODE to a script that runs one in `{}`",
-                self.emulator()
-            ));
-        }
-        command.envs(variables.iter().cloned());
-        Ok(command)
     }
 }
 

@@ -10,9 +10,11 @@ pub mod recording;
 mod replacement;
 mod roles;
 mod shared_file;
+mod starting;
 pub mod table;
 pub mod trace;
 
 pub use loading::{LoadError, load_plan, read_program, read_text};
 pub use replacement::Replacement;
 pub use shared_file::{FileFormat, SharedFile};
+pub use starting::start_command;

@@ -98,7 +98,11 @@ impl<'a> Children<'a> {
         let process = &self.plan.program.processes[id];
         let group = &process.group;
         let path = remote::folder_of(&self.own, group).join("bin").join(&process.executable);
-        let command = group.platform.unwrap_or(Platform::HOST).command(&path, &group.environment);
+        let command = lfc_records::start_command(
+            group.platform.unwrap_or(Platform::HOST),
+            &path,
+            &group.environment,
+        );
         let command = command.map_err(|cause| format!("cannot start `{}`: {cause}", group.name))?;
         let mut command = Command::from(command);
         command.args(&self.flags[usize::from(group.folder.is_some())]);

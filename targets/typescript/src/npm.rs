@@ -123,7 +123,7 @@ fn check_native_code(job: &Job, modules: &Path) -> Result<(), Diagnostic> {
             let below = path.rsplit("/node_modules/").next().unwrap_or_default();
             let name = below.split('/').take(1 + usize::from(below.starts_with('@')));
             *has_fitting.entry(Vec::from_iter(name).join("/")).or_insert(false) |=
-                platform.fits(&file) == Some(true);
+                lfc_backend::is_code_for(platform, &file) == Some(true);
         }
     }
     // It may have that in a package of its own, as `name-linux-arm64`.

@@ -71,7 +71,9 @@ pub(crate) fn survey(
     let is_new =
         |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && seen.insert(it.ino()));
     let loaded = Vec::from_iter(
-        loaded.filter(is_new).filter(|path| machine.platform.fits(path) == Some(true)),
+        loaded
+            .filter(is_new)
+            .filter(|path| lfc_backend::is_code_for(machine.platform, path) == Some(true)),
     );
 
     let linked_by = |file: &Path| match machine.is_cross() {
@@ -147,7 +149,8 @@ fn search_for(file: &Path, root: &Path, machine: &Machine) -> Linked {
         for name in texts(object::elf::DT_NEEDED).into_iter().filter(|name| !is_provided(name)) {
             linked.entry(name).or_insert_with_key(|name| {
                 let mut places = folders.iter().map(|folder| folder.join(name));
-                let found = places.find(|it| machine.platform.fits(it) == Some(true));
+                let found =
+                    places.find(|it| lfc_backend::is_code_for(machine.platform, it) == Some(true));
                 pending.extend(found.clone());
                 found
             });

@@ -34,7 +34,7 @@ pub(crate) static HOST: Machine =
 
 /// The runtime for [`Platform::OTHER`].
 pub(crate) fn other_runtime() -> Result<&'static Runtime, Diagnostic> {
-    if Platform::OTHER.fits_bytes(OTHER.library.bytes) == Some(true) {
+    if Platform::OTHER.fits(OTHER.library.bytes) == Some(true) {
         return Ok(&OTHER);
     }
     Err(Diagnostic::error(format!("this lfc-multi has no runtime for {}", Platform::OTHER))

@@ -35,8 +35,10 @@ impl PlatformOptions {
         };
         let sysroot = self.sysroot.as_ref().map(open).transpose()?;
         let machine = Machine { platform, sysroot, runtime: other_runtime()? };
-        let libraries =
-            machine.library_dirs().into_iter().map(|it| platform.fits(&it.join("libc.so.6")));
+        let libraries = machine
+            .library_dirs()
+            .into_iter()
+            .map(|it| lfc_backend::is_code_for(platform, &it.join("libc.so.6")));
         let libraries = Vec::from_iter(libraries.flatten());
         let other =
             machine.sysroot.iter().map(|root| root.join("usr/lib").join(Platform::HOST.triple()));
@@ -81,7 +83,8 @@ impl PlatformOptions {
             .flat_map(|it| it.canonicalize());
         let variables =
             Vec::from_iter(root.map(|it| ("QEMU_LD_PREFIX".into(), it.to_string_lossy().into())));
-        let command = platform.unwrap_or(Platform::HOST).command(executable, &variables);
+        let command =
+            lfc_records::start_command(platform.unwrap_or(Platform::HOST), executable, &variables);
         command.map_err(|cause| format!("cannot run {}: {cause}", executable.display()))
     }
 
