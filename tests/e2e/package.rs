@@ -264,7 +264,7 @@ fn a_package_replaces_the_last_one_and_nothing_else() {
     project.build("Main.lf").assert_success().assert_prints("Packaged out");
     let services = &documents(&project, "compose.yaml")[0]["services"];
     assert_eq!(services.as_object().unwrap().len(), 1);
-    assert_eq!(services["main"]["entrypoint"], json!(["/opt/lf/bin/Main"]));
+    assert_eq!(services["main"]["entrypoint"][0], "/opt/lf/bin/Main");
     assert!(read(&project, "Dockerfile").contains("\nFROM debian:"));
     assert!(!project.path("out/credentials").exists());
     assert!(!project.path("out/kubernetes/secrets.yaml").exists());

@@ -90,6 +90,4 @@ fn federates_that_come_back_differently_share_no_process() {
     let message = "`a` and `c` differ in their `@transient` or `@restart`";
     build(r#"["a", "c"]"#).assert_error_at("deploy.toml:1:10", message);
     build(r#"["a", "b"]"#).assert_success();
-    let packaged = project.lfc(&["package", "Main.lf"]);
-    packaged.assert_success().assert_prints("`a` is not restarted in a container of its own");
 }

@@ -39,6 +39,7 @@ const TYPES: &[(&str, &str)] = &[
     ("i64", "int64_t"),
     ("isize", "ptrdiff_t"),
     ("u8", "uint8_t"),
+    ("u16", "uint16_t"),
     ("u32", "uint32_t"),
     ("u64", "uint64_t"),
     ("usize", "size_t"),
