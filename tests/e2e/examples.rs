@@ -45,6 +45,11 @@ fn typescript_to_c() {
 }
 
 #[test]
+fn kalman() {
+    run_as_documented("kalman");
+}
+
+#[test]
 fn c_to_typescript() {
     run_as_documented("c-to-typescript");
 }

@@ -13,6 +13,7 @@ mod checkpoints;
 mod commands;
 mod control;
 mod coordination;
+mod cpp;
 mod crossing;
 mod cuda;
 mod cuda_builds;

@@ -1,6 +1,8 @@
 //! The programs that check themselves.
 
-use crate::harness::{run_folder, run_folder_with};
+use std::process::Command;
+
+use crate::harness::{finish, run_folder, run_folder_with};
 
 macro_rules! folders {
     ($($folder:ident),*) => {$(
@@ -16,6 +18,21 @@ folders!(python, rust, typescript, mixed, federated, coordination, guests);
 #[test]
 fn c_with_no_warning() {
     run_folder_with("c", &[("CFLAGS", "-Wall -Wextra -Werror")]);
+}
+
+const STRICT: &str = "-fsanitize=address,undefined -fno-sanitize-recover -Wall -Wextra -Werror -O0";
+
+#[test]
+fn cpp_with_gcc() {
+    run_folder_with("cpp", &[("CXX", "g++"), ("CXXFLAGS", STRICT)]);
+}
+
+#[test]
+fn cpp_with_clang() {
+    // A module that is a library needs the sanitizer to be one too.
+    let folder = finish(Command::new("clang++").arg("-print-runtime-dir")).stdout;
+    let linking = format!("-shared-libasan -Wl,-rpath,{}", folder.trim());
+    run_folder_with("cpp", &[("CXX", "clang++"), ("CXXFLAGS", STRICT), ("LDFLAGS", &linking)]);
 }
 
 #[test]

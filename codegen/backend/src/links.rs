@@ -17,6 +17,7 @@ pub struct Built<'a> {
 }
 
 /// A connection whose type is not portable, so that only a target can compare its ends.
+#[derive(Clone, Copy)]
 pub struct Link<'a> {
     /// The port that sends.
     pub from: End<'a>,

@@ -6,6 +6,7 @@ pub(crate) const LANGUAGES: Languages = Languages {
     targets: &[
         &lfc_target_c::C,
         &lfc_target_c::CCpp,
+        &lfc_target_cpp::Cpp,
         &lfc_target_cuda::Cuda,
         &lfc_target_python::Python,
         &lfc_target_rust::Rust,

@@ -32,7 +32,7 @@
   (#match? @_language "^[Cc]$")
   (#set! injection.language "c"))
 
-; CCpp and CUDA, since few editors have a grammar for CUDA itself
+; Cpp, CCpp and CUDA, since few editors have a grammar for CUDA itself
 
 (file
   (_
@@ -43,7 +43,7 @@
      (_ (_ (_ (code (code_text) @injection.content))))
      (_ (_ (_ (_ (code (code_text) @injection.content)))))])
   (#eq? @_attribute "language")
-  (#match? @_language "^\"?([Cc][Cc][Pp][Pp]|[Cc][Uu][Dd][Aa])\"?$")
+  (#match? @_language "^\"?([Cc]?[Cc][Pp][Pp]|[Cc][Uu][Dd][Aa])\"?$")
   (#set! injection.language "cpp"))
 
 (file
@@ -56,7 +56,7 @@
      (_ (_ (_ (code (code_text) @injection.content))))
      (_ (_ (_ (_ (code (code_text) @injection.content)))))])
   (#match? @_other "^([^l]|l[^a]|la[^n])")
-  (#match? @_language "^([Cc][Cc][Pp][Pp]|[Cc][Uu][Dd][Aa])$")
+  (#match? @_language "^([Cc]?[Cc][Pp][Pp]|[Cc][Uu][Dd][Aa])$")
   (#set! injection.language "cpp"))
 
 ; Rust

@@ -122,6 +122,9 @@ pub struct Traits {
     pub threads: bool,
     /// Whether its ports can be `@device`.
     pub device_ports: bool,
+    /// Whether it has what upstream keeps for C++: `public` and `private` preambles, of which a file
+    /// sees those of all that it imports, and values given as `T(a, b)` or `T{a, b}`.
+    pub cpp_forms: bool,
     /// Its colour in diagrams, as `#rrggbb`: dark enough for white text, and not red, which marks
     /// errors.
     pub colour: &'static str,

@@ -57,6 +57,8 @@ pub struct File {
     pub imports: Vec<FileId>,
     /// Those outside any reactor, each with its language.
     pub preambles: Vec<(LanguageRef, Text)>,
+    /// Where the code of each `private preamble` is, those in its reactors too.
+    pub private_preambles: Vec<Span>,
     /// Those that it defines or imports, and those that their fields use, each after the ones that
     /// it uses. In one program, structs of one name are equal.
     pub structs: Vec<Arc<Struct>>,

@@ -131,8 +131,9 @@ impl Expression {
     /// Where the first part of it is that passes the test.
     pub fn find(&self, test: &dyn Fn(&ExpressionKind) -> bool) -> Option<Span> {
         match &self.kind {
+            kind if test(kind) => Some(self.span),
             ExpressionKind::List(_, items) => items.iter().find_map(|item| item.find(test)),
-            kind => test(kind).then_some(self.span),
+            _ => None,
         }
     }
 
@@ -153,6 +154,7 @@ impl Expression {
             ExpressionKind::Parameter(index) => return Formula::Parameter(*index as u32),
             // It means the same in every language.
             ExpressionKind::Code(code) => (code.text.trim() == "0").then_some(Operand::Integer(0)),
+            ExpressionKind::List(Brackets::Arguments | Brackets::Braced, _) => None,
             ExpressionKind::List(_, items) => {
                 return Formula::list(items.iter().map(Self::formula).collect());
             }
@@ -197,6 +199,13 @@ pub enum ExpressionKind {
     List(Brackets, Vec<Expression>),
 }
 
+impl ExpressionKind {
+    /// Whether only the compiler of its language can tell its value.
+    pub fn is_code(&self) -> bool {
+        matches!(self, Self::Code(_) | Self::List(Brackets::Arguments | Brackets::Braced, _))
+    }
+}
+
 /// What a list is written in, which some languages give a meaning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Brackets {
@@ -206,4 +215,8 @@ pub enum Brackets {
     Square,
     /// `(1, 2)`
     Round,
+    /// `T(1, 2)`, with no `=`: the arguments of a constructor in C++.
+    Arguments,
+    /// `T{1, 2}`, likewise.
+    Braced,
 }

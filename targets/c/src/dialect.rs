@@ -9,13 +9,42 @@ use lfc_model::{Class, Diagnostic, Text};
 
 pub(crate) const SHELL: &str = "/bin/sh";
 
-/// Hooks into [`emit`](crate::emit). In the statements that they return, `self` points to the
-/// reactor's struct, `LF_BASE(self)->instance` is its `const lfrt_instance*`, and `LF_BASE(self)->dialect`
-/// is a `void*` for the dialect's own use.
-pub trait Dialect {
+/// What [`build`](crate::build) needs to know of a language.
+pub trait Compiled {
     /// Of the files that hold the reactors' code: `c` for C, and anything else for a kind of C++.
     fn extension(&self) -> &'static str;
 
+    /// Rewrites a file that `files` names, or a guest's attachment.
+    fn rewrite_file(&self, _path: &Path, content: Vec<u8>) -> Vec<u8> {
+        content
+    }
+
+    /// Whether the program's files are read where they lie, and not in copies beside the generated
+    /// ones: a `cmake-include`, and headers beside an `.lf` file or below the package's `src`.
+    fn reads_in_place(&self) -> bool {
+        false
+    }
+
+    /// How it uses a `.proto` file.
+    fn protobufs(&self) -> Protobufs {
+        Protobufs { flag: "--c_out", extensions: ["pb-c.c", "pb-c.h"], library: "protobuf-c" }
+    }
+}
+
+/// A language's part in Protocol Buffers.
+pub struct Protobufs {
+    /// By which protoc is told where to write.
+    pub flag: &'static str,
+    /// Of the source and the header that it writes.
+    pub extensions: [&'static str; 2],
+    /// What they are linked with.
+    pub library: &'static str,
+}
+
+/// Hooks into [`emit`](crate::emit). In the statements that they return, `self` points to the
+/// reactor's struct, `LF_BASE(self)->instance` is its `const lfrt_instance*`, and `LF_BASE(self)->dialect`
+/// is a `void*` for the dialect's own use.
+pub trait Dialect: Compiled {
     /// More files to write. Those with the dialect's extension, or `.c`, are compiled and linked.
     fn files(&self) -> Vec<GeneratedFile> {
         vec![]
@@ -34,11 +63,6 @@ pub trait Dialect {
     /// Rewrites a preamble, or the body of a reaction, handler or method, keeping its lines.
     fn rewrite(&self, code: &Text) -> Text {
         code.clone()
-    }
-
-    /// Rewrites a file that `files` names, or a guest's attachment.
-    fn rewrite_file(&self, _path: &Path, content: Vec<u8>) -> Vec<u8> {
-        content
     }
 
     /// What serves its `@device` members.

@@ -22,6 +22,7 @@ pub const C_TRAITS: Traits = Traits {
     runs_to_timeout: false,
     threads: true,
     device_ports: false,
+    cpp_forms: false,
     colour: "#4a5a6e",
 };
 

@@ -2,7 +2,8 @@
 //!
 //! [`emit`] writes a view as C, whose reactions call the library in `support/`. [`build`] compiles
 //! that, directly or with CMake, and leads the compiler's messages back to the `.lf` file. A
-//! language built on C implements [`Dialect`], and calls the same two functions.
+//! language built on C implements [`Dialect`], and calls the same two functions. One with an emitter
+//! of its own implements only [`Compiled`].
 
 #![forbid(unsafe_code)]
 
@@ -16,14 +17,14 @@ mod support;
 use std::path::Path;
 
 pub use compile::{CMAKE, NUMERIC_FLAGS, build, check_links, listed_files, llvm_compiler};
-pub use dialect::{DeviceSupport, Dialect, Launcher, Toolchain, tool_name};
-pub use emit::{check_names, emit, identifier, quote};
+pub use dialect::{Compiled, DeviceSupport, Dialect, Launcher, Protobufs, Toolchain, tool_name};
+pub use emit::{Code, LINK_MARK, NATIVE_MARK, check_names, emit, identifier, mask_file, quote};
 pub use language::{C_TRAITS, CCPP_TRAITS, PROPERTIES, defines_type, is_plain, portable};
 use lfc_backend::{CC, GeneratedFile, Job, Link, PROTOC, Starter, Target, Toolset, starter};
 use lfc_backend::{CLANG, CXX};
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
 use lfc_program::{Encoding, Portable};
-pub use support::{HEADER_DIR, SOURCE_DIR};
+pub use support::{HEADER_DIR, SOURCE_DIR, common_files};
 
 /// `target C`
 pub struct C;
@@ -33,7 +34,9 @@ pub struct CCpp;
 
 macro_rules! target {
     ($name:ident, $traits:ident, $extension:literal, $compilers:expr) => {
-        impl Dialect for $name {
+        impl Dialect for $name {}
+
+        impl Compiled for $name {
             fn extension(&self) -> &'static str {
                 $extension
             }

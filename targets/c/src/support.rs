@@ -120,6 +120,14 @@ pub(crate) fn files() -> Vec<GeneratedFile> {
     files
 }
 
+/// What a module needs whichever language of this build it is in.
+pub fn common_files() -> Vec<GeneratedFile> {
+    let is_common = |it: &GeneratedFile| {
+        ["lf_runtime.h", "lf_half.h", "lf_library.c"].iter().any(|name| it.path.ends_with(name))
+    };
+    files().into_iter().filter(is_common).collect()
+}
+
 /// The part of the library that only a module which saves state has.
 pub(crate) fn saving_source() -> GeneratedFile {
     let text = include_str!("../support/src/lf_state.c");

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use lfc_backend::{DEVICE_PARAMETER, GeneratedFile};
 use lfc_model::{Class, Item, Text};
-use lfc_target_c::{DeviceSupport, Dialect, HEADER_DIR, SOURCE_DIR};
+use lfc_target_c::{Compiled, DeviceSupport, Dialect, HEADER_DIR, SOURCE_DIR};
 
 use crate::checks::Origin;
 use crate::linkage::Linkage;
@@ -74,11 +74,22 @@ impl CudaDialect<'_> {
     }
 }
 
-impl Dialect for CudaDialect<'_> {
+impl Compiled for CudaDialect<'_> {
     fn extension(&self) -> &'static str {
         "cu"
     }
 
+    fn rewrite_file(&self, path: &Path, content: Vec<u8>) -> Vec<u8> {
+        if !source_file::is_code(path) {
+            return content;
+        }
+        source_file::rewrite(content, |code| {
+            self.linkage.in_file(&self.for_processor(code, Origin::File))
+        })
+    }
+}
+
+impl Dialect for CudaDialect<'_> {
     fn files(&self) -> Vec<GeneratedFile> {
         self.processor.files()
     }
@@ -96,15 +107,6 @@ impl Dialect for CudaDialect<'_> {
             text: self.linkage.in_preamble(&self.for_processor(&code.text, Origin::Program)),
             span: code.span,
         }
-    }
-
-    fn rewrite_file(&self, path: &Path, content: Vec<u8>) -> Vec<u8> {
-        if !source_file::is_code(path) {
-            return content;
-        }
-        source_file::rewrite(content, |code| {
-            self.linkage.in_file(&self.for_processor(code, Origin::File))
-        })
     }
 
     fn device(&self) -> Option<DeviceSupport> {

@@ -18,6 +18,7 @@ const TRAITS: Traits = Traits {
     runs_to_timeout: false,
     threads: true,
     device_ports: true,
+    cpp_forms: false,
     colour: "#8a6d00",
 };
 

@@ -21,6 +21,7 @@ pub(crate) const TRAITS: Traits = Traits {
     runs_to_timeout: true,
     threads: true,
     device_ports: true,
+    cpp_forms: false,
     colour: "#94502a",
 };
 

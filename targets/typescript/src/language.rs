@@ -20,6 +20,7 @@ const TRAITS: Traits = Traits {
     runs_to_timeout: true,
     threads: false,
     device_ports: false,
+    cpp_forms: false,
     colour: "#2467b5",
 };
 

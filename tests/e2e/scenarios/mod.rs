@@ -87,13 +87,18 @@ fn in_python() {
 }
 
 #[test]
+fn in_cpp() {
+    in_one_process(&[Language::Cpp]);
+}
+
+#[test]
 fn in_a_mix_of_languages() {
     in_one_process(&LANGUAGES);
 }
 
 #[test]
 fn in_a_federate_each() {
-    for language in [Language::C, Language::Python] {
+    for language in [Language::C, Language::Python, Language::Cpp] {
         assert_traces(&build(&[language], "federated").execute("Main", &[]));
     }
 }

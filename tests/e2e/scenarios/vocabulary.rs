@@ -8,37 +8,40 @@ pub enum Language {
     Rust,
     TypeScript,
     Python,
+    Cpp,
 }
 
-pub const LANGUAGES: [Language; 4] =
-    [Language::C, Language::Rust, Language::TypeScript, Language::Python];
+pub const LANGUAGES: [Language; 5] =
+    [Language::C, Language::Rust, Language::TypeScript, Language::Python, Language::Cpp];
 
-/// Each word in C, Rust, TypeScript and Python. `#0` is its first argument.
+/// Each word in C, Rust, TypeScript, Python and Cpp. `#0` is its first argument.
 #[rustfmt::skip]
-const WORDS: &[(&str, [&str; 4])] = &[
-    ("if", ["if (#0)", "if #0", "if (#0)", "if #0"]),
-    ("my", ["self->#0", "self.#0", "#0", "self.#0"]),
-    ("call", ["#0(#1)", "self.#0(#1)", "#0(#1)", "self.#0(#1)"]),
-    ("child", ["#0.#1", "#0__#1", "#0.#1", "#0.#1"]),
-    ("has", ["#0->is_present", "ctx.is_present(#0)", "(#0 !== undefined)", "#0.is_present"]),
-    ("get", ["#0->value", "ctx.get(#0).unwrap()", "#0!", "#0.value"]),
-    ("set", ["lf_set(#0, #1)", "{ let value = #1; ctx.set(#0, value) }", "#0 = #1", "#0.set(#1)"]),
+const WORDS: &[(&str, [&str; 5])] = &[
+    ("if", ["if (#0)", "if #0", "if (#0)", "if #0", "if (#0)"]),
+    ("my", ["self->#0", "self.#0", "#0", "self.#0", "#0"]),
+    ("call", ["#0(#1)", "self.#0(#1)", "#0(#1)", "self.#0(#1)", "#0(#1)"]),
+    ("child", ["#0.#1", "#0__#1", "#0.#1", "#0.#1", "#0.#1"]),
+    ("has", ["#0->is_present", "ctx.is_present(#0)", "(#0 !== undefined)", "#0.is_present", "#0.is_present()"]),
+    ("get", ["#0->value", "ctx.get(#0).unwrap()", "#0!", "#0.value", "(*#0.get())"]),
+    ("set", ["lf_set(#0, #1)", "{ let value = #1; ctx.set(#0, value) }", "#0 = #1", "#0.set(#1)", "#0.set(#1)"]),
     ("each", [
         "for (int i = 0; i < #0_width; i++)",
         "for i in 0..#0.len() as i32",
         "for (let i = 0; i < #0.length; i++)",
         "for i in range(#0.width)",
+        "for (int i = 0; i < int(#0.size()); i++)",
     ]),
-    ("read_at", ["#0[i]", "&#0[i as usize]", "#0[i]", "#0[i]"]),
-    ("write_at", ["#0[i]", "&mut #0[i as usize]", "#0[i]", "#0[i]"]),
+    ("read_at", ["#0[i]", "&#0[i as usize]", "#0[i]", "#0[i]", "#0[i]"]),
+    ("write_at", ["#0[i]", "&mut #0[i as usize]", "#0[i]", "#0[i]", "#0[i]"]),
     ("schedule", [
         "lf_schedule_int(#0, MSEC(#1), #2)",
         "{ let value = #2; ctx.schedule_with_v(#0, Some(value), after!(#1 ms)) }",
         "actions.#0.schedule(TimeValue.msec(#1), #2)",
         "#0.schedule(MSEC(#1), #2)",
+        "#0.schedule(#2, 1ms * (#1))",
     ]),
-    ("enter", ["lf_set_mode(#0)", "ctx.set_mode(#0)", "#0.set()", "#0.set()"]),
-    ("stop", ["lf_request_stop()", "ctx.request_stop(Asap)", "util.requestStop()", "lf.request_stop()"]),
+    ("enter", ["lf_set_mode(#0)", "ctx.set_mode(#0)", "#0.set()", "#0.set()", "#0.set()"]),
+    ("stop", ["lf_request_stop()", "ctx.request_stop(Asap)", "util.requestStop()", "lf.request_stop()", "request_stop()"]),
     ("log", [
         r#"lf_print("<#0> %d.%u #1 %d", (int)(lf_time_logical_elapsed() / MSEC(1)),
             lf_tag().microstep, #2)"#,
@@ -48,6 +51,8 @@ const WORDS: &[(&str, [&str; 4])] = &[
             + `.${util.getCurrentTag().microstep} #1 ${#2}`)"#,
         r#"print("<#0> %d.%d #1 %d" % (lf.time.logical_elapsed() // MSEC(1),
             lf.tag().microstep, #2))"#,
+        r#"std::printf("<#0> %d.%lu #1 %d\n", int(get_elapsed_logical_time() / 1ms),
+            get_microstep(), int(#2))"#,
     ]),
 ];
 

@@ -16,7 +16,8 @@ pub struct Language {
     pub keeps_scalar_nans: bool,
 }
 
-pub const LANGUAGES: [Language; 5] = [C, Language { name: "CUDA", ..C }, RUST, TYPESCRIPT, PYTHON];
+pub const LANGUAGES: [Language; 6] =
+    [C, Language { name: "CUDA", ..C }, CPP, RUST, TYPESCRIPT, PYTHON];
 
 const C: Language = Language {
     name: "C",
@@ -109,6 +110,83 @@ fn c_words(ty: &Portable, value: &str, depth: usize) -> String {
                 tensor.dimensions.len()
             )
         }
+    }
+}
+
+const CPP: Language = Language {
+    name: "Cpp",
+    members: r#"
+        public preamble {=
+          #include <fstream>
+          template <class Bits, class T> unsigned long long bits(const T& value) {
+            Bits copy;
+            std::memcpy(&copy, &value, sizeof copy);
+            return copy;
+          }
+        =}
+        state file: std::ofstream
+        reaction(startup) {= file.open("Cpp" + std::to_string(bank_index)); =}
+        reaction(shutdown) {= =}"#,
+    spell: |ty| Some(format!("{{= {} =}}", cpp_type(ty)?)),
+    forward: |_, from, to| format!("{to}.set({from}.get());"),
+    print: |ty, port| {
+        let words = cpp_words(ty, &format!("(*{port}[c].get())"), 0);
+        format!(
+            r#"for (auto c : {port}.present_indices_sorted()) {{
+              file << "{port} " << c; {words} file << "\n";
+            }}"#
+        )
+    },
+    keeps_scalar_nans: true,
+};
+
+fn cpp_type(ty: &Portable) -> Option<String> {
+    Some(match ty {
+        Portable::Time => "reactor::Duration".into(),
+        Portable::String => "std::string".into(),
+        Portable::Array(item, length) => format!("std::array<{}, {length}>", cpp_type(item)?),
+        Portable::List(item) => format!("std::vector<{}>", cpp_type(item)?),
+        Portable::Optional(item) => format!("std::optional<{}>", cpp_type(item)?),
+        Portable::Tensor(it) if it.dimensions.iter().any(Option::is_some) => return None,
+        Portable::Tensor(it) => {
+            format!("reactor::Tensor<{}, {}>", it.item.name(), it.dimensions.len())
+        }
+        _ => c_scalar(ty).unwrap_or(ty.to_string()),
+    })
+}
+
+fn cpp_words(ty: &Portable, value: &str, depth: usize) -> String {
+    let each = |item| {
+        let words = cpp_words(item, &format!("v{depth}"), depth + 1);
+        format!("for (const auto& v{depth} : {value}) {{ {words} }}")
+    };
+    match ty {
+        Portable::Number(number) if number.is_float() => {
+            let (width, letter) = (8 * number.size(), ['h', 'f', 'd'][number.size() / 4]);
+            format!(r#"file << " {letter}" << bits<uint{width}_t>({value});"#)
+        }
+        Portable::Bool | Portable::Number(_) => format!("file << ' ' << +{value};"),
+        Portable::Time => format!("file << ' ' << {value}.count();"),
+        Portable::Enum(_) => format!("file << ' ' << int({value});"),
+        Portable::String => format!(
+            r#"file << " s" << std::hex;
+            for (unsigned char byte : {value}) {{ file << byte / 16 << byte % 16; }}
+            file << std::dec;"#
+        ),
+        Portable::Array(item, _) | Portable::List(item) => {
+            format!(r#"file << " [" << {value}.size() << "]"; {}"#, each(item))
+        }
+        Portable::Struct(definition) => (definition.fields.iter())
+            .map(|field| cpp_words(&field.ty, &format!("{value}.{}", field.name), depth))
+            .collect(),
+        Portable::Optional(item) => {
+            let words = cpp_words(item, &format!("(*{value})"), depth);
+            format!(r#"if ({value}) {{ {words} }} else file << " none";"#)
+        }
+        Portable::Tensor(tensor) => format!(
+            r#"for (auto size : {value}.shape()) file << " [" << size << "]"; {}"#,
+            each(&Portable::Number(tensor.item))
+        ),
     }
 }
 

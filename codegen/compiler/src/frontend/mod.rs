@@ -105,6 +105,7 @@ fn check(
             language: file.language,
             imports: file.imports.clone(),
             preambles: file.preambles.clone(),
+            private_preambles: scopes::private_preambles(file.root),
             structs: seen.structs,
             enums: seen.enums,
             constants: seen.constants,

@@ -260,10 +260,22 @@ pub(crate) fn noun(global: Node) -> &'static str {
     }
 }
 
-pub(crate) fn preamble_code(preamble: Node, report: &Report) -> Text {
-    if let Some(visibility) = preamble.optional("visibility") {
+pub(crate) fn private_preambles(file: Node) -> Vec<Span> {
+    let of_reactors = file.items_of("reactor").into_iter().flat_map(|it| it.items_of("preamble"));
+    let all = file.items_of("preamble").into_iter().chain(of_reactors);
+    let is_private = |it: &Node| it.optional("visibility").is_some_and(|it| it.text() == "private");
+    all.filter(is_private).map(|it| it.field("body").code().span).collect()
+}
+
+pub(crate) fn preamble_code(
+    preamble: Node,
+    language: Option<LanguageRef>,
+    report: &Report,
+) -> Text {
+    let has_effect = language.is_some_and(|it| it.traits().cpp_forms);
+    if let Some(visibility) = preamble.optional("visibility").filter(|_| !has_effect) {
         let warning = Diagnostic::warning(format!("`{}` has no effect", visibility.text()));
-        report.add(warning.label(visibility.span(), "it is for upstream's Cpp target"));
+        report.add(warning.label(visibility.span(), "it is for Cpp reactors"));
     }
     preamble.field("body").code()
 }

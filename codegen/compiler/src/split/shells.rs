@@ -101,7 +101,7 @@ fn code_error(span: Span, language: LanguageRef) -> Diagnostic {
 }
 
 fn code_in(expression: &Expression) -> Option<Span> {
-    expression.find(&|kind| matches!(kind, ExpressionKind::Code(_)))
+    expression.find(&ExpressionKind::is_code)
 }
 
 fn add_parameters(expression: &Expression, parameters: &mut Vec<usize>) {

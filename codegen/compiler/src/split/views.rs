@@ -278,8 +278,17 @@ impl Cutter<'_, '_> {
         for class in &classes {
             add_languages(&mut languages, class.reactor.language.as_slice());
         }
-        let mut files: BTreeMap<_, _> =
-            self.files.iter().map(|&id| (id, model.files[id].clone())).collect();
+        let (mut files, mut pending) =
+            (BTreeMap::new(), Vec::from_iter(self.files.iter().copied()));
+        let language = self.module.language;
+        while let Some(id) = pending.pop() {
+            let file = &model.files[id];
+            if files.insert(id, file.clone()).is_none() && language.traits().cpp_forms {
+                let is_related =
+                    |&&it: &&FileId| !are_unrelated(model.files[it].language, Some(language));
+                pending.extend(file.imports.iter().filter(is_related));
+            }
+        }
         for file in files.values_mut() {
             file.preambles.retain(|(language, _)| languages.contains(language));
             if are_unrelated(file.language, Some(self.module.language)) {

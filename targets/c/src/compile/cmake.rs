@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use lfc_backend::{Job, cannot, fingerprint, write_if_changed};
 use lfc_model::Diagnostic;
 
-use super::direct::column_flag;
+use super::direct::reporting_flag;
 use super::{
     CONFIG_HEADER, FORM_FLAGS_FILE, INCLUDE_DIRS, LINK_FLAGS_FILE, Plan, RELOCATABLE, UNFUSED,
     library, options,
@@ -64,7 +64,10 @@ pub(crate) fn target_name(plan: &Plan) -> String {
 
 pub(crate) fn write_project(plan: &Plan, objects: &[PathBuf]) -> Result<(), Diagnostic> {
     let options = &plan.options;
-    let include = |path: &PathBuf| format!("include({})", in_source_dir(path));
+    let include = |path: &PathBuf| match path.is_absolute() {
+        true => format!("include({})", quoted(&path.to_string_lossy())),
+        false => format!("include({})", in_source_dir(path)),
+    };
     let mut lines = vec![
         // Before 3.20, its makefiles do not have the compiler list the headers that it reads.
         "cmake_minimum_required(VERSION 3.20)\ncmake_policy(VERSION 3.19)".into(),
@@ -78,7 +81,8 @@ pub(crate) fn write_project(plan: &Plan, objects: &[PathBuf]) -> Result<(), Diag
         plan.sources.iter().partition(|it| it.starts_with(support::SOURCE_DIR));
     let (library, sources) = (words(library), words(own.into_iter().chain(objects)));
     let folders = INCLUDE_DIRS.map(in_source_dir).join(" ");
-    let column_flag = column_flag(&plan.c_compiler).unwrap_or_default();
+    let c_flag = reporting_flag(&plan.c_compiler).unwrap_or_default();
+    let cpp_flag = plan.cpp_compiler.as_deref().and_then(reporting_flag).unwrap_or_default();
     let first_flags =
         [options.flags_unknown_to_cmake(), &[UNFUSED, super::SIGNED_CHAR]].concat().join(" ");
     // The program's own CMake code may enable C++.
@@ -107,7 +111,8 @@ target_include_directories(reactor-c PUBLIC {folders})
 # Flags such as -fsanitize are for all of the program.
 target_compile_options(reactor-c PRIVATE $<TARGET_PROPERTY:${{LF_MAIN_TARGET}},COMPILE_OPTIONS>)
 target_compile_options(reactor-c INTERFACE
-  \"$<$<COMPILE_LANGUAGE:C,CXX>:-g;{column_flag};-include${{CMAKE_CURRENT_SOURCE_DIR}}/{CONFIG_HEADER}>\")
+  $<$<COMPILE_LANGUAGE:C>:{c_flag}> $<$<COMPILE_LANGUAGE:CXX>:{cpp_flag}>
+  \"$<$<COMPILE_LANGUAGE:C,CXX>:-g;-include${{CMAKE_CURRENT_SOURCE_DIR}}/{CONFIG_HEADER}>\")
 if(NOT TARGET Threads::Threads)
   add_library(Threads::Threads INTERFACE IMPORTED)
 endif()
@@ -125,6 +130,10 @@ set_property(TARGET ${{LF_MAIN_TARGET}} PROPERTY LINK_LIBRARIES reactor-c {libra
         .map(|file| format!("\"@${{CMAKE_CURRENT_SOURCE_DIR}}/{file}\""))
         .join(" ");
     lines.push(format!("target_link_options(${{LF_MAIN_TARGET}} PRIVATE {link_flags})"));
+    if !plan.own_include_flags.is_empty() {
+        let flags = words(&plan.own_include_flags);
+        lines.push(format!("target_compile_options(reactor-c INTERFACE {flags})"));
+    }
     lines.extend(toolchain_rules(plan));
     lines.extend(plan.cmake_includes.iter().map(include));
     // As system folders they come after those of the libraries that the program links, too.

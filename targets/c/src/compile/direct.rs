@@ -100,7 +100,7 @@ impl Compiler {
         let flags = [standard, UNFUSED, SIGNED_CHAR]
             .into_iter()
             .chain(RELOCATABLE)
-            .chain(column_flag(program));
+            .chain(reporting_flag(program));
         let flags = flags.chain(toolchain.compile_flags.iter().map(String::as_str));
         let flags = flags.map(OsString::from).chain(flags_in(variable)).collect();
         Self { program: program.into(), language, flags, toolchain, search: OnceLock::new() }
@@ -111,6 +111,7 @@ impl Compiler {
         command.args(plan.options.build_flags).args(&self.flags);
         let late = plan.late_include_dirs.iter().map(String::as_str);
         command.args(INCLUDE_DIRS.into_iter().chain(late).map(|folder| format!("-I{folder}")));
+        command.args(&plan.own_include_flags);
         command
     }
 
@@ -124,12 +125,13 @@ impl Compiler {
     }
 }
 
-/// What makes a compiler count columns in bytes, if it would not otherwise.
-pub(crate) fn column_flag(compiler: &Path) -> Option<&'static str> {
-    let flag = "-fdiagnostics-column-unit=byte";
-    let mut probe = Command::new(compiler);
-    probe.args([flag, "-###", "-E", "-x", "c", "-"]);
-    lfc_backend::run(&mut probe).is_ok().then_some(flag)
+/// What makes a compiler report as the build expects: GCC to count columns in bytes, or Clang to
+/// describe every type in full.
+pub(crate) fn reporting_flag(compiler: &Path) -> Option<&'static str> {
+    ["-fdiagnostics-column-unit=byte", "-fstandalone-debug"].into_iter().find(|flag| {
+        let mut probe = Command::new(compiler);
+        lfc_backend::run(probe.args([flag, "-###", "-E", "-x", "c", "-"])).is_ok()
+    })
 }
 
 fn flags_in(variable: &str) -> Vec<OsString> {

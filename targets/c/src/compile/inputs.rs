@@ -10,13 +10,13 @@ use lfc_backend::{
 };
 use lfc_model::{Attachment, Diagnostic, Sources, Span, Value, View};
 
-use super::cmake::{PROJECT_FILE, upsets_cmake};
-use crate::{Dialect, support};
+use super::cmake::{PROJECT_FILE, plain_path, upsets_cmake};
+use crate::{Compiled, Protobufs, support};
 
 const PROTOBUF_PACKAGES: &str = "install protoc and protobuf-c (`apt install protobuf-compiler \
     protobuf-c-compiler libprotobuf-c-dev` on Debian and Ubuntu)";
 
-/// Paths are relative to the source folder.
+/// Paths are relative to the source folder, but for CMake files that stay in place.
 #[derive(Default)]
 pub(crate) struct Inputs {
     pub sources: Vec<PathBuf>,
@@ -27,9 +27,9 @@ pub(crate) struct Inputs {
     pub cmake_init_includes: Vec<PathBuf>,
 }
 
-pub(crate) fn gather(dialect: &dyn Dialect, job: &Job) -> Result<Inputs, Diagnostic> {
+pub(crate) fn gather(language: &dyn Compiled, job: &Job) -> Result<Inputs, Diagnostic> {
     let values = |name| job.view.property(name).flat_map(|property| property.value.items());
-    let mut copier = Copier { dialect, job, copied: BTreeMap::new() };
+    let mut copier = Copier { language, job, copied: BTreeMap::new() };
     for value in values("files") {
         let origin = Origin::find(job.sources, value)?;
         copier.copy(&origin, origin.name(), value.span)?;
@@ -48,9 +48,9 @@ pub(crate) fn gather(dialect: &dyn Dialect, job: &Job) -> Result<Inputs, Diagnos
         let is_code = |it: &&Attachment| !it.path.starts_with(Attachment::RESOURCES);
         for Attachment { path, content } in file.attachments.iter().filter(is_code) {
             let span = job.sources[file.source].made_from[0];
-            copier.store(path.clone(), &dialect.rewrite_file(path, content.to_vec()), span)?;
+            copier.store(path.clone(), &language.rewrite_file(path, content.to_vec()), span)?;
             let is_source =
-                path.extension().is_some_and(|it| it == dialect.extension() || it == "ll");
+                path.extension().is_some_and(|it| it == language.extension() || it == "ll");
             inputs
                 .attached
                 .extend((is_source && !inputs.attached.contains(path)).then(|| path.clone()));
@@ -59,7 +59,7 @@ pub(crate) fn gather(dialect: &dyn Dialect, job: &Job) -> Result<Inputs, Diagnos
     for value in values("protobufs") {
         let source = copier.compile_proto(value).map_err(|error| error.at(value.span))?;
         inputs.sources.extend((!inputs.sources.contains(&source)).then_some(source));
-        inputs.libraries = vec!["protobuf-c"];
+        inputs.libraries = vec![language.protobufs().library];
     }
     remove_stale_files(job, &copier.copied)?;
     Ok(inputs)
@@ -123,7 +123,7 @@ impl Origin {
 }
 
 struct Copier<'a> {
-    dialect: &'a dyn Dialect,
+    language: &'a dyn Compiled,
     job: &'a Job<'a>,
     /// Each file, with the place that asked for it.
     copied: BTreeMap<PathBuf, Span>,
@@ -136,7 +136,7 @@ impl Copier<'_> {
         let Job { output_dir, source_dir, secret, .. } = *self.job;
         for (from, to) in files_to_copy(path, &to, output_dir, secret).map_err(at_span)? {
             let content = fs::read(&from).map_err(cannot("read", &from)).map_err(at_span)?;
-            let content = self.dialect.rewrite_file(&to, content);
+            let content = self.language.rewrite_file(&to, content);
             self.reserve(&to, &content, span)?;
             copy_if_changed(&from, &source_dir.join(to), &content).map_err(at_span)?;
         }
@@ -170,6 +170,12 @@ impl Copier<'_> {
 
     /// No code knows the name of a CMake fragment, so one that is taken can change.
     fn copy_fragment(&mut self, origin: &Origin, span: Span) -> Result<PathBuf, Diagnostic> {
+        if let Origin::Disk(path) = origin
+            && self.language.reads_in_place()
+        {
+            let path = path.canonicalize().map_err(cannot("read", path))?;
+            return plain_path(self.job, &path);
+        }
         let content = origin.read().map_err(|error| error.at(span))?;
         let mut path = PathBuf::from(origin.name().to_string_lossy().replace(upsets_cmake, "_"));
         while self.clashes(&path, &content) || path == Path::new(PROJECT_FILE) {
@@ -179,7 +185,7 @@ impl Copier<'_> {
         Ok(path)
     }
 
-    /// Returns the C file that it made.
+    /// Returns the source file that it made.
     fn compile_proto(&mut self, value: &Value) -> Result<PathBuf, Diagnostic> {
         let Origin::Disk(proto) = Origin::find(self.job.sources, value).map_err(without_place)?
         else {
@@ -188,13 +194,14 @@ impl Copier<'_> {
         let scratch = self.job.source_dir.join(super::OBJECT_DIR).join("protobufs");
         create_folder(&scratch)?;
         let name = Path::new(proto.file_name().unwrap_or_default());
+        let Protobufs { flag, extensions, .. } = self.language.protobufs();
         let mut protoc = PROTOC.command()?;
-        protoc.current_dir(proto.parent().unwrap_or(&proto)).arg("--c_out").arg(&scratch);
+        protoc.current_dir(proto.parent().unwrap_or(&proto)).arg(flag).arg(&scratch);
         lfc_backend::run(protoc.arg(Path::new(".").join(name))).map_err(|error| {
             let lacks_plugin = error.notes.iter().any(|note| note.contains("protoc-gen-c"));
             if lacks_plugin { error.help(PROTOBUF_PACKAGES) } else { error }
         })?;
-        let made = ["pb-c.c", "pb-c.h"].map(|extension| name.with_extension(extension));
+        let made = extensions.map(|extension| name.with_extension(extension));
         for path in &made {
             let content = Origin::Disk(scratch.join(path)).read()?;
             self.store(path.clone(), &content, value.span).map_err(without_place)?;

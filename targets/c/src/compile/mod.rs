@@ -11,6 +11,7 @@ mod messages;
 mod options;
 mod types;
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -22,7 +23,7 @@ pub use self::cmake_build::CMAKE;
 pub use self::inputs::listed_files;
 use self::options::Options;
 pub use self::types::check_links;
-use crate::{Dialect, Toolchain, support, tool_name};
+use crate::{Compiled, Toolchain, support, tool_name};
 
 /// These are below the executable's source folder, in which every tool runs.
 const OBJECT_DIR: &str = "objects";
@@ -57,18 +58,18 @@ pub const NUMERIC_FLAGS: [&str; 3] = ["-fno-math-errno", "-fno-trapping-math", U
 
 /// Compiles and links what [`emit`](fn@crate::emit) wrote, and skips what is up to date.
 pub fn build(
-    dialect: &dyn Dialect,
+    language: &dyn Compiled,
     toolchain: &Toolchain,
     job: &Job,
     report: &mut Vec<Diagnostic>,
 ) -> Result<(), Diagnostic> {
     let options = Options::read(job)?;
-    let inputs = inputs::gather(dialect, job)?;
+    let inputs = inputs::gather(language, job)?;
     write_if_changed(&job.source_dir.join(CONFIG_HEADER), options.config_header(job).as_bytes())?;
     write_if_changed(&job.source_dir.join(LINK_FLAGS_FILE), link_flags(job).as_bytes())?;
     toolchain.prepare(job.source_dir)?;
 
-    let extension = dialect.extension();
+    let extension = language.extension();
     let compiler = |tool: &Tool, is_chosen: bool| match &options.compiler {
         Some(chosen) if is_chosen => Ok(chosen.clone()),
         _ => job.machine.compiler(tool),
@@ -81,6 +82,7 @@ pub fn build(
         c_compiler: compiler(&CC, !is_cpp)?,
         toolchain,
         late_include_dirs: late_include_dirs(job)?,
+        own_include_flags: if language.reads_in_place() { own_include_flags(job)? } else { vec![] },
         sources: (job.files.iter().map(|file| file.path.clone()))
             .filter(|path| path.extension().is_some_and(|it| it == "c" || it == extension))
             .chain(inputs.sources)
@@ -98,14 +100,16 @@ pub fn build(
 struct Plan<'a> {
     job: &'a Job<'a>,
     options: Options,
-    /// The dialect's.
+    /// The language's.
     extension: &'static str,
     c_compiler: PathBuf,
-    /// For a dialect of C++.
+    /// For a kind of C++.
     cpp_compiler: Option<PathBuf>,
     toolchain: &'a Toolchain,
     /// Searched after the program's own.
     late_include_dirs: Vec<String>,
+    /// See [`Compiled::reads_in_place`].
+    own_include_flags: Vec<String>,
     sources: Vec<PathBuf>,
     /// The code of guests, which CMake is given as objects.
     attached: Vec<PathBuf>,
@@ -207,6 +211,16 @@ fn late_include_dirs(job: &Job) -> Result<Vec<String>, Diagnostic> {
         folders.push(deep);
     }
     Ok(folders)
+}
+
+/// Only for `#include "..."`, so that a file of the user's called `string` hides no standard header.
+fn own_include_flags(job: &Job) -> Result<Vec<String>, Diagnostic> {
+    let beside = job.view.files.values().map(|file| job.sources[file.source].folder().into());
+    let (mut folders, mut seen): (Vec<PathBuf>, _) =
+        (beside.chain([job.view.package_root.join("src")]).collect(), HashSet::new());
+    folders.retain(|it| it.is_dir() && seen.insert(it.clone()));
+    let flag = |it: &PathBuf| Ok(format!("-iquote{}", cmake::plain_path(job, it)?.display()));
+    folders.iter().map(flag).collect()
 }
 
 fn link_flags(job: &Job) -> String {

@@ -3,9 +3,10 @@
 use std::fmt::Write;
 
 use lfc_backend::{GeneratedFile, Writer};
-use lfc_model::{Sources, Span, Text};
+use lfc_model::{Sources, Span, Text, ValueKind, View};
 
-pub(crate) struct Code<'a> {
+/// A generated file of C or C++.
+pub struct Code<'a> {
     writer: Writer<'a>,
     path: String,
     maps_lines: bool,
@@ -15,13 +16,16 @@ pub(crate) struct Code<'a> {
 }
 
 impl<'a> Code<'a> {
-    pub(crate) fn new(sources: &'a Sources, path: String, maps_lines: bool) -> Self {
+    /// `path` is below the module's source folder.
+    pub fn new(view: &View, sources: &'a Sources, path: String) -> Self {
+        let mut setting = view.property("no-source-mapping");
+        let maps_lines = setting.next().is_none_or(|it| it.value.kind != ValueKind::Bool(true));
         let writer = Writer::new(sources, &path, "");
         Self { writer, path, maps_lines, in_source: false, depth: 0 }
     }
 
     /// Writes one or more generated lines.
-    pub(crate) fn line(&mut self, text: impl AsRef<str>) {
+    pub fn line(&mut self, text: impl AsRef<str>) {
         if std::mem::take(&mut self.in_source) {
             let next = self.writer.next_line() + 1;
             self.writer.line(format!("#line {next} {}", quote(&self.path)));
@@ -33,42 +37,40 @@ impl<'a> Code<'a> {
     }
 
     /// Writes the text unless it is empty.
-    pub(crate) fn lines(&mut self, text: &str) {
+    pub fn lines(&mut self, text: &str) {
         if !text.trim().is_empty() {
             self.line(text.trim_end());
         }
     }
 
-    pub(crate) fn block(
-        &mut self,
-        open: impl AsRef<str>,
-        close: &str,
-        body: impl FnOnce(&mut Self),
-    ) {
+    /// Writes `open`, then `body` one level deeper, then `close`.
+    pub fn block(&mut self, open: impl AsRef<str>, close: &str, body: impl FnOnce(&mut Self)) {
         self.line(open);
         self.nested(body);
         self.line(close);
     }
 
-    pub(crate) fn nested(&mut self, body: impl FnOnce(&mut Self)) {
+    /// Writes `body` one level deeper.
+    pub fn nested(&mut self, body: impl FnOnce(&mut Self)) {
         self.depth += 1;
         body(self);
         self.depth -= 1;
     }
 
     /// Writes `body` so that only its first occurrence in a translation unit counts.
-    pub(crate) fn guarded(&mut self, name: &str, body: impl FnOnce(&mut Self)) {
+    pub fn guarded(&mut self, name: &str, body: impl FnOnce(&mut Self)) {
         self.line(format!("#ifndef LF_HAS_{name}\n#define LF_HAS_{name}"));
         body(self);
         self.line("#endif");
     }
 
-    pub(crate) fn include(&mut self, path: &str) {
+    /// Writes an `#include` of one of the program's own files.
+    pub fn include(&mut self, path: &str) {
         self.line(format!("#include \"{path}\""));
     }
 
     /// Writes text that compilers and debuggers are to find at the start of `span`.
-    pub(crate) fn at(&mut self, span: Span, text: impl AsRef<str>) {
+    pub fn at(&mut self, span: Span, text: impl AsRef<str>) {
         let source = &self.writer.sources()[span.source];
         let start = source.position(span.start);
         if self.maps_lines {
@@ -86,11 +88,13 @@ impl<'a> Code<'a> {
         }
     }
 
-    pub(crate) fn user_code(&mut self, code: &Text) {
+    /// Writes it at its own place.
+    pub fn user_code(&mut self, code: &Text) {
         self.at(code.span, &code.text);
     }
 
-    pub(crate) fn finish(self) -> GeneratedFile {
+    /// The file that was written.
+    pub fn finish(self) -> GeneratedFile {
         self.writer.finish()
     }
 }

@@ -15,13 +15,13 @@ use super::usage::Usage;
 /// Starts the name of a variable that points to a type whose bytes go to another process, or into a
 /// recording. The positions of the class and the member follow. The build looks for pointers and
 /// padding in those types.
-pub(crate) const NATIVE_MARK: &str = "lf_sent_as_bytes_";
+pub const NATIVE_MARK: &str = "lf_sent_as_bytes_";
 
 /// Likewise, for the whole type of a member that the build compares with another's.
-pub(crate) const LINK_MARK: &str = "lf_compared_type_";
+pub const LINK_MARK: &str = "lf_compared_type_";
 
 /// The file, below the output folder, that says which bits of a member's elements are not padding.
-pub(crate) fn mask_file(view: &View, class: usize, member: usize) -> String {
+pub fn mask_file(view: &View, class: usize, member: usize) -> String {
     format!("lib/{}/mask_{class}_{member}", view.file_name)
 }
 

@@ -18,15 +18,14 @@ mod values;
 
 use std::collections::{BTreeMap, HashSet};
 
-pub use code::{identifier, quote};
+pub use code::{Code, identifier, quote};
 use lfc_backend::GeneratedFile;
-use lfc_model::{ChildClass, ClassId, FileId, Sources, ValueKind, View};
+use lfc_model::{ChildClass, ClassId, FileId, Sources, View};
 use lfc_program::{Number, Portable};
-pub(crate) use members::{LINK_MARK, NATIVE_MARK, mask_file};
+pub use members::{LINK_MARK, NATIVE_MARK, mask_file};
 pub use naming::check_names;
 pub(crate) use types::has_part;
 
-use self::code::Code;
 use self::types::declared_types;
 use self::unit::Unit;
 use self::usage::Usage;
@@ -112,9 +111,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn code(&self, path: String) -> Code<'a> {
-        let mut setting = self.view.property("no-source-mapping");
-        let unmapped = setting.next().is_some_and(|it| it.value.kind == ValueKind::Bool(true));
-        Code::new(self.sources, path, !unmapped)
+        Code::new(self.view, self.sources, path)
     }
 
     fn is_cpp(&self) -> bool {

@@ -1,9 +1,23 @@
 /* What a module needs only as a library, where it shares a process. The linker then sends the calls
  * that compile/library.rs lists here. Elsewhere nothing calls this file. */
 #include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
 #include <threads.h>
 
-#include "lf_internal.h"
+#include "lf_runtime.h"
+
+/* Modules in C++ have this file too, and nothing else of the C API. */
+extern __attribute__((visibility("hidden"))) lfrt_module lf_this_module;
+#define LF_FEDERATE (lf_this_module.federate)
+
+static void* allocate(size_t size) {
+  void* memory = malloc(size);
+  if (!memory) {
+    lfrt_fail(LF_FEDERATE, "there is no memory to start a thread");
+  }
+  return memory;
+}
 
 /* ---- Threads ----
  * Each keeps its run, and so its own code, from being freed. */
@@ -26,7 +40,7 @@ static void* run_thread(void* given) {
 
 int __wrap_pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*body)(void*),
                           void* argument) {
-  start_t* start = lf_malloc(sizeof *start);
+  start_t* start = allocate(sizeof *start);
   *start = (start_t){LF_FEDERATE, body, argument};
   lfrt_retain(start->federate);
   int error = __real_pthread_create(thread, attributes, run_thread, start);
@@ -55,7 +69,7 @@ static int run_c11_thread(void* given) {
 }
 
 int __wrap_thrd_create(thrd_t* thread, thrd_start_t body, void* argument) {
-  c11_start_t* start = lf_malloc(sizeof *start);
+  c11_start_t* start = allocate(sizeof *start);
   *start = (c11_start_t){LF_FEDERATE, body, argument};
   lfrt_retain(start->federate);
   int result = __real_thrd_create(thread, run_c11_thread, start);
@@ -104,7 +118,7 @@ __attribute__((weak)) void START_THREAD(__real_)(void*, state_t**, void (*)(void
 
 void START_THREAD(__wrap_)(void* thread, state_t** owner, void (*dependency)(void)) {
   static const struct state_functions_t functions = {NULL, free_state, run_state};
-  holding_state_t* state = lf_malloc(sizeof *state);
+  holding_state_t* state = allocate(sizeof *state);
   *state = (holding_state_t){{&functions}, *owner, LF_FEDERATE};
   lfrt_retain(state->federate);
   *owner = &state->base;

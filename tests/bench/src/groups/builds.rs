@@ -20,6 +20,10 @@ pub fn measure(bench: &Bench) -> Result<Vec<Figure>> {
         unchanged.push(project.build_millis()?);
         project.require_result(2)?;
     }
+    let in_cpp = fs::read_to_string(source("programs/PingPongCpp.lf"))?;
+    let cold_cpp =
+        (0..bench.rounds).map(|_| Project::new(&bench.compiler, &in_cpp)?.build_millis());
+    let cold_cpp = cold_cpp.collect::<Result<_>>()?;
     let time = |name, values| Figure::new(name, "ms", &Samples::new(values));
     let edit = |name, replacement| -> Result<Figure> {
         let edited = original.replace("factor = 2;", replacement);
@@ -28,6 +32,7 @@ pub fn measure(bench: &Bench) -> Result<Vec<Figure>> {
     };
     Ok(vec![
         time("Cold build of 3 federates", cold).goal(Under(1000.0)),
+        time("Cold build of 3 Cpp reactors", cold_cpp).goal(Under(4000.0)),
         time("Rebuild with nothing changed", unchanged).goal(Under(50.0)),
         edit("Rebuilt after changing a line of a reaction", "factor = 3;")?,
         // This one also moves the reactors below it.

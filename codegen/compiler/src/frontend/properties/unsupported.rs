@@ -15,12 +15,12 @@ const REASONS: [(&[&str], &str); 13] = [
     (&["no-source-mapping"], "errors always point into `.lf` files"),
     (&["single-file-project"], "the layout of generated code is fixed"),
     (&["export-dependency-graph"], "no graph is written"),
-    (&["ros2", "ros2-dependencies"], "ROS 2 is not supported"),
-    (&["python-version"], "the interpreter is `python3`, or the one that `PYTHON` names"),
     (
-        &["no-runtime-validation", "print-statistics"],
-        "it is for a target that lfc-multi does not have",
+        &["ros2", "ros2-dependencies"],
+        "import from `<ros2/Topics.lf>`, which needs no ROS installed",
     ),
+    (&["python-version"], "the interpreter is `python3`, or the one that `PYTHON` names"),
+    (&["print-statistics"], "`lfc-multi top` shows what a run counts"),
 ];
 
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
@@ -59,7 +59,7 @@ fn platform(property: &Property, reader: Reader) {
         _ => None,
     };
     let value = &named.unwrap_or(property).value;
-    let reason = "programs are built for the computer that builds them";
+    let reason = "the flag `--platform` chooses what to build for";
     let diagnostic = match value.text().unwrap_or_default().to_lowercase().as_str() {
         "auto" | "native" => return,
         "linux" | "mac" | "darwin" | "windows" => Diagnostic::warning("`platform` has no effect"),

@@ -24,7 +24,7 @@ impl Checker<'_> {
             let error = Diagnostic::error("a preamble in a reactor has the reactor's language");
             self.report.add(error.at(language.span).help("put `@language` on the reactor"));
         }
-        Some(preamble_code(member.node, self.report))
+        Some(preamble_code(member.node, self.language(), self.report))
     }
 
     /// None is left out, even after an error, since expressions refer to them by position.

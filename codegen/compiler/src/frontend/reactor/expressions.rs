@@ -13,6 +13,18 @@ use crate::frontend::globals::with_suffixes;
 use crate::frontend::syntax::Node;
 use crate::frontend::values::{Surroundings, Values, is_arithmetic};
 
+/// What `= ` could have given in place of a construction, so that widths, times and flags can use it.
+fn plain_value<'a>(construction: Node<'a>, ty: Option<&Portable>) -> Option<Node<'a>> {
+    let has_parts = matches!(ty?, Portable::Array(..) | Portable::List(_) | Portable::Struct(_));
+    match construction.items()[..] {
+        [] => None,
+        [only] if !has_parts => Some(only),
+        _ if has_parts && construction.kind() == "curly_list" => Some(construction),
+        [only] if only.kind() == "curly_list" => Some(only),
+        _ => None,
+    }
+}
+
 impl<'a> Checker<'a> {
     /// The value of a parameter, a state variable or an argument. The inner `None` means that none
     /// is written. `declared_by` is the class that declares the type, and its type arguments if they
@@ -24,6 +36,16 @@ impl<'a> Checker<'a> {
         declared_by: (DefinitionId, &[Type]),
     ) -> Option<Option<Expression>> {
         if let Some(construction) = declaration.optional("construction") {
+            let of_class = self.shared.classes[declared_by.0.index()].language;
+            if [self.language(), of_class]
+                .iter()
+                .all(|it| it.is_some_and(|it| it.traits().cpp_forms))
+            {
+                return match plain_value(construction, ty.and_then(|ty| ty.portable.as_ref())) {
+                    Some(value) => self.value(value, ty, declared_by).map(Some),
+                    None => self.values().construction(construction).map(Some),
+                };
+            }
             let value = match construction.items()[..] {
                 [only] if !only.text().contains('\n') => only.text(),
                 _ => "...",

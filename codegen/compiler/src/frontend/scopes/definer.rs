@@ -77,7 +77,7 @@ impl<'a> Definer<'a, '_> {
                     .help("put an attribute such as `@language(C)` before it"),
             )
         })?;
-        Some((language, preamble_code(node, self.report)))
+        Some((language, preamble_code(node, Some(language), self.report)))
     }
 
     fn reactor(

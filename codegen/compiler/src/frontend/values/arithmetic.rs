@@ -128,7 +128,7 @@ impl Values<'_, '_> {
     /// `help` is for a value that only its language knows.
     pub(crate) fn formula_of(self, value: &Expression, help: &str) -> Option<Formula> {
         let parameters = self.reactor.map_or(&[][..], |it| it.known_parameters());
-        let is_code = |it: &_| matches!(it, ExpressionKind::Code(_) | ExpressionKind::Char(_));
+        let is_code = |it: &ExpressionKind| it.is_code() || matches!(it, ExpressionKind::Char(_));
         let is_opaque = |kind: &ExpressionKind| match *kind {
             ExpressionKind::Parameter(index) => (parameters.get(index))
                 .is_some_and(|it| it.ty.as_ref().is_some_and(|ty| ty.portable.is_none())),

@@ -30,12 +30,15 @@ pub(super) struct Fit<'a> {
 
 impl Fit<'_> {
     pub(super) fn check(self, value: &mut Expression, expected: &Portable) -> Option<()> {
+        if value.kind.is_code() {
+            return Some(());
+        }
         if *expected == Portable::Time && self.rigour != Rigour::Native {
             return self.make_time(value);
         }
         let (span, is_exact) = (value.span, self.rigour == Rigour::Exact);
         let found = match (&mut value.kind, expected) {
-            (Is::Code(_), _) | (Is::None, Portable::Optional(_)) => return Some(()),
+            (Is::None, Portable::Optional(_)) => return Some(()),
             (&mut Is::Parameter(index), _) => return self.parameter(index, span, expected),
             (_, Portable::Optional(item)) => return self.check(value, item),
             (Is::List(..), Portable::Tensor(tensor)) => return self.tensor(value, tensor),

@@ -88,6 +88,15 @@ impl<'a> Values<'a, '_> {
         Self { is_generic: true, ..self }.read(node, likely)
     }
 
+    /// The arguments of a constructor, which only the language's compiler can judge.
+    pub(crate) fn construction(self, list: Node) -> Option<Expression> {
+        let items = list.items().into_iter().map(|item| self.read(item, None));
+        let items = items.collect::<Vec<_>>().into_iter().collect::<Option<_>>()?;
+        let brackets =
+            if list.kind() == "round_list" { Brackets::Arguments } else { Brackets::Braced };
+        Some(Expression { kind: ExpressionKind::List(brackets, items), span: list.span() })
+    }
+
     /// A time, which may be negative.
     pub(crate) fn time(self, node: Node) -> Option<Expression> {
         let mut value =

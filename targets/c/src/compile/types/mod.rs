@@ -43,7 +43,11 @@ pub(crate) fn check(job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagn
         }
         let member = &job.view.classes[class].members[position];
         if let Some(ty) = member.ty.as_ref().filter(|_| !member.encodes.is_empty()) {
-            report.push(refusal(found, ty.span));
+            let crossing = member.links.iter().filter(|it| it.sends && it.encoding.is_some());
+            let error = refusal(found, ty.span);
+            report.push(
+                crossing.take(1).fold(error, |all, it| all.label(it.span, "it is sent here")),
+            );
         }
     }
     let list = job.output_dir.join(unstorable_file(&job.view.file_name));
@@ -78,7 +82,7 @@ fn refusal((obstacle, fields): Found, ty: Span) -> Diagnostic {
         ),
         Obstacle::Unknown => (
             "a type that the compiler does not describe",
-            "it is `void`, or the debug information lacks it: clang may need `-fstandalone-debug`",
+            "it is `void`, or the debug information lacks it",
             PORTABLE,
         ),
     };
