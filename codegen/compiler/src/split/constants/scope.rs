@@ -100,7 +100,8 @@ impl Names for Scope<'_, '_, '_> {
         }
         // No language compiles a width, so either spelling will do there.
         let arithmetic = arithmetic_of(reactor.language);
-        let needs_self = matches!(arithmetic, Arithmetic::Promoting | Arithmetic::Flooring);
+        let needs_self = matches!(arithmetic, Arithmetic::Promoting | Arithmetic::Flooring)
+            && reactor.language.is_none_or(|it| !it.traits().cpp_forms);
         if let Some(index) =
             parameter.filter(|_| is_member == needs_self || matches!(role, Role::Width))
         {
