@@ -21,12 +21,13 @@ pub(crate) struct Console {
     pub sources: Sources,
     format: Format,
     shown: Vec<Diagnostic>,
+    errors_elsewhere: usize,
     renderer: Option<Renderer>,
 }
 
 impl Console {
     pub(crate) fn new(format: Format) -> Self {
-        Self { sources: vec![], format, shown: vec![], renderer: None }
+        Self { sources: vec![], format, shown: vec![], errors_elsewhere: 0, renderer: None }
     }
 
     /// The errors are then not summed up.
@@ -65,8 +66,13 @@ impl Console {
         self.format == Format::Human
     }
 
+    /// For another console, which has shown messages about other sources.
+    pub(crate) fn count_errors_of(&mut self, other: &Self) {
+        self.errors_elsewhere += other.errors();
+    }
+
     pub(crate) fn errors(&self) -> usize {
-        self.shown.iter().filter(|diagnostic| diagnostic.is_error()).count()
+        self.errors_elsewhere + self.shown.iter().filter(|it| it.is_error()).count()
     }
 
     /// Says what was made: `Built PATH`, or `{"built": PATH}`.

@@ -1,4 +1,4 @@
-/* Files that play as a port's values, for <std/Sources.lf>. A function that gives text gives null,
+/* Files that play as a port's values, or take them, for <std/...>. A function that gives text gives null,
  * or the reason for failing, valid until the thread's next call. */
 #ifndef LF_SOURCES_H
 #define LF_SOURCES_H
@@ -24,6 +24,20 @@ const char* lfrt_source_damage(const lfrt_source* source);
  * is a microstep, or -1 if no value is left. */
 const char* lfrt_advance_source(lfrt_source* source, lfrt_tag tag, lfrt_part* value, int64_t* delay);
 void lfrt_close_source(void* source);
+
+/* An input's latest value in the wire format, or as a line of text with its time. Either lasts until
+ * the thread's next call. */
+const char* lfrt_encode_value(const lfrt_slot* input, lfrt_part* bytes);
+const char* lfrt_describe_value(const lfrt_slot* input, const char* label, const char** line);
+
+typedef struct lfrt_sink lfrt_sink;
+
+/* `written` counts the bytes of the file that are this run's. The caller keeps it in its state. */
+const char* lfrt_open_sink(const lfrt_slot* input, const char* file, lfrt_sink** sink,
+                           uint64_t* written);
+/* Writes the header if that is still to do, and then the input's value if `is_present`. */
+const char* lfrt_write_row(lfrt_sink* sink, bool is_present, uint64_t* written);
+void lfrt_close_sink(void* sink);
 
 #ifdef __cplusplus
 }

@@ -58,6 +58,7 @@ const TYPES: &[(&str, &str)] = &[
     ("RawSetup", "lfrt_ros_setup"),
     ("Module", "lfrt_module"),
     ("Polled", "lfrt_driver"),
+    ("Opened", "lfrt_sink"),
     ("Run", "lfrt_run"),
     ("GpuArray", "lfgpu_array"),
     ("GpuReactor", "lfgpu_reactor"),

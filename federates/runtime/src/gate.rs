@@ -74,6 +74,11 @@ impl Gate {
         self.partition().comeback.is_repeating()
     }
 
+    /// Whether the federate has begun after the run did.
+    pub fn has_joined_late(self) -> bool {
+        self.partition().lock().scheduler.first_tag() > Tag::at(0)
+    }
+
     /// Whether no more of its reactions will run.
     pub fn is_over(self) -> bool {
         self.0.federate().has_failed() || self.partition().lock().scheduler.has_ended()

@@ -13,6 +13,7 @@ mod shared_file;
 mod starting;
 pub mod table;
 pub mod trace;
+pub mod value;
 
 pub use loading::{LoadError, load_plan, read_program, read_text};
 pub use replacement::Replacement;

@@ -25,8 +25,7 @@ const HEADERS: &[Embedded] = embed!("include":
 );
 
 /// Only code that includes these sees them.
-const OPTIONAL_HEADERS: &[Embedded] =
-    embed!("include": "lf_dlpack.h", "lf_playing.h", "lf_ros_reactors.h", "lf_state.h");
+const OPTIONAL_HEADERS: &[Embedded] = embed!("include": "lf_dlpack.h", "lf_passing.h", "lf_playing.h", "lf_ros_reactors.h", "lf_state.h");
 
 const SOURCES: &[Embedded] = embed!("src":
     "lf_builder.c", "lf_copies.c", "lf_decode.c", "lf_encode.c", "lf_internal.h", "lf_layouts.c",

@@ -11,6 +11,7 @@ use lfc_model::Diagnostic;
 
 use super::common::building::{BuildOptions, Subject, build_file};
 use super::common::guests::GuestOptions;
+use super::common::packages;
 use crate::console::Console;
 
 #[derive(Args)]
@@ -67,8 +68,14 @@ impl ReactorOptions {
 
 pub(crate) fn run(options: &Options, console: &mut Console) -> bool {
     let Options { build, more_files, reactor, guest } = options;
-    let files = [&build.file].into_iter().chain(more_files);
+    let given = [&build.file].into_iter().chain(more_files);
+    let Some(files) = given.map(|it| packages::programs(it, console)).collect::<Option<Vec<_>>>()
+    else {
+        return false;
+    };
     let builds: Vec<_> = files
+        .iter()
+        .flatten()
         .map(|file| BuildOptions {
             file: file.clone(),
             subject: reactor.subject(),

@@ -46,6 +46,9 @@ fn draw(
         return Err(Diagnostic::error(message).help("give `--output` a file"));
     }
 
+    if super::common::packages::fetch_for(file, console).is_none() {
+        return Ok(());
+    }
     let mut report = vec![];
     let model = lfc_compiler::load(file, &LANGUAGES, &Disk, &mut console.sources, &mut report);
     let outline =

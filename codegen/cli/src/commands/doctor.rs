@@ -78,7 +78,8 @@ fn lacks_for_other_platform() -> Vec<(String, String)> {
 pub(crate) fn run(console: &Console) {
     let mut findings: Vec<Finding> = vec![];
     let toolsets = LANGUAGES.targets.iter().map(|it| it.tools());
-    for &tool in toolsets.flat_map(|it| it.required.iter().chain(it.optional)) {
+    let of_targets = toolsets.flat_map(|it| it.required.iter().chain(it.optional));
+    for &tool in of_targets.chain(&[&lfc_packages::GIT, &lfc_packages::CURL]) {
         if findings.iter().all(|it| it.tool.program != tool.program) {
             findings.push(Finding::of(tool));
         }

@@ -9,6 +9,7 @@ mod diff;
 mod doctor;
 mod echo;
 mod export;
+mod fetch;
 mod fmt;
 mod info;
 mod lsp;
@@ -35,6 +36,8 @@ pub(crate) enum Action {
     Run(run::Options),
     /// Build a program, and write a bundle, or the files for Docker Compose and Kubernetes
     Package(package::Options),
+    /// Bring the packages that Lingo.toml depends on, and pin them in lfc-multi.lock
+    Fetch(fetch::Options),
     /// Report a file's errors without building it
     Check(check::Options),
     /// Build and run every program under the paths; each passes if it exits with status 0
@@ -80,6 +83,7 @@ impl Action {
             Self::Build(options) => build::run(options, console),
             Self::Run(options) => run::run(options, console),
             Self::Package(options) => package::run(options, console),
+            Self::Fetch(options) => fetch::run(options, console),
             Self::Check(options) => check::run(options, console),
             Self::Test(options) => test::run(options, console),
             Self::Sweep(options) => sweep::run(options, console),

@@ -26,6 +26,7 @@ pub(crate) fn run(
     Options { build, image, bundle, arguments }: &Options,
     console: &mut Console,
 ) -> bool {
+    let Some(build) = &build.resolved(console) else { return false };
     let packaging = match bundle {
         true => Packaging::Bundle { arguments },
         false => Packaging::Always { image: image.as_deref(), arguments },

@@ -62,9 +62,9 @@ fn flag(name: &str, value: &OsStr) -> OsString {
 
 pub(crate) fn run(options: &Options, console: &mut Console) -> bool {
     let Options { build, checkpoints, set, params, arguments, guest } = options;
+    let Some(build) = build.resolved(console) else { return false };
     let flags = checkpoints.flags();
-    let build =
-        BuildOptions { checkpoints: build.checkpoints || !flags.is_empty(), ..build.clone() };
+    let build = BuildOptions { checkpoints: build.checkpoints || !flags.is_empty(), ..build };
     if let Some(executable) = build_file(&build, Goal::Run, guest, console) {
         let set = set.iter().map(|it| flag("--run-set=", it));
         let flags =

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use lfc_model::{
-    Attachment, Diagnostic, FileId, Files, GuestRef, LanguageRef, Source, SourceId, Sources, Span,
-    Text, Wrapper,
+    Attachment, Diagnostic, FileId, Files, GuestRef, LanguageRef, Property, Source, SourceId,
+    Sources, Span, Text, Wrapper,
 };
 use tree_sitter::Tree;
 
@@ -13,6 +13,7 @@ use crate::frontend::files::normalize;
 use crate::frontend::interfaces::{self, Interfaces, Search};
 use crate::frontend::limits::FILES;
 use crate::frontend::literals;
+use crate::frontend::manifest::{self, FETCHED, MANIFEST, Manifest};
 use crate::frontend::reading::{Reader, Wanted};
 use crate::frontend::report::{Report, offer, one_of, repeated};
 use crate::frontend::syntax::{self, Node};
@@ -24,7 +25,9 @@ pub(crate) const POLYGLOT: [&str; 2] = ["Polyglot", "Multiple"];
 const INTERFACES: [&str; 2] = ["msg", "srv"];
 
 /// The packages that are part of the compiler. One of the user's with such a name comes first.
-const STANDARD_FILES: [(&str, &str); 5] = [
+const STANDARD_FILES: [(&str, &str); 7] = [
+    ("std/Signals.lf", include_str!("../../std/Signals.lf")),
+    ("std/Sinks.lf", include_str!("../../std/Sinks.lf")),
     ("std/Sources.lf", include_str!("../../std/Sources.lf")),
     ("ros2/Bags.lf", include_str!("../../std/ros2/Bags.lf")),
     ("ros2/Clock.lf", include_str!("../../std/ros2/Clock.lf")),
@@ -45,6 +48,8 @@ pub(crate) struct Parsed {
     /// What the file of an imported name calls it, by its place, where that is not the same.
     pub renamed: HashMap<Span, String>,
     pub attachments: Vec<Attachment>,
+    /// Those that its package's manifest gives it.
+    pub properties: Vec<Property>,
 }
 
 impl Parsed {
@@ -62,10 +67,19 @@ pub(crate) fn load(
     sources: &mut Sources,
     report: &Report,
 ) -> Option<Vec<Parsed>> {
-    let (parsed, seen, of_guests, interfaces) = Default::default();
+    let (parsed, seen, of_guests, interfaces, manifests) = Default::default();
     let reader = Reader { files, sources, report };
-    let mut loader =
-        Loader { languages, guests, reader, report, parsed, seen, of_guests, interfaces };
+    let mut loader = Loader {
+        languages,
+        guests,
+        reader,
+        report,
+        parsed,
+        seen,
+        of_guests,
+        interfaces,
+        manifests,
+    };
     loader.open(Wanted { path, shown: path, at: None })?;
     let mut next = 0;
     while next < loader.parsed.len() {
@@ -117,6 +131,8 @@ struct Loader<'a> {
     seen: HashMap<PathBuf, Option<FileId>>,
     of_guests: HashMap<PathBuf, Option<SourceId>>,
     interfaces: Interfaces,
+    /// By path. One that has an error is `None`.
+    manifests: HashMap<PathBuf, Option<Manifest>>,
 }
 
 impl Loader<'_> {
@@ -129,15 +145,41 @@ impl Loader<'_> {
             self.report.limit(FILES, self.seen.len() + self.of_guests.len() + 1, span)?;
         }
         let file = self.reader.read(&absolute, wanted).and_then(|it| self.parse(it, vec![]));
+        if let Some(file) = file {
+            self.parsed[file.index()].properties =
+                self.properties_for(&absolute, file.index() == 0);
+        }
         self.seen.insert(absolute, file);
         file
+    }
+
+    fn manifest(&mut self, path: PathBuf) -> Option<&Manifest> {
+        let path = self.reader.files.canonical(&path.with_file_name(".")).ok()?.join(MANIFEST);
+        let read = |path: &PathBuf| {
+            let mut found = vec![];
+            self.reader.files.canonical(path).ok()?;
+            let manifest = Manifest::read(path, self.reader.files, self.reader.sources, &mut found);
+            // Fetching shows the warnings.
+            found.into_iter().filter(Diagnostic::is_error).for_each(|it| self.report.add(it));
+            manifest
+        };
+        self.manifests.entry(path).or_insert_with_key(read).as_ref()
+    }
+
+    fn properties_for(&mut self, file: &Path, is_main: bool) -> Vec<Property> {
+        let found = manifest::find(file.parent().unwrap_or(file), self.reader.files);
+        let Some(manifest) = found.and_then(|path| self.manifest(path)) else { return vec![] };
+        let app = manifest.apps.iter().find(|it| is_main && manifest.root.join(&it.main) == file);
+        let is_of_library = file.starts_with(manifest.root.join(&manifest.library));
+        let of_library = manifest.library_properties.iter().filter(|_| is_of_library);
+        app.into_iter().flat_map(|it| &it.properties).chain(of_library).cloned().collect()
     }
 
     fn parse(&mut self, source: SourceId, attachments: Vec<Attachment>) -> Option<FileId> {
         let text = &self.reader.sources[source].text;
         let tree = syntax::parse(text, source, self.report)?;
         let language = self.target(Node::root(&tree, text, source))?;
-        let (imports, variants, renamed) = Default::default();
+        let (imports, variants, renamed, properties) = Default::default();
         self.parsed.push(Parsed {
             source,
             tree,
@@ -146,6 +188,7 @@ impl Loader<'_> {
             variants,
             renamed,
             attachments,
+            properties,
         });
         Some(FileId::new(self.parsed.len() - 1))
     }
@@ -237,10 +280,13 @@ impl Loader<'_> {
     fn package_folders(&self, importer: &Path) -> Vec<PathBuf> {
         let root = package_root(importer);
         let shared = self.reader.files.variable("LF_PACKAGES").map(PathBuf::from);
-        [root.join("build/lfc_include"), root.join("lf-packages")]
-            .into_iter()
-            .chain(shared)
-            .collect()
+        // All that the program's manifest depends on is in one folder, however indirectly.
+        let main = self.reader.sources[self.parsed[0].source].folder();
+        let fetched = manifest::find(main, self.reader.files).map(|it| it.with_file_name(FETCHED));
+        let own = [root.join(FETCHED), root.join("lf-packages")];
+        let mut folders: Vec<_> = fetched.into_iter().chain(own).chain(shared).collect();
+        folders.dedup();
+        folders
     }
 
     /// Where a file instantiates a class, and the names of the arguments there.
@@ -348,11 +394,18 @@ impl Loader<'_> {
             let error = folders.iter().fold(error.at(from.span), |error, folder| {
                 error.note(format!("it is not in `{}`", folder.display()))
             });
-            return self.report.fail(error.help(
-                "put it in `lf-packages`, or set `LF_PACKAGES` to the folder that holds it",
-            ));
+            return self.report.fail(error.help(format!(
+                "add it to `[dependencies]` in `{MANIFEST}` and run `lfc-multi fetch`, or put it in `lf-packages`"
+            )));
         };
-        let path = found.join("src/lib").join(inside);
+        let library =
+            self.manifest(found.join(MANIFEST)).map_or("src/lib".into(), |it| it.library.clone());
+        if !manifest::stays_inside(&library.join(inside)) {
+            return self
+                .report
+                .fail(Diagnostic::error("this path leaves the package").at(from.span));
+        }
+        let path = found.join(library).join(inside);
         let path = if inside.ends_with(".lf") { path } else { path.join(format!("{name}.lf")) };
         self.open(Wanted { path: &path, shown: &path, at: Some(from.span) })
     }

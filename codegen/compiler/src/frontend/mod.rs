@@ -11,6 +11,7 @@ mod interfaces;
 mod limits;
 mod literals;
 mod loader;
+pub mod manifest;
 mod properties;
 mod reactor;
 mod reading;
@@ -91,7 +92,7 @@ fn check(
 ) -> Model {
     let scopes = Scopes::new(parsed, languages, sources, report);
     let globals = Globals::new(&scopes, report);
-    let properties = properties::read(&scopes, &globals, languages, report);
+    let properties = properties::read(&scopes, parsed, &globals, languages, report);
     let classes = classes::flatten(&scopes, report);
     let reactors = reactor::check_all(&scopes, &globals, &classes, report);
     scopes.warn_of_unused_imports(report);

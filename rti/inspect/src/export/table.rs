@@ -1,10 +1,10 @@
 //! The names of a table's columns, which CSV and Parquet have in common.
 
-use lfc_program::Portable;
+use lfc_records::value::{self, TAG_COLUMNS};
 
 use crate::export::Port;
 
-const OWN: [&str; 3] = ["time_ns", "microstep", "port"];
+const OWN: [&str; 3] = [TAG_COLUMNS[0], TAG_COLUMNS[1], "port"];
 
 /// The columns before those of values. With one port, none has to name it.
 pub(super) fn tag_columns(ports: &[Port]) -> &'static [&'static str] {
@@ -14,15 +14,11 @@ pub(super) fn tag_columns(ports: &[Port]) -> &'static [&'static str] {
 /// The name for the part of a port's values at this path, such as `pose.x`, `[2]` or nothing.
 pub(super) fn column_name(ports: &[Port], port: &Port, path: &str) -> String {
     let is_taken = |name: &str| tag_columns(ports).contains(&name);
-    let prefix = match port.ty.as_ref().map(Portable::without_optional) {
-        _ if ports.len() > 1 && is_taken(&port.name) => &format!("main.{}", port.name),
-        _ if ports.len() > 1 => &port.name,
-        Some(Portable::Struct(it))
-            if !path.is_empty() && !it.fields.iter().any(|field| is_taken(&field.name)) =>
-        {
-            return path.into();
-        }
-        _ => "value",
+    let prefix = match &port.ty {
+        Some(ty) if ports.len() == 1 => return value::column_name(ty, path),
+        None if ports.len() == 1 => "value",
+        _ if is_taken(&port.name) => &format!("main.{}", port.name),
+        _ => &port.name,
     };
     let dot = if path.is_empty() || path.starts_with('[') { "" } else { "." };
     format!("{prefix}{dot}{path}")

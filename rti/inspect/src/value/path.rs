@@ -24,7 +24,7 @@ pub struct Picked<'a> {
 impl Picked<'_> {
     /// It has the type that [`FieldPath::ty`] gives.
     pub fn value(&self) -> Value<'_> {
-        Value { ty: self.ty, bytes: &self.bytes }
+        Value::checked(self.ty, &self.bytes)
     }
 }
 
@@ -100,7 +100,7 @@ impl FieldPath {
                 Parts::Fields(mut fields) => fields.nth(step)?.1,
                 Parts::Items(mut items) => match items.ty.wire_size() {
                     Some(size) if step < items.len() => {
-                        Value { ty: items.ty, bytes: &items.bytes[step * size..][..size] }
+                        Value::checked(items.ty, &items.bytes[step * size..][..size])
                     }
                     Some(_) => return None,
                     None => items.nth(step)?,
@@ -112,7 +112,7 @@ impl FieldPath {
                 _ => return None,
             };
         }
-        Some(Picked { ty: value.ty, bytes: value.bytes.into() })
+        Some(Picked { ty: value.ty(), bytes: value.bytes().into() })
     }
 }
 

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
-use lfc_program::{Enum, Field, Tensor};
+use lfc_program::{Enum, Field, Number, Portable, Tensor};
 
 use super::*;
 

@@ -8,10 +8,12 @@ use lfc_backend::{Disk, cannot, output_folder, withdraw_earlier};
 use lfc_build::embed::{self, Product};
 use lfc_build::package;
 use lfc_compiler::Compiled;
+use lfc_compiler::frontend::manifest::MANIFEST;
 use lfc_model::{Diagnostic, Model};
 
 use super::embedded::HOST;
 use super::guests::{self, GuestOptions};
+use super::packages;
 use super::placing::PlacementOptions;
 use super::platforms::PlatformOptions;
 use crate::console::Console;
@@ -19,8 +21,8 @@ use crate::languages::LANGUAGES;
 
 #[derive(Args, Clone)]
 pub(crate) struct BuildOptions {
-    /// The file with the main or federated reactor, or one of another language
-    #[arg(value_hint = ValueHint::FilePath)]
+    /// The file with the main or federated reactor, one of another language, or an app of Lingo.toml
+    #[arg(value_hint = ValueHint::FilePath, default_value = MANIFEST)]
     pub file: PathBuf,
     /// The output folder [default: build/<Name>]
     #[arg(short, long, alias = "output-dir", value_name = "DIR", value_hint = ValueHint::DirPath)]
@@ -57,6 +59,11 @@ pub(crate) struct Subject {
 }
 
 impl BuildOptions {
+    /// With the file of the one program that the argument stands for.
+    pub(crate) fn resolved(&self, console: &mut Console) -> Option<Self> {
+        Some(Self { file: packages::program(&self.file, console)?, ..self.clone() })
+    }
+
     pub(crate) fn request<'a>(&'a self, goal: Goal, flags: &'a Given) -> Request<'a> {
         let (output, device) = (self.output.as_deref(), self.device.into());
         Request { file: &self.file, goal, output, device, flags }
@@ -102,6 +109,7 @@ pub(crate) fn compile(
     adjust: impl FnOnce(&mut Model) -> Result<(), Vec<Diagnostic>>,
     console: &mut Console,
 ) -> Option<Compiled> {
+    packages::fetch_for(file, console)?;
     let (sources, mut report) = (&mut console.sources, vec![]);
     let model = lfc_compiler::load(file, &LANGUAGES, &Disk, sources, &mut report);
     let compiled = model.and_then(|mut model| {

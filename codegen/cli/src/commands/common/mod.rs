@@ -4,6 +4,7 @@ pub(crate) mod building;
 pub(crate) mod choosing;
 pub(crate) mod embedded;
 pub(crate) mod guests;
+pub(crate) mod packages;
 pub(crate) mod placing;
 pub(crate) mod platforms;
 pub(crate) mod reading;

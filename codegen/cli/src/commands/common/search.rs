@@ -33,7 +33,9 @@ fn find(
         let entry = entry.map_err(cannot("read", path))?;
         let (name, path) = (entry.file_name(), entry.path());
         let wanted = match entry.file_type().map_err(cannot("read", &path))?.is_dir() {
-            true => !["node_modules", "src-gen", "fed-gen"].iter().any(|&skipped| name == skipped),
+            true => !["node_modules", "src-gen", "fed-gen", "lfc_include"]
+                .iter()
+                .any(|&skipped| name == skipped),
             false => {
                 endings.iter().any(|it| name.as_bytes().ends_with(it.as_bytes())) && !path.is_dir()
             }

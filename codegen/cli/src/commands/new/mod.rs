@@ -50,7 +50,7 @@ fn create(Options { folder, languages }: &Options, console: &Console) -> Result<
         let dot = if folder.as_os_str().as_encoded_bytes().starts_with(b"-") { "./" } else { "" };
         let folder = format!("{dot}{}", folder.display());
         let folder = shlex::try_quote(&folder).expect("a folder's name has no NUL");
-        say(io::stderr(), &format!("To run it:\n  cd {folder} && {}", project.run_command()));
+        say(io::stderr(), &format!("To run it:\n  cd {folder} && lfc-multi run"));
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The text of a new project: a counter, any number of doublers, and a printer.
 
 use lfc_backend::Starter;
+use lfc_compiler::frontend::manifest::MANIFEST;
 use lfc_model::Diagnostic;
 
 pub(crate) struct Link {
@@ -55,17 +56,21 @@ impl Project {
         format!("src/{}.lf", self.name)
     }
 
-    pub(crate) fn run_command(&self) -> String {
-        format!("lfc-multi run {}", self.main_file())
-    }
-
     /// Each file's path and text.
-    pub(crate) fn files(&self) -> [(String, String); 3] {
+    pub(crate) fn files(&self) -> [(String, String); 4] {
         [
+            (MANIFEST.into(), self.manifest()),
             (self.main_file(), self.program()),
             (".gitignore".into(), "/build/\n".into()),
             ("README.md".into(), self.readme()),
         ]
+    }
+
+    fn manifest(&self) -> String {
+        let (name, main) = (&self.name, self.main_file());
+        format!(
+            "[package]\nname = \"{name}\"\nversion = \"0.1.0\"\n\n[[app]]\nmain = \"{main}\"\n\n[dependencies]\n"
+        )
     }
 
     fn summary(&self) -> String {
@@ -107,13 +112,12 @@ A [Lingua Franca](https://www.lf-lang.org) program, in `{file}`.
 {summary}
 
 ```sh
-{}
+lfc-multi run
 ```
 
 It ends at its `timeout`. Add `-- --timeout 5 sec` to run it for longer.
 `lfc-multi diagram {file}` draws it.
-",
-            self.run_command()
+"
         )
     }
 }

@@ -88,6 +88,7 @@ pub(crate) fn run(options: &Options, console: &mut Console) -> bool {
 
 /// Returns the output folder. Runs in one process are the quickest, and give the same results.
 fn build(options: &BuildOptions, console: &mut Console) -> Option<PathBuf> {
+    let options = &options.resolved(console)?;
     if options.file.is_dir() {
         return Some(options.file.clone());
     }

@@ -10,7 +10,7 @@ mod table;
 mod updating;
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use lfc_backend::parallel;
@@ -21,19 +21,31 @@ use self::built::Built;
 use self::finding::Suite;
 pub(crate) use self::options::Options;
 use self::report::{Failure, Passed, describe};
-use super::common::supervise;
+use super::common::{packages, search, supervise};
 use crate::console::{Console, Format, say};
 
 /// Returns whether every program passed.
 pub(crate) fn run(options: &Options, console: &mut Console) -> bool {
-    test_all(options, console.format()).unwrap_or_else(|error| {
+    let paths = options.paths.iter().map(|it| packages::programs(it, console));
+    let Some(paths) = paths.collect::<Option<Vec<_>>>() else { return false };
+    test_all(&paths.concat(), options, console).unwrap_or_else(|error| {
         console.show([error]);
         false
     })
 }
 
-fn test_all(options: &Options, format: Format) -> Result<bool, Diagnostic> {
-    let suites = finding::suites(&options.paths)?;
+fn test_all(
+    paths: &[PathBuf],
+    options: &Options,
+    console: &mut Console,
+) -> Result<bool, Diagnostic> {
+    // Finding the suites reads the programs, with their imports.
+    if packages::fetch_for_all(search::files(paths, &[".lf"])?.iter().map(|it| &*it.0), console)
+        .is_none()
+    {
+        return Ok(false);
+    }
+    let (suites, format) = (finding::suites(paths)?, console.format());
     supervise::catch_interrupts();
     let jobs = options.jobs.unwrap_or_else(parallel::cores);
     let outcomes = parallel::map(&suites, jobs, |suite| {

@@ -11,6 +11,7 @@ use lfc_model::{Container, Diagnostic, FileId, LanguageRef, Property, Shape};
 use lfc_program::Settings;
 
 use crate::frontend::globals::Globals;
+use crate::frontend::loader::Parsed;
 use crate::frontend::report::{Report, either, note};
 use crate::frontend::scopes::{MAIN_FILE, Scopes};
 use values::Reader;
@@ -26,6 +27,7 @@ pub(crate) struct Properties {
 
 pub(crate) fn read(
     scopes: &Scopes,
+    parsed: &[Parsed],
     globals: &Globals,
     languages: &[LanguageRef],
     report: &Report,
@@ -36,6 +38,11 @@ pub(crate) fn read(
         let target = scopes.file(file).root.items_of("target")[0];
         let mut written =
             target.optional("properties").map_or(vec![], |table| reader.properties(table));
+        let own = match scopes.file(file).language {
+            Some(_) => scopes.languages_in(file),
+            None => languages.to_vec(),
+        };
+        add_of_manifest(&mut written, &parsed[file.index()].properties, &own, languages);
         for property in written.extract_if(.., |it| it.name.text == docker::NAME) {
             match docker::read(&property, reader) {
                 container if file == MAIN_FILE => properties.container = container,
@@ -51,14 +58,29 @@ pub(crate) fn read(
         } else {
             of_run.iter().for_each(|it| note_if_overridden(it, &properties.settings, reader));
         }
-        let own = match scopes.file(file).language {
-            Some(_) => scopes.languages_in(file),
-            None => languages.to_vec(),
-        };
         let of_build = others.into_iter().filter_map(|it| of_build(it, &own, languages, reader));
         properties.of_files.push(of_build.collect());
     }
     properties
+}
+
+/// A file's own setting beats its manifest's, and lists add up. A package may have files in several
+/// languages, so each takes only what concerns it.
+fn add_of_manifest(
+    written: &mut Vec<Property>,
+    given: &[Property],
+    own: &[LanguageRef],
+    all: &[LanguageRef],
+) {
+    for property in given {
+        let name = property.name.text.as_str();
+        let mut shapes = own.iter().flat_map(|it| it.properties()).filter(|it| it.0 == name);
+        let adds_up = shapes.any(|it| matches!(it.1, Shape::Texts | Shape::Table));
+        let is_for_others = !names(own).contains(name) && names(all).contains(name);
+        if !is_for_others && (adds_up || written.iter().all(|it| it.name.text != name)) {
+            written.push(property.clone());
+        }
+    }
 }
 
 /// Those that a file in these languages can set.

@@ -4,8 +4,9 @@ use lfc_model::{Diagnostic, Property, ValueKind};
 
 use super::values::Reader;
 
-const REASONS: [(&[&str], &str); 13] = [
+const REASONS: [(&[&str], &str); 14] = [
     (&["trace-plugin"], "traces are always in Perfetto's format"),
+    (&["sources"], "add sources in a file that `cmake-include` names"),
     (&["scheduler"], "the runtime has one scheduler"),
     (&["verify"], "lfc-multi has no verifier"),
     (&["sst", "dnet"], "federates use lfc-multi's own protocol"),

@@ -7,6 +7,26 @@ use crate::value::{Parts, Value};
 /// An array or a tensor that would take more columns than this takes one.
 const MOST_COLUMNS: usize = 1024;
 
+/// Those that come first in a table of events.
+pub const TAG_COLUMNS: [&str; 2] = ["time_ns", "microstep"];
+
+/// In the table of one port, the name of the column at this [`Column::path`].
+pub fn column_name(ty: &Portable, path: &str) -> String {
+    match ty.without_optional() {
+        Portable::Struct(it)
+            if !path.is_empty() && !it.fields.iter().any(|it| TAG_COLUMNS.contains(&&*it.name)) =>
+        {
+            path.into()
+        }
+        _ => joined("value", path),
+    }
+}
+
+fn joined(whole: &str, path: &str) -> String {
+    let dot = if path.is_empty() || path.starts_with('[') { "" } else { "." };
+    format!("{whole}{dot}{path}")
+}
+
 /// A column for each field, and for each item of an array or a tensor of fixed size. What has no
 /// fixed number of parts, or too many, is one column.
 #[derive(Clone, Debug)]
@@ -19,7 +39,7 @@ pub struct Columns {
 /// One of [`Columns`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Column {
-    /// Such as `pose.x[2]`, as [`FieldPath`](super::FieldPath) takes it. Empty for a whole value.
+    /// Such as `pose.x[2]`. Empty for a whole value.
     pub path: String,
     /// That of its cells. It is never optional.
     pub ty: Portable,
@@ -30,8 +50,7 @@ pub struct Column {
 impl Column {
     /// `bill.total` for that port, or `arm.pose.x` for a field.
     pub fn name_in(&self, port: &str) -> String {
-        let dot = if self.path.is_empty() || self.path.starts_with('[') { "" } else { "." };
-        format!("{port}{dot}{}", self.path)
+        joined(port, &self.path)
     }
 }
 
