@@ -7,6 +7,7 @@
 
 #![deny(unsafe_code)]
 
+mod analysis;
 mod destructors;
 mod device;
 mod disk;
@@ -33,6 +34,7 @@ mod wrapper;
 mod writer;
 pub mod written;
 
+pub use analysis::{Analysis, Mark, Shadow};
 pub use destructors::forbid_sharing;
 pub use device::{DEVICE_PARAMETER, used_gpu, uses_gpu};
 pub use disk::Disk;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use lfc_model::{Diagnostic, Language, Shape, Sources, View};
 
-use crate::{GeneratedFile, Machine, Toolset, remove};
+use crate::{Analysis, GeneratedFile, Machine, Toolset, remove};
 
 /// The property `build-type`, of every language that is compiled.
 pub const BUILD_TYPE: Shape =
@@ -41,6 +41,10 @@ pub trait Target: Language {
         sources: &Sources,
         cache_dir: &Path,
     ) -> Result<Vec<Diagnostic>, Diagnostic>;
+
+    /// For an editor: adds to the job's files what its language's own server needs to read them. It
+    /// compiles nothing. It fails if that server is missing.
+    fn analyse(&self, job: &Job) -> Result<Analysis, Diagnostic>;
 
     /// What `lfc-multi doctor` looks for.
     fn tools(&self) -> Toolset;

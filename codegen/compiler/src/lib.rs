@@ -13,9 +13,11 @@ mod expose;
 pub mod frontend;
 mod host;
 mod limit;
+mod showcase;
 pub mod split;
 mod units;
 
 pub use compile::{Compiled, compile, compile_model, load};
 pub use deployment::apply_deployment;
 pub use expose::expose;
+pub use showcase::showcase;

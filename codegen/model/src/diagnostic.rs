@@ -15,6 +15,17 @@ pub struct Diagnostic {
     pub notes: Vec<String>,
     /// What the user can do about it.
     pub help: Option<String>,
+    /// That help as an edit, which an editor can offer.
+    pub fix: Option<Box<Fix>>,
+}
+
+/// An edit within a diagnostic's first label.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fix {
+    /// The last such text in the label goes. With none, all of the label does.
+    pub old: Option<String>,
+    /// What takes its place.
+    pub new: String,
 }
 
 /// How much a diagnostic matters, from least to most.
@@ -40,7 +51,14 @@ pub struct Label {
 impl Diagnostic {
     /// One that points nowhere yet.
     pub fn new(severity: Severity, message: impl Into<String>) -> Self {
-        Self { severity, message: message.into(), labels: vec![], notes: vec![], help: None }
+        Self {
+            severity,
+            message: message.into(),
+            labels: vec![],
+            notes: vec![],
+            help: None,
+            fix: None,
+        }
     }
 
     /// A diagnostic that stops the build.
@@ -72,8 +90,20 @@ impl Diagnostic {
 
     /// Sets the advice, in place of any earlier one.
     pub fn help(mut self, help: impl Into<String>) -> Self {
-        self.help = Some(help.into());
+        (self.help, self.fix) = (Some(help.into()), None);
         self
+    }
+
+    /// Adds the edit that its help asks for. See [`Fix`].
+    pub fn fix(mut self, old: Option<&str>, new: impl Into<String>) -> Self {
+        self.fix = Some(Fix { old: old.map(String::from), new: new.into() }.into());
+        self
+    }
+
+    /// Advises to write this in place of what the first label points at.
+    pub fn write_instead(self, new: impl Into<String>) -> Self {
+        let new = new.into();
+        self.help(format!("write `{new}`")).fix(None, new)
     }
 
     /// Moves its labels to [`Span::original`].

@@ -19,7 +19,7 @@ pub mod syntax;
 mod types;
 mod view;
 
-pub use diagnostic::{Diagnostic, Label, Severity};
+pub use diagnostic::{Diagnostic, Fix, Label, Severity};
 pub use files::Files;
 pub use guest::{ArchiveFormat, Attachment, Guest, GuestRef, Imported, MemberNames, Wrapper};
 pub use language::{Arithmetic, FlagReading, Language, LanguageRef, Shape, Traits};

@@ -35,6 +35,18 @@ pub struct Model {
     pub container: Option<Container>,
 }
 
+impl Model {
+    /// Gives a property that concerns building this value in every file.
+    pub fn override_property(&mut self, name: &str, value: &str) {
+        for file in &mut self.files {
+            let span = Span { source: file.source, start: 0, end: 0 };
+            let value = Value { kind: ValueKind::Text(value.into()), span };
+            file.properties.retain(|it| it.name.text != name);
+            file.properties.push(Property { name: Text { text: name.into(), span }, value });
+        }
+    }
+}
+
 /// The options of the `docker` property. Paths are relative to the main file.
 #[derive(Clone, Debug, Default)]
 pub struct Container {

@@ -96,7 +96,9 @@ impl Diagnostic {
     /// Sets the help to "did you mean ...?" if one of the candidates is close to `name`.
     pub fn suggest<'a>(self, name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
         match did_you_mean(name, candidates) {
-            Some(candidate) => self.help(format!("did you mean `{candidate}`?")),
+            Some(candidate) => {
+                self.help(format!("did you mean `{candidate}`?")).fix(Some(name), candidate)
+            }
             None => self,
         }
     }

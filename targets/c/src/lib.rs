@@ -16,11 +16,13 @@ mod support;
 
 use std::path::Path;
 
-pub use compile::{CMAKE, NUMERIC_FLAGS, build, check_links, listed_files, llvm_compiler};
+pub use compile::{CMAKE, NUMERIC_FLAGS, analyse, build, check_links, listed_files, llvm_compiler};
 pub use dialect::{Compiled, DeviceSupport, Dialect, Launcher, Protobufs, Toolchain, tool_name};
 pub use emit::{Code, LINK_MARK, NATIVE_MARK, check_names, emit, identifier, mask_file, quote};
 pub use language::{C_TRAITS, CCPP_TRAITS, PROPERTIES, defines_type, is_plain, portable};
-use lfc_backend::{CC, GeneratedFile, Job, Link, PROTOC, Starter, Target, Toolset, starter};
+use lfc_backend::{
+    Analysis, CC, GeneratedFile, Job, Link, PROTOC, Starter, Target, Toolset, starter,
+};
 use lfc_backend::{CLANG, CXX};
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
 use lfc_program::{Encoding, Portable};
@@ -103,6 +105,10 @@ macro_rules! target {
                 _: &Path,
             ) -> Result<Vec<Diagnostic>, Diagnostic> {
                 check_links(links)
+            }
+
+            fn analyse(&self, job: &Job) -> Result<Analysis, Diagnostic> {
+                analyse(self, &Toolchain::default(), job)
             }
 
             fn tools(&self) -> Toolset {

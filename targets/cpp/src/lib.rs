@@ -16,7 +16,7 @@ mod values;
 
 use std::path::Path;
 
-use lfc_backend::{GeneratedFile, Job, Link, Starter, Target, Toolset, starter};
+use lfc_backend::{Analysis, GeneratedFile, Job, Link, Starter, Target, Toolset, starter};
 use lfc_model::{Diagnostic, Sources, View};
 use lfc_target_c::{Compiled, Protobufs, Toolchain};
 
@@ -56,6 +56,10 @@ impl Target for Cpp {
     ) -> Result<Vec<Diagnostic>, Diagnostic> {
         let is_between = |it: &&Link| it.from.built.view.index != it.to.built.view.index;
         lfc_target_c::check_links(&Vec::from_iter(links.iter().filter(is_between).copied()))
+    }
+
+    fn analyse(&self, job: &Job) -> Result<Analysis, Diagnostic> {
+        lfc_target_c::analyse(self, &Toolchain::default(), job)
     }
 
     fn tools(&self) -> Toolset {

@@ -24,11 +24,12 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use lfc_backend::{
-    Device, GeneratedFile, Job, Link, Needs, Starter, Target, Toolset, starter, write_if_changed,
+    Analysis, Device, GeneratedFile, Job, Link, Needs, Starter, Target, Toolset, starter,
+    write_if_changed,
 };
 use lfc_model::{Diagnostic, Language, NativeType, Shape, Sources, Traits, Type, View};
 use lfc_program::{Encoding, Portable};
-use lfc_target_c::CCPP_TRAITS;
+use lfc_target_c::{CCPP_TRAITS, Toolchain};
 
 use crate::dialect::{CudaDialect, Processor};
 use crate::linkage::Linkage;
@@ -37,6 +38,8 @@ pub use crate::toolkit::NVCC;
 
 /// `target CUDA`
 pub struct Cuda;
+
+const CPU_FOLDER: &str = "cpu";
 
 const TRAITS: Traits = Traits {
     name: "CUDA",
@@ -126,6 +129,17 @@ impl Target for Cuda {
         Ok(Needs { gpu: lfc_backend::used_gpu(device, Some(&NVCC)), ..Needs::default() })
     }
 
+    fn analyse(&self, job: &Job) -> Result<Analysis, Diagnostic> {
+        for_cpu(job, &Linkage::of(job.view, job.sources), |dialect, toolchain, job| {
+            let mut analysis = lfc_target_c::analyse(dialect, toolchain, job)?;
+            analysis
+                .shadows
+                .iter_mut()
+                .for_each(|it| it.path = Path::new(CPU_FOLDER).join(&it.path));
+            Ok(analysis)
+        })
+    }
+
     fn tools(&self) -> Toolset {
         Toolset { optional: &[&NVCC], ..lfc_target_c::CCpp.tools() }
     }
@@ -153,23 +167,30 @@ fn build_for_gpu(
     built.map_err(toolchain::add_help)
 }
 
-/// Its sources have a folder of their own, so that changing the device recompiles nothing.
 fn build_for_cpu(
     job: &Job,
     linkage: &Linkage,
     report: &mut Vec<Diagnostic>,
 ) -> Result<(), Diagnostic> {
+    let note =
+        "this build is for the CPU, which has the common part of CUDA; `--device gpu` has all";
+    for_cpu(job, linkage, |dialect, toolchain, job| {
+        lfc_target_c::build(dialect, toolchain, job, report).map_err(|error| error.note(note))
+    })
+}
+
+/// Its sources have a folder of their own, so that changing the device recompiles nothing.
+fn for_cpu<T>(
+    job: &Job,
+    linkage: &Linkage,
+    work: impl FnOnce(&CudaDialect, &Toolchain, &Job) -> Result<T, Diagnostic>,
+) -> Result<T, Diagnostic> {
     let toolchain = toolchain::for_cpu(&architectures::chosen(Some(job.view))?);
     let dialect = CudaDialect { processor: Processor::Cpu, linkage };
-    let source_dir = job.source_dir.join("cpu");
+    let source_dir = job.source_dir.join(CPU_FOLDER);
     let files = lfc_target_c::emit(&dialect, job.view, job.sources);
     for file in &files {
         write_if_changed(&source_dir.join(&file.path), file.text.as_bytes())?;
     }
-    let job = Job { files: &files, source_dir: &source_dir, ..*job };
-    lfc_target_c::build(&dialect, &toolchain, &job, report).map_err(|error| {
-        error.note(
-            "this build is for the CPU, which has the common part of CUDA; `--device gpu` has all",
-        )
-    })
+    work(&dialect, &toolchain, &Job { files: &files, source_dir: &source_dir, ..*job })
 }

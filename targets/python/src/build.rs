@@ -14,7 +14,8 @@ use crate::{PYTHON, check, dependencies, device};
 
 const LAUNCHER: &str = include_str!("launcher.sh");
 /// What the build itself puts beside the user's `files`.
-const OWN_NAMES: &[&str] = &["find-interpreter", "lingua_franca", "module.json", "packages"];
+pub(crate) const OWN_NAMES: &[&str] =
+    &["find-interpreter", "lingua_franca", "module.json", "packages"];
 
 pub(crate) fn build(job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
     let interpreter = interpreter()?;

@@ -3,11 +3,11 @@
 use lfc_model::{Class, Diagnostic, Item, Reference, View};
 use serde_json::{Value, json};
 
-struct Handle<'a> {
-    name: String,
-    kind: &'static str,
+pub(crate) struct Handle<'a> {
+    pub name: String,
+    pub kind: &'static str,
     index: usize,
-    reference: &'a Reference,
+    pub reference: &'a Reference,
 }
 
 /// The name of each argument, and what it is.
@@ -17,6 +17,17 @@ pub(crate) fn of<'a>(
     references: &[&'a Reference],
     report: &mut Vec<Diagnostic>,
 ) -> (Vec<String>, Vec<Value>) {
+    let describe = |it: Handle| (it.name, json!({ "kind": it.kind, "index": it.index }));
+    all(view, class, references, report).into_iter().map(describe).unzip()
+}
+
+/// No two have one name.
+pub(crate) fn all<'a>(
+    view: &View,
+    class: &'a Class,
+    references: &[&'a Reference],
+    report: &mut Vec<Diagnostic>,
+) -> Vec<Handle<'a>> {
     let mut handles: Vec<Handle> = vec![];
     for new in references.iter().filter_map(|reference| handle(class, reference)) {
         match handles.iter().find(|old| old.name == new.name) {
@@ -46,7 +57,7 @@ pub(crate) fn of<'a>(
             handles.push(Handle { name, kind: "member", index, reference });
         }
     }
-    handles.into_iter().map(|it| (it.name, json!({ "kind": it.kind, "index": it.index }))).unzip()
+    handles
 }
 
 fn handle<'a>(class: &'a Class, reference: &'a Reference) -> Option<Handle<'a>> {

@@ -14,13 +14,14 @@ mod device;
 mod handles;
 mod language;
 mod requirements;
+mod shadow;
 mod values;
 
 use std::path::Path;
 
 use lfc_backend::{
-    Device, GeneratedFile, Interpreter, Job, Link, Machine, Needs, PROTOC, Starter, Target, Tool,
-    Toolset, run, starter, used_gpu,
+    Analysis, Device, GeneratedFile, Interpreter, Job, Link, Machine, Needs, PROTOC, Starter,
+    Target, Tool, Toolset, run, starter, used_gpu,
 };
 use lfc_model::{Diagnostic, Sources, View};
 
@@ -93,6 +94,10 @@ impl Target for Python {
                 .help("add the package that has it to `python-dependencies`")
         };
         Ok(String::from_utf8_lossy(&names).lines().map(warn).collect())
+    }
+
+    fn analyse(&self, job: &Job) -> Result<Analysis, Diagnostic> {
+        shadow::analyse(job)
     }
 
     fn tools(&self) -> Toolset {

@@ -9,8 +9,9 @@ use std::time::{Duration, SystemTime};
 
 use lfc_backend::system::{INSTALLED_TOOLS, linked_files};
 use lfc_backend::{
-    CC, Form, Job, Moment, PROTOC, Record, cannot, copy_if_changed, files_to_copy, fingerprint,
-    install, lock, output, prerequisites, remove_stale_files, write_if_changed,
+    Analysis, CC, Form, Job, Moment, PROTOC, Record, Shadow, Tool, cannot, copy_if_changed,
+    files_to_copy, fingerprint, install, lock, output, prerequisites, remove_stale_files,
+    write_if_changed,
 };
 use lfc_model::Diagnostic;
 
@@ -74,6 +75,54 @@ const SUPPORT_FILES: &[(&str, &str)] = support_files![
     "wire"
 ];
 
+const RUST_ANALYZER: Tool = Tool {
+    program: "rust-analyzer",
+    variable: "RUST_ANALYZER",
+    purpose: "help inside Rust code in an editor",
+    how_to_install: "install it with `rustup component add rust-analyzer rust-src`",
+    least_version: "",
+};
+
+/// Returns its name and its profile.
+fn write_package(
+    job: &Job,
+    cache: &Path,
+    uses_gpu: bool,
+) -> Result<(String, &'static str), Diagnostic> {
+    let mut manifest = Manifest::of(job.view, job.sources, &mut vec![]);
+    if uses_gpu {
+        manifest.use_gpu();
+    }
+    let profile = manifest.profile;
+    // Cargo tells the packages in a target folder apart by name and version, not by their place.
+    let version = format!("0.0.0-at{}", fingerprint([job.source_dir.as_os_str().as_bytes()]));
+    // rustc warns of two underscores in a row.
+    let name = format!("{PREFIX}{}", snake_case(&job.view.file_name));
+    let name = name.split('_').filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
+    let manifest = manifest.text(&name, &version, &unpack_support(cache)?);
+    write_if_changed(&job.source_dir.join("Cargo.toml"), manifest.as_bytes())?;
+
+    forms::write_sources(job, &name)?;
+    Ok((name, profile))
+}
+
+pub(crate) fn analyse(job: &Job) -> Result<Analysis, Diagnostic> {
+    // rustup has a command of this name even where the component is missing.
+    let is_missing = |_| Diagnostic::error("cannot run `rust-analyzer`").help(RUST_ANALYZER.help());
+    lfc_backend::run(RUST_ANALYZER.command()?.arg("--version")).map_err(is_missing)?;
+    // It does not complete inside what `include!` brings in.
+    let generated = project::generate_as(job.view, job.sources, true);
+    for file in &generated.files {
+        write_if_changed(&job.source_dir.join(&file.path), file.text.as_bytes())?;
+    }
+    gather_inputs(job, &generated)?;
+    let (cache, mut server) = (job.cache_dir.join("rust"), RUST_ANALYZER.command()?);
+    write_package(job, &cache, false)?;
+    server.env("CARGO_TARGET_DIR", cache.join("editor"));
+    let shadows = generated.files.iter().map(|file| Shadow::of(file, job.sources)).collect();
+    Ok(Analysis { server, needs_root: true, language_id: "rust", shadows })
+}
+
 pub(crate) fn build(
     job: &Job,
     uses_gpu: bool,
@@ -86,20 +135,7 @@ pub(crate) fn build(
     let cache = job.cache_dir.join("rust");
     // Cargo's own lock would not cover copying the result, whose name other programs may have too.
     let _lock = lock(&cache)?;
-    let mut manifest = Manifest::of(job.view, job.sources, &mut vec![]);
-    if uses_gpu {
-        manifest.use_gpu();
-    }
-    let profile = manifest.profile;
-    // Cargo tells the packages in a target folder apart by name and version, not by their place.
-    let version = format!("0.0.0-at{}", fingerprint([job.source_dir.as_os_str().as_bytes()]));
-    // rustc warns of two underscores in a row.
-    let name = format!("{PREFIX}{}", snake_case(&job.view.file_name));
-    let name = name.split('_').filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
-    let manifest = manifest.text(&name, &version, &unpack_support(&cache)?);
-    write_if_changed(&job.source_dir.join("Cargo.toml"), manifest.as_bytes())?;
-
-    forms::write_sources(job, &name)?;
+    let (name, profile) = write_package(job, &cache, uses_gpu)?;
     let (form, (wrapper, has_new_flags)) =
         (forms::crate_of(job.form), forms::write_wrapper(job, &generated)?);
     if has_new_flags {

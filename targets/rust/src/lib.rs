@@ -150,6 +150,10 @@ impl Target for Rust {
         Ok(Needs { gpu: has_stream && lfc_backend::used_gpu(device, None), ..Needs::default() })
     }
 
+    fn analyse(&self, job: &Job) -> Result<lfc_backend::Analysis, Diagnostic> {
+        cargo::analyse(job)
+    }
+
     fn tools(&self) -> Toolset {
         Toolset {
             required: &[&lfc_backend::CARGO, &lfc_backend::CC],

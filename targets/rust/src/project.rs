@@ -26,6 +26,10 @@ const REACTORS: &str = "reactors";
 pub(crate) fn generate(view: &View, sources: &Sources) -> Output {
     let setting = view.property("single-file-project").next();
     let is_single_file = setting.is_some_and(|it| it.value.kind == ValueKind::Bool(true));
+    generate_as(view, sources, is_single_file)
+}
+
+pub(crate) fn generate_as(view: &View, sources: &Sources, is_single_file: bool) -> Output {
     let mut output = Output::new(sources, is_single_file, |code| write_root(code, view, sources));
     output.files.extend(protobuf_script(&paths(view, sources, "protobufs")));
     output

@@ -3,9 +3,8 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::ops::Range;
 
-use lfc_backend::Writer;
+use lfc_backend::{Mark, Writer};
 use lfc_model::{Span, Text};
 
 /// Hands out placeholders for the user's text, which can be formatted into any generated line.
@@ -16,14 +15,6 @@ pub(crate) struct Code {
     pub text: String,
     /// In order.
     pub marks: Vec<Mark>,
-}
-
-pub(crate) struct Mark {
-    /// In the generated text.
-    pub range: Range<usize>,
-    pub span: Span,
-    /// Whether the two texts are the same, byte for byte.
-    pub is_copy: bool,
 }
 
 impl Quotes {

@@ -28,7 +28,8 @@ mod values;
 use std::path::Path;
 
 use lfc_backend::{
-    Device, GeneratedFile, Interpreter, Job, Link, Needs, Starter, Target, Toolset, run, starter,
+    Analysis, Device, GeneratedFile, Interpreter, Job, Link, Needs, Starter, Target, Toolset, run,
+    starter,
 };
 use lfc_model::{Diagnostic, Sources, View};
 
@@ -88,6 +89,10 @@ impl Target for TypeScript {
         let node =
             Interpreter { command: "node", version, image, only_file: Some("/usr/local/bin/node") };
         Ok(Needs { interpreter: Some(node), ..Needs::default() })
+    }
+
+    fn analyse(&self, job: &Job) -> Result<Analysis, Diagnostic> {
+        compile::analyse(job)
     }
 
     fn tools(&self) -> Toolset {

@@ -2,12 +2,13 @@
 //!
 //! Its encoding is written here, since the `sourcemap` crate would bring 35 others into the build.
 
+use lfc_backend::Mark;
 use lfc_backend::file_url;
 use lfc_model::{SourceId, Sources};
 use serde_json::json;
 
 use crate::MODULE;
-use crate::code::{Code, Mark, is_word_character};
+use crate::code::{Code, is_word_character};
 
 /// The generated module is source 0, for its own lines, and each `.lf` file follows.
 pub(crate) fn generate(code: &Code, sources: &Sources) -> String {

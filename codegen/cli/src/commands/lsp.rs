@@ -15,7 +15,7 @@ pub(crate) struct Options {
 
 /// Returns whether the session ended as the protocol says.
 pub(crate) fn run(console: &mut Console) -> bool {
-    let outcome = lfc_editor::lsp::serve(&LANGUAGES);
+    let outcome = lfc_editor::lsp::serve(&LANGUAGES, &super::common::embedded::HOST);
     console.show(outcome.err().map(|error| Diagnostic::error(error.to_string())));
     console.errors() == 0
 }

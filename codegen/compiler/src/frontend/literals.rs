@@ -50,13 +50,14 @@ fn unknown_unit(time: Node, amount: Node, unit: Node) -> Diagnostic {
         || word.trim_end_matches(char::is_numeric).chars().all(|it| "fFuUlLin".contains(it));
     if amount.span().end == unit.span().start && (is_prefix || is_suffix) {
         let error = Diagnostic::error("Lingua Franca has only plain decimal numbers");
-        return error.at(time.span()).help(format!("write it as code: `{{= {} =}}`", time.text()));
+        let code = format!("{{= {} =}}", time.text());
+        return error.at(time.span()).help(format!("write it as code: `{code}`")).fix(None, code);
     }
     let long_names = [("nano", "ns"), ("micro", "us"), ("milli", "ms")];
     let meant = long_names.into_iter().find(|(prefix, _)| word.starts_with(prefix));
     let error = Diagnostic::error(format!("unknown time unit `{word}`")).at(unit.span());
     match meant {
-        Some((_, short)) => error.help(format!("write `{short}`")),
+        Some((_, short)) => error.write_instead(short),
         None => error
             .help("the units are `ns`, `us`, `ms`, `s`, `min`, `h`, `d` and `week`")
             .suggest(word, UNITS.iter().flat_map(|(_, names)| names.iter().copied())),

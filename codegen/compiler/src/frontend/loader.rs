@@ -93,7 +93,7 @@ pub(crate) fn load(
 }
 
 /// The parent of the nearest `src` folder above a file, or else that file's folder.
-pub(crate) fn package_root(file: &Path) -> &Path {
+pub fn package_root(file: &Path) -> &Path {
     let source_folder = file.ancestors().skip(1).find(|folder| folder.ends_with("src"));
     source_folder.unwrap_or(file).parent().unwrap_or(file)
 }
@@ -369,7 +369,7 @@ impl Loader<'_> {
         }
         if extension.is_empty() && self.reader.files.canonical(&path.with_extension("lf")).is_ok() {
             let error = Diagnostic::error("an import names a file with its extension");
-            return self.report.fail(error.at(from.span).help(format!("write `\"{from}.lf\"`")));
+            return self.report.fail(error.at(from.span).write_instead(format!("\"{from}.lf\"")));
         }
         let known = ["lf"]
             .into_iter()

@@ -30,6 +30,7 @@ use tree_sitter::Tree;
 pub use files::Memory;
 pub(crate) use globals::with_suffixes;
 pub use limits::READ_LIMIT;
+pub use loader::package_root;
 pub(crate) use values::check_generic;
 
 use crate::frontend::globals::Globals;

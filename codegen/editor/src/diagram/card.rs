@@ -2,7 +2,6 @@
 
 use lfc_model::Direction;
 use svg::Node as _;
-use svg::node::element::Group;
 
 use crate::diagram::cycles::Cycle;
 use crate::diagram::graph::{Node, Pin};
@@ -85,7 +84,7 @@ impl<'a> Card<'a> {
         Self { node, width, height, pins, top, rows, inside: inside.map(|scene| (scene, corner)) }
     }
 
-    pub(crate) fn draw(&self, corner: Point) -> Group {
+    pub(crate) fn draw(&self, corner: Point) -> Box<dyn svg::Node> {
         let Self { node, width, height, top, .. } = *self;
         let colour = node.class.as_ref().map_or(PLAIN_BOX, |it| style::language(it.language).1);
         let shape =
@@ -113,12 +112,15 @@ impl<'a> Card<'a> {
         }
         self.inside.iter().for_each(|(scene, corner)| group.append(scene.draw(*corner)));
         for (pin, &centre) in node.pins.iter().zip(&self.pins) {
-            group.append(shapes::pin(centre, pin.device, !pin.widths.is_empty()));
+            group.append(hooks::linked(
+                shapes::pin(centre, pin.device, !pin.widths.is_empty()),
+                pin.span,
+            ));
             hooks::button(pin, centre, caption(pin).width() + PADDING)
                 .into_iter()
                 .for_each(|it| group.append(it));
         }
-        group
+        hooks::linked(group, node.span)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::iter::successors;
 
 use lfc_compiler::split::Outline;
-use lfc_model::{Diagnostic, Direction, Type};
+use lfc_model::{Diagnostic, Direction, Span, Type};
 use lfc_program::{PortId, ReactorId, Step};
 
 use crate::diagram::cycles::{Cycle, Loop};
@@ -111,8 +111,19 @@ impl<'a> Folder<'a> {
         let key = (graph, from, to, timing.clone(), physical);
         let index = *self.edges.entry(key).or_insert_with(|| {
             let ty = wording::carried(type_of(outline, link.from.1), type_of(outline, link.to.1));
+            let span = link.connection.and_then(|_| statement(outline, frame, link.to.1));
             let (channels, cycle, watched_channels) = (Tally::default(), Cycle::None, vec![]);
-            edges.push(Edge { from, to, ty, timing, physical, channels, cycle, watched_channels });
+            edges.push(Edge {
+                from,
+                to,
+                ty,
+                timing,
+                physical,
+                channels,
+                cycle,
+                watched_channels,
+                span,
+            });
             edges.len() - 1
         });
         edges[index].channels.add(frame);
@@ -191,6 +202,7 @@ impl<'a> Folder<'a> {
                 widths: BTreeSet::new(),
                 device,
                 watched_ports: vec![],
+                span: Some(declaration.name.span),
             });
             pins.len() - 1
         });
@@ -226,6 +238,12 @@ fn empty_node(outline: &Outline, parts: &Parts, part: Part) -> Node {
         place: place(outline, id, frame),
         timers: timers.map(|timer| (timer.name.text.clone(), BTreeSet::new())).collect(),
         physical_actions: actions.map(|action| action.name.text.clone()).collect(),
+        span: Some(
+            outline
+                .instantiation(id)
+                .filter(|_| !is_code)
+                .map_or(reactor.name.span, |it| it.name.span),
+        ),
         ..Node::default()
     }
 }
@@ -264,6 +282,15 @@ fn path(outline: &Outline, outer: ReactorId, inner: ReactorId) -> Vec<&str> {
         between.filter_map(|it| Some(outline.instantiation(it)?.name.text.as_str())).collect();
     names.reverse();
     names
+}
+
+/// The connection that leads to a port, if it is written in the reactor around that.
+fn statement(outline: &Outline, frame: ReactorId, to: PortId) -> Option<Span> {
+    let (reactor, port) = outline.declaration(to);
+    let parent = outline.program.reactors[reactor].parent.filter(|_| reactor != frame);
+    let (owner, child) = parent.map_or((frame, None), |it| (it.reactor, Some(it.child as usize)));
+    let mut connections = outline.class(owner).reactor.connections.iter();
+    Some(connections.find(|it| it.to.iter().any(|it| (it.child, it.port) == (child, port)))?.span)
 }
 
 fn type_of(outline: &Outline, port: PortId) -> Option<&Type> {

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lfc_model::{Direction, LanguageRef};
+use lfc_model::{Direction, LanguageRef, Span};
 use lfc_program::ReactorId;
 
 use crate::diagram::cycles::Cycle;
@@ -40,6 +40,8 @@ pub(crate) struct Node {
     pub inside: Option<usize>,
     /// The federates or enclaves whose state a page shows on it.
     pub watched_parts: Vec<String>,
+    /// Where a click on it leads, in an editor.
+    pub span: Option<Span>,
 }
 
 pub(crate) struct Class {
@@ -56,6 +58,8 @@ pub(crate) struct Pin {
     pub device: bool,
     /// The ports that a click on it offers, on a page.
     pub watched_ports: Vec<String>,
+    /// Where a click on it leads, in an editor.
+    pub span: Option<Span>,
 }
 
 pub(crate) struct Edge {
@@ -68,6 +72,8 @@ pub(crate) struct Edge {
     pub cycle: Cycle,
     /// The ports at the ends of its channels, whose rate a page shows on it.
     pub watched_channels: Vec<[String; 2]>,
+    /// Where a click on it leads, in an editor.
+    pub span: Option<Span>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -102,6 +108,17 @@ impl Tally {
 impl Diagram {
     pub(crate) fn top(&self) -> &Graph {
         &self.graphs[0]
+    }
+
+    /// A picture in a file is the same however its source is laid out.
+    pub(crate) fn unlink(&mut self) {
+        for Graph { nodes, edges } in &mut self.graphs {
+            edges.iter_mut().for_each(|edge| edge.span = None);
+            for node in nodes {
+                node.span = None;
+                node.pins.iter_mut().for_each(|pin| pin.span = None);
+            }
+        }
     }
 
     pub(crate) fn nodes(&self) -> impl Iterator<Item = &Node> {

@@ -1,8 +1,8 @@
-//! What the page of `lfc-multi watch` looks for in a diagram. Each attribute is a list of names,
-//! parted by spaces, since a bank or a multiport is drawn once.
+//! What an editor and the page of `lfc-multi watch` look for in a diagram. For the page, each
+//! attribute is a list of names, parted by spaces, since a bank or a multiport is drawn once.
 
-use lfc_model::Direction;
-use svg::node::element::Rectangle;
+use lfc_model::{Direction, Span};
+use svg::node::element::{Group, Rectangle};
 
 use crate::diagram::graph::{Edge, Node, Pin};
 use crate::diagram::point::{Point, point};
@@ -41,4 +41,16 @@ pub(crate) fn button(pin: &Pin, centre: Point, reach: f64) -> Option<Rectangle> 
         let area = rectangle(point(left, centre.y - BUTTON_HEIGHT / 2.0), width, BUTTON_HEIGHT);
         area.set("rx", 5).set("fill", "none").set("data-ports", pin.watched_ports.join(" "))
     })
+}
+
+/// Says where in the source it is written, as the file's position and two offsets.
+pub(crate) fn linked(element: impl svg::Node, span: Option<Span>) -> Box<dyn svg::Node> {
+    match span {
+        Some(Span { source, start, end }) => Box::new(
+            Group::new()
+                .set("data-source", format!("{} {start} {end}", source.index()))
+                .add(element),
+        ),
+        None => Box::new(element),
+    }
 }

@@ -31,8 +31,24 @@ pub use crate::diagram::sketch::Sketch;
 /// `depth` is how many levels of reactors to show. By default that is the federates of a
 /// federation, and all levels of another program. The same input always gives the same text.
 pub fn draw(outline: &Outline, depth: Option<NonZeroUsize>) -> Result<String, Diagnostic> {
+    compose(outline, depth, false)
+}
+
+/// For an editor, with the attribute `data-source` on all that a click can lead from.
+pub fn draw_linked(outline: &Outline, depth: Option<NonZeroUsize>) -> Result<String, Diagnostic> {
+    compose(outline, depth, true)
+}
+
+fn compose(
+    outline: &Outline,
+    depth: Option<NonZeroUsize>,
+    is_linked: bool,
+) -> Result<String, Diagnostic> {
     let default = if outline.program.federated { 1 } else { usize::MAX };
-    let diagram = fold::diagram(outline, depth.map_or(default, NonZeroUsize::get))?;
+    let mut diagram = fold::diagram(outline, depth.map_or(default, NonZeroUsize::get))?;
+    if !is_linked {
+        diagram.unlink();
+    }
     let scene = Scene::new(&diagram, diagram.top(), &[])?;
     Ok(page::compose(&outline.program, &diagram, &scene))
 }

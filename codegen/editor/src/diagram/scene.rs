@@ -6,6 +6,7 @@ use svg::node::element::{Circle, Group, Title};
 
 use crate::diagram::card::Card;
 use crate::diagram::graph::{Diagram, Edge, End, Graph, Pin};
+use crate::diagram::hooks;
 use crate::diagram::layout::{self, LABEL_LINE, Layout, Route};
 use crate::diagram::point::{Point, point};
 use crate::diagram::shapes::{self, group_at};
@@ -57,7 +58,9 @@ impl<'a> Scene<'a> {
         let bands =
             edges.iter().filter_map(|(edge, route)| shapes::band(&route.points, edge.cycle));
         bands.for_each(|band| group.append(band));
-        edges.iter().for_each(|(edge, route)| group.append(self.connection(edge, route)));
+        edges.iter().for_each(|(edge, route)| {
+            group.append(hooks::linked(self.connection(edge, route), edge.span))
+        });
         group
     }
 

@@ -8,6 +8,7 @@ use lfc_model::{Diagnostic, Severity, Source, Sources, Span};
 use serde_json::{Value, json};
 
 use crate::lsp::documents::{Change, Documents};
+use crate::lsp::inner::Found;
 use crate::lsp::{BUG, positions, survive};
 
 /// For each file that was read, what is wrong in it.
@@ -18,6 +19,8 @@ pub(crate) struct Diagnostics {
     /// Of the latest check of each open file.
     found: BTreeMap<PathBuf, Findings>,
     stale: BTreeSet<PathBuf>,
+    /// Of other languages' servers, for each open file.
+    in_code: BTreeMap<PathBuf, Found>,
     /// What the editor shows, by URI.
     shown: BTreeMap<String, Vec<Value>>,
 }
@@ -54,12 +57,30 @@ impl Diagnostics {
         if self.are_stale() { vec![] } else { self.publish(documents) }
     }
 
+    /// Returns what to publish.
+    pub(crate) fn set_in_code(
+        &mut self,
+        path: PathBuf,
+        found: Found,
+        documents: &Documents,
+    ) -> Vec<Value> {
+        let has_any = !found.all.is_empty();
+        let had_any = self.in_code.insert(path, found).is_some_and(|it| !it.all.is_empty());
+        if self.are_stale() || !(has_any || had_any) { vec![] } else { self.publish(documents) }
+    }
+
     /// Open files are always published, since an editor moves or drops messages as the text changes.
     fn publish(&mut self, documents: &Documents) -> Vec<Value> {
         let mut new: BTreeMap<_, Vec<Value>> =
             self.shown.keys().map(|uri| (uri.clone(), vec![])).collect();
         let mut versions = BTreeMap::new();
-        for (path, found) in self.found.values().flatten() {
+        self.in_code.retain(|path, _| documents.get(path).is_some());
+        let in_code = self.in_code.iter().filter(|(_, found)| !found.all.is_empty());
+        let in_code = in_code.filter_map(|(path, it)| {
+            Some((path.clone(), moved(it, &documents.get(path)?.source())))
+        });
+        let in_code: Findings = in_code.collect();
+        for (path, found) in self.found.values().flatten().chain(&in_code) {
             let uri = documents.uri_of(path);
             versions.extend(documents.get(path).map(|it| (uri.clone(), it.version)));
             let all = new.entry(uri).or_default();
@@ -82,6 +103,27 @@ impl Diagnostics {
         self.shown = new;
         published
     }
+}
+
+/// To where they are after the edits since. Those in the part that has changed go.
+fn moved(Found { text, all }: &Found, now: &Source) -> Vec<Value> {
+    let (old, new) = (text.as_bytes(), now.text.as_bytes());
+    let before = old.iter().zip(new).take_while(|(one, other)| one == other).count();
+    let ends = old[before..].iter().rev().zip(new[before..].iter().rev());
+    let after = ends.take_while(|(one, other)| one == other).count();
+    let place = |(bytes, diagnostic): &(std::ops::Range<usize>, Value)| {
+        let bytes = match bytes.clone() {
+            bytes if bytes.end <= before => bytes,
+            bytes if bytes.start >= old.len() - after => {
+                bytes.start + new.len() - old.len()..bytes.end + new.len() - old.len()
+            }
+            _ => return None,
+        };
+        let mut diagnostic = diagnostic.clone();
+        diagnostic["range"] = positions::range(now, bytes);
+        Some(diagnostic)
+    };
+    all.iter().filter_map(place).collect()
 }
 
 fn check(path: &Path, documents: &Documents, languages: &Languages) -> Findings {
@@ -144,7 +186,15 @@ fn convert(diagnostic: &Diagnostic, span: Span, sources: &Sources, documents: &D
         Severity::Warning => 2,
         Severity::Note => 3,
     };
+    let fix = diagnostic.fix.as_ref().and_then(|fix| {
+        let text = &sources[span.source].text[span.start..span.end];
+        let old = fix.old.as_deref().unwrap_or(text);
+        let start = span.start + text.rfind(old)?;
+        Some(json!({ "range": range(Span { start, end: start + old.len(), ..span }), "newText": fix.new }))
+    });
     json!({
+        // An editor gives it back when it asks for the fixes at a place.
+        "data": fix,
         "range": range(span),
         "severity": severity,
         "source": "lfc-multi",

@@ -13,10 +13,10 @@ use serde_json::Value;
 use crate::lsp::uri;
 
 /// By canonical path.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Documents(BTreeMap<PathBuf, Document>);
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(crate) struct Document {
     /// As the editor spells it.
     pub uri: String,
@@ -68,7 +68,7 @@ impl Documents {
         }
         let Notice { text_document: document, mut content_changes } =
             serde_json::from_value(params)?;
-        let path = resolve(&uri::to_path(&document.uri));
+        let path = path_of(&document.uri);
         let text = match (method, content_changes.pop()) {
             ("textDocument/didChange", None) => return Ok(Change::Nothing),
             (_, newest) => newest.map_or(document.text, |it| it.text),
@@ -92,13 +92,17 @@ impl Documents {
     }
 
     pub(crate) fn find(&self, uri: &str) -> Option<(&PathBuf, &Document)> {
-        self.0.get_key_value(&resolve(&uri::to_path(uri)))
+        self.0.get_key_value(&path_of(uri))
     }
 
     /// The editor's own spelling, if it has the file open.
     pub(crate) fn uri_of(&self, path: &Path) -> String {
         self.get(path).map_or_else(|| file_url(path), |it| it.uri.clone())
     }
+}
+
+pub(crate) fn path_of(uri: &str) -> PathBuf {
+    resolve(&uri::to_path(uri))
 }
 
 /// The canonical path, also of a file that has never been saved.

@@ -3,28 +3,58 @@
 
 mod diagnostics;
 mod documents;
+mod inner;
 mod positions;
+mod renaming;
 mod requests;
 mod transport;
 mod uri;
 
 use std::error::Error;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread;
 
-use lfc_backend::Languages;
+use lfc_backend::{Languages, Machine};
+use lfc_compiler::frontend::manifest::MANIFEST;
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
 use serde_json::{Value, json};
 
 use crate::lsp::diagnostics::Diagnostics;
 use crate::lsp::documents::Documents;
-use crate::lsp::requests::Requests;
+use crate::lsp::inner::{Found, Job};
+use crate::lsp::requests::{Answer, Requests};
 
 type Outcome = Result<(), Box<dyn Error>>;
 
+/// What the main loop waits for.
+pub(crate) enum Event {
+    /// `None` when the editor has gone, or has said `exit`.
+    FromEditor(Option<Message>),
+    ToEditor(Message),
+    FoundInCode(PathBuf, Found),
+}
+
 /// Returns when the editor has asked it to shut down and exit. Any other end is an error.
-pub fn serve(languages: &Languages) -> Outcome {
+pub fn serve(languages: &'static Languages, machine: &'static Machine) -> Outcome {
     let (connection, threads) = transport::stdio();
-    let was_shut_down = run(&connection, languages)?;
+    let client = initialize(&connection, languages)?;
+    let (sender, events) = mpsc::channel();
+    let (jobs, assistant) = inner::start(languages, machine, sender.clone());
+    let incoming = connection.receiver.clone();
+    thread::spawn(move || {
+        incoming
+            .iter()
+            .map(Some)
+            .chain([None])
+            .try_for_each(|it| sender.send(Event::FromEditor(it)).ok())
+    });
+    let was_shut_down = run(&connection, (&events, &jobs), &client, languages);
+    // It ends the servers that it has started.
+    _ = jobs.send(Job::Quit);
+    _ = assistant.join();
+    let was_shut_down = was_shut_down?;
     drop(connection);
     for thread in threads {
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
@@ -33,55 +63,78 @@ pub fn serve(languages: &Languages) -> Outcome {
 }
 
 /// Returns whether the editor asked for the end.
-fn run(connection: &Connection, languages: &Languages) -> Result<bool, Box<dyn Error>> {
-    let client = initialize(connection, languages)?;
+fn run(
+    connection: &Connection,
+    (events, jobs): (&Receiver<Event>, &Sender<Job>),
+    client: &Value,
+    languages: &Languages,
+) -> Result<bool, Box<dyn Error>> {
     let (mut documents, mut diagnostics) = (Documents::default(), Diagnostics::default());
+    let publish = |all: Vec<Value>| {
+        let method = "textDocument/publishDiagnostics";
+        all.into_iter()
+            .try_for_each(|it| connection.sender.send(Notification::new(method.into(), it).into()))
+    };
     loop {
         // Messages come first, so a burst of keys is checked once, and delays no answer.
-        let message = match connection.receiver.try_recv() {
-            Ok(message) => message,
+        let event = match events.try_recv() {
+            Ok(event) => event,
             Err(_) if diagnostics.are_stale() => {
-                for published in diagnostics.check_next(&documents, languages) {
-                    let method = "textDocument/publishDiagnostics";
-                    connection.sender.send(Notification::new(method.into(), published).into())?;
-                }
+                publish(diagnostics.check_next(&documents, languages))?;
                 continue;
             }
-            Err(_) => match connection.receiver.recv() {
-                Ok(message) => message,
-                Err(_) => return Ok(false),
-            },
+            Err(_) => events.recv()?,
         };
-        match message {
-            Message::Request(request) if request.method == "shutdown" => {
+        match event {
+            Event::ToEditor(message) => connection.sender.send(message)?,
+            Event::FoundInCode(path, found) => {
+                publish(diagnostics.set_in_code(path, found, &documents))?
+            }
+            Event::FromEditor(None) => return Ok(false),
+            Event::FromEditor(Some(Message::Request(request))) if request.method == "shutdown" => {
                 connection.sender.send(Response::new_ok(request.id, ()).into())?;
-                return await_exit(connection).map(|()| true);
+                return await_exit(connection, events).map(|()| true);
             }
-            Message::Request(Request { id, method, params }) => {
-                let requests = Requests { documents: &documents, languages, client: &client };
-                let answer = survive(|| requests.answer(&method, params));
-                let response = match answer.unwrap_or(Err((ErrorCode::InternalError, BUG.into()))) {
-                    Ok(result) => Response::new_ok(id, result),
-                    Err((code, message)) => Response::new_err(id, code as i32, message),
-                };
-                connection.sender.send(response.into())?;
+            Event::FromEditor(Some(Message::Request(Request { id, method, params }))) => {
+                let requests = Requests { documents: &documents, languages, client };
+                let answer = survive(|| requests.answer(&id, &method, params));
+                match answer.unwrap_or(Err((ErrorCode::InternalError, BUG.into()))) {
+                    Ok(Answer::Own(result)) => {
+                        connection.sender.send(Response::new_ok(id, result).into())?
+                    }
+                    Ok(Answer::InCode(path, question)) => {
+                        jobs.send(Job::Ask(path, documents.clone(), question))?
+                    }
+                    Err((code, message)) => {
+                        connection
+                            .sender
+                            .send(Response::new_err(id, code as i32, message).into())?;
+                    }
+                }
             }
-            Message::Notification(Notification { method, params }) => {
+            Event::FromEditor(Some(Message::Notification(Notification { method, params }))) => {
+                let path = params["textDocument"]["uri"].as_str().map(documents::path_of);
                 match documents.handle(&method, params) {
                     Ok(change) => diagnostics.invalidate(change, &documents),
                     Err(error) => eprintln!("ignored a malformed `{method}`: {error}"),
                 }
+                match (method.strip_prefix("textDocument/"), path) {
+                    (Some("didOpen" | "didSave"), Some(path)) => {
+                        jobs.send(Job::Check(path, documents.clone()))?
+                    }
+                    (Some("didClose"), Some(path)) => jobs.send(Job::Close(path))?,
+                    _ => {}
+                }
             }
-            Message::Response(_) => {}
+            Event::FromEditor(Some(Message::Response(_))) => {}
         }
     }
 }
 
 /// The library's own wait fails on a notification, which Helix sends if it saves as it quits.
-fn await_exit(connection: &Connection) -> Outcome {
-    // The channel closes after `exit`.
-    for message in &connection.receiver {
-        if let Message::Request(Request { id, .. }) = message {
+fn await_exit(connection: &Connection, events: &Receiver<Event>) -> Outcome {
+    for event in events.iter().take_while(|it| !matches!(it, Event::FromEditor(None))) {
+        if let Event::FromEditor(Some(Message::Request(Request { id, .. }))) = event {
             let (code, why) = (ErrorCode::InvalidRequest as i32, "the server has shut down".into());
             connection.sender.send(Response::new_err(id, code, why).into())?;
         }
@@ -97,7 +150,11 @@ fn initialize(connection: &Connection, languages: &Languages) -> Result<Value, B
         "serverInfo": { "name": "lfc-multi", "version": env!("CARGO_PKG_VERSION") },
         "capabilities": {
             "textDocumentSync": { "openClose": true, "change": WHOLE_TEXT, "save": true },
-            "completionProvider": { "triggerCharacters": [".", "@"] },
+            "completionProvider": { "triggerCharacters": [".", "@", ">", ":"] },
+            "codeActionProvider": { "codeActionKinds": ["quickfix"] },
+            "documentSymbolProvider": true,
+            "referencesProvider": true,
+            "renameProvider": { "prepareProvider": true },
             "definitionProvider": true,
             "documentFormattingProvider": true,
             "hoverProvider": true,
@@ -111,8 +168,8 @@ fn initialize(connection: &Connection, languages: &Languages) -> Result<Value, B
         let of_guests =
             languages.guests.iter().map(|it| it.extension().chars().map(either_case).collect());
         let extensions = ["lf".to_owned()].into_iter().chain(of_guests);
-        let watchers: Value =
-            extensions.map(|it| json!({ "globPattern": format!("**/*.{it}") })).collect();
+        let patterns = extensions.map(|it| format!("**/*.{it}")).chain([format!("**/{MANIFEST}")]);
+        let watchers: Value = patterns.map(|it| json!({ "globPattern": it })).collect();
         let watch = json!({ "registrations": [{
             "id": "sources",
             "method": "workspace/didChangeWatchedFiles",

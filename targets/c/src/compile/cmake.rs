@@ -100,6 +100,7 @@ endforeach()
 {for_late_cpp}set(CMAKE_C_STANDARD 11)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_RULE_MESSAGES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(\"$<$<COMPILE_LANGUAGE:C,CXX>:{relocatable}>\")
 
 # Programs know the API by these names, and may link their own libraries to it.

@@ -13,6 +13,7 @@ use lfc_model::Diagnostic;
 use serde_json::Value;
 use walkdir::WalkDir;
 
+use super::analysis::DATABASE;
 use super::cmake::{plain_path, target_name, write_project};
 use super::direct::Compiler;
 use super::headers::HeaderSearch;
@@ -40,12 +41,30 @@ pub(crate) fn build(
     objects: &[PathBuf],
     report: &mut Vec<Diagnostic>,
 ) -> Result<(), Diagnostic> {
+    let tree = configured(plan, objects, report)?;
+    let built = tree.compile(report)?;
+    install(plan.job, &fs::read(&built).map_err(cannot("read", &built))?)
+}
+
+/// For the sake of `compile_commands.json`.
+pub(crate) fn configure(plan: &Plan) -> Result<(), Diagnostic> {
+    configured(plan, &[], &mut vec![]).map(drop)
+}
+
+fn configured<'a>(
+    plan: &'a Plan,
+    objects: &[PathBuf],
+    report: &mut Vec<Diagnostic>,
+) -> Result<Tree<'a>, Diagnostic> {
     write_project(plan, objects)?;
     let project = plain_path(plan.job, plan.job.source_dir)?;
     let tree = Tree { plan, folder: project.join(OBJECT_DIR).join("cmake"), project };
     tree.configure(report)?;
-    let built = tree.compile(report)?;
-    install(plan.job, &fs::read(&built).map_err(cannot("read", &built))?)
+    // A program's own CMake code can turn it off.
+    if let Ok(commands) = fs::read(tree.folder.join(DATABASE)) {
+        write_if_changed(&plan.job.source_dir.join(DATABASE), &commands)?;
+    }
+    Ok(tree)
 }
 
 /// They keep CMake from finding this computer's libraries for another.

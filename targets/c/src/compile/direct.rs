@@ -7,9 +7,11 @@ use std::sync::OnceLock;
 use std::{env, fs};
 
 use lfc_backend::system::{self, INSTALLED_TOOLS};
-use lfc_backend::{Record, cannot, fingerprint, parallel, prerequisites};
+use lfc_backend::{Record, cannot, fingerprint, parallel, prerequisites, write_if_changed};
 use lfc_model::Diagnostic;
+use serde_json::{Value, json};
 
+use super::analysis::DATABASE;
 use super::headers::HeaderSearch;
 use super::{
     CONFIG_HEADER, INCLUDE_DIRS, LINK_FLAGS_FILE, NUMERIC_FLAGS, OBJECT_DIR, Plan, Printed,
@@ -18,7 +20,7 @@ use super::{
 use crate::{Toolchain, support};
 
 const C_STANDARD: &str = "-std=gnu11";
-const CPP_STANDARD: &str = "-std=gnu++17";
+pub(crate) const CPP_STANDARD: &str = "-std=gnu++17";
 
 pub(crate) fn build(
     plan: &Plan,
@@ -29,7 +31,7 @@ pub(crate) fn build(
     let of_dialect = Compiler::for_cpp(plan).unwrap_or_else(|| c.clone());
     let (library, own): (Vec<_>, Vec<_>) =
         plan.sources.iter().partition(|source| source.starts_with(support::SOURCE_DIR));
-    let is_c = |source: &Path| source.extension().is_some_and(|extension| extension == "c");
+    write_commands(plan, &c, &of_dialect)?;
     let (in_c, in_dialect): (Vec<_>, Vec<_>) = library.into_iter().partition(|it| is_c(it));
     let mut objects = support_objects(plan, &c, &in_c)?;
     objects.extend(support_objects(plan, &of_dialect, &in_dialect)?);
@@ -40,6 +42,31 @@ pub(crate) fn build(
     messages::report(plan.job, &printed, report)?;
     objects.extend(own_objects.into_iter().chain(attached.iter().cloned()));
     messages::report(plan.job, &[link(plan, &of_dialect.program, &objects)?], report)
+}
+
+fn is_c(source: &Path) -> bool {
+    source.extension().is_some_and(|extension| extension == "c")
+}
+
+pub(crate) fn write_database(plan: &Plan) -> Result<(), Diagnostic> {
+    let c = Compiler::for_c(plan);
+    write_commands(plan, &c, &Compiler::for_cpp(plan).unwrap_or_else(|| c.clone()))
+}
+
+/// It has the compiler itself, since no tool that reads it knows a launcher.
+fn write_commands(plan: &Plan, c: &Compiler, of_dialect: &Compiler) -> Result<(), Diagnostic> {
+    let entry = |source: &PathBuf| {
+        let compiler = if is_c(source) { c } else { of_dialect };
+        let mut command =
+            Compiler { toolchain: Toolchain::default(), ..compiler.clone() }.command(plan);
+        command.args(["-include", CONFIG_HEADER, "-c"]).arg(source);
+        let words = [command.get_program()].into_iter().chain(command.get_args());
+        let arguments: Vec<_> = words.map(|it| it.to_string_lossy()).collect();
+        let [folder, file] = [plan.job.source_dir, source].map(Path::to_string_lossy);
+        json!({ "directory": folder, "file": file, "arguments": arguments })
+    };
+    let text = format!("{:#}\n", Value::from_iter(plan.sources.iter().map(entry)));
+    write_if_changed(&plan.job.source_dir.join(DATABASE), text.as_bytes()).map(drop)
 }
 
 /// Guests' code is optimised in every type of build: nobody debugs it line by line.

@@ -1,6 +1,7 @@
 //! Turns generated code into an executable or a library: with the compiler directly, or through CMake where the
 //! program has instructions for it.
 
+mod analysis;
 mod cmake;
 mod cmake_build;
 mod direct;
@@ -16,7 +17,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use lfc_backend::{CC, CLANG, CXX, Job, Machine, Platform, Tool, cannot, remove, write_if_changed};
+use lfc_backend::{
+    Analysis, CC, CLANG, CXX, Job, Machine, Platform, Tool, cannot, remove, write_if_changed,
+};
 use lfc_model::{Diagnostic, Severity};
 
 pub use self::cmake_build::CMAKE;
@@ -63,6 +66,23 @@ pub fn build(
     job: &Job,
     report: &mut Vec<Diagnostic>,
 ) -> Result<(), Diagnostic> {
+    plan(language, toolchain, job)?.run(report)
+}
+
+/// See [`Target::analyse`](lfc_backend::Target::analyse).
+pub fn analyse(
+    language: &dyn Compiled,
+    toolchain: &Toolchain,
+    job: &Job,
+) -> Result<Analysis, Diagnostic> {
+    analysis::prepare(&plan(language, toolchain, job)?)
+}
+
+fn plan<'a>(
+    language: &dyn Compiled,
+    toolchain: &'a Toolchain,
+    job: &'a Job,
+) -> Result<Plan<'a>, Diagnostic> {
     let options = Options::read(job)?;
     let inputs = inputs::gather(language, job)?;
     write_if_changed(&job.source_dir.join(CONFIG_HEADER), options.config_header(job).as_bytes())?;
@@ -75,7 +95,7 @@ pub fn build(
         _ => job.machine.compiler(tool),
     };
     let is_cpp = extension != "c";
-    let plan = Plan {
+    Ok(Plan {
         job,
         extension,
         cpp_compiler: is_cpp.then(|| compiler(&CXX, true)).transpose()?,
@@ -92,8 +112,7 @@ pub fn build(
         cmake_includes: inputs.cmake_includes,
         cmake_init_includes: inputs.cmake_init_includes,
         options,
-    };
-    plan.run(report)
+    })
 }
 
 /// All that a build needs to know.
@@ -119,9 +138,13 @@ struct Plan<'a> {
 }
 
 impl Plan<'_> {
-    fn run(&self, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
-        let Options { no_compile, commands, cmake_arguments, .. } = &self.options;
+    fn uses_cmake(&self) -> bool {
         let has_fragments = !self.cmake_includes.is_empty() || !self.cmake_init_includes.is_empty();
+        has_fragments || !self.options.cmake_arguments.is_empty()
+    }
+
+    fn run(&self, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
+        let Options { no_compile, commands, .. } = &self.options;
         let is_own =
             self.job.product == self.job.output_dir.join("bin").join(&self.job.view.file_name);
         if let Some((_, span)) = commands.first().filter(|_| !is_own) {
@@ -145,7 +168,7 @@ impl Plan<'_> {
         }
         if !commands.is_empty() {
             self.run_commands()?;
-        } else if has_fragments || !cmake_arguments.is_empty() {
+        } else if self.uses_cmake() {
             cmake_build::build(self, &attached, report)?;
         } else {
             direct::build(self, &attached, report)?;

@@ -160,6 +160,8 @@ impl<'a> Emitter<'a> {
         let name = &self.preambles[&id];
         let mut code = self.code(format!("include/{name}.h"));
         code.guarded(name, |code| {
+            // An editor reads it by itself.
+            [PROGRAM_HEADER, TYPES_HEADER].into_iter().for_each(|it| code.include(it));
             for (_, preamble) in &self.view.files[&id].preambles {
                 code.user_code(&self.dialect.rewrite(preamble));
             }

@@ -33,6 +33,9 @@ pub(crate) struct BuildOptions {
     /// Build as `lfc-multi test` does, with `build-type: Test` as the default
     #[arg(long)]
     pub testing: bool,
+    /// Build for a debugger, with `build-type: Debug` whatever the files say
+    #[arg(long, conflicts_with = "testing")]
+    pub debug: bool,
     #[command(flatten)]
     pub placement: PlacementOptions,
     #[command(flatten)]
@@ -169,6 +172,9 @@ pub(crate) fn build_program(
     };
     let adjust = |model: &mut Model| {
         model.settings.checkpoints |= options.checkpoints;
+        if options.debug {
+            model.override_property("build-type", "Debug");
+        }
         options.subject.as_ref().map_or(Ok(()), |it| lfc_compiler::expose(model, &it.reactor))
     };
     let Some(mut compiled) = compile(file, adjust, console) else {

@@ -5,7 +5,11 @@ mod drafts;
 mod excerpt;
 mod expected;
 mod names;
+mod symbols;
+mod uses;
 
+use std::collections::HashMap;
+use std::ops::Range;
 use std::path::Path;
 
 use lfc_model::{Files, GuestRef, LanguageRef, Source, Span};
@@ -16,6 +20,7 @@ use crate::frontend::syntax::{BLANK, Node};
 use crate::frontend::{attributes, classes, loader};
 use drafts::Drafts;
 use names::Names;
+pub use symbols::Symbol;
 
 /// A place in a file.
 #[derive(Clone, Copy)]
@@ -35,13 +40,15 @@ pub struct Cursor<'a> {
 /// The declaration that a name stands for.
 pub struct Meaning {
     /// The bytes of the name at the cursor.
-    pub word: std::ops::Range<usize>,
+    pub word: Range<usize>,
     /// The file with the declaration.
     pub source: Source,
     /// The bytes of the declared name in that file.
-    pub name: std::ops::Range<usize>,
+    pub name: Range<usize>,
     /// The declaration with its comments, and without its body.
     pub summary: String,
+    /// Whether the program chooses the word, as it does not that of an attribute or a path.
+    pub is_name: bool,
 }
 
 /// What could be typed at a cursor.
@@ -90,8 +97,17 @@ pub enum Sort {
     Property,
     /// Of time.
     Unit,
+    /// A reaction or a method.
+    Function,
     /// A word of the language itself.
     Keyword,
+}
+
+fn name_of(declaration: Node) -> Span {
+    match declaration.kind() {
+        "file" => Span { start: 0, end: 0, ..declaration.span() },
+        _ => declaration.optional("name").unwrap_or(declaration).span(),
+    }
 }
 
 fn is_in_word(it: char) -> bool {
@@ -106,27 +122,81 @@ impl Cursor<'_> {
             // A cursor just after a name is on it too.
             let offsets = [self.offset, self.offset.saturating_sub(1)];
             let nodes = offsets.map(|offset| drafts.node_at(root, offset));
-            let word = nodes
-                .into_iter()
-                .find(|it| matches!(it.kind(), "identifier" | "string" | "package" | "word"))?;
-            let (declaration, summary) = match word.parent()?.kind() {
-                "attribute" => (word, attributes::usage(word.text())?),
-                _ => {
-                    names.declaration(word).map(|it| (it, excerpt::summary(it, names, &drafts)))?
+            let is_word =
+                |it: &Node| matches!(it.kind(), "identifier" | "string" | "package" | "word");
+            let (word, declaration) = match nodes.into_iter().find(|it| it.kind() == "code_text") {
+                Some(code) => {
+                    let offset = code.span().start
+                        + self.offset.saturating_sub(drafts.range(code.span()).start);
+                    let (Range { start, end }, declaration) = names.use_in_code_at(code, offset)?;
+                    (Span { start, end, ..code.span() }, declaration)
                 }
+                None => match nodes.into_iter().find(is_word)? {
+                    word if word.parent()?.kind() == "attribute" => (word.span(), word),
+                    word => (word.span(), names.declaration(word)?),
+                },
             };
-            let name = match declaration.kind() {
-                "file" => Span { start: 0, end: 0, ..declaration.span() },
-                _ => declaration.optional("name").unwrap_or(declaration).span(),
+            let summary = match declaration.parent().map(Node::kind) {
+                Some("attribute") => attributes::usage(declaration.text())?,
+                _ => excerpt::summary(declaration, names, &drafts),
             };
-            let name = drafts.original(name);
+            let name = drafts.original(name_of(declaration));
             Some(Meaning {
-                word: drafts.range(word.span()),
+                word: drafts.range(word),
                 source: drafts.source(name.source),
                 name: drafts.range(name),
                 summary,
+                is_name: !matches!(declaration.kind(), "file" | "identifier"),
             })
         })
+    }
+
+    /// The file, and each place in it where `word` has this meaning. The cursor's offset is not used.
+    pub fn uses(self, word: &str, meaning: &Meaning) -> Option<(Source, Vec<Range<usize>>)> {
+        let drafts = Drafts::new(self.files, None);
+        self.resolve(&drafts, |names, root| {
+            let uses_at = |node| match Node::kind(node) {
+                "code_text" if Node::text(node).contains(word) => names.uses_in_code(node, word),
+                "identifier" | "word" if Node::text(node) == word => {
+                    let Span { start, end, .. } = node.span();
+                    Vec::from_iter(names.declaration(node).map(|it| (start..end, it)))
+                }
+                _ => vec![],
+            };
+            let mut verdicts = HashMap::new();
+            let mut is_meant = |declaration| {
+                let name = drafts.original(name_of(declaration));
+                *verdicts.entry(name).or_insert_with(|| {
+                    drafts.range(name) == meaning.name
+                        && drafts.source(name.source).absolute_path == meaning.source.absolute_path
+                })
+            };
+            let uses = root.descendants().flat_map(|it| uses_at(it.0)).filter(|it| is_meant(it.1));
+            let ranges = uses
+                .map(|(Range { start, end }, _)| drafts.range(Span { start, end, ..root.span() }));
+            Some((drafts.source(root.span().source), ranges.collect()))
+        })
+    }
+
+    /// What the file declares. The cursor's offset is not used.
+    pub fn symbols(self) -> Vec<Symbol> {
+        let drafts = Drafts::new(self.files, None);
+        self.resolve(&drafts, |_, root| Some(symbols::inside(root, &drafts))).unwrap_or_default()
+    }
+
+    /// Whether it is between `{=` and `=}`.
+    pub fn is_in_code(self) -> bool {
+        let drafts = Drafts::new(self.files, None);
+        let is_inside = |_: &Names, root: Node| {
+            let code = drafts
+                .node_at(root, self.offset)
+                .ancestors()
+                .chain([drafts.node_at(root, self.offset)])
+                .find(|it| it.kind() == "code")?;
+            let Range { start, end } = drafts.range(code.span());
+            Some((start + 2..=end.saturating_sub(2)).contains(&self.offset))
+        };
+        self.resolve(&drafts, is_inside).unwrap_or_default()
     }
 
     /// Empty where no name can stand.

@@ -163,6 +163,12 @@ impl<'a> Names<'a> {
         names
     }
 
+    /// A struct, an enum or a constant that the main file can name.
+    pub(crate) fn global_named(&self, name: &str) -> Option<Node<'a>> {
+        let names = self.symbols(MAIN_FILE, |sort, _| sort != Sort::Reactor);
+        names.into_iter().find(|it| it.fits && it.name == name)?.declaration
+    }
+
     fn class_around(&self, node: Node) -> Option<&'a Class<'a>> {
         self.class_of(node.ancestors().find(|it| it.kind() == "reactor")?)
     }

@@ -140,7 +140,7 @@ impl Globals<'_> {
         }
         let known = built_in_names().chain(self.names(file, &["struct", "enum"]));
         match HABITS.iter().find(|(_, habits)| habits.contains(&name)) {
-            Some((portable, _)) => error.help(format!("write `{portable}` for `{name}`")),
+            Some((portable, _)) => error.help(format!("write `{portable}` for `{name}`")).fix(Some(name), *portable),
             None => error
                 .help("use `bool`, `i8` to `u64`, `f16` to `f64`, `time`, `string`, `bytes`, a struct or an enum")
                 .suggest(name, known),

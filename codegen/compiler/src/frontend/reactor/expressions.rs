@@ -51,7 +51,13 @@ impl<'a> Checker<'a> {
                 _ => "...",
             };
             let error = Diagnostic::error("a value is given with `=`").at(construction.span());
-            return self.report.fail(error.help(format!("write `= {value}`")));
+            let error = error.help(format!("write `= {value}`"));
+            let is_whole = value != "...";
+            return self.report.fail(if is_whole {
+                error.fix(None, format!(" = {value}"))
+            } else {
+                error
+            });
         }
         let Some(value) = declaration.optional("value") else { return Some(None) };
         self.value(value, ty, declared_by).map(Some)

@@ -72,9 +72,9 @@ impl Mistake<'_> {
             }
             "=}" => error("this `=}` closes nothing").help("target code begins with `{=`"),
             "“" | "”" | "„" | "‘" | "’" => {
-                error("this is a typographic quote").help("write `\"`")
+                error("this is a typographic quote").write_instead("\"")
             }
-            "→" => error("this is not the arrow of Lingua Franca").help("write `->`"),
+            "→" => error("this is not the arrow of Lingua Franca").write_instead("->"),
             _ if text.starts_with('\'')
                 && text.len() > 1
                 && self.allows_before(self.found, "\"\"") =>

@@ -39,7 +39,7 @@ impl Values<'_, '_> {
         {
             let error = Diagnostic::error(format!("`{text}` is not a value of type `{ty}`"));
             return self.report().fail(match is_optional {
-                true => error.at(span).help("write `none`"),
+                true => error.at(span).write_instead("none"),
                 false => error
                     .at(span)
                     .label(declared, "this is not optional")

@@ -129,7 +129,17 @@ impl<'a> Folder<'a> {
         let index = *self.edges.entry(key).or_insert_with(|| {
             let ty = ports.iter().find_map(|port| port.ty.clone());
             let (channels, cycle, watched_channels) = (Tally::default(), Cycle::None, vec![]);
-            edges.push(Edge { from, to, ty, timing, physical, channels, cycle, watched_channels });
+            edges.push(Edge {
+                from,
+                to,
+                ty,
+                timing,
+                physical,
+                channels,
+                cycle,
+                watched_channels,
+                span: None,
+            });
             edges.len() - 1
         });
         edges[index].channels.add(id);
@@ -191,7 +201,7 @@ impl<'a> Folder<'a> {
         let pins = &mut self.graphs[position.0].nodes[position.1].pins;
         *self.pins.entry((position, name.clone(), direction == Input)).or_insert_with(|| {
             let (widths, watched_ports) = (BTreeSet::new(), vec![]);
-            pins.push(Pin { name, direction, widths, device, watched_ports });
+            pins.push(Pin { name, direction, widths, device, watched_ports, span: None });
             pins.len() - 1
         })
     }
