@@ -57,12 +57,14 @@ SETTINGS = {
     "editor.minimap.enabled": False,
     "editor.quickSuggestions": False,
     "files.autoSave": "off",
+    "terminal.integrated.gpuAcceleration": "off",
+    "debug.openDebug": "openOnSessionStart",
 }
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=25_000)
 
 
 @pytest.fixture
-def page(tmp_path):
+def page(tmp_path, request):
     project, data = tmp_path / "project", tmp_path / "data"
     for folder in (project, data / "User"):
         folder.mkdir(parents=True)
@@ -82,6 +84,8 @@ def page(tmp_path):
         HOME / "bin/code-server",
         "--user-data-dir",
         data,
+        "--extensions-dir",
+        data / "extensions",
         "--config",
         tmp_path / "config.yaml",
     ]
@@ -111,7 +115,7 @@ def page(tmp_path):
             opened.get_by_role("treeitem", name="Main.lf").dblclick()
             expect(opened.locator(".view-lines").first).to_contain_text("Counter")
             yield opened
-            picture(opened, "last")
+            picture(opened, f"end-of-{request.node.name}")
         finally:
             os.killpg(server.pid, signal.SIGKILL)
 
@@ -159,7 +163,7 @@ def test_the_diagram_follows_edits_and_leads_to_the_source(page):
     go_to(page, 23, 24)
     page.keyboard.type("\nsecond = new Shower()\ncounter.count -> second.count after 5 ms")
     expect(diagram.locator("g.reactor")).to_have_count(3)
-    diagram.locator("text", has_text="counter").click()
+    diagram.get_by_text("counter", exact=True).click()
     expect(page.locator(".statusbar")).to_contain_text("Ln 22, Col 10")
     picture(page, "diagram")
 

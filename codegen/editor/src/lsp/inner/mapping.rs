@@ -132,7 +132,10 @@ pub(super) fn definition<'a>(
 ) -> Option<Value> {
     let first = result.as_array().map_or(Some(&result), |it| it.first())?;
     let file = uri::to_path(first["uri"].as_str()?);
-    match shadow_at(&file).and_then(|it| it.range_of(&first["range"], source)) {
+    let found = shadow_at(&file).and_then(|it| it.bytes_of(&first["range"]));
+    // A line that the generator has rewritten still leads to itself, where LF knows no better.
+    let found = found.filter(|(_, is_copy)| *is_copy || own.is_null());
+    match found.map(|(bytes, _)| positions::range(source, bytes)) {
         Some(range) if own.is_null() || range["start"] != own["range"]["start"] => {
             Some(json!({ "uri": file_url(path), "range": range }))
         }
