@@ -4,12 +4,14 @@ use std::{env, fs};
 
 use crate::harness::{Project, command_with_python, finish, repository};
 
-/// The commands run in a copy of the example, in one shell for each block.
+/// The commands run in a copy of the examples, in one shell for each block.
 fn run_as_documented(example: &str) -> Project {
     let (project, folder) = (Project::new(), repository("examples").join(example));
-    for file in fs::read_dir(&folder).unwrap().flatten().filter(|it| it.path().is_file()) {
-        let copy = format!("examples/{example}/{}", file.file_name().display());
-        project.write(&copy, fs::read(file.path()).unwrap());
+    let all = walkdir::WalkDir::new(repository("examples")).into_iter();
+    let sources = all.filter_entry(|it| it.file_name() != "build").flatten();
+    for file in sources.filter(|it| it.path().is_file()) {
+        let copy = file.path().strip_prefix(repository("")).unwrap();
+        project.write(copy.to_str().unwrap(), fs::read(file.path()).unwrap());
     }
     let own = std::path::Path::new(env!("CARGO_BIN_EXE_lfc-multi")).parent().unwrap();
     let path = format!("{}:{}", own.display(), env::var("PATH").unwrap());
@@ -42,6 +44,16 @@ fn run_as_documented(example: &str) -> Project {
 #[test]
 fn typescript_to_c() {
     run_as_documented("typescript-to-c");
+}
+
+#[test]
+fn cart_pole() {
+    run_as_documented("cart-pole");
+}
+
+#[test]
+fn cart_pole_reuse() {
+    run_as_documented("cart-pole-reuse");
 }
 
 #[test]

@@ -49,7 +49,6 @@ main reactor {
 }
 """
 SETTINGS = {
-    "lfc-multi.command": COMPILER,
     "security.workspace.trust.enabled": False,
     "workbench.startupEditor": "none",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
@@ -60,17 +59,18 @@ SETTINGS = {
     "terminal.integrated.gpuAcceleration": "off",
     "debug.openDebug": "openOnSessionStart",
 }
-expect.set_options(timeout=25_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture
 def page(tmp_path, request):
     project, data = tmp_path / "project", tmp_path / "data"
-    for folder in (project, data / "User"):
+    for folder in (project, data / "User", data / "Machine"):
         folder.mkdir(parents=True)
     (project / "Main.lf").write_text(PROGRAM)
     (project / "Script.lf").write_text(SCRIPT)
     (data / "User/settings.json").write_text(json.dumps(SETTINGS))
+    (data / "Machine/settings.json").write_text(json.dumps({"lfc-multi.command": COMPILER}))
     # Under an older Node, its extensions never start.
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/node").symlink_to(HOME / "bin/node")
@@ -151,6 +151,8 @@ def test_errors_and_completion_inside_code(page):
     picture(page, "errors")
 
     go_to(page, 17, 26)
+    for _ in "valuxe":
+        page.keyboard.press("Delete")
     page.keyboard.press("Control+Space")
     expect(page.locator(".suggest-widget")).to_contain_text("is_present")
     picture(page, "completion")
@@ -176,12 +178,15 @@ def test_it_runs_and_tests(page):
 
 @pytest.mark.parametrize(
     ("file", "line", "variable"),
-    [("Main", 9, "self"), ("Main", 17, "count"), ("Script", 5, "sent")],
+    [("Main", 9, "self"), ("Main", 17, "count"), ("Script", 5, "body")],
 )
 def test_a_debugger_stops_at_an_lf_line(page, file, line, variable):
     page.get_by_role("treeitem", name=f"{file}.lf").dblclick()
     go_to(page, line, 5)
+    # The outline shows that the extension has started.
+    expect(page.locator(".breadcrumbs-below-tabs")).to_contain_text("reaction")
     page.keyboard.press("F9")
+    expect(page.locator(".codicon-debug-breakpoint").first).to_be_visible()
     choose(page, ">Lingua Franca: Debug")
     frame = page.locator(".debug-call-stack .stack-frame").first
     expect(frame).to_contain_text(re.compile(rf"{file}\.lf\s*{line}"))

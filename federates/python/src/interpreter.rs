@@ -42,10 +42,24 @@ impl Drop for KeptState {
     }
 }
 
+/// As a thread of `threading` does when it starts, so that debuggers and coverage tools see ours.
+fn start_tracing(python: Python<'_>) -> PyResult<()> {
+    let sys = python.import("sys")?;
+    // If this thread were the first to import it, it would be taken for the main one.
+    let threading = sys.getattr("modules")?.get_item("threading")?;
+    let tracer = threading.call_method0("gettrace")?;
+    if !tracer.is_none() {
+        // debugpy traces only the threads that `threading` knows.
+        threading.call_method0("current_thread")?;
+        sys.call_method1("settrace", (tracer,))?;
+    }
+    Ok(())
+}
+
 /// Runs Python on any thread.
 #[inline]
 pub(crate) fn enter<T>(work: impl FnOnce(Python) -> T) -> T {
-    thread_local!(static STATE: Option<KeptState> = KeptState::new());
+    thread_local!(static STATE: Option<KeptState> = KeptState::new().inspect(|_| _ = Python::attach(start_tracing)));
     _ = STATE.try_with(|_| ());
     Python::attach(work)
 }

@@ -5,6 +5,7 @@ mod comparing;
 mod cuts;
 mod iterating;
 mod parameters;
+mod runs;
 mod sweeps;
 mod tables;
 mod units;

@@ -42,7 +42,10 @@ export const configurations: vscode.DebugConfigurationProvider = {
       case "typescript": {
         const outFiles = [join(output, "lib/**/*.{js,cjs,mjs}")];
         const maps = { outFiles, resolveSourceMapLocations: null, outputCapture: "std" };
-        return { ...common, type: "node", runtimeExecutable: executable, args, ...maps };
+        // It is too late to change this session's type, so another takes its place.
+        const node = { ...common, type: "node", runtimeExecutable: executable, args, ...maps };
+        void vscode.debug.startDebugging(folder, node);
+        return undefined;
       }
       case "python": {
         // debugpy starts the interpreter itself, so it is given what the launcher would run.
@@ -51,7 +54,7 @@ export const configurations: vscode.DebugConfigurationProvider = {
           throw new Error("Python cannot be debugged in a program that has TypeScript.");
         const program = join(output, "lib", launcher[1], "lingua_franca/tools/start.py");
         const env = { PYTHONHASHSEED: "0" };
-        const single = [name, ...args, "--run-workers=1"];
+        const single = [name, ...args, "--workers=1"];
         return {
           ...common,
           isPython: true,

@@ -1,5 +1,6 @@
 //! Builds and runs what is tested, under time limits.
 
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,22 +10,25 @@ use std::{env, io};
 use clap::ValueEnum;
 use lfc_backend::fingerprint;
 use lfc_model::Model;
+use lfc_program::{PROGRAM_FILE, Program};
 use tempfile::TempDir;
 
 use super::options::Options;
 use super::report::Failure;
 use crate::commands::common::supervise::{self, Finished};
 
-/// A program, or one reactor, in an output folder.
+/// The output folder of a program, or of one reactor.
 pub(super) struct Built {
-    pub root: PathBuf,
+    file: PathBuf,
+    root: PathBuf,
     /// Where it runs.
     package_root: PathBuf,
     pub scratch: TempDir,
 }
 
 impl Built {
-    pub(super) fn new(
+    /// Builds nothing yet. With no model the file has errors, and its build will fail.
+    pub(super) fn prepare(
         file: &Path,
         model: Option<&Model>,
         reactor: Option<&str>,
@@ -35,32 +39,31 @@ impl Built {
             Some(root) => root.join(folder_name(&file.canonicalize()?, reactor)),
             None => scratch.path().into(),
         })?;
-        // In a process of its own, so that it can be timed and ended with all its compilers.
+        let package_root = model.map_or(".".into(), |it| it.package_root.clone());
+        Ok(Self { file: file.into(), root, package_root, scratch })
+    }
+
+    /// In a process of its own, so that it can be timed and ended with all its compilers.
+    pub(super) fn build(&self, flags: Vec<OsString>, options: &Options) -> Result<(), Failure> {
         let mut build = Command::new(env::current_exe()?);
         let device = options.device.to_possible_value().expect("no device is hidden");
-        build.args(["build", "--testing", "--device", device.get_name(), "--output"]).arg(&root);
-        match reactor {
-            Some(name) => build.arg(format!("--under-test={name}")),
-            None => build.args(options.placement.flags()),
-        };
-        build.args(options.platform.flags()).arg("--").arg(file);
-        step("the build", build, options.build_time_limit)?;
-        let package_root =
-            model.ok_or(io::Error::other("it changed meanwhile"))?.package_root.clone();
-        Ok(Self { root, package_root, scratch })
+        build.args(["build", "--testing", "--device", device.get_name(), "--output"]);
+        build.arg(&self.root).args(flags).args(options.platform.flags()).arg("--").arg(&self.file);
+        step("the build", build, options.build_time_limit).map(drop)
+    }
+
+    pub(super) fn program(&self) -> Result<Program, Failure> {
+        lfc_records::read_program(&self.root.join(PROGRAM_FILE)).map_err(Failure::because)
     }
 
     /// Returns what it has printed.
     pub(super) fn run(
         &self,
-        name: &str,
         options: &Options,
         prepare: impl FnOnce(&mut Command),
     ) -> Result<String, Failure> {
-        let mut run = options
-            .platform
-            .command(&self.root.join("bin").join(name))
-            .map_err(io::Error::other)?;
+        let executable = self.root.join("bin").join(self.program()?.name);
+        let mut run = options.platform.command(&executable).map_err(io::Error::other)?;
         run.args(&options.arguments)
             .current_dir(&self.package_root)
             .env("TMPDIR", self.scratch.path());
@@ -76,7 +79,7 @@ fn folder_name(canonical: &Path, reactor: Option<&str>) -> String {
     format!("{stem}-{:.8}{reactor}", fingerprint([canonical.as_os_str().as_bytes()]))
 }
 
-fn step(subject: &str, command: Command, seconds: u32) -> Result<String, Failure> {
+pub(super) fn step(subject: &str, command: Command, seconds: u32) -> Result<String, Failure> {
     let Finished { status, output } = supervise::run(command, Duration::from_secs(seconds.into()))?;
     let reason = match status {
         Some(status) if status.success() => return Ok(output),

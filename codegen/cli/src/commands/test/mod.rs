@@ -6,6 +6,7 @@ mod finding;
 mod options;
 mod reactor;
 mod report;
+mod runs;
 mod table;
 mod updating;
 
@@ -84,21 +85,29 @@ fn test(suite: &Suite, options: &Options, report: &mut dyn FnMut(&Path, Result<P
     match suite {
         _ if supervise::interrupted() => {}
         Suite::Stray(table, cause) => report(table, Err(Failure::because(cause))),
-        Suite::Program(file) => {
+        Suite::Program { file, lists } => {
             let model = finding::load(file);
-            let name = match &model {
-                Some(Model { main: None, .. }) => return,
-                Some(Model { main: Some(main), reactors, .. }) => &reactors[*main].name.text,
-                None => "",
-            };
-            let built = Built::new(file, model.as_ref(), None, options);
-            report(
-                file,
-                built.and_then(|it| it.run(name, options, |_| {})).map(|_| Passed::AsItWas),
-            );
+            if let Some(Model { main: None, .. }) = model {
+                let cause = format!("{} has no main or federated reactor", file.display());
+                return lists.iter().for_each(|it| report(it, Err(Failure::because(&cause))));
+            }
+            let built = Built::prepare(file, model.as_ref(), None, options);
+            let built = || built.as_ref().map_err(Failure::clone);
+            if lists.is_empty() {
+                let ran = built().and_then(|it| {
+                    it.build(options.placement.flags(), options)?;
+                    it.run(options, |_| {})
+                });
+                report(file, ran.map(|_| Passed::AsItWas));
+            }
+            for list in lists.iter().take_while(|_| !supervise::interrupted()) {
+                report(list, built().and_then(|it| runs::test(it, list, options)));
+            }
         }
         Suite::Reactor { file, name, tables } => {
-            let built = Built::new(file, finding::load(file).as_ref(), Some(name), options);
+            let built = Built::prepare(file, finding::load(file).as_ref(), Some(name), options);
+            let flags = vec![format!("--under-test={name}").into()];
+            let built = built.and_then(|it| it.build(flags, options).map(|()| it));
             for table in tables.iter().take_while(|_| !supervise::interrupted()) {
                 let built = built.as_ref().map_err(Failure::clone);
                 report(table, built.and_then(|it| reactor::test(it, table, options)));

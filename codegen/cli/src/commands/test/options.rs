@@ -12,7 +12,7 @@ use crate::commands::common::platforms::PlatformOptions;
 
 #[derive(Args)]
 pub(crate) struct Options {
-    /// Programs, tables such as `Filter.test.csv`, folders to search for them, or apps of Lingo.toml
+    /// Programs, their `.test.csv` and `.test.toml` files, folders to search for them, or apps of Lingo.toml
     #[arg(default_value = lfc_compiler::frontend::manifest::MANIFEST, value_name = "PATH", value_hint = ValueHint::AnyPath)]
     pub(super) paths: Vec<PathBuf>,
     /// How many programs to test at once [default: one per core]

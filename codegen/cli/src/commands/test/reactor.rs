@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use lfc_program::{Boundary, PROGRAM_FILE, Program, printable};
+use lfc_program::{Boundary, Program, printable};
 use lfc_protocol::codec;
 
 use super::built::Built;
@@ -18,8 +18,7 @@ use crate::commands::common::saving::save;
 const MOST_BYTES: u64 = 64 << 20;
 
 pub(super) fn test(built: &Built, path: &Path, options: &Options) -> Result<Passed, Failure> {
-    let program =
-        lfc_records::read_program(&built.root.join(PROGRAM_FILE)).map_err(Failure::because)?;
+    let program = built.program()?;
     let text = lfc_records::read_text(path, MOST_BYTES).map_err(Failure::because)?;
     let at = |(line, cause): (usize, String)| {
         Failure::because(printable(&format!("line {line}: {cause}")))
@@ -60,7 +59,7 @@ fn run(built: &Built, table: &Table, options: &Options) -> Result<(Sent, String)
         [Boundary::INPUTS_FILE, Boundary::OUTPUTS_FILE].map(|it| scratch.path().join(it));
     fs::write(inputs, codec::encode(&table.inputs))?;
     let end = table.lines.last().map_or(0, |line| line.tag.time);
-    let output = built.run(&table.program.name, options, |command: &mut Command| {
+    let output = built.run(options, |command: &mut Command| {
         command.arg("--run-table").arg(scratch.path());
         command.args([
             "--run-inspection=off",

@@ -22,8 +22,8 @@ pub(super) struct Child<T> {
     held: Option<Vec<Message>>,
     awaited: HashMap<RequestId, T>,
     count: i32,
-    /// Of each file that it has open.
-    versions: HashMap<PathBuf, i32>,
+    /// The version and the text of each file that it has open.
+    shown: HashMap<PathBuf, (i32, String)>,
 }
 
 impl<T> Child<T> {
@@ -51,8 +51,8 @@ impl<T> Child<T> {
         } });
         let params = json!({ "processId": process::id(), "rootUri": key.1.as_deref().map(file_url), "capabilities": capabilities });
         _ = outgoing.send(Request::new(0.into(), "initialize".into(), params).into());
-        let (awaited, versions) = Default::default();
-        Ok(Self { process, outgoing, held: Some(vec![]), awaited, count: 0, versions })
+        let (awaited, shown) = Default::default();
+        Ok(Self { process, outgoing, held: Some(vec![]), awaited, count: 0, shown })
     }
 
     fn send(&mut self, message: impl Into<Message>) {
@@ -75,16 +75,22 @@ impl<T> Child<T> {
     pub(super) fn show(&mut self, path: &Path, language_id: &str, text: &str, is_saved: bool) {
         self.count += 1;
         let (uri, version) = (file_url(path), self.count);
-        if self.versions.insert(path.into(), version).is_some() {
-            let document = json!({ "uri": uri, "version": version });
-            self.notify(
-                "didChange",
-                json!({ "textDocument": document, "contentChanges": [{ "text": text }] }),
-            );
-        } else {
-            let document =
-                json!({ "uri": uri, "version": version, "languageId": language_id, "text": text });
-            self.notify("didOpen", json!({ "textDocument": document }));
+        match self.shown.get(path) {
+            // With a new version, we would drop what it is finding, and clangd would not say it again.
+            Some((_, before)) if before == text => {}
+            Some(_) => {
+                self.shown.insert(path.into(), (version, text.into()));
+                let document = json!({ "uri": uri, "version": version });
+                self.notify(
+                    "didChange",
+                    json!({ "textDocument": document, "contentChanges": [{ "text": text }] }),
+                );
+            }
+            None => {
+                self.shown.insert(path.into(), (version, text.into()));
+                let document = json!({ "uri": uri, "version": version, "languageId": language_id, "text": text });
+                self.notify("didOpen", json!({ "textDocument": document }));
+            }
         }
         if is_saved {
             self.notify("didSave", json!({ "textDocument": { "uri": uri } }));
@@ -92,14 +98,14 @@ impl<T> Child<T> {
     }
 
     pub(super) fn close(&mut self, path: &Path) {
-        if self.versions.remove(path).is_some() {
+        if self.shown.remove(path).is_some() {
             self.notify("didClose", json!({ "textDocument": { "uri": file_url(path) } }));
         }
     }
 
     /// Whether diagnostics with this version, which may be null, are of the text that it has now.
     pub(super) fn is_current(&self, path: &Path, version: &Value) -> bool {
-        self.versions.get(path).is_some_and(|it| version.is_null() || version == it)
+        self.shown.get(path).is_some_and(|it| version.is_null() || version == it.0)
     }
 
     /// Gives the purpose and the result of one of our requests. An error counts as null.

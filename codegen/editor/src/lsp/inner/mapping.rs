@@ -33,16 +33,16 @@ impl Mapped {
         &self.source.text
     }
 
-    /// In the shadow. A cursor in the space at either end of a line has been left out of it.
-    pub(super) fn position_of(&self, offset: usize) -> Option<Value> {
-        const MOST_SPACE: usize = 120;
-        let distance = |it: &Mark| {
-            it.span.start.saturating_sub(offset).max(offset.saturating_sub(it.span.end))
-        };
-        let mark = self.marks.iter().filter(|it| it.is_copy).min_by_key(|it| distance(it))?;
-        let within = offset.clamp(mark.span.start, mark.span.end) - mark.span.start;
-        (distance(mark) < MOST_SPACE)
-            .then(|| positions::position(&self.source, mark.range.start + within))
+    /// In the shadow, of an offset in the `.lf` file's text. The space at either end of a line is
+    /// not in the shadow, so a cursor there counts as at the nearest code.
+    pub(super) fn position_of(&self, offset: usize, text: &str) -> Option<Value> {
+        let nearest = |it: &Mark| offset.clamp(it.span.start, it.span.end);
+        let copies = self.marks.iter().filter(|it| it.is_copy);
+        let mark = copies.min_by_key(|it| nearest(it).abs_diff(offset))?;
+        let place = nearest(mark);
+        let between = text.get(place.min(offset)..place.max(offset))?;
+        let within = mark.range.start + place - mark.span.start;
+        between.trim().is_empty().then(|| positions::position(&self.source, within))
     }
 
     /// The bytes of the `.lf` file for a range of the protocol's, and whether they are the same text.

@@ -200,9 +200,10 @@ impl Assistant {
     }
 
     fn ask(&mut self, path: PathBuf, question: Question) {
-        let shadows = self.files.get(&path).into_iter().flat_map(|it| &it.shadows);
+        let served = self.files.get(&path);
+        let shadows = served.into_iter().flat_map(|it| &it.shadows);
         let mut places = shadows.filter_map(|(shadow, (key, it))| {
-            Some((shadow, key, it.position_of(question.offset)?))
+            Some((shadow, key, it.position_of(question.offset, &served?.source.as_ref()?.text)?))
         });
         match places
             .next()
