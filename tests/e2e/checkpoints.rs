@@ -292,20 +292,6 @@ fn a_kept_value_does_not_age_in_the_pause_and_needs_the_same_kind_of_run() {
     refused.assert_failure().assert_prints("its run had `--fast true`");
 }
 
-#[test]
-fn the_manuals_example_prints_what_it_says() {
-    let page = fs::read_to_string(repository("docs/checkpoints.md")).unwrap();
-    let block = |language: &str| page.split_once(language).unwrap().1.split_once("```").unwrap().0;
-    let project = built_from(block("```lf\n"));
-    for line in block("```sh\n").lines() {
-        let (flags, comment) =
-            line.strip_prefix("bin/Main").unwrap().split_once("# Prints ").unwrap();
-        let totals = comment.trim_end_matches('.').split(" and ");
-        let expected = String::from_iter(totals.map(|sum| format!("[total] total {sum}\n")));
-        assert_eq!(succeeded(run(&project, flags)).stdout, expected);
-    }
-}
-
 /// The watchdog is armed after the first tag, so that only the checkpoint can tell its thread.
 #[test]
 fn a_watchdog_a_physical_event_and_a_wide_multiport_go_on() {

@@ -1,43 +1,15 @@
 //! Runs each example with the commands in its README, which shows how their output ends.
 
-use std::{env, fs};
+use std::fs;
 
-use crate::harness::{Project, command_with_python, finish, repository};
+use crate::harness::{Project, finish, repository};
+use crate::pages::{follow, with_examples};
 
-/// The commands run in a copy of the examples, in one shell for each block.
 fn run_as_documented(example: &str) -> Project {
-    let (project, folder) = (Project::new(), repository("examples").join(example));
-    let all = walkdir::WalkDir::new(repository("examples")).into_iter();
-    let sources = all.filter_entry(|it| it.file_name() != "build").flatten();
-    for file in sources.filter(|it| it.path().is_file()) {
-        let copy = file.path().strip_prefix(repository("")).unwrap();
-        project.write(copy.to_str().unwrap(), fs::read(file.path()).unwrap());
-    }
-    let own = std::path::Path::new(env!("CARGO_BIN_EXE_lfc-multi")).parent().unwrap();
-    let path = format!("{}:{}", own.display(), env::var("PATH").unwrap());
-    let readme = fs::read_to_string(folder.join("README.md")).unwrap();
-    let blocks: Vec<_> = readme.split("```").skip(1).step_by(2).collect();
-    let (mut checked, mut here) = (0, String::new());
-    for (at, block) in blocks.iter().enumerate() {
-        // The tests have the packages already.
-        let Some(script) = block.strip_prefix("sh\n").filter(|it| !it.starts_with("pip ")) else {
-            continue;
-        };
-        let mut shell = command_with_python("sh");
-        shell.args(["-ec", script]).current_dir(project.path(&here)).env("PATH", &path);
-        let ran = finish(&mut shell);
-        here.extend(script.lines().find_map(|line| line.strip_prefix("cd ")));
-        let Some(shown) = blocks.get(at + 1).filter(|it| it.starts_with('\n')) else {
-            ran.assert_success();
-            continue;
-        };
-        let lines =
-            |text: &str| text.trim().lines().map(|it| format!("{}\n", it.trim_end())).collect();
-        let [printed, shown]: [String; 2] = [&ran.assert_success().stdout, *shown].map(lines);
-        assert!(printed.ends_with(&shown), "the README differs: {ran}");
-        checked += 1;
-    }
-    assert!(checked > 0, "the README shows no output");
+    let readme = fs::read_to_string(repository(&format!("examples/{example}/README.md"))).unwrap();
+    let project = with_examples();
+    let compared = follow(&project, &readme).unwrap_or_else(|failure| panic!("{failure}"));
+    assert!(compared > 0, "the README shows no output");
     project
 }
 

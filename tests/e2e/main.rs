@@ -37,6 +37,7 @@ mod networks;
 mod own_files;
 mod package;
 mod packages;
+mod pages;
 mod physical;
 mod placement;
 mod programs;

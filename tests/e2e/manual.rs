@@ -1,89 +1,110 @@
-//! Builds the programs that the manual shows, and follows its links.
+//! Follows the pages of the manual and their links, and keeps the page of flags true.
 
-use std::fs;
 use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
 
 use regex::Regex;
 
 use crate::harness::{Project, finish, repository};
+use crate::pages::{blocks, follow, with_examples};
 
 fn pages() -> Vec<PathBuf> {
     let below = ["docs", "examples"]
         .into_iter()
         .flat_map(|it| walkdir::WalkDir::new(repository(it)).max_depth(2));
-    let paths = below.map(|it| it.unwrap().into_path()).chain([repository("README.md")]);
+    let paths = below
+        .map(|it| it.unwrap().into_path())
+        .chain(["README.md", "CHANGELOG.md"].map(repository));
     paths.filter(|it| it.extension().is_some_and(|it| it == "md")).collect()
 }
 
-/// Each with its language.
-fn blocks(text: &str) -> Vec<(&str, &str)> {
-    text.split("```").skip(1).step_by(2).map(|it| it.split_once('\n').unwrap()).collect()
+fn build_robot(project: &Project) {
+    project.write("Robot.lf", fs::read(repository("examples/robot/Robot.lf")).unwrap());
+    project.lfc(&["build", "Robot.lf", "-o", "."]).assert_success();
 }
 
-/// Gives a lone reactor the target of its page, and a main reactor.
-fn complete(code: &str, page: &str) -> String {
-    let other = if code.contains("@language") { "Polyglot" } else { "C" };
-    let language = page.lines().next().unwrap().trim_start_matches("# ");
-    let language =
-        if ["Python", "Rust", "TypeScript"].contains(&language) { language } else { other };
-    let target =
-        if code.starts_with("target") { String::new() } else { format!("target {language}\n") };
-    let has_main = code.contains("main reactor") || code.contains("federated reactor");
-    let reactor = Regex::new(r"(?m)^reactor (\w+)").unwrap().captures(code).filter(|_| !has_main);
-    let main = reactor.map(|it| format!("main reactor {{ it = new {}() }}", &it[1]));
-    format!("{target}{code}{}", main.unwrap_or_default())
-}
-
+/// `examples.rs` has the examples' pages. ROS looks for peers, so `tests/ros` has its guide.
 #[test]
-fn every_program_builds() {
-    let mut count = 0;
-    for page in pages().iter().filter(|it| !it.ends_with("tutorial.md")) {
-        let text = fs::read_to_string(page).unwrap();
-        for (language, code) in blocks(&text) {
-            let code = match language {
-                "lf" => complete(code, &text),
-                "java" | "mlang" | "trellis" => code.into(),
-                _ => continue,
-            };
-            let (project, file) = (Project::new(), format!("Main.{language}"));
-            project.write(&file, &code);
-            let is_library = language == "lf" && !code.contains("reactor");
-            let ran =
-                if is_library { project.lfc(&["check", &file]) } else { project.build(&file) };
-            assert!(ran.succeeded(), "in {}: {ran}", page.display());
-            count += 1;
+fn every_page_goes_as_it_says() {
+    let is_ours = |it: &PathBuf| it.starts_with(repository("docs")) && !it.ends_with("from-ros.md");
+    let (mut compared, mut failures) = (0, String::new());
+    for page in pages().into_iter().filter(is_ours) {
+        let (project, text) = (with_examples(), fs::read_to_string(&page).unwrap());
+        if blocks(&text).iter().any(|it| it.0 == "sh" && it.1.contains("Robot")) {
+            build_robot(&project);
+        }
+        match follow(&project, &text) {
+            Ok(count) => compared += count,
+            Err(failure) => failures += &format!("In {}, {failure}\n", page.display()),
         }
     }
-    assert!(count >= 9, "only {count} programs were found");
+    assert!(failures.is_empty() && compared >= 10, "{compared} outputs agree\n{failures}");
 }
 
 #[test]
-fn the_tutorial_goes_as_it_says() {
-    let (project, text) =
-        (Project::new(), fs::read_to_string(repository("docs/tutorial.md")).unwrap());
-    let [tank, first_output, federation, second_output, commands] = &blocks(&text)[..] else {
-        panic!("the tutorial has other blocks");
+fn the_readmes_program_runs() {
+    let text = fs::read_to_string(repository("README.md")).unwrap();
+    follow(&Project::new(), text.split_once("## A program").unwrap().1).unwrap();
+}
+
+fn page_of_flags() -> String {
+    let project = Project::new();
+    build_robot(&project);
+    let mut page = String::from(
+        "# Every flag\n\nThis page is made from what `-h` prints. [Commands](commands.md) and \
+         [Running a program](running.md) say more.\n",
+    );
+    let mut add = |title: &str, help: &str| {
+        let lines =
+            help.lines().filter(|it| !it.contains("--message-format") && !it.contains("--help"));
+        let text = String::from_iter(lines.map(|it| format!("{}\n", it.trim_end())));
+        page += &format!(
+            "\n## {title}\n\n```\n{}\n```\n",
+            text.trim_end().trim_end_matches("Options:").trim_end()
+        );
     };
-    for (file, code, output) in
-        [("Tank.lf", tank, first_output), ("Loop.lf", federation, second_output)]
+    add("A built program", &finish(Command::new(project.path("bin/Robot")).arg("-h")).stdout);
+    let listed = project.lfc(&["-h"]).stdout;
+    for found in Regex::new(r"(?m)^  ([a-z]+)  ")
+        .unwrap()
+        .captures_iter(&listed)
+        .filter(|it| &it[1] != "help")
     {
-        project.write(file, code.1);
-        assert_eq!(project.lfc(&["run", file]).assert_success().stdout, output.1);
+        add(&found[1], &project.lfc(&[&found[1], "-h"]).assert_success().stdout);
     }
-    for line in commands.1.lines() {
-        let words: Vec<_> = line.split(' ').collect();
-        let ran = match words[0] {
-            "lfc-multi" => project.lfc(&words[1..]),
-            path => finish(
-                std::process::Command::new(project.path(path))
-                    .args(&words[1..])
-                    .current_dir(project.path("")),
-            ),
-        };
-        match words[1] {
-            "diff" => ran.assert_failure().assert_prints("first differ at (0 s, 0), in `valve."),
-            _ => ran.assert_success(),
-        };
+    page
+}
+
+#[test]
+fn the_page_of_flags_is_current() {
+    let (file, page) = (repository("docs/flags.md"), page_of_flags());
+    if env::var_os("LF_UPDATE").is_some() {
+        fs::write(&file, &page).unwrap();
+    }
+    assert!(fs::read_to_string(file).unwrap() == page, "run this test with LF_UPDATE=1");
+}
+
+/// These commands are not run.
+#[test]
+fn commands_after_a_prompt_use_flags_that_exist() {
+    let known = fs::read_to_string(repository("docs/flags.md")).unwrap();
+    let ours = Regex::new(r"(?m)^\$ (?:lfc-multi |\S*bin/)[^|#\n]*").unwrap();
+    for page in pages() {
+        for command in ours.find_iter(&fs::read_to_string(&page).unwrap()) {
+            for flag in command.as_str().split(' ').filter(|it| it.starts_with("--")) {
+                assert!(known.contains(flag), "{}: {flag}", page.display());
+            }
+        }
+    }
+}
+
+#[test]
+fn the_contents_have_every_page() {
+    let contents = fs::read_to_string(repository("docs/SUMMARY.md")).unwrap();
+    for page in pages().iter().filter_map(|it| it.strip_prefix(repository("docs")).ok()) {
+        let link = format!("]({})", page.display());
+        assert!(contents.contains(&link) || page.ends_with("SUMMARY.md"), "{link}");
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
-use crate::harness::{Outcome, Project, Running, TRANSPORTS, finish, repository, run_text};
+use crate::harness::{Outcome, Project, Running, TRANSPORTS, finish, repository};
 
 struct Program {
     project: Project,
@@ -196,19 +196,4 @@ fn each_fresh_life_is_recorded_and_can_be_replayed() {
     let [_, clock, _] = all.map(|process| process.wait());
     let whole = program.run(&["--replay", "run.rec"]);
     assert_eq!(lines_of(whole.assert_omits("is here"), "[clock] "), lines_of(&clock, ""));
-}
-
-#[test]
-fn the_manuals_program_comes_back() {
-    let text = fs::read_to_string(repository("docs/restart.md")).unwrap();
-    let blocks = Vec::from_iter(
-        text.split("```").skip(1).step_by(2).map(|it| it.split_once('\n').unwrap().1),
-    );
-    let ran = run_text(blocks[0]);
-    let expected = blocks[1].lines().filter(|line| line.starts_with('['));
-    assert_eq!(
-        ran.assert_success().stdout.lines().collect::<Vec<_>>(),
-        expected.collect::<Vec<_>>()
-    );
-    ran.assert_prints("is back at");
 }

@@ -25,7 +25,10 @@ fn runs_in_each_placement_and_a_replay_agree() {
     project.write("pair.toml", "[process.pair]\nfederates = ['source', 'sink']");
     project.write("Main.test.toml", SHORT);
     let placements = "[[run]]\n[[run]]\none-process = true\n[[run]]\ndeploy = 'pair.toml'";
-    project.write("Main.placed.test.toml", format!("\u{feff}{SHORT}{placements}").replace('\n', "\r\n"));
+    project.write(
+        "Main.placed.test.toml",
+        format!("\u{feff}{SHORT}{placements}").replace('\n', "\r\n"),
+    );
     let live = "[[run]]\nargs = ['--set', 'source.is_live=true']\n[[run]]\nreplay = true";
     project.write("Main.live.test.toml", format!("{SHORT}{live}"));
     project.lfc(&["test", "."]).assert_success().assert_prints("3 passed, 0 failed");
@@ -39,7 +42,10 @@ fn runs_in_each_placement_and_a_replay_agree() {
 fn a_failure_names_its_run_or_its_line() {
     let project = project();
     let cases = [
-        ("[[run]]\n[[run]]\nname = 'other'\nargs = ['--set', 'source.first=1']", "run 2, other: the comparison"),
+        (
+            "[[run]]\n[[run]]\nname = 'other'\nargs = ['--set', 'source.first=1']",
+            "run 2, other: the comparison",
+        ),
         ("[[run]]\nargs = ['--set', 'source.first=-1']", "run 1: the program failed"),
         ("[[run]]\none_process = true", "line 3: unknown field `one_process`"),
         ("[[run]]\nreplay = true", "the first run has nothing to replay"),

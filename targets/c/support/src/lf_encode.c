@@ -1,4 +1,4 @@
-/* Values to messages. docs/types.md gives the portable format; a native message is the bytes of the
+/* Values to messages. docs/formats.md has the portable format; a native message is the bytes of the
  * value, or of the elements that it points to, with zeros for padding. */
 #include "lf_internal.h"
 

@@ -50,7 +50,7 @@ class Reader:
 
 
 class Codec:
-    """How the values of a portable type are written and read. `docs/types.md` has the format."""
+    """How the values of a portable type are written and read, as in `docs/formats.md`."""
 
     # As LF spells the type, or `None` for a member that has none.
     name: str | None = None
