@@ -122,7 +122,8 @@ def test_code_has_errors_completion_hover_and_definitions(editor, language):
 
 def test_a_library_that_cmake_finds_is_known(editor):
     (editor.folder / "eigen.cmake").write_text(
-        "find_package(Eigen3 REQUIRED NO_MODULE)\ntarget_link_libraries(${LF_MAIN_TARGET} Eigen3::Eigen)"
+        "find_package(Eigen3 REQUIRED NO_MODULE)\n"
+        "target_link_libraries(${LF_MAIN_TARGET} Eigen3::Eigen)"
     )
     editor.open(
         MAIN,

@@ -7,7 +7,8 @@ from test_export import start
 
 CART = """<mujoco><option timestep="0.001"/><worldbody><body>
   <joint type="slide" axis="1 0 0"/><inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/>
-  <body><joint axis="0 1 0"/><inertial pos="0 0 0.4" mass="0.2" diaginertia="0.0107 0.0107 1e-6"/></body>
+  <body><joint axis="0 1 0"/>
+    <inertial pos="0 0 0.4" mass="0.2" diaginertia="0.0107 0.0107 1e-6"/></body>
 </body></worldbody></mujoco>"""
 
 

@@ -37,7 +37,7 @@ pub struct Manifest {
 /// One of a package's programs.
 #[derive(Clone, Debug)]
 pub struct App {
-    /// By which a command can choose it.
+    /// By which a command can choose it. As in Lingo, several may have one name.
     pub name: String,
     /// Below the manifest's folder.
     pub main: PathBuf,
@@ -218,9 +218,6 @@ impl Reader<'_> {
                 Some(name) => self.text(name)?.text,
                 None => main.file_stem().unwrap_or_default().to_string_lossy().into(),
             };
-            if apps.iter().any(|it| it.name == name) {
-                return Err(self.error(format!("two apps are called `{name}`"), item.span()));
-            }
             apps.push(App { name, main, properties: self.properties(table.get("properties"))? });
         }
         Ok(apps)

@@ -70,10 +70,12 @@ fn run(
     languages: &Languages,
 ) -> Result<bool, Box<dyn Error>> {
     let (mut documents, mut diagnostics) = (Documents::default(), Diagnostics::default());
-    let publish = |all: Vec<Value>| {
+    let publish = |all: Vec<Value>| -> Result<(), Box<dyn Error>> {
         let method = "textDocument/publishDiagnostics";
-        all.into_iter()
-            .try_for_each(|it| connection.sender.send(Notification::new(method.into(), it).into()))
+        for params in all {
+            connection.sender.send(Notification::new(method.into(), params).into())?;
+        }
+        Ok(())
     };
     loop {
         // Messages come first, so a burst of keys is checked once, and delays no answer.

@@ -30,7 +30,7 @@ fn words<'a>(code: Node<'a>) -> Vec<Word<'a>> {
     static FORMATTED: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\{[A-Za-z_][^{}]*\}").expect("a valid pattern"));
     let (text, base, mut found) = (code.text(), code.span().start, vec![]);
-    let mut pending = vec![0..text.len()];
+    let mut pending = Vec::from_iter(std::iter::once(0..text.len()));
     while let Some(part) = pending.pop() {
         for token in TOKEN.captures_iter(&text[part.clone()]) {
             let whole = token.get_match();
