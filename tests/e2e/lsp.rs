@@ -244,7 +244,7 @@ fn wrong_messages_get_errors_and_the_session_goes_on() {
     editor.notify("textDocument/didOpen", json!({ "textDocument": 1 }));
     let unopened = json!({ "textDocument": { "uri": "file:///none.lf" } });
     for (method, params, code) in [
-        ("textDocument/rename", json!({}), -32601),
+        ("textDocument/codeLens", json!({}), -32601),
         ("textDocument/hover", json!({}), -32602),
         ("textDocument/formatting", unopened, -32602),
     ] {

@@ -63,10 +63,7 @@ fn each_gives_the_same_values_wherever_it_runs() {
             of_label.map(|it| it.split(',').next().unwrap().to_owned()).collect::<Vec<_>>()
         };
         assert_eq!(lines("held"), ["20 ms: { count: 1", "30 ms: { count: 2", "40 ms: { count: 2"]);
-        assert_eq!(
-            lines("limited"),
-            ["0 s: { count: 1", "18 ms: { count: 5", "36 ms: { count: 10"]
-        );
+        assert_eq!(lines("limited"), ["0: { count: 1", "18 ms: { count: 5", "36 ms: { count: 10"]);
         assert_eq!(String::from_utf8(project.read("merged.csv")).unwrap(), MERGED);
     }
 }

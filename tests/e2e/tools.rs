@@ -89,7 +89,7 @@ fn doctor_says_what_is_missing_old_or_broken() {
         "node too old 9.11.2",
         "cmake does not run",
         "cargo missing - needed to build Rust reactors, and DDS for ROS 2 help: install",
-        "C ready CCpp ready CUDA ready Python ready Rust needs cargo TypeScript needs node GPU",
+        "CCpp ready Cpp ready CUDA ready Python ready Rust needs cargo TypeScript needs node GPU",
     ] {
         assert!(words.contains(expected), "no `{expected}`: {ran}");
     }

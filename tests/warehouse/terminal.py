@@ -30,7 +30,7 @@ class Terminal:
         self.stream, self.written = pyte.ByteStream(self.screen), b""
         self.resize(columns, lines)
         self.modes = termios.tcgetattr(self.slave)
-        command = ["setsid", "--ctty", *command]
+        command = ["env", "--default-signal=INT", "setsid", "--ctty", *command]
         streams = dict.fromkeys(["stdin", "stdout", "stderr"], self.slave)
         self.process = subprocess.Popen(command, env=os.environ | {"TERM": "xterm"}, **streams)
 

@@ -107,6 +107,8 @@ impl Claims {
         for name in ["runtime", "library", "gpu", "numeric", "sources", "ros"] {
             let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(name).join("src");
             let files = walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap);
+            // A link leads to another library's interface.
+            let files = files.filter(|it| !it.path_is_symlink());
             for file in files.filter(|it| it.path().extension().is_some_and(|it| it == "rs")) {
                 let items = syn::parse_file(&std::fs::read_to_string(file.path()).unwrap());
                 items.unwrap().items.iter().for_each(|item| claims.add_definition(item));

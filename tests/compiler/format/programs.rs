@@ -41,13 +41,14 @@ fn programs_in(folder: &str) -> Vec<(PathBuf, String)> {
 fn model(path: &Path, text: &str) -> Result<String, Vec<String>> {
     static LAYOUT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"Span \{[^}]*\}|text: ("(?:\\.|[^"\\])*")"#).unwrap());
-    let languages: [LanguageRef; 6] = [
+    let languages: [LanguageRef; 7] = [
         &lfc_target_c::C,
         &lfc_target_c::CCpp,
         &lfc_target_cuda::Cuda,
         &lfc_target_rust::Rust,
         &lfc_target_typescript::TypeScript,
         &lfc_target_python::Python,
+        &lfc_target_cpp::Cpp,
     ];
     let mut report = vec![];
     let model = lfc_compiler::frontend::load(

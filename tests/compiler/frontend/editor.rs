@@ -239,7 +239,7 @@ fn a_name_leads_to_its_declaration_in_files_with_errors() {
         assert!(meaning.source.path.ends_with("lib.lf"));
         assert_eq!(meaning.source.position(meaning.name.start).line, start);
     }
-    for line in ["x -> amp.no|ne", "// |x", "reaction(t) {= |x =}", "input p: i|nt", "x - |"] {
+    for line in ["x -> amp.no|ne", "// |x", "reaction(t) {= |other =}", "input p: i|nt", "x - |"] {
         assert!(at_mark(&with_member(line), |cursor| cursor.meaning()).is_none(), "{line}");
     }
 }

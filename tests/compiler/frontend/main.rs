@@ -12,13 +12,14 @@ use lfc_compiler::frontend::Memory;
 use lfc_model::{Diagnostic, Files, LanguageRef, Model, Sources, render};
 use tree_sitter::{Node, Tree};
 
-const TARGETS: [&dyn Target; 6] = [
+const TARGETS: [&dyn Target; 7] = [
     &lfc_target_c::C,
     &lfc_target_c::CCpp,
     &lfc_target_cuda::Cuda,
     &lfc_target_rust::Rust,
     &lfc_target_typescript::TypeScript,
     &lfc_target_python::Python,
+    &lfc_target_cpp::Cpp,
 ];
 
 const MAIN: &str = "src/Main.lf";
