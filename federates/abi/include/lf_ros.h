@@ -24,13 +24,14 @@ typedef struct lfrt_ros_setup {
 
 const char* lfrt_ros_open(const lfrt_ros_setup* setup, lfrt_ros** endpoint);
 /* Waits until a publisher has this many subscribers. */
-const char* lfrt_ros_await(lfrt_ros* endpoint, uint32_t count);
+const char* lfrt_ros_await(const lfrt_ros* endpoint, uint32_t count);
 /* Sends the input's value. A server answers the request of this number. */
-const char* lfrt_ros_send(lfrt_ros* endpoint, uint64_t number);
+const char* lfrt_ros_send(const lfrt_ros* endpoint, uint64_t number);
 /* Gives `port` the action's value. A server gives the request this number. `endpoint` may be null. */
-void lfrt_ros_take(lfrt_ros* endpoint, const lfrt_slot* action, lfrt_slot* port, uint64_t number);
+void lfrt_ros_take(const lfrt_ros* endpoint, const lfrt_slot* action, const lfrt_slot* port,
+                   uint64_t number);
 /* Call the first at shutdown, and the second when the run is destroyed. */
-void lfrt_ros_close(lfrt_ros* endpoint);
+void lfrt_ros_close(const lfrt_ros* endpoint);
 void lfrt_ros_free(void* endpoint);
 
 /* As lfrt_open_recording. */
