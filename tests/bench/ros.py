@@ -30,11 +30,12 @@ def ping(size: int, trips: int) -> None:
         publisher.publish(image)
 
     def begin() -> None:
-        timer.cancel()
-        publisher.publish(image)
+        """Until the other node has found this one, what it is sent is lost."""
+        if not times:
+            publisher.publish(image)
 
     node.create_subscription(Image, "pong", answer, 1)
-    timer = node.create_timer(2, begin)
+    node.create_timer(2, begin)
     rclpy.spin(node)
 
 

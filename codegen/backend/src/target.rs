@@ -29,6 +29,11 @@ pub trait Target: Language {
         report: &mut Vec<Diagnostic>,
     ) -> Vec<GeneratedFile>;
 
+    /// Reports what [`Self::emit`] would. An editor asks at each key, so a target may skip the code.
+    fn check(&self, view: &View, sources: &Sources, report: &mut Vec<Diagnostic>) {
+        self.emit(view, sources, report);
+    }
+
     /// Compiles what [`Self::emit`] returned. It runs on every build, so it skips what is up to
     /// date. Several jobs may run at once, also in other processes that share the cache.
     fn build(&self, job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic>;

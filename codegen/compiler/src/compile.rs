@@ -29,6 +29,30 @@ pub fn load(
     frontend::load(file, &languages.of_reactors(), &languages.importable(), files, sources, report)
 }
 
+/// Reports what [`load`] and [`compile_model`] would, with less work.
+pub fn check(
+    file: &Path,
+    languages: &Languages,
+    files: &dyn Files,
+    sources: &mut Sources,
+    report: &mut Vec<Diagnostic>,
+) {
+    let model = load(file, languages, files, sources, report);
+    for view in model.and_then(|it| parts(&it, sources, report)).into_iter().flat_map(|it| it.1) {
+        languages.target_of(view.language).check(&view, sources, report);
+    }
+}
+
+fn parts(
+    model: &Model,
+    sources: &Sources,
+    report: &mut Vec<Diagnostic>,
+) -> Option<(Program, Vec<View>)> {
+    let parts = split::split(model, sources, report);
+    report.iter_mut().for_each(|diagnostic| diagnostic.lead_to_originals(sources));
+    parts
+}
+
 /// Gives `None` for a library, and if `report` then has an error.
 pub fn compile(
     file: &Path,
@@ -47,9 +71,7 @@ pub fn compile_model(
     sources: &Sources,
     report: &mut Vec<Diagnostic>,
 ) -> Option<Compiled> {
-    let parts = split::split(&model, sources, report);
-    report.iter_mut().for_each(|diagnostic| diagnostic.lead_to_originals(sources));
-    let (program, views) = parts?;
+    let (program, views) = parts(&model, sources, report)?;
     let emit = |view: View| {
         let files = languages.target_of(view.language).emit(&view, sources, report);
         (view, files)

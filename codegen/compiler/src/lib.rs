@@ -17,7 +17,7 @@ mod showcase;
 pub mod split;
 mod units;
 
-pub use compile::{Compiled, compile, compile_model, load};
+pub use compile::{Compiled, check, compile, compile_model, load};
 pub use deployment::apply_deployment;
 pub use expose::expose;
 pub use showcase::showcase;

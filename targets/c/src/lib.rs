@@ -90,8 +90,12 @@ macro_rules! target {
                 sources: &Sources,
                 report: &mut Vec<Diagnostic>,
             ) -> Vec<GeneratedFile> {
-                check_names(self, view, sources, report);
+                self.check(view, sources, report);
                 emit(self, view, sources)
+            }
+
+            fn check(&self, view: &View, sources: &Sources, report: &mut Vec<Diagnostic>) {
+                check_names(self, view, sources, report);
             }
 
             fn build(&self, job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {

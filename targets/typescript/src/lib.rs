@@ -53,13 +53,17 @@ const SUPPORT: &[(&str, &str)] = support! {
 };
 
 impl Target for TypeScript {
+    fn check(&self, view: &View, sources: &Sources, report: &mut Vec<Diagnostic>) {
+        report.extend(properties::npm_dependencies(view, sources).err());
+    }
+
     fn emit(
         &self,
         view: &View,
         sources: &Sources,
         report: &mut Vec<Diagnostic>,
     ) -> Vec<GeneratedFile> {
-        report.extend(properties::npm_dependencies(view, sources).err());
+        self.check(view, sources, report);
         let module = module::generate(view, sources);
         let map = source_map::generate(&module, sources);
         let text = format!("{}//# sourceMappingURL={MODULE_MAP}\n", module.text);

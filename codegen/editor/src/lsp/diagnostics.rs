@@ -128,7 +128,7 @@ fn moved(Found { text, all }: &Found, now: &Source) -> Vec<Value> {
 
 fn check(path: &Path, documents: &Documents, languages: &Languages) -> Findings {
     let (mut sources, mut report) = (vec![], vec![]);
-    if survive(|| lfc_compiler::compile(path, languages, documents, &mut sources, &mut report))
+    if survive(|| lfc_compiler::check(path, languages, documents, &mut sources, &mut report))
         .is_none()
     {
         report.push(Diagnostic::error(BUG));
