@@ -53,18 +53,7 @@ fn parts(
     parts
 }
 
-/// Gives `None` for a library, and if `report` then has an error.
-pub fn compile(
-    file: &Path,
-    languages: &Languages,
-    files: &dyn Files,
-    sources: &mut Sources,
-    report: &mut Vec<Diagnostic>,
-) -> Option<Compiled> {
-    compile_model(load(file, languages, files, sources, report)?, languages, sources, report)
-}
-
-/// The rest of [`compile`], after [`load`].
+/// What follows [`load`]. Gives `None` for a library, and if `report` then has an error.
 pub fn compile_model(
     model: Model,
     languages: &Languages,

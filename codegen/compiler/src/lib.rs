@@ -2,7 +2,7 @@
 //! read files, so the command, an editor and a test all run the same steps.
 //!
 //! [`frontend`] parses and checks files into a model. [`split`] instantiates that, and makes the
-//! program that the runtime reads and a view for each executable. [`compile`] runs both, and then
+//! program that the runtime reads and a view for each executable. [`load`] runs the first. [`compile_model`] runs the second, and then
 //! has each view's target generate its code.
 
 #![forbid(unsafe_code)]
@@ -17,7 +17,7 @@ mod showcase;
 pub mod split;
 mod units;
 
-pub use compile::{Compiled, check, compile, compile_model, load};
+pub use compile::{Compiled, check, compile_model, load};
 pub use deployment::apply_deployment;
 pub use expose::expose;
 pub use showcase::showcase;
