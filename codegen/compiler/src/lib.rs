@@ -2,8 +2,8 @@
 //! read files, so the command, an editor and a test all run the same steps.
 //!
 //! [`frontend`] parses and checks files into a model. [`split`] instantiates that, and makes the
-//! program that the runtime reads and a view for each executable. [`load`] runs the first. [`compile_model`] runs the second, and then
-//! has each view's target generate its code.
+//! program that the runtime reads and a view for each executable. [`load`] runs the first.
+//! [`compile_model`] runs the second, and then has each view's target generate its code.
 
 #![forbid(unsafe_code)]
 
