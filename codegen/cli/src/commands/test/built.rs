@@ -21,8 +21,8 @@ use crate::commands::common::supervise::{self, Finished};
 pub(super) struct Built {
     file: PathBuf,
     root: PathBuf,
-    /// Where it runs.
-    package_root: PathBuf,
+    /// Where it runs. `None` if the file had errors when it was read.
+    package_root: Option<PathBuf>,
     pub scratch: TempDir,
 }
 
@@ -39,7 +39,7 @@ impl Built {
             Some(root) => root.join(folder_name(&file.canonicalize()?, reactor)),
             None => scratch.path().into(),
         })?;
-        let package_root = model.map_or(".".into(), |it| it.package_root.clone());
+        let package_root = model.map(|it| it.package_root.clone());
         Ok(Self { file: file.into(), root, package_root, scratch })
     }
 
@@ -62,11 +62,10 @@ impl Built {
         options: &Options,
         prepare: impl FnOnce(&mut Command),
     ) -> Result<String, Failure> {
+        let folder = self.package_root.as_ref().ok_or(io::Error::other("it changed meanwhile"))?;
         let executable = self.root.join("bin").join(self.program()?.name);
         let mut run = options.platform.command(&executable).map_err(io::Error::other)?;
-        run.args(&options.arguments)
-            .current_dir(&self.package_root)
-            .env("TMPDIR", self.scratch.path());
+        run.args(&options.arguments).current_dir(folder).env("TMPDIR", self.scratch.path());
         prepare(&mut run);
         step("the program", run, options.time_limit)
     }
