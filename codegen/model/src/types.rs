@@ -65,6 +65,17 @@ pub struct NativeType {
     pub is_redefined: bool,
 }
 
+impl NativeType {
+    /// The portable type of the whole, given that of its `base`.
+    pub fn around(&self, item: Portable) -> Portable {
+        match self.array {
+            None => item,
+            Some(ArraySuffix::Fixed(length)) => Portable::Array(item.into(), length),
+            Some(ArraySuffix::Variable) => Portable::List(item.into()),
+        }
+    }
+}
+
 /// The brackets that make a type an array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ArraySuffix {

@@ -82,11 +82,7 @@ pub fn portable(native: &NativeType, named: &dyn Fn(&str) -> Option<Portable>) -
         }
         _ => scalar(&words, named)?,
     };
-    Some(match native.array {
-        None => item,
-        Some(ArraySuffix::Fixed(length)) => Portable::Array(Box::new(item), length),
-        Some(ArraySuffix::Variable) => Portable::List(Box::new(item)),
-    })
+    Some(native.around(item))
 }
 
 /// See [`Language::is_plain`](lfc_model::Language::is_plain). The port of an array has a length.

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use lfc_model::{ArraySuffix, FlagReading, Language, NativeType, Shape, Traits, Type};
+use lfc_model::{FlagReading, Language, NativeType, Shape, Traits, Type};
 use lfc_program::{Encoding, Policy, Portable, Tensor};
 use lfc_target_c::CCPP_TRAITS;
 
@@ -31,11 +31,7 @@ impl Language for Cpp {
         named: &dyn Fn(&str) -> Option<Portable>,
     ) -> Option<Portable> {
         let item = portable(&native.base, named)?;
-        Some(match native.array {
-            None => item,
-            Some(ArraySuffix::Fixed(length)) => Portable::Array(item.into(), length),
-            Some(ArraySuffix::Variable) => Portable::List(item.into()),
-        })
+        Some(native.around(item))
     }
 
     /// Every spelling of a portable type has one layout.

@@ -1,6 +1,6 @@
 //! What the compiler's checks need to know of Python.
 
-use lfc_model::{Arithmetic, ArraySuffix, FlagReading, Language, NativeType, Shape, Traits, Type};
+use lfc_model::{Arithmetic, FlagReading, Language, NativeType, Shape, Traits, Type};
 use lfc_program::{Encoding, Number, Policy, Portable};
 
 use crate::Python;
@@ -46,11 +46,7 @@ impl Language for Python {
             "str" => Portable::String,
             _ => return None,
         };
-        Some(match native.array {
-            None => item,
-            Some(ArraySuffix::Fixed(length)) => Portable::Array(item.into(), length),
-            Some(ArraySuffix::Variable) => Portable::List(item.into()),
-        })
+        Some(native.around(item))
     }
 
     fn keeps_alike(&self, _: &Type, _: &Type) -> bool {

@@ -1,6 +1,6 @@
 //! What the compiler's checks need to know of Rust.
 
-use lfc_model::{Arithmetic, ArraySuffix, FlagReading, NativeType, Shape, Traits, Type, TypeKind};
+use lfc_model::{Arithmetic, FlagReading, NativeType, Shape, Traits, Type, TypeKind};
 use lfc_program::{Number, Policy, Portable, Tensor};
 
 use crate::items::{self, Kind};
@@ -55,11 +55,7 @@ pub(crate) fn portable(
     if native.is_redefined && words(&compact).any(|word| matches!(word, "Option" | "Tensor")) {
         return None;
     }
-    Some(match native.array {
-        None => item,
-        Some(ArraySuffix::Fixed(length)) => Portable::Array(Box::new(item), length),
-        Some(ArraySuffix::Variable) => Portable::List(Box::new(item)),
-    })
+    Some(native.around(item))
 }
 
 fn parse(spelling: &str, named: &dyn Fn(&str) -> Option<Portable>) -> Option<Portable> {
