@@ -9,6 +9,12 @@ pub fn cores() -> NonZeroUsize {
     thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
 }
 
+/// For a thread that may compile. It has as much stack as a main thread, which the compilers'
+/// limits on nesting count on.
+pub fn compiling_thread() -> thread::Builder {
+    thread::Builder::new().stack_size(8 << 20)
+}
+
 /// The results are in the order of the items.
 pub fn map<T: Sync, R: Send>(
     items: &[T],
@@ -21,7 +27,8 @@ pub fn map<T: Sync, R: Send>(
         Some((index, work(items.get(index)?)))
     };
     let mut results: Vec<_> = thread::scope(|scope| {
-        let start = |_| scope.spawn(|| std::iter::from_fn(take).collect::<Vec<_>>());
+        let work = move || std::iter::from_fn(take).collect::<Vec<_>>();
+        let start = |_| compiling_thread().spawn_scoped(scope, work).expect("a thread starts");
         let workers: Vec<_> = (0..threads.get().min(items.len())).map(start).collect();
         let results = workers.into_iter().map(|worker| worker.join());
         results.flat_map(|it| it.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()

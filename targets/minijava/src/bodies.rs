@@ -100,7 +100,12 @@ impl<'a> Checker<'a> {
     }
 
     fn statements(&mut self, nodes: Vec<Node>) -> Checked<Vec<Statement>> {
-        nodes.into_iter().map(|it| self.statement(it)).collect()
+        // Unoptimized, `collect` would put a dozen frames on the stack for each nested block.
+        let mut statements = vec![];
+        for node in nodes {
+            statements.push(self.statement(node)?);
+        }
+        Ok(statements)
     }
 
     fn statement(&mut self, node: Node) -> Checked<Statement> {

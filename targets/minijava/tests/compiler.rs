@@ -1,5 +1,6 @@
 //! Errors, limits and offsets. `tests/guests` runs what the compiler writes.
 
+use lfc_backend::parallel;
 use lfc_minijava::Compiled;
 use lfc_model::{Source, SourceId};
 
@@ -230,10 +231,11 @@ fn what_is_within_the_limits_compiles_and_the_rest_is_refused() {
         |depth| format!("{}{{}}", "if (b) {} else ".repeat(depth)),
         |depth| format!("{}{}", "{".repeat(depth), "}".repeat(depth)),
     ];
-    for nested in nestings {
+    // On the threads that the command compiles on.
+    parallel::map(&nestings, parallel::cores(), |nested| {
         assert!(compile(&in_main(&nested(240))).unwrap().llvm().is_some());
         assert!(error_of(&in_main(&nested(5000))).ends_with("can be nested at most 250 deep."));
-    }
+    });
     let locals: String = (0..2000).map(|it| format!("A v{it};")).collect();
     assert!(error_of(&in_main(&locals)).contains("at most 2000 variables"));
     let chain: String =

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Sender};
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 
 use lfc_backend::{Languages, Machine, file_url};
 use lfc_model::Source;
@@ -94,7 +94,7 @@ pub(crate) fn start(
             .take_while(|it| !matches!(it, Job::Quit))
             .for_each(|it| assistant.handle(it))
     };
-    (sender, thread::spawn(work))
+    (sender, lfc_backend::parallel::compiling_thread().spawn(work).expect("a thread starts"))
 }
 
 impl Assistant {
