@@ -1,13 +1,13 @@
 //! Follows the pages of the manual and their links, and keeps the page of flags true.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
 use regex::Regex;
 
 use crate::harness::{Project, finish, repository};
-use crate::pages::{blocks, follow, with_examples};
+use crate::pages::{Block, blocks, follow, with_examples};
 
 fn pages() -> Vec<PathBuf> {
     let below = ["docs", "examples"]
@@ -24,22 +24,37 @@ fn build_robot(project: &Project) {
     project.lfc(&["build", "Robot.lf", "-o", "."]).assert_success();
 }
 
+/// Returns how many outputs agree.
+fn follow_page(page: &Path) -> Result<usize, String> {
+    let (project, text) = (with_examples(), fs::read_to_string(page).unwrap());
+    let is_command = |it: &&Block| ["sh", "console"].contains(&it.language);
+    if blocks(&text).iter().filter(is_command).any(|it| it.code.contains("Robot")) {
+        build_robot(&project);
+    }
+    std::os::unix::fs::symlink(repository("codegen"), project.path("codegen")).unwrap();
+    follow(&project, &text).map_err(|failure| format!("In {}, {failure}\n", page.display()))
+}
+
 /// `examples.rs` has the examples' pages. ROS looks for peers, so `tests/ros` has its guide.
+/// With `LF_ONLY=text`, it follows only the pages with that in their name.
 #[test]
 fn every_page_goes_as_it_says() {
-    let is_ours = |it: &PathBuf| it.starts_with(repository("docs")) && !it.ends_with("from-ros.md");
-    let (mut compared, mut failures) = (0, String::new());
-    for page in pages().into_iter().filter(is_ours) {
-        let (project, text) = (with_examples(), fs::read_to_string(&page).unwrap());
-        if blocks(&text).iter().any(|it| it.0 == "sh" && it.1.contains("Robot")) {
-            build_robot(&project);
-        }
-        match follow(&project, &text) {
-            Ok(count) => compared += count,
-            Err(failure) => failures += &format!("In {}, {failure}\n", page.display()),
-        }
-    }
-    assert!(failures.is_empty() && compared >= 10, "{compared} outputs agree\n{failures}");
+    let only = env::var("LF_ONLY").unwrap_or_default();
+    let is_ours = |it: &PathBuf| {
+        let is_elsewhere = ["from-ros.md", "platforms.md"].iter().any(|name| it.ends_with(name));
+        it.starts_with(repository("docs")) && !is_elsewhere && it.to_string_lossy().contains(&only)
+    };
+    let outcomes = Vec::from_iter(pages().into_iter().filter(is_ours).map(|it| follow_page(&it)));
+    let compared: usize = outcomes.iter().flatten().sum();
+    let failures = String::from_iter(outcomes.into_iter().filter_map(Result::err));
+    assert!(failures.is_empty(), "{failures}");
+    assert!(compared >= 10 || !only.is_empty(), "{compared} outputs agree");
+}
+
+#[test]
+#[ignore = "`tests/run arm` runs it, with the runtimes of both platforms"]
+fn the_page_on_building_between_x86_and_arm_goes_as_it_says() {
+    follow_page(&repository("docs/platforms.md")).unwrap_or_else(|failure| panic!("{failure}"));
 }
 
 #[test]
@@ -85,7 +100,7 @@ fn the_page_of_flags_is_current() {
     assert!(fs::read_to_string(file).unwrap() == page, "run this test with LF_UPDATE=1");
 }
 
-/// These commands are not run.
+/// Those that need a board, a cluster or a person are not run.
 #[test]
 fn commands_after_a_prompt_use_flags_that_exist() {
     let known = fs::read_to_string(repository("docs/flags.md")).unwrap();
