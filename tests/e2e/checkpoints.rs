@@ -336,3 +336,20 @@ fn a_watchdog_a_physical_event_and_a_wide_multiport_go_on() {
     running.signal(libc::SIGINT);
     running.wait().assert_omits("error");
 }
+
+#[test]
+fn a_settled_reaction_keeps_the_deadline_that_it_was_given() {
+    let project = Project::with_main(
+        r#"target C { checkpoints: true }
+        main reactor {
+          timer tick(0, 10 ms)
+          reaction(tick) {= if (lf_time_logical_elapsed() > 0) lf_sleep(MSEC(30)); =}
+          @settled reaction(tick) {= lf_update_deadline(self, HOUR(1)); lf_print("on time"); =}
+          deadline(20 ms) {= lf_update_deadline(self, HOUR(1)); lf_print("late"); =}
+        }"#,
+    );
+    project.build("Main.lf").assert_success();
+    project.execute("Main", &["--timeout", "20 ms", "--checkpoint", "saved"]).assert_success();
+    let resumed = project.execute("Main", &["--timeout", "50 ms", "--resume", "saved"]);
+    resumed.assert_prints("on time").assert_omits("late");
+}

@@ -222,3 +222,14 @@ fn members_of_a_bank_are_started_by_index() {
         member.wait().assert_success().assert_prints(&format!("I am number {index}."));
     }
 }
+
+#[test]
+fn a_result_that_cannot_be_written_fails_its_command() {
+    let project = Project::with_main("target C main reactor {}");
+    project.build("Main.lf").assert_success();
+    project.execute("Main", &["--record", "a", "--trace", "t"]).assert_success();
+    for words in [&["diff", "a", "a"][..], &["trace", "t"], &["info", "a"]] {
+        let full = std::fs::File::create("/dev/full").unwrap();
+        assert!(!project.lfc_command().args(words).stdout(full).output().unwrap().status.success());
+    }
+}

@@ -172,3 +172,33 @@ fn enums_optionals_and_tensors_reach_each_language_from_constants_and_from_flags
         project.execute("Main", &[flag, value]).assert_failure().assert_prints(message);
     }
 }
+
+#[test]
+fn a_negative_time_can_have_a_fraction_and_a_separate_unit() {
+    let project = Project::with_main(
+        r#"target C main reactor(offset: time = 0) { reaction(startup) {= lf_print("%d ns", (int)self->offset); =} }"#,
+    );
+    project.build("Main.lf").assert_success();
+    project.execute("Main", &["--offset", "-0.5", "ms"]).assert_prints("-500000 ns");
+}
+
+#[test]
+fn two_flags_cannot_name_one_new_file_in_two_ways() {
+    let project = Project::with_main("target C main reactor {}");
+    project.build("Main.lf").assert_success();
+    let ran = project.execute("Main", &["--record", "new", "--trace", "out/../new"]);
+    ran.assert_failure().assert_prints("--trace would overwrite the file of --record");
+}
+
+#[test]
+fn the_short_flag_for_logging_beats_rusts_variable() {
+    let project = Project::with_main(
+        r#"target Rust
+        reactor Default { reaction(startup) {= debug!("shown {}", <u8 as Default>::default()); =} }
+        main reactor { it = new Default() }"#,
+    );
+    project.build("Main.lf").assert_success();
+    let mut command = project.bin_command("Main");
+    crate::harness::finish(command.args(["-l", "log"]).env("RUST_LOG", "error"))
+        .assert_prints("shown 0");
+}

@@ -397,3 +397,19 @@ fn mistakes_are_explained() {
         project.build("Main.lf").assert_error_at(&place, message).assert_omits("hunter2");
     }
 }
+
+#[test]
+fn only_the_files_that_mlang_reads_are_packaged() {
+    let project = Project::with_main(
+        "target Polyglot import f as F from \"f.mlang\" main reactor { it = new F() }",
+    );
+    project.write(
+        "f.mlang",
+        "fn f() -> Float { print(\"secret\"); return load_labels(\"y.csv\")[0]; }",
+    );
+    project.write("secret", "a key").write("y.csv", "1\n");
+    project.lfc(&["package", "Main.lf", "--device", "cpu", "-o", "out"]).assert_success();
+    let all = walkdir::WalkDir::new(project.path("out/image")).into_iter().flatten();
+    let texts = Vec::from_iter(all.filter_map(|it| std::fs::read_to_string(it.path()).ok()));
+    assert_eq!(texts, ["1\n"]);
+}

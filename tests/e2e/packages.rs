@@ -110,6 +110,10 @@ fn a_tag_a_revision_a_tarball_and_a_folder_each_give_their_own_code() {
     }
     place.depend("app", "0.1.0", "");
     place.lfc(&["run"]).assert_failure().assert_prints("cannot find the package `answers`");
+    place.depend("app", "0.1.0", "answers = { path = '../answers' }");
+    place.lfc(&["run"]).assert_success();
+    place.depend("app", "0.1.0", "");
+    place.lfc(&["run"]).assert_failure().assert_prints("cannot find the package `answers`");
 }
 
 #[test]

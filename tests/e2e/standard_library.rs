@@ -1,7 +1,7 @@
 //! `<std/Signals.lf>` and `<std/Sinks.lf>`, from a language other than their own. The sources are in
 //! `tests/exports`.
 
-use crate::harness::Project;
+use crate::harness::{Project, Running};
 
 const PROGRAM: &str = r#"target Python { fast: true, timeout: 40 ms, checkpoints: true }
 import SampleAndHold, Merge, RateLimit from <std/Signals.lf>
@@ -80,4 +80,31 @@ fn a_resumed_run_goes_on_with_the_held_value_and_the_same_file() {
             .assert_prints("18 ms: { count: 5");
         assert_eq!(String::from_utf8(project.read("merged.csv")).unwrap(), MERGED);
     }
+}
+
+#[test]
+fn a_sink_that_joins_late_does_not_add_to_another_runs_file() {
+    let project = Project::with_main(
+        r#"target C { keepalive: true }
+        import CsvSink from <std/Sinks.lf>
+        reactor Idle {}
+        reactor Late {
+          sink = new CsvSink<i32>(file = "late.csv")
+          reaction(startup) -> sink.in {= lf_set(sink.in, 7); =}
+          timer done(1 ms)
+          reaction(done) {= puts("written"); lf_stop(); =}
+        }
+        federated reactor { idle = new Idle() @transient late = new Late() }"#,
+    );
+    project.build("Main.lf").assert_success();
+    let mut run = Running::start(project.bin_command("Main").args(["--run-dir", "run"]));
+    run.wait_for("written");
+    let join = || project.execute("federate__late", &["--run-dir", "run"]);
+    let rows = || String::from_utf8(project.read("late.csv")).unwrap().matches(",7").count();
+    join().assert_success();
+    assert_eq!(rows(), 2);
+    let file = std::fs::File::open(project.path("late.csv")).unwrap();
+    file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    join().assert_success();
+    assert_eq!(rows(), 1);
 }

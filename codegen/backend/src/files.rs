@@ -235,3 +235,9 @@ pub fn cache_dir() -> Result<PathBuf, Diagnostic> {
     create_folder(&folder).map_err(|error| error.help(help))?;
     folder.canonicalize().map_err(cannot("open", &folder))
 }
+
+/// Whether a search for the user's sources takes a file or a folder of this name.
+pub fn is_searched(name: &std::ffi::OsStr) -> bool {
+    let made_by_tools = ["node_modules", "src-gen", "fed-gen", "lfc_include"];
+    !name.as_encoded_bytes().starts_with(b".") && made_by_tools.iter().all(|&it| name != it)
+}

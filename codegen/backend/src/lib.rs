@@ -41,15 +41,15 @@ pub use disk::Disk;
 pub use embedded::{Embedded, RTI, Runtime};
 pub use files::{
     cache_dir, cannot, copy_if_changed, copy_tree, create_folder, file_url, files_to_copy,
-    fingerprint, install, lock, read_text, remove, remove_all, remove_stale_files, replace,
-    source_files, unless_stamped, write_if_changed,
+    fingerprint, install, is_searched, lock, read_text, remove, remove_all, remove_stale_files,
+    replace, source_files, unless_stamped, write_if_changed,
 };
 pub use languages::Languages;
 pub use lfc_program::Platform;
 pub use links::{Built, End, Link, links_by_receiver};
 pub use machine::{CROSS_CC, CROSS_CXX, Machine, check_other_rust_target, is_code_for};
 pub use output::{Output, is_file_name, output_folder, withdraw_earlier};
-pub use properties::{copy_files, property_paths, property_texts};
+pub use properties::{copy_files, find_path, property_paths, property_texts};
 pub use record::{Moment, Record, prerequisites, state_of};
 pub use stops::mark_stops;
 pub use target::{

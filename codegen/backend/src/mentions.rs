@@ -33,8 +33,7 @@ fn named_paths(view: &View, sources: &Sources) -> impl Iterator<Item = PathBuf> 
     let properties = view.files.values().flat_map(|file| &file.properties);
     properties.flat_map(|property| property.value.items()).filter_map(|value| {
         let name = value.text().filter(|name| !name.is_empty())?;
-        let beside = sources[value.span.source].absolute_path.with_file_name(name);
-        [beside, view.package_root.join(name)].into_iter().find(|path| path.exists())
+        crate::find_path(view, sources, name, value.span)
     })
 }
 

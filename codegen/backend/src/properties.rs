@@ -1,8 +1,8 @@
-//! The target properties that name files, for the languages whose modules are folders.
+//! The target properties that name files.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use lfc_model::{Diagnostic, Sources, Span, View};
 
@@ -12,8 +12,21 @@ use crate::files::{
 use crate::target::Job;
 use crate::written::read_list;
 
-/// The paths that a property names, and where. Each is relative to its `.lf` file, or else to the
-/// package's root.
+/// Finds what a property names at `span`: beside that file, in a class path, or at the package's
+/// root. The result keeps the name that was written, also if that is a link's.
+pub fn find_path(view: &View, sources: &Sources, text: &str, span: Span) -> Option<PathBuf> {
+    let lists = ["LF_CLASSPATH", "CLASSPATH"].map(|it| env::var_os(it).unwrap_or_default());
+    let listed = lists.iter().filter(|it| !it.is_empty()).flat_map(env::split_paths);
+    let folders = [sources[span.source].folder().into()].into_iter().chain(listed);
+    let mut places = folders.chain([view.package_root.clone()]).map(|it| it.join(text));
+    let found = places.find(|it| it.exists())?;
+    match found.parent().zip(found.file_name()) {
+        Some((folder, name)) => Some(folder.join(".").canonicalize().ok()?.join(name)),
+        None => found.canonicalize().ok(),
+    }
+}
+
+/// The paths that a property names, each once, and where.
 pub fn property_paths(
     view: &View,
     sources: &Sources,
@@ -21,12 +34,11 @@ pub fn property_paths(
 ) -> Result<Vec<(PathBuf, Span)>, Diagnostic> {
     let mut paths: Vec<(PathBuf, Span)> = vec![];
     for (text, span) in property_texts(view, name) {
-        let candidates = [sources[span.source].folder().join(text), view.package_root.join(text)];
-        let found =
-            candidates.iter().find_map(|path| path.canonicalize().ok()).ok_or_else(|| {
-                let note = format!("there is nothing at {}", candidates[0].display());
-                Diagnostic::error(format!("cannot find `{text}`")).at(span).note(note)
-            })?;
+        let found = find_path(view, sources, text, span).ok_or_else(|| {
+            let first = sources[span.source].folder().join(text);
+            let note = format!("there is nothing at {}", first.display());
+            Diagnostic::error(format!("cannot find `{text}`")).at(span).note(note)
+        })?;
         if paths.iter().all(|(known, _)| *known != found) {
             paths.push((found, span));
         }
@@ -50,6 +62,7 @@ pub fn copy_files(job: &Job, own_names: &[&str], folders: &[&Path]) -> Result<St
         if own_names.contains(&name.as_str()) || names.contains(&name) {
             return Err(refuse("another file of the build has that name"));
         }
+        let path = path.canonicalize().map_err(cannot("read", &path))?;
         if job.output_dir.starts_with(&path) {
             return Err(refuse("the output folder is inside it"));
         }

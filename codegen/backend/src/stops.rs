@@ -66,10 +66,7 @@ fn of_classes(
     let of_reactor = |reactor: &Reactor| {
         let all_may = all_may || reactor.methods.iter().any(|method| stops(&method.body));
         let may = |reaction: &Reaction| {
-            let handlers = (reaction.deadline.iter().map(|deadline| &deadline.handler))
-                .chain(reaction.tardy.iter().flat_map(|tardy| &tardy.handler));
-            let has_own = reaction.body.iter().chain(handlers).any(stops);
-            all_may || has_own || reaction.stops || reaction.body.is_none()
+            all_may || reaction.bodies().any(stops) || reaction.stops || reaction.body.is_none()
         };
         reactor.reactions.iter().map(may).collect()
     };

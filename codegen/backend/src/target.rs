@@ -21,7 +21,7 @@ pub const RUNTIME_SEARCH_FLAG: &str = "-Wl,--disable-new-dtags,-rpath,$ORIGIN/..
 
 /// A language that can be generated and built.
 pub trait Target: Language {
-    /// Generates the source of one executable. It does no IO, since `check` calls it too.
+    /// Generates the source of one executable. It writes nothing, since `check` calls it too.
     fn emit(
         &self,
         view: &View,

@@ -24,12 +24,11 @@ const FILES: [(&str, &str); 9] = [
     ("src/raw_samples.rs", include_str!("../dds/src/raw_samples.rs")),
 ];
 
-/// Whether the module has a reactor of the package `ros2`.
+/// Whether the module has a reactor of the package `ros2`, or one that extends it.
 pub(crate) fn is_needed(view: &View, sources: &Sources) -> bool {
     let package = Path::new(Source::BUILT_IN).join("ros2");
-    view.classes
-        .iter()
-        .any(|it| sources[it.reactor.name.span.source].absolute_path.starts_with(&package))
+    let mut files = view.classes.iter().flat_map(|it| &it.reactor.files);
+    files.any(|id| sources[view.files[id].source].absolute_path.starts_with(&package))
 }
 
 /// `root` is the output folder.

@@ -1,5 +1,5 @@
 //! From a compiled program to something that runs. It is handed the languages and the runtime, and
-//! names no target.
+//! depends on no target.
 //!
 //! [`build`] fills an output folder: it has each target compile its modules, several at once,
 //! and then compares the types at the ends of connections. [`package`] adds the files that run such

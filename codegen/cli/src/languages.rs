@@ -1,4 +1,4 @@
-//! The languages that this compiler knows. No other file of `codegen` names a target.
+//! The languages that this compiler knows. No other crate of `codegen` depends on a target.
 
 use lfc_backend::{Languages, Tool};
 

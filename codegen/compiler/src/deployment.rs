@@ -12,6 +12,7 @@ use lfc_program::{
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use crate::toml_source::TomlSource;
 use crate::{frontend, host};
 
 const KEYS: [&str; 8] =
@@ -30,7 +31,7 @@ pub fn apply_deployment(
     sources: &mut Sources,
     report: &mut Vec<Diagnostic>,
 ) -> Option<()> {
-    let source = frontend::read_text(file, files, sources, report)?;
+    let source = frontend::read(file, files, sources).map_err(|it| report.push(it)).ok()?;
     let mut reader = Reader::new(program, source);
     let groups = reader.groups(&sources[source].text).map_err(|error| reader.errors.push(error));
     let is_right = reader.errors.is_empty();
@@ -70,6 +71,12 @@ fn number(value: &Value) -> Option<u32> {
     u32::from_str_radix(number.as_str(), number.radix()).ok()
 }
 
+impl TomlSource for Reader<'_> {
+    fn source(&self) -> SourceId {
+        self.source
+    }
+}
+
 impl<'a> Reader<'a> {
     fn new(program: &'a Program, source: SourceId) -> Self {
         let mut names = HashMap::<_, Vec<_>>::new();
@@ -87,14 +94,6 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn span(&self, Range { start, end }: Range<usize>) -> Span {
-        Span { source: self.source, start, end }
-    }
-
-    fn error(&self, message: impl Into<String>, at: Range<usize>) -> Diagnostic {
-        Diagnostic::error(message.into()).at(self.span(at))
-    }
-
     fn unknown_key(
         &self,
         key: &Spanned<impl AsRef<str>>,
@@ -106,19 +105,13 @@ impl<'a> Reader<'a> {
         error.note(format!("it can have {}", known.join(", "))).suggest(name, known.iter().copied())
     }
 
-    fn table<'v>(&self, value: &'v Value, example: &str) -> Result<&'v DeTable<'v>, Diagnostic> {
-        let wrong = || self.error(format!("expected a table, as in `{example}`"), value.span());
-        value.get_ref().as_table().ok_or_else(wrong)
-    }
-
     fn text<'v>(&self, value: &'v Value) -> Result<&'v str, Diagnostic> {
         let text = value.get_ref().as_str().filter(|text| !text.contains('\0'));
         text.ok_or_else(|| self.error("expected text in quotes, with no NUL", value.span()))
     }
 
     fn groups(&mut self, text: &str) -> Result<Vec<Group>, Diagnostic> {
-        let document = DeTable::parse(text)
-            .map_err(|it| self.error(it.message(), it.span().unwrap_or(0..0)))?;
+        let document = self.document(text)?;
         let mut groups = vec![];
         for (key, value) in document.get_ref() {
             if key.get_ref() == "enclave" {

@@ -15,6 +15,7 @@ mod host;
 mod limit;
 mod showcase;
 pub mod split;
+mod toml_source;
 mod units;
 
 pub use compile::{Compiled, check, compile_model, load};

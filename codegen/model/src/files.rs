@@ -1,7 +1,7 @@
 //! All that the compiler asks of the outside world.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 /// A way to read source files: the disk, an editor's buffers, or a test's texts.
 pub trait Files {
@@ -13,4 +13,19 @@ pub trait Files {
 
     /// One of the environment, that says where packages are.
     fn variable(&self, name: &str) -> Option<std::ffi::OsString>;
+}
+
+/// The path without `.`, and without `..` after a folder's name or the root. It follows no link.
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if normal.has_root() || normal.file_name().is_some() => {
+                normal.pop();
+            }
+            _ => normal.push(component),
+        }
+    }
+    normal
 }

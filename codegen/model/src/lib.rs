@@ -20,7 +20,7 @@ mod types;
 mod view;
 
 pub use diagnostic::{Diagnostic, Fix, Label, Severity};
-pub use files::Files;
+pub use files::{Files, normalize};
 pub use guest::{ArchiveFormat, Attachment, Guest, GuestRef, Imported, MemberNames, Wrapper};
 pub use language::{Arithmetic, FlagReading, Language, LanguageRef, Shape, Traits};
 pub use model::{Container, DefinitionId, File, FileId, Model, Property, Value, ValueKind};
@@ -35,5 +35,6 @@ pub use types::{
     ArraySuffix, Brackets, Constant, Expression, ExpressionKind, NativeType, Suffix, Type, TypeKind,
 };
 pub use view::{
-    ChildClass, Class, ClassId, DEVICE_PARAMETER, LinkEnd, Member, Saving, TypeArgument, View,
+    BANK_INDEX, ChildClass, Class, ClassId, DEVICE_PARAMETER, LinkEnd, Member, Saving,
+    TypeArgument, View,
 };

@@ -235,6 +235,15 @@ pub struct Watchdog {
     pub mode: Option<usize>,
 }
 
+impl Watchdog {
+    /// What its handler can name: its effects, and itself. `index` is its position in its reactor.
+    pub fn references(&self, index: usize) -> Vec<Reference> {
+        let own = Reference { item: Item::Watchdog(index), alias: None, span: self.name.span };
+        let others = self.effects.iter().filter(|it| it.item != own.item || it.alias.is_some());
+        others.cloned().chain([own.clone()]).collect()
+    }
+}
+
 /// One of a modal reactor's modes, of which one is active at a time.
 #[derive(Clone, Debug)]
 pub struct Mode {
@@ -491,17 +500,20 @@ impl Reactor {
 
     /// All of its code that has a `self`.
     pub fn bodies(&self) -> impl Iterator<Item = &Text> {
-        let of_reactions = self.reactions.iter().flat_map(|reaction| {
-            let deadline = reaction.deadline.as_ref().map(|deadline| &deadline.handler);
-            let tardy = reaction.tardy.as_ref().and_then(|tardy| tardy.handler.as_ref());
-            [reaction.body.as_ref(), deadline, tardy].into_iter().flatten()
-        });
+        let of_reactions = self.reactions.iter().flat_map(Reaction::bodies);
         (of_reactions.chain(self.methods.iter().map(|method| &method.body)))
             .chain(self.watchdogs.iter().map(|watchdog| &watchdog.handler))
     }
 }
 
 impl Reaction {
+    /// Its own code, and that of its handlers.
+    pub fn bodies(&self) -> impl Iterator<Item = &Text> {
+        let deadline = self.deadline.as_ref().map(|deadline| &deadline.handler);
+        let tardy = self.tardy.as_ref().and_then(|tardy| tardy.handler.as_ref());
+        [self.body.as_ref(), deadline, tardy].into_iter().flatten()
+    }
+
     /// Triggers, sources and effects. One item may be among several of them.
     pub fn references(&self) -> impl Iterator<Item = &Reference> {
         self.triggers.iter().chain(&self.sources).chain(&self.effects)

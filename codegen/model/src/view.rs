@@ -51,6 +51,8 @@ pub struct View {
     pub highest_device: u8,
 }
 
+/// The parameter that gets a reactor's position in its bank.
+pub const BANK_INDEX: &str = "bank_index";
 /// The parameter by which a reactor chooses its federate's GPU.
 pub const DEVICE_PARAMETER: &str = "cuda_device";
 
@@ -175,6 +177,19 @@ impl Class {
 }
 
 impl View {
+    /// These files and all that they import, each once, and after those that it imports.
+    pub fn imports_first(&self, roots: impl IntoIterator<Item = FileId>) -> Vec<FileId> {
+        fn visit(view: &View, id: FileId, seen: &mut BTreeSet<FileId>, order: &mut Vec<FileId>) {
+            if let Some(file) = view.files.get(&id).filter(|_| seen.insert(id)) {
+                file.imports.iter().for_each(|&import| visit(view, import, seen, order));
+                order.push(id);
+            }
+        }
+        let (mut seen, mut order) = (BTreeSet::new(), vec![]);
+        roots.into_iter().for_each(|id| visit(self, id, &mut seen, &mut order));
+        order
+    }
+
     /// The ports of a child's class, wherever that runs.
     pub fn child_ports<'a>(&'a self, class: &'a Class, child: usize) -> &'a [Port] {
         match &class.children[child] {

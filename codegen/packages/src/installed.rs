@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use lfc_backend::{cannot, remove, remove_all, write_if_changed};
+use lfc_backend::{cannot, remove_all, write_if_changed};
 use lfc_model::Diagnostic;
 
 use crate::tree::{self, MARK};
@@ -30,15 +30,17 @@ pub(crate) fn look_at(place: &Path) -> Result<Found, Diagnostic> {
     })
 }
 
-fn clear(place: &Path) -> Result<(), Diagnostic> {
-    if place.is_symlink() { remove(place, fs::remove_file) } else { remove_all(place) }
+/// An empty file beside a link, which tells it from one of the user's.
+fn mark_of_link(place: &Path) -> PathBuf {
+    place.with_file_name(format!(".{}.link", place.file_name().unwrap_or_default().display()))
 }
 
 pub(crate) fn put_link(place: &Path, folder: &Path) -> Result<(), Diagnostic> {
+    write_if_changed(&mark_of_link(place), b"")?;
     if fs::read_link(place).is_ok_and(|it| it == folder) {
         return Ok(());
     }
-    clear(place)?;
+    remove_all(place)?;
     symlink(folder, place).map_err(cannot("create", place))
 }
 
@@ -48,16 +50,21 @@ pub(crate) fn put_copy(place: &Path, stored: &Path, checksum: &str) -> Result<()
     remove_all(&unfinished)?;
     tree::copy(stored, &unfinished)?;
     write_if_changed(&unfinished.join(MARK), checksum.as_bytes())?;
-    clear(place)?;
+    remove_all(place)?;
     fs::rename(&unfinished, place).map_err(cannot("write", place))
 }
 
-/// Removes the copies that are no longer wanted, so that no import works only here.
+/// Removes the copies and links that are no longer wanted, so that no import works only here.
 pub(crate) fn prune(folder: &Path, is_wanted: impl Fn(&PathBuf) -> bool) -> Result<(), Diagnostic> {
     let places = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
     for place in places.filter(|it| !is_wanted(it)) {
-        if let Found::Copy(_) = look_at(&place)? {
+        let is_ours = match look_at(&place)? {
+            Found::Link => mark_of_link(&place).exists(),
+            found => matches!(found, Found::Copy(_)),
+        };
+        if is_ours {
             remove_all(&place)?;
+            remove_all(&mark_of_link(&place))?;
         }
     }
     Ok(())

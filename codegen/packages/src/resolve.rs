@@ -49,7 +49,9 @@ pub fn fetch(
     sources: &mut Sources,
     report: &mut Vec<Diagnostic>,
 ) -> Option<()> {
-    if root.dependencies.is_empty() && !root.root.join(LOCK_FILE).exists() {
+    if root.dependencies.is_empty()
+        && ![LOCK_FILE, FETCHED].iter().any(|it| root.root.join(it).exists())
+    {
         return Some(());
     }
     let outcome = Lock::read(&root.root).and_then(|old| {

@@ -16,7 +16,7 @@ extern "C" {
 #endif
 
 /* It rises with every change to a declaration here, in lf_gpu.h or in lf_host.h. */
-enum { LFRT_VERSION = 9 };
+enum { LFRT_VERSION = 10 };
 
 typedef struct lfrt_tag {
   int64_t time;
@@ -333,7 +333,7 @@ lfrt_tag lfrt_first_tag(const lfrt_federate* federate);
 bool lfrt_is_replaying(const lfrt_federate* federate);
 /* What a reaction reads of it is recorded, and a replay gives it the same. */
 int64_t lfrt_physical_time(const lfrt_federate* federate);
-/* How long this run has really lasted, even if it is a replay. */
+/* The run's physical time since its start, even if it is a replay. */
 int64_t lfrt_run_time(const lfrt_federate* federate);
 /* How many nanoseconds of physical time pass in a real one. */
 double lfrt_speed(const lfrt_federate* federate);
@@ -392,6 +392,8 @@ void lfrt_trace_value(const lfrt_federate* federate, const char* name, int64_t v
 size_t lfrt_workers(const lfrt_federate* federate);
 /* 0 for errors alone, then warnings, information, logging and debugging. */
 int32_t lfrt_log_level(const lfrt_federate* federate);
+/* Whether that level is from the command line. */
+bool lfrt_has_logging_flag(const lfrt_federate* federate);
 const char* lfrt_federation_id(const lfrt_federate* federate);
 /* The output folder, as an absolute path. */
 const char* lfrt_directory(const lfrt_federate* federate);

@@ -3,6 +3,9 @@
 
 #[allow(missing_docs, reason = "the header documents them")]
 pub mod raw;
+mod text;
+
+pub use text::{c_string, lend};
 
 /// The header, for targets to write beside the code that they generate.
 pub const HEADER: &str = include_str!("../include/lf_runtime.h");

@@ -2,7 +2,7 @@
 
 use core::ffi::{c_char, c_int, c_void};
 
-pub const VERSION: u32 = 9;
+pub const VERSION: u32 = 10;
 
 pub const LEAST_SHARED: usize = 16384;
 
@@ -288,6 +288,7 @@ unsafe extern "C" {
     pub fn lfrt_trace_value(federate: Option<&Federate>, name: *const c_char, value: i64);
     pub safe fn lfrt_workers(federate: Option<&Federate>) -> usize;
     pub safe fn lfrt_log_level(federate: Option<&Federate>) -> i32;
+    pub safe fn lfrt_has_logging_flag(federate: Option<&Federate>) -> bool;
     pub safe fn lfrt_federation_id(federate: Option<&Federate>) -> *const c_char;
     pub safe fn lfrt_federate_index(federate: Option<&Federate>) -> u32;
     pub safe fn lfrt_federate_count(federate: Option<&Federate>) -> u32;

@@ -16,7 +16,7 @@ use syn::{
 };
 
 /// The checksum of the declarations in each version, from the first.
-const VERSIONS: [u32; 9] = [
+const VERSIONS: [u32; 10] = [
     500_693_213,
     4_259_735_186,
     3_035_242_738,
@@ -26,6 +26,7 @@ const VERSIONS: [u32; 9] = [
     1_220_632_221,
     2_324_528_869,
     1_945_577_782,
+    2_153_994_965,
 ];
 
 /// Each Rust type that is not a pointer, a function or an alias of one, and what C calls it.

@@ -57,7 +57,7 @@ pub(crate) struct Qos {
 /// Each is what `peer` does, or has to do with `own`.
 #[repr(C)]
 pub(crate) enum Event {
-    /// The time has passed, or someone has called `wake`.
+    /// The time has passed, or someone has called `leave`.
     Nothing,
     /// `related` is all zeros if it has none. The message has its CDR header.
     Sample {

@@ -5,9 +5,6 @@
 //! the sender lends its buffers: a message names them, and the receiver returns each when it is done.
 //! Any array that cannot be lent goes with its data again.
 
-use std::fs::File;
-use std::io::Read;
-
 use lfc_protocol::codec;
 use serde::{Deserialize, Serialize};
 
@@ -80,7 +77,7 @@ pub(crate) struct Secret(pub [u8; 16]);
 impl Secret {
     pub(crate) fn new() -> Result<Self> {
         let mut bytes = [0; 16];
-        let read = File::open("/dev/urandom").and_then(|mut file| file.read_exact(&mut bytes));
-        read.map(|()| Self(bytes)).map_err(|it| format!("cannot read /dev/urandom: {it}").into())
+        let filled = getrandom::fill(&mut bytes);
+        filled.map(|()| Self(bytes)).map_err(|it| format!("cannot make a secret: {it}").into())
     }
 }

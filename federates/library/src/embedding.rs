@@ -86,7 +86,7 @@ extern "C" fn lfrt_error(run: &Run) -> *const c_char {
     let Some(outcome) = run.poll(Duration::ZERO).filter(|it| !it.errors.is_empty()) else {
         return std::ptr::null();
     };
-    let text = || CString::new(outcome.errors.join("\n").replace('\0', "\\0")).unwrap_or_default();
+    let text = || lfc_abi::c_string(&outcome.errors.join("\n"));
     run.error.get_or_init(text).as_ptr()
 }
 

@@ -48,8 +48,7 @@ extern "C" fn lfrt_get_stepping() -> &'static Functions {
 
 impl Embedded {
     fn note(&mut self, outcome: Result<(), String>) -> bool {
-        let text = |error: String| CString::new(error.replace('\0', "\\0")).unwrap_or_default();
-        self.error = outcome.err().map(text);
+        self.error = outcome.err().map(|error| lfc_abi::c_string(&error));
         self.error.is_none()
     }
 

@@ -4,13 +4,14 @@
 use std::ffi::{CStr, c_char};
 use std::ptr;
 
+use lfc_abi::c_string;
 use lfc_abi::raw::{self, Instance};
 use napi::bindgen_prelude::{BigInt, Buffer, i64n};
 use napi::{Error, Result};
 use napi_derive::napi;
 
 use crate::cells::{self, SCRATCH};
-use crate::host::{self, Host, federate};
+use crate::host::{Host, federate};
 
 #[napi(object, object_from_js = false)]
 pub struct Tag {
@@ -169,7 +170,7 @@ pub fn mark_failed() {
 #[napi]
 pub fn fail(message: String) {
     // SAFETY: the message is a C string.
-    unsafe { raw::lfrt_report_failure(federate(), host::c_string(&message).as_ptr()) };
+    unsafe { raw::lfrt_report_failure(federate(), c_string(&message).as_ptr()) };
 }
 
 #[napi]

@@ -1,9 +1,8 @@
 //! The JavaScript side of the running program, and the reactors that it has.
 
 use std::cell::{Cell, RefCell};
-use std::ffi::CString;
 
-use lfc_abi::raw;
+use lfc_abi::{c_string, raw};
 use napi::bindgen_prelude::{
     Buffer, Either, FnArgs, FromNapiValue, FunctionRef, JsValuesTupleIntoVec,
 };
@@ -106,10 +105,6 @@ impl Host {
         let result = function.borrow_back(&self.env).and_then(|function| function.call(arguments));
         result.unwrap_or_else(|error| abort(&format!("a call into Node failed: {error}")))
     }
-}
-
-pub(crate) fn c_string(text: &str) -> CString {
-    CString::new(text.replace('\0', "\\0")).expect("no NUL is left")
 }
 
 fn abort(message: &str) -> ! {

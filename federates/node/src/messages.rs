@@ -5,6 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::ffi::{CString, c_char};
 use std::ptr::{self, NonNull};
 
+use lfc_abi::c_string;
 use lfc_abi::raw::{self, Part, Slot, Writer};
 use napi::bindgen_prelude::Uint8ArraySlice;
 use napi::{Error, Result};
@@ -12,7 +13,7 @@ use napi_derive::napi;
 
 use crate::blocks::{self, Span};
 use crate::cells::{self, SCRATCH, Value};
-use crate::host::{Host, c_string};
+use crate::host::Host;
 
 thread_local! {
     /// These two are set only while JavaScript encodes or decodes.

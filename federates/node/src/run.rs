@@ -5,13 +5,13 @@ use std::ffi::{CStr, c_void};
 use std::ptr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use lfc_abi::raw;
+use lfc_abi::{c_string, raw};
 use napi::bindgen_prelude::{BigInt, Function, JsObjectValue, Object};
 use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
 use napi::{Env, Result, Status};
 use napi_derive::napi;
 
-use crate::host::{ClassLayout, Host, MODULE, c_string};
+use crate::host::{ClassLayout, Host, MODULE};
 use crate::{cells, classes};
 
 type Callback = ThreadsafeFunction<(), (), (), Status, false>;

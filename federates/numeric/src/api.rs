@@ -1,9 +1,10 @@
 //! The C functions. `lf_numeric.h` states their contracts.
 
-use std::cell::RefCell;
-use std::ffi::{CStr, CString, OsStr, c_char};
+use std::ffi::{CStr, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::ptr;
+
+use lfc_abi::lend;
 
 use crate::csv::{self, Wanted};
 use crate::{Numbers, format, npy};
@@ -21,12 +22,6 @@ struct Strided {
     values: *const f64,
     row_stride: isize,
     column_stride: isize,
-}
-
-fn lend(text: &str) -> *const c_char {
-    thread_local!(static LENT: RefCell<CString> = RefCell::default());
-    LENT.set(CString::new(text.replace('\0', "\\0")).expect("no NUL is left"));
-    LENT.with_borrow(|text| text.as_ptr())
 }
 
 /// # Safety

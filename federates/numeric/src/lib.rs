@@ -15,3 +15,8 @@ struct Numbers {
     columns: usize,
     warning: Option<String>,
 }
+
+/// A file's text, in a form that a terminal shows and does not obey.
+fn visible(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
+}

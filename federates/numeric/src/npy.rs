@@ -13,7 +13,8 @@ struct Header<'a> {
 }
 
 pub(crate) fn parse(name: &str, bytes: &[u8]) -> Result<Numbers, String> {
-    array(bytes).map_err(|cause| format!("Cannot read '{name}' as a .npy file: {cause}"))
+    array(bytes)
+        .map_err(|cause| format!("Cannot read '{name}' as a .npy file: {}", crate::visible(&cause)))
 }
 
 /// The rows are those of the first axis.

@@ -2,10 +2,9 @@
 
 use std::ffi::CStr;
 
-use lfc_abi::raw;
+use lfc_abi::{c_string, raw};
 use pyo3::prelude::*;
 
-use crate::interpreter::c_string;
 use crate::values::nanoseconds;
 
 /// It keeps its run's memory, so whatever has one can be used after the last tag.

@@ -1,6 +1,6 @@
 //! The process's one interpreter, and how the runtime's threads enter it.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -80,9 +80,4 @@ pub(crate) fn start(executable: &CStr) {
             ffi::PyEval_SaveThread();
         }
     });
-}
-
-/// For the runtime, which takes no NUL.
-pub(crate) fn c_string(text: &str) -> CString {
-    CString::new(text.replace('\0', "\\0")).expect("no NUL is left")
 }

@@ -29,14 +29,16 @@ impl Message {
         federate: Option<&raw::Federate>,
         pieces: &Bound<PyList>,
     ) -> PyResult<Self> {
-        let mut message = Self(vec![]);
+        let (mut message, mut size) = (Self(vec![]), 0);
         for (index, piece) in pieces.iter().enumerate() {
             if let Ok(memory) = piece.cast_exact::<Memory>() {
+                size += memory.get().0.size;
                 message.0.push(Piece::Device(memory.get().0.clone()));
                 continue;
             }
             with_bytes(&piece, |bytes, is_read_only| {
-                if message.size() + bytes.len() > LIMIT {
+                size += bytes.len();
+                if size > LIMIT {
                     return Err(PyValueError::new_err(
                         "its value takes more than the limit of 1 GiB",
                     ));

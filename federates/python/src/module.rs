@@ -7,13 +7,13 @@ use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use lfc_abi::raw;
+use lfc_abi::{c_string, raw};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use crate::device::messages;
 use crate::federate::Federate;
-use crate::interpreter::{self, c_string};
+use crate::interpreter::{self};
 use crate::reactor::{self, Reactor};
 use crate::values::{self, Kind};
 

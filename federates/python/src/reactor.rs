@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use lfc_abi::raw;
+use lfc_abi::{c_string, raw};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};
@@ -14,7 +14,6 @@ use pyo3::types::{PyBytes, PyList};
 use crate::action::Action;
 use crate::device::reaction::Stream;
 use crate::federate::Federate;
-use crate::interpreter::c_string;
 use crate::message::{Message, write};
 use crate::module::Program;
 use crate::port::Port;

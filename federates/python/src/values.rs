@@ -5,12 +5,12 @@ use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr;
 use std::sync::{Mutex, PoisonError};
 
-use lfc_abi::raw;
+use lfc_abi::{c_string, raw};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::{IntoPyObjectExt, ffi, intern};
 
-use crate::interpreter::{c_string, enter};
+use crate::interpreter::enter;
 use crate::message::{Message, bytes_of, write};
 use crate::module::Program;
 

@@ -197,20 +197,19 @@ impl Endpoint {
                 !calls.is_empty()
             }
             (Role::Server(Requests { waiting, offered, .. }), Some((_, writer))) => {
+                let mut expired = 0;
                 for (request, since, value) in std::mem::take(waiting) {
-                    match if writer.reaches(&request.guid) {
-                        offer(gate, value)
-                    } else {
-                        Err(value)
-                    } {
+                    let is_reached = writer.reaches(&request.guid);
+                    match if is_reached { offer(gate, value) } else { Err(value) } {
                         Ok(tag) => offered.extend(tag.map(|tag| (tag, request))),
-                        Err(value) => waiting.extend(
-                            (since.elapsed() < LONGEST_DISCOVERY)
-                                .then_some((request, since, value)),
-                        ),
+                        Err(_) if since.elapsed() >= LONGEST_DISCOVERY => expired += 1,
+                        Err(value) => waiting.push_back((request, since, value)),
                     }
                 }
-                !waiting.is_empty()
+                let has_more = !waiting.is_empty();
+                (0..expired)
+                    .for_each(|_| self.count_loss("dropped", "it could not be answered in time"));
+                has_more
             }
             _ => false,
         }

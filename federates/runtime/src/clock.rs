@@ -102,6 +102,11 @@ impl Clock {
         Duration::from_nanos((left as f64 / self.speed()).ceil() as u64)
     }
 
+    /// In real time.
+    pub(crate) fn since_start(&self) -> Duration {
+        Duration::from_nanos((self.now() - self.start.load(Relaxed)).max(0).unsigned_abs())
+    }
+
     pub(crate) fn speed(&self) -> f64 {
         f64::from_bits(self.speed.load(Relaxed))
     }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::path::Path;
+use std::time::Duration;
 
 use lfc_abi::raw;
 use lfc_program::{ActionId, Encoding, Kind, Options, Portable};
@@ -74,9 +75,10 @@ impl Gate {
         self.partition().comeback.is_repeating()
     }
 
-    /// Whether the federate has begun after the run did.
-    pub fn has_joined_late(self) -> bool {
-        self.partition().lock().scheduler.first_tag() > Tag::at(0)
+    /// If the federate has begun after the run did, how long the run has really lasted.
+    pub fn late_by(self) -> Option<Duration> {
+        let is_late = self.partition().lock().scheduler.first_tag() > Tag::at(0);
+        is_late.then(|| self.0.federate().clock.since_start())
     }
 
     /// Whether no more of its reactions will run.

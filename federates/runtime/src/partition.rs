@@ -45,7 +45,7 @@ pub(crate) struct Partition {
     /// It is biased towards the driver.
     state: BiasedLock<State>,
     has_changed: Condvar,
-    pub watchdogs_changed: Condvar,
+    pub watchdog_changed: Box<[Condvar]>,
     pub probe: Box<Probe>,
 }
 
@@ -157,7 +157,13 @@ impl Partition {
             has_knock: AtomicBool::new(false),
             state: BiasedLock::new(state),
             has_changed: Condvar::new(),
-            watchdogs_changed: Condvar::new(),
+            watchdog_changed: federate
+                .plan
+                .program
+                .watchdogs
+                .iter()
+                .map(|_| Condvar::new())
+                .collect(),
             probe: Box::default(),
         })
     }
@@ -348,13 +354,17 @@ impl Partition {
         let mut state = self.lock();
         self.note_change(&mut state);
         self.leave_mailbox(&mut state);
-        self.watchdogs_changed.notify_all();
+        self.wake_watchdogs();
+    }
+
+    pub(crate) fn wake_watchdogs(&self) {
+        self.watchdog_changed.iter().for_each(|it| _ = it.notify_one());
     }
 
     /// The events that the run ended before. Their destructors run with the scheduler unlocked.
     pub(crate) fn drop_leftovers(&self) {
         let events = self.lock().scheduler.take_leftovers();
         drop(events);
-        self.watchdogs_changed.notify_all();
+        self.wake_watchdogs();
     }
 }

@@ -116,7 +116,7 @@ impl Polled {
         })
     }
 
-    /// Returns after about `budget` nanoseconds, or when there is nothing to do.
+    /// Returns after about `budget` nanoseconds of real time, or when there is nothing to do.
     pub fn poll(&mut self, budget: i64) -> Poll {
         let partition = self.partition;
         let _charge = (self.charge.is_none() && self.driver.is_inspected)
@@ -146,9 +146,11 @@ impl Polled {
         if self.waiter.recall(partition) {
             self.driver.end_sleep();
         }
-        let end = federate.clock.elapsed().saturating_add(budget);
+        let end = federate.clock.uncorrected().saturating_add(budget);
         while self.enclaves.is_some() {
-            self.watchdogs.iter().for_each(|&id| watchdogs::expire_if_due(partition, id));
+            if !self.watchdogs.is_empty() && partition.lock().scheduler.has_due_watchdog() {
+                self.watchdogs.iter().for_each(|&id| watchdogs::expire_if_due(partition, id));
+            }
             match self.driver.work(true) {
                 Progress::Run(_)
                 | Progress::Encode(_)
@@ -172,7 +174,7 @@ impl Polled {
                 return Poll::Waiting;
             }
             let must_yield = partition.observer.is_some_and(Observer::awaits_live_events);
-            if must_yield || federate.clock.elapsed() >= end {
+            if must_yield || federate.clock.uncorrected() >= end {
                 return Poll::Runnable;
             }
         }

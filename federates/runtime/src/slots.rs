@@ -261,7 +261,7 @@ impl Slot {
 
     /// Gives it a value before the first tag, and leaves it absent.
     pub(crate) fn fill(self, ty: Type, first: &[u8]) -> Result<(), String> {
-        let part = raw::Part { bytes: first.as_ptr(), size: first.len(), block: std::ptr::null() };
+        let part = crate::message::part(first);
         self.as_if_present(|| self.decode(ty, Encoding::Portable, &[part]))
     }
 

@@ -35,7 +35,7 @@ pub(crate) fn watch(partition: &'static Partition, id: WatchdogId) {
                 drop(state);
                 expire_if_due(partition, id);
             }
-            left => state.wait(&partition.watchdogs_changed, left),
+            left => state.wait(&partition.watchdog_changed[id.index()], left),
         }
     }
 }
@@ -45,7 +45,6 @@ pub(crate) fn expire_if_due(partition: &'static Partition, id: WatchdogId) {
     let _exclusive = instance(partition.federate, id).exclude();
     let mut state = partition.lock();
     if state.scheduler.begin_expiry(id) {
-        state.scheduler.note_horizon();
         partition.observer.inspect(|observer| observer.note_expiry(id));
         drop(state);
         partition.observer.inspect(|observer| observer.save());

@@ -15,7 +15,7 @@ impl<H: Host> Scheduler<'_, H> {
     /// Reactions may be running.
     pub fn activity(&self) -> Activity {
         if let Some(node) = self.running()
-            && let Work::Reaction(job) = self.tables.work[node.index()]
+            && let Work::Reaction(job) | Work::Single(job, _) = self.tables.work[node.index()]
         {
             return Activity::Runs { tag: self.tag, reaction: job.reaction.0 };
         }

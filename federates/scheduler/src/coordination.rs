@@ -65,7 +65,9 @@ impl<H: Host> Scheduler<'_, H> {
                 first_reader: wiring.signals[wiring.sources[source].signal].first_reader,
                 absent_after: self.plan.program.connections[id]
                     .absent_after
-                    .map(|it| self.time(it).max(0)),
+                    .iter()
+                    .map(|&it| self.time(it).max(0))
+                    .max(),
             }
         });
         let sends = |&signal: &SignalId| {

@@ -137,6 +137,17 @@ impl<Payload: Default> Events<Payload> {
             event.tag = event.tag.next();
         }
         let mut position = self.rest.partition_point(|other| other.tag < event.tag);
+        // Tags rise strictly, so the end of a pile of microsteps can be found by halving.
+        let (first, Tag { time, microstep }, mut end) = (position, event.tag, self.rest.len());
+        while position < end {
+            let middle = position.midpoint(end);
+            let other = self.rest[middle].tag;
+            match other.time == time && (other.microstep - microstep) as usize == middle - first {
+                true => (position, event.tag) = (middle + 1, other.next()),
+                false => end = middle,
+            }
+        }
+        // The pile may go on beyond its time's last microstep.
         while self.rest.get(position).is_some_and(|other| other.tag == event.tag) {
             (position, event.tag) = (position + 1, event.tag.next());
         }
@@ -178,7 +189,8 @@ impl<Payload: Default> Events<Payload> {
     }
 
     pub(crate) fn remove(&mut self, tag: Tag) {
-        self.rest.retain(|event| event.tag != tag);
+        let from = self.rest.partition_point(|it| it.tag < tag);
+        self.rest.drain(from..self.rest.partition_point(|it| it.tag <= tag));
         if self.first.tag == tag {
             self.first.payload = Payload::default();
             self.skip();

@@ -210,6 +210,7 @@ impl<H: Host> Scheduler<'_, H> {
             .into_iter()
             .zip(saved.watches)
             .for_each(|(id, it)| self.watches[id.index()] = it);
+        self.none_expires_before = i64::MIN;
         self.restore_deadlines(saved.deadlines);
         (self.tag, self.first_tag, self.phase) =
             (saved.completed, saved.first_tag, Phase::BetweenTags);
@@ -228,7 +229,7 @@ impl<H: Host> Scheduler<'_, H> {
     fn restore_deadlines(&mut self, deadlines: Vec<(ReactionId, i64)>) {
         self.saving.deadlines = deadlines.into_iter().collect();
         for (at, node) in self.plan.wiring.nodes.iter().enumerate() {
-            if let (Step::Reaction(id), Work::Reaction(job)) =
+            if let (Step::Reaction(id), Work::Reaction(job) | Work::Single(job, _)) =
                 (node.step, &mut self.tables.work[at])
                 && let Some(&deadline) = self.saving.deadlines.get(&id)
             {

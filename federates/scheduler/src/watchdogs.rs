@@ -31,6 +31,17 @@ impl<H: Host> Scheduler<'_, H> {
             if self.is_catching_up() { self.host.now().max(self.tag.time) } else { self.tag.time };
         let expiry = start.saturating_add(timeout).saturating_add(extra_timeout);
         self.watches[id.index()] = Watch::Until(expiry);
+        self.none_expires_before = self.none_expires_before.min(expiry);
+    }
+
+    /// Whether it is worth asking each watchdog. It looks at them only when one may be due.
+    pub fn has_due_watchdog(&mut self) -> bool {
+        let now = self.host.now();
+        if now >= self.none_expires_before {
+            let expiry = |it: &Watch| if let Watch::Until(time) = *it { time } else { i64::MAX };
+            self.none_expires_before = self.watches.iter().map(expiry).min().unwrap_or(i64::MAX);
+        }
+        now >= self.none_expires_before
     }
 
     /// It need not have been started.

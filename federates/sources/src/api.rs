@@ -1,7 +1,6 @@
 //! The C functions. `lf_sources.h` states their contracts.
 
-use std::cell::RefCell;
-use std::ffi::{CStr, CString, OsStr, c_char, c_void};
+use std::ffi::{CStr, OsStr, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr;
@@ -14,10 +13,7 @@ use crate::{csv, recording};
 
 /// An error for C, which lasts until the thread's next.
 pub fn lend(text: Option<&String>) -> *const c_char {
-    thread_local!(static LENT: RefCell<CString> = RefCell::default());
-    let Some(text) = text else { return ptr::null() };
-    LENT.set(CString::new(text.replace('\0', "\\0")).expect("no NUL is left"));
-    LENT.with_borrow(|text| text.as_ptr())
+    text.map_or(ptr::null(), |text| lfc_abi::lend(text))
 }
 
 /// What the functions that open a source share.

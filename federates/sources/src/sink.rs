@@ -4,11 +4,15 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use lfc_program::Portable;
 use lfc_program::spreadsheet::inert;
 use lfc_protocol::Tag;
 use lfc_records::value::{Columns, TAG_COLUMNS, Value, column_name, write_cell};
+
+/// Linux stamps a file with the time of its last tick.
+const STAMP_GRAIN: Duration = Duration::from_millis(10);
 
 pub(crate) struct Sink {
     path: PathBuf,
@@ -29,6 +33,11 @@ impl Sink {
 
     pub(crate) fn length(&self) -> u64 {
         self.file.metadata().map_or(0, |it| it.len())
+    }
+
+    pub(crate) fn was_written_within(&self, time: Duration) -> bool {
+        let written = self.file.metadata().and_then(|it| it.modified());
+        written.is_ok_and(|it| it.elapsed().unwrap_or_default() <= time + STAMP_GRAIN)
     }
 
     /// Each row goes out at once, so none is lost with the process. `written` is where it goes.

@@ -66,8 +66,9 @@ unsafe extern "C" fn lfrt_open_sink(
         _ => portable(input).and_then(|ty| Sink::open(OsStr::from_bytes(file).as_ref(), ty)),
     };
     let kept = opened.map(|opened| {
-        // A federate that has come back afresh adds to what it wrote before.
-        *written = if input.has_joined_late() { opened.length() } else { 0 };
+        // A federate that has come back afresh adds to what it wrote before, but not to another run's.
+        let is_own = input.late_by().is_some_and(|age| opened.was_written_within(age));
+        *written = if is_own { opened.length() } else { 0 };
         *sink = Box::into_raw(Opened(input, opened).into());
     });
     lend(kept.err().as_ref())

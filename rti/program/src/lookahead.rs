@@ -62,7 +62,7 @@ impl Lookahead {
             connect(&causes, program, wiring, options, &reaches, &mut channels);
         }
         let is_transient: Vec<_> = returns.iter().map(|it| it.is_transient).collect();
-        let graph = Arc::new(Graph::with_transients(channels, &is_transient));
+        let graph = Arc::new(Graph::new(channels, &is_transient));
         let (nodes, signals) = (wiring.nodes.len(), wiring.signals.len());
         Self { graph, has_exact_stops, reaches, nodes, signals }
     }

@@ -73,7 +73,7 @@ pub struct Flags {
     inspection: Option<bool>,
     /// Serve /healthz, /readyz and /metrics over HTTP; with no address, on loopback
     #[arg(long = "run-metrics", value_name = "[ADDRESS:]PORT")]
-    metrics: Option<String>,
+    pub metrics: Option<String>,
     /// Threads that run reactions, in each federate; 0 for one per core
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=1024))]
     workers: Option<u32>,
@@ -83,7 +83,7 @@ pub struct Flags {
     /// How much to print
     #[arg(short, long, alias = "log-level", value_name = "LEVEL", ignore_case = true)]
     #[arg(value_parser = clap::builder::EnumValueParser::<LogLevel>::new())]
-    logging: Option<LogLevel>,
+    pub logging: Option<LogLevel>,
     /// A name for this run, which reactions can read
     #[arg(short, long, value_name = "NAME")]
     pub id: Option<String>,
@@ -285,8 +285,8 @@ fn metrics(flags: &Flags) -> Result<Option<SocketAddr>, String> {
 fn attach_negative_values(words: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
     let is_negative = |word: &str| {
         let starts_as_number = |rest: &str| rest.starts_with(|c: char| c.is_ascii_digit());
-        // A whole number is left to clap, since its unit may be the next word.
-        word.parse::<i128>().is_err()
+        // A plain number is left to clap, since its unit may be the next word.
+        (word.starts_with("-.") || word.replacen('.', "", 1).parse::<i128>().is_err())
             && (word.strip_prefix('-'))
                 .is_some_and(|rest| starts_as_number(rest) || rest.parse::<f64>().is_ok())
     };

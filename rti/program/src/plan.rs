@@ -19,6 +19,15 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// The name of a signal that is a port or an action.
+    pub fn signal_path(&self, signal: crate::SignalId) -> String {
+        match self.wiring.signals[signal].kind {
+            crate::Kind::Port(id) => self.program.port_path(id),
+            crate::Kind::Action(id) => self.program.action_path(id),
+            kind => unreachable!("{kind:?} has no values"),
+        }
+    }
+
     /// Fails only for a program that the compiler would have refused.
     pub fn new(mut program: Program, options: Options) -> Result<Self, CausalityLoop> {
         if options.is_simulated() {

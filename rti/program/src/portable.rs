@@ -180,6 +180,19 @@ impl Number {
 }
 
 impl Portable {
+    /// Whether it, or a type inside it, passes the test.
+    pub fn has_part(&self, test: &dyn Fn(&Self) -> bool) -> bool {
+        test(self)
+            || match self {
+                Self::Array(item, _) | Self::List(item) | Self::Optional(item) => {
+                    item.has_part(test)
+                }
+                Self::Tensor(it) => test(&Self::Number(it.item)),
+                Self::Struct(it) => it.fields.iter().any(|field| field.ty.has_part(test)),
+                _ => false,
+            }
+    }
+
     /// The type `bytes`.
     pub fn bytes() -> Self {
         Self::List(Box::new(Self::Number(Number::U8)))

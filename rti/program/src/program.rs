@@ -257,8 +257,9 @@ pub struct Connection {
     /// Set if it is physical, leads to another partition, has a wire between `@device` ports, or
     /// has a delay in a federate that saves its state.
     pub stored: Stored,
-    /// How long past a tag's time, and past any `maxwait`, its receiver waits for it.
-    pub absent_after: Option<Time>,
+    /// How long past a tag's time, and past any `maxwait`, its receiver waits for it. The longest
+    /// counts, and with none there is no bound.
+    pub absent_after: Vec<Time>,
     /// `@keep`: how many of its values may be overdue at once. The source gives it only with `~>`.
     pub keep: Option<u32>,
     /// `file.lf:line`, if it leads from one partition to another.

@@ -14,6 +14,16 @@ pub enum Scalar {
     Float(f64),
 }
 
+impl Scalar {
+    /// The nearest.
+    pub fn to_f64(self) -> f64 {
+        match self {
+            Self::Integer(integer) => integer as f64,
+            Self::Float(real) => real,
+        }
+    }
+}
+
 impl Number {
     /// `bytes` are just those of one.
     #[inline]

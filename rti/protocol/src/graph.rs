@@ -95,13 +95,9 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// Junctions come last in `channels`.
-    pub fn new(members: usize, channels: Vec<Channel>) -> Self {
-        Self::with_transients(channels, &vec![false; members])
-    }
-
-    /// A transient may be swapped for another build, in which anything leads to anything.
-    pub fn with_transients(channels: Vec<Channel>, is_transient: &[bool]) -> Self {
+    /// Junctions come last in `channels`. A transient may be swapped for another build, in which
+    /// anything leads to anything.
+    pub fn new(channels: Vec<Channel>, is_transient: &[bool]) -> Self {
         let members = is_transient.len();
         let [mut inputs, mut outputs, mut junctions] = [(); 3].map(|()| vec![vec![]; members]);
         let (mut input_index, mut output_index) = (vec![], vec![]);

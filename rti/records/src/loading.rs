@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use lfc_program::{
@@ -129,14 +128,21 @@ fn refuse_to_share_files(options: &Options) -> Result<(), String> {
         ("trace", &flags.trace),
     ];
     let files: Vec<_> = files.iter().filter_map(|(flag, it)| Some((flag, it.as_ref()?))).collect();
-    let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
+    let identity = |path: &Path| path.metadata().ok().as_ref().map(crate::shared_file::identity);
+    // It may not exist yet.
+    let place = |path: &Path| {
+        let folder = std::path::absolute(path).ok()?.parent()?.to_owned();
+        Some((identity(&folder)?, path.file_name()?.to_owned()))
+    };
     for (index, (flag, path)) in files.iter().enumerate() {
         for (other_flag, other) in &files[..index] {
             // The first is read whole before the second is written.
             if (**other_flag, **flag) == ("resume", "checkpoint") {
                 continue;
             }
-            if path == other || identity(path).is_some_and(|it| Some(it) == identity(other)) {
+            if place(path).is_some_and(|it| Some(it) == place(other))
+                || identity(path).is_some_and(|it| Some(it) == identity(other))
+            {
                 return Err(format!("--{flag} would overwrite the file of --{other_flag}"));
             }
         }

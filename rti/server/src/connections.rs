@@ -14,7 +14,6 @@ use lfc_program::{FederateId, Plan, ProcessId, Returns};
 use lfc_protocol::codec::MAX_PAYLOAD;
 use lfc_protocol::{FromRti, MemberId, Tag, ToRti, codec};
 use lfc_transport::quic::{Authority, Endpoint, Error, Identity, Limits, Ticket, resolve};
-use tokio::io::Interest;
 use tokio::io::unix::{AsyncFd, AsyncFdReadyGuard};
 use tokio::time::sleep_until;
 
@@ -113,10 +112,8 @@ impl Connections {
     fn watch_new_sockets(&mut self) -> Result<(), String> {
         for file in self.endpoint.files().skip(self.files.len()) {
             let file = file.try_clone_to_owned().map_err(|error| error.to_string())?;
-            #[allow(unsafe_code)]
-            // SAFETY: the file is owned, so it stays open.
-            let file = unsafe { AsyncFd::register_with_interest(file, Interest::READABLE) };
-            self.files.push(file.map_err(|error| error.to_string())?);
+            self.files
+                .push(crate::alerts::watch_readable(file).map_err(|error| error.to_string())?);
         }
         Ok(())
     }

@@ -77,7 +77,7 @@ pub(crate) fn say(level: &str, message: impl std::fmt::Display) {
 
 /// A federate's text, made fit for a terminal.
 pub(crate) fn printable(text: &str) -> String {
-    text.replace(|it: char| it.is_control() && it != '\n', "?")
+    Vec::from_iter(text.split('\n').map(lfc_program::printable)).join("\n")
 }
 
 pub(crate) async fn flush() {

@@ -6,8 +6,6 @@ use lfc_model::{Arithmetic, ArraySuffix, NativeType, Shape, Traits, Type, TypeKi
 use lfc_program::{Encoding, Number, Policy, Portable};
 use regex::Regex;
 
-use crate::emit::has_part;
-
 /// Those of `target C`.
 pub const C_TRAITS: Traits = Traits {
     name: "C",
@@ -119,7 +117,7 @@ pub(crate) fn saves(ty: Option<&Type>, has_hook: bool) -> bool {
     };
     match ty.and_then(|ty| ty.portable.as_ref()) {
         Some(Portable::List(_)) => false,
-        Some(portable) => has_hook || !has_part(portable, may_grow),
+        Some(portable) => has_hook || !portable.has_part(&may_grow),
         None => native.is_some_and(|it| ["char", "long double", "tag_t"].contains(&it.base.trim())),
     }
 }

@@ -18,7 +18,9 @@ use std::path::Path;
 
 pub use compile::{CMAKE, NUMERIC_FLAGS, analyse, build, check_links, listed_files, llvm_compiler};
 pub use dialect::{Compiled, DeviceSupport, Dialect, Launcher, Protobufs, Toolchain, tool_name};
-pub use emit::{Code, LINK_MARK, NATIVE_MARK, check_names, emit, identifier, mask_file, quote};
+pub use emit::{
+    Code, LINK_MARK, NATIVE_MARK, check_names, emit, identifier, integer, mask_file, quote,
+};
 pub use language::{C_TRAITS, CCPP_TRAITS, PROPERTIES, defines_type, is_plain, portable};
 use lfc_backend::{
     Analysis, CC, GeneratedFile, Job, Link, PROTOC, Starter, Target, Toolset, starter,

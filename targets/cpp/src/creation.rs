@@ -7,7 +7,7 @@ use lfc_program::Portable;
 use lfc_target_c::Code;
 
 use crate::class::{Unit, define_callback, type_of};
-use crate::types::{dimensions, has_part};
+use crate::types::dimensions;
 use crate::values::{expression, initializer};
 
 const CONSTRUCTOR: &str = "(const lfrt_instance* lf_of, std::size_t lf_at, [[maybe_unused]] const lf_Arguments& lf_given)";
@@ -215,7 +215,7 @@ impl<'a> Unit<'a> {
 
 /// A tensor that is given no value starts as zeros.
 fn give_shapes(code: &mut Code, state: &State) {
-    let has_tensor = |ty: &&Portable| has_part(ty, &|it| matches!(it, Portable::Tensor(_)));
+    let has_tensor = |ty: &&Portable| ty.has_part(&|it| matches!(it, Portable::Tensor(_)));
     if let Some(ty) = portable(&state.ty).filter(has_tensor).filter(|_| state.initial.is_none()) {
         code.line(format!(
             "lf_support::give_shapes(this->{}, {});",

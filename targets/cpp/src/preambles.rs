@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use lfc_model::{ChildClass, Class, ClassId, File, FileId, Text, View};
+use lfc_model::{ChildClass, Class, ClassId, File, Text, View};
 
 fn is_private(view: &View, code: &Text) -> bool {
     view.files.values().any(|file| file.private_preambles.contains(&code.span))
@@ -19,26 +19,18 @@ pub(crate) fn private_of_file<'a>(view: &View, file: &'a File) -> Vec<&'a Text> 
 /// Each file's come after those of its imports. Within one, those outside reactors come first, and a
 /// reactor's after its children's.
 pub(crate) fn public(view: &View) -> Vec<&Text> {
-    let (mut seen, mut files) = (HashSet::new(), vec![]);
-    view.files.keys().for_each(|&id| add_file(view, id, &mut seen, &mut files));
+    let files = view.imports_first(view.files.keys().copied());
     let (mut seen, mut of_reactors) = (HashSet::new(), vec![]);
     add_class(view, ClassId::new(0), &mut seen, &mut of_reactors);
     // What a file declares does not depend on which of its reactors this federate has.
     of_reactors.extend(&view.other_preambles);
 
-    let in_files = files.into_iter().flat_map(|file| {
+    let in_files = files.iter().map(|id| &view.files[id]).flat_map(|file| {
         let inner = of_reactors.iter().copied().filter(|code| code.span.source == file.source);
         file.preambles.iter().map(|(_, code)| code).chain(inner)
     });
     let mut written = HashSet::new();
     in_files.filter(|code| !is_private(view, code) && written.insert(code.span)).collect()
-}
-
-fn add_file<'a>(view: &'a View, id: FileId, seen: &mut HashSet<FileId>, files: &mut Vec<&'a File>) {
-    if let Some(file) = view.files.get(&id).filter(|_| seen.insert(id)) {
-        file.imports.iter().for_each(|&import| add_file(view, import, seen, files));
-        files.push(file);
-    }
 }
 
 fn add_class<'a>(

@@ -113,8 +113,7 @@ impl<'a> Program<'a> {
     /// Not every compiler has a type for them.
     fn has_halves(&self) -> bool {
         let view = self.view;
-        let is_half =
-            |ty: &Portable| types::has_part(ty, &|it| *it == Portable::Number(Number::F16));
+        let is_half = |ty: &Portable| ty.has_part(&|it| *it == Portable::Number(Number::F16));
         let of_classes = self.units().flat_map(|unit| unit.written_types());
         let mut written = of_classes.chain(view.constants.iter().map(|it| &it.ty));
         written.any(|ty: &Type| ty.portable.as_ref().is_some_and(is_half))

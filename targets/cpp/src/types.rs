@@ -86,18 +86,6 @@ pub(crate) fn dimensions(ty: Option<&Portable>) -> String {
     }
 }
 
-pub(crate) fn has_part(ty: &Portable, test: &dyn Fn(&Portable) -> bool) -> bool {
-    test(ty)
-        || match ty {
-            Portable::Array(item, _) | Portable::List(item) | Portable::Optional(item) => {
-                has_part(item, test)
-            }
-            Portable::Tensor(it) => test(&Portable::Number(it.item)),
-            Portable::Struct(it) => it.fields.iter().any(|field| has_part(&field.ty, test)),
-            _ => false,
-        }
-}
-
 /// Defines the enums, structs and constants of the program.
 pub(crate) fn define_all(code: &mut Code, view: &View) {
     for definition in &view.enums {
@@ -116,7 +104,7 @@ pub(crate) fn define_all(code: &mut Code, view: &View) {
             fields.iter().for_each(|it| code.line(format!("{} {}{{}};", name_of(&it.ty), it.name)));
         });
         let needs_check = |ty: &Portable| matches!(ty, Portable::Enum(_) | Portable::Tensor(_));
-        let need_check = fields.iter().any(|it| has_part(&it.ty, &needs_check));
+        let need_check = fields.iter().any(|it| it.ty.has_part(&needs_check));
         code.block(format!("template <> struct lf_support::Fields<::{name}> {{"), "};", |code| {
             code.line(format!("static constexpr bool exist = true, need_check = {need_check};"));
             let each = "template <class T, class Visit> static void each(T& value, Visit visit) {";

@@ -2,7 +2,7 @@
 
 use lfc_model::{Brackets, Expression, ExpressionKind as Is, Parameter};
 use lfc_program::{Number, Portable, Tensor};
-use lfc_target_c::quote;
+use lfc_target_c::{integer, quote};
 
 use crate::types::name_of;
 
@@ -29,6 +29,8 @@ pub(crate) fn expression(
     parameters: &[Parameter],
 ) -> String {
     match (&value.kind, ty) {
+        // A directive needs its lines to itself.
+        (Is::Code(code), _) if code.text.contains('#') => format!("\n{}\n", code.text.trim()),
         (Is::Code(code), _) if code.text.contains("//") => format!("{}\n", code.text.trim()),
         (Is::Code(code), _) => code.text.trim().into(),
         (&Is::Parameter(index), _) => parameter(&parameters[index], ty),
@@ -59,7 +61,7 @@ pub(crate) fn expression(
         (Is::Integer(digits) | Is::Float(digits), Some(Portable::Number(Number::F16))) => {
             format!("lf_f16_t({digits})")
         }
-        // By way of a double, it would be rounded twice.
+
         (Is::Float(digits), Some(Portable::Number(Number::F32))) => format!("{digits}f"),
         (Is::Float(digits), _) => digits.clone(),
         (Is::Integer(digits), _) => integer(digits),
@@ -92,15 +94,6 @@ fn parameter(parameter: &Parameter, wanted: Option<&Portable>) -> String {
             format!("lf_support::widened<{}>({value})", name_of(wanted))
         }
         _ => value,
-    }
-}
-
-/// A literal has no sign, and is of the first signed type that holds it.
-fn integer(digits: &str) -> String {
-    match digits.parse::<i128>() {
-        Ok(it) if it == i64::MIN.into() => "INT64_MIN".into(),
-        Ok(it) if it > i64::MAX.into() => format!("{digits}u"),
-        _ => digits.into(),
     }
 }
 

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 // `swapcontext` makes a system call each time, but works everywhere and sanitizers know it.
-#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(LF_CPU_UCONTEXT)
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__)
 
 namespace lf_cpu {
 

@@ -191,6 +191,16 @@ __attribute__((constructor)) void watch_for_faults() {
   for (int signal : FAULTS) sigaction(signal, &handler, &earlier_handlers[signal]);
 }
 
+// A program that embeds this one goes on after it is unloaded.
+__attribute__((destructor)) void stop_watching_for_faults() {
+  for (int signal : FAULTS) {
+    struct sigaction current;
+    if (sigaction(signal, nullptr, &current) == 0 && current.sa_sigaction == explain_fault) {
+      sigaction(signal, &earlier_handlers[signal], nullptr);
+    }
+  }
+}
+
 }  // namespace
 
 void enter_kernel(const char* name, void (*run_thread)(const void*), const void* context) {

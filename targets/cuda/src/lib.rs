@@ -103,6 +103,11 @@ impl Target for Cuda {
         lfc_target_c::emit(&dialect, view, sources)
     }
 
+    fn check(&self, view: &View, sources: &Sources, report: &mut Vec<Diagnostic>) {
+        let dialect = CudaDialect { processor: Processor::Gpu, linkage: &Linkage::default() };
+        lfc_target_c::check_names(&dialect, view, sources, report);
+    }
+
     fn build(&self, job: &Job, report: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
         let linkage = Linkage::of(job.view, job.sources);
         match lfc_backend::uses_gpu(job.device, &job.view.file_name, Some(&NVCC), report) {

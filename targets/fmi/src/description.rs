@@ -297,6 +297,8 @@ impl<'a> Reader<'a> {
         let declared = typed.attribute("declaredType").and_then(|it| self.declared_types.get(it));
         let declared = declared.into_iter().flat_map(|it| it.descendants());
         let is_float = name.starts_with("Float");
+        // A port's is never read, and may stand for millions of items.
+        let is_port = matches!(role, Role::Input | Role::Output(_));
         Ok(Some(Variable {
             name: self.text(node, "name")?.into(),
             reference: self.number(node, "valueReference")?,
@@ -305,7 +307,7 @@ impl<'a> Reader<'a> {
             lf_type,
             c_type,
             shape,
-            start: self.start(typed, name, count)?,
+            start: if is_port { None } else { self.start(typed, name, count)? },
             is_discrete: node.attribute("variability").map_or(!is_float, |it| it != "continuous"),
             unit: [typed]
                 .into_iter()

@@ -267,6 +267,7 @@ def _read(text: str, is_one_column: bool, warnings: list[_Fault]) -> _Array:
 def _load_data(path: str, place: str, is_one_column: bool = False) -> _Array:
     def in_file(fault: _Fault) -> str:
         line, message = fault.args
+        message = re.sub("[\x00-\x1f\x7f-\x9f]", "\ufffd", message)
         return f"{path}:{line}: {message}" if line else f"{path}: {message}"
 
     try:
@@ -278,7 +279,7 @@ def _load_data(path: str, place: str, is_one_column: bool = False) -> _Array:
     text = re.sub("\r\n?", "\n", content.decode("utf-16" if is_wide else "utf-8", "replace"))
     warnings: list[_Fault] = []
     try:
-        data = _read(text.lstrip("\ufeff").replace("\0", "\\0"), is_one_column, warnings)
+        data = _read(text.lstrip("\ufeff"), is_one_column, warnings)
     except _Fault as fault:
         _fail(in_file(fault), place)
     if warnings:

@@ -122,39 +122,17 @@ impl Program {
         self.functions.iter().find(|function| function.name.text == name)
     }
 
-    /// Its literals of text, which can only be the names of files.
-    pub(crate) fn texts(&self) -> Vec<&str> {
-        let mut statements = Vec::from_iter(self.functions.iter().flat_map(|it| &it.body));
-        let (mut expressions, mut texts): (Vec<&Expression>, _) = (vec![], vec![]);
-        while let Some(statement) = statements.pop() {
-            match statement {
-                Statement::Assign(_, value) | Statement::Evaluate(value) => expressions.push(value),
-                Statement::Store { indices, value, .. } => {
-                    expressions.extend(indices.iter().chain([value]))
-                }
-                Statement::Return(value) => expressions.extend(value),
-                Statement::If(condition, then, otherwise) => {
-                    expressions.push(condition);
-                    statements.extend(then.iter().chain(otherwise));
-                }
-                Statement::While(condition, body) => {
-                    expressions.push(condition);
-                    statements.extend(body);
-                }
-                Statement::For(_, bounds, body) => {
-                    expressions.extend(bounds);
-                    statements.extend(body);
-                }
+    /// The files that it reads.
+    pub(crate) fn data_files(&self) -> Vec<&str> {
+        let statements = self.functions.iter().flat_map(|it| all_statements(&it.body));
+        let parts = statements.flat_map(Statement::expressions).flat_map(Expression::parts);
+        let files = parts.filter_map(|it| match &it.kind {
+            Kind::Apply(Operation::Load, operands) if let Kind::Text(path) = &operands[0].kind => {
+                Some(path.as_str())
             }
-        }
-        while let Some(expression) = expressions.pop() {
-            match &expression.kind {
-                Kind::Text(text) => texts.push(text.as_str()),
-                Kind::Apply(_, operands) => expressions.extend(operands),
-                _ => {}
-            }
-        }
-        texts
+            _ => None,
+        });
+        files.collect()
     }
 }
 

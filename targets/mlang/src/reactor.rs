@@ -40,7 +40,8 @@ impl Guest for MLang {
             include_str!("../runtime/calls.h")
         );
         let attachments = vec![
-            namespace.attach(lfc_model::Attachment::DATA_LIST, compiled.program.texts().join("\0")),
+            namespace
+                .attach(lfc_model::Attachment::DATA_LIST, compiled.program.data_files().join("\0")),
             namespace
                 .attach("function.cu", c::for_reactor(&compiled, source, function, &interface)),
             namespace.attach(

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use lfc_model::{
-    ChildClass, Class, Diagnostic, Expression, FileId, Item, Member, Reaction, Reactor, Sources,
-    Text, Type, TypeKind, View,
+    ChildClass, Class, Diagnostic, Expression, Item, Member, Reaction, Reactor, Sources, Text,
+    Type, TypeKind, View,
 };
 use lfc_program::{Encoding, Portable};
 use serde_json::{Map, Value, json};
@@ -20,9 +20,7 @@ pub(crate) fn of(view: &View, sources: &Sources, report: &mut Vec<Diagnostic>) -
     let members = view.classes.iter().flat_map(|class| &class.members);
     members.flat_map(|member| &member.adopts).for_each(|ty| types.add(ty));
 
-    let mut preambles = vec![];
-    let mut seen = BTreeSet::new();
-    view.files.keys().for_each(|&file| add_preambles(view, file, &mut seen, &mut preambles));
+    let preambles = Vec::from_iter(preambles_of_files(view));
     let constants = view.constants.iter();
     let reactors = view
         .classes
@@ -46,16 +44,9 @@ pub(crate) fn of(view: &View, sources: &Sources, report: &mut Vec<Diagnostic>) -
 }
 
 /// A file's come after those of the files that it imports.
-fn add_preambles<'a>(
-    view: &'a View,
-    id: FileId,
-    seen: &mut BTreeSet<FileId>,
-    all: &mut Vec<&'a Text>,
-) {
-    if let Some(file) = view.files.get(&id).filter(|_| seen.insert(id)) {
-        file.imports.iter().for_each(|&import| add_preambles(view, import, seen, all));
-        all.extend(file.preambles.iter().map(|(_, code)| code));
-    }
+pub(crate) fn preambles_of_files(view: &View) -> impl Iterator<Item = &Text> {
+    let files = view.imports_first(view.files.keys().copied()).into_iter();
+    files.flat_map(|id| &view.files[&id].preambles).map(|(_, code)| code)
 }
 
 #[derive(Default)]
@@ -131,8 +122,9 @@ impl Describer<'_, '_> {
                 "arguments": Value::Object(arguments.map(|(name, it)| (name.clone(), it)).collect()),
             })
         });
-        let watchdogs = Value::from_iter(reactor.watchdogs.iter().map(|it| {
-            let (names, handles) = handles::of(view, class, &Vec::from_iter(&it.effects), self.report);
+        let watchdogs = Value::from_iter(reactor.watchdogs.iter().enumerate().map(|(index, it)| {
+            let references = it.references(index);
+            let (names, handles) = handles::of(view, class, &Vec::from_iter(&references), self.report);
             json!({ "bodies": [function(&it.name.text, &names, (&it.handler, false), sources)], "handles": handles })
         }));
         let uses_channels =
@@ -188,14 +180,14 @@ impl Describer<'_, '_> {
             }
         }
         let members = self.class.members.iter().zip(users).map(|(member, [readers, writers])| {
-            let (reactor, action) = (self.reactor, None);
+            let reactor = self.reactor;
             let (name, port, child) = match member.item {
                 Item::Port(port) => (&reactor.ports[port].name, Some(&reactor.ports[port]), None),
                 Item::ChildPort { child, port } => {
                     let port = &self.view.child_ports(self.class, child)[port];
                     (&port.name, Some(port), Some(child))
                 }
-                Item::Action(index) => (&reactor.actions[index].name, action, None),
+                Item::Action(index) => (&reactor.actions[index].name, None, None),
                 _ => unreachable!("only ports and actions are members"),
             };
             json!({

@@ -70,8 +70,7 @@ fn shadow(view: &View) -> Shadow {
     {
         out.line(format!("{name}: {ty} = _typing.cast({ANY}, None)"));
     }
-    // Imported files come later in the view, and earlier in a run.
-    for (_, code) in view.files.values().rev().flat_map(|file| &file.preambles) {
+    for code in crate::description::preambles_of_files(view) {
         block(&mut out, "if True:", code);
     }
     for (index, class) in view.classes.iter().enumerate() {
@@ -192,9 +191,8 @@ fn define_class(out: &mut Shadow, view: &View, class: &Class, index: usize) {
         }
     }
     for (position, watchdog) in reactor.watchdogs.iter().enumerate() {
-        let own =
-            Reference { item: Item::Watchdog(position), alias: None, span: watchdog.name.span };
-        let references: Vec<_> = watchdog.effects.iter().chain([&own]).collect();
+        let references = watchdog.references(position);
+        let references = Vec::from_iter(&references);
         function(
             &format!("_expired_{position}"),
             arguments(view, (class, index), &references),

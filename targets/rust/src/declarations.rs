@@ -49,10 +49,7 @@ pub(crate) fn write_types(code: &mut Code, view: &View) {
 
 fn serde_can_derive(ty: &Portable) -> bool {
     const LONGEST_ARRAY: u32 = 32;
-    !types::has_part(
-        ty,
-        &|part| matches!(part, &Portable::Array(_, length) if length > LONGEST_ARRAY),
-    )
+    !ty.has_part(&|part| matches!(part, &Portable::Array(_, length) if length > LONGEST_ARRAY))
 }
 
 fn write_enum(code: &mut Code, definition: &Enum) {

@@ -27,7 +27,7 @@ pub(crate) fn element(ty: &Option<Type>) -> Option<&'static str> {
 fn is_supported(ty: &Option<Type>) -> bool {
     match ty.as_ref().and_then(|ty| ty.portable.as_ref()) {
         Some(whole @ (Portable::Tensor(_) | Portable::Struct(_))) => {
-            types::has_part(whole, &types::is_tensor)
+            whole.has_part(&types::is_tensor)
         }
         _ => element(ty).is_some(),
     }

@@ -102,7 +102,7 @@ pub(crate) fn write(code: &mut Code, unit: Unit) {
 
 /// Its type, if that is portable and has tensors in it.
 fn with_tensors(member: &Member) -> Option<&Portable> {
-    member.ty.as_ref()?.portable.as_ref().filter(|ty| types::has_part(ty, &types::is_tensor))
+    member.ty.as_ref()?.portable.as_ref().filter(|ty| ty.has_part(&types::is_tensor))
 }
 
 /// What the members, parameters and saved state whose types use a type parameter, here or in a descendant, need of it.

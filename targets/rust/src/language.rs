@@ -5,7 +5,6 @@ use lfc_program::{Number, Policy, Portable, Tensor};
 
 use crate::items::{self, Kind};
 use crate::names::words;
-use crate::types::has_part;
 
 pub(crate) const TRAITS: Traits = Traits {
     name: "Rust",
@@ -49,7 +48,7 @@ pub(crate) fn portable(
     if native.base.matches(['<', '[']).count() > DEEPEST_PORTABLE_TYPE {
         return None;
     }
-    let compact = native.base.replace("{=", "").replace("=}", "").replace(char::is_whitespace, "");
+    let compact = crate::types::without_fences(&native.base).replace(char::is_whitespace, "");
     let item = parse(&compact, named)?;
     // Such a type can be anyone's. A `Duration` alone is the standard one, however it was imported.
     if native.is_redefined && words(&compact).any(|word| matches!(word, "Option" | "Tensor")) {
@@ -106,7 +105,7 @@ pub(crate) fn is_plain(ty: &Portable) -> bool {
     let differs = |part: &Portable| {
         matches!(part, Portable::Time | Portable::Optional(_) | Portable::Enum(_))
     };
-    !has_part(ty, &differs) && ty.c_layout().is_some_and(|layout| layout.size() <= LARGEST_INLINE)
+    !ty.has_part(&differs) && ty.c_layout().is_some_and(|layout| layout.size() <= LARGEST_INLINE)
 }
 
 /// See [`Language::reads_flag`](lfc_model::Language::reads_flag). Any type that is `FromStr` can.

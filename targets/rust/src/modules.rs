@@ -16,7 +16,7 @@ use crate::{declarations, types};
 /// Names that a reactor's struct would hide from its own code.
 #[rustfmt::skip]
 const PRELUDE_TYPES: &[&str] = &[
-    "AsyncCtx", "Box", "Clone", "::std::default::Default", "DeviceArray", "Duration", "EventTag", "Fn", "Instant", "Option",
+    "AsyncCtx", "Box", "Clone", "Default", "DeviceArray", "Duration", "EventTag", "Fn", "Instant", "Option",
     "ReactionCtx", "Result", "String", "Vec", "reactor_rt", "std", "unit",
     "bool", "char", "str", "f32", "f64", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32",
     "u64", "u128", "usize",

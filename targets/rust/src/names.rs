@@ -1,6 +1,6 @@
 //! Rust names for the things that a program names.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 #[rustfmt::skip]
 const KEYWORDS: &[&str] = &[
@@ -83,18 +83,22 @@ pub(crate) fn surroundings<'a>(
 
 /// Hands out names that differ from each other.
 #[derive(Default)]
-pub(crate) struct Unique(HashSet<String>);
+pub(crate) struct Unique {
+    taken: HashSet<String>,
+    /// For each name that was wanted, the last number that was tried after it.
+    numbers: HashMap<String, usize>,
+}
 
 impl Unique {
     pub(crate) fn avoiding(taken: impl IntoIterator<Item = String>) -> Self {
-        Self(taken.into_iter().collect())
+        Self { taken: taken.into_iter().collect(), ..Self::default() }
     }
 
     pub(crate) fn take(&mut self, wanted: &str) -> String {
-        let mut name = wanted.to_string();
-        let mut number = 1;
-        while !self.0.insert(name.clone()) {
-            number += 1;
+        let (mut name, number) =
+            (wanted.to_string(), self.numbers.entry(wanted.into()).or_insert(1));
+        while !self.taken.insert(name.clone()) {
+            *number += 1;
             name = format!("{wanted}_{number}");
         }
         name

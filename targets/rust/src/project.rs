@@ -38,22 +38,17 @@ pub(crate) fn generate_as(view: &View, sources: &Sources, is_single_file: bool) 
 /// The files that a property names, each once, and where it does.
 pub(crate) fn paths(view: &View, sources: &Sources, property: &str) -> Vec<(PathBuf, Span)> {
     let mut seen = HashSet::new();
-    let items = view.property(property).flat_map(|property| property.value.items());
-    let paths =
-        items.filter_map(|item| Some((beside(sources, item.span, item.text()?), item.span)));
+    let paths = lfc_backend::property_texts(view, property).map(|(text, span)| {
+        let found = lfc_backend::find_path(view, sources, text, span);
+        (found.unwrap_or_else(|| beside(sources, span, text)), span)
+    });
     paths.filter(|(path, _)| seen.insert(path.clone())).collect()
 }
 
 /// A path that is written at `span`, from the folder of that file.
 pub(crate) fn beside(sources: &Sources, span: Span, path: &str) -> PathBuf {
-    let mut absolute = sources[span.source].absolute_path.with_file_name("");
-    for part in std::path::Path::new(path).components() {
-        // Resolved by name, so that two files that name a third give it one path.
-        if part != std::path::Component::ParentDir || !absolute.pop() {
-            absolute.push(part);
-        }
-    }
-    absolute.components().collect()
+    // Resolved by name, so that two files that name a third give it one path.
+    lfc_model::normalize(&sources[span.source].folder().join(path))
 }
 
 /// A module that `rust-include` adds to the crate.
@@ -146,17 +141,12 @@ struct Scopes<'a> {
 
 impl<'a> Scopes<'a> {
     fn new(view: &'a View, sources: &Sources, in_root: &[String]) -> Self {
-        fn imports_first(view: &View, id: FileId, seen: &mut HashSet<FileId>) -> Vec<FileId> {
-            let Some(file) = view.files.get(&id).filter(|_| seen.insert(id)) else { return vec![] };
-            let imports = file.imports.iter().flat_map(|&it| imports_first(view, it, seen));
-            imports.chain([id]).collect()
-        }
         let preambles = view.files.values().flat_map(|file| &file.preambles);
         let taken = preambles.flat_map(|(_, it)| items::of(&it.text)).map(|(_, name)| name.into());
         let taken = taken.chain(declarations::type_names(view).map(String::from));
         let mut names = Unique::avoiding(taken.chain(in_root.to_vec()).chain([SHARED.into()]));
-        let (mut seen, innermost) = (HashSet::new(), names.take(REACTORS));
-        let files = view.files.keys().rev().flat_map(|&id| imports_first(view, id, &mut seen));
+        let innermost = names.take(REACTORS);
+        let files = view.imports_first(view.files.keys().rev().copied()).into_iter();
         let chain = files.filter(|id| !view.files[id].preambles.is_empty()).map(|id| {
             let stem = sources[view.files[&id].source].path.file_stem().unwrap_or_default();
             (id, names.take(&format!("lf_{}", snake_case(&stem.to_string_lossy()))))

@@ -162,11 +162,10 @@ pub(crate) fn functions<'a>(unit: Unit<'a>, index: usize) -> Vec<(&'static str, 
 }
 
 pub(crate) fn watchdog_handler<'a>(unit: Unit<'a>, index: usize) -> Function<'a> {
-    let Watchdog { name, effects, handler, .. } = &unit.class.reactor.watchdogs[index];
-    let itself = Reference { item: Item::Watchdog(index), alias: None, span: name.span };
+    let watchdog @ Watchdog { name, effects, handler, .. } = &unit.class.reactor.watchdogs[index];
     Function {
         name: format!("__watchdog_{name}"),
-        arguments: arguments(unit, std::iter::once(&itself).chain(effects), effects),
+        arguments: arguments(unit, watchdog.references(index).iter(), effects),
         span: name.span,
         code: Some(handler),
     }

@@ -56,16 +56,6 @@ pub(crate) fn declared_path(name: &str) -> String {
     format!("crate::{SHARED}::{}", identifier(name))
 }
 
-/// Whether the type, or one inside it, passes the test.
-pub(crate) fn has_part(ty: &Portable, test: &dyn Fn(&Portable) -> bool) -> bool {
-    layers(ty).any(|layer| match layer {
-        _ if test(layer) => true,
-        Portable::Tensor(tensor) => test(&Portable::Number(tensor.item)),
-        Portable::Struct(it) => it.fields.iter().any(|field| has_part(&field.ty, test)),
-        _ => false,
-    })
-}
-
 /// Whether any type that the view's code has to spell has such a part.
 pub(crate) fn view_has(view: &View, test: &dyn Fn(&Portable) -> bool) -> bool {
     let of_classes = view.classes.iter().flat_map(|Class { reactor, members, .. }| {
@@ -83,7 +73,7 @@ pub(crate) fn view_has(view: &View, test: &dyn Fn(&Portable) -> bool) -> bool {
     let written = of_classes.chain(view.constants.iter().map(|constant| &constant.ty));
     let fields = view.structs.iter().flat_map(|definition| &definition.fields);
     let mut all = written.flat_map(|ty| &ty.portable).chain(fields.map(|field| &field.ty));
-    all.any(|ty| has_part(ty, test))
+    all.any(|ty| ty.has_part(test))
 }
 
 pub(crate) fn is_tensor(ty: &Portable) -> bool {
@@ -91,9 +81,7 @@ pub(crate) fn is_tensor(ty: &Portable) -> bool {
 }
 
 pub(crate) fn is_copy(ty: &Portable) -> bool {
-    !has_part(ty, &|part| {
-        matches!(part, Portable::String | Portable::List(_) | Portable::Tensor(_))
-    })
+    !ty.has_part(&|part| matches!(part, Portable::String | Portable::List(_) | Portable::Tensor(_)))
 }
 
 /// `[_, _, 3]`, of the tensor that it is or that its innermost items are.
@@ -243,11 +231,11 @@ impl<'a> Unit<'a> {
     }
 }
 
-fn without_fences(spelling: &str) -> String {
+pub(crate) fn without_fences(spelling: &str) -> String {
     spelling.replace("{=", "").replace("=}", "").trim().into()
 }
 
-fn with_suffix(item: String, suffix: Option<ArraySuffix>) -> String {
+pub(crate) fn with_suffix(item: String, suffix: Option<ArraySuffix>) -> String {
     match suffix {
         None => item,
         Some(ArraySuffix::Fixed(length)) => format!("[{item}; {length}]"),

@@ -114,7 +114,7 @@ impl Model {
         let mut errors = vec![];
         for (index, case) in self.cases.iter().enumerate() {
             errors.extend(is_empty(index).then(|| error("Set constraint is empty").at(case.span)));
-            for earlier in (0..index).filter(|&earlier| overlap(earlier, index)) {
+            if let Some(earlier) = (0..index).find(|&earlier| overlap(earlier, index)) {
                 let both = error("Set constraints are overlapping").at(case.span);
                 errors.push(both.label(self.cases[earlier].span, "it shares a pair with this one"));
             }

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use lfc_backend::Writer;
-use lfc_model::{Item, Port, Reaction, Reference, Text, Watchdog};
+use lfc_model::{Item, Port, Reaction, Reference, Text};
 
 use crate::awaiting::awaits;
 use crate::class::{handle, is_mutable, member_name};
@@ -74,8 +74,8 @@ impl<'a> Body<'a> {
         Self { inputs, effects: reaction.effects.iter().collect() }
     }
 
-    pub(crate) fn of_watchdog(watchdog: &'a Watchdog) -> Self {
-        Self { inputs: vec![], effects: watchdog.effects.iter().collect() }
+    pub(crate) fn of_watchdog(references: &'a [Reference]) -> Self {
+        Self { inputs: vec![], effects: references.iter().collect() }
     }
 
     pub(crate) fn write(&self, out: &mut Writer, scope: Scope, code: &Text) {

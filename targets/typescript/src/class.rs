@@ -114,7 +114,12 @@ fn layout(out: &mut Writer, scope: Scope) {
         out.line(format!("{{ reads: [{reads}], writes: [{writes}] }},"));
     };
     array(out, "reactions", class.reactor.reactions.iter().map(Body::of_reaction), access);
-    array(out, "watchdogs", class.reactor.watchdogs.iter().map(Body::of_watchdog), access);
+    array(
+        out,
+        "watchdogs",
+        class.reactor.watchdogs.iter().map(|it| Body::of_watchdog(&it.effects)),
+        access,
+    );
 }
 
 /// `out`, or `child.out`
@@ -280,8 +285,9 @@ fn behavior(out: &mut Writer, scope: Scope, names: &[String]) {
         out.line(format!("(__bankIndex): {ty} => ({arguments}), // {}", child.name));
     });
     array(out, "reactions", &reactor.reactions, |out, it| bodies::reaction(out, scope, it));
-    array(out, "watchdogs", &reactor.watchdogs, |out, watchdog| {
-        let body = Body::of_watchdog(watchdog);
+    array(out, "watchdogs", reactor.watchdogs.iter().enumerate(), |out, (index, watchdog)| {
+        let references = watchdog.references(index);
+        let body = Body::of_watchdog(&references);
         out.block("() => {", "},", |out| body.write(out, scope, &watchdog.handler));
     });
     if reactor.states.iter().any(|state| state.reset) {

@@ -39,7 +39,10 @@ impl Quotes {
 
     /// Writes the user's statements at the current depth, unless that could change a string.
     pub(crate) fn statements(&self, out: &mut Writer, code: &Text) {
-        let breaks_string = |line: &str| line.matches('`').count() % 2 == 1 || line.ends_with('\\');
+        let breaks_string = |line: &str| {
+            line.replace("\\\\", "").replace("\\`", "").matches('`').count() % 2 == 1
+                || line.ends_with('\\')
+        };
         if code.text.lines().any(breaks_string) {
             return out.line(self.inline(code).trim_end());
         }

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use lfc_backend::{Built, Link, Writer, cannot, fingerprint, output, write_if_changed};
+use lfc_backend::{Built, Link, Writer, cannot, fingerprint, write_if_changed};
 use lfc_model::Diagnostic;
 use lfc_program::Encoding;
 use regex::Regex;
@@ -132,16 +132,13 @@ fn run_tsc(
         Regex::new(r"(?m)^lf/links\.ts\((\d+),\d+\): error TS\d+: (.*(?:\n .*)*)")
             .expect("a pattern")
     });
-    let flags = ["--project", PROJECT, "--pretty", "false", "--singleThreaded"];
-    let result = output(Tools::install(cache_dir)?.tsc().current_dir(folder).args(flags))?;
-    let printed = String::from_utf8_lossy(&[result.stdout, result.stderr].concat()).into_owned();
-    let failed =
-        || Diagnostic::error(format!("`tsc` failed ({})", result.status)).note(printed.trim());
+    let ran = crate::tsc::run(&Tools::install(cache_dir)?, folder, PROJECT)?;
+    let (printed, failed) = (&ran.printed, || ran.failure());
     // Each module has passed alone, so other messages only say that the two declare one global.
-    if !result.status.success() && !printed.contains("): error TS") {
+    if !ran.status.success() && !printed.contains("): error TS") {
         return Err(failed());
     }
-    let errors = MESSAGE.captures_iter(&printed).map(|found| {
+    let errors = MESSAGE.captures_iter(printed).map(|found| {
         let link = found[1].parse().ok().and_then(|line: usize| links.get(line - 1));
         let notes = found[2].lines().map(str::trim);
         Ok(notes.fold(link.ok_or_else(failed)?.mismatch(), Diagnostic::note))

@@ -1,7 +1,9 @@
 //! Writes the module of one executable.
 
+use std::collections::HashMap;
+
 use lfc_backend::Writer;
-use lfc_model::{ClassId, Sources, Text, View};
+use lfc_model::{Class, Sources, Text, View};
 
 use crate::code::{Code, Quotes, braced, is_word_character, list, string_literal, words};
 use crate::type_names::TypeNames;
@@ -55,8 +57,7 @@ fn with_preambles(view: &View, sources: &Sources, preambles: &[&Text]) -> Code {
         quotes.statements(&mut out, &preamble);
     }
 
-    let names: Vec<_> =
-        (0..view.classes.len()).map(|id| class_name(view, ClassId::new(id))).collect();
+    let names = class_names(view);
     for (index, class) in view.classes.iter().enumerate() {
         out.line("");
         class::write(&mut out, scope(class), &names, index);
@@ -68,14 +69,16 @@ fn with_preambles(view: &View, sources: &Sources, preambles: &[&Text]) -> Code {
     quotes.expand(&out.finish().text)
 }
 
-/// An identifier that no other class, and nothing of the user's, has.
-fn class_name(view: &View, id: ClassId) -> String {
-    let identifier =
-        |name: &Text| name.text.replace(|c: char| !c.is_ascii() || !is_word_character(c), "_");
-    let name = identifier(&view.classes[id].reactor.name);
-    let earlier = view.classes[..id.index()].iter();
-    match earlier.filter(|class| identifier(&class.reactor.name) == name).count() {
-        0 => format!("__reactor_{name}"),
-        count => format!("__reactor_{name}${count}"),
-    }
+/// Identifiers that no other class, and nothing of the user's, has.
+fn class_names(view: &View) -> Vec<String> {
+    let mut counts = HashMap::new();
+    let name = |class: &Class| {
+        let name = &class.reactor.name.text;
+        let name = name.replace(|c: char| !c.is_ascii() || !is_word_character(c), "_");
+        match *counts.entry(name.clone()).and_modify(|it| *it += 1).or_insert(0) {
+            0 => format!("__reactor_{name}"),
+            count => format!("__reactor_{name}${count}"),
+        }
+    };
+    view.classes.iter().map(name).collect()
 }

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use lfc_model::{FileId, SourceId, Text, View};
+use lfc_model::{Text, View};
 use regex::Regex;
 
 use crate::code::words;
@@ -80,8 +80,8 @@ pub(crate) fn missing<'a>(
 /// Puts each file's after those of the files that it imports. Several classes may have one
 /// preamble, and several preambles one import, but a module can have neither twice.
 pub(crate) fn arrange(view: &View, preambles: &[&Text]) -> Vec<Text> {
-    let (mut order, mut visited) = (vec![], HashSet::new());
-    view.files.keys().for_each(|&file| imports_first(view, file, &mut visited, &mut order));
+    let order = view.imports_first(view.files.keys().copied());
+    let order = Vec::from_iter(order.iter().map(|id| view.files[id].source));
     let mut preambles = preambles.to_vec();
     preambles.sort_by_key(|code| (order.iter().position(|&it| it == code.span.source), code.span));
 
@@ -100,16 +100,4 @@ pub(crate) fn arrange(view: &View, preambles: &[&Text]) -> Vec<Text> {
         Text { text: lines.collect::<Vec<_>>().join("\n"), span: code.span }
     };
     preambles.into_iter().map(without_repeats).collect()
-}
-
-fn imports_first(
-    view: &View,
-    id: FileId,
-    visited: &mut HashSet<FileId>,
-    order: &mut Vec<SourceId>,
-) {
-    if let Some(file) = view.files.get(&id).filter(|_| visited.insert(id)) {
-        file.imports.iter().for_each(|&import| imports_first(view, import, visited, order));
-        order.push(file.source);
-    }
 }

@@ -44,19 +44,38 @@ pub(crate) fn configure(job: &Job, tools: &Tools) -> Result<(), Diagnostic> {
 
 /// Returns the errors.
 pub(crate) fn check(job: &Job, tools: &Tools) -> Result<Vec<Diagnostic>, Diagnostic> {
-    // Executables are already built in parallel.
-    let flags = ["--project", ".", "--pretty", "false", "--singleThreaded"];
-    let result = output(tools.tsc().current_dir(job.source_dir).args(flags))?;
-    if result.status.success() {
+    let ran = run(tools, job.source_dir, ".")?;
+    if ran.status.success() {
         return Ok(vec![]);
     }
-    let printed = String::from_utf8_lossy(&[result.stdout, result.stderr].concat()).into_owned();
-    match diagnostics(&printed, &module::generate(job.view, job.sources)) {
-        errors if errors.is_empty() => {
-            Err(Diagnostic::error(format!("`tsc` failed ({})", result.status)).note(printed.trim()))
-        }
+    match diagnostics(&ran.printed, &module::generate(job.view, job.sources)) {
+        errors if errors.is_empty() => Err(ran.failure()),
         errors => Ok(errors),
     }
+}
+
+pub(crate) struct Ran {
+    pub status: std::process::ExitStatus,
+    pub printed: String,
+}
+
+impl Ran {
+    /// For when what it has printed cannot be understood.
+    pub(crate) fn failure(&self) -> Diagnostic {
+        Diagnostic::error(format!("`tsc` failed ({})", self.status)).note(self.printed.trim())
+    }
+}
+
+pub(crate) fn run(
+    tools: &Tools,
+    folder: &std::path::Path,
+    project: &str,
+) -> Result<Ran, Diagnostic> {
+    // Executables are already built in parallel.
+    let flags = ["--project", project, "--pretty", "false", "--singleThreaded"];
+    let result = output(tools.tsc().current_dir(folder).args(flags))?;
+    let printed = String::from_utf8_lossy(&[result.stdout, result.stderr].concat()).into_owned();
+    Ok(Ran { status: result.status, printed })
 }
 
 fn diagnostics(printed: &str, code: &Code) -> Vec<Diagnostic> {

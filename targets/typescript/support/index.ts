@@ -10,12 +10,11 @@ export { f16 as half } from "./half.ts";
 export { tensor, typed } from "./items.ts";
 export { constant, copy, type NotData, proto } from "./objects.ts";
 export * from "./portable.ts";
-export { type Behavior, type Context, type Reactor, type ReactorClass } from "./reactor.ts";
-export { withMembers } from "./reactor.ts";
+export { type ReactorClass, withMembers } from "./reactor.ts";
 export { run } from "./run.ts";
 export { saver } from "./saving.ts";
 export { type Received, Tensor } from "./tensor.ts";
-export { Tag, TimeValue } from "./time.ts";
+export { TimeValue } from "./time.ts";
 export { util } from "./util.ts";
 
 /** Compiles only if there is no such name. */

@@ -1,9 +1,8 @@
 /** Copies and encodes TypeScript's own values. */
 
-import { inspect } from "node:util";
 import * as v8 from "node:v8";
 import { Held } from "./items.ts";
-import { type Codec, plainTime } from "./portable.ts";
+import { type Codec, plainTime, show } from "./portable.ts";
 import { type Received, TensorObject } from "./tensor.ts";
 import { Tag, TimeValue, UnitBasedTimeValue } from "./time.ts";
 
@@ -133,10 +132,6 @@ export class DataCopier {
 
 function isScalar(value: unknown): boolean {
   return !isObject(value) && typeof value !== "function" && typeof value !== "symbol";
-}
-
-export function show(value: unknown): string {
-  return inspect(value, { depth: 0, maxArrayLength: 4, maxStringLength: 40 });
 }
 
 /**

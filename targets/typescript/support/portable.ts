@@ -19,9 +19,12 @@ export interface Codec<T = unknown> {
   readonly isStrict?: boolean;
 }
 
+export function show(value: unknown): string {
+  return inspect(value, { depth: 0, maxArrayLength: 4, maxStringLength: 40 });
+}
+
 export function misfit(value: unknown, type: string): TypeError {
-  const shown = inspect(value, { depth: 0, maxArrayLength: 4, maxStringLength: 40 });
-  return new TypeError(`${shown} is not a value of type \`${type}\``);
+  return new TypeError(`${show(value)} is not a value of type \`${type}\``);
 }
 
 function scalar<T>(

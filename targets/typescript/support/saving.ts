@@ -1,6 +1,7 @@
 /** Saves a reactor's state variables, and restores them. They must be plain data, or tensors. */
 
-import { DataCopier, deserialize, serialize, show } from "./objects.ts";
+import { DataCopier, deserialize, serialize } from "./objects.ts";
+import { show } from "./portable.ts";
 import type { Saver } from "./reactor.ts";
 import { type Items, TensorObject } from "./tensor.ts";
 import { TimeUnit, UnitBasedTimeValue } from "./time.ts";

@@ -262,7 +262,16 @@ fn waits_come_from_attributes_parameters_and_handlers() {
     assert_eq!(
         connections(&program, |it| format!(
             ": {}",
-            time(it.absent_after.unwrap_or(Time::Fixed(0)))
+            time(
+                it.absent_after
+                    .iter()
+                    .copied()
+                    .max_by_key(|it| match *it {
+                        Time::Fixed(nanos) | Time::Parameter { default: nanos, .. } => nanos,
+                        Time::Computed { .. } => 0,
+                    })
+                    .unwrap_or(Time::Fixed(0))
+            )
         )),
         expected
     );

@@ -8,7 +8,7 @@ fn timing(connection: &Connection) -> String {
     let delays = connection.delays.iter().map(|&it| format!(" after {}", time(it)));
     (delays.chain(connection.physical.then(|| " physical".into())))
         .chain(connection.keep.map(|it| format!(" keep {it}")))
-        .chain(connection.absent_after.map(|it| format!(" absent after {}", time(it))))
+        .chain(connection.absent_after.iter().map(|&it| format!(" absent after {}", time(it))))
         .collect()
 }
 

@@ -104,3 +104,31 @@ fn a_replay_goes_live_where_its_recording_ends_and_can_be_replayed_in_turn() {
         project.build_with(&["--one-process"]).assert_success();
     }
 }
+
+#[test]
+fn a_fast_federation_that_may_stop_goes_live_where_its_recording_breaks_off() {
+    let project = crate::harness::Project::with_main(
+        r#"target C { fast: true, timeout: 1 s }
+        preamble {= #include <signal.h> =}
+        reactor Source {
+          output out: i32
+          timer tick(0, 1 ms)
+          state n: i32 = 0
+          reaction(tick) -> out {=
+            if (++self->n == 500 && fopen("dies", "r")) raise(SIGKILL);
+            if (self->n == 900) lf_request_stop();
+            lf_set(out, self->n);
+          =}
+        }
+        reactor Sink {
+          input in: i32
+          state n: i32 = 0
+          reaction(in) {= if (++self->n == 900) puts("PASS"); =}
+        }
+        federated reactor { source = new Source() sink = new Sink() source.out -> sink.in }"#,
+    );
+    project.write("dies", "").build("Main.lf").assert_success();
+    project.execute("Main", &["--record", "first.rec"]).assert_failure();
+    std::fs::remove_file(project.path("dies")).unwrap();
+    project.execute("Main", &["--replay", "first.rec", "--go-live"]).assert_passes(1);
+}

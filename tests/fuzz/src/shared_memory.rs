@@ -39,8 +39,8 @@ const SEND: usize = 6;
 const LEND: usize = 7;
 const KINDS: usize = 8;
 
-/// Every input uses the same mapping, since one lasts until the process ends.
-static MAPPING: LazyLock<Mutex<[Direction; 2]>> = LazyLock::new(|| {
+/// Every input uses the same mapping, which is quicker.
+static MAPPING: LazyLock<Mutex<([Direction; 2], Arc<memory::Mapping>)>> = LazyLock::new(|| {
     Mutex::new(
         memory::create(memory::WHOLE).and_then(|file| memory::map(&file)).expect("there is memory"),
     )
@@ -59,13 +59,13 @@ struct Run {
 }
 
 pub fn check(input: &[u8]) -> bool {
-    let mapping = MAPPING.lock();
+    let (mapping, memory) = &*MAPPING.lock();
     let [to, from] = mapping.each_ref().map(cleared);
     let (socket, peer) = UnixStream::pair().expect("there are descriptors");
     peer.set_nonblocking(true).expect("it is a socket");
     let (pool, inbox) = (Arc::default(), Inbox::new(MAX_PAYLOAD));
-    let link =
-        Link::new(socket, Direction { ..to }, Direction { ..from }, &pool).expect("likewise");
+    let link = Link::new(socket, [Direction { ..to }, Direction { ..from }], memory.clone(), &pool)
+        .expect("likewise");
     let mut run = Run { link, pool, peer, given_back: 0, to, from, read: 0, inbox };
     // A step of two bytes can map a segment, with a table of its blocks.
     let is_accepted = within(32768 + 8192 * input.len(), || {

@@ -236,7 +236,7 @@ impl Builder<'_> {
                 mode: None,
                 wire: has_wire.then(|| self.wire()),
                 stored: Default::default(),
-                absent_after: self.bound(&[0, 0, 5, units::FOREVER]),
+                absent_after: Vec::from_iter(self.bound(&[0, 0, 5, units::FOREVER])),
                 location: String::new(),
             };
             // A value that is skipped is never decoded, so it cannot be a loan of a device's memory.

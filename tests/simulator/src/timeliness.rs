@@ -15,7 +15,7 @@ fn receiver(plan: &Plan, connection: &Connection) -> MemberId {
 pub(crate) fn bounds(plan: &Plan, connection: &Connection) -> (i64, i64) {
     let maxwait = plan.program.partitions[receiver(plan, connection)].maxwait;
     let [maxwait, extra] =
-        [maxwait, connection.absent_after].map(|it| Some(plan.options.least(it?)));
+        [maxwait, connection.absent_after.first().copied()].map(|it| Some(plan.options.least(it?)));
     match (maxwait, extra) {
         _ if plan.options.settings.fast => (FOREVER, FOREVER),
         (Some(maxwait), extra) => (maxwait, maxwait.saturating_add(extra.unwrap_or(0))),

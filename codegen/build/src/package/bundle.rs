@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use lfc_backend::ownership::{exists, in_the_way};
 use lfc_backend::{Machine, cannot, files_to_copy, read_text};
 use lfc_compiler::Compiled;
-use lfc_model::{Diagnostic, FileId, Sources};
+use lfc_model::{Diagnostic, FileId, Sources, normalize};
 use lfc_program::{BUNDLE_DATA, BUNDLE_START, STARTED_IN};
 use tar::{Builder, EntryType, Header, HeaderMode};
 use walkdir::WalkDir;
@@ -123,15 +123,15 @@ fn lay_out(
 ) -> Result<(Vec<PathBuf>, BTreeMap<PathBuf, PathBuf>), Diagnostic> {
     let view = &compiled.modules[0].0;
     let main_folder = sources[view.files[&FileId(0)].source].folder();
-    let folders = [&data.working_dir, main_folder, &view.package_root].map(without_dots);
+    let folders = [&data.working_dir, main_folder, &view.package_root].map(normalize);
     let named = Vec::from_iter(data.named.iter().map(|it| data.path(it)));
-    let all = Vec::from_iter(named.iter().map(|it| without_dots(it)).chain(folders.clone()));
+    let all = Vec::from_iter(named.iter().map(|it| normalize(it)).chain(folders.clone()));
     let top = folders[0]
         .ancestors()
         .find(|top| all.iter().all(|it| it.starts_with(top)))
         .expect("`/` holds all");
     let inside = |path: &Path| {
-        Path::new(BUNDLE_DATA).join(without_dots(path).strip_prefix(top).expect("it holds all"))
+        Path::new(BUNDLE_DATA).join(normalize(path).strip_prefix(top).expect("it holds all"))
     };
 
     let (mut files, secret) = (BTreeMap::new(), user_files::secret_file(compiled, sources));
@@ -150,17 +150,6 @@ fn lay_out(
         }
     }
     Ok((folders.iter().map(|it| inside(it)).collect(), files))
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => _ = plain.pop(),
-            part => plain.push(part),
-        }
-    }
-    plain
 }
 
 fn start_script(

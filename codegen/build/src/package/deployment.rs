@@ -139,7 +139,7 @@ impl Deployment {
             }]
         };
         let usual = run.allows_inspection().then_some((Ipv4Addr::LOCALHOST, METRICS_PORT).into());
-        let is_off = options.arguments.join("=").contains("metrics=off");
+        let is_off = run.flags.metrics.is_some();
         if let Some(first) = run.metrics.or(usual.filter(|_| !is_off)) {
             // Some share a pod, and so its ports.
             for (service, port) in services.iter_mut().zip(first.port()..=u16::MAX) {

@@ -89,13 +89,10 @@ pub(crate) fn working_files(
     let (mut copies, secret) = (BTreeMap::new(), secret_file(compiled, sources));
     for (view, value) in values {
         let text = value.text().unwrap_or_default();
-        let places = [resolve(text, value.span, sources), view.package_root.join(text)];
-        // What the build found elsewhere is a library's source, and is compiled in.
-        let Some((top, written)) = places.iter().find_map(|it| Some((it.canonicalize().ok()?, it)))
-        else {
-            continue;
-        };
-        let name = folder.join(written.file_name().or(top.file_name()).unwrap_or_default());
+        // What is nowhere is one of the target's own utilities, and is compiled in.
+        let Some(found) = lfc_backend::find_path(view, sources, text, value.span) else { continue };
+        let name = folder.join(found.file_name().unwrap_or_default());
+        let top = found.canonicalize().map_err(lfc_backend::cannot("read", &found))?;
         let files = files_to_copy(&top, &name, root, secret.as_deref());
         for (from, to) in files.map_err(|it| it.at(value.span))? {
             if let Some(other) = copies.insert(to, from.clone())

@@ -1,8 +1,6 @@
 //! `lfc-multi fmt`
 
-use std::fs::File;
-use std::io::{self, Read, Write};
-use std::os::unix::fs::{MetadataExt, fchown};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -10,8 +8,9 @@ use lfc_backend::{Disk, cannot};
 use lfc_compiler::frontend::READ_LIMIT;
 use lfc_model::{Diagnostic, Files, SourceId, Span};
 
+use super::common::saving::save;
 use super::common::search;
-use crate::console::Console;
+use crate::console::{Console, deliver};
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -38,8 +37,7 @@ fn filter(check: bool, console: &mut Console) -> Result<(), Diagnostic> {
     let (name, mut old) = (Path::new("<stdin>"), vec![]);
     io::stdin().take(READ_LIMIT).read_to_end(&mut old).map_err(cannot("read", name))?;
     let Some(new) = formatted(name, &old, check, console) else { return Ok(()) };
-    let written = io::stdout().write_all(&new).and_then(|()| io::stdout().flush());
-    written.map_err(cannot("write", Path::new("<stdout>")))
+    deliver(&new)
 }
 
 fn rewrite_all(options: &Options, console: &mut Console) -> Result<(), Diagnostic> {
@@ -59,7 +57,7 @@ fn rewrite(
 ) -> Result<(), Diagnostic> {
     let old = Disk.read(canonical, READ_LIMIT).map_err(cannot("read", shown))?;
     if let Some(new) = formatted(shown, &old, check, console).filter(|new| *new != old) {
-        replace(canonical, &new).map_err(cannot("write", shown))?;
+        save(canonical, &new).map_err(cannot("write", shown))?;
         console.announce("Formatted", shown);
     }
     Ok(())
@@ -76,20 +74,4 @@ fn formatted(path: &Path, old: &[u8], check: bool, console: &mut Console) -> Opt
     }
     console.show(report);
     new.map(|new| new.bytes).filter(|_| !check)
-}
-
-/// A reader, or a crash, meets either the whole old file or the whole new one.
-fn replace(file: &Path, content: &[u8]) -> io::Result<()> {
-    // A rename alone would also replace a file that is read-only.
-    let old = File::options().write(true).open(file)?.metadata()?;
-    let folder = file.parent().expect("a file's canonical path has a folder");
-    let mut new = tempfile::NamedTempFile::new_in(folder)?;
-    new.write_all(content)?;
-    // Only root can give a file away, but any member of its group can keep that.
-    let _ = fchown(&new, None, Some(old.gid()));
-    let _ = fchown(&new, Some(old.uid()), None);
-    new.as_file().set_permissions(old.permissions())?;
-    new.as_file().sync_all()?;
-    new.persist(file)?;
-    Ok(())
 }

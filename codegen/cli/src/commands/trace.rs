@@ -1,14 +1,14 @@
 //! `lfc-multi trace`
 
 use std::fs::File;
-use std::io::{self, BufReader, Write};
+use std::io::BufReader;
 use std::path::PathBuf;
 
 use clap::Args;
 use lfc_model::Diagnostic;
 use lfc_records::trace::Summary;
 
-use crate::console::Console;
+use crate::console::{Console, deliver};
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -19,8 +19,7 @@ pub(crate) struct Options {
 pub(crate) fn run(Options { file }: &Options, console: &mut Console) -> bool {
     let opened = File::open(file).map_err(|error| error.to_string());
     match opened.and_then(|opened| Summary::read(BufReader::new(opened))) {
-        // The reader may be `head`, which leaves early.
-        Ok(summary) => drop(io::stdout().write_all(summary.to_string().as_bytes())),
+        Ok(summary) => console.show(deliver(summary.to_string().as_bytes()).err()),
         Err(cause) => {
             console.show([Diagnostic::error(format!("cannot read {}: {cause}", file.display()))]);
         }

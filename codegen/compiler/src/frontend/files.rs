@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use lfc_model::Files;
+use lfc_model::{Files, normalize};
 
 /// Files in memory. Relative paths start at `/`, and shared packages are in `/packages`.
 #[derive(Default)]
@@ -35,17 +35,4 @@ impl Files for Memory {
     fn variable(&self, name: &str) -> Option<std::ffi::OsString> {
         (name == "LF_PACKAGES").then(|| "/packages".into())
     }
-}
-
-/// The path without `.`, and without `..` after a folder's name.
-pub(crate) fn normalize(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir if normal.file_name().is_some() => drop(normal.pop()),
-            _ => normal.push(component),
-        }
-    }
-    normal
 }

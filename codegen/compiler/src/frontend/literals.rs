@@ -15,6 +15,27 @@ pub(crate) fn count(node: Node, what: &str, report: &Report) -> Option<u32> {
     parse_count(node.text()).map_err(|problem| report.add(refuse(problem))).ok()
 }
 
+/// The digits of an `integer` node, in a form that every language reads alike.
+pub(crate) fn integer(node: Node, report: &Report) -> Option<String> {
+    let text = node.text();
+    let Ok(value) = text.parse::<i128>() else { return Some(text.into()) };
+    let octal = i128::from_str_radix(text, 8).ok().filter(|&it| it != value);
+    let Some(octal) = octal.filter(|_| text.trim_start_matches('-').starts_with('0')) else {
+        return Some(value.to_string());
+    };
+    let error =
+        Diagnostic::error(format!("`{text}` is {octal} in C, and {value} in other languages"));
+    report.fail(error.at(node.span()).help(format!("write `{octal}` or `{value}`")))
+}
+
+/// The digits of a `float` node for an `f32`. Some languages round them to an `f64` first.
+pub(crate) fn single(text: &str) -> String {
+    match (text.parse::<f32>(), text.parse::<f64>()) {
+        (Ok(once), Ok(wide)) if once != wide as f32 => format!("{:?}", f64::from(once)),
+        _ => text.into(),
+    }
+}
+
 /// An error is the end of a sentence.
 pub(crate) fn parse_count(digits: &str) -> Result<u32, &'static str> {
     digits.parse().map_err(|_| if digits.starts_with('-') { "is negative" } else { "is too large" })

@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 
 use lfc_model::{
     Attachment, Diagnostic, FileId, Files, GuestRef, LanguageRef, Property, Source, SourceId,
-    Sources, Span, Text, Wrapper,
+    Sources, Span, Text, Wrapper, normalize,
 };
 use tree_sitter::Tree;
 
-use crate::frontend::files::normalize;
 use crate::frontend::interfaces::{self, Interfaces, Search};
 use crate::frontend::limits::FILES;
 use crate::frontend::literals;
@@ -22,7 +21,7 @@ use crate::frontend::syntax::{self, Node};
 pub(crate) const POLYGLOT: [&str; 2] = ["Polyglot", "Multiple"];
 
 /// The extensions of ROS 2's definitions.
-const INTERFACES: [&str; 2] = ["msg", "srv"];
+pub const INTERFACES: [&str; 2] = ["msg", "srv"];
 
 /// The packages that are part of the compiler. One of the user's with such a name comes first.
 const STANDARD_FILES: [(&str, &str); 7] = [

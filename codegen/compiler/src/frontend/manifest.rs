@@ -1,13 +1,14 @@
 //! `Lingo.toml`, which names a package's programs, its library and what it depends on.
 //! `docs/packages.md` is its manual.
 
-use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 
 use lfc_model::{Diagnostic, Files, Property, SourceId, Sources, Span, Text, Value, ValueKind};
 use semver::{Version, VersionReq};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
+
+use crate::toml_source::TomlSource;
 
 /// The name of the file.
 pub const MANIFEST: &str = "Lingo.toml";
@@ -93,7 +94,7 @@ impl Manifest {
         sources: &mut Sources,
         report: &mut Vec<Diagnostic>,
     ) -> Option<Self> {
-        let source = super::read_text(path, files, sources, report)?;
+        let source = super::read(path, files, sources).map_err(|it| report.push(it)).ok()?;
         let root =
             files.canonical(&path.with_file_name(".")).unwrap_or(sources[source].folder().into());
         Reader { source, report }
@@ -111,26 +112,19 @@ struct Reader<'a> {
     report: &'a mut Vec<Diagnostic>,
 }
 
+impl TomlSource for Reader<'_> {
+    fn source(&self) -> SourceId {
+        self.source
+    }
+}
+
 impl Reader<'_> {
-    fn span(&self, Range { start, end }: Range<usize>) -> Span {
-        Span { source: self.source, start, end }
-    }
-
-    fn error(&self, message: impl Into<String>, at: Range<usize>) -> Diagnostic {
-        Diagnostic::error(message).at(self.span(at))
-    }
-
     fn text(&self, item: &Item) -> Outcome<Text> {
         let text =
             item.get_ref().as_str().filter(|it| !it.is_empty() && !it.contains(char::is_control));
         let text =
             text.ok_or_else(|| self.error("expected one line of text in quotes", item.span()))?;
         Ok(Text { text: text.into(), span: self.span(item.span()) })
-    }
-
-    fn table<'v>(&self, item: &'v Item, example: &str) -> Outcome<&'v DeTable<'v>> {
-        let wrong = || self.error(format!("expected a table, as in `{example}`"), item.span());
-        item.get_ref().as_table().ok_or_else(wrong)
     }
 
     fn unknown_keys(&self, table: &DeTable, known: &[&str]) -> Vec<Diagnostic> {
@@ -152,14 +146,13 @@ impl Reader<'_> {
     fn inner_path(&self, item: &Item) -> Outcome<PathBuf> {
         let path = PathBuf::from(self.text(item)?.text.replace('\\', "/"));
         match stays_inside(&path) {
-            true => Ok(super::files::normalize(&path)),
+            true => Ok(lfc_model::normalize(&path)),
             false => Err(self.error("this path leaves the package", item.span())),
         }
     }
 
     fn manifest(&mut self, root: PathBuf, text: &str) -> Outcome<Manifest> {
-        let document = DeTable::parse(text)
-            .map_err(|it| self.error(it.message(), it.span().unwrap_or(0..0)))?;
+        let document = self.document(text)?;
         let document = document.get_ref();
         self.warn_of_typos(document, &["package", "app", "lib", "dependencies"]);
         let Some(package) = document.get("package") else {

@@ -30,7 +30,7 @@ use tree_sitter::Tree;
 pub use files::Memory;
 pub(crate) use globals::with_suffixes;
 pub use limits::READ_LIMIT;
-pub use loader::package_root;
+pub use loader::{INTERFACES, package_root};
 pub(crate) use values::check_generic;
 
 use crate::frontend::globals::Globals;
@@ -125,18 +125,4 @@ fn check(
         package_root: loader::package_root(&sources[parsed[0].source].absolute_path).into(),
         container: properties.container,
     }
-}
-
-/// Adds a file that is not Lingua Franca to the sources, by the rules of one that is.
-pub(crate) fn read_text(
-    path: &Path,
-    files: &dyn Files,
-    sources: &mut Sources,
-    diagnostics: &mut Vec<Diagnostic>,
-) -> Option<lfc_model::SourceId> {
-    let (report, wanted) = (Report::default(), reading::Wanted { path, shown: path, at: None });
-    let mut reader = reading::Reader { files, sources, report: &report };
-    let source = reader.locate(wanted).and_then(|absolute| reader.read(&absolute, wanted));
-    diagnostics.extend(report.finish());
-    source
 }

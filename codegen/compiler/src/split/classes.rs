@@ -196,8 +196,7 @@ fn argument_key(Argument { ty, written_in }: &Argument) -> ArgumentKey {
 
 fn named_child_ports(reactor: &Reactor) -> Vec<(usize, usize)> {
     let of_reactions = reactor.reactions.iter().flat_map(|reaction| reaction.references());
-    let of_watchdogs = reactor.watchdogs.iter().flat_map(|watchdog| &watchdog.effects);
-    let mut ports: Vec<_> = (of_reactions.chain(of_watchdogs))
+    let mut ports: Vec<_> = of_reactions
         .filter_map(|reference| match reference.item {
             Item::ChildPort { child, port } => Some((child, port)),
             _ => None,

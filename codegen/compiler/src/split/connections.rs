@@ -160,7 +160,7 @@ fn connect(
         mode: None,
         wire: None,
         stored: Default::default(),
-        absent_after: None,
+        absent_after: vec![],
         keep: None,
         location: String::new(),
     };

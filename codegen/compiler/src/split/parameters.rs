@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use lfc_model::{Child, Diagnostic, ExpressionKind, FlagReading, Reactor, Sources, Span};
+use lfc_model::{
+    BANK_INDEX, Child, Diagnostic, ExpressionKind, FlagReading, Reactor, Sources, Span,
+};
 use lfc_program::{
     Argument, Evaluation, Formula, Parameter, ParameterClass, ParameterId, Parameters,
 };
@@ -11,8 +13,6 @@ use crate::split::classes::SpecializedId;
 use crate::split::instances::Tree;
 use crate::split::reporter::Reporter;
 use crate::split::written;
-
-const BANK_INDEX: &str = "bank_index";
 
 /// The position of the hidden parameter that has the first value of a port with `@hold`.
 pub(crate) fn of_hold(reactor: &Reactor, port: usize) -> Option<u32> {

@@ -200,14 +200,21 @@ fn digest<'a>(texts: impl IntoIterator<Item = &'a str>) -> u64 {
     hasher.digest()
 }
 
+/// How deep each line is among the others, in code whose blocks may have only that to mark them.
+fn blocks_of(code: &str) -> Option<String> {
+    let lines = Vec::from_iter(code.lines().map(str::trim_end).filter(|it| !it.is_empty()));
+    let indent = |line: &&str| line.len() - line.trim_start().len();
+    let indents = BTreeSet::from_iter(lines.iter().map(indent));
+    let depths = lines.iter().map(|it| format!("{},", indents.range(..indent(it)).count()));
+    lines.iter().any(|it| it.ends_with(':')).then(|| depths.collect())
+}
+
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_')
 }
 
 fn code_of(reaction: &Reaction) -> impl Iterator<Item = &str> {
-    let deadline = reaction.deadline.as_ref().map(|deadline| &deadline.handler);
-    let tardy = reaction.tardy.as_ref().and_then(|tardy| tardy.handler.as_ref());
-    [reaction.body.as_ref(), deadline, tardy].into_iter().flatten().map(|code| code.text.as_str())
+    reaction.bodies().map(|code| code.text.as_str())
 }
 
 fn signature(
@@ -263,6 +270,8 @@ fn code_that_schedules(
     code.extend(initial.iter().map(String::as_str));
     code.extend(others.into_iter().flat_map(code_of).filter(|code| words(code).any(is_state)));
     let used = code.iter().copied().flat_map(words).map(String::from).collect();
+    let blocks = Vec::from_iter(code.iter().filter_map(|it| blocks_of(it)));
+    code.extend(blocks.iter().map(String::as_str));
     (digest(with_constants(code, constants)), used)
 }
 

@@ -105,7 +105,7 @@ fn origins(program: &Program, wiring: &Wiring) -> Vec<Vec<(FederateId, SourceId)
 
 fn is_bounded(program: &Program, connection: &Connection) -> bool {
     let receiver = program.partition_of(program.ports[connection.to].reactor);
-    connection.absent_after.is_some() || program.partitions[receiver].maxwait.is_some()
+    !connection.absent_after.is_empty() || program.partitions[receiver].maxwait.is_some()
 }
 
 /// From the clock to the tag of one of its events.

@@ -27,7 +27,7 @@ pub(crate) fn check(class: &Specialized, classes: &[Specialized], reporter: &mut
     }
 
     let effects = reactor.reactions.iter().flat_map(|it| &it.effects);
-    let effects = effects.chain(reactor.watchdogs.iter().flat_map(|it| &it.effects));
+
     let by_code = effects.filter_map(|effect| match effect.item {
         Item::ChildPort { child, port } => Some((Some(child), port, effect.span, "code")),
         _ => None,

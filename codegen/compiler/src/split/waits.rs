@@ -10,7 +10,7 @@ use crate::split::connections::Route;
 use crate::split::instances::Tree;
 use crate::split::placement::Placement;
 use crate::split::reporter::Reporter;
-use crate::split::values::{self, Times};
+use crate::split::values::Times;
 
 /// The parameters of a federate that stand for `@maxwait`, in any letter case.
 const MAXWAIT_PARAMETERS: [&str; 3] = ["STA", "STP_offset", "maxwait"];
@@ -56,15 +56,14 @@ pub(crate) fn set(
             wishes = readers.wishes(connection.to);
         }
         let wishes = wishes.into_iter().map(|(reactor, time)| times.shared(reactor, time));
-        match wishes.collect::<Result<Vec<_>, _>>().map(longest) {
-            Ok(time) => program.connections[index].absent_after = Some(time),
+        match wishes.collect::<Result<Vec<_>, _>>() {
+            Ok(times) if times.is_empty() => {
+                program.connections[index].absent_after = vec![Time::Fixed(0)]
+            }
+            Ok(times) => program.connections[index].absent_after = times,
             Err(error) => reporter.add(error),
         }
     }
-}
-
-fn longest(times: Vec<Time>) -> Time {
-    times.into_iter().max_by_key(|&time| values::nanos(time)).unwrap_or(Time::Fixed(0))
 }
 
 /// The `@maxwait` of an instantiation.

@@ -40,9 +40,7 @@ pub(crate) fn check(class: &Specialized, classes: &[Specialized], reporter: &mut
 
     // Reactions take turns, so any number of them may write a port.
     let mut first_effects: HashMap<(Port, Region), Span> = HashMap::new();
-    let of_reactions = reactor.reactions.iter().map(|it| (&it.effects, it.mode));
-    let of_watchdogs = reactor.watchdogs.iter().map(|it| (&it.effects, it.mode));
-    for (effects, mode) in of_reactions.chain(of_watchdogs) {
+    for (effects, mode) in reactor.reactions.iter().map(|it| (&it.effects, it.mode)) {
         for effect in effects {
             let port = match effect.item {
                 Item::Port(port) => (None, port),

@@ -7,10 +7,9 @@ use lfc_compiler::split::Outline;
 use lfc_model::{Diagnostic, Direction, Span, Type};
 use lfc_program::{PortId, ReactorId, Step};
 
-use crate::diagram::cycles::{Cycle, Loop};
-use crate::diagram::graph::{
-    Class, Diagram, Edge, End, Graph, MOST_EDGES, MOST_NODES, Node, Pin, Tally,
-};
+use crate::diagram::building::{Builder, Course};
+use crate::diagram::cycles::Loop;
+use crate::diagram::graph::{Class, Diagram, End, Graph, MOST_EDGES, MOST_NODES, Node, Pin, Tally};
 use crate::diagram::links::{self, Link};
 use crate::diagram::parts::{MAIN, Part, Parts};
 use crate::diagram::wording;
@@ -27,7 +26,7 @@ pub(crate) fn diagram(outline: &Outline, depth: usize) -> Result<Diagram, Diagno
     let found = Loop::of(program);
     for link in links::all(program, &parts, &found) {
         folder.add_link(&link);
-        within(folder.edges.len(), MOST_EDGES, "arrows")?;
+        within(folder.built.edge_count(), MOST_EDGES, "arrows")?;
     }
     for step in &found.steps {
         if let Step::Reaction(id) = *step {
@@ -40,7 +39,7 @@ pub(crate) fn diagram(outline: &Outline, depth: usize) -> Result<Diagram, Diagno
         }
     }
     folder.count_empty_members();
-    Ok(Diagram { graphs: folder.graphs })
+    Ok(Diagram { graphs: folder.built.graphs })
 }
 
 fn within(count: usize, most: usize, of: &str) -> Result<(), Diagnostic> {
@@ -57,14 +56,11 @@ struct Folder<'a> {
     parts: &'a Parts<'a>,
     /// For each reactor, the first one that the same chain of instantiations made.
     firsts: Vec<ReactorId>,
-    graphs: Vec<Graph>,
-    insides: HashMap<ReactorId, usize>,
+    built: Builder<ReactorId>,
     /// The graph, and the position in it.
     nodes: HashMap<Part, (usize, usize)>,
     /// By part, the reactor that declares the port, the port, and whether it is an input.
     pins: HashMap<(Part, ReactorId, usize, bool), usize>,
-    /// By graph, ends, timing, and whether it is physical.
-    edges: HashMap<(usize, End, End, Option<String>, bool), usize>,
 }
 
 impl<'a> Folder<'a> {
@@ -74,9 +70,8 @@ impl<'a> Folder<'a> {
             let statement = reactor.parent.map(|it| (firsts[it.reactor.index()], it.child));
             firsts.push(*seen.entry(statement).or_insert(id));
         }
-        let (graphs, insides) = (vec![Graph::default()], HashMap::from([(MAIN, 0)]));
-        let (nodes, pins, edges) = Default::default();
-        Self { outline, parts, firsts, graphs, insides, nodes, pins, edges }
+        let (nodes, pins) = Default::default();
+        Self { outline, parts, firsts, built: Builder::new(MAIN), nodes, pins }
     }
 
     fn add_member(&mut self, part: Part) {
@@ -107,34 +102,19 @@ impl<'a> Folder<'a> {
         let timing = link.connection.and_then(wording::timing);
         let physical = link.connection.is_some_and(|it| it.physical);
         let graph = self.inside(frame);
-        let edges = &mut self.graphs[graph].edges;
-        let key = (graph, from, to, timing.clone(), physical);
-        let index = *self.edges.entry(key).or_insert_with(|| {
+        let edge = self.built.edge(graph, Course { from, to, timing, physical }, || {
             let ty = wording::carried(type_of(outline, link.from.1), type_of(outline, link.to.1));
-            let span = link.connection.and_then(|_| statement(outline, frame, link.to.1));
-            let (channels, cycle, watched_channels) = (Tally::default(), Cycle::None, vec![]);
-            edges.push(Edge {
-                from,
-                to,
-                ty,
-                timing,
-                physical,
-                channels,
-                cycle,
-                watched_channels,
-                span,
-            });
-            edges.len() - 1
+            (ty, link.connection.and_then(|_| statement(outline, frame, link.to.1)))
         });
-        edges[index].channels.add(frame);
-        edges[index].cycle = edges[index].cycle.max(link.cycle);
+        edge.channels.add(frame);
+        edge.cycle = edge.cycle.max(link.cycle);
     }
 
     /// In some members of a bank, an inner bank or a multiport may have the width 0.
     fn count_empty_members(&mut self) {
         for (id, _) in ReactorId::all(&self.outline.program.reactors) {
-            let Some(&graph) = self.insides.get(&self.firsts[id.index()]) else { continue };
-            let Graph { nodes, edges } = &mut self.graphs[graph];
+            let Some(&graph) = self.built.insides.get(&self.firsts[id.index()]) else { continue };
+            let Graph { nodes, edges } = &mut self.built.graphs[graph];
             let banks = nodes.iter_mut().filter_map(|node| node.bank.as_mut());
             banks
                 .chain(edges.iter_mut().map(|edge| &mut edge.channels))
@@ -151,10 +131,7 @@ impl<'a> Folder<'a> {
     }
 
     fn inside(&mut self, frame: ReactorId) -> usize {
-        *self.insides.entry(self.firsts[frame.index()]).or_insert_with(|| {
-            self.graphs.push(Graph::default());
-            self.graphs.len() - 1
-        })
+        self.built.inside(self.firsts[frame.index()])
     }
 
     fn position(&mut self, part: Part) -> (usize, usize) {
@@ -166,15 +143,14 @@ impl<'a> Folder<'a> {
             node.inside = self.parts.is_open(id).then(|| self.inside(id));
         }
         let graph = self.inside(self.parts.frame(part));
-        let position = (graph, self.graphs[graph].nodes.len());
-        self.graphs[graph].nodes.push(node);
+        let position = self.built.add_node(graph, node);
         self.nodes.insert(self.first(part), position);
         position
     }
 
     fn node(&mut self, part: Part) -> &mut Node {
         let (graph, index) = self.position(part);
-        &mut self.graphs[graph].nodes[index]
+        &mut self.built.graphs[graph].nodes[index]
     }
 
     fn end(
@@ -191,7 +167,7 @@ impl<'a> Folder<'a> {
         let declaration = &outline.class(reactor).reactor.ports[port];
         let is_input = direction == Direction::Input;
         let key = (self.first(part), self.firsts[reactor.index()], port, is_input);
-        let pins = &mut self.graphs[graph].nodes[node].pins;
+        let pins = &mut self.built.graphs[graph].nodes[node].pins;
         let pin = *self.pins.entry(key).or_insert_with(|| {
             let mut names = path(outline, owner, reactor);
             names.push(&declaration.name.text);

@@ -2,6 +2,7 @@
 //! banks, `scene` sizes and places everything, and `page` adds the heading and the legend.
 //! With no source at hand, `sketch` stands in for the first three.
 
+mod building;
 mod card;
 mod cycles;
 mod fold;

@@ -17,6 +17,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 
 use lfc_backend::{Languages, Machine};
+use lfc_compiler::frontend::INTERFACES;
 use lfc_compiler::frontend::manifest::MANIFEST;
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
 use serde_json::{Value, json};
@@ -167,9 +168,9 @@ fn initialize(connection: &Connection, languages: &Languages) -> Result<Value, B
     if client["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true {
         // A guest's extension counts in either case.
         let either_case = |it: char| format!("[{it}{}]", it.to_ascii_uppercase());
-        let of_guests =
-            languages.guests.iter().map(|it| it.extension().chars().map(either_case).collect());
-        let extensions = ["lf".to_owned()].into_iter().chain(of_guests);
+        let guests = languages.importable();
+        let of_guests = guests.iter().map(|it| it.extension().chars().map(either_case).collect());
+        let extensions = ["lf"].into_iter().chain(INTERFACES).map(String::from).chain(of_guests);
         let patterns = extensions.map(|it| format!("**/*.{it}")).chain([format!("**/{MANIFEST}")]);
         let watchers: Value = patterns.map(|it| json!({ "globPattern": it })).collect();
         let watch = json!({ "registrations": [{

@@ -31,7 +31,9 @@ pub(crate) fn uses(
         false => BTreeSet::from([cursor.path.to_owned()]),
     };
     let mentions = |path: &&PathBuf| {
-        documents.read(path, READ_LIMIT).is_ok_and(|it| String::from_utf8_lossy(&it).contains(word))
+        documents
+            .read(path, READ_LIMIT)
+            .is_ok_and(|it| encoding_rs::UTF_8.decode(&it).0.contains(word))
     };
     let found = paths
         .iter()
@@ -43,12 +45,8 @@ pub(crate) fn uses(
 fn neighbours(file: &Path, documents: &Documents) -> impl Iterator<Item = PathBuf> {
     let manifest = file.parent().and_then(|it| manifest::find(it, documents));
     let root = manifest.as_deref().and_then(Path::parent).unwrap_or(package_root(file));
-    let is_own = |entry: &DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        entry.depth() == 0
-            || !(name.starts_with('.')
-                || ["build", "node_modules", "src-gen", "fed-gen"].contains(&&*name))
-    };
+    let is_own =
+        |entry: &DirEntry| entry.depth() == 0 || lfc_backend::is_searched(entry.file_name());
     let entries = WalkDir::new(root).into_iter().filter_entry(is_own).flatten().take(MOST_ENTRIES);
     let files = entries.filter(|it| it.path().extension().is_some_and(|it| it == "lf"));
     files.filter_map(|it| it.path().canonicalize().ok())

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io;
-use std::os::fd::{FromRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::time::Instant;
 
@@ -42,13 +42,7 @@ impl Cpu {
 }
 
 fn anonymous_file(size: usize) -> io::Result<File> {
-    // SAFETY: the name is a C string, and nothing else owns the new descriptor.
-    let file = unsafe {
-        match libc::memfd_create(c"lf-device".as_ptr(), libc::MFD_CLOEXEC) {
-            -1 => return Err(io::Error::last_os_error()),
-            descriptor => File::from_raw_fd(descriptor),
-        }
-    };
+    let file = File::from(rustix::fs::memfd_create("lf-device", rustix::fs::MemfdFlags::CLOEXEC)?);
     file.set_len(size as u64)?;
     Ok(file)
 }

@@ -12,6 +12,7 @@ use self::layout::Layout;
 use self::rows::{Row, Rows};
 use self::values::Values;
 use crate::Numbers;
+use crate::visible;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Wanted {
@@ -33,15 +34,15 @@ impl Fault {
 
     fn in_file(&self, name: &str) -> String {
         let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
-        format!("{name}{line}: {}", self.message)
+        format!("{name}{line}: {}", visible(&self.message))
     }
 }
 
 pub(crate) fn parse(name: &str, bytes: &[u8], wanted: Wanted) -> Result<Numbers, String> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    // With one kind of line end, the reader counts lines as an editor does. A NUL is made visible.
-    let text = if text.contains('\r') || text.contains('\0') {
-        text.replace("\r\n", "\n").replace('\r', "\n").replace('\0', "\\0").into()
+    // With one kind of line end, the reader counts lines as an editor does.
+    let text = if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n").into()
     } else {
         text
     };

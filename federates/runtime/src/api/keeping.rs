@@ -1,8 +1,8 @@
 //! What reactions can ask about the inputs and actions that have `@keep`.
 
 use lfc_abi::raw;
+use lfc_program::SignalId;
 use lfc_program::units::FOREVER;
-use lfc_program::{Kind, SignalId};
 use lfc_scheduler::{Fault, Kept};
 
 use super::failing::fail_in_own_job;
@@ -24,15 +24,7 @@ unsafe fn find(slot: *const raw::Slot) -> Option<(&'static Partition, SignalId)>
 fn latest_or_fail((partition, signal): (&'static Partition, SignalId)) -> Option<Kept> {
     let latest = partition.lock().scheduler.latest(signal);
     latest.unwrap_or_else(|Fault(cause)| {
-        let plan = partition.federate.plan;
-        let name = match plan.wiring.signals[signal].kind {
-            Kind::Port(port) => plan.program.port_path(port),
-            Kind::Action(id) => {
-                let action = &plan.program.actions[id];
-                plan.program.path(action.reactor, Some(&action.name))
-            }
-            kind => unreachable!("{kind:?} has no slot"),
-        };
+        let name = partition.federate.plan.signal_path(signal);
         fail_in_own_job(partition.federate, &format!("`{name}`: {cause}"));
         None
     })

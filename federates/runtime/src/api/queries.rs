@@ -81,6 +81,11 @@ extern "C" fn lfrt_log_level(federate: Option<&'static Federate>) -> i32 {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn lfrt_has_logging_flag(federate: Option<&'static Federate>) -> bool {
+    meant(federate).is_some_and(|it| it.plan.options.flags.logging.is_some())
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn lfrt_federation_id(federate: Option<&'static Federate>) -> *const c_char {
     meant(federate).map_or(c"", |it| &it.process.run_name).as_ptr()
 }

@@ -182,8 +182,9 @@ extern "C" fn lfrt_set_mode(instance: &Instance, mode: u32, history: bool) {
 #[unsafe(no_mangle)]
 extern "C" fn lfrt_watchdog_start(instance: &Instance, watchdog: u32, extra: i64) {
     let Some((reactor, partition)) = reactor(instance) else { return };
-    partition.change(|it| it.start_watchdog(item(&reactor.watchdogs, watchdog), extra));
-    partition.watchdogs_changed.notify_all();
+    let id = item(&reactor.watchdogs, watchdog);
+    partition.change(|it| it.start_watchdog(id, extra));
+    partition.watchdog_changed[id.index()].notify_one();
 }
 
 #[unsafe(no_mangle)]

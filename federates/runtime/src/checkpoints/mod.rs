@@ -125,7 +125,7 @@ pub(crate) fn restore(partition: &Partition, bytes: &[u8]) -> Result<(), String>
     };
     let outcome = restore();
     // Their threads sleep for as long as they know of no expiry.
-    partition.watchdogs_changed.notify_all();
+    partition.wake_watchdogs();
     deferred::run();
     outcome.map_err(|cause: String| format!("cannot restore the saved state: {cause}"))
 }

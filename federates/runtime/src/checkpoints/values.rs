@@ -192,14 +192,7 @@ impl Values {
     }
 
     fn explain(&self, verb: &str, signal: SignalId, cause: String) -> String {
-        let (program, wiring) = (&self.federate.plan.program, &self.federate.plan.wiring);
-        let name = match wiring.signals[signal].kind {
-            Kind::Port(id) => program.port_path(id),
-            Kind::Action(id) => {
-                program.path(program.actions[id].reactor, Some(&program.actions[id].name))
-            }
-            kind => unreachable!("{kind:?} has no values"),
-        };
+        let name = self.federate.plan.signal_path(signal);
         format!("cannot {verb} a value of `{name}`: {cause}")
     }
 }

@@ -14,11 +14,12 @@ mod stale;
 mod storage;
 mod tracer;
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use lfc_program::{FederateId, PartitionId};
 use lfc_protocol::Continuity;
-use lfc_records::recording::{Choice, Manifest};
+use lfc_records::recording::{Choice, Manifest, SubjectId};
 use lfc_records::{recording, trace};
 use parking_lot::Mutex;
 
@@ -48,6 +49,8 @@ pub(crate) struct Observation {
     parts: Vec<PartitionId>,
     tracer: Option<Tracer>,
     saver: Option<Saver>,
+    /// What the recording is to have.
+    chosen: Option<(Choice, HashSet<SubjectId>)>,
     storage: Option<Storage>,
     journaling: Option<Journaling>,
     early_readings: Mutex<EarlyReadings>,
@@ -82,10 +85,14 @@ impl Observation {
         // It tells what this process writes from what an earlier life of the federate did.
         let can_return = plan.returns(federate).continuity() != Continuity::Unbroken;
         let life = if can_return { calendar().cast_unsigned() } else { 0 };
-        let saver = recording.map(|output| {
+        let chosen = recording.as_ref().map(|_| {
             let choice = Choice::new(plan);
+            let all = choice.subject_ids.iter().copied().collect();
+            (choice, all)
+        });
+        let saver = recording.zip(chosen.as_ref()).map(|(output, (choice, _))| {
             let own_parts = (0..).zip(&parts).filter(|(_, id)| own.contains(id));
-            let recorders = own_parts.map(|(part, _)| Recorder::new(plan, &choice, part, life));
+            let recorders = own_parts.map(|(part, _)| Recorder::new(plan, choice, part, life));
             Saver::new(output, &plan.options, recorders)
         });
         let tracer = trace.map(|output| Tracer::new(plan, &own, life, output));
@@ -94,7 +101,17 @@ impl Observation {
             .known
             .extend(journaling.iter().flat_map(|it| it.lock().early_readings.clone()));
         let (early_readings, silence) = (Mutex::new(early_readings), Silence::default());
-        Ok(Self { process, parts, tracer, saver, storage, journaling, early_readings, silence })
+        Ok(Self {
+            process,
+            parts,
+            tracer,
+            saver,
+            chosen,
+            storage,
+            journaling,
+            early_readings,
+            silence,
+        })
     }
 
     /// For initializers, which run before there is an [`Observer`].

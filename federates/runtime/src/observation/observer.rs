@@ -9,7 +9,7 @@ use lfc_program::{
     Trigger, WatchdogId,
 };
 use lfc_protocol::{Activity, Tag};
-use lfc_records::recording::{Choice, Event, Fit, LEAST_LARGE, SubjectId, Value};
+use lfc_records::recording::{Event, Fit, LEAST_LARGE, Replay, SubjectId, Value};
 use lfc_records::trace::{Track, What};
 use lfc_scheduler::{Kept, Progress, Recorded, Recovery, Scheduler};
 use parking_lot::Mutex;
@@ -67,11 +67,10 @@ struct InnerValues {
 fn inner_values(
     federate: &Federate,
     storage: &Storage,
-    subject_ids: &[SubjectId],
+    subject_ids: &HashSet<SubjectId>,
     partition: PartitionId,
 ) -> Vec<InnerValues> {
-    let (program, subject_ids) =
-        (&federate.plan.program, subject_ids.iter().collect::<HashSet<_>>());
+    let program = &federate.plan.program;
     let with_slot = |subject_id| (subject_id, storage.slot(federate.instances(), subject_id));
     let of_reaction = |reaction: &lfc_program::Reaction| {
         if program.partition_of(reaction.reactor) != partition {
@@ -106,11 +105,12 @@ impl Observer {
         let is_alone = process.coordination == Coordination::None;
         let (mut part, mut inner, mut replayer, mut stale) = (None, vec![], None, None);
         let mut chosen = None;
-        if let (Some(saver), Some(storage)) = (&shared.saver, &shared.storage) {
+        if let (Some(saver), Some(storage), Some((choice, all))) =
+            (&shared.saver, &shared.storage, &shared.chosen)
+        {
             part =
                 federate.partition_ids().position(|id| id == partition).map(|it| &saver.parts[it]);
-            let choice = Choice::new(plan);
-            inner = inner_values(federate, storage, &choice.subject_ids, partition);
+            inner = inner_values(federate, storage, all, partition);
             chosen = choice.is_partial().then(|| Subjects::new(&choice.subject_ids));
         }
         if let (Some(replay), Some(storage), Some(path)) =
@@ -173,7 +173,13 @@ impl Observer {
             self.replay(|replayer| while replayer.next_event(tag).is_some() {});
         }
         scheduler.replay(|id| live.contains(&id));
-        let is_replayed = |tag: &Tag| self.plan.options.live_from.is_none_or(|it| tag.time < it);
+        let is_replayed = |tag: &Tag| {
+            let was_stopped =
+                |it: &Replay| it.was_stopped_by_loss(&self.plan.program, self.partition);
+            (self.plan.options.live_from).is_none_or(|it| {
+                tag.time < it && !self.federate.process.replay.as_ref().is_some_and(was_stopped)
+            })
+        };
         match self.federate.process.coordination {
             Coordination::None if self.plan.options.has_live_inputs() => {
                 self.federate.fail("a federate that replays alone cannot go live; use --cut")

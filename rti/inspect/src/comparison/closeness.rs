@@ -132,10 +132,7 @@ impl<'a> Walk<'a> {
 
     fn numbers(&mut self, both: [(Number, &[u8]); 2], indices: impl Fn() -> Vec<usize>) {
         let scalars = both.map(|(number, bytes)| number.read(bytes));
-        let [one, other] = scalars.map(|scalar| match scalar {
-            Scalar::Integer(integer) => integer as f64,
-            Scalar::Float(real) => real,
-        });
+        let [one, other] = scalars.map(Scalar::to_f64);
         let (distance, relative) = match scalars {
             [Scalar::Integer(one), Scalar::Integer(other)] => (one.abs_diff(other) as f64, 0.0),
             _ if one == other || (one.is_nan() && other.is_nan()) => return,

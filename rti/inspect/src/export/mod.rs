@@ -37,7 +37,7 @@ impl Format {
     pub fn of(path: &Path) -> Option<Self> {
         Some(match path.extension()?.to_ascii_lowercase().to_str()? {
             "csv" => Self::Csv,
-            "jsonl" | "ndjson" => Self::JsonLines,
+            "jsonl" => Self::JsonLines,
             "parquet" => Self::Parquet,
             "mcap" => Self::Mcap,
             _ => return None,

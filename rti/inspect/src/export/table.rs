@@ -20,6 +20,5 @@ pub(super) fn column_name(ports: &[Port], port: &Port, path: &str) -> String {
         _ if is_taken(&port.name) => &format!("main.{}", port.name),
         _ => &port.name,
     };
-    let dot = if path.is_empty() || path.starts_with('[') { "" } else { "." };
-    format!("{prefix}{dot}{path}")
+    value::joined(prefix, path)
 }

@@ -63,7 +63,10 @@ impl Run {
     /// Each with its name, such as `arm.motor.out[2]`.
     pub fn ports(&self) -> impl Iterator<Item = (PortId, String)> {
         let program = &self.plan.program;
-        PortId::all(&program.ports).map(|(id, _)| (id, program.port_path(id)))
+        // A port that stands in for a child's has that one's name.
+        let mut seen = std::collections::HashSet::new();
+        let all = PortId::all(&program.ports).map(|(id, _)| (id, program.port_path(id)));
+        all.filter(move |(_, name)| seen.insert(name.clone()))
     }
 
     /// The port of this name.

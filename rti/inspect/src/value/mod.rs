@@ -1,7 +1,7 @@
 //! A value of a portable type, as JSON, as text, by its fields and as an image.
 //!
 //! ```
-//! use lfc_inspect::value::{FieldPath, Value};
+//! use lfc_inspect::value::{joined, FieldPath, Value};
 //! use lfc_program::{Number, Portable};
 //!
 //! let ty = Portable::Array(Box::new(Portable::Number(Number::I8)), 2);

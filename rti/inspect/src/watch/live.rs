@@ -1,6 +1,6 @@
 //! A running program, as the page's source.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -31,9 +31,8 @@ pub(super) struct Live {
 
 impl Live {
     pub(super) fn new(run: Run) -> Self {
-        // A port that stands in for a child's has that one's name.
-        let mut seen = HashSet::new();
-        let (ids, ports) = (run.ports().filter(|(_, name)| seen.insert(name.clone())))
+        let (ids, ports) = run
+            .ports()
             .map(|(id, name)| (id, Port::new(name, run.port_type(id), run.plan.program.unit(id))))
             .unzip();
         let overview = Overview { name: run.plan.program.name.clone(), span: None, ports };

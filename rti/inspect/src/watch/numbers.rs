@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use lfc_program::{Number, Portable, Scalar};
+use lfc_program::{Number, Portable};
 use serde::Serialize;
 
 use crate::value::{Image, Parts, Sketch, Value};
@@ -77,10 +77,7 @@ pub(super) fn walk<'a>(value: Value<'a>, path: &mut String, visit: &mut dyn FnMu
 }
 
 pub(super) fn elements(number: Number, bytes: &[u8]) -> impl Iterator<Item = f64> {
-    bytes.chunks_exact(number.size()).map(move |element| match number.read(element) {
-        Scalar::Integer(integer) => integer as f64,
-        Scalar::Float(real) => real,
-    })
+    bytes.chunks_exact(number.size()).map(move |element| number.read(element).to_f64())
 }
 
 /// The names of a port's series, in the order in which they first came: a list may grow.

@@ -174,7 +174,7 @@ pub fn flag_of(path: &str) -> String {
 }
 
 fn lengths_of_time(program: &Program) -> impl Iterator<Item = Time> {
-    (program.connections.iter().flat_map(|it| it.delays.iter().copied().chain(it.absent_after)))
+    (program.connections.iter().flat_map(|it| it.delays.iter().chain(&it.absent_after).copied()))
         .chain(program.timers.iter().flat_map(|it| [it.offset, it.period]))
         .chain(
             program.actions.iter().flat_map(|it| it.min_spacing.into_iter().chain([it.min_delay])),

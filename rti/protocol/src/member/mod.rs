@@ -480,8 +480,8 @@ mod tests {
     #[test]
     fn tags_on_a_channel_must_rise_even_at_the_last() {
         let channel = crate::Channel::new(0, 1, ChannelKind::Logical);
-        let mut member =
-            Member::new(1, Arc::new(Graph::new(2, vec![channel])), Tag::at(9), 4, |()| ());
+        let graph = Arc::new(Graph::new(vec![channel], &[false; 2]));
+        let mut member = Member::new(1, graph, Tag::at(9), 4, |()| ());
         let data = PeerFrame::Data { channel: 0, tag: Tag::at(9), payload: () };
         assert!(member.handle_frame(0, data.clone()).is_ok());
         assert!(member.handle_frame(0, data).is_err());

@@ -68,7 +68,8 @@ impl Recording {
     }
 
     /// From the contents of a file. It accepts one that a crash has cut short.
-    pub fn new(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, String> {
+    #[cfg(test)]
+    pub(crate) fn new(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, String> {
         Self::read(bytes, None)
     }
 

@@ -68,6 +68,17 @@ impl Replay {
         }
     }
 
+    /// Whether a partition ended only because another was lost, which may have been ahead of it.
+    pub fn was_stopped_by_loss(&self, program: &Program, partition: PartitionId) -> bool {
+        let parts = &self.recording.parts;
+        let Some(end) = self.part(program, partition).map(|at| parts[at].reached) else {
+            return false;
+        };
+        let mut own =
+            program.reactions.iter().filter(|it| program.partition_of(it.reactor) == partition);
+        parts.iter().all(|it| !it.is_complete || it.reached <= end) && !own.any(|it| it.may_leave)
+    }
+
     /// The channels into a partition that must be taken from the recording although their senders
     /// run too: those on which a message came late or may be lost, and those whose sender ended apart.
     pub(crate) fn irregular_channels(
@@ -77,24 +88,29 @@ impl Replay {
     ) -> HashSet<ConnectionId> {
         let (program, graph) = (&plan.program, &plan.lookahead.graph);
         let Some(part) = self.part(program, own) else { return HashSet::new() };
-        let mut irregular = HashSet::new();
+        let mut irregular = HashSet::<ConnectionId>::new();
         let mut senders = HashSet::new();
         for &channel in &graph.inputs[own.index()] {
             let sender = PartitionId::new(graph.channels[channel].from);
             let Some(sender) = self.part(program, sender) else { continue };
+            senders.insert(sender);
             let [from, to] = [sender, part].map(|it| &self.recording.parts[it]);
             let is_cut = [from, to]
                 .iter()
                 .any(|it| it.is_isolated || it.joined.is_some() || it.is_followed || it.is_absent);
-            if is_cut || !from.is_complete || (to.is_complete && from.reached != to.reached) {
-                irregular.insert(plan.wiring.channels[channel]);
+            // A replay that goes live makes again what was lost with its sender.
+            if !is_cut && !from.is_complete && plan.options.live_from.is_some() {
+                continue;
             }
-            senders.insert(sender);
+            if is_cut || !from.is_complete || (to.is_complete && from.reached != to.reached) {
+                // A channel for stops is no connection.
+                irregular.extend(plan.wiring.channels.get(channel));
+            }
         }
         let inputs =
             graph.inputs[own.index()].iter().filter_map(|&it| plan.wiring.channels.get(it));
-        let mut bounds = inputs.map(|&id| program.connections[id].absent_after);
-        if program.partitions[own].maxwait.is_some() || bounds.any(|bound| bound.is_some()) {
+        let mut bounds = inputs.flat_map(|&id| &program.connections[id].absent_after);
+        if program.partitions[own].maxwait.is_some() || bounds.next().is_some() {
             irregular.extend(self.channels_out_of_step(part, senders));
         }
         irregular.retain(|&id| {

@@ -12,13 +12,13 @@ const MOST_ROWS: usize = 20;
 
 impl Display for Summary {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let policy = match self.speed {
+        let pace = match self.speed {
             _ if self.is_fast => "fast, so it has no lag".into(),
             1.0 => "in real time".into(),
             speed => format!("at speed {speed}, which scales its lags and ages"),
         };
         let (program, runs, time) = (&self.program, self.runs.len(), rounded(self.end));
-        writeln!(f, "{program} ran {runs} reactions in {time}, {policy}.")?;
+        writeln!(f, "{program} ran {runs} reactions in {time}, {pace}.")?;
         self.write_shortfall(f)?;
         self.write_federates(f)?;
         self.write_reactions(f)?;

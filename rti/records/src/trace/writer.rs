@@ -323,14 +323,11 @@ impl<'a> Writer<'a> {
 }
 
 /// The input or the action that a source's values go to.
-fn receiver_of(Plan { program, wiring, .. }: &Plan, source: SourceId) -> String {
-    let source = &wiring.sources[source];
-    match (source.connection, wiring.signals[source.signal].kind) {
-        (Some(id), _) => program.port_path(program.connections[id].to),
-        (None, Kind::Action(id)) => {
-            program.path(program.actions[id].reactor, Some(&program.actions[id].name))
-        }
-        (None, kind) => unreachable!("{kind:?} has no `@keep`"),
+fn receiver_of(plan: &Plan, source: SourceId) -> String {
+    let source = &plan.wiring.sources[source];
+    match source.connection {
+        Some(id) => plan.program.port_path(plan.program.connections[id].to),
+        None => plan.signal_path(source.signal),
     }
 }
 

@@ -22,7 +22,8 @@ pub fn column_name(ty: &Portable, path: &str) -> String {
     }
 }
 
-fn joined(whole: &str, path: &str) -> String {
+/// The name of a part of a whole, such as `pose.x` or `joints[0]`.
+pub fn joined(whole: &str, path: &str) -> String {
     let dot = if path.is_empty() || path.starts_with('[') { "" } else { "." };
     format!("{whole}{dot}{path}")
 }

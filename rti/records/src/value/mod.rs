@@ -6,10 +6,10 @@ mod json;
 
 use std::fmt;
 
-use lfc_program::{Number, Portable, Scalar, take_presence, take_text};
+use lfc_program::{Number, Portable, take_presence, take_text};
 
 pub use self::cell::write_cell;
-pub use self::columns::{Column, Columns, TAG_COLUMNS, column_name};
+pub use self::columns::{Column, Columns, TAG_COLUMNS, column_name, joined};
 use crate::recording::TextStyle;
 
 const CHECKED: &str = "the value has been checked";
@@ -132,10 +132,7 @@ impl<'a> Value<'a> {
     pub fn as_f64(self) -> Option<f64> {
         Some(match self.without_optional()?.parts() {
             Parts::Bool(value) => value.into(),
-            Parts::Number(number, bytes) => match number.read_shortest(bytes) {
-                Scalar::Integer(integer) => integer as f64,
-                Scalar::Float(real) => real,
-            },
+            Parts::Number(number, bytes) => number.read_shortest(bytes).to_f64(),
             Parts::Time(nanos) => nanos as f64 / 1e9,
             Parts::Enum(position, _) => position.into(),
             _ => return None,

@@ -30,7 +30,7 @@ const NEAR_WINDOW: u32 = 1_250_000;
 const ABSENCE: Duration = Duration::from_millis(1);
 
 /// How many bytes a peer may have on their way here: no more than the socket holds, while nobody
-/// reads it, of what arrives at that policy.
+/// reads it, of what arrives at that pace.
 #[derive(Clone, Copy)]
 pub(crate) struct Window {
     least: u32,

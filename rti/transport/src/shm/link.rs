@@ -38,10 +38,11 @@ impl From<Corrupt> for DecodeError {
 }
 
 impl Link {
+    /// It holds the `memory` of its directions, until it and the loans that it has taken are gone.
     pub(crate) fn new(
         socket: UnixStream,
-        to: Direction,
-        from: Direction,
+        [to, from]: [Direction; 2],
+        memory: Arc<Mapping>,
         pool: &Arc<Pool>,
     ) -> io::Result<Self> {
         Ok(Self {
@@ -50,16 +51,9 @@ impl Link {
             writer: Writer::new(to.control, to.ring),
             reader: Reader::new(from.control, from.ring),
             inbox: Inbox::new(MAX_PAYLOAD),
-            lender: Lender::new(pool.clone(), to.returns),
-            borrower: Borrower::new(pool.clone(), from.returns),
+            lender: Lender::new(pool.clone(), to.returns, memory.clone()),
+            borrower: Borrower::new(pool.clone(), from.returns, memory),
         })
-    }
-
-    /// Holds the memory of its directions, until it and the loans that it has taken are gone.
-    pub(crate) fn keeping(mut self, memory: Arc<Mapping>) -> Self {
-        self.borrower.keep(memory.clone());
-        self.lender.keep(memory);
-        self
     }
 
     /// Keeps the block for the peer, to whom the next frame must take the loan. `None` if the bytes

@@ -41,9 +41,9 @@ pub fn call(listener: u128, secret: u128, pool: &Arc<Pool>) -> io::Result<Link> 
     let file = memory::create(memory::WHOLE)?;
     let socket = UnixStream::connect_addr(&address(listener)?)?;
     check_user(&socket)?;
-    let ([to, from], memory) = memory::map_for_now(&file)?;
+    let ([to, from], memory) = memory::map(&file)?;
     send_with_file(&socket, &secret.to_le_bytes(), file.as_fd())?;
-    Ok(Link::new(socket, to, from, pool)?.keeping(memory))
+    Link::new(socket, [to, from], memory, pool)
 }
 
 impl Listener {
@@ -76,8 +76,8 @@ impl Listener {
             });
             let Ok((_, Some(file))) = greeting else { continue };
             let Some(peer) = identify(u128::from_le_bytes(secret)) else { continue };
-            let ([from, to], memory) = memory::map_for_now(&file?)?;
-            return Ok(Some((peer, Link::new(socket, to, from, pool)?.keeping(memory))));
+            let ([from, to], memory) = memory::map(&file?)?;
+            return Ok(Some((peer, Link::new(socket, [to, from], memory, pool)?)));
         }
     }
 }

@@ -41,7 +41,7 @@ pub(crate) struct Lender {
     pool: Arc<Pool>,
     entries: &'static Entries,
     /// What those are in.
-    memory: Option<Arc<Mapping>>,
+    memory: Arc<Mapping>,
     /// From the first loan on.
     ledger: Option<Arc<Mutex<Ledger>>>,
     /// The label and the `is_stale` of each segment that the peer remembers.
@@ -50,12 +50,8 @@ pub(crate) struct Lender {
 }
 
 impl Lender {
-    pub(crate) fn new(pool: Arc<Pool>, entries: &'static Entries) -> Self {
-        Self { pool, entries, memory: None, ledger: None, slots: vec![], evictions: 0 }
-    }
-
-    pub(crate) fn keep(&mut self, memory: Arc<Mapping>) {
-        self.memory = Some(memory);
+    pub(crate) fn new(pool: Arc<Pool>, entries: &'static Entries, memory: Arc<Mapping>) -> Self {
+        Self { pool, entries, memory, ledger: None, slots: vec![], evictions: 0 }
     }
 
     /// `None` if the bytes have to be copied.
@@ -113,13 +109,8 @@ pub(crate) struct Borrower {
 }
 
 impl Borrower {
-    pub(crate) fn new(pool: Arc<Pool>, entries: &'static Entries) -> Self {
-        Self { pool, returns: Arc::new(Returns::new(entries)), slots: vec![] }
-    }
-
-    /// Call it before the first loan.
-    pub(crate) fn keep(&mut self, memory: Arc<Mapping>) {
-        Arc::get_mut(&mut self.returns).expect("no receipt has it yet").memory = Some(memory);
+    pub(crate) fn new(pool: Arc<Pool>, entries: &'static Entries, memory: Arc<Mapping>) -> Self {
+        Self { pool, returns: Arc::new(Returns::new(entries, memory)), slots: vec![] }
     }
 
     pub(crate) fn borrow(

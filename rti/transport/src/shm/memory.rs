@@ -1,7 +1,6 @@
 //! Memory that processes share, and the parts of a link's.
 
 use std::io;
-use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::ptr::{self, NonNull};
@@ -89,25 +88,18 @@ impl Drop for Mapping {
     }
 }
 
-/// Of a link's file: the direction from the caller, and the direction to it.
-pub(crate) fn map(file: &OwnedFd) -> io::Result<[Direction; 2]> {
-    let whole = ManuallyDrop::new(Mapping::new(file, WHOLE, ProtFlags::READ | ProtFlags::WRITE)?);
-    Ok([0, DIRECTION].map(|at| {
+/// Of a link's file: the direction from the caller, and the direction to it. They are good for as
+/// long as the mapping is kept.
+pub(crate) fn map(file: &OwnedFd) -> io::Result<([Direction; 2], Arc<Mapping>)> {
+    let whole = Mapping::new(file, WHOLE, ProtFlags::READ | ProtFlags::WRITE)?;
+    let directions = [0, DIRECTION].map(|at| {
         let part = |from, size| whole.0.part(at + from, size).expect("the parts add up");
         let (control, returns) = (part(0, CONTROL).start, part(CONTROL + RING, RETURNS).start);
         // SAFETY: each is at the start of a page, and has only atomics, for which any bits will do.
         let (control, returns) = unsafe { (control.cast().as_ref(), returns.cast().as_ref()) };
         Direction { control, ring: part(CONTROL, RING), returns }
-    }))
-}
-
-/// The same, but only for as long as the mapping is kept. A peer that comes back gets a new link
-/// each time, so the old ones must go.
-#[allow(dead_code, reason = "the fuzzer builds this file too, and keeps its one mapping")]
-pub(crate) fn map_for_now(file: &OwnedFd) -> io::Result<([Direction; 2], Arc<Mapping>)> {
-    let directions = map(file)?;
-    let start = NonNull::from(directions[0].control).cast();
-    Ok((directions, Arc::new(Mapping(Bytes { start, size: WHOLE }))))
+    });
+    Ok((directions, Arc::new(whole)))
 }
 
 impl Bytes {

@@ -25,7 +25,7 @@ pub(crate) struct Returns {
     entries: &'static Entries,
     position: AtomicUsize,
     /// What the entries are in. A receipt may outlast its link.
-    pub memory: Option<Arc<Mapping>>,
+    _memory: Arc<Mapping>,
 }
 
 /// What a borrower owes.
@@ -35,8 +35,8 @@ pub(crate) struct Receipt {
 }
 
 impl Returns {
-    pub(crate) fn new(entries: &'static Entries) -> Self {
-        Self { entries, position: 0.into(), memory: None }
+    pub(crate) fn new(entries: &'static Entries, memory: Arc<Mapping>) -> Self {
+        Self { entries, position: 0.into(), _memory: memory }
     }
 
     /// A block that `is_abandoned` may still have readers.
@@ -57,11 +57,11 @@ impl Receipt {
 pub(crate) struct Returned {
     entries: &'static Entries,
     position: usize,
-    _memory: Option<Arc<Mapping>>,
+    _memory: Arc<Mapping>,
 }
 
 impl Returned {
-    pub(crate) fn new(entries: &'static Entries, memory: Option<Arc<Mapping>>) -> Self {
+    pub(crate) fn new(entries: &'static Entries, memory: Arc<Mapping>) -> Self {
         Self { entries, position: 0, _memory: memory }
     }
 }

@@ -1,8 +1,8 @@
 //! Brings the files that target properties name into the executable's source folder.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use lfc_backend::{
     Job, PROTOC, cannot, copy_if_changed, create_folder, files_to_copy, remove_stale_files,
@@ -31,7 +31,7 @@ pub(crate) fn gather(language: &dyn Compiled, job: &Job) -> Result<Inputs, Diagn
     let values = |name| job.view.property(name).flat_map(|property| property.value.items());
     let mut copier = Copier { language, job, copied: BTreeMap::new() };
     for value in values("files") {
-        let origin = Origin::find(job.sources, value)?;
+        let origin = Origin::find(job.view, job.sources, value)?;
         copier.copy(&origin, origin.name(), value.span)?;
     }
     let mut inputs = Inputs::default();
@@ -40,7 +40,8 @@ pub(crate) fn gather(language: &dyn Compiled, job: &Job) -> Result<Inputs, Diagn
         ("cmake-init-include", &mut inputs.cmake_init_includes),
     ] {
         for value in values(property) {
-            let path = copier.copy_fragment(&Origin::find(job.sources, value)?, value.span)?;
+            let path =
+                copier.copy_fragment(&Origin::find(job.view, job.sources, value)?, value.span)?;
             paths.extend((!paths.contains(&path)).then_some(path));
         }
     }
@@ -69,7 +70,7 @@ pub(crate) fn gather(language: &dyn Compiled, job: &Job) -> Result<Inputs, Diagn
 /// cannot be found.
 pub fn listed_files(view: &View, sources: &Sources) -> Vec<PathBuf> {
     let values = view.property("files").flat_map(|property| property.value.items());
-    let found = values.filter_map(|value| match Origin::find(sources, value) {
+    let found = values.filter_map(|value| match Origin::find(view, sources, value) {
         Ok(Origin::Disk(path)) => source_files(&path, &path, None).ok(),
         _ => None,
     });
@@ -83,13 +84,10 @@ enum Origin {
 }
 
 impl Origin {
-    fn find(sources: &Sources, value: &Value) -> Result<Self, Diagnostic> {
+    fn find(view: &View, sources: &Sources, value: &Value) -> Result<Self, Diagnostic> {
         let written = value.text().unwrap_or_default();
         let folder = sources[value.span.source].folder();
-        let lists = ["LF_CLASSPATH", "CLASSPATH"].map(|it| env::var_os(it).unwrap_or_default());
-        let listed = lists.iter().filter(|it| !it.is_empty()).flat_map(env::split_paths);
-        let mut candidates = [folder.into()].into_iter().chain(listed).map(|it| it.join(written));
-        if let Some(path) = candidates.find(|path| path.exists()) {
+        if let Some(path) = lfc_backend::find_path(view, sources, written, value.span) {
             return Ok(Self::Disk(path));
         }
         let error = Diagnostic::error(format!("cannot find `{written}`")).at(value.span);
@@ -106,11 +104,7 @@ impl Origin {
     fn name(&self) -> PathBuf {
         match self {
             Self::Utility(name, _) => name.into(),
-            Self::Disk(path) => {
-                // A path that ends in `..` has a name only once it is resolved.
-                let resolved = || Some(path.canonicalize().ok()?.file_name()?.into());
-                path.file_name().map(PathBuf::from).or_else(resolved).unwrap_or_default()
-            }
+            Self::Disk(path) => path.file_name().unwrap_or_default().into(),
         }
     }
 
@@ -187,7 +181,8 @@ impl Copier<'_> {
 
     /// Returns the source file that it made.
     fn compile_proto(&mut self, value: &Value) -> Result<PathBuf, Diagnostic> {
-        let Origin::Disk(proto) = Origin::find(self.job.sources, value).map_err(without_place)?
+        let Origin::Disk(proto) =
+            Origin::find(self.job.view, self.job.sources, value).map_err(without_place)?
         else {
             return Err(Diagnostic::error("this is not a `.proto` file"));
         };

@@ -110,11 +110,8 @@ impl Unit<'_> {
         let reactions = self.reactor.reactions.iter();
         let passes_whole =
             |it: &&Reaction| it.body.is_none() || it.references().any(|it| it.alias.is_some());
-        let effects = self.reactor.watchdogs.iter().flat_map(|it| &it.effects);
-        let aliased = effects.filter(|it| it.alias.is_some()).filter_map(|it| self.member(it.item));
-        let of_reactions = reactions.filter(passes_whole).flat_map(|it| self.arguments(it));
-        let mut arguments: Vec<_> =
-            of_reactions.chain(aliased.map(|it| self.argument(it))).collect();
+        let mut arguments =
+            Vec::from_iter(reactions.filter(passes_whole).flat_map(|it| self.arguments(it)));
         arguments.retain(|argument| argument.child.is_some());
         arguments.sort_by_key(|argument| argument.slots.index);
         arguments.dedup_by_key(|argument| argument.slots.index);

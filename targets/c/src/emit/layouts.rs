@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use lfc_program::{Portable, Tensor};
 
 use super::code::Code;
-use super::types::{has_part, mangle, name_of};
+use super::types::{mangle, name_of};
 
 /// A type, with the name of the `lf_device_t` that has its tensors unless the host does.
 #[derive(Clone, Copy)]
@@ -107,25 +107,25 @@ pub(crate) fn has_device_tensors(ty: &Portable) -> bool {
 }
 
 pub(crate) fn has_tensors(ty: &Portable) -> bool {
-    has_part(ty, |part| matches!(part, Portable::Tensor(_)))
+    ty.has_part(&|part| matches!(part, Portable::Tensor(_)))
 }
 
 pub(crate) fn has_enums(ty: &Portable) -> bool {
-    has_part(ty, |part| matches!(part, Portable::Enum(_)))
+    ty.has_part(&|part| matches!(part, Portable::Enum(_)))
 }
 
 pub(crate) fn has_lists(ty: &Portable) -> bool {
-    has_part(ty, |part| matches!(part, Portable::List(_) | Portable::Tensor(_)))
+    ty.has_part(&|part| matches!(part, Portable::List(_) | Portable::Tensor(_)))
 }
 
 pub(crate) fn has_pointers(ty: &Portable) -> bool {
-    has_lists(ty) || has_part(ty, |part| *part == Portable::String)
+    has_lists(ty) || ty.has_part(&|part| *part == Portable::String)
 }
 
 fn traits_of(ty: &Portable) -> String {
     let is_packed = ty.c_layout().is_some_and(|layout| Some(layout.size()) == ty.wire_size());
     let traits = [
-        (has_part(ty, |part| *part == Portable::Bool), "LF_WITH_BOOLS"),
+        (ty.has_part(&|part| *part == Portable::Bool), "LF_WITH_BOOLS"),
         (has_enums(ty), "LF_WITH_ENUMS"),
         (has_tensors(ty), "LF_WITH_TENSORS"),
         (has_pointers(ty), "LF_WITH_POINTERS"),

@@ -235,7 +235,7 @@ fn cast(value: &str, from: Number, to: Number) -> String {
 }
 
 /// The two ends of the 64-bit range have no plain literal.
-fn integer(digits: &str) -> String {
+pub fn integer(digits: &str) -> String {
     match digits.parse::<i128>() {
         Ok(value) if value == i64::MIN.into() => "INT64_MIN".into(),
         Ok(value) if value > i64::MAX.into() => format!("{digits}u"),

@@ -200,8 +200,7 @@ impl ChildView {
     pub(crate) fn all(class: &Class) -> Vec<Self> {
         let reactor = &class.reactor;
         let of_reactions = reactor.reactions.iter().flat_map(|it| Self::of(class, it.references()));
-        let of_watchdogs = reactor.watchdogs.iter().flat_map(|it| Self::of(class, &it.effects));
-        let mut views: Vec<_> = of_reactions.chain(of_watchdogs).collect();
+        let mut views: Vec<_> = of_reactions.collect();
         views.sort_unstable();
         views.dedup();
         views

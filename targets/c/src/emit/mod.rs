@@ -22,9 +22,9 @@ pub use code::{Code, identifier, quote};
 use lfc_backend::GeneratedFile;
 use lfc_model::{ChildClass, ClassId, FileId, Sources, View};
 use lfc_program::{Number, Portable};
+pub use literals::integer;
 pub use members::{LINK_MARK, NATIVE_MARK, mask_file};
 pub use naming::check_names;
-pub(crate) use types::has_part;
 
 use self::types::declared_types;
 use self::unit::Unit;
@@ -181,17 +181,9 @@ impl<'a> Emitter<'a> {
                 self.add_files_within(*child, seen, files);
             }
         }
-        for &file in class.reactor.files.iter().rev() {
-            self.add_with_imports(file, &mut HashSet::new(), files);
-        }
-    }
-
-    fn add_with_imports(&self, id: FileId, seen: &mut HashSet<FileId>, files: &mut Vec<FileId>) {
-        let Some(file) = self.view.files.get(&id) else { return };
-        if !files.contains(&id) && seen.insert(id) {
-            file.imports.iter().for_each(|&import| self.add_with_imports(import, seen, files));
-            files.push(id);
-        }
+        let mut new = self.view.imports_first(class.reactor.files.iter().rev().copied());
+        new.retain(|id| !files.contains(id));
+        files.extend(new);
     }
 
     fn main(&self) -> GeneratedFile {

@@ -62,11 +62,9 @@ impl Unit<'_> {
             }
         }
         for (index, watchdog) in self.reactor.watchdogs.iter().enumerate() {
-            let own =
-                Reference { item: Item::Watchdog(index), alias: None, span: watchdog.name.span };
-            let references: Vec<_> = watchdog.effects.iter().chain([&own]).collect();
+            let references = watchdog.references(index);
             let name = self.function_name("watchdog", index);
-            self.define_body(code, &name, &references, &watchdog.handler);
+            self.define_body(code, &name, &Vec::from_iter(&references), &watchdog.handler);
         }
     }
 

@@ -209,9 +209,3 @@ pub(crate) fn add_parts(parts: &mut Vec<Portable>, portable: &Portable) {
     }
     parts.push(portable.clone());
 }
-
-pub(crate) fn has_part(portable: &Portable, is_wanted: impl Fn(&Portable) -> bool) -> bool {
-    let mut parts = vec![];
-    add_parts(&mut parts, portable);
-    parts.iter().any(is_wanted)
-}

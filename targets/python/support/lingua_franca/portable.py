@@ -192,5 +192,7 @@ class Fields(Codec):
     def adapt(self, value: Any) -> Any:
         if isinstance(value, self._definition):
             value = [getattr(value, name) for name in self._fields]
+        elif isinstance(value, Mapping):
+            value = [value[name] for name in self._fields]
         given = zip(self._fields.values(), value, strict=False)
         return self._definition(*[codec.adapt(field) for codec, field in given])

@@ -25,9 +25,7 @@ static PRINTED_LEVELS: AtomicUsize = AtomicUsize::new(Level::Info as usize + 1);
 /// Call it as a run starts. The command line comes first, then `RUST_LOG`, then the `logging`
 /// property.
 pub(crate) fn begin() {
-    let mut flags = std::env::args_os().skip(1).filter_map(|word| word.into_string().ok());
-    let has_flag =
-        flags.any(|flag| matches!(flag.split('=').next(), Some("--logging" | "--log-level")));
+    let has_flag = raw::lfrt_has_logging_flag(crate::module::federate());
     let wanted = std::env::var("RUST_LOG").ok().filter(|_| !has_flag).unwrap_or_default();
     let names = ["off", "error", "warn", "info", "debug", "trace"];
     let named = names.iter().position(|name| name.eq_ignore_ascii_case(&wanted));

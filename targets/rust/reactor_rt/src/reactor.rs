@@ -276,6 +276,7 @@ unsafe fn enter<R: Reactor, T>(
 
 unsafe extern "C" fn create_main<R: Reactor>(instance: *const raw::Instance) -> *mut c_void {
     threads::announce_start();
+    crate::time::forget_start();
     crate::logging::begin();
     guard("an initialiser", || create::<R>(instance, 0, R::Arguments::default()))
         .unwrap_or_default()

@@ -214,11 +214,6 @@ impl<'p, T> DeviceView<'p, T> {
 }
 
 impl<'p, T> DeviceViewMut<'p, T> {
-    /// The items, to read.
-    pub fn as_view(&self) -> DeviceView<'_, T> {
-        self.0.slice(..)
-    }
-
     /// The number of items.
     pub fn len(&self) -> usize {
         self.0.length

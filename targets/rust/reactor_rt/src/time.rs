@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::ops::Add;
-use std::sync::LazyLock;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use lfc_abi::raw;
@@ -142,15 +142,21 @@ pub(crate) fn since_start(instant: i64) -> Duration {
     duration(instant.saturating_sub(raw::lfrt_start_time(crate::module::federate())))
 }
 
+static START: Mutex<Option<Instant>> = Mutex::new(None);
+
 /// The runtime's start time on the standard library's clock. It never moves, not even when a clock
 /// that `start: ready` holds begins to run, so that instants differ by exactly the run's time.
 pub(crate) fn start_instant() -> Instant {
-    static START: LazyLock<Instant> = LazyLock::new(|| {
+    *START.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(|| {
         let federate = crate::module::federate();
         let elapsed = (raw::lfrt_run_time(federate) as f64 / raw::lfrt_speed(federate)) as i64;
         Instant::now() - duration(elapsed) + duration(-elapsed)
-    });
-    *START
+    })
+}
+
+/// A library may serve several runs in turn.
+pub(crate) fn forget_start() {
+    *START.lock().unwrap_or_else(PoisonError::into_inner) = None;
 }
 
 /// A [`Duration`] in Lingua Franca's units: `delay!(20 ms)`, `delay!((2 * n) sec)`.

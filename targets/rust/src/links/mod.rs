@@ -6,7 +6,7 @@ mod definitions;
 use std::collections::HashMap;
 
 use lfc_backend::{End, Link};
-use lfc_model::{ArraySuffix, Class, Diagnostic, Sources, Type, TypeKind, View};
+use lfc_model::{Class, Diagnostic, Sources, Type, TypeKind, View};
 use lfc_program::Encoding;
 
 use self::definitions::{Definitions, tokens};
@@ -97,13 +97,9 @@ fn without_parameters(view: &View, class: &Class, ty: &Type) -> String {
             None => word,
         }
     };
-    let words = tokens(&native.base.replace("{=", "").replace("=}", "")).into_iter();
+    let words = tokens(&crate::types::without_fences(&native.base)).into_iter();
     let item = words.map(replace).collect::<Vec<_>>().join(" ");
-    match native.array {
-        None => item,
-        Some(ArraySuffix::Fixed(length)) => format!("[{item}; {length}]"),
-        Some(ArraySuffix::Variable) => format!("Vec<{item}>"),
-    }
+    crate::types::with_suffix(item, native.array)
 }
 
 #[cfg(test)]

@@ -32,7 +32,7 @@ pub static GRAPH: LazyLock<Arc<Graph>> = LazyLock::new(|| {
     // The last member restarts exactly.
     let retained = channels.iter_mut().filter(|it| it.from == 2 || it.to == 2);
     retained.for_each(|channel| channel.continuity = Continuity::Retained);
-    Arc::new(Graph::new(MEMBERS, channels))
+    Arc::new(Graph::new(channels, &[false; MEMBERS]))
 });
 
 pub fn time(rng: &mut Rng) -> i64 {

@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use lfc_backend::cannot;
+use lfc_backend::{cannot, is_searched};
 use lfc_model::Diagnostic;
 
 /// Each file once, however often it is reached: its canonical path, and the one to show.
@@ -32,15 +32,9 @@ fn find(
     for entry in fs::read_dir(path).map_err(cannot("read", path))? {
         let entry = entry.map_err(cannot("read", path))?;
         let (name, path) = (entry.file_name(), entry.path());
-        let wanted = match entry.file_type().map_err(cannot("read", &path))?.is_dir() {
-            true => !["node_modules", "src-gen", "fed-gen", "lfc_include"]
-                .iter()
-                .any(|&skipped| name == skipped),
-            false => {
-                endings.iter().any(|it| name.as_bytes().ends_with(it.as_bytes())) && !path.is_dir()
-            }
-        };
-        if wanted && !name.as_bytes().starts_with(b".") {
+        let is_folder = entry.file_type().map_err(cannot("read", &path))?.is_dir();
+        let has_ending = endings.iter().any(|it| name.as_bytes().ends_with(it.as_bytes()));
+        if is_searched(&name) && (is_folder || (has_ending && !path.is_dir())) {
             find(&path, endings, files)?;
         }
     }

@@ -3,14 +3,13 @@
 mod by_port;
 mod exact;
 
-use std::io;
 use std::path::PathBuf;
 
 use clap::Args;
 use lfc_inspect::comparison::Tolerance;
 use lfc_model::Diagnostic;
 
-use crate::console::{Console, say};
+use crate::console::{Console, deliver};
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -19,7 +18,7 @@ pub(crate) struct Options {
     second: PathBuf,
     /// Floating-point numbers agree within this share of the larger, such as 1e-5
     #[arg(long, value_name = "SHARE", value_parser = parse_tolerance)]
-    #[arg(alias = "relative-tolerance", allow_negative_numbers = true)]
+    #[arg(allow_negative_numbers = true)]
     tolerance: Option<f64>,
     /// Any numbers agree within this distance
     #[arg(long, value_name = "DISTANCE", value_parser = parse_tolerance)]
@@ -47,6 +46,6 @@ pub(crate) fn run(options: &Options, console: &mut Console) -> bool {
     let Ok((lines, succeeded)) = report.map_err(|error| console.show([error])) else {
         return false;
     };
-    say(io::stdout(), &lines.join("\n"));
-    succeeded
+    console.show(deliver((lines.join("\n") + "\n").as_bytes()).err());
+    succeeded && console.errors() == 0
 }

@@ -39,8 +39,8 @@ struct Run {
 fn read(path: &Path) -> Result<Runs, String> {
     let text = lfc_records::read_text(path, MOST_BYTES)?;
     let mut runs: Runs = toml::from_str(&text).map_err(|error| {
-        let before = &text[..error.span().map_or(0, |it| it.start)];
-        printable(&format!("line {}: {}", before.split('\n').count(), error.message()))
+        let line = lfc_records::table::line_at(&text, error.span().map_or(0, |it| it.start));
+        printable(&format!("line {line}: {}", error.message()))
     })?;
     if runs.run.is_empty() {
         runs.run.push(Run::default());

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use lfc_model::{
-    Child, Computed, Connection, DefinitionId, Diagnostic, Enclave, Expression, ExpressionKind,
-    Span, Type,
+    BANK_INDEX, Child, Computed, Connection, DefinitionId, Diagnostic, Enclave, Expression,
+    ExpressionKind, Span, Type,
 };
 
 use super::Checker;
-use super::declarations::{BANK_INDEX, has_value};
+use super::declarations::has_value;
 use super::references::Role;
 use crate::frontend::attributes::{Attribute, Attributes};
 use crate::frontend::classes::{Kind, Member};

@@ -15,9 +15,6 @@ use crate::frontend::scopes::{check_reserved, preamble_code};
 use crate::frontend::syntax::Node;
 use crate::frontend::values::Surroundings;
 
-/// The parameter that gets a reactor's position in its bank.
-pub(crate) const BANK_INDEX: &str = "bank_index";
-
 impl Checker<'_> {
     pub(super) fn preamble(self, member: Member, attributes: &Attributes) -> Option<Text> {
         if let Some(language) = attributes.get("language") {

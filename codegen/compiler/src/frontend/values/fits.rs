@@ -162,7 +162,11 @@ impl Fit<'_> {
         }
         // It would read them as numbers of the other kind.
         let misreads = match (given, expected) {
-            (Portable::List(from), Portable::Array(to, _) | Portable::List(to)) => {
+            (Portable::Array(_, has), Portable::Array(_, needs)) if has < needs => {
+                return self.refuse(span, expected, format!("this is `{given}`"));
+            }
+            (Portable::List(from), Portable::Array(to, _) | Portable::List(to))
+            | (Portable::Array(from, _), Portable::Array(to, _)) => {
                 matches!((&**from, &**to), (Portable::Number(from), Portable::Number(to))
                     if from.size() != to.size() || from.is_float() != to.is_float())
             }
@@ -179,10 +183,6 @@ impl Fit<'_> {
         *kind = match (&*kind, number.range(), self.rigour) {
             (_, _, Rigour::Native) | (_, None, Rigour::Portable) => return Ok(()),
             (Is::Integer(digits), Some(range), _) => match digits.parse() {
-                // To C, a leading zero would mean octal.
-                Ok(it) if range.contains(&it) && self.rigour == Rigour::Exact => {
-                    Is::Integer(it.to_string())
-                }
                 Ok(it) if range.contains(&it) => return Ok(()),
                 _ => {
                     return Err(format!(

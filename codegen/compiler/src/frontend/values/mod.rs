@@ -125,7 +125,10 @@ impl<'a> Values<'a, '_> {
     fn read(self, node: Node, expected: Option<(&Portable, Span)>) -> Option<Expression> {
         let (text, span, report) = (node.text(), node.span(), self.report());
         let kind = match node.kind() {
-            "integer" => ExpressionKind::Integer(text.into()),
+            "integer" => ExpressionKind::Integer(literals::integer(node, report)?),
+            "float" if let Some((Portable::Number(lfc_program::Number::F32), _)) = expected => {
+                ExpressionKind::Float(literals::single(text))
+            }
             "float" => ExpressionKind::Float(text.into()),
             "boolean" => ExpressionKind::Bool(text.eq_ignore_ascii_case("true")),
             "string" => ExpressionKind::String(literals::string(node, report)),

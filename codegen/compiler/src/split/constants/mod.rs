@@ -13,7 +13,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use lfc_model::{
-    Arithmetic, Child, Expression, ExpressionKind, LanguageRef, Model, Reactor, Span, Text,
+    Arithmetic, BANK_INDEX, Child, Expression, ExpressionKind, LanguageRef, Model, Reactor, Span,
+    Text,
 };
 use lfc_program::{Formula, Number, Operand, Parent, Uncomputed};
 
@@ -23,8 +24,6 @@ use self::tokens::tokens;
 use self::values::Value;
 use crate::split::classes::{Specialized, SpecializedId};
 use crate::split::instances::Instance;
-
-const BANK_INDEX: &str = "bank_index";
 
 /// A reactor instance, which need not exist yet. Its ancestors do.
 #[derive(Clone, Copy)]

@@ -6,8 +6,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use lfc_model::Direction::{self, Input, Output};
 use lfc_program::ReactorId;
 
-use crate::diagram::cycles::Cycle;
-use crate::diagram::graph::{Diagram, Edge, End, Graph, Node, Pin, Tally};
+use crate::diagram::building::{Builder, Course};
+use crate::diagram::graph::{Diagram, End, Node, Pin};
 use crate::diagram::sketch::directions::{directions, opposite};
 use crate::diagram::sketch::names::{Connection, MAIN, Sketch, split, without_indices};
 
@@ -23,11 +23,9 @@ pub(super) fn diagram(sketch: &Sketch, depth: usize) -> Diagram {
         directions,
         shown: shown.iter().zip(1..).map(|(it, id)| (it.as_str(), ReactorId(id))).collect(),
         open,
-        graphs: vec![Graph::default()],
-        insides: HashMap::from([(MAIN.into(), 0)]),
+        built: Builder::new(MAIN.into()),
         nodes: HashMap::new(),
         pins: HashMap::new(),
-        edges: HashMap::new(),
     };
     shown.iter().for_each(|reactor| folder.add_member(reactor));
     folder.add_pins();
@@ -43,9 +41,9 @@ pub(super) fn diagram(sketch: &Sketch, depth: usize) -> Diagram {
         sketch.parts.get(MAIN).filter(|_| sketch.parts.len() > 1 || shown.is_empty())
     {
         let (graph, node) = folder.position(MAIN, true);
-        folder.graphs[graph].nodes[node].watched_parts.push(name.clone());
+        folder.built.graphs[graph].nodes[node].watched_parts.push(name.clone());
     }
-    Diagram { graphs: folder.graphs }
+    Diagram { graphs: folder.built.graphs }
 }
 
 /// Its `String` keys are paths without indices.
@@ -55,20 +53,18 @@ struct Folder<'a> {
     /// The reactors that have a box, each with a number to count its contents by.
     shown: HashMap<&'a str, ReactorId>,
     open: HashSet<String>,
-    graphs: Vec<Graph>,
-    insides: HashMap<String, usize>,
+    built: Builder<String>,
     /// By reactor, and whether it is the box of its reactions: the graph, and the position in it.
     nodes: HashMap<(String, bool), (usize, usize)>,
     /// By graph and node, port, and whether it is an input.
     pins: HashMap<((usize, usize), String, bool), usize>,
-    edges: HashMap<(usize, End, End, Option<String>, bool), usize>,
 }
 
 impl<'a> Folder<'a> {
     fn add_member(&mut self, reactor: &str) {
         let (frame, (graph, node)) = (self.sketch.frame(reactor), self.position(reactor, false));
         let (id, is_bank) = (self.id(frame), reactor[frame.len()..].contains('['));
-        let node = &mut self.graphs[graph].nodes[node];
+        let node = &mut self.built.graphs[graph].nodes[node];
         if is_bank {
             node.bank.get_or_insert_default().add(id);
         }
@@ -84,7 +80,7 @@ impl<'a> Folder<'a> {
             {
                 let position = self.position(owner, false);
                 let pin = self.pin(position, index, name, direction);
-                self.graphs[position.0].nodes[position.1].pins[pin]
+                self.built.graphs[position.0].nodes[position.1].pins[pin]
                     .watched_ports
                     .push(port.path.clone());
                 if name.contains('[') {
@@ -93,7 +89,7 @@ impl<'a> Folder<'a> {
             }
         }
         for (((graph, node), pin, _), width) in widths {
-            self.graphs[graph].nodes[node].pins[pin].widths.insert(width);
+            self.built.graphs[graph].nodes[node].pins[pin].widths.insert(width);
         }
     }
 
@@ -109,7 +105,7 @@ impl<'a> Folder<'a> {
         let path = &self.sketch.ports[port].path;
         let position = self.position(reactor, true);
         let pin = self.pin(position, port, path[frame.len()..].trim_start_matches('.'), side);
-        self.graphs[position.0].nodes[position.1].pins[pin].watched_ports.push(path.clone());
+        self.built.graphs[position.0].nodes[position.1].pins[pin].watched_ports.push(path.clone());
         let inner = End { node: Some(position.1), pin };
         let ends = if side == Input { [outer, inner] } else { [inner, outer] };
         self.add_edge(
@@ -124,26 +120,10 @@ impl<'a> Folder<'a> {
         let (id, graph) = (self.id(frame), self.inside(frame));
         let ports = [connection.from, connection.to].map(|it| &self.sketch.ports[it]);
         let (timing, physical) = (connection.timing.clone(), connection.physical);
-        let edges = &mut self.graphs[graph].edges;
-        let key = (graph, from, to, timing.clone(), physical);
-        let index = *self.edges.entry(key).or_insert_with(|| {
-            let ty = ports.iter().find_map(|port| port.ty.clone());
-            let (channels, cycle, watched_channels) = (Tally::default(), Cycle::None, vec![]);
-            edges.push(Edge {
-                from,
-                to,
-                ty,
-                timing,
-                physical,
-                channels,
-                cycle,
-                watched_channels,
-                span: None,
-            });
-            edges.len() - 1
-        });
-        edges[index].channels.add(id);
-        edges[index].watched_channels.push(ports.map(|port| port.path.clone()));
+        let ty = || (ports.iter().find_map(|port| port.ty.clone()), None);
+        let edge = self.built.edge(graph, Course { from, to, timing, physical }, ty);
+        edge.channels.add(id);
+        edge.watched_channels.push(ports.map(|port| port.path.clone()));
     }
 
     /// Where an edge starts (`Output`) or ends (`Input`) at a port, and in which reactor it is
@@ -165,10 +145,7 @@ impl<'a> Folder<'a> {
     }
 
     fn inside(&mut self, frame: &str) -> usize {
-        *self.insides.entry(without_indices(frame)).or_insert_with(|| {
-            self.graphs.push(Graph::default());
-            self.graphs.len() - 1
-        })
+        self.built.inside(without_indices(frame))
     }
 
     fn position(&mut self, reactor: &str, is_code: bool) -> (usize, usize) {
@@ -184,8 +161,7 @@ impl<'a> Folder<'a> {
         };
         let inside = (!is_code && self.open.contains(&key.0)).then(|| self.inside(reactor));
         let graph = self.inside(frame);
-        let position = (graph, self.graphs[graph].nodes.len());
-        self.graphs[graph].nodes.push(Node { name, inside, ..Node::default() });
+        let position = self.built.add_node(graph, Node { name, inside, ..Node::default() });
         self.nodes.insert(key, position);
         position
     }
@@ -198,7 +174,7 @@ impl<'a> Folder<'a> {
         direction: Direction,
     ) -> usize {
         let (name, device) = (without_indices(name), self.sketch.ports[port].device);
-        let pins = &mut self.graphs[position.0].nodes[position.1].pins;
+        let pins = &mut self.built.graphs[position.0].nodes[position.1].pins;
         *self.pins.entry((position, name.clone(), direction == Input)).or_insert_with(|| {
             let (widths, watched_ports) = (BTreeSet::new(), vec![]);
             pins.push(Pin { name, direction, widths, device, watched_ports, span: None });

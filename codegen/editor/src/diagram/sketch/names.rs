@@ -141,7 +141,7 @@ impl Sketch {
     }
 
     /// How many boxes deep its reactors go, at least 1.
-    pub fn levels(&self) -> usize {
+    pub(super) fn levels(&self) -> usize {
         self.reactors.iter().map(|it| self.level(it)).fold(1, usize::max)
     }
 
