@@ -19,6 +19,8 @@ const CLANGD: Tool = Tool {
 pub(super) fn prepare(plan: &Plan) -> Result<Analysis, Diagnostic> {
     let mut server = CLANGD.command()?;
     server.args(["--background-index=false", "--header-insertion=never", "--log=error"]);
+    // It would leave megabytes in the temporary folder when it is ended.
+    server.arg("--pch-storage=memory");
     match plan.uses_cmake() {
         true => cmake_build::configure(plan)?,
         false => direct::write_database(plan)?,
