@@ -130,27 +130,66 @@ fn a_recovery_takes_equal_objects_for_equal_messages() {
     ran.assert_prints(&format!("[python] {}\n", ".".repeat(11)));
 }
 
-/// The program under "Saving state" in a language's page.
-fn from_the_manual(page: &str) -> Project {
-    let text = std::fs::read_to_string(repository(page)).unwrap();
-    let section = text.split_once("## Saving state").unwrap().1;
-    let project =
-        Project::with_main(section.split("```").nth(1).unwrap().strip_prefix("lf").unwrap());
+fn built(text: &str) -> Project {
+    let project = Project::with_main(text);
     project.build("Main.lf").assert_success();
     project
 }
 
 #[test]
-fn the_manuals_hooks_work() {
+fn hooks_restore_a_file_in_python_and_an_instance_in_typescript() {
     let first = ["--fast", "true", "--timeout", "1500ms", "--checkpoint", "saved"];
     let later = ["--fast", "true", "--timeout", "3s", "--resume", "saved"];
-    let python = from_the_manual("docs/python.md");
+    let python = built(
+        r#"target Python { checkpoints: true }
+
+main reactor {
+  state lines = 0
+  state offset = 0
+  state file
+  timer t(0, 1 s)
+  reaction(startup) {= self.file = open("lines.txt", "a") =}
+  reaction(t) {=
+    self.lines += 1
+    print("line", self.lines, file=self.file, flush=True)
+  =}
+  @save
+  method note_offset() {= self.offset = self.file.tell() =}
+  @restore
+  method drop_later_lines() {=
+    self.file.truncate(self.offset)
+    self.file.seek(self.offset)
+  =}
+}"#,
+    );
     for flags in [first, later, later] {
         python.execute("Main", &flags).assert_success();
     }
     assert!(python.read("lines.txt") == b"line 1\nline 2\nline 3\nline 4\n");
 
-    let typescript = from_the_manual("docs/typescript.md");
+    let typescript = built(
+        "target TypeScript { checkpoints: true }
+
+preamble {=
+  class Mean {
+    constructor(public sum = 0, public count = 0) {}
+  }
+=}
+
+main reactor {
+  state mean: Mean = {= new Mean() =}
+  state packed: f64[] = {= new Float64Array(2) =}
+  timer t(0, 1 s)
+  reaction(t) {=
+    mean.sum += ++mean.count;
+    console.log(mean.sum / mean.count);
+  =}
+  @save
+  method pack() {= packed.set([mean.sum, mean.count]); =}
+  @restore
+  method unpack() {= mean = new Mean(...packed); =}
+}",
+    );
     assert_eq!(typescript.execute("Main", &first).assert_success().stdout, "1\n1.5\n");
     assert_eq!(typescript.execute("Main", &later).assert_success().stdout, "2\n2.5\n");
 }

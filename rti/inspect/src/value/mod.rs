@@ -1,7 +1,7 @@
 //! A value of a portable type, as JSON, as text, by its fields and as an image.
 //!
 //! ```
-//! use lfc_inspect::value::{joined, FieldPath, Value};
+//! use lfc_inspect::value::{FieldPath, Value};
 //! use lfc_program::{Number, Portable};
 //!
 //! let ty = Portable::Array(Box::new(Portable::Number(Number::I8)), 2);
@@ -20,7 +20,7 @@ mod units;
 
 pub use image::{Image, Pixel};
 pub use lfc_records::recording::TextStyle;
-pub use lfc_records::value::{Column, Columns, Fields, Items, Parts, Value, write_cell};
+pub use lfc_records::value::{Column, Columns, Fields, Items, Parts, Value, joined, write_cell};
 pub use path::{FieldPath, Picked};
 pub use sketch::Sketch;
 pub use units::Units;
