@@ -20,7 +20,7 @@ mod units;
 
 pub use image::{Image, Pixel};
 pub use lfc_records::recording::TextStyle;
-pub use lfc_records::value::{Column, Columns, Fields, Items, Parts, Value, joined, write_cell};
+pub use lfc_records::value::{Column, Columns, Fields, Items, Parts, Value, write_cell};
 pub use path::{FieldPath, Picked};
 pub use sketch::Sketch;
 pub use units::Units;
