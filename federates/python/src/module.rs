@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 
 use crate::device::messages;
 use crate::federate::Federate;
-use crate::interpreter::{self};
+use crate::interpreter;
 use crate::reactor::{self, Reactor};
 use crate::values::{self, Kind};
 

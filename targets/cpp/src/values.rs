@@ -61,7 +61,7 @@ pub(crate) fn expression(
         (Is::Integer(digits) | Is::Float(digits), Some(Portable::Number(Number::F16))) => {
             format!("lf_f16_t({digits})")
         }
-
+        // By way of a double, it would be rounded twice.
         (Is::Float(digits), Some(Portable::Number(Number::F32))) => format!("{digits}f"),
         (Is::Float(digits), _) => digits.clone(),
         (Is::Integer(digits), _) => integer(digits),

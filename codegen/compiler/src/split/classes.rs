@@ -195,8 +195,8 @@ fn argument_key(Argument { ty, written_in }: &Argument) -> ArgumentKey {
 }
 
 fn named_child_ports(reactor: &Reactor) -> Vec<(usize, usize)> {
-    let of_reactions = reactor.reactions.iter().flat_map(|reaction| reaction.references());
-    let mut ports: Vec<_> = of_reactions
+    let references = reactor.reactions.iter().flat_map(|reaction| reaction.references());
+    let mut ports: Vec<_> = references
         .filter_map(|reference| match reference.item {
             Item::ChildPort { child, port } => Some((child, port)),
             _ => None,

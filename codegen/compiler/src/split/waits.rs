@@ -57,10 +57,10 @@ pub(crate) fn set(
         }
         let wishes = wishes.into_iter().map(|(reactor, time)| times.shared(reactor, time));
         match wishes.collect::<Result<Vec<_>, _>>() {
-            Ok(times) if times.is_empty() => {
-                program.connections[index].absent_after = vec![Time::Fixed(0)]
+            Ok(mut times) => {
+                times.extend(times.is_empty().then_some(Time::Fixed(0)));
+                program.connections[index].absent_after = times;
             }
-            Ok(times) => program.connections[index].absent_after = times,
             Err(error) => reporter.add(error),
         }
     }

@@ -199,8 +199,8 @@ impl ChildView {
     /// In order, each once.
     pub(crate) fn all(class: &Class) -> Vec<Self> {
         let reactor = &class.reactor;
-        let of_reactions = reactor.reactions.iter().flat_map(|it| Self::of(class, it.references()));
-        let mut views: Vec<_> = of_reactions.collect();
+        let mut views: Vec<_> =
+            reactor.reactions.iter().flat_map(|it| Self::of(class, it.references())).collect();
         views.sort_unstable();
         views.dedup();
         views
